@@ -1,0 +1,40 @@
+project('ofi_weft', 'c',
+        version: '1.0.0',
+        license: 'BSD-2-Clause',
+        meson_version: '>= 1.0.0',
+        default_options: ['c_std=gnu11', 'buildtype=debugoptimized', 'warning_level=2'])
+
+cc = meson.get_compiler('c')
+release = meson.project_version().split('.')
+add_project_arguments('-D_GNU_SOURCE',
+                      '-DWEFT_VERSION="@0@"'.format(meson.project_version()),
+                      '-DWEFT_VERSION_MAJOR=' + release[0],
+                      '-DWEFT_VERSION_MINOR=' + release[1],
+                      # libfabric's operation tables fix the signatures.
+                      '-Wno-unused-parameter',
+                      '-Wshadow', '-Wmissing-prototypes', '-Wstrict-prototypes', '-Wvla',
+                      language: 'c')
+
+libfabric = dependency('libfabric', version: '>= 1.17')
+libibverbs = dependency('libibverbs')
+threads = dependency('threads')
+public_include = include_directories('include')
+
+subdir('prov')
+weft_plugin = shared_module('weft-fi', weft_sources, weft_system_sources,
+                            include_directories: weft_include,
+                            dependencies: weft_dependencies,
+                            gnu_symbol_visibility: 'hidden',
+                            c_args: weft_plugin_args,
+                            # The service thread and the drain at exit must outlive dlclose.
+                            link_args: ['-Wl,-z,nodelete'] + weft_plugin_args,
+                            install: true,
+                            install_dir: get_option('libdir') / 'libfabric')
+install_headers('include/rdma/fi_ext_weft.h', subdir: 'rdma')
+
+subdir('util')
+subdir('man')
+if not get_option('tests').disabled()
+  subdir('fabtests')
+  subdir('tests')
+endif

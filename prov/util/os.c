@@ -1,0 +1,93 @@
+#include "util/os.h"
+
+#include <malloc.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/random.h>
+#include <time.h>
+#include <unistd.h>
+
+static uint64_t weft_os_read_clock(clockid_t clock)
+{
+	struct timespec now;
+
+	clock_gettime(clock, &now);
+	return (uint64_t)now.tv_sec * WEFT_SECOND + (uint64_t)now.tv_nsec;
+}
+
+uint64_t weft_os_now(void)
+{
+	return weft_os_read_clock(CLOCK_MONOTONIC);
+}
+
+void weft_os_pause(uint64_t nanoseconds)
+{
+	struct timespec pause = { (time_t)(nanoseconds / WEFT_SECOND),
+				  (long)(nanoseconds % WEFT_SECOND) };
+
+	nanosleep(&pause, NULL);
+}
+
+uint64_t weft_os_random(void)
+{
+	uint64_t value;
+
+	if (getrandom(&value, sizeof(value), GRND_NONBLOCK) == sizeof(value))
+		return value;
+	/* Early in boot there is no entropy; it is enough to differ from a predecessor. */
+	return (weft_os_read_clock(CLOCK_REALTIME) ^ (uint64_t)getpid() << 40) *
+	       0x9e3779b97f4a7c15ULL;
+}
+
+void *weft_os_alloc(size_t size)
+{
+	return malloc(size);
+}
+
+void *weft_os_zalloc(size_t size)
+{
+	return calloc(1, size);
+}
+
+void weft_os_free(void *memory)
+{
+	free(memory);
+}
+
+void weft_os_trim(void)
+{
+#ifdef __GLIBC__
+	malloc_trim(0);
+#endif
+}
+
+void *weft_os_map(size_t size)
+{
+	void *pages = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	if (pages == MAP_FAILED)
+		return NULL;
+	/* A huge page would make the untouched part of every buffer resident. */
+	madvise(pages, size, MADV_NOHUGEPAGE);
+	return pages;
+}
+
+void weft_os_unmap(void *pages, size_t size)
+{
+	munmap(pages, size);
+}
+
+int weft_os_thread_start(pthread_t *thread, const char *name, void *(*run)(void *), void *arg)
+{
+	sigset_t all, before;
+	int ret;
+
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &before);
+	ret = pthread_create(thread, NULL, run, arg);
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	if (!ret)
+		pthread_setname_np(*thread, name);
+	return -ret;
+}

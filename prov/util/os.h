@@ -1,0 +1,34 @@
+/*
+ * Time, chance, memory and threads: all that the provider takes from the system. The simulator
+ * links its own version of this module. Any thread may call it.
+ */
+#ifndef WEFT_OS_H
+#define WEFT_OS_H
+
+#include <pthread.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define WEFT_US 1000ULL
+#define WEFT_MS (1000 * WEFT_US)
+#define WEFT_SECOND (1000 * WEFT_MS)
+
+/* Monotonic nanoseconds, never 0. */
+uint64_t weft_os_now(void);
+void weft_os_pause(uint64_t nanoseconds);
+uint64_t weft_os_random(void);
+
+void *weft_os_alloc(size_t size);
+void *weft_os_zalloc(size_t size);
+void weft_os_free(void *memory);
+/* Hands freed heap back to the system. */
+void weft_os_trim(void);
+
+/* Private zeroed pages, or NULL. */
+void *weft_os_map(size_t size);
+void weft_os_unmap(void *pages, size_t size);
+
+/* Starts a joinable thread that blocks every signal. Returns 0 or a negative error. */
+int weft_os_thread_start(pthread_t *thread, const char *name, void *(*run)(void *), void *arg);
+
+#endif

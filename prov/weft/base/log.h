@@ -1,0 +1,19 @@
+/* Logging, through libfabric's own. Any thread may call it. */
+#ifndef WEFT_LOG_H
+#define WEFT_LOG_H
+
+#include <errno.h>
+
+#include <rdma/fabric.h>
+#include <rdma/providers/fi_log.h>
+
+extern struct fi_provider weft_provider;
+
+#define weft_warn(subsystem, ...) FI_WARN(&weft_provider, subsystem, __VA_ARGS__)
+#define weft_inform(subsystem, ...) FI_INFO(&weft_provider, subsystem, __VA_ARGS__)
+
+/* Whatever FI_LOG_LEVEL says: for the answer to a variable that the user set. */
+#define weft_tell(level, subsystem, ...) \
+	fi_log(&weft_provider, level, subsystem, __func__, __LINE__, __VA_ARGS__)
+
+#endif

@@ -1,0 +1,27 @@
+/* How the core providers differ: a table read once, when a domain opens. */
+#ifndef WEFT_TRAITS_H
+#define WEFT_TRAITS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+struct weft_traits {
+	const char *name;
+	size_t eager_limit;	/* the default */
+	size_t read_chunk;	/* bytes in one RMA read */
+	unsigned send_depth;	/* sends and reads in flight on a link */
+	unsigned window;	/* packets that a peer may leave unacknowledged */
+	unsigned link_receives; /* buffers for a link that has its own */
+	unsigned shared_base;	/* buffers in a shared receive context */
+	unsigned shared_step;	/* more for each link */
+	unsigned shared_max;
+	bool device;	      /* queues are fixed, memory is pinned, errors carry a verbs status */
+	bool open_blocks;     /* fi_endpoint may wait for the network */
+	bool eq_covers_cq;    /* the EQ's descriptor also wakes for data */
+	bool trywait_is_idle; /* fi_trywait does not reset the EQ's descriptor */
+};
+
+/* version is fi_fabric_attr.prov_version. Returns false for a core that we do not run on. */
+bool weft_traits_find(const char *name, unsigned version, struct weft_traits *traits);
+
+#endif

@@ -1,0 +1,25 @@
+/* The arithmetic of atomic operations. It keeps no state and needs no lock. */
+#ifndef WEFT_ARITHMETIC_H
+#define WEFT_ARITHMETIC_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+enum weft_atomic_form {
+	WEFT_ATOMIC_PLAIN,
+	WEFT_ATOMIC_FETCH,
+	WEFT_ATOMIC_COMPARE,
+};
+
+/* The size of one element, or 0 if the combination is not defined. Any numbers may be passed. */
+size_t weft_arithmetic_size(enum weft_atomic_form form, unsigned datatype, unsigned op);
+
+/*
+ * Applies a defined operation to count elements of target, and stores what they held in before
+ * unless that is NULL. operand is unused by FI_ATOMIC_READ, and compare by all but the comparing
+ * operations. Nothing need be aligned.
+ */
+void weft_arithmetic_apply(unsigned datatype, unsigned op, void *target, const void *operand,
+			   const void *compare, void *before, size_t count);
+
+#endif
