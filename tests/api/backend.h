@@ -1,0 +1,48 @@
+/*
+ * How the API tests reach the provider. backend_real.c goes through libfabric to a real core;
+ * the simulator brings its own implementation. Each test runs in a process of its own.
+ */
+#ifndef API_BACKEND_H
+#define API_BACKEND_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include <rdma/fabric.h>
+
+enum backend_feature {
+	BACKEND_BLOCKING, /* waits that sleep in the kernel, and threads of the test's own */
+	BACKEND_SERVICE,  /* the provider makes progress during backend_pause */
+	BACKEND_IPV6,	  /* "::1" can be bound and dialed */
+	BACKEND_WILDCARD, /* a listener on "0.0.0.0" is reached at backend_address() */
+	BACKEND_LOG,	  /* backend_log tells the provider's warnings */
+	BACKEND_SPEED,	  /* gigabytes may be moved */
+};
+
+/* Called first in a test, and last, once all is closed: a backend may check for leaks there. */
+void backend_start(void);
+void backend_finish(void);
+
+bool backend_has(enum backend_feature feature);
+
+/* The IPv4 address that endpoints bind, as text. They ask for any port, or a closed endpoint's. */
+const char *backend_address(void);
+
+/* As fi_getinfo and fi_fabric. hints, from fi_allocinfo, name no provider and may be changed. */
+int backend_getinfo(uint32_t version, const char *node, const char *service, uint64_t flags,
+		    struct fi_info *hints, struct fi_info **info);
+int backend_fabric(struct fi_fabric_attr *attr, struct fid_fabric **fabric);
+
+/* Monotonic nanoseconds, on the provider's clock. */
+uint64_t backend_now(void);
+
+/* A polling loop found nothing, for the given number of rounds in a row: lets a little time pass. */
+void backend_idle(unsigned rounds);
+
+/* Lets this much time pass with no call into the provider. */
+void backend_pause(uint64_t nanoseconds);
+
+/* How many of the provider's warnings so far contain text; "" counts them all. */
+unsigned backend_log(const char *text);
+
+#endif
