@@ -1,0 +1,56 @@
+# shellcheck shell=bash
+# SPDX-License-Identifier: BSD-2-Clause
+# Runs inside the guest: brings Soft-RoCE up, runs the command, and leaves its output and exit
+# status in /dev/lab, where the host reads them.
+
+session_network() {
+	local interface=eth0
+	ip link set lo up
+	if [[ ! -e /sys/class/net/eth0 ]]; then
+		interface=dummy0
+		[[ -e /sys/class/net/dummy0 ]] || ip link add dummy0 type dummy
+	fi
+	# A link-local address would appear a second later and change the list of fabrics.
+	ip link set "$interface" addrgenmode none
+	ip address add "$WEFT_TEST_ADDRESS/24" dev "$interface"
+	ip link set "$interface" up
+	rdma link add rxe0 type rxe netdev "$interface"
+	echo "lab$WEFT_LAB_NODE" >/proc/sys/kernel/hostname
+	printf '127.0.0.1 localhost lab%s\n::1 localhost\n' "$WEFT_LAB_NODE" >/etc/hosts
+	echo 'hosts: files' >/etc/nsswitch.conf
+}
+
+# Neither command starts before the other guest has its device.
+session_meet() {
+	: >"/dev/lab/ready.$WEFT_LAB_NODE"
+	until [[ -e /dev/lab/ready.$((1 - WEFT_LAB_NODE)) ]]; do
+		sleep 0.1
+	done
+}
+
+# session_run NODE GUESTS DIRECTORY PRELOAD COMMAND...
+session_run() {
+	local node=$1 guests=$2 directory=$3 preload=$4 status=0
+	shift 4
+	# 192.0.2.0/24 is reserved for examples, and the guests have no other network.
+	export WEFT_LAB_NODE=$node WEFT_TEST_ADDRESS=192.0.2.$((node + 1))
+	export TMPDIR=/dev/shm WEFT_LAB_SHARED=/dev/lab/shared
+	session_network
+	if ((guests == 2)); then
+		export WEFT_LAB_PEER=192.0.2.$((2 - node))
+		session_meet
+	fi
+	ulimit -l unlimited
+	ulimit -n 65536
+	if [[ $directory != / ]]; then
+		mount -t 9p -o trans=virtio,version=9p2000.L,msize=512000,cache=loose work "$directory"
+	fi
+	cd "$directory" || return
+	env ${preload:+"LD_PRELOAD=$preload"} "$@" \
+		</dev/null >>"/dev/lab/stdout.$node" 2>>"/dev/lab/stderr.$node" || status=$?
+	echo "$status" >"/dev/lab/status.$node"
+	# A guest that vanished would look like a cut wire to one that is still working.
+	while ((guests == 2 && status == 0)) && [[ ! -s /dev/lab/status.$((1 - node)) ]]; do
+		sleep 0.1
+	done
+}
