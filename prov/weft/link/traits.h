@@ -8,6 +8,7 @@
 struct weft_traits {
 	const char *name;
 	size_t eager_limit;	/* the default */
+	size_t window_bytes;	/* of buffers that one peer's unacknowledged packets may take */
 	size_t read_chunk;	/* bytes in one RMA read */
 	unsigned send_depth;	/* sends and reads in flight on a link */
 	unsigned window;	/* packets that a peer may leave unacknowledged */
@@ -15,10 +16,11 @@ struct weft_traits {
 	unsigned shared_base;	/* buffers in a shared receive context */
 	unsigned shared_step;	/* more for each link */
 	unsigned shared_max;
-	bool device;	      /* queues are fixed, memory is pinned, errors carry a verbs status */
-	bool open_blocks;     /* fi_endpoint may wait for the network */
-	bool eq_covers_cq;    /* the EQ's descriptor also wakes for data */
-	bool trywait_is_idle; /* fi_trywait does not reset the EQ's descriptor */
+	bool device;	   /* queues are fixed, memory is pinned, errors carry a verbs status */
+	bool open_blocks;  /* fi_endpoint may wait for the network */
+	bool eq_covers_cq; /* the EQ's descriptor also wakes for data */
+	/* An EQ drives every listener of its fabric, and only fi_eq_sread resets its descriptor. */
+	bool eq_is_fabric_wide;
 };
 
 /* version is fi_fabric_attr.prov_version. Returns false for a core that we do not run on. */

@@ -1,0 +1,76 @@
+#include "util/hash.h"
+
+#include "util/os.h"
+
+#define WEFT_HASH_FIRST 16
+/* An emptied table keeps this many buckets for the next burst. */
+#define WEFT_HASH_KEPT 65536
+
+void weft_hash_init(struct weft_hash *table)
+{
+	*table = (struct weft_hash){ .buckets = &table->only_bucket };
+}
+
+void weft_hash_fini(struct weft_hash *table)
+{
+	if (table->mask)
+		weft_os_free(table->buckets);
+	weft_hash_init(table);
+}
+
+static void weft_hash_grow(struct weft_hash *table)
+{
+	size_t count = table->mask ? 2 * (table->mask + 1) : WEFT_HASH_FIRST;
+	struct weft_hash_node **buckets = weft_os_zalloc(count * sizeof(void *));
+
+	if (!buckets)
+		return;
+	for (size_t i = 0; i <= table->mask; i++) {
+		for (struct weft_hash_node *node = table->buckets[i], *next; node; node = next) {
+			next = node->chain;
+			node->chain = buckets[node->hash & (count - 1)];
+			buckets[node->hash & (count - 1)] = node;
+		}
+	}
+	if (table->mask)
+		weft_os_free(table->buckets);
+	table->buckets = buckets;
+	table->mask = count - 1;
+}
+
+void weft_hash_insert(struct weft_hash *table, struct weft_hash_node *node, uint64_t hash)
+{
+	struct weft_hash_node *oldest = weft_hash_find(table, hash);
+
+	node->hash = hash;
+	if (oldest) {
+		node->chain = node;
+		weft_list_append(&oldest->ring, &node->ring);
+		return;
+	}
+	if (weft_unlikely(table->distinct++ > table->mask))
+		weft_hash_grow(table);
+	weft_list_init(&node->ring);
+	node->chain = table->buckets[hash & table->mask];
+	table->buckets[hash & table->mask] = node;
+}
+
+void weft_hash_remove(struct weft_hash *table, struct weft_hash_node *node)
+{
+	struct weft_hash_node *heir = weft_hash_next(node, node);
+	struct weft_hash_node **slot = &table->buckets[node->hash & table->mask];
+
+	weft_list_cut(&node->ring);
+	if (node->chain == node)
+		return;
+	while (*slot != node)
+		slot = &(*slot)->chain;
+	if (heir) {
+		heir->chain = node->chain;
+		*slot = heir;
+		return;
+	}
+	*slot = node->chain;
+	if (weft_unlikely(--table->distinct == 0 && table->mask >= WEFT_HASH_KEPT))
+		weft_hash_fini(table);
+}

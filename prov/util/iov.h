@@ -1,0 +1,77 @@
+/* Copies to and from I/O vectors. Callers keep offset and size within the vector. */
+#ifndef WEFT_IOV_H
+#define WEFT_IOV_H
+
+#include <stdint.h>
+#include <string.h>
+#include <sys/uio.h>
+
+#include "util/list.h"
+
+/* memcpy that allows NULL with size 0, and saves the call for the commonest small sizes. */
+static inline void weft_copy(void *to, const void *from, size_t size)
+{
+	if (size - 8 <= 8) {
+		memcpy(to, from, 8);
+		memcpy((char *)to + size - 8, (const char *)from + size - 8, 8);
+	} else if (size) {
+		memcpy(to, from, size);
+	}
+}
+
+/* Saturates at SIZE_MAX. */
+static inline size_t weft_iov_size(const struct iovec *iov, size_t count)
+{
+	size_t size = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		if (__builtin_add_overflow(size, iov[i].iov_len, &size))
+			return SIZE_MAX;
+	}
+	return size;
+}
+
+/* The contiguous run that starts at offset, which must lie before the vector's end. */
+static inline struct iovec weft_iov_at(const struct iovec *iov, size_t offset)
+{
+	for (; offset >= iov->iov_len; iov++)
+		offset -= iov->iov_len;
+	return (struct iovec){ (char *)iov->iov_base + offset, iov->iov_len - offset };
+}
+
+static inline void weft_iov_gather(void *to, const struct iovec *iov, size_t offset, size_t size)
+{
+	for (size_t done = 0, part; done < size; done += part) {
+		struct iovec run = weft_iov_at(iov, offset + done);
+
+		part = weft_min(run.iov_len, size - done);
+		weft_copy((char *)to + done, run.iov_base, part);
+	}
+}
+
+static inline void weft_iov_scatter(const struct iovec *iov, size_t offset, const void *from,
+				    size_t size)
+{
+	for (size_t done = 0, part; done < size; done += part) {
+		struct iovec run = weft_iov_at(iov, offset + done);
+
+		part = weft_min(run.iov_len, size - done);
+		weft_copy(run.iov_base, (const char *)from + done, part);
+	}
+}
+
+/* Cuts the vector to size bytes and drops empty elements. Returns the number left. */
+static inline size_t weft_iov_trim(struct iovec *iov, size_t count, size_t size)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < count && size; i++) {
+		if (!iov[i].iov_len)
+			continue;
+		iov[kept] = (struct iovec){ iov[i].iov_base, weft_min(iov[i].iov_len, size) };
+		size -= iov[kept++].iov_len;
+	}
+	return kept;
+}
+
+#endif

@@ -1,0 +1,137 @@
+#include "util/pool.h"
+
+#include <errno.h>
+
+#include "util/os.h"
+
+#define WEFT_LINE ((size_t)64)
+#define WEFT_PAGE ((size_t)4096)
+#define WEFT_SLAB_MIN ((size_t)16 << 10)
+#define WEFT_SLAB_MAX ((size_t)2 << 20)
+/* Puts every object, not its header, at the start of a cache line. */
+#define WEFT_SLAB_START (2 * WEFT_LINE - sizeof(struct weft_pool_header))
+
+_Static_assert(sizeof(struct weft_slab) <= WEFT_SLAB_START, "a slab's head precedes its objects");
+
+static size_t weft_round_up(size_t size, size_t unit)
+{
+	return (size + unit - 1) / unit * unit;
+}
+
+void weft_pool_init(struct weft_pool *pool, size_t size, const struct weft_pool_hooks *hooks)
+{
+	*pool = (struct weft_pool){
+		.size = size,
+		.stride = weft_round_up(size + sizeof(struct weft_pool_header), WEFT_LINE),
+	};
+	if (hooks)
+		pool->hooks = *hooks;
+}
+
+static void weft_slab_close(struct weft_pool *pool, struct weft_slab *slab)
+{
+	pool->bytes -= slab->bytes;
+	if (slab->handle)
+		pool->hooks.detach(slab->handle);
+	weft_unpoison(slab, slab->bytes);
+	weft_os_unmap(slab, slab->bytes);
+}
+
+static int weft_slab_open(struct weft_pool *pool, size_t wanted)
+{
+	size_t count = weft_max(wanted / pool->stride, 1);
+	size_t bytes = weft_round_up(WEFT_SLAB_START + count * pool->stride, WEFT_PAGE);
+	struct weft_slab *slab = weft_os_map(bytes);
+	int ret;
+
+	if (!slab)
+		return -ENOMEM;
+	*slab = (struct weft_slab){ .next = pool->slabs, .bytes = bytes };
+	ret = pool->hooks.attach ? pool->hooks.attach(pool->hooks.owner, slab, bytes, &slab->handle)
+				 : 0;
+	if (ret) {
+		weft_os_unmap(slab, bytes);
+		return ret;
+	}
+	pool->slabs = slab;
+	pool->bytes += bytes;
+	return 0;
+}
+
+size_t weft_pool_fini(struct weft_pool *pool)
+{
+	while (pool->slabs) {
+		struct weft_slab *slab = pool->slabs;
+
+		pool->slabs = slab->next;
+		weft_slab_close(pool, slab);
+	}
+	pool->free = NULL;
+	return pool->used;
+}
+
+bool weft_pool_carve(struct weft_pool *pool)
+{
+	struct weft_slab *slab = pool->slabs;
+	struct weft_pool_header *header;
+
+	if (!slab || WEFT_SLAB_START + (slab->carved + 1) * pool->stride > slab->bytes) {
+		size_t wanted = weft_min(weft_max(pool->bytes, WEFT_SLAB_MIN), WEFT_SLAB_MAX);
+
+		pool->error = weft_slab_open(pool, wanted);
+		/* Near a limit on locked memory, a small slab may still fit. */
+		if (pool->error && wanted > weft_max(WEFT_SLAB_MIN, 2 * pool->stride))
+			pool->error = weft_slab_open(pool, WEFT_SLAB_MIN);
+		if (pool->error)
+			return false;
+		slab = pool->slabs;
+	}
+	header = (void *)((char *)slab + WEFT_SLAB_START + slab->carved++ * pool->stride);
+	*header = (struct weft_pool_header){ .next = pool->free, .slab = slab };
+	pool->free = header;
+	return true;
+}
+
+/* Marks the slabs to free, newest first, by leaving their idle count above zero. */
+static void weft_pool_choose_idle(struct weft_pool *pool, size_t keep)
+{
+	size_t bytes = pool->bytes;
+
+	for (struct weft_slab *slab = pool->slabs; slab; slab = slab->next)
+		slab->idle = 0;
+	for (struct weft_pool_header *header = pool->free; header; header = header->next)
+		header->slab->idle++;
+	for (struct weft_slab *slab = pool->slabs; slab; slab = slab->next) {
+		if (slab->idle == slab->carved && bytes - slab->bytes >= keep)
+			bytes -= slab->bytes;
+		else
+			slab->idle = 0;
+	}
+}
+
+bool weft_pool_trim(struct weft_pool *pool)
+{
+	/* Always enough for one more object, so that an acknowledgement finds a buffer. */
+	size_t keep = weft_max((pool->peak + 1) * pool->stride, WEFT_SLAB_MIN);
+	bool falling = pool->peak > pool->used;
+
+	pool->peak = pool->used;
+	if (pool->bytes < 2 * keep)
+		return falling;
+	weft_pool_choose_idle(pool, keep);
+	for (struct weft_pool_header **slot = &pool->free; *slot;) {
+		if ((*slot)->slab->idle)
+			*slot = (*slot)->next;
+		else
+			slot = &(*slot)->next;
+	}
+	for (struct weft_slab **slot = &pool->slabs, *slab; (slab = *slot);) {
+		if (slab->idle) {
+			*slot = slab->next;
+			weft_slab_close(pool, slab);
+		} else {
+			slot = &slab->next;
+		}
+	}
+	return falling;
+}

@@ -1,0 +1,83 @@
+/*
+ * Objects of one size, in slabs of private pages. A pool starts empty, doubles as it is used,
+ * touches no page before it hands it out, and gives idle slabs back when trimmed.
+ */
+#ifndef WEFT_POOL_H
+#define WEFT_POOL_H
+
+#include "util/list.h"
+#include "util/poison.h"
+
+struct weft_slab {
+	struct weft_slab *next;
+	size_t bytes;
+	size_t carved; /* objects handed out at least once */
+	size_t idle;   /* scratch for trimming */
+	void *handle;  /* the owner's: what attach made of the slab */
+};
+
+/* Lets the owner register each slab. attach returns 0 or a negative error. */
+struct weft_pool_hooks {
+	int (*attach)(void *owner, void *pages, size_t bytes, void **handle);
+	void (*detach)(void *handle);
+	void *owner;
+};
+
+struct weft_pool_header {
+	struct weft_pool_header *next;
+	struct weft_slab *slab;
+};
+
+struct weft_pool {
+	struct weft_pool_header *free;
+	size_t used;
+	size_t peak; /* since the last trim */
+	size_t size;
+	size_t stride;
+	size_t bytes;
+	struct weft_slab *slabs; /* newest first */
+	struct weft_pool_hooks hooks;
+	int error; /* why it last failed to grow */
+};
+
+/* hooks may be NULL. */
+void weft_pool_init(struct weft_pool *pool, size_t size, const struct weft_pool_hooks *hooks);
+/* Returns the number of objects that were never put back. */
+size_t weft_pool_fini(struct weft_pool *pool);
+
+/* Adds one object to the free list; false, with pool->error set, if it cannot. */
+bool weft_pool_carve(struct weft_pool *pool);
+
+/* Frees the slabs not needed since the last call. Returns whether a later call may free more. */
+bool weft_pool_trim(struct weft_pool *pool);
+
+static inline void *weft_pool_get(struct weft_pool *pool)
+{
+	struct weft_pool_header *header;
+
+	if (weft_unlikely(!pool->free) && !weft_pool_carve(pool))
+		return NULL;
+	header = pool->free;
+	pool->free = header->next;
+	if (weft_unlikely(++pool->used > pool->peak))
+		pool->peak = pool->used;
+	weft_unpoison(header + 1, pool->size);
+	return header + 1;
+}
+
+static inline void weft_pool_put(struct weft_pool *pool, void *object)
+{
+	struct weft_pool_header *header = (struct weft_pool_header *)object - 1;
+
+	weft_poison(object, pool->size);
+	header->next = pool->free;
+	pool->free = header;
+	pool->used--;
+}
+
+static inline void *weft_pool_handle(const void *object)
+{
+	return ((const struct weft_pool_header *)object - 1)->slab->handle;
+}
+
+#endif

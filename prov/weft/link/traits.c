@@ -1,0 +1,56 @@
+#include "link/traits.h"
+
+#include <strings.h>
+
+#include <rdma/fabric.h>
+
+/* A built-in provider's major version is libfabric's, as 100 * major + minor. */
+#define WEFT_TCP_TAKES_OVER_NET 118
+#define WEFT_VERBS_RESOLVES_LATER 200
+
+static const struct weft_traits weft_verbs = {
+	.name = "verbs",
+	.eager_limit = 16 << 10,
+	.window_bytes = 1 << 20,
+	.read_chunk = 1 << 20,
+	.send_depth = 32,
+	.window = 32,
+	.link_receives = 16,
+	.shared_base = 64,
+	.shared_step = 1,
+	.shared_max = 1024,
+	.device = true,
+};
+
+/* A socket that stalls in mid-packet holds a shared buffer, so each link brings one. */
+static const struct weft_traits weft_tcp = {
+	.name = "tcp",
+	.eager_limit = 64 << 10,
+	.window_bytes = 4 << 20,
+	.read_chunk = 4 << 20,
+	.send_depth = 256,
+	.window = 256,
+	.link_receives = 4,
+	.shared_base = 8,
+	.shared_step = 1,
+	.shared_max = 65536,
+};
+
+bool weft_traits_find(const char *name, unsigned version, struct weft_traits *traits)
+{
+	if (!strcasecmp(name, "verbs")) {
+		*traits = weft_verbs;
+		traits->open_blocks = FI_MAJOR(version) < WEFT_VERBS_RESOLVES_LATER;
+	} else if (!strcasecmp(name, "tcp")) {
+		*traits = weft_tcp;
+		traits->eq_covers_cq = FI_MAJOR(version) >= WEFT_TCP_TAKES_OVER_NET;
+	} else if (!strcasecmp(name, "net")) {
+		*traits = weft_tcp;
+		traits->name = "net";
+		traits->eq_covers_cq = true;
+		traits->eq_is_fabric_wide = true;
+	} else {
+		return false;
+	}
+	return true;
+}

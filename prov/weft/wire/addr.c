@@ -1,0 +1,93 @@
+#include "wire/addr.h"
+
+#include <arpa/inet.h>
+#include <stdio.h>
+
+#include "util/hash.h"
+#include "wire/bytes.h"
+
+static const uint8_t weft_v4_prefix[12] = { [10] = 0xff, [11] = 0xff };
+
+static bool weft_addr_is_v4(const struct weft_addr *addr)
+{
+	return !memcmp(addr->ip, weft_v4_prefix, sizeof(weft_v4_prefix));
+}
+
+size_t weft_sockaddr_size(const void *sockaddr)
+{
+	sa_family_t family;
+
+	memcpy(&family, sockaddr, sizeof(family));
+	if (family == AF_INET)
+		return sizeof(struct sockaddr_in);
+	return family == AF_INET6 ? sizeof(struct sockaddr_in6) : 0;
+}
+
+void weft_addr_from_sockaddr(struct weft_addr *addr, const union weft_sockaddr *sockaddr)
+{
+	if (sockaddr->any.sa_family == AF_INET) {
+		memcpy(addr->ip, weft_v4_prefix, sizeof(weft_v4_prefix));
+		memcpy(addr->ip + sizeof(weft_v4_prefix), &sockaddr->v4.sin_addr, 4);
+		memcpy(addr->port, &sockaddr->v4.sin_port, sizeof(addr->port));
+	} else {
+		memcpy(addr->ip, &sockaddr->v6.sin6_addr, sizeof(addr->ip));
+		memcpy(addr->port, &sockaddr->v6.sin6_port, sizeof(addr->port));
+	}
+}
+
+size_t weft_addr_to_sockaddr(const struct weft_addr *addr, uint32_t scope,
+			     union weft_sockaddr *sockaddr)
+{
+	memset(sockaddr, 0, sizeof(*sockaddr));
+	if (weft_addr_is_v4(addr)) {
+		sockaddr->v4.sin_family = AF_INET;
+		memcpy(&sockaddr->v4.sin_addr, addr->ip + sizeof(weft_v4_prefix), 4);
+		memcpy(&sockaddr->v4.sin_port, addr->port, sizeof(addr->port));
+		return sizeof(sockaddr->v4);
+	}
+	sockaddr->v6.sin6_family = AF_INET6;
+	memcpy(&sockaddr->v6.sin6_addr, addr->ip, sizeof(addr->ip));
+	memcpy(&sockaddr->v6.sin6_port, addr->port, sizeof(addr->port));
+	if (IN6_IS_ADDR_LINKLOCAL(&sockaddr->v6.sin6_addr))
+		sockaddr->v6.sin6_scope_id = scope;
+	return sizeof(sockaddr->v6);
+}
+
+int weft_addr_compare(const struct weft_addr *a, const struct weft_addr *b)
+{
+	return memcmp(a, b, sizeof(*a));
+}
+
+uint64_t weft_addr_hash(const struct weft_addr *addr)
+{
+	const uint8_t *cursor = (const uint8_t *)addr;
+	uint64_t hash = weft_take(&cursor, 8);
+
+	hash = weft_hash_mix(hash, weft_take(&cursor, 8));
+	return weft_hash_mix(hash, weft_take(&cursor, 2));
+}
+
+bool weft_addr_is_wildcard(const struct weft_addr *addr)
+{
+	static const uint8_t zeros[sizeof(addr->ip)];
+	size_t skip = weft_addr_is_v4(addr) ? sizeof(weft_v4_prefix) : 0;
+
+	return !memcmp(addr->ip + skip, zeros, sizeof(addr->ip) - skip);
+}
+
+bool weft_addr_has_port(const struct weft_addr *addr)
+{
+	return addr->port[0] || addr->port[1];
+}
+
+char *weft_addr_text(const struct weft_addr *addr, char text[WEFT_ADDR_TEXT])
+{
+	bool v4 = weft_addr_is_v4(addr);
+	char host[INET6_ADDRSTRLEN];
+
+	inet_ntop(v4 ? AF_INET : AF_INET6, addr->ip + (v4 ? sizeof(weft_v4_prefix) : 0), host,
+		  sizeof(host));
+	snprintf(text, WEFT_ADDR_TEXT, "%s%s%s:%u", v4 ? "" : "[", host, v4 ? "" : "]",
+		 (uint16_t)(addr->port[0] << 8 | addr->port[1]));
+	return text;
+}

@@ -1,0 +1,38 @@
+/* An endpoint's name in the one form that is compared, hashed and sent. Needs no lock. */
+#ifndef WEFT_ADDR_H
+#define WEFT_ADDR_H
+
+#include <netinet/in.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#define WEFT_ADDR_TEXT (INET6_ADDRSTRLEN + sizeof("[]:65535"))
+
+/* Network byte order; an IPv4 address is mapped into IPv6. */
+struct weft_addr {
+	uint8_t ip[16];
+	uint8_t port[2];
+};
+
+union weft_sockaddr {
+	struct sockaddr any;
+	struct sockaddr_in v4;
+	struct sockaddr_in6 v6;
+};
+
+/* The size of an IPv4 or IPv6 socket address at any alignment; 0 for another family. */
+size_t weft_sockaddr_size(const void *sockaddr);
+
+void weft_addr_from_sockaddr(struct weft_addr *addr, const union weft_sockaddr *sockaddr);
+/* scope is the interface for a link-local address. Returns the size. */
+size_t weft_addr_to_sockaddr(const struct weft_addr *addr, uint32_t scope,
+			     union weft_sockaddr *sockaddr);
+
+int weft_addr_compare(const struct weft_addr *a, const struct weft_addr *b);
+uint64_t weft_addr_hash(const struct weft_addr *addr);
+bool weft_addr_is_wildcard(const struct weft_addr *addr);
+bool weft_addr_has_port(const struct weft_addr *addr);
+/* Returns text. */
+char *weft_addr_text(const struct weft_addr *addr, char text[WEFT_ADDR_TEXT]);
+
+#endif

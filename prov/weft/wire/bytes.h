@@ -1,0 +1,25 @@
+/* Little-endian numbers at any alignment. Each call moves its cursor on. */
+#ifndef WEFT_BYTES_H
+#define WEFT_BYTES_H
+
+#include <endian.h>
+#include <stdint.h>
+#include <string.h>
+
+static inline void weft_put(uint8_t **cursor, uint64_t value, size_t size)
+{
+	value = htole64(value);
+	memcpy(*cursor, &value, size);
+	*cursor += size;
+}
+
+static inline uint64_t weft_take(const uint8_t **cursor, size_t size)
+{
+	uint64_t value = 0;
+
+	memcpy(&value, *cursor, size);
+	*cursor += size;
+	return le64toh(value);
+}
+
+#endif

@@ -1,0 +1,84 @@
+#include "wire/hello.h"
+
+#include "wire/bytes.h"
+#include "wire/packet.h"
+
+#define WEFT_HELLO_MAGIC 0x54464557 /* "WEFT" */
+/* Magic and version: the part that no later version may move. */
+#define WEFT_HELLO_PREFIX 5
+
+void weft_hello_encode(const struct weft_hello *hello, uint8_t bytes[WEFT_HELLO_SIZE])
+{
+	weft_put(&bytes, WEFT_HELLO_MAGIC, 4);
+	weft_put(&bytes, WEFT_PROTOCOL_VERSION, 1);
+	weft_put(&bytes, hello->kind, 1);
+	weft_put(&bytes, hello->rejection, 1);
+	memcpy(bytes, &hello->name, sizeof(hello->name));
+	bytes += sizeof(hello->name);
+	weft_put(&bytes, hello->session, 8);
+	weft_put(&bytes, hello->expected, 8);
+	weft_put(&bytes, hello->generation, 4);
+	weft_put(&bytes, hello->link, 4);
+	weft_put(&bytes, hello->packet_size / WEFT_HELLO_PACKET_UNIT, 2);
+	weft_put(&bytes, hello->window, 2);
+	weft_put(&bytes, hello->dialed, 2);
+}
+
+static bool weft_hello_is_sound(const struct weft_hello *hello)
+{
+	if (hello->kind < WEFT_HELLO_DIAL || hello->kind > WEFT_HELLO_REJECT ||
+	    !weft_session_incarnation(hello->session) || weft_addr_is_wildcard(&hello->name) ||
+	    !weft_addr_has_port(&hello->name))
+		return false;
+	return hello->kind == WEFT_HELLO_REJECT ||
+	       (hello->link && hello->window && hello->packet_size >= WEFT_PACKET_MIN);
+}
+
+enum weft_hello_verdict weft_hello_decode(struct weft_hello *hello, const uint8_t *bytes,
+					  size_t size)
+{
+	if (size < WEFT_HELLO_PREFIX || weft_take(&bytes, 4) != WEFT_HELLO_MAGIC)
+		return WEFT_HELLO_FOREIGN;
+	if (weft_take(&bytes, 1) != WEFT_PROTOCOL_VERSION)
+		return WEFT_HELLO_OTHER_VERSION;
+	if (size < WEFT_HELLO_SIZE)
+		return WEFT_HELLO_MALFORMED;
+	hello->kind = (enum weft_hello_kind)weft_take(&bytes, 1);
+	hello->rejection = (enum weft_rejection)weft_take(&bytes, 1);
+	memcpy(&hello->name, bytes, sizeof(hello->name));
+	bytes += sizeof(hello->name);
+	hello->session = weft_take(&bytes, 8);
+	hello->expected = weft_take(&bytes, 8);
+	hello->generation = (uint32_t)weft_take(&bytes, 4);
+	hello->link = (uint32_t)weft_take(&bytes, 4);
+	hello->packet_size = (uint32_t)weft_take(&bytes, 2) * WEFT_HELLO_PACKET_UNIT;
+	hello->window = (uint16_t)weft_take(&bytes, 2);
+	hello->dialed = (uint16_t)weft_take(&bytes, 2);
+	return weft_hello_is_sound(hello) ? WEFT_HELLO_VALID : WEFT_HELLO_MALFORMED;
+}
+
+const char *weft_hello_verdict_words(enum weft_hello_verdict verdict)
+{
+	switch (verdict) {
+	case WEFT_HELLO_FOREIGN:
+		return "it does not speak ofi_weft's protocol";
+	case WEFT_HELLO_OTHER_VERSION:
+		return "it speaks another version of the protocol";
+	default:
+		return "its hello is malformed";
+	}
+}
+
+/* CRC-16/CCITT, so that names which differ only in the port never agree. */
+uint16_t weft_hello_digest(const struct weft_addr *name)
+{
+	const uint8_t *bytes = (const uint8_t *)name;
+	unsigned crc = 0xffff;
+
+	for (size_t i = 0; i < sizeof(*name); i++) {
+		crc ^= (unsigned)bytes[i] << 8;
+		for (int bit = 0; bit < 8; bit++)
+			crc = crc & 0x8000 ? crc << 1 ^ 0x1021 : crc << 1;
+	}
+	return (uint16_t)crc;
+}

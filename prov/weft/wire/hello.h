@@ -1,0 +1,75 @@
+/* What a dial, its acceptance and its rejection carry. See fi_weft_protocol(7). */
+#ifndef WEFT_HELLO_H
+#define WEFT_HELLO_H
+
+#include "wire/addr.h"
+
+/* All that verbs allows. */
+#define WEFT_HELLO_SIZE 55
+#define WEFT_HELLO_PACKET_UNIT 64
+
+/* A session is its endpoint's random incarnation above a count. It is never 0. */
+#define WEFT_SESSION_COUNT_BITS 24
+
+enum weft_hello_kind {
+	WEFT_HELLO_DIAL = 1,
+	WEFT_HELLO_MIRROR_DIAL, /* from the answering side of a connection to oneself */
+	WEFT_HELLO_ACCEPT,
+	WEFT_HELLO_REJECT,
+};
+
+enum weft_rejection {
+	WEFT_REJECT_NONE,
+	WEFT_REJECT_BUSY,    /* not enabled, closing, or short of resources */
+	WEFT_REJECT_CROSSED, /* another connection serves, or is about to */
+	WEFT_REJECT_UNKNOWN, /* no such session to resume */
+	WEFT_REJECT_ALIAS,   /* dialed under another address than this hello's name */
+	WEFT_REJECT_VERSION,
+};
+
+struct weft_hello {
+	enum weft_hello_kind kind;
+	enum weft_rejection rejection;
+	struct weft_addr name;
+	uint64_t session;
+	uint64_t expected;    /* the other side's session; 0 in a dial that starts afresh */
+	uint32_t generation;  /* the number of the sender's latest dial */
+	uint32_t link;	      /* the id to put in packets */
+	uint32_t packet_size; /* the largest that the sender takes */
+	uint16_t window;      /* how many it allows to be unacknowledged */
+	uint16_t dialed;      /* weft_hello_digest of the name that a dial expects to reach */
+};
+
+enum weft_hello_verdict {
+	WEFT_HELLO_VALID,
+	WEFT_HELLO_FOREIGN,
+	WEFT_HELLO_OTHER_VERSION,
+	WEFT_HELLO_MALFORMED,
+};
+
+void weft_hello_encode(const struct weft_hello *hello, uint8_t bytes[WEFT_HELLO_SIZE]);
+enum weft_hello_verdict weft_hello_decode(struct weft_hello *hello, const uint8_t *bytes,
+					  size_t size);
+const char *weft_hello_verdict_words(enum weft_hello_verdict verdict);
+uint16_t weft_hello_digest(const struct weft_addr *name);
+
+static inline uint64_t weft_session_incarnation(uint64_t session)
+{
+	return session >> WEFT_SESSION_COUNT_BITS;
+}
+
+/* The count wraps, so "earlier" means within the half of its range before. */
+static inline bool weft_session_precedes(uint64_t session, uint64_t other)
+{
+	return weft_session_incarnation(session) == weft_session_incarnation(other) &&
+	       (session - other) >> (WEFT_SESSION_COUNT_BITS - 1) & 1;
+}
+
+static inline uint64_t weft_session_after(uint64_t session)
+{
+	uint64_t count = (1ULL << WEFT_SESSION_COUNT_BITS) - 1;
+
+	return (session & ~count) | ((session + 1) & count);
+}
+
+#endif
