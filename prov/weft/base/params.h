@@ -16,11 +16,11 @@ enum weft_receive_mode {
 
 /* Times are in nanoseconds. */
 struct weft_params {
-	size_t eager_limit;	  /* or WEFT_PARAM_AUTO: the core's default */
+	size_t eager_limit;       /* or WEFT_PARAM_AUTO: the core's default */
 	size_t unexpected_budget; /* 0: every send that may wait sends its header only */
-	size_t unexpected_cap;	  /* 0: none */
-	size_t core_cq_size;	  /* or WEFT_PARAM_AUTO */
-	uint64_t dial_timeout;	  /* 0: none */
+	size_t unexpected_cap;    /* 0: none */
+	size_t core_cq_size;      /* or WEFT_PARAM_AUTO */
+	uint64_t dial_timeout;    /* 0: none */
 	uint64_t silence_timeout; /* 0: none */
 	uint64_t linger;
 	enum weft_receive_mode receive_mode;
@@ -28,6 +28,31 @@ struct weft_params {
 	bool zero_copy;
 	bool counters;
 };
+
+enum weft_param_kind {
+	WEFT_PARAM_SIZE,
+	WEFT_PARAM_TIME,
+	WEFT_PARAM_SWITCH,
+	WEFT_PARAM_RECEIVE_MODE,
+};
+
+#define WEFT_PARAM_PREFIX "FI_OFI_WEFT_"
+
+struct weft_param {
+	const char *variable;
+	enum weft_param_kind kind;
+	size_t offset;        /* in struct weft_params */
+	const char *fallback; /* the default, as a user would write it */
+	size_t min, max;      /* of a size */
+	const char *accepts;
+	const char *purpose;
+};
+
+/* Ends with an entry that names no variable. */
+extern const struct weft_param weft_param_table[];
+
+/* Sets the member that param stands for. Returns false, and changes nothing, if text is bad. */
+bool weft_param_parse(const struct weft_param *param, const char *text, struct weft_params *params);
 
 /* Makes the variables known to libfabric, once, when the plug-in is loaded. */
 void weft_params_define(void);

@@ -1,0 +1,22 @@
+/* What the provider offers, and how it answers what an application asks for. Needs no lock. */
+#ifndef WEFT_ATTR_H
+#define WEFT_ATTR_H
+
+#include <rdma/fabric.h>
+
+/*
+ * Returns 0 if we can do all that info asks for, or logs the reason and returns -FI_ENODATA.
+ * Names and addresses are not looked at. Any of info's attributes may be NULL.
+ */
+int weft_attr_check(uint32_t version, const struct fi_info *info);
+
+/* Adds what caps imply: a capability without modifiers has them all, and 0 asks for the usual. */
+uint64_t weft_attr_caps(uint64_t caps);
+
+/*
+ * Fills in a new info, but for its names and addresses, as the answer to hints that have passed
+ * weft_attr_check. hints may be NULL.
+ */
+void weft_attr_answer(uint32_t version, const struct fi_info *hints, struct fi_info *info);
+
+#endif

@@ -1,0 +1,182 @@
+/* Joins our attributes to the names and addresses that the cores offer. */
+#include "api/getinfo.h"
+
+#include <netinet/in.h>
+#include <stdbool.h>
+#include <string.h>
+#include <strings.h>
+
+#include <rdma/fi_errno.h>
+
+#include "api/attr.h"
+#include "api/fabric.h"
+#include "base/compat.h"
+#include "base/log.h"
+#include "link/discover.h"
+
+/* The hints, narrowed to the open fabric and domain that they carry. It owns nothing. */
+struct request {
+	struct fi_info like;
+	struct fi_fabric_attr fabric;
+	struct fi_domain_attr domain;
+	const struct fi_info *opened; /* what the domain was opened with */
+};
+
+static bool narrow_name(char **name, char *opened)
+{
+	if (*name && opened && strcasecmp(*name, opened) != 0)
+		return false;
+	if (opened)
+		*name = opened;
+	return true;
+}
+
+/* "tcp" and "ofi_weft" both name "tcp;ofi_weft". */
+static bool narrow_to_fabric(struct request *request, const struct fi_fabric_attr *opened)
+{
+	const char *asked = request->fabric.prov_name;
+
+	if (asked && *asked != '^' && !strcasestr(opened->prov_name, asked))
+		return false;
+	request->fabric.prov_name = opened->prov_name;
+	return narrow_name(&request->fabric.name, opened->name);
+}
+
+/* An open domain's registration mode is settled, so the hints must be able to live with it. */
+static bool narrow_to_domain(struct request *request, const struct fi_info *opened)
+{
+	int unsupported = opened->domain_attr->mr_mode & ~request->domain.mr_mode;
+
+	if (!request->like.addr_format)
+		request->like.addr_format = opened->addr_format;
+	return !(unsupported & (WEFT_MR_BASIC | FI_MR_VIRT_ADDR | FI_MR_PROV_KEY)) &&
+	       narrow_name(&request->domain.name, opened->domain_attr->name) &&
+	       narrow_to_fabric(request, opened->fabric_attr);
+}
+
+static bool request_init(struct request *request, const struct fi_info *hints)
+{
+	const struct fi_fabric_attr *fabric;
+
+	request->like = *hints;
+	request->like.fabric_attr = &request->fabric;
+	request->like.domain_attr = &request->domain;
+	if (hints->fabric_attr)
+		request->fabric = *hints->fabric_attr;
+	/* Not the whole structure: the caller's may be shorter than that of our headers. */
+	if (hints->domain_attr)
+		memcpy(&request->domain, hints->domain_attr,
+		       offsetof(struct fi_domain_attr, tclass) + sizeof(request->domain.tclass));
+
+	if (request->fabric.fabric && !(weft_fabric_describe(request->fabric.fabric, &fabric) &&
+					narrow_to_fabric(request, fabric))) {
+		weft_inform(FI_LOG_CORE,
+			    "the open fabric is not ours, or the hints contradict it\n");
+		return false;
+	}
+	if (request->domain.domain &&
+	    !(weft_domain_describe(request->domain.domain, &request->opened) &&
+	      narrow_to_domain(request, request->opened))) {
+		weft_inform(FI_LOG_CORE,
+			    "the open domain is not ours, or the hints contradict it\n");
+		return false;
+	}
+	return true;
+}
+
+static bool is_loopback(const struct fi_info *core)
+{
+	const struct sockaddr_in *in = core->src_addr;
+	const struct sockaddr_in6 *in6 = core->src_addr;
+
+	if (core->addr_format == FI_SOCKADDR_IN)
+		return ntohl(in->sin_addr.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
+	return IN6_IS_ADDR_LOOPBACK(&in6->sin6_addr);
+}
+
+/*
+ * Open MPI spreads its ranks over the offers, and loopback reaches no other host. It is still
+ * offered when it is all that the core has: then the user chose it, or there is no network.
+ */
+static bool is_too_local(const struct fi_info *core, const struct fi_info *cores, uint64_t caps)
+{
+	if (!(caps & FI_REMOTE_COMM) || !is_loopback(core))
+		return false;
+	for (; cores; cores = cores->next) {
+		if (!strcmp(cores->fabric_attr->prov_name, core->fabric_attr->prov_name) &&
+		    !is_loopback(cores))
+			return true;
+	}
+	return false;
+}
+
+static void drop_too_local(struct fi_info **cores, uint64_t caps)
+{
+	for (struct fi_info **place = cores; *place;) {
+		struct fi_info *core = *place;
+
+		if (is_too_local(core, *cores, caps)) {
+			*place = core->next;
+			core->next = NULL;
+			fi_freeinfo(core);
+		} else {
+			place = &core->next;
+		}
+	}
+}
+
+#define MOVE(to, from, member) ((to)->member = (from)->member, (from)->member = 0)
+
+/* The provider's name stays the core's: libfabric appends ours. */
+static void take_identity(struct fi_info *info, struct fi_info *core)
+{
+	MOVE(info, core, addr_format);
+	MOVE(info, core, src_addr);
+	MOVE(info, core, src_addrlen);
+	MOVE(info, core, dest_addr);
+	MOVE(info, core, dest_addrlen);
+	MOVE(info, core, nic);
+	MOVE(info, core, domain_attr->name);
+	MOVE(info, core, fabric_attr->name);
+	MOVE(info, core, fabric_attr->prov_name);
+}
+
+static void take_handles(struct fi_info *info, const struct request *request)
+{
+	info->fabric_attr->fabric = request->fabric.fabric;
+	info->domain_attr->domain = request->domain.domain;
+	if (request->opened)
+		info->domain_attr->mr_mode = request->opened->domain_attr->mr_mode;
+}
+
+int weft_getinfo(uint32_t version, const char *node, const char *service, uint64_t flags,
+		 const struct fi_info *hints, struct fi_info **info)
+{
+	struct request request = { 0 };
+	struct fi_info *cores, **tail = info;
+	int ret;
+
+	*info = NULL;
+	if (hints && (weft_attr_check(version, hints) || !request_init(&request, hints)))
+		return -FI_ENODATA;
+	ret = weft_discover(node, service, flags, &request.like, false, &cores);
+	if (ret)
+		return ret;
+	drop_too_local(&cores, request.like.caps | request.domain.caps);
+
+	for (struct fi_info *core = cores; core; core = core->next) {
+		*tail = fi_allocinfo();
+		if (!*tail) {
+			fi_freeinfo(*info);
+			*info = NULL;
+			ret = -FI_ENOMEM;
+			break;
+		}
+		weft_attr_answer(version, hints, *tail);
+		take_identity(*tail, core);
+		take_handles(*tail, &request);
+		tail = &(*tail)->next;
+	}
+	fi_freeinfo(cores);
+	return ret;
+}

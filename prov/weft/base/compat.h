@@ -1,0 +1,43 @@
+/*
+ * Parts of libfabric's ABI that some of the headers we build against lack or deprecate. They are
+ * given by number, so that one binary is right under every library from 1.17 on.
+ */
+#ifndef WEFT_COMPAT_H
+#define WEFT_COMPAT_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include <rdma/fabric.h>
+
+/* Deprecated by 2.0. */
+#define WEFT_MR_BASIC (1 << 0)
+#define WEFT_MR_SCALABLE (1 << 1)
+
+/* Added since 1.17. */
+#define WEFT_RESCAN (1ULL << 35)
+#define WEFT_SOCKADDR_IP 17
+#define WEFT_PROGRESS_CONTROL_UNIFIED 3
+#define WEFT_TAG_MAX_FORMAT (1ULL << 16)
+
+#define WEFT_FLOAT16 16
+#define WEFT_BFLOAT16 17
+#define WEFT_FLOAT8_E4M3 18
+#define WEFT_FLOAT8_E5M2 19
+#define WEFT_DIFF 19
+
+/* How struct fi_domain_attr goes on. A member exists only from the API version beside it. */
+struct weft_domain_attr_tail {
+	uint32_t tclass;
+	size_t max_ep_auth_key;      /* 1.20 */
+	uint32_t max_group_id;       /* 2.0 */
+	uint64_t max_cntr_value;     /* 2.5 */
+	uint64_t max_err_cntr_value; /* 2.5 */
+};
+
+static inline struct weft_domain_attr_tail *weft_domain_attr_tail(const struct fi_domain_attr *attr)
+{
+	return (void *)((char *)attr + offsetof(struct fi_domain_attr, tclass));
+}
+
+#endif
