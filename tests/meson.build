@@ -1,1 +1,2 @@
 subdir('lab')
+subdir('mpi')

@@ -1,0 +1,26 @@
+# shellcheck shell=bash
+# SPDX-License-Identifier: BSD-2-Clause
+# Reads the summaries that FI_OFI_WEFT_COUNTERS=1 makes each endpoint print when it closes.
+
+# counters_total LOG NAME: the sum over all endpoints.
+counters_total() {
+	grep -oE "\b$2[= ]+[0-9]+" "$1" | awk -F '[= ]+' '{ sum += $2 } END { printf "%.0f\n", sum }' || true
+}
+
+# counters_expect LOG NAME OPERATOR NUMBER, with an operator of test(1).
+counters_expect() {
+	local total
+	total=$(counters_total "$1" "$2")
+	test "$total" "$3" "$4" && return
+	cat "$1" >&2
+	echo "ofi_weft counted $2 = $total; expected $3 $4" >&2
+	return 1
+}
+
+counters_report() {
+	printf '%s carried %s eager and %s rendezvous messages, %s RMA and %s atomic operations;' \
+		"$FI_PROVIDER" "$(counters_total "$1" eager_received)" \
+		"$(counters_total "$1" rendezvous_received)" "$(counters_total "$1" rma_started)" \
+		"$(counters_total "$1" atomics_started)"
+	printf ' %s connection ends broke\n' "$(counters_total "$1" breaks)"
+}

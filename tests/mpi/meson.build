@@ -1,0 +1,27 @@
+# Programs that know nothing of ofi_weft. The jobs under other MPIs are in util/run.d/test.sh.
+mpi_environment = {'FI_PROVIDER_PATH': meson.project_build_root(), 'IPATH_NO_BACKTRACE': '1'}
+mpi_test = {'env': mpi_environment, 'depends': weft_plugin, 'timeout': 330}
+
+foreach mode : ['msg', 'tagged']
+  test('fi_pingpong ' + mode, find_program('pingpong'), args: mode,
+       suite: ['mpi', 'net', 'verbs'], kwargs: mpi_test)
+endforeach
+
+mpi = dependency('mpi', language: 'c', required: get_option('tests'))
+if not mpi.found()
+  subdir_done()
+endif
+
+mpi_job = executable('mpi_job', 'job.c', 'messages.c', 'matching.c', 'collectives.c', 'windows.c',
+                     'threads.c', 'resets.c', dependencies: [mpi.as_system(), threads])
+launch = find_program('launch')
+mpi_jobs = {
+  'two-sided': [mpi_job, 'two-sided'],
+  'everything': ['--ranks', '3', '--rma', mpi_job, '--small', 'two-sided', 'one-sided', 'threads'],
+  'native one-sided': ['--native', '--rma', mpi_job, 'one-sided'],
+  'ten resets': ['--breaks', '10', mpi_job, 'resets'],
+}
+foreach name, arguments : mpi_jobs
+  test(name, launch, args: arguments, suite: 'mpi', kwargs: mpi_test)
+endforeach
+test('hpcc', find_program('challenge'), suite: 'mpi', kwargs: mpi_test)

@@ -1,0 +1,137 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* One-sided communication. Windows are made over private memory, so no rank can map another's. */
+#include "job.h"
+
+#include <stdlib.h>
+
+#define ROUNDS 20
+
+/* The words of each rank's window in part_atomics. */
+enum {
+	TICKETS,
+	LOCK,
+	GUARDED,
+	SUMS,
+	SUM_COUNT = 2048,
+	WORD_COUNT = SUMS + SUM_COUNT
+};
+
+static void put_between_fences(const struct job *job, MPI_Win window, void *exposed, size_t size)
+{
+	void *out = pattern_alloc(size, job->rank, size);
+
+	MPI_Win_fence(0, window);
+	MPI_Put(out, size, MPI_BYTE, job->next, 0, size, MPI_BYTE, window);
+	MPI_Win_fence(MPI_MODE_NOSUCCEED, window);
+	expect(pattern_holds(exposed, size, job->previous, size));
+	free(out);
+}
+
+/* A flush promises that the data is at the target, so a read that follows must see it. */
+static void put_and_get_under_lock(const struct job *job, MPI_Win window, size_t size)
+{
+	void *out = pattern_alloc(size, job->rank, size + 1), *in = job_alloc(size);
+
+	MPI_Barrier(MPI_COMM_WORLD);
+	MPI_Win_lock(MPI_LOCK_EXCLUSIVE, job->previous, 0, window);
+	MPI_Put(out, size, MPI_BYTE, job->previous, 3, size, MPI_BYTE, window);
+	MPI_Win_flush(job->previous, window);
+	MPI_Get(in, size, MPI_BYTE, job->previous, 3, size, MPI_BYTE, window);
+	MPI_Win_unlock(job->previous, window);
+	expect(pattern_holds(in, size, job->rank, size + 1));
+	MPI_Barrier(MPI_COMM_WORLD);
+	free(in);
+	free(out);
+}
+
+void part_windows(const struct job *job)
+{
+	void *exposed = job_alloc(job->largest);
+	MPI_Win window;
+
+	MPI_Win_create(exposed, job->largest, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &window);
+	for (size_t size = 1; size < job->largest; size *= 8) {
+		put_between_fences(job, window, exposed, size);
+		put_and_get_under_lock(job, window, size);
+	}
+	MPI_Win_free(&window);
+	free(exposed);
+}
+
+static int64_t fetch(MPI_Win window, int word, MPI_Op op, int64_t operand)
+{
+	int64_t old;
+
+	MPI_Fetch_and_op(&operand, &old, MPI_INT64_T, 0, word, op, window);
+	MPI_Win_flush(0, window);
+	return old;
+}
+
+/* Each ticket must be drawn exactly once. */
+static void draw_tickets(const struct job *job, MPI_Win window)
+{
+	int count = ROUNDS * job->ranks, *drawn = job_alloc(count * sizeof(*drawn));
+
+	for (int i = 0; i < ROUNDS; i++) {
+		int64_t ticket = fetch(window, TICKETS, MPI_SUM, 1);
+
+		expect(ticket >= 0 && ticket < count);
+		drawn[ticket]++;
+	}
+	MPI_Allreduce(MPI_IN_PLACE, drawn, count, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
+	for (int i = 0; i < count; i++)
+		expect(drawn[i] == 1);
+	free(drawn);
+}
+
+/* A lock made of compare-and-swap guards an increment that is not atomic in itself. */
+static void increment_under_lock(const struct job *job, MPI_Win window)
+{
+	const int64_t unheld = 0, mine = job->rank + 1;
+	int64_t holder;
+
+	do {
+		MPI_Compare_and_swap(&mine, &unheld, &holder, MPI_INT64_T, 0, LOCK, window);
+		MPI_Win_flush(0, window);
+	} while (holder != unheld);
+	fetch(window, GUARDED, MPI_REPLACE, fetch(window, GUARDED, MPI_NO_OP, 0) + 1);
+	MPI_Compare_and_swap(&unheld, &mine, &holder, MPI_INT64_T, 0, LOCK, window);
+	MPI_Win_flush(0, window);
+	expect(holder == mine);
+}
+
+static void accumulate(const struct job *job, MPI_Win window)
+{
+	int64_t terms[SUM_COUNT], sums[SUM_COUNT];
+
+	for (int i = 0; i < SUM_COUNT; i++)
+		terms[i] = (int64_t)i * (job->rank + 1);
+	for (int to = 0; to < job->ranks; to++)
+		MPI_Accumulate(terms, SUM_COUNT, MPI_INT64_T, to, SUMS, SUM_COUNT, MPI_INT64_T,
+			       MPI_SUM, window);
+	MPI_Win_flush_all(window);
+	MPI_Barrier(MPI_COMM_WORLD);
+	MPI_Get_accumulate(terms, SUM_COUNT, MPI_INT64_T, sums, SUM_COUNT, MPI_INT64_T, job->next,
+			   SUMS, SUM_COUNT, MPI_INT64_T, MPI_NO_OP, window);
+	MPI_Win_flush(job->next, window);
+	for (int i = 0; i < SUM_COUNT; i++)
+		expect(sums[i] == (int64_t)i * job->ranks * (job->ranks + 1) / 2);
+}
+
+void part_atomics(const struct job *job)
+{
+	int64_t *words = job_alloc(WORD_COUNT * sizeof(*words));
+	MPI_Win window;
+
+	MPI_Win_create(words, WORD_COUNT * sizeof(*words), sizeof(*words), MPI_INFO_NULL,
+		       MPI_COMM_WORLD, &window);
+	MPI_Win_lock_all(0, window);
+	draw_tickets(job, window);
+	increment_under_lock(job, window);
+	MPI_Barrier(MPI_COMM_WORLD);
+	expect(fetch(window, GUARDED, MPI_NO_OP, 0) == job->ranks);
+	accumulate(job, window);
+	MPI_Win_unlock_all(window);
+	MPI_Win_free(&window);
+	free(words);
+}
