@@ -1,0 +1,21 @@
+# Each page is NAME.SECTION.md. run.1.md describes the checkout, so it is not installed.
+manual_pages = []
+
+lowdown = find_program('lowdown', required: false)
+if not lowdown.found()
+  warning('lowdown is missing: the manual is installed as Markdown, not as man pages')
+endif
+
+foreach page : manual_pages
+  name = page.split('.')[0]
+  section = page.split('.')[1]
+  if lowdown.found()
+    custom_target(page, input: page + '.md', output: page,
+                  command: [lowdown, '-s', '-Tman', '--out-no-smarty', '-o', '@OUTPUT@',
+                            '-M', 'title=' + name, '-M', 'section=' + section, '-M', 'date= ',
+                            '-M', 'source=ofi_weft ' + meson.project_version(), '@INPUT@'],
+                  install: true, install_dir: get_option('mandir') / 'man' + section)
+  else
+    install_data(page + '.md', install_dir: get_option('datadir') / 'doc' / 'ofi_weft')
+  endif
+endforeach

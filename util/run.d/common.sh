@@ -34,7 +34,7 @@ packages_of() {
 	fuzz) echo clang libclang-rt-dev ;;
 	guest) echo qemu-system-x86 busybox-static kmod xz-utils iproute2 ibverbs-providers librdmacm-dev ;;
 	lint) echo clang clang-format clang-tidy shellcheck ;;
-	package) echo dpkg-dev xz-utils ;;
+	package) echo dpkg-dev xz-utils jq ;;
 	bench) echo valgrind ;;
 	*) die "no group of packages is called $1" ;;
 	esac
@@ -93,4 +93,9 @@ compile() {
 build_default() {
 	[[ -e $root/build/build.ninja ]] || configure build
 	compile build
+}
+
+build_release() {
+	configure build-release --buildtype=release -Dtests=disabled
+	compile build-release
 }

@@ -2,7 +2,6 @@
 # SPDX-License-Identifier: BSD-2-Clause
 # util/run verbs: builds the plug-in and hands the command to the Soft-RoCE guest.
 
-# shellcheck source=common.sh
 source "$(dirname "$0")/common.sh"
 
 case ${1:---help} in

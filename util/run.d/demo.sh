@@ -1,0 +1,26 @@
+# shellcheck shell=bash
+# SPDX-License-Identifier: BSD-2-Clause
+# util/run demo: from a fresh checkout to an MPI job and a first comparison.
+
+source "$(dirname "$0")/common.sh"
+
+(($# == 0)) || die "demo takes no arguments"
+need build tools mpi
+build_release
+export FI_PROVIDER_PATH=$root/build-release FI_TCP_IFACE=lo
+job=$FI_PROVIDER_PATH/mpi_job
+"$root/tests/mpi/compile" mpicc "$job"
+
+say "libfabric lists the provider"
+FI_PROVIDER="tcp;ofi_weft" fi_info -t FI_EP_RDM -a FI_SOCKADDR_IN
+
+say "an MPI job on four ranks checks every byte that it receives"
+FI_PROVIDER="tcp;ofi_weft" "$root/tests/mpi/launch" "$job" two-sided
+
+say "the same ranks have their connections reset ten times, and lose nothing"
+FI_PROVIDER="tcp;ofi_weft" "$root/tests/mpi/launch" --breaks 10 "$job" resets
+
+say "a short comparison with ofi_rxm, over tcp on loopback"
+"$FI_PROVIDER_PATH/util/weft_bench/weft_bench" --quick
+
+say "to use this build: export FI_PROVIDER_PATH=$FI_PROVIDER_PATH FI_PROVIDER='tcp;ofi_weft'"

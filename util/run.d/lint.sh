@@ -1,0 +1,86 @@
+# shellcheck shell=bash
+# SPDX-License-Identifier: BSD-2-Clause
+# util/run lint: format, static analysis, and the rules of the tree's structure.
+
+source "$(dirname "$0")/results.sh"
+
+stages=(tidy format shell exports header layers)
+
+files() {
+	find .ci fabtests include prov tests util -type f "$@" | sort
+}
+
+lint_format() {
+	check clang-format xargs clang-format --dry-run --Werror < <(files -name '*.[ch]')
+}
+
+tidy_file() {
+	local output
+	output=$(clang-tidy --quiet -p build-lint/tidy "$1" 2>&1) && return
+	grep -v 'warnings\? generated' <<<"$output"
+	return 1
+}
+
+lint_tidy() {
+	# A file that several programs share is analysed once.
+	mkdir -p build-lint/tidy
+	jq 'unique_by(.file)' build-lint/compile_commands.json >build-lint/tidy/compile_commands.json
+	export -f tidy_file
+	# shellcheck disable=SC2016 # the inner shell expands it
+	check clang-tidy xargs -n 1 -P "$(nproc)" bash -c 'tidy_file "$0"' < <(files -name '*.c')
+}
+
+lint_shell() {
+	check shellcheck xargs shellcheck < <(
+		files -name '*.sh'
+		files ! -name '*.*' -exec grep -lE '^#!.*sh$' {} +
+	)
+}
+
+lint_exports() {
+	check "the plug-in exports only fi_prov_ini" \
+		diff <(echo fi_prov_ini) <(nm -D --defined-only -j build-lint/libweft-fi.so)
+}
+
+lint_header() {
+	local header strict=(-fsyntax-only -Wall -Wextra -Werror)
+	for header in include/rdma/*.h; do
+		check "$header stands alone in C" gcc -std=gnu99 "${strict[@]}" -x c "$header"
+		check "$header stands alone in C++" clang "${strict[@]}" -x c++ "$header"
+	done
+}
+
+# A file may include headers of its own directory, and of those with a lower rank.
+includes_point_down() {
+	grep -rnE '^#\s*include\s+"' prov --include '*.[ch]' | awk -F '[:"]' '
+		function directory(path, parts, n) {
+			n = split(path, parts, "/")
+			return parts[n - 1]
+		}
+		BEGIN {
+			n = split("util base wire link,obj peer proto engine api", tiers, " ")
+			for (tier = 1; tier <= n; tier++)
+				for (i = split(tiers[tier], names, ","); i; i--)
+					rank[names[i]] = tier
+		}
+		{ from = directory($1); to = $4 ~ /\// ? directory($4) : from }
+		!(from in rank) || !(to in rank) || (from != to && rank[to] >= rank[from]) {
+			print $1 ":" $2 ": " from " may not include " $4
+			wrong++
+		}
+		END { exit wrong > 0 }'
+}
+
+lint_layers() {
+	check "includes in prov point one way" includes_point_down
+}
+
+choose_stages "$@"
+need build mpi tests fuzz lint
+cd "$root" || exit
+if [[ " ${stages[*]} " =~ \ (tidy|exports)\  ]]; then
+	# This build is also the proof that the tree is clean under clang's warnings.
+	CC=clang configure build-lint -Dwerror=true -Dtests=enabled -Dbuildtype=plain
+	compile build-lint
+fi
+run_stages lint 2

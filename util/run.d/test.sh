@@ -1,0 +1,136 @@
+# shellcheck shell=bash
+# SPDX-License-Identifier: BSD-2-Clause
+# util/run test: every test, in stages. Meson's suites say where each test runs; see man/run.1.md.
+
+source "$(dirname "$0")/conda.sh"
+source "$(dirname "$0")/results.sh"
+
+# The longest come first, so that the lanes end together.
+stages=(verbs asan tcp upstream verbs-mpi wire install libfabric-2.6 tsan mpi mpich-5 openmpi-5 net)
+lab=$root/tests/lab/lab launch=$root/tests/mpi/launch
+# Words that go before meson test.
+through=()
+
+# suites DIRECTORY OPTION...: runs Meson's tests, and records the result of each.
+suites() {
+	local log=$root/$1/meson-logs/$stage.json verdict name status=0
+	cd "$root/$1" || return
+	rm -f "$log"
+	"${through[@]}" meson test --logbase "$stage" --print-errorlogs --num-processes 2 "${@:2}" ||
+		status=$?
+	[[ -s $log ]] || return "$status"
+	while read -r verdict name; do
+		case $verdict in
+		OK) record passed "$name" ;;
+		SKIP) record skipped "$name" ;;
+		*) record failed "$name ($verdict)" && status=0 ;;
+		esac
+	done < <(jq -r '.result + " " + .name' "$log")
+	return "$status"
+}
+
+# sanitized DIRECTORY SANITIZERS OPTION...: Meson builds only what the chosen tests need.
+sanitized() {
+	configure "$1" -Dwerror=true -Dtests=enabled -Doptimization=1 -Db_sanitize="$2"
+	# GCC 12's sanitizers cannot place their shadow under the wider randomization of new kernels.
+	if setarch -R true; then
+		through=(setarch -R)
+	fi
+	suites "$1" --no-suite nosan --no-suite lab --no-suite mpi --timeout-multiplier 3 "${@:3}"
+}
+
+test_tcp() {
+	suites build --no-rebuild --no-suite lab --no-suite mpi
+}
+
+test_mpi() {
+	suites build --no-rebuild --suite mpi --num-processes 1
+}
+
+test_net() {
+	if ! FI_PROVIDER=net fi_info -t FI_EP_MSG >/dev/null; then
+		echo "skipped: this libfabric has no net provider"
+		return 77
+	fi
+	FI_PROVIDER="net;ofi_weft" suites build --no-rebuild --suite api --suite net
+}
+
+test_libfabric_2_6() {
+	local prefix
+	prefix=$(conda_prefix libfabric-2.6)
+	through=(env "LD_LIBRARY_PATH=$prefix/lib")
+	"${through[@]}" fi_info --version | grep '^libfabric: 2\.6'
+	suites build --no-rebuild --suite api --suite net
+}
+
+test_asan() {
+	export UBSAN_OPTIONS=halt_on_error=1:print_stacktrace=1
+	sanitized build-asan address,undefined --suite={unit,api,sim,multi,info}
+}
+
+test_tsan() {
+	export TSAN_OPTIONS=halt_on_error=1:${TSAN_OPTIONS:-}
+	sanitized build-tsan thread --suite threads
+}
+
+test_verbs() {
+	through=("$lab" --timeout 600)
+	suites build --no-rebuild --suite verbs --no-suite lab --timeout-multiplier 5
+}
+
+test_wire() {
+	suites build --no-rebuild --suite lab --num-processes 1
+}
+
+# mpi_job_for NAME: sets $prefix to that MPI's installation and $job to the job built against it.
+mpi_job_for() {
+	prefix=$(conda_prefix "$1") || return
+	job=$logs/$stage.$1
+	"$root/tests/mpi/compile" "$prefix/bin/mpicc" "$job"
+}
+
+test_mpich_5() {
+	mpi_job_for mpich-5
+	check two-sided "$launch" --prefix "$prefix" --ranks 2 "$job" two-sided
+	check everything "$launch" --prefix "$prefix" --ranks 3 --rma "$job" --small two-sided one-sided threads
+	check "ten resets" "$launch" --prefix "$prefix" --ranks 2 --breaks 10 "$job" resets
+}
+
+test_openmpi_5() {
+	mpi_job_for openmpi-5
+	check two-sided "$launch" --prefix "$prefix" "$job" two-sided
+	check everything "$launch" --prefix "$prefix" --ranks 3 --rma "$job" --small two-sided one-sided threads
+	check "native one-sided" "$launch" --prefix "$prefix" --native --rma "$job" one-sided
+}
+
+test_verbs_mpi() {
+	cd "$root/build" || return
+	check "Open MPI" "$lab" "$launch" --ranks 2 --rma tests/mpi/mpi_job --small two-sided one-sided
+	mpi_job_for mpich-5
+	check MPICH "$lab" "$launch" --prefix "$prefix" --ranks 2 --rma "$job" --small two-sided one-sided threads
+}
+
+test_upstream() {
+	local verdict name status=0
+	"$root/fabtests/upstream/run" --results "$logs/upstream.cases" || status=$?
+	[[ -s $logs/upstream.cases ]] || return "$status"
+	while read -r verdict name; do
+		record "$verdict" "$name"
+	done <"$logs/upstream.cases"
+	grep -q ^failed "$logs/upstream.cases" || return "$status"
+}
+
+test_install() {
+	local way
+	for way in package clone archive; do
+		check "from the $way" "$root/tests/install/try" "$way" "$root/build/tests/mpi/mpi_job"
+	done
+}
+
+choose_stages "$@"
+need build tools manual mpi tests fuzz guest package
+unset FI_PROVIDER
+export FI_PROVIDER_PATH=$root/build FI_TCP_IFACE=lo FI_NET_IFACE=lo
+configure build -Dwerror=true -Dtests=enabled
+compile build
+run_stages test "${WEFT_TEST_LANES:-$(($(nproc) > 4 ? 4 : 2))}"
