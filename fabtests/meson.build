@@ -1,0 +1,43 @@
+harness = static_library('harness',
+                         'harness/actor.c', 'harness/breaker.c', 'harness/check.c',
+                         'harness/completion.c', 'harness/node.c', 'harness/payload.c',
+                         'harness/script.c', 'harness/sockets.c', 'harness/suite.c',
+                         'harness/traffic.c', 'harness/usage.c',
+                         include_directories: public_include,
+                         dependencies: libfabric)
+fabtests_harness = declare_dependency(link_with: harness,
+                                      # libfabric must find breaker.c's functions first.
+                                      link_args: '-rdynamic',
+                                      include_directories: [public_include, '.'],
+                                      dependencies: [libfabric, cc.find_library('dl')])
+
+fabtests_environment = {
+  'FI_PROVIDER_PATH': meson.project_build_root(),
+  'IPATH_NO_BACKTRACE': '1',
+}
+
+# Each program, with the further runs that it takes part in.
+fabtests = {
+  'churn': [],
+  'connect': ['net', 'verbs'],
+  'death': ['net', 'verbs'],
+  'departure': ['net', 'verbs'],
+  'limits': ['verbs'],
+  'logging': ['net'],
+  'memory': ['verbs'],
+  'patience': ['net'],
+  'pressure': [],
+  'reset': ['net', 'verbs'],
+  'restart': ['net', 'verbs'],
+  'strangers': ['net'],
+  'waiting': ['net', 'verbs', 'threads'],
+}
+foreach name, suites : fabtests
+  test(name, executable('weft_' + name, name + '.c', dependencies: fabtests_harness),
+       args: get_option('b_sanitize') == 'none' ? [] : ['--quick'],
+       env: fabtests_environment,
+       depends: weft_plugin,
+       protocol: 'tap',
+       suite: ['multi'] + suites,
+       timeout: 300)
+endforeach

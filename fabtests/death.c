@@ -1,0 +1,201 @@
+/* A peer killed at any step becomes errors in bounded time, with the default deadlines. */
+#include <signal.h>
+
+#include "harness/script.h"
+
+#define TRANSFERS 8
+
+static struct actor *survivor, *victim;
+static double killed_at;
+
+static void begin(bool connected)
+{
+	start_pair(&survivor, &victim, &(struct node_options){ .window = true });
+	if (connected)
+		exchange(survivor, victim, 1, 8);
+}
+
+static void kill_victim(void)
+{
+	actor_await(survivor);
+	actor_kill(victim);
+	killed_at = now();
+}
+
+/* The endpoint has kept nothing, and still serves: here, a connection to itself. */
+static void check_aftermath(void)
+{
+	double delay = now() - killed_at;
+
+	note("all had failed after %.1f s", delay);
+	require_that(delay < (over_sockets() ? 5 : 30));
+	expect_drained(survivor);
+	make_known(survivor, survivor);
+	exchange(survivor, survivor, 1, LARGE);
+}
+
+static void end(unsigned failures)
+{
+	struct tally tally = expect_failures(survivor, victim, failures, FI_ECONNREFUSED);
+
+	require_that(FI_WEFT_CAUSE(tally.prov_errno) == FI_WEFT_REFUSED);
+	check_aftermath();
+}
+
+static void before_first_contact(void)
+{
+	begin(false);
+	kill_victim();
+	post(survivor, SEND, victim, 5, .size = ALL_SIZES);
+	post(survivor, FETCH_ADD, victim, 1);
+	end(6);
+}
+
+static void while_idle(void)
+{
+	begin(true);
+	expect_drained(survivor);
+	kill_victim();
+	eventually(counters(survivor).connections == 0);
+	post(survivor, SEND, victim, 3, .size = 8, .inject = true);
+	post(survivor, SEND, victim, 2, .size = 8);
+	require_that(expect_failures(survivor, victim, 2, FI_ECONNREFUSED).failed_injects +
+			     watch(survivor, 0.1).failed_injects ==
+		     3);
+	check_aftermath();
+}
+
+static void during_the_handshake(void)
+{
+	begin(false);
+	actor_stop(victim);
+	post(survivor, SEND, victim, 5, .size = ALL_SIZES);
+	watch(survivor, 0.1);
+	kill_victim();
+	end(5);
+}
+
+static void with_our_large_sends_unmatched(void)
+{
+	begin(true);
+	post(survivor, SEND, victim, 3, .size = LARGE);
+	eventually(counters(victim).unexpected_depth == 3);
+	kill_victim();
+	end(3);
+}
+
+/* Whole messages stay receivable, and a receive for more stays posted. */
+static void with_its_large_sends_unmatched(void)
+{
+	begin(true);
+	post(victim, SEND, survivor, 2, .size = LARGE);
+	post(victim, SEND, survivor, 2, .size = 8);
+	eventually(counters(survivor).unexpected_depth == 4);
+	kill_victim();
+	post(survivor, RECEIVE, victim, 2, .size = LARGE);
+	post(survivor, RECEIVE, victim, 2, .size = 8);
+	require_that(expect_failures(survivor, victim, 2, FI_ECONNREFUSED).succeeded == 2);
+	check_aftermath();
+	post(survivor, RECEIVE, victim, 1, .size = 8);
+	require_that(watch(survivor, 0.1).pending == 1);
+}
+
+static void with_rma_and_atomics_in_flight(void)
+{
+	begin(true);
+	actor_stop(victim);
+	post(survivor, WRITE, victim, 4, .size = ALL_SIZES, .flags = FI_DELIVERY_COMPLETE);
+	post(survivor, READ, victim, 4, .size = ALL_SIZES);
+	post(survivor, FETCH_ADD, victim, 4);
+	post(survivor, SEND, victim, 4, .size = ALL_SIZES, .flags = FI_TRANSMIT_COMPLETE);
+	kill_victim();
+	end(16);
+}
+
+/* Runs in the receiver, the one side that can see a transfer begin. */
+static void receive_and_kill(struct node *node, void *process)
+{
+	struct batch batch = { .kind = RECEIVE, .rank = !node->rank, .count = TRANSFERS };
+	struct fi_weft_counters seen = { 0 };
+
+	batch.size = scaled(2 * MIB, 16 * MIB, 16 * MIB);
+	traffic_post(node, &batch);
+	for (double limit = now() + PATIENCE; !seen.direct_bytes && !seen.copied_bytes;) {
+		require(now() < limit, "no transfer began");
+		traffic_poll(node);
+		seen = node_counters(node, ANY_RANK);
+	}
+	must_system(kill(*(pid_t *)process, SIGKILL));
+}
+
+static void interrupt_transfers(struct actor *sender, struct actor *receiver)
+{
+	struct tally tally;
+
+	post(sender, SEND, receiver, TRANSFERS, .size = scaled(2 * MIB, 16 * MIB, 16 * MIB));
+	eventually(counters(receiver).unexpected_depth == TRANSFERS);
+	actor_order(receiver, receive_and_kill, &victim->process, sizeof(victim->process));
+	actor_reap(victim, SIGKILL);
+	killed_at = now();
+	tally = settle(survivor);
+	require_that(tally.failed > 0 && tally.failed + tally.succeeded == TRANSFERS);
+	require_that(tally.error == FI_ECONNREFUSED);
+	check_aftermath();
+}
+
+static void while_it_sends(void)
+{
+	begin(true);
+	interrupt_transfers(victim, survivor);
+}
+
+static void while_it_receives(void)
+{
+	begin(true);
+	interrupt_transfers(survivor, victim);
+}
+
+/* Guards against buffers lost with dead connections, until the living get none. */
+static void others_never_wait(void)
+{
+	const unsigned count = scaled(2, 12, 12);
+	struct actor *healthy, *doomed[12];
+
+	set_parameter("DIAL_TIMEOUT", "0");
+	set_parameter("SILENCE_TIMEOUT", "0");
+	set_parameter("LINGER", "100ms");
+	start_pair(&survivor, &healthy, NULL);
+	for (unsigned i = 0; i < count; i++) {
+		doomed[i] = start_node(NULL);
+		introduce(survivor, doomed[i]);
+		exchange(survivor, doomed[i], 1, 8);
+		actor_stop(doomed[i]);
+		post(survivor, SEND, doomed[i], 200, .size = 8000);
+	}
+	for (unsigned round = 0; round < 2 * count; round++) {
+		if (round >= count)
+			actor_kill(doomed[round - count]);
+		post(survivor, SEND, healthy, 5, .size = ALL_SIZES);
+		post(healthy, RECEIVE, survivor, 5, .size = ALL_SIZES);
+		finish(healthy);
+		actor_await(healthy);
+	}
+	require_that(watch(survivor, 0).error == 0);
+}
+
+int main(int argc, char **argv)
+{
+	static const struct test_case cases[] = {
+		CASE(before_first_contact),
+		CASE(while_idle),
+		CASE(during_the_handshake),
+		CASE(with_our_large_sends_unmatched),
+		CASE(with_its_large_sends_unmatched),
+		CASE(with_rma_and_atomics_in_flight),
+		CASE(while_it_sends),
+		CASE(while_it_receives),
+		CASE(others_never_wait),
+	};
+
+	return suite_main(argc, argv, cases, COUNT_OF(cases), 5);
+}

@@ -1,0 +1,159 @@
+/* What was sent survives its sender's silence, close or exit; and a fork does no harm. */
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "harness/script.h"
+
+#define BURST 300
+
+static void exit_without_closing(struct node *node, void *unused)
+{
+	exit(EXIT_SUCCESS);
+}
+
+/* The first burst waits for the dial; in the later ones frames are held back to be packed. */
+static void injects_need_no_further_call(void)
+{
+	struct actor *sender, *receiver;
+
+	start_pair(&sender, &receiver, NULL);
+	for (unsigned round = 0; round < 5; round++) {
+		post(sender, SEND, receiver, BURST, .size = 8, .inject = true);
+		post(receiver, RECEIVE, sender, BURST, .size = 8);
+		finish(receiver);
+		actor_await(receiver);
+	}
+}
+
+/* The receiver asks for the messages only when their sender is no more. */
+static void outlive_sender(bool inject, bool closes)
+{
+	struct actor *sender, *receiver;
+
+	start_pair(&sender, &receiver, NULL);
+	post(sender, SEND, receiver, BURST, .size = 3000, .inject = inject);
+	post(sender, SEND, receiver, BURST, .size = 8, .inject = inject);
+	if (!inject)
+		finish(sender);
+	if (closes) {
+		actor_dismiss(sender);
+	} else {
+		actor_order(sender, exit_without_closing, NULL, 0);
+		actor_reap(sender, 0);
+	}
+	eventually(counters(receiver).connections == 0);
+	post(receiver, RECEIVE, sender, BURST, .size = 3000);
+	post(receiver, RECEIVE, sender, BURST, .size = 8);
+	finish(receiver);
+	expect_quiet(sender);
+	expect_quiet(receiver);
+}
+
+static void sends_survive_close(void)
+{
+	outlive_sender(false, true);
+}
+
+static void sends_survive_exit(void)
+{
+	outlive_sender(false, false);
+}
+
+static void injects_survive_close(void)
+{
+	outlive_sender(true, true);
+}
+
+static void injects_survive_exit(void)
+{
+	outlive_sender(true, false);
+}
+
+static void linger_is_bounded(void)
+{
+	struct actor *sender, *receiver;
+
+	set_parameter("LINGER", "300ms");
+	set_parameter("SILENCE_TIMEOUT", "0");
+	start_pair(&sender, &receiver, NULL);
+	exchange(sender, receiver, 1, 8);
+	actor_stop(receiver);
+	post(sender, SEND, receiver, 10, .size = 8, .inject = true);
+	actor_dismiss(sender);
+	require(actor_logged(sender, PROVIDER_LINE), "sends were abandoned without a word");
+	actor_continue(receiver);
+}
+
+/* Guards against buffers being used after fi_close, by either side. */
+static void close_with_work_in_flight(void)
+{
+	const struct node_options options = { .window = true };
+	const unsigned rounds = scaled(2, 20, 300);
+	struct actor *leaver, *stayer;
+
+	set_parameter("DIAL_TIMEOUT", over_sockets() ? "1s" : "3s");
+	start_pair(&leaver, &stayer, &options);
+	for (unsigned round = 0; round < rounds; round++) {
+		exchange(leaver, stayer, 1, 8);
+		post(leaver, RECEIVE, stayer, 8, .size = ALL_SIZES);
+		post(stayer, SEND, leaver, 12, .size = ALL_SIZES);
+		post(stayer, WRITE, leaver, WINDOW_SLOTS, .size = LARGE);
+		post(leaver, SEND, stayer, 4, .size = LARGE);
+		post(leaver, WRITE, stayer, WINDOW_SLOTS, .size = LARGE);
+		watch(leaver, chance() * 0.002);
+		close_endpoint(leaver);
+		settle(stayer);
+		open_endpoint(leaver, &options);
+		open_endpoint(stayer, &options);
+		introduce(leaver, stayer);
+		actor_await(leaver);
+		actor_await(stayer);
+	}
+}
+
+/* The child runs the exit handlers, and must leave the parent's connections alone. */
+static void fork_and_run_commands(struct node *node, void *unused)
+{
+	pid_t child = fork_dependent();
+	int status;
+
+	if (child == 0)
+		exit(EXIT_SUCCESS);
+	eventually(waitpid(child, &status, WNOHANG) == child);
+	require_that(WIFEXITED(status));
+	/* NOLINTNEXTLINE(cert-env33-c): system is what is being tested. */
+	require_that(system("exit 3") == W_EXITCODE(3, 0));
+}
+
+static void fork_during_traffic(void)
+{
+	const unsigned rounds = scaled(2, 10, 200);
+	struct actor *parent, *peer;
+
+	start_pair(&parent, &peer, NULL);
+	for (unsigned round = 0; round < rounds; round++) {
+		post(parent, RECEIVE, peer, SIZE_COUNT, .size = ALL_SIZES);
+		post(parent, SEND, peer, SIZE_COUNT, .size = ALL_SIZES);
+		actor_order(parent, fork_and_run_commands, NULL, 0);
+		post(peer, SEND, parent, SIZE_COUNT, .size = ALL_SIZES);
+		post(peer, RECEIVE, parent, SIZE_COUNT, .size = ALL_SIZES);
+		finish_both(parent, peer);
+	}
+	require_that(counters(parent).breaks == 0 && counters(peer).breaks == 0);
+	expect_quiet(parent);
+	expect_quiet(peer);
+}
+
+int main(int argc, char **argv)
+{
+	static const struct test_case cases[] = {
+		CASE(injects_need_no_further_call), CASE(sends_survive_close),
+		CASE(sends_survive_exit),           CASE(injects_survive_close),
+		CASE(injects_survive_exit),         CASE(linger_is_bounded),
+		CASE(close_with_work_in_flight),    CASE(fork_during_traffic),
+	};
+
+	return suite_main(argc, argv, cases, COUNT_OF(cases), 2);
+}

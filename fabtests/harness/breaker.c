@@ -1,0 +1,74 @@
+/*
+ * Nothing lists a process's RDMA connections, so the test program stands in for the four librdmacm
+ * calls that begin and end one, and keeps the list itself.
+ */
+#include "breaker.h"
+
+#include <dlfcn.h>
+#include <pthread.h>
+
+#include "check.h"
+#include "sockets.h"
+
+#define NEXT(function) ((__typeof__(function) *)dlsym(RTLD_NEXT, #function))
+
+int rdma_connect(void *id, void *parameters);
+int rdma_accept(void *id, void *parameters);
+int rdma_destroy_id(void *id);
+void rdma_destroy_ep(void *id);
+int rdma_disconnect(void *id);
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static void *connections[64];
+
+static void replace(const void *old, void *new)
+{
+	pthread_mutex_lock(&lock);
+	for (size_t i = 0; i < COUNT_OF(connections); i++) {
+		if (connections[i] == old) {
+			connections[i] = new;
+			break;
+		}
+	}
+	pthread_mutex_unlock(&lock);
+}
+
+int rdma_connect(void *id, void *parameters)
+{
+	replace(NULL, id);
+	return NEXT(rdma_connect)(id, parameters);
+}
+
+int rdma_accept(void *id, void *parameters)
+{
+	replace(NULL, id);
+	return NEXT(rdma_accept)(id, parameters);
+}
+
+int rdma_destroy_id(void *id)
+{
+	replace(id, NULL);
+	return NEXT(rdma_destroy_id)(id);
+}
+
+void rdma_destroy_ep(void *id)
+{
+	replace(id, NULL);
+	NEXT(rdma_destroy_ep)(id);
+}
+
+unsigned break_connections(void)
+{
+	unsigned count = 0;
+
+	if (over_sockets())
+		return sockets_reset();
+	pthread_mutex_lock(&lock);
+	for (size_t i = 0; i < COUNT_OF(connections); i++) {
+		if (connections[i])
+			count += NEXT(rdma_disconnect)(connections[i]) == 0;
+		connections[i] = NULL;
+	}
+	pthread_mutex_unlock(&lock);
+	return count;
+}

@@ -1,0 +1,215 @@
+/* Waiting for completions, and checking each against the operation that traffic.c posted. */
+#include "ledger.h"
+
+#include <inttypes.h>
+#include <poll.h>
+#include <sched.h>
+#include <string.h>
+
+#include <rdma/fi_domain.h>
+
+#include "check.h"
+
+#define ENTRIES 32
+
+static struct operation *pending_operation(void *context)
+{
+	struct operation *operation = context;
+
+	require(operation, "a completion has no context");
+	require(operation->pending, "operation %u ended twice", operation->sequence);
+	return operation;
+}
+
+static void check_message(const struct node *node, const struct operation *operation,
+			  const struct fi_cq_tagged_entry *entry, fi_addr_t source)
+{
+	if (operation->rank != ANY_RANK) {
+		require(entry->tag == TAG_OF(operation->rank, operation->sequence),
+			"expected message %u from %u, got %u from %u", operation->sequence,
+			operation->rank, TAG_SEQUENCE(entry->tag), TAG_RANK(entry->tag));
+		require_that(entry->len == operation->size);
+		require_that(source == node->peers[operation->rank]);
+	}
+	if (!operation->unchecked)
+		payload_check(operation->buffer, entry->len, TAG_RANK(entry->tag),
+			      TAG_SEQUENCE(entry->tag));
+}
+
+/* Writes to one slot follow each other, so each must be the next for its slot. */
+static void check_remote_write(struct traffic *traffic, uint64_t sequence)
+{
+	uint32_t *seen = &traffic->writes_seen[sequence % WINDOW_SLOTS];
+
+	require(sequence / WINDOW_SLOTS == *seen, "write %" PRIu64 " came after %u in its slot",
+		sequence, *seen);
+	++*seen;
+	traffic->tally.remote_writes++;
+}
+
+static void succeed(struct node *node, const struct fi_cq_tagged_entry *entry, fi_addr_t source)
+{
+	static const uint64_t flags[KIND_COUNT] = { FI_SEND, FI_RECV, FI_WRITE, FI_READ,
+						    FI_ATOMIC };
+	struct operation *operation = pending_operation(entry->op_context);
+
+	require_that(entry->flags & flags[operation->kind]);
+	if (operation->kind == RECEIVE)
+		check_message(node, operation, entry, source);
+	if (operation->kind == READ)
+		payload_check(operation->buffer, operation->size, node->rank, operation->sequence);
+	if (operation->kind == FETCH_ADD)
+		require(*(uint64_t *)operation->buffer == operation->sequence,
+			"fetch %u found %" PRIu64, operation->sequence,
+			*(uint64_t *)operation->buffer);
+	operation_end(node->traffic, operation);
+	node->traffic->tally.succeeded++;
+	node->traffic->counted++;
+}
+
+static void read_error(struct node *node)
+{
+	struct tally *tally = &node->traffic->tally;
+	struct fi_cq_err_entry entry = { 0 };
+
+	require_that(fi_cq_readerr(node->cq, &entry, 0) == 1);
+	tally->error = entry.err;
+	tally->prov_errno = entry.prov_errno;
+	fi_cq_strerror(node->cq, entry.prov_errno, entry.err_data, tally->text,
+		       sizeof(tally->text));
+	if (!entry.op_context) {
+		tally->failed_injects++;
+		return;
+	}
+	operation_end(node->traffic, pending_operation(entry.op_context));
+	tally->failed++;
+}
+
+/* Blocks unless milliseconds is 0. Returns whether there was anything. */
+static bool read_queue(struct node *node, int milliseconds)
+{
+	struct fi_cq_tagged_entry entries[ENTRIES];
+	fi_addr_t sources[ENTRIES];
+	ssize_t count = milliseconds ? fi_cq_sreadfrom(node->cq, entries, ENTRIES, sources, NULL,
+						       milliseconds)
+				     : fi_cq_readfrom(node->cq, entries, ENTRIES, sources);
+
+	if (count == -FI_EAGAIN)
+		return false;
+	if (count == -FI_EAVAIL)
+		read_error(node);
+	else
+		must(count);
+	for (ssize_t i = 0; i < count; i++) {
+		if (entries[i].flags & FI_REMOTE_WRITE)
+			check_remote_write(node->traffic, entries[i].data);
+		else
+			succeed(node, &entries[i], sources[i]);
+	}
+	return true;
+}
+
+/* Tests share their processors, so a poller that finds nothing gives way, then sleeps. */
+static bool poll_politely(struct node *node)
+{
+	if (read_queue(node, 0)) {
+		node->traffic->idle_polls = 0;
+		return true;
+	}
+	if (++node->traffic->idle_polls < 100)
+		sched_yield();
+	else
+		nap(node->traffic->idle_polls < 600 ? 0.0001 : 0.002);
+	return false;
+}
+
+void traffic_poll(struct node *node)
+{
+	poll_politely(node);
+}
+
+static bool wait_on_descriptor(struct node *node, int milliseconds)
+{
+	struct pollfd wait = { .events = POLLIN };
+	struct fid *queue = &node->cq->fid;
+	int verdict = fi_trywait(node->fabric, &queue, 1);
+
+	if (verdict != -FI_EAGAIN) {
+		must(verdict);
+		must(fi_control(queue, FI_GETWAIT, &wait.fd));
+		if (poll(&wait, 1, milliseconds) == 0)
+			return false;
+	}
+	return read_queue(node, 0);
+}
+
+static bool wait_on_counter(struct node *node, int milliseconds)
+{
+	int verdict = fi_cntr_wait(node->counter, node->traffic->counted + 1, milliseconds);
+
+	if (verdict == -FI_ETIMEDOUT)
+		return false;
+	if (verdict != -FI_EAVAIL)
+		must(verdict);
+	require(read_queue(node, 0), "the counter is ahead of the completion queue");
+	return true;
+}
+
+static bool wait_once(struct node *node, int milliseconds)
+{
+	switch (node->options.waiting) {
+	case BY_SREAD:
+		return read_queue(node, milliseconds);
+	case BY_DESCRIPTOR:
+		return wait_on_descriptor(node, milliseconds);
+	case BY_COUNTER:
+		return wait_on_counter(node, milliseconds);
+	default:
+		return poll_politely(node);
+	}
+}
+
+/* What turns up only at the deadline does not count: the wake-up for it was missed. */
+bool traffic_wait(struct node *node, double seconds)
+{
+	double limit = now() + seconds;
+
+	while (now() < limit)
+		if (wait_once(node, (int)((limit - now()) * 1000) + 2))
+			return now() < limit;
+	return false;
+}
+
+struct tally traffic_settle(struct node *node)
+{
+	struct tally *tally = &node->traffic->tally, result;
+
+	while (tally->pending)
+		require(traffic_wait(node, PATIENCE - 10),
+			"%u operations never ended, among them number %u of kind %d; %u failed: %s",
+			tally->pending, TAILQ_FIRST(&node->traffic->pending)->sequence,
+			TAILQ_FIRST(&node->traffic->pending)->kind, tally->failed, tally->text);
+	result = *tally;
+	*tally = (struct tally){ .remote_writes = result.remote_writes };
+	return result;
+}
+
+void traffic_finish(struct node *node)
+{
+	const struct tally *tally = &node->traffic->tally;
+
+	/* After a failure the rest may never end, so do not wait for them. */
+	while (tally->pending && !tally->error && traffic_wait(node, PATIENCE - 10))
+		continue;
+	require(!tally->error, "an operation failed: %s: %s", fi_strerror(tally->error),
+		tally->text);
+	require(!tally->pending, "%u operations never ended, among them number %u of kind %d",
+		tally->pending, TAILQ_FIRST(&node->traffic->pending)->sequence,
+		TAILQ_FIRST(&node->traffic->pending)->kind);
+	traffic_settle(node);
+}
+
+struct tally traffic_tally(const struct node *node)
+{
+	return node->traffic->tally;
+}

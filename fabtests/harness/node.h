@@ -1,0 +1,68 @@
+/* One process's endpoint, the libfabric objects around it, and the peers that it knows by rank. */
+#ifndef HARNESS_NODE_H
+#define HARNESS_NODE_H
+
+#include <stdbool.h>
+
+#include <rdma/fabric.h>
+#include <rdma/fi_ext_weft.h>
+
+#include "payload.h"
+#include "sockets.h"
+
+#define RANK_LIMIT 256
+#define ANY_RANK RANK_LIMIT
+
+/* The memory that a node opens to its peers: a word for atomics, then slots for RMA. */
+#define WINDOW_KEY 7
+#define WINDOW_SLOTS 4
+#define WINDOW_SLOT(slot) (64 + (size_t)(slot)*LARGEST_SIZE)
+
+/* The only way in which a node waits for completions. */
+enum waiting {
+	BY_POLLING,
+	BY_SREAD,
+	BY_DESCRIPTOR,
+	BY_COUNTER,
+};
+
+struct node_options {
+	enum waiting waiting;
+	bool window;
+	bool automatic_progress;
+	uint64_t default_flags; /* tx_attr->op_flags */
+	size_t queue_size;      /* tx_attr->size and rx_attr->size */
+};
+
+struct node {
+	unsigned rank;
+	struct node_options options;
+	struct fi_info *info;
+	struct fid_fabric *fabric;
+	struct fid_domain *domain;
+	struct fid_mr *region;
+	char *window;
+
+	struct fid_av *av;
+	struct fid_cq *cq;
+	struct fid_cntr *counter;
+	struct fid_ep *ep;
+	fi_addr_t peers[RANK_LIMIT + 1];
+	struct traffic *traffic;
+};
+
+void node_open_domain(struct node *node, const union address *address);
+void node_open_endpoint(struct node *node, const union address *address);
+void node_insert(struct node *node, unsigned rank, const union address *address);
+/* Pending operations are discarded, and their buffers freed at once. */
+void node_close_endpoint(struct node *node);
+void node_close(struct node *node);
+
+/* With ANY_RANK, the endpoint's totals. */
+struct fi_weft_counters node_counters(const struct node *node, unsigned rank);
+
+/* fi_getinfo for a local address; frees the hints. */
+struct fi_info *node_discover(struct fi_info *hints, const char *provider,
+			      const union address *address);
+
+#endif

@@ -1,0 +1,249 @@
+#include "script.h"
+
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "breaker.h"
+
+struct opening {
+	struct node_options options;
+	union address address;
+};
+
+struct acquaintance {
+	unsigned rank;
+	union address address;
+};
+
+struct vigil {
+	double seconds;
+	struct tally tally;
+};
+
+struct reading {
+	unsigned rank;
+	struct fi_weft_counters counters;
+};
+
+void set_parameter(const char *name, const char *value)
+{
+	char variable[64];
+
+	snprintf(variable, sizeof(variable), "FI_OFI_WEFT_%s", name);
+	must_system(setenv(variable, value, 1));
+}
+
+static void open_step(struct node *node, void *argument)
+{
+	const struct opening *opening = argument;
+
+	node_close_endpoint(node);
+	node->options = opening->options;
+	if (!node->domain)
+		node_open_domain(node, &opening->address);
+	node_open_endpoint(node, &opening->address);
+}
+
+void open_endpoint(struct actor *actor, const struct node_options *options)
+{
+	struct opening opening = { .address = actor->address };
+
+	if (options)
+		opening.options = *options;
+	actor_order(actor, open_step, &opening, sizeof(opening));
+}
+
+static void close_step(struct node *node, void *unused)
+{
+	node_close_endpoint(node);
+}
+
+void close_endpoint(struct actor *actor)
+{
+	actor_order(actor, close_step, NULL, 0);
+}
+
+struct actor *start_node(const struct node_options *options)
+{
+	struct actor *actor = actor_start();
+
+	open_endpoint(actor, options);
+	actor_await(actor);
+	return actor;
+}
+
+void start_pair(struct actor **first, struct actor **second, const struct node_options *options)
+{
+	*first = actor_start();
+	*second = actor_start();
+	open_endpoint(*first, options);
+	open_endpoint(*second, options);
+	introduce(*first, *second);
+	actor_await(*first);
+	actor_await(*second);
+}
+
+static void insert_step(struct node *node, void *argument)
+{
+	const struct acquaintance *peer = argument;
+
+	node_insert(node, peer->rank, &peer->address);
+}
+
+void make_known(struct actor *actor, const struct actor *peer)
+{
+	struct acquaintance acquaintance = { peer->rank, peer->address };
+
+	actor_order(actor, insert_step, &acquaintance, sizeof(acquaintance));
+}
+
+void introduce(struct actor *first, struct actor *second)
+{
+	make_known(first, second);
+	make_known(second, first);
+}
+
+static void post_step(struct node *node, void *batch)
+{
+	traffic_post(node, batch);
+}
+
+void post_batch(struct actor *actor, const struct batch *batch)
+{
+	actor_order(actor, post_step, batch, sizeof(*batch));
+}
+
+static void finish_step(struct node *node, void *unused)
+{
+	traffic_finish(node);
+}
+
+void finish(struct actor *actor)
+{
+	actor_order(actor, finish_step, NULL, 0);
+}
+
+void finish_both(struct actor *first, struct actor *second)
+{
+	finish(first);
+	finish(second);
+	actor_await(first);
+	actor_await(second);
+}
+
+void exchange(struct actor *first, struct actor *second, unsigned count, size_t size)
+{
+	post(first, SEND, second, count, .size = size);
+	post(second, RECEIVE, first, count, .size = size);
+	post(second, SEND, first, count, .size = size);
+	post(first, RECEIVE, second, count, .size = size);
+	finish_both(first, second);
+}
+
+static void die_step(struct node *node, void *unused)
+{
+	raise(SIGKILL);
+}
+
+void die(struct actor *actor)
+{
+	actor_order(actor, die_step, NULL, 0);
+}
+
+static void settle_step(struct node *node, void *tally)
+{
+	*(struct tally *)tally = traffic_settle(node);
+}
+
+struct tally settle(struct actor *actor)
+{
+	struct tally tally = { 0 };
+
+	actor_run(actor, settle_step, &tally, sizeof(tally));
+	return tally;
+}
+
+static void watch_step(struct node *node, void *argument)
+{
+	struct vigil *vigil = argument;
+	double limit = now() + vigil->seconds;
+
+	traffic_poll(node);
+	while (traffic_wait(node, limit - now()))
+		continue;
+	vigil->tally = traffic_tally(node);
+}
+
+struct tally watch(struct actor *actor, double seconds)
+{
+	struct vigil vigil = { .seconds = seconds };
+
+	actor_run(actor, watch_step, &vigil, sizeof(vigil));
+	return vigil.tally;
+}
+
+static void counters_step(struct node *node, void *argument)
+{
+	struct reading *reading = argument;
+
+	reading->counters = node_counters(node, reading->rank);
+}
+
+struct fi_weft_counters peer_counters(struct actor *actor, const struct actor *peer)
+{
+	struct reading reading = { .rank = peer ? peer->rank : ANY_RANK };
+
+	actor_run(actor, counters_step, &reading, sizeof(reading));
+	return reading.counters;
+}
+
+struct fi_weft_counters counters(struct actor *actor)
+{
+	return peer_counters(actor, NULL);
+}
+
+static void reset_step(struct node *node, void *count)
+{
+	*(unsigned *)count = break_connections();
+}
+
+unsigned reset_connections(struct actor *actor)
+{
+	unsigned count = 0;
+
+	actor_run(actor, reset_step, &count, sizeof(count));
+	return count;
+}
+
+struct tally expect_failures(struct actor *actor, const struct actor *peer, unsigned count,
+			     int error)
+{
+	struct tally tally = settle(actor);
+	char port[16];
+
+	snprintf(port, sizeof(port), ":%u", address_port(&peer->address));
+	require(tally.failed == count, "%u operations failed, not %u: %s", tally.failed, count,
+		tally.text);
+	require(tally.error == error, "the error is \"%s\", not \"%s\": %s",
+		fi_strerror(tally.error), fi_strerror(error), tally.text);
+	require(strstr(tally.text, address_host()) && strstr(tally.text, port),
+		"\"%s\" does not name the peer, %s%s", tally.text, address_host(), port);
+	return tally;
+}
+
+void expect_drained(struct actor *actor)
+{
+	eventually(counters(actor).pending_ops == 0);
+	eventually(counters(actor).unacked_packets == 0);
+	eventually(counters(actor).wire_ids == 0);
+	require_that(counters(actor).unexpected_depth == 0);
+}
+
+void expect_quiet(struct actor *actor)
+{
+	if (actor->process)
+		actor_await(actor);
+	require(!actor_logged(actor, PROVIDER_LINE), "rank %u logged a warning", actor->rank);
+}

@@ -1,0 +1,27 @@
+/* A test program: its cases, each run in a process of its own, and its verdicts in TAP. */
+#ifndef HARNESS_SUITE_H
+#define HARNESS_SUITE_H
+
+#include <stddef.h>
+
+struct test_case {
+	const char *name;
+	void (*run)(void);
+};
+
+#define CASE(function)              \
+	{                           \
+#function, function \
+	}
+
+/* Runs up to at_once cases side by side; more than one suits cases that mostly sleep. */
+int suite_main(int argc, char **argv, const struct test_case *cases, size_t count,
+	       unsigned at_once);
+
+/* Picks the figure for --quick, for no option, or for --full. */
+size_t scaled(size_t quick, size_t usual, size_t full);
+
+/* Skips the case on a core without sockets. */
+void need_sockets(void);
+
+#endif

@@ -1,0 +1,57 @@
+/*
+ * Verified operations on a node. Operations of one kind to one peer are numbered, and so are the
+ * receives from it. Every completion is checked as it is read: its operation is still pending,
+ * and a message, read or fetch has brought exactly what its number demands.
+ */
+#ifndef HARNESS_TRAFFIC_H
+#define HARNESS_TRAFFIC_H
+
+#include "node.h"
+
+enum kind {
+	SEND,
+	RECEIVE,
+	WRITE,     /* with CQ data; write n fills slot n of the window, modulo WINDOW_SLOTS */
+	READ,      /* read n expects what write n left */
+	FETCH_ADD, /* adds one, so fetch n expects n */
+	KIND_COUNT,
+};
+
+struct batch {
+	enum kind kind;
+	unsigned rank; /* ANY_RANK: a receive that takes any message up to its size */
+	unsigned count;
+	size_t size; /* or ALL_SIZES */
+	uint64_t flags;
+	uint32_t first;  /* unless 0, the numbering jumps here */
+	unsigned window; /* unless 0, wait while so many operations are pending */
+	bool inject;     /* sends by fi_tinject */
+	bool backwards;  /* receives ask for their messages by exact tag, the last first */
+	bool unchecked;  /* the caller checks what a receive brings */
+	void *buffer;    /* unless NULL, the caller's own, which the caller fills */
+};
+
+/* What has happened since the last traffic_settle. */
+struct tally {
+	unsigned pending, succeeded, failed, failed_injects;
+	unsigned remote_writes; /* since the endpoint was opened */
+	int error, prov_errno;  /* of the last failure */
+	char text[256];         /* from fi_cq_strerror */
+};
+
+void traffic_open(struct node *node);
+void traffic_close(struct node *node);
+
+/* Waits only for room to post. */
+void traffic_post(struct node *node, const struct batch *batch);
+/* Reads completions without blocking, and yields the processor if there are none. */
+void traffic_poll(struct node *node);
+/* Waits once in the node's way; returns false if the time ran out. */
+bool traffic_wait(struct node *node, double seconds);
+/* Waits until nothing is pending, and starts a new tally. */
+struct tally traffic_settle(struct node *node);
+/* The same, and nothing may have failed. */
+void traffic_finish(struct node *node);
+struct tally traffic_tally(const struct node *node);
+
+#endif

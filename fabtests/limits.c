@@ -1,0 +1,133 @@
+/* Running out of descriptors or lockable memory is an error that names the limit, and it passes. */
+#include <linux/capability.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "harness/script.h"
+
+struct limit {
+	int resource;
+	rlim_t value;
+};
+
+static struct actor *poor, *peer;
+
+static void limit_step(struct node *node, void *argument)
+{
+	const struct limit *limit = argument;
+	struct rlimit setting;
+
+	must_system(getrlimit(limit->resource, &setting));
+	setting.rlim_cur = limit->value < setting.rlim_max ? limit->value : setting.rlim_max;
+	must_system(setrlimit(limit->resource, &setting));
+}
+
+static void set_limit(int resource, rlim_t value)
+{
+	struct limit limit = { resource, value };
+
+	actor_run(poor, limit_step, &limit, sizeof(limit));
+}
+
+static void use_up_descriptors(struct node *node, void *unused)
+{
+	limit_step(node, &(struct limit){ RLIMIT_NOFILE, 128 });
+	while (dup(STDERR_FILENO) >= 0)
+		continue;
+}
+
+static void expect_limit(int error, enum fi_weft_cause cause, const char *name)
+{
+	struct tally tally = expect_failures(poor, peer, 1, error);
+
+	require(FI_WEFT_CAUSE(tally.prov_errno) == cause && strstr(tally.text, name),
+		"\"%s\" does not blame %s", tally.text, name);
+}
+
+static void expect_recovery(int resource)
+{
+	set_limit(resource, RLIM_INFINITY);
+	post(poor, SEND, peer, 1, .size = 8, .first = 100);
+	post(peer, RECEIVE, poor, 1, .size = 8, .first = 100);
+	finish_both(poor, peer);
+}
+
+static void no_descriptor_for_a_dial(void)
+{
+	need_sockets();
+	set_parameter("DIAL_TIMEOUT", "300ms");
+	start_pair(&poor, &peer, NULL);
+	actor_order(poor, use_up_descriptors, NULL, 0);
+	post(poor, SEND, peer, 1, .size = 8);
+	expect_limit(FI_EMFILE, FI_WEFT_NO_DESCRIPTORS, "RLIMIT_NOFILE");
+	expect_recovery(RLIMIT_NOFILE);
+}
+
+/* The core drops no dial that it cannot accept, so the dial waits until there is room. */
+static void no_descriptor_for_an_answer(void)
+{
+	need_sockets();
+	start_pair(&poor, &peer, NULL);
+	actor_run(poor, use_up_descriptors, NULL, 0);
+	post(peer, SEND, poor, 1, .size = 8);
+	require_that(watch(peer, 0.3).pending == 1);
+	set_limit(RLIMIT_NOFILE, RLIM_INFINITY);
+	post(poor, RECEIVE, peer, 1, .size = 8);
+	finish_both(poor, peer);
+	note("the log has %u lines", actor_logged(poor, "."));
+}
+
+/* Root may lock any amount. Threads inherit this, so it precedes the domain. */
+static void give_up_privileges(struct node *node, void *unused)
+{
+	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
+	struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = { 0 };
+
+	must_system(syscall(SYS_capset, &header, none));
+}
+
+static void begin_unprivileged(void)
+{
+	if (over_sockets())
+		skip("this core locks no memory");
+	poor = actor_start();
+	actor_order(poor, give_up_privileges, NULL, 0);
+	open_endpoint(poor, NULL);
+	peer = start_node(NULL);
+	introduce(poor, peer);
+	actor_await(poor);
+}
+
+static void no_locked_memory_for_a_link(void)
+{
+	set_parameter("RECEIVE_MODE", "link");
+	set_parameter("DIAL_TIMEOUT", "1s");
+	begin_unprivileged();
+	set_limit(RLIMIT_MEMLOCK, 4 * KIB);
+	post(poor, SEND, peer, 1, .size = 8);
+	expect_limit(FI_ENOMEM, FI_WEFT_NO_LOCKED_MEMORY, "RLIMIT_MEMLOCK");
+	expect_recovery(RLIMIT_MEMLOCK);
+}
+
+static void what_cannot_be_locked_is_copied(void)
+{
+	begin_unprivileged();
+	exchange(poor, peer, 4, 10 * KIB);
+	set_limit(RLIMIT_MEMLOCK, usage_of(poor->process).pinned + 4 * KIB);
+	exchange(poor, peer, 1, 2 * MIB);
+	require_that(counters(poor).copied_bytes > 0 && counters(peer).copied_bytes > 0);
+}
+
+int main(int argc, char **argv)
+{
+	static const struct test_case cases[] = {
+		CASE(no_descriptor_for_a_dial),
+		CASE(no_descriptor_for_an_answer),
+		CASE(no_locked_memory_for_a_link),
+		CASE(what_cannot_be_locked_is_copied),
+	};
+
+	return suite_main(argc, argv, cases, COUNT_OF(cases), 2);
+}

@@ -1,0 +1,78 @@
+/* What an administrator finds in the log at FI_LOG_LEVEL=warn. */
+#include "harness/script.h"
+
+static struct actor *local, *remote;
+
+static void run_healthily(void)
+{
+	start_pair(&local, &remote, &(struct node_options){ .window = true });
+	exchange(local, remote, SIZE_COUNT, ALL_SIZES);
+	post(local, WRITE, remote, WINDOW_SLOTS, .size = LARGE);
+	post(local, FETCH_ADD, remote, 3);
+	finish(local);
+	actor_await(local);
+	actor_dismiss(remote);
+	eventually(counters(local).connections == 0);
+	actor_dismiss(local);
+}
+
+static void a_healthy_run_prints_nothing(void)
+{
+	run_healthily();
+	require_that(actor_logged(local, ".") == 0);
+	require_that(actor_logged(remote, ".") == 0);
+}
+
+static void the_summary_at_close(void)
+{
+	set_parameter("COUNTERS", "1");
+	run_healthily();
+	require_that(actor_logged(local, PROVIDER_LINE ".*atomics[^0-9]*3([^0-9]|$)") > 0);
+}
+
+static void a_flapping_link_cannot_flood_the_log(void)
+{
+	const unsigned flaps = scaled(40, 300, 5000);
+	double started = now();
+	unsigned lines;
+
+	start_pair(&local, &remote, NULL);
+	post(local, SEND, remote, 1, .size = LARGE);
+	for (unsigned flap = 0; flap < flaps; flap++) {
+		eventually(counters(local).connections == 1);
+		reset_connections(local);
+		eventually(counters(local).breaks > flap);
+	}
+	post(remote, RECEIVE, local, 1, .size = LARGE);
+	finish_both(local, remote);
+	lines = actor_logged(local, PROVIDER_LINE);
+	note("%u breaks in %.1f s gave %u lines", flaps, now() - started, lines);
+	require_that(actor_logged(local, PROVIDER_LINE ".*:%u", address_port(&remote->address)));
+	require_that(lines < 20 + now() - started);
+}
+
+static void a_lost_peer_comes_with_its_history(void)
+{
+	unsigned port;
+
+	set_parameter("DIAL_TIMEOUT", "1s");
+	start_pair(&local, &remote, NULL);
+	port = address_port(&remote->address);
+	post(local, SEND, remote, 1, .size = LARGE);
+	eventually(counters(remote).unexpected_depth == 1);
+	actor_kill(remote);
+	expect_failures(local, remote, 1, FI_ECONNREFUSED);
+	require_that(actor_logged(local, PROVIDER_LINE ".*:%u.*given up.*refused", port) == 1);
+}
+
+int main(int argc, char **argv)
+{
+	static const struct test_case cases[] = {
+		CASE(a_healthy_run_prints_nothing),
+		CASE(the_summary_at_close),
+		CASE(a_flapping_link_cannot_flood_the_log),
+		CASE(a_lost_peer_comes_with_its_history),
+	};
+
+	return suite_main(argc, argv, cases, COUNT_OF(cases), 2);
+}

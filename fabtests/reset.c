@@ -1,0 +1,127 @@
+/* A connection that breaks between two live endpoints is invisible to both. */
+#include "harness/breaker.h"
+#include "harness/script.h"
+
+#define MESSAGES 6
+#define FETCHES 4
+
+struct round {
+	unsigned number, peer;
+	unsigned resets; /* at most; then those that found a connection */
+	bool receives_first;
+};
+
+/* A connection is reset only while the provider counts it as established, and only once. */
+static void disturb(struct node *node, struct round *round, unsigned *done)
+{
+	struct fi_weft_counters before = node_counters(node, round->peer);
+
+	if (*done == round->resets || !before.connections || chance() > 0.3 || !break_connections())
+		return;
+	++*done;
+	for (double limit = now() + PATIENCE;
+	     node_counters(node, round->peer).breaks == before.breaks; traffic_poll(node))
+		require(now() < limit, "the reset went unnoticed");
+}
+
+/* Odd rounds read back what the round before wrote. */
+static void play_round(struct node *node, void *argument)
+{
+	struct round *round = argument;
+	struct batch batches[] = {
+		{ .kind = RECEIVE, .count = MESSAGES },
+		{ .kind = SEND,
+		  .count = MESSAGES,
+		  .flags = round->number % 3 ? 0 : FI_DELIVERY_COMPLETE },
+		{ .kind = FETCH_ADD, .count = FETCHES },
+		{ .kind = round->number % 2 ? READ : WRITE,
+		  .count = WINDOW_SLOTS,
+		  .flags = FI_DELIVERY_COMPLETE },
+	};
+	double limit = now() + PATIENCE;
+	unsigned done = 0;
+
+	for (size_t i = 0; i < COUNT_OF(batches); i++) {
+		struct batch *batch = &batches[(i + !round->receives_first) % COUNT_OF(batches)];
+
+		batch->rank = round->peer;
+		batch->size = ALL_SIZES;
+		if (batch->kind == READ)
+			batch->flags = 0;
+		traffic_post(node, batch);
+		disturb(node, round, &done);
+	}
+	while (traffic_tally(node).pending && !traffic_tally(node).error && now() < limit) {
+		disturb(node, round, &done);
+		traffic_poll(node);
+	}
+	traffic_finish(node);
+	round->resets = done;
+}
+
+static void check_totals(struct actor *actor, unsigned rounds, unsigned resets)
+{
+	struct fi_weft_counters totals;
+
+	eventually(watch(actor, 0).remote_writes == (rounds + 1) / 2 * WINDOW_SLOTS);
+	expect_drained(actor);
+	totals = counters(actor);
+	require_that(totals.breaks >= resets);
+	require_that(totals.replays > 0);
+	require_that(totals.failures == 0);
+	require_that(totals.atomics_served == (uint64_t)rounds * FETCHES);
+	require_that(watch(actor, 0).error == 0);
+}
+
+static void survive_resets(const char *mode)
+{
+	const unsigned wanted = scaled(over_sockets() ? 100 : 10, 1000, 20000);
+	unsigned resets[2] = { 0 }, rounds = 0;
+	struct actor *pair[2];
+
+	set_parameter("RECEIVE_MODE", mode);
+	start_pair(&pair[0], &pair[1], &(struct node_options){ .window = true });
+	for (; resets[0] < wanted / 2 || resets[1] < wanted / 2; rounds++) {
+		unsigned culprit = resets[1] < resets[0];
+		struct round round = { .number = rounds };
+
+		require(rounds < 10 * wanted, "the resets find no connection");
+		for (unsigned i = 0; i < 2; i++) {
+			round.peer = pair[!i]->rank;
+			round.resets = i == culprit ? 1 + (unsigned)(chance() * 6) : 0;
+			round.receives_first = chance() < 0.5;
+			actor_order(pair[i], play_round, &round, sizeof(round));
+		}
+		for (unsigned i = 0; i < 2; i++) {
+			actor_collect(pair[i], &round, sizeof(round));
+			resets[i] += round.resets;
+		}
+	}
+	for (unsigned i = 0; i < 2; i++) {
+		check_totals(pair[i], rounds, resets[i]);
+		note("rank %u reset %u connections in %u rounds, saw %lu break, replayed %lu "
+		     "packets",
+		     i, resets[i], rounds, (unsigned long)counters(pair[i]).breaks,
+		     (unsigned long)counters(pair[i]).replays);
+	}
+}
+
+static void resets_with_shared_receives(void)
+{
+	survive_resets("shared");
+}
+
+static void resets_with_link_receives(void)
+{
+	survive_resets("link");
+}
+
+int main(int argc, char **argv)
+{
+	static const struct test_case cases[] = {
+		CASE(resets_with_shared_receives),
+		CASE(resets_with_link_receives),
+	};
+
+	return suite_main(argc, argv, cases, COUNT_OF(cases), 2);
+}

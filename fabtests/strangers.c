@@ -1,0 +1,303 @@
+/* Whatever else connects to an endpoint's port harms no one, and is refused in words. */
+#include <poll.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include <rdma/fi_cm.h>
+#include <rdma/fi_endpoint.h>
+
+#include "harness/script.h"
+
+/* Every version of the protocol begins its hello with four bytes of magic and then its number. */
+#define VERSION_OFFSET 4
+#define HELLO_LIMIT 256
+
+/* A bare MSG endpoint's owner, which can take a dial and make one. */
+struct bare {
+	struct fi_info *info;
+	struct fid_fabric *fabric;
+	struct fid_eq *eq;
+	struct fid_pep *listener;
+	struct fid_domain *domain;
+	struct fid_cq *cq;
+	fid_t request;
+};
+
+struct hello {
+	union address address;
+	size_t size;
+	uint8_t bytes[HELLO_LIMIT];
+};
+
+static struct bare bare;
+static struct actor *server, *friend;
+
+static void begin(void)
+{
+	start_pair(&server, &friend, NULL);
+	exchange(server, friend, 1, 8);
+}
+
+/* The old connection is untouched, and a new one can be made. */
+static void check_unharmed(void)
+{
+	struct actor *newcomer = start_node(NULL);
+
+	introduce(server, newcomer);
+	exchange(newcomer, server, 5, ALL_SIZES);
+	exchange(server, friend, 5, ALL_SIZES);
+	require_that(counters(server).breaks == 0 && counters(server).connections == 2);
+}
+
+static void bare_listen(struct node *node, void *address)
+{
+	struct fi_eq_attr eq_attr = { .wait_obj = FI_WAIT_UNSPEC };
+	struct fi_cq_attr cq_attr = { .format = FI_CQ_FORMAT_MSG };
+	struct fi_info *hints = fi_allocinfo();
+
+	require_that(hints);
+	hints->caps = FI_MSG;
+	hints->ep_attr->type = FI_EP_MSG;
+	hints->domain_attr->mr_mode =
+		FI_MR_LOCAL | FI_MR_VIRT_ADDR | FI_MR_ALLOCATED | FI_MR_PROV_KEY;
+	bare.info = node_discover(hints, core_name(), address);
+	must(fi_fabric(bare.info->fabric_attr, &bare.fabric, NULL));
+	must(fi_eq_open(bare.fabric, &eq_attr, &bare.eq, NULL));
+	must(fi_domain(bare.fabric, bare.info, &bare.domain, NULL));
+	must(fi_cq_open(bare.domain, &cq_attr, &bare.cq, NULL));
+	must(fi_passive_ep(bare.fabric, bare.info, &bare.listener, NULL));
+	must(fi_pep_bind(bare.listener, &bare.eq->fid, 0));
+	must(fi_listen(bare.listener));
+}
+
+/* Waits for a dial or a rejection, and returns what it carried. */
+static uint32_t bare_await(struct hello *hello)
+{
+	struct fi_eq_err_entry error = { .err_data = hello->bytes, .err_data_size = HELLO_LIMIT };
+	static _Alignas(max_align_t) char space[sizeof(struct fi_eq_cm_entry) + HELLO_LIMIT];
+	struct fi_eq_cm_entry *entry = (void *)space;
+	uint32_t event = 0;
+	ssize_t size;
+
+	eventually((size = fi_eq_read(bare.eq, &event, space, sizeof(space), 0)) != -FI_EAGAIN);
+	if (size == -FI_EAVAIL) {
+		must(fi_eq_readerr(bare.eq, &error, 0));
+		hello->size = error.err_data_size;
+		return 0;
+	}
+	must(size);
+	hello->size = size - sizeof(*entry);
+	memcpy(hello->bytes, entry->data, hello->size);
+	if (event == FI_CONNREQ)
+		bare.request = entry->info->handle;
+	return event;
+}
+
+static void bare_take_dial(struct node *node, void *hello)
+{
+	require_that(bare_await(hello) == FI_CONNREQ);
+}
+
+static void bare_reject(struct node *node, void *argument)
+{
+	const struct hello *hello = argument;
+
+	must(fi_reject(bare.listener, bare.request, hello->bytes, hello->size));
+	/* Some cores send the rejection only as their event queue is read. */
+	fi_eq_read(bare.eq, &(uint32_t){ 0 }, &(struct fi_eq_cm_entry){ 0 },
+		   sizeof(struct fi_eq_cm_entry), FI_PEEK);
+}
+
+/* Dials with the hello, which must be rejected, and returns the rejection in its place. */
+static void bare_dial(struct node *node, void *argument)
+{
+	struct hello *hello = argument;
+	struct fi_info *info = fi_dupinfo(bare.info);
+	struct fid_ep *ep;
+
+	require_that(info);
+	((struct sockaddr_in *)info->src_addr)->sin_port = 0;
+	info->dest_addrlen = address_size(&hello->address);
+	info->dest_addr = malloc(info->dest_addrlen);
+	require_that(info->dest_addr);
+	memcpy(info->dest_addr, &hello->address, info->dest_addrlen);
+	must(fi_endpoint(bare.domain, info, &ep, NULL));
+	must(fi_ep_bind(ep, &bare.eq->fid, 0));
+	must(fi_ep_bind(ep, &bare.cq->fid, FI_TRANSMIT | FI_RECV));
+	must(fi_enable(ep));
+	must(fi_connect(ep, &hello->address, hello->bytes, hello->size));
+	require(bare_await(hello) == 0, "the dial was not rejected");
+	must(fi_close(&ep->fid));
+	fi_freeinfo(info);
+}
+
+/* The stranger comes by a true hello by having a new endpoint dial it. */
+static struct actor *overhear(struct actor *stranger, struct hello *hello)
+{
+	struct actor *dialer = start_node(NULL);
+
+	actor_run(stranger, bare_listen, &stranger->address, sizeof(stranger->address));
+	make_known(dialer, stranger);
+	post(dialer, SEND, stranger, 1, .size = 8);
+	actor_run(stranger, bare_take_dial, hello, sizeof(*hello));
+	hello->address = server->address;
+	return dialer;
+}
+
+/* The stranger stands between two endpoints, and makes each look newer to the other. */
+static void another_wire_version(void)
+{
+	struct actor *stranger = actor_start(), *dialer;
+	struct hello hello = { 0 };
+	struct tally tally;
+
+	begin();
+	dialer = overhear(stranger, &hello);
+	hello.bytes[VERSION_OFFSET]++;
+	actor_run(stranger, bare_dial, &hello, sizeof(hello));
+	require_that(actor_logged(server, PROVIDER_LINE ".*version") == 1);
+
+	require(hello.size > VERSION_OFFSET, "the rejection gives no reason");
+	hello.bytes[VERSION_OFFSET]++;
+	actor_run(stranger, bare_reject, &hello, sizeof(hello));
+	tally = settle(dialer);
+	require(FI_WEFT_CAUSE(tally.prov_errno) == FI_WEFT_VERSION && strstr(tally.text, "version"),
+		"the send ended with \"%s\"", tally.text);
+	actor_kill(stranger);
+	check_unharmed();
+}
+
+static void broken_hellos(void)
+{
+	struct actor *stranger = actor_start();
+	struct hello whole = { 0 };
+
+	begin();
+	actor_kill(overhear(stranger, &whole));
+	for (size_t size = 0; size < whole.size; size += scaled(9, 1, 1)) {
+		struct hello half = whole, junk = whole;
+
+		half.size = size;
+		actor_run(stranger, bare_dial, &half, sizeof(half));
+		payload_fill(junk.bytes, junk.size, 0, size);
+		actor_run(stranger, bare_dial, &junk, sizeof(junk));
+	}
+	require_that(actor_logged(server, PROVIDER_LINE ".*hello") > 0);
+	actor_kill(stranger);
+	check_unharmed();
+}
+
+/* The first bytes of a true dial as they are on the socket, the core's own header included. */
+static size_t overhear_stream(char *bytes, size_t limit)
+{
+	struct actor *decoy = actor_start(), *dialer = start_node(NULL);
+	struct pollfd wait = { .fd = decoy->port_holder, .events = POLLIN };
+	ssize_t size;
+
+	must_system(listen(wait.fd, 1));
+	make_known(dialer, decoy);
+	post(dialer, SEND, decoy, 1, .size = 8);
+	require_that(poll(&wait, 1, (int)(PATIENCE * 1000)) == 1);
+	wait.fd = accept(wait.fd, NULL, NULL);
+	require_that(poll(&wait, 1, (int)(PATIENCE * 1000)) == 1);
+	size = recv(wait.fd, bytes, limit, 0);
+	require_that(size > 0);
+	actor_kill(dialer);
+	close(wait.fd);
+	return size;
+}
+
+static int say(const void *bytes, size_t size)
+{
+	int connection = sockets_dial(&server->address);
+
+	must_system(send(connection, bytes, size, MSG_NOSIGNAL));
+	return connection;
+}
+
+/* These connections stay open until the case ends. */
+static void junk_and_silence(void)
+{
+	static const char request[] = "GET / HTTP/1.0\r\n\r\n";
+	char junk[4096];
+
+	need_sockets();
+	begin();
+	for (uint32_t i = 0; i < 20; i++) {
+		payload_fill(junk, sizeof(junk), i, ~i);
+		say(junk + 16, 1 + (size_t)i * i * 10);
+		close(say(junk, sizeof(junk)));
+		say("", 0);
+	}
+	say(request, sizeof(request) - 1);
+	check_unharmed();
+}
+
+static void half_a_dial(void)
+{
+	char dial[512];
+	size_t size;
+
+	need_sockets();
+	begin();
+	size = overhear_stream(dial, sizeof(dial));
+	for (size_t part = 1; part < size; part += 7) {
+		say(dial, part);
+		close(say(dial, part));
+	}
+	check_unharmed();
+}
+
+/* ofi_rxm dials again for as long as one tries to send. */
+static void send_by_rxm(struct node *node, void *address)
+{
+	struct fi_info *hints = fi_allocinfo();
+	union address own = address_parse(address_host(), 0);
+	struct fi_av_attr av_attr = { 0 };
+	struct fi_cq_attr cq_attr = { .format = FI_CQ_FORMAT_TAGGED };
+	char provider[64];
+
+	require_that(hints);
+	snprintf(provider, sizeof(provider), "%s;ofi_rxm", core_name());
+	hints->caps = FI_MSG;
+	hints->ep_attr->type = FI_EP_RDM;
+	hints->domain_attr->mr_mode =
+		FI_MR_LOCAL | FI_MR_VIRT_ADDR | FI_MR_ALLOCATED | FI_MR_PROV_KEY;
+	node->info = node_discover(hints, provider, &own);
+	must(fi_fabric(node->info->fabric_attr, &node->fabric, NULL));
+	must(fi_domain(node->fabric, node->info, &node->domain, NULL));
+	must(fi_av_open(node->domain, &av_attr, &node->av, NULL));
+	must(fi_cq_open(node->domain, &cq_attr, &node->cq, NULL));
+	must(fi_endpoint(node->domain, node->info, &node->ep, NULL));
+	must(fi_ep_bind(node->ep, &node->av->fid, 0));
+	must(fi_ep_bind(node->ep, &node->cq->fid, FI_TRANSMIT | FI_RECV));
+	must(fi_enable(node->ep));
+	node_insert(node, 0, address);
+	eventually(fi_inject(node->ep, "rxm", 3, node->peers[0]) == 0);
+	fail("ofi_rxm was given a connection");
+}
+
+static void an_rxm_client(void)
+{
+	struct actor *stranger;
+
+	begin();
+	must_system(setenv("FI_UNIVERSE_SIZE", "16", 1));
+	stranger = actor_start();
+	actor_order(stranger, send_by_rxm, &server->address, sizeof(server->address));
+	eventually(actor_logged(server, PROVIDER_LINE ".*protocol") || actor_is_idle(stranger));
+	check_unharmed();
+	actor_kill(stranger);
+}
+
+int main(int argc, char **argv)
+{
+	static const struct test_case cases[] = {
+		CASE(another_wire_version), CASE(broken_hellos), CASE(junk_and_silence),
+		CASE(half_a_dial),          CASE(an_rxm_client),
+	};
+
+	return suite_main(argc, argv, cases, COUNT_OF(cases), 2);
+}
