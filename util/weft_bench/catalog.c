@@ -1,0 +1,99 @@
+#include "catalog.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "tests.h"
+
+const struct axis axes[AXIS_COUNT] = {
+	[AXIS_SIZE] = { "8,4k,16k,64k,1M", 1, MAX_SIZE, NULL },
+	[AXIS_SMALL] = { "8", SMALL, SMALL, NULL },
+	[AXIS_DEPTH] = { "64,16384", 1, MAX_DEPTH, "deep" },
+	[AXIS_BACKLOG] = { "16384", 1, MAX_DEPTH, "deep" },
+	[AXIS_PEERS] = { "32", 2, MAX_PEERS, "peers" },
+	[AXIS_SCALE] = { "10,100,1000", 2, MAX_PEERS, "peers" },
+};
+
+const struct figure figures[FIGURE_COUNT] = {
+	[FIGURE_LATENCY] = { "latency", "Latency", "us", 1e-6, false },
+	[FIGURE_BANDWIDTH] = { "bandwidth", "Bandwidth", "MB/s", 1e6, true },
+	[FIGURE_SEND_RATE] = { "rate", "Send rate", "M/s", 1e6, true },
+	[FIGURE_INJECT_RATE] = { "inject", "Inject rate", "M/s", 1e6, true },
+	[FIGURE_DELAY] = { "delay", "Delay of 8 injects", "us", 1e-6, false },
+	[FIGURE_POSTED] = { "posted", "Match posted", "us", 1e-6, false },
+	[FIGURE_UNEXPECTED] = { "unexpected", "Match unexpected", "us", 1e-6, false },
+	[FIGURE_BACKLOG] = { "backlog", "Unexpected message", "B", 1, false },
+	[FIGURE_FIRST] = { "first", "First round trip", "ms", 1e-3, false },
+	[FIGURE_RESIDENT] = { "resident", "Resident memory", "MiB", 1 << 20, false },
+	[FIGURE_IDLE_PEER] = { "idle-peer", "Added idle peer", "KiB", 1 << 10, false },
+	[FIGURE_SCALE_MESSAGE] = { "scale-message", "Send and receive", "us", 1e-6, false },
+	[FIGURE_SCALE_PROGRESS] = { "scale-progress", "Idle progress call", "us", 1e-6, false },
+	[FIGURE_SCALE_NEW_PEER] = { "scale-new-peer", "New peer", "us", 1e-6, false },
+	[FIGURE_SCALE_MEMORY] = { "scale-memory", "Memory for peers", "MiB", 1 << 20, false },
+};
+
+const struct test tests[TEST_COUNT] = {
+	{ "latency", "half a round trip, at each size", test_latency, AXIS_SIZE, FIGURE_LATENCY,
+	  FIGURE_LATENCY, .needs_rdm = false },
+	{ "bandwidth", "windows of sends with a reply after each, at each size", test_bandwidth,
+	  AXIS_SIZE, FIGURE_BANDWIDTH, FIGURE_BANDWIDTH, .needs_rdm = false },
+	{ "rate", "8-byte sends in windows of 64", test_send_rate, AXIS_SMALL, FIGURE_SEND_RATE,
+	  FIGURE_SEND_RATE, .needs_rdm = false },
+	{ "inject", "8-byte injects in windows of 64", test_inject_rate, AXIS_SMALL,
+	  FIGURE_INJECT_RATE, FIGURE_INJECT_RATE, .needs_rdm = false },
+	{ "delay", "8 injects whose sender then computes for 2 ms", test_delay, AXIS_SMALL,
+	  FIGURE_DELAY, FIGURE_DELAY, .needs_rdm = false },
+	{ "posted", "messages that match the newest posted receive, at each depth", test_posted,
+	  AXIS_DEPTH, FIGURE_POSTED, FIGURE_POSTED, .needs_rdm = true },
+	{ "unexpected", "receives that match the newest waiting message, at each depth",
+	  test_unexpected, AXIS_DEPTH, FIGURE_UNEXPECTED, FIGURE_UNEXPECTED, .needs_rdm = true },
+	{ "backlog", "memory for an unexpected 8-byte message", test_backlog, AXIS_BACKLOG,
+	  FIGURE_BACKLOG, FIGURE_BACKLOG, .needs_rdm = true, .weighs_memory = true },
+	{ "first", "the first round trip, with connecting", test_first, AXIS_SMALL, FIGURE_FIRST,
+	  FIGURE_FIRST, .meets_itself = true },
+	{ "memory", "resident memory with many peers, and for each added one", test_memory,
+	  AXIS_PEERS, FIGURE_RESIDENT, FIGURE_IDLE_PEER, .needs_rdm = true, .weighs_memory = true,
+	  .meets_itself = true },
+	{ "scale", "costs and memory as peers grow (only on request)", test_scale, AXIS_SCALE,
+	  FIGURE_SCALE_MESSAGE, FIGURE_SCALE_MEMORY, .weighs_memory = true, .meets_itself = true,
+	  .on_request = true },
+};
+
+const struct test *test_find(const char *name)
+{
+	for (size_t i = 0; i < TEST_COUNT; i++)
+		if (!strcmp(tests[i].name, name))
+			return &tests[i];
+	return NULL;
+}
+
+bool test_shares_trial(const struct test *test)
+{
+	return test->axis == AXIS_SIZE;
+}
+
+uint64_t job_peers(const struct job *job)
+{
+	enum axis_id axis = job->test->axis;
+
+	return axis == AXIS_PEERS || axis == AXIS_SCALE ? job->steps.at[0] : 1;
+}
+
+unsigned job_groups(const struct job *job)
+{
+	return (unsigned)((job_peers(job) + GROUP_PEERS - 1) / GROUP_PEERS);
+}
+
+void axis_describe(enum axis_id axis, uint64_t step, char *text)
+{
+	static const char *const units[] = { "B", "KiB", "MiB", "GiB" };
+	const char *noun = axes[axis].noun;
+	size_t unit = 0;
+
+	while (!noun && step % 1024 == 0 && unit + 1 < COUNT_OF(units)) {
+		step /= 1024;
+		unit++;
+	}
+	snprintf(text, TEXT_SIZE, "%" PRIu64 " %s", step, noun ? noun : units[unit]);
+}

@@ -1,0 +1,81 @@
+/* The tests, and the figures that they yield. */
+#ifndef BENCH_CATALOG_H
+#define BENCH_CATALOG_H
+
+#include "job.h"
+
+struct side;
+
+/* What a test's steps are, and so which option chooses them. */
+enum axis_id {
+	AXIS_SIZE,
+	AXIS_SMALL,
+	AXIS_DEPTH,
+	AXIS_BACKLOG,
+	AXIS_PEERS,
+	AXIS_SCALE,
+	AXIS_COUNT
+};
+
+struct axis {
+	const char *defaults;
+	uint64_t least, most;
+	const char *noun; /* NULL for bytes */
+};
+
+enum figure_id {
+	FIGURE_LATENCY,
+	FIGURE_BANDWIDTH,
+	FIGURE_SEND_RATE,
+	FIGURE_INJECT_RATE,
+	FIGURE_DELAY,
+	FIGURE_POSTED,
+	FIGURE_UNEXPECTED,
+	FIGURE_BACKLOG,
+	FIGURE_FIRST,
+	FIGURE_RESIDENT,
+	FIGURE_IDLE_PEER,
+	FIGURE_SCALE_MESSAGE,
+	FIGURE_SCALE_PROGRESS,
+	FIGURE_SCALE_NEW_PEER,
+	FIGURE_SCALE_MEMORY,
+	FIGURE_COUNT,
+};
+
+struct figure {
+	const char *name, *title, *unit;
+	double per_unit; /* tests record seconds, bytes and counts a second */
+	bool more_is_better;
+};
+
+struct test {
+	const char *name, *summary;
+	void (*run)(struct side *side, uint64_t step); /* on every side */
+	enum axis_id axis;
+	enum figure_id first_figure, last_figure;
+	bool needs_rdm;     /* has no meaning for a bare connection */
+	bool weighs_memory; /* huge pages would blur it */
+	bool meets_itself;  /* opens its routes as part of what it measures */
+	bool on_request;    /* too slow to run by default */
+};
+
+enum {
+	TEST_COUNT = 11
+};
+
+extern const struct axis axes[AXIS_COUNT];
+extern const struct figure figures[FIGURE_COUNT];
+extern const struct test tests[TEST_COUNT];
+
+const struct test *test_find(const char *name);
+
+/* Sizes share one trial; any other step leaves traces, and gets processes of its own. */
+bool test_shares_trial(const struct test *test);
+
+uint64_t job_peers(const struct job *job);
+unsigned job_groups(const struct job *job);
+
+/* Writes "64 KiB" or "32 peers" into text, of TEXT_SIZE bytes. */
+void axis_describe(enum axis_id axis, uint64_t step, char *text);
+
+#endif

@@ -1,0 +1,85 @@
+/*
+ * One process's libfabric objects, opened with the same hints for every provider. RDM endpoints and
+ * bare MSG connections both appear as numbered routes, so a test has one loop for the two.
+ * A call that fails gives the trial up.
+ */
+#ifndef BENCH_FABRIC_H
+#define BENCH_FABRIC_H
+
+#include <rdma/fabric.h>
+#include <rdma/fi_domain.h>
+#include <rdma/fi_endpoint.h>
+
+#include "job.h"
+
+enum {
+	WINDOW = 64
+}; /* messages in flight before a reply is awaited */
+
+struct name {
+	size_t length;
+	char bytes[FI_NAME_MAX];
+};
+
+struct route {
+	struct fid_ep *endpoint;
+	fi_addr_t address;
+};
+
+union context {
+	struct fi_context2 provider_part;
+	union context *next_free;
+};
+
+struct fabric_plan {
+	const char *provider, *address;
+	bool bare;
+	size_t routes;
+	size_t largest_message;
+	size_t most_pending; /* operations posted and not yet completed */
+};
+
+struct fabric {
+	struct fi_info *info;
+	struct fid_fabric *handle;
+	struct fid_domain *domain;
+	struct fid_cq *cq;
+	struct fid_av *av;        /* RDM only */
+	struct fid_eq *eq;        /* bare only */
+	struct fid_pep *listener; /* bare only */
+	struct fid_mr *region;    /* if the provider asks for one */
+	void *descriptor;
+	bool bare;
+
+	struct fid_ep **endpoints;
+	size_t endpoint_count;
+	struct route *routes;
+
+	uint8_t *outgoing, *incoming;
+	union context *contexts, *unused_contexts, *free_contexts;
+	size_t pending_sends;
+	uint64_t received_bytes;
+	size_t unclaimed_receives; /* completed, and not yet waited for */
+
+	double stall_seconds;
+	bool shares_cpu;             /* with the process that it waits for */
+	void (*while_waiting)(void); /* called now and then during a long wait; may be NULL */
+};
+
+/* The caller sets the last three members itself. */
+void fabric_open(struct fabric *fabric, const struct fabric_plan *plan);
+void fabric_close(struct fabric *fabric);
+
+/* Opens an RDM endpoint, or the one listener that all bare connections share. */
+struct fid_ep *fabric_add_endpoint(struct fabric *fabric, struct name *name);
+
+fi_addr_t fabric_insert(struct fabric *fabric, const struct name *name);
+
+/* The two ends of a bare connection. Both return once it is established. */
+struct fid_ep *fabric_connect(struct fabric *fabric, const struct name *name);
+struct fid_ep *fabric_accept(struct fabric *fabric);
+
+/* Gives up unless result, of the libfabric function call, is zero or more. */
+void fabric_check(const char *call, ssize_t result);
+
+#endif

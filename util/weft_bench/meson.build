@@ -1,0 +1,8 @@
+bench_transfer_sources = files('fabric.c', 'system.c', 'transfer.c')
+
+weft_bench = executable('weft_bench', bench_transfer_sources,
+                        'catalog.c', 'chart.c', 'control.c', 'main.c', 'options.c', 'results.c',
+                        'side.c', 'table.c', 'test_matching.c', 'test_peers.c', 'test_traffic.c',
+                        'trial.c',
+                        dependencies: [libfabric, cc.find_library('m')],
+                        install: true)

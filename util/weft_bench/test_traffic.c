@@ -1,0 +1,179 @@
+/* Latency, bandwidth, rate and delay between two endpoints. Receives are always posted in time. */
+#include "system.h"
+#include "tests.h"
+
+enum {
+	BURST = 8,
+	LEAST_WINDOW = 2,
+	MOST_WINDOW_BYTES = 64 << 20
+};
+
+#define COMPUTE_SECONDS 2e-3
+
+typedef void (*sender)(struct fabric *fabric, size_t route, size_t size, uint64_t tag);
+
+/* A figure counts only after both sides have found the payload whole. */
+static double measure_checked(struct side *side, side_loop loop, bool receives_data)
+{
+	double seconds;
+
+	transfer_prepare(&side->fabric, side->step);
+	seconds = side_measure(side, loop);
+	if (receives_data)
+		transfer_verify(&side->fabric, side->step);
+	side_await_server(side, 0);
+	return seconds;
+}
+
+/* Each side posts a receive one turn ahead, while its own message is under way. */
+static double ping_pong(struct side *side, uint64_t count)
+{
+	struct fabric *fabric = &side->fabric;
+	uint64_t posted = 0, ahead = side->measures ? 1 : 2;
+	double start;
+
+	for (; posted < ahead && posted < count; posted++)
+		transfer_receive(fabric, 0, side->step, TAG_DATA);
+	side_await_server(side, 0);
+	start = now();
+	for (uint64_t i = 0; i < count; i++) {
+		if (!side->measures)
+			transfer_wait(fabric, 1);
+		transfer_inject(fabric, 0, side->step, TAG_DATA);
+		if (posted++ < count)
+			transfer_receive(fabric, 0, side->step, TAG_DATA);
+		if (side->measures)
+			transfer_wait(fabric, 1);
+	}
+	transfer_wait(fabric, 0);
+	return now() - start;
+}
+
+void test_latency(struct side *side, uint64_t size)
+{
+	side_record(side, FIGURE_LATENCY, measure_checked(side, ping_pong, true) / 2);
+}
+
+static size_t window_for(size_t size)
+{
+	size_t window = MOST_WINDOW_BYTES / size;
+
+	if (window > WINDOW)
+		return WINDOW;
+	return window < LEAST_WINDOW ? LEAST_WINDOW : window;
+}
+
+static void post_receives(struct side *side, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		transfer_receive(&side->fabric, 0, side->step, TAG_DATA);
+}
+
+static void serve_windows(struct side *side, uint64_t count, size_t window)
+{
+	post_receives(side, window);
+	side_await_server(side, 0);
+	while (count--) {
+		transfer_wait(&side->fabric, window);
+		if (count)
+			post_receives(side, window);
+		transfer_inject(&side->fabric, 0, 1, TAG_SIGNAL);
+	}
+}
+
+static double stream(struct side *side, uint64_t count, sender send)
+{
+	struct fabric *fabric = &side->fabric;
+	size_t window = window_for(side->step);
+	double start;
+
+	if (!side->measures) {
+		serve_windows(side, count, window);
+		return 0;
+	}
+	side_await_server(side, 0);
+	start = now();
+	while (count--) {
+		transfer_receive(fabric, 0, 1, TAG_SIGNAL);
+		for (size_t i = 0; i < window; i++)
+			send(fabric, 0, side->step, TAG_DATA);
+		transfer_wait(fabric, 1);
+	}
+	return (now() - start) / (double)window;
+}
+
+static double stream_sends(struct side *side, uint64_t count)
+{
+	return stream(side, count, transfer_send);
+}
+
+static double stream_injects(struct side *side, uint64_t count)
+{
+	return stream(side, count, transfer_inject);
+}
+
+void test_bandwidth(struct side *side, uint64_t size)
+{
+	double seconds = measure_checked(side, stream_sends, !side->measures);
+
+	side_record(side, FIGURE_BANDWIDTH, (double)size / seconds);
+}
+
+void test_send_rate(struct side *side, uint64_t size)
+{
+	side_record(side, FIGURE_SEND_RATE,
+		    1 / measure_checked(side, stream_sends, !side->measures));
+}
+
+void test_inject_rate(struct side *side, uint64_t size)
+{
+	side_record(side, FIGURE_INJECT_RATE,
+		    1 / measure_checked(side, stream_injects, !side->measures));
+}
+
+static void burst_and_compute(struct side *side)
+{
+	double end;
+
+	transfer_receive(&side->fabric, 0, side->step, TAG_SIGNAL);
+	side_await_server(side, 0);
+	transfer_wait(&side->fabric, 1);
+	for (int i = 0; i < BURST; i++)
+		transfer_inject(&side->fabric, 0, side->step, TAG_DATA);
+	end = now() + COMPUTE_SECONDS;
+	while (now() < end)
+		continue;
+}
+
+/* The receiver asks for the burst and times it, so two hosts need no common clock. */
+static double time_burst(struct side *side)
+{
+	double start;
+
+	post_receives(side, BURST);
+	side_await_server(side, 0);
+	start = now();
+	transfer_inject(&side->fabric, 0, side->step, TAG_SIGNAL);
+	transfer_wait(&side->fabric, BURST);
+	return now() - start;
+}
+
+static double bursts(struct side *side, uint64_t count)
+{
+	double seconds = 0;
+
+	while (count--) {
+		if (side->measures)
+			seconds += time_burst(side);
+		else
+			burst_and_compute(side);
+	}
+	return seconds;
+}
+
+void test_delay(struct side *side, uint64_t size)
+{
+	double request = measure_checked(side, ping_pong, true) / 2;
+
+	side_record(side, FIGURE_DELAY, measure_checked(side, bursts, true) - request);
+}

@@ -1,0 +1,35 @@
+/* The tests' bodies. Each runs on the measuring side and on the serving sides at once. */
+#ifndef BENCH_TESTS_H
+#define BENCH_TESTS_H
+
+#include "side.h"
+
+enum {
+	SMALL = 8
+}; /* bytes */
+
+/* Matching tests use the tags from TAG_FIRST_QUEUED on. */
+enum {
+	TAG_DATA,
+	TAG_SIGNAL,
+	TAG_FIRST_QUEUED
+};
+
+/* test_traffic.c */
+void test_latency(struct side *side, uint64_t size);
+void test_bandwidth(struct side *side, uint64_t size);
+void test_send_rate(struct side *side, uint64_t size);
+void test_inject_rate(struct side *side, uint64_t size);
+void test_delay(struct side *side, uint64_t size);
+
+/* test_matching.c */
+void test_posted(struct side *side, uint64_t depth);
+void test_unexpected(struct side *side, uint64_t depth);
+void test_backlog(struct side *side, uint64_t depth);
+
+/* test_peers.c */
+void test_first(struct side *side, uint64_t size);
+void test_memory(struct side *side, uint64_t peers);
+void test_scale(struct side *side, uint64_t peers);
+
+#endif
