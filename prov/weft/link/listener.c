@@ -1,0 +1,232 @@
+#include "link/listener.h"
+
+#include <stdlib.h>
+
+#include <rdma/fi_cm.h>
+
+#include "link/discover.h"
+#include "link/link.h"
+#include "link/receive.h"
+
+/* Fruitless reads before it is worth a millisecond to reset the descriptor. */
+#define WEFT_IDLE_READS 8
+
+/* libfabric frees what an info points to, so this memory is malloc's. */
+static bool weft_info_set_address(void **field, size_t *length, const void *sockaddr)
+{
+	size_t size = sockaddr ? weft_sockaddr_size(sockaddr) : 0;
+	void *copy = size ? malloc(size) : NULL;
+
+	if (copy)
+		memcpy(copy, sockaddr, size);
+	free(*field);
+	*field = copy;
+	*length = copy ? size : 0;
+	return copy || !size;
+}
+
+static struct fi_info *weft_core_info(const struct weft_core *core, const void *source,
+				      const void *destination)
+{
+	struct fi_info *info = fi_dupinfo(core->info);
+
+	if (info && weft_info_set_address(&info->src_addr, &info->src_addrlen, source) &&
+	    weft_info_set_address(&info->dest_addr, &info->dest_addrlen, destination)) {
+		weft_link_size_queues(core, info);
+		return info;
+	}
+	fi_freeinfo(info);
+	return NULL;
+}
+
+struct fi_info *weft_listener_route(const struct weft_listener *from, const struct weft_addr *to)
+{
+	union weft_sockaddr source = from->sockaddr, destination;
+
+	source.v4.sin_port = 0;
+	weft_addr_to_sockaddr(to, source.any.sa_family == AF_INET6 ? source.v6.sin6_scope_id : 0,
+			      &destination);
+	return weft_core_info(from->core, &source, &destination);
+}
+
+static bool weft_listener_adopt(struct weft_listener *listener, const struct fi_info *info)
+{
+	union weft_sockaddr *own = &listener->sockaddr;
+	in_port_t port = own->v4.sin_port;
+
+	if (!info->src_addr || ((struct sockaddr *)info->src_addr)->sa_family != own->any.sa_family)
+		return false;
+	memcpy(own, info->src_addr, weft_sockaddr_size(own));
+	own->v4.sin_port = port;
+	weft_addr_from_sockaddr(&listener->name, own);
+	return !weft_addr_is_wildcard(&listener->name);
+}
+
+/* A wildcard is no name: take the first address that the core would choose by itself. */
+static int weft_listener_make_concrete(struct weft_listener *listener)
+{
+	const struct weft_core *core = listener->core;
+	struct fi_info *like = weft_core_info(core, NULL, NULL), *cores, *info;
+	int ret;
+
+	if (!like)
+		return -FI_ENOMEM;
+	free(like->fabric_attr->name);
+	like->fabric_attr->name = NULL;
+	if (!core->traits.device) {
+		free(like->domain_attr->name);
+		like->domain_attr->name = NULL;
+	}
+	ret = weft_discover(NULL, NULL, 0, like, false, &cores);
+	fi_freeinfo(like);
+	if (ret)
+		return ret;
+	for (info = cores; info && !weft_listener_adopt(listener, info);)
+		info = info->next;
+	ret = info ? 0 : -FI_EADDRNOTAVAIL;
+	fi_freeinfo(cores);
+	return ret;
+}
+
+static int weft_listener_learn_name(struct weft_listener *listener)
+{
+	size_t size = sizeof(listener->sockaddr);
+	int ret = fi_getname(&listener->pep->fid, &listener->sockaddr, &size);
+
+	if (ret)
+		return ret;
+	if (!weft_sockaddr_size(&listener->sockaddr))
+		return -FI_EADDRNOTAVAIL;
+	weft_addr_from_sockaddr(&listener->name, &listener->sockaddr);
+	return weft_addr_is_wildcard(&listener->name) ? weft_listener_make_concrete(listener) : 0;
+}
+
+static int weft_listener_listen(struct weft_listener *listener, struct fi_info *info)
+{
+	struct fid_fabric *fabric = listener->core->fabric;
+	struct fid_pep *pep;
+	int ret;
+
+	if (listener->core->traits.eq_is_fabric_wide) {
+		ret = fi_fabric(info->fabric_attr, &fabric, NULL);
+		if (ret)
+			return ret;
+		listener->own_fabric = fabric;
+	}
+	ret = weft_notices_open(&listener->notices, fabric);
+	if (!ret)
+		ret = fi_passive_ep(fabric, info, &pep, listener);
+	if (ret)
+		return ret;
+	listener->pep = pep;
+	ret = fi_pep_bind(pep, &listener->notices.eq->fid, 0);
+	return ret ? ret : fi_listen(pep);
+}
+
+static int weft_listener_enlist(struct weft_listener *listener)
+{
+	struct weft_core *core = listener->core;
+	int fd = listener->notices.fd;
+	int ret = fd < 0 ? 0 : weft_doorbell_watch(&core->doorbell, fd, listener);
+
+	if (ret)
+		return ret;
+	core->unwatched += fd < 0;
+	weft_list_append(&core->listeners, &listener->node);
+	/* Now, so that the first message does not wait for the core to grow its pools. */
+	weft_shared_fill(core);
+	return 0;
+}
+
+int weft_listener_open(struct weft_listener *listener, struct weft_core *core, const void *source)
+{
+	struct fi_info *info = weft_core_info(core, source ? source : core->info->src_addr, NULL);
+	int ret;
+
+	*listener = (struct weft_listener){ .core = core };
+	weft_list_init(&listener->node);
+	ret = info ? weft_listener_listen(listener, info) : -FI_ENOMEM;
+	fi_freeinfo(info);
+	if (!ret)
+		ret = weft_listener_learn_name(listener);
+	if (!ret)
+		ret = weft_listener_enlist(listener);
+	if (ret)
+		weft_listener_close(listener);
+	return ret;
+}
+
+/* Left in the queue, a request would keep its connection open with nobody to answer. */
+static void weft_listener_delist(struct weft_listener *listener)
+{
+	struct weft_notice notice;
+
+	while (weft_listener_read(listener, &notice)) {
+		fi_reject(listener->pep, notice.request->handle, NULL, 0);
+		fi_freeinfo(notice.request);
+	}
+	weft_list_cut(&listener->node);
+	if (listener->notices.fd < 0)
+		listener->core->unwatched--;
+	else
+		weft_doorbell_watch(&listener->core->doorbell, listener->notices.fd, NULL);
+}
+
+void weft_listener_close(struct weft_listener *listener)
+{
+	if (!listener->core)
+		return;
+	if (!weft_list_empty(&listener->node))
+		weft_listener_delist(listener);
+	if (listener->pep)
+		fi_close(&listener->pep->fid);
+	weft_notices_close(&listener->notices);
+	if (listener->own_fabric)
+		fi_close(&listener->own_fabric->fid);
+	*listener = (struct weft_listener){ 0 };
+}
+
+size_t weft_listeners_ready(struct weft_core *core,
+			    struct weft_listener *listeners[WEFT_DOORBELL_BATCH])
+{
+	void *owners[WEFT_DOORBELL_BATCH];
+	size_t count = 0;
+
+	if (!core->unwatched) {
+		count = (size_t)weft_doorbell_ready(&core->doorbell, owners);
+		for (size_t i = 0; i < count; i++)
+			listeners[i] = owners[i];
+		return count;
+	}
+	/* Without descriptors they take turns. */
+	for (; count < weft_min(core->unwatched, WEFT_DOORBELL_BATCH); count++) {
+		listeners[count] = weft_owner(core->listeners.next, struct weft_listener, node);
+		weft_list_move(&core->listeners, core->listeners.next);
+	}
+	return count;
+}
+
+bool weft_listener_read(struct weft_listener *listener, struct weft_notice *notice)
+{
+	struct weft_notices *notices = &listener->notices;
+
+	while (weft_notices_read(notices, notice)) {
+		listener->idle_reads = 0;
+		if (notice->kind == WEFT_NOTICE_REQUEST)
+			return true;
+	}
+	if (!listener->core->traits.eq_is_fabric_wide)
+		weft_notices_rest(notices);
+	else if (++listener->idle_reads % WEFT_IDLE_READS == 0)
+		notices->rewind = true;
+	return false;
+}
+
+void weft_listener_reject(struct weft_listener *listener, struct fi_info *request,
+			  const struct weft_hello *hello)
+{
+	uint8_t bytes[WEFT_HELLO_SIZE];
+
+	weft_hello_encode(hello, bytes);
+	fi_reject(listener->pep, request->handle, bytes, sizeof(bytes));
+}

@@ -1,0 +1,39 @@
+/*
+ * An endpoint's passive endpoint, whose address is its name. Each has an event queue of its own:
+ * the tcp cores keep pointers to a closed passive endpoint for as long as its queue lives.
+ */
+#ifndef WEFT_LISTENER_H
+#define WEFT_LISTENER_H
+
+#include "link/core.h"
+#include "wire/hello.h"
+
+struct weft_listener {
+	struct weft_core *core;
+	struct weft_list node;
+	struct fid_fabric *own_fabric;
+	struct weft_notices notices;
+	struct fid_pep *pep; /* NULL until it listens */
+	unsigned idle_reads;
+	union weft_sockaddr sockaddr; /* concrete, even if it listens on every address */
+	struct weft_addr name;
+};
+
+/* source is a socket address or NULL; a wildcard or a zero port is filled in. */
+int weft_listener_open(struct weft_listener *listener, struct weft_core *core, const void *source);
+/* Harmless if it is zeroed or closed. */
+void weft_listener_close(struct weft_listener *listener);
+
+/* Lists the listeners that may have requests. Returns how many. */
+size_t weft_listeners_ready(struct weft_core *core,
+			    struct weft_listener *listeners[WEFT_DOORBELL_BATCH]);
+
+/* Reads a request, which the caller accepts or rejects, and then frees. */
+bool weft_listener_read(struct weft_listener *listener, struct weft_notice *notice);
+void weft_listener_reject(struct weft_listener *listener, struct fi_info *request,
+			  const struct weft_hello *hello);
+
+/* The core's info for a dial from here, or NULL without memory. */
+struct fi_info *weft_listener_route(const struct weft_listener *from, const struct weft_addr *to);
+
+#endif

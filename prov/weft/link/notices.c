@@ -1,0 +1,87 @@
+#include "link/notices.h"
+
+#include "util/iov.h"
+
+int weft_notices_open(struct weft_notices *notices, struct fid_fabric *fabric)
+{
+	/* Any other wait object makes the tcp cores start a thread. */
+	struct fi_eq_attr attr = { .wait_obj = FI_WAIT_FD };
+	struct fid_eq *eq;
+	int ret = fi_eq_open(fabric, &attr, &eq, NULL);
+
+	if (ret)
+		return ret;
+	*notices = (struct weft_notices){ .fabric = fabric, .eq = eq };
+	if (fi_control(&eq->fid, FI_GETWAIT, &notices->fd))
+		notices->fd = -1;
+	return 0;
+}
+
+void weft_notices_close(struct weft_notices *notices)
+{
+	if (notices->eq)
+		fi_close(&notices->eq->fid);
+}
+
+static bool weft_notices_read_error(struct weft_notices *notices, struct weft_notice *notice)
+{
+	struct fi_eq_err_entry entry = { .err_data = notice->data,
+					 .err_data_size = sizeof(notice->data) };
+
+	if (fi_eq_readerr(notices->eq, &entry, 0) <= 0)
+		return false;
+	notice->kind = WEFT_NOTICE_DOWN;
+	notice->fid = entry.fid;
+	notice->error = entry.err;
+	notice->size = entry.err_data ? weft_min(entry.err_data_size, sizeof(notice->data)) : 0;
+	if (entry.err_data != notice->data)
+		weft_copy(notice->data, entry.err_data, notice->size);
+	return true;
+}
+
+static enum weft_notice_kind weft_notice_kind(uint32_t event)
+{
+	switch (event) {
+	case FI_CONNREQ:
+		return WEFT_NOTICE_REQUEST;
+	case FI_CONNECTED:
+		return WEFT_NOTICE_CONNECTED;
+	case FI_SHUTDOWN:
+		return WEFT_NOTICE_DOWN;
+	default:
+		return WEFT_NOTICE_OTHER;
+	}
+}
+
+bool weft_notices_read(struct weft_notices *notices, struct weft_notice *notice)
+{
+	union {
+		struct fi_eq_cm_entry entry;
+		uint8_t bytes[sizeof(struct fi_eq_cm_entry) + WEFT_NOTICE_DATA];
+	} buffer;
+	uint32_t event;
+	ssize_t size = notices->rewind
+			       ? fi_eq_sread(notices->eq, &event, &buffer, sizeof(buffer), 1, 0)
+			       : fi_eq_read(notices->eq, &event, &buffer, sizeof(buffer), 0);
+
+	notices->rewind = false;
+	if (size == -FI_EAVAIL)
+		return weft_notices_read_error(notices, notice);
+	/* A bare error names no connection; the deadline of its dial will end it. */
+	if (size < (ssize_t)sizeof(buffer.entry))
+		return false;
+	notice->kind = weft_notice_kind(event);
+	notice->fid = buffer.entry.fid;
+	notice->request = buffer.entry.info;
+	notice->error = 0;
+	notice->size = (size_t)size - sizeof(buffer.entry);
+	weft_copy(notice->data, buffer.bytes + sizeof(buffer.entry), notice->size);
+	return true;
+}
+
+bool weft_notices_rest(struct weft_notices *notices)
+{
+	struct fid *fid = &notices->eq->fid;
+
+	return fi_trywait(notices->fabric, &fid, 1) != -FI_EAGAIN;
+}

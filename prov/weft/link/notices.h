@@ -1,0 +1,42 @@
+/* A core event queue, and its entries in one form. The domain's lock must be held. */
+#ifndef WEFT_NOTICES_H
+#define WEFT_NOTICES_H
+
+#include <stdbool.h>
+
+#include <rdma/fi_domain.h>
+
+/* The most connection data that any core delivers. */
+#define WEFT_NOTICE_DATA 256
+
+struct weft_notices {
+	struct fid_fabric *fabric;
+	struct fid_eq *eq;
+	int fd;	     /* -1 if the core has none */
+	bool rewind; /* the next read must also reset the descriptor, which takes a millisecond */
+};
+
+enum weft_notice_kind {
+	WEFT_NOTICE_REQUEST,
+	WEFT_NOTICE_CONNECTED,
+	WEFT_NOTICE_DOWN,
+	WEFT_NOTICE_OTHER,
+};
+
+struct weft_notice {
+	enum weft_notice_kind kind;
+	struct fid *fid;
+	struct fi_info *request; /* the reader's to free */
+	int error;		 /* 0 for an orderly shutdown */
+	size_t size;
+	uint8_t data[WEFT_NOTICE_DATA];
+};
+
+int weft_notices_open(struct weft_notices *notices, struct fid_fabric *fabric);
+void weft_notices_close(struct weft_notices *notices);
+bool weft_notices_read(struct weft_notices *notices, struct weft_notice *notice);
+
+/* Prepares the descriptor for a sleep. False if there is something to read first. */
+bool weft_notices_rest(struct weft_notices *notices);
+
+#endif

@@ -1,0 +1,121 @@
+#include "link/opener.h"
+
+#include <stdatomic.h>
+
+#include "util/os.h"
+
+#define WEFT_OPENERS 64
+
+struct weft_opening {
+	struct weft_list node;
+	struct weft_core *core;
+	struct weft_link *link;
+	struct fi_info *route;
+	uint8_t hello[WEFT_HELLO_SIZE];
+	pthread_t thread;
+	/* The thread's, until done. */
+	struct fid_ep *ep;
+	int result;
+	atomic_bool done;
+};
+
+static void weft_opening_open(struct weft_opening *opening)
+{
+	opening->result =
+		fi_endpoint(opening->core->domain, opening->route, &opening->ep, opening->link);
+}
+
+static void *weft_opening_run(void *arg)
+{
+	struct weft_opening *opening = arg;
+
+	weft_opening_open(opening);
+	opening->done = true;
+	weft_doorbell_ring(&opening->core->doorbell);
+	return NULL;
+}
+
+static void weft_opening_end(struct weft_opening *opening)
+{
+	struct weft_link *link = opening->link;
+	int cause = 0;
+
+	if (opening->result) {
+		cause = weft_core_cause(opening->core, opening->result, FI_WEFT_BROKEN);
+	} else if (link->owner) {
+		link->ep = opening->ep;
+		cause = weft_link_connect(link, opening->route, opening->hello);
+	} else {
+		fi_close(&opening->ep->fid);
+	}
+	if (cause)
+		weft_link_fail(link, cause);
+	weft_link_put(link);
+	fi_freeinfo(opening->route);
+	weft_os_free(opening);
+}
+
+static void weft_opener_launch(struct weft_core *core)
+{
+	struct weft_list *node;
+
+	while (core->openers < WEFT_OPENERS && (node = weft_list_pop(&core->unopened))) {
+		struct weft_opening *opening = weft_owner(node, struct weft_opening, node);
+
+		if (!opening->link->owner) {
+			opening->result = -FI_ECANCELED;
+		} else if (core->traits.open_blocks &&
+			   !weft_os_thread_start(&opening->thread, "weft-dial", weft_opening_run,
+						 opening)) {
+			weft_list_append(&core->opening, node);
+			core->openers++;
+			continue;
+		} else {
+			weft_opening_open(opening);
+		}
+		weft_opening_end(opening);
+	}
+}
+
+int weft_opener_start(struct weft_link *link, struct fi_info *route, const struct weft_hello *hello)
+{
+	struct weft_opening *opening = route ? weft_os_zalloc(sizeof(*opening)) : NULL;
+
+	if (!opening) {
+		fi_freeinfo(route);
+		return FI_WEFT_NO_MEMORY;
+	}
+	opening->core = link->core;
+	opening->link = link;
+	opening->route = route;
+	weft_hello_encode(hello, opening->hello);
+	link->refs++;
+	weft_list_append(&link->core->unopened, &opening->node);
+	weft_opener_launch(link->core);
+	return 0;
+}
+
+static void weft_opener_join(struct weft_core *core, bool wait)
+{
+	weft_list_each_safe (node, &core->opening) {
+		struct weft_opening *opening = weft_owner(node, struct weft_opening, node);
+
+		if (!wait && !opening->done)
+			continue;
+		pthread_join(opening->thread, NULL);
+		weft_list_cut(node);
+		core->openers--;
+		weft_opening_end(opening);
+	}
+	weft_opener_launch(core);
+}
+
+void weft_opener_collect(struct weft_core *core)
+{
+	weft_opener_join(core, false);
+}
+
+void weft_opener_finish(struct weft_core *core)
+{
+	weft_opener_join(core, true);
+}

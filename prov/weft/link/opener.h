@@ -1,0 +1,19 @@
+/*
+ * Opens the core endpoint of a dial. Where that can block, a short-lived thread does it without
+ * the lock, so that an unreachable address delays neither other dials nor heartbeats.
+ */
+#ifndef WEFT_OPENER_H
+#define WEFT_OPENER_H
+
+#include "link/link.h"
+
+/* Takes route, which may be NULL for want of memory. Returns 0 or a cause. */
+int weft_opener_start(struct weft_link *link, struct fi_info *route, const struct weft_hello *hello);
+
+/* Carries on with the dials whose endpoints are open. */
+void weft_opener_collect(struct weft_core *core);
+
+/* Waits for every thread; their links must be closed. */
+void weft_opener_finish(struct weft_core *core);
+
+#endif

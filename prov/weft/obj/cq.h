@@ -1,0 +1,69 @@
+/*
+ * The storage of a completion queue. An operation reserves its entry when it is accepted, so the
+ * queue never overruns and reporting never allocates. The domain's lock must be held.
+ */
+#ifndef WEFT_CQ_H
+#define WEFT_CQ_H
+
+#include <rdma/fi_eq.h>
+
+#include "obj/wait.h"
+#include "util/list.h"
+#include "wire/addr.h"
+
+struct weft_completion {
+	struct fi_cq_tagged_entry entry;
+	fi_addr_t source;
+	int cause;
+	/* Only if cause is not 0. */
+	bool has_peer;
+	struct weft_addr peer;
+	size_t overflow;
+};
+
+struct weft_cq {
+	struct weft_completion *ring;
+	size_t mask;
+	size_t head;
+	size_t count;
+	size_t room; /* neither filled nor reserved */
+	struct weft_wait *wait;
+};
+
+/* A zeroed struct weft_cq is empty. */
+void weft_cq_fini(struct weft_cq *cq);
+bool weft_cq_grow(struct weft_cq *cq);
+
+static inline bool weft_cq_reserve(struct weft_cq *cq)
+{
+	if (weft_unlikely(!cq->room) && !weft_cq_grow(cq))
+		return false;
+	cq->room--;
+	return true;
+}
+
+static inline void weft_cq_unreserve(struct weft_cq *cq)
+{
+	cq->room++;
+}
+
+/* Turns a reservation into an entry, for the caller to fill. */
+static inline struct weft_completion *weft_cq_push(struct weft_cq *cq)
+{
+	weft_wait_signal(cq->wait);
+	return &cq->ring[(cq->head + cq->count++) & cq->mask];
+}
+
+static inline const struct weft_completion *weft_cq_peek(const struct weft_cq *cq)
+{
+	return cq->count ? &cq->ring[cq->head] : NULL;
+}
+
+static inline void weft_cq_pop(struct weft_cq *cq)
+{
+	cq->room++;
+	/* Starting over keeps a large ring's few live entries in the cache. */
+	cq->head = --cq->count ? (cq->head + 1) & cq->mask : 0;
+}
+
+#endif
