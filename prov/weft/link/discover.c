@@ -6,7 +6,6 @@
 #include "link/discover.h"
 
 #include <netdb.h>
-#include <netinet/in.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -17,60 +16,47 @@
 #include "base/compat.h"
 #include "base/log.h"
 #include "link/traits.h"
+#include "wire/addr.h"
 
 /* Private to libfabric. Without it, FI_PROVIDER="tcp;ofi_weft" would hide tcp from us as well. */
 #define CORE_PROVIDERS_ONLY (1ULL << 59)
 #define CORE_API_VERSION FI_VERSION(1, 17)
 
-/* Absent if its family is AF_UNSPEC. */
-union address {
-	struct sockaddr any;
-	struct sockaddr_in in;
-	struct sockaddr_in6 in6;
-};
-
 struct query {
 	const char *providers, *fabric, *domain; /* each may be NULL */
 	int family;
-	union address source, destination;
+	union weft_sockaddr source, destination; /* AF_UNSPEC if absent */
 	uint32_t domain_class, tx_class;
 	bool shared;
 };
 
-static size_t address_size(int family)
-{
-	if (family == AF_INET)
-		return sizeof(struct sockaddr_in);
-	return family == AF_INET6 ? sizeof(struct sockaddr_in6) : 0;
-}
-
-static uint32_t address_format(const union address *address)
+static uint32_t address_format(const union weft_sockaddr *address)
 {
 	return address->any.sa_family == AF_INET ? FI_SOCKADDR_IN : FI_SOCKADDR_IN6;
 }
 
-static in_port_t *address_port(union address *address)
+static in_port_t *address_port(union weft_sockaddr *address)
 {
-	return address->any.sa_family == AF_INET ? &address->in.sin_port : &address->in6.sin6_port;
+	return address->any.sa_family == AF_INET ? &address->v4.sin_port : &address->v6.sin6_port;
 }
 
-static bool address_is_concrete(const union address *address)
+static bool address_is_concrete(const union weft_sockaddr *address)
 {
 	if (address->any.sa_family == AF_INET)
-		return address->in.sin_addr.s_addr != htonl(INADDR_ANY);
-	return address->any.sa_family && !IN6_IS_ADDR_UNSPECIFIED(&address->in6.sin6_addr);
+		return address->v4.sin_addr.s_addr != htonl(INADDR_ANY);
+	return address->any.sa_family && !IN6_IS_ADDR_UNSPECIFIED(&address->v6.sin6_addr);
 }
 
 /* Both are of one family. */
-static bool address_same_host(const union address *a, const union address *b)
+static bool address_same_host(const union weft_sockaddr *a, const union weft_sockaddr *b)
 {
 	if (a->any.sa_family == AF_INET)
-		return a->in.sin_addr.s_addr == b->in.sin_addr.s_addr;
-	return IN6_ARE_ADDR_EQUAL(&a->in6.sin6_addr, &b->in6.sin6_addr);
+		return a->v4.sin_addr.s_addr == b->v4.sin_addr.s_addr;
+	return IN6_ARE_ADDR_EQUAL(&a->v6.sin6_addr, &b->v6.sin6_addr);
 }
 
 /* False unless bytes hold a whole IP address of the family, which may be AF_UNSPEC. */
-static bool address_read(union address *address, int family, const void *bytes, size_t size)
+static bool address_read(union weft_sockaddr *address, int family, const void *bytes, size_t size)
 {
 	size_t needed;
 
@@ -78,16 +64,16 @@ static bool address_read(union address *address, int family, const void *bytes, 
 	if (!bytes)
 		return false;
 	memcpy(address, bytes, size < sizeof(*address) ? size : sizeof(*address));
-	needed = address_size(address->any.sa_family);
+	needed = weft_sockaddr_size(address);
 	return needed && size >= needed && (!family || family == address->any.sa_family);
 }
 
 /* Replaces an address of an fi_info, in memory that fi_freeinfo can free. */
-static int address_write(const union address *address, void **bytes, size_t *size)
+static int address_write(const union weft_sockaddr *address, void **bytes, size_t *size)
 {
 	free(*bytes);
 	*bytes = NULL;
-	*size = address_size(address->any.sa_family);
+	*size = weft_sockaddr_size(address);
 	if (!*size)
 		return 0;
 	*bytes = malloc(*size);
@@ -98,7 +84,8 @@ static int address_write(const union address *address, void **bytes, size_t *siz
 }
 
 /* The first address of a query settles the family of the other. */
-static bool query_take(struct query *query, union address *address, const void *bytes, size_t size)
+static bool query_take(struct query *query, union weft_sockaddr *address, const void *bytes,
+		       size_t size)
 {
 	if (!address_read(address, query->family, bytes, size)) {
 		weft_inform(FI_LOG_CORE, "an address is not IPv4 or IPv6, or not in the format of "
@@ -250,7 +237,7 @@ static int hints_name_core(struct fi_info *hints, const char *providers)
  */
 static int hints_pick_interface(struct fi_info *hints, const struct query *query)
 {
-	union address source = query->source;
+	union weft_sockaddr source = query->source;
 
 	if (address_is_concrete(&source)) {
 		*address_port(&source) = 0;
@@ -299,7 +286,8 @@ static bool name_fits(const char *wanted, const char *name)
 }
 
 /* Also reads the offer's own address into local. */
-static bool offer_fits(const struct fi_info *offer, const struct query *query, union address *local)
+static bool offer_fits(const struct fi_info *offer, const struct query *query,
+		       union weft_sockaddr *local)
 {
 	struct weft_traits traits;
 
@@ -315,7 +303,8 @@ static bool offer_fits(const struct fi_info *offer, const struct query *query, u
 }
 
 /* A wildcard source stays one, but the offer's names tell which interface stands for it. */
-static int offer_complete(struct fi_info *offer, const struct query *query, union address *local)
+static int offer_complete(struct fi_info *offer, const struct query *query,
+			  union weft_sockaddr *local)
 {
 	int ret;
 
@@ -338,7 +327,7 @@ static int sift(struct fi_info **offers, const struct query *query)
 {
 	while (*offers) {
 		struct fi_info *offer = *offers;
-		union address local;
+		union weft_sockaddr local;
 
 		if (offer_fits(offer, query, &local)) {
 			if (offer_complete(offer, query, &local))
