@@ -1,2 +1,3 @@
 subdir('lab')
 subdir('mpi')
+subdir('unit')

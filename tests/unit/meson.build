@@ -1,0 +1,21 @@
+criterion = dependency('criterion', required: get_option('tests'))
+if not criterion.found()
+  subdir_done()
+endif
+
+unit_subjects = []
+foreach name : ['util/hash', 'util/heap', 'util/idmap', 'util/pool', 'util/wheel',
+                'weft/base/cause', 'weft/base/params', 'weft/proto/arithmetic',
+                'weft/wire/addr', 'weft/wire/frame', 'weft/wire/hello']
+  unit_subjects += files('../../prov' / name + '.c')
+endforeach
+
+# libfabric is not linked: fakes.c has the three functions that these modules call.
+unit_test = executable('unit_test', unit_subjects,
+                       files('fakes.c', 'addr.c', 'arithmetic.c', 'arithmetic_small.c', 'cause.c',
+                             'frame.c', 'hash.c', 'heap.c', 'hello.c', 'idmap.c', 'iov.c',
+                             'list.c', 'params.c', 'pool.c', 'wheel.c'),
+                       include_directories: weft_include,
+                       dependencies: [criterion, libibverbs, threads, cc.find_library('m'),
+                                      libfabric.partial_dependency(compile_args: true)])
+test('unit', unit_test, args: ['--jobs', '1'], suite: 'unit', timeout: 120)
