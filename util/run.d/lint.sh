@@ -5,9 +5,28 @@
 source "$(dirname "$0")/results.sh"
 
 stages=(tidy format shell exports header layers)
+places=(.ci fabtests include prov tests util)
 
 files() {
-	find .ci fabtests include prov tests util -type f "$@" | sort
+	find "${places[@]}" -type f "$@" | sort
+}
+
+scripts() {
+	files -name '*.sh'
+	files ! -name '*.*' -exec grep -lE '^#!.*sh$' {} + || true
+}
+
+# Narrows the checks to those that read the given files and directories.
+choose_places() {
+	local named
+	named=$(realpath -e --relative-to "$root" "$@")
+	mapfile -t places <<<"$named"
+	cd "$root" || exit
+	stages=()
+	[[ ! $(files -name '*.c') ]] || stages+=(tidy)
+	[[ ! $(files -name '*.[ch]') ]] || stages+=(format)
+	[[ ! $(scripts) ]] || stages+=(shell)
+	((${#stages[@]})) || die "there is no C and no script in $*"
 }
 
 lint_format() {
@@ -17,7 +36,9 @@ lint_format() {
 tidy_file() {
 	local output
 	output=$(clang-tidy --quiet -p build-lint/tidy "$1" 2>&1) && return
-	grep -v 'warnings\? generated' <<<"$output"
+	# The path that leads to a finding can fill several screens.
+	grep -A 2 ': error: ' <<<"$output" || echo "$output"
+	echo "in full: clang-tidy -p build-lint $1"
 	return 1
 }
 
@@ -31,13 +52,11 @@ lint_tidy() {
 }
 
 lint_shell() {
-	check shellcheck xargs shellcheck < <(
-		files -name '*.sh'
-		files ! -name '*.*' -exec grep -lE '^#!.*sh$' {} +
-	)
+	check shellcheck xargs shellcheck < <(scripts)
 }
 
 lint_exports() {
+	compile build-lint libweft-fi.so
 	check "the plug-in exports only fi_prov_ini" \
 		diff <(echo fi_prov_ini) <(nm -D --defined-only -j build-lint/libweft-fi.so)
 }
@@ -75,12 +94,15 @@ lint_layers() {
 	check "includes in prov point one way" includes_point_down
 }
 
-choose_stages "$@"
+if [[ -e ${1:-} ]]; then
+	choose_places "$@"
+else
+	choose_stages "$@"
+fi
 need build mpi tests fuzz lint
 cd "$root" || exit
 if [[ " ${stages[*]} " =~ \ (tidy|exports)\  ]]; then
-	# This build is also the proof that the tree is clean under clang's warnings.
+	# With -Werror in the commands, clang-tidy also reports clang's own warnings.
 	CC=clang configure build-lint -Dwerror=true -Dtests=enabled -Dbuildtype=plain
-	compile build-lint
 fi
 run_stages lint 2
