@@ -2,7 +2,14 @@
 
 #include <infiniband/verbs.h>
 
+#include "util/os.h"
 #include "wire/packet.h"
+
+struct weft_batch {
+	struct weft_list node;
+	size_t count;
+	struct fi_cq_msg_entry entries[WEFT_COMPLETION_BATCH];
+};
 
 static int weft_failure_cause(const struct weft_core *core, const struct fi_cq_err_entry *entry)
 {
@@ -30,14 +37,48 @@ static __attribute__((noinline)) size_t weft_completions_read_failure(struct wef
 	return 1;
 }
 
-size_t weft_completions_read(struct weft_core *core,
-			     struct fi_cq_msg_entry entries[WEFT_COMPLETION_BATCH])
+static inline size_t weft_completions_poll(struct weft_core *core, struct fi_cq_msg_entry *entries)
 {
 	ssize_t count = fi_cq_read(core->cq, entries, WEFT_COMPLETION_BATCH);
 
 	if (count >= 0)
 		return (size_t)count;
 	return count == -FI_EAVAIL ? weft_completions_read_failure(core, entries) : 0;
+}
+
+void weft_completions_rescue(struct weft_core *core)
+{
+	struct weft_batch *batch;
+
+	while ((batch = weft_os_alloc(sizeof(*batch)))) {
+		batch->count = weft_completions_poll(core, batch->entries);
+		if (!batch->count)
+			break;
+		weft_list_append(&core->rescued, &batch->node);
+	}
+	weft_os_free(batch);
+	if (!weft_list_empty(&core->rescued))
+		weft_doorbell_ring(&core->doorbell);
+}
+
+static __attribute__((noinline)) size_t weft_completions_recall(struct weft_core *core,
+								struct fi_cq_msg_entry *entries)
+{
+	struct weft_batch *batch =
+		weft_owner(weft_list_pop(&core->rescued), struct weft_batch, node);
+	size_t count = batch->count;
+
+	memcpy(entries, batch->entries, count * sizeof(*entries));
+	weft_os_free(batch);
+	return count;
+}
+
+size_t weft_completions_read(struct weft_core *core,
+			     struct fi_cq_msg_entry entries[WEFT_COMPLETION_BATCH])
+{
+	return weft_likely(weft_list_empty(&core->rescued))
+		       ? weft_completions_poll(core, entries)
+		       : weft_completions_recall(core, entries);
 }
 
 /* The open link on which a packet came, or NULL. */
@@ -81,8 +122,9 @@ static inline enum weft_outcome_kind weft_settle_receive(struct weft_core *core,
 	return WEFT_OUTCOME_PACKET;
 }
 
-static inline enum weft_outcome_kind weft_settle_send(struct weft_core *core, struct weft_work *work,
-						      int cause, struct weft_outcome *outcome)
+static inline enum weft_outcome_kind weft_settle_send(struct weft_core *core,
+						      struct weft_work *work, int cause,
+						      struct weft_outcome *outcome)
 {
 	struct weft_link *link = work->link;
 	enum weft_outcome_kind kind = link->blocked ? WEFT_OUTCOME_ROOM : WEFT_OUTCOME_NONE;
@@ -92,6 +134,7 @@ static inline enum weft_outcome_kind weft_settle_send(struct weft_core *core, st
 		struct weft_read *read = weft_owner(work, struct weft_read, work);
 
 		kind = WEFT_OUTCOME_READ;
+		link->reads--;
 		outcome->reader = read->owner;
 		outcome->size = read->size;
 		weft_pool_put(&core->reads, read);

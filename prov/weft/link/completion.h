@@ -25,6 +25,9 @@ struct weft_outcome {
 size_t weft_completions_read(struct weft_core *core,
 			     struct fi_cq_msg_entry entries[WEFT_COMPLETION_BATCH]);
 
+/* Empties the core's queue into memory of our own, from which the next reads are served. */
+void weft_completions_rescue(struct weft_core *core);
+
 /* Marks a failure among the entries; its len is then the cause. */
 #define WEFT_COMPLETION_FAILED (1ULL << 63)
 

@@ -11,6 +11,7 @@
 #include "link/opener.h"
 #include "util/os.h"
 #include "wire/hello.h"
+#include "wire/packet.h"
 
 #define WEFT_DEVICE_CQ_SIZE 65535
 #define WEFT_DEVICE_CQ_MIN 256
@@ -119,7 +120,8 @@ static size_t weft_core_plan_queue(struct weft_core *core, size_t wanted, bool s
 	core->link_limit = SIZE_MAX;
 	if (!core->traits.device)
 		return WEFT_SOFTWARE_CQ_SIZE;
-	size = weft_max(wanted == WEFT_PARAM_AUTO ? WEFT_DEVICE_CQ_SIZE : wanted, WEFT_DEVICE_CQ_MIN);
+	size = weft_max(wanted == WEFT_PARAM_AUTO ? WEFT_DEVICE_CQ_SIZE : wanted,
+			WEFT_DEVICE_CQ_MIN);
 	limit = weft_device_cq_limit(core->info->domain_attr->name);
 	if (limit)
 		size = weft_min(size, limit);
@@ -137,7 +139,7 @@ static int weft_core_open_queues(struct weft_core *core, size_t cq_size, bool sh
 		.wait_obj = core->traits.eq_covers_cq ? FI_WAIT_NONE : FI_WAIT_FD,
 	};
 	struct fid_cq *cq;
-	int ret = weft_notices_open(&core->notices, core->fabric);
+	int ret = weft_notices_open_for(&core->notices, core->fabric, &core->traits);
 
 	if (!ret)
 		ret = fi_cq_open(core->domain, &attr, &cq, NULL);
@@ -196,6 +198,7 @@ int weft_core_open(struct weft_core *core, const struct fi_info *info,
 	*core = (struct weft_core){ .next_key = weft_os_random() >> 1 };
 	weft_list_init(&core->shared.posted);
 	weft_list_init(&core->shared.taken);
+	weft_list_init(&core->rescued);
 	weft_list_init(&core->failed);
 	weft_list_init(&core->opening);
 	weft_list_init(&core->unopened);
@@ -224,7 +227,8 @@ static void weft_core_drain(struct weft_core *core)
 	struct fi_cq_msg_entry entries[WEFT_COMPLETION_BATCH];
 	struct weft_outcome outcome;
 
-	for (int idle = 0; core->link_count && idle < WEFT_DRAIN_PATIENCE;) {
+	for (int idle = 0; (core->link_count || !weft_list_empty(&core->rescued)) &&
+			   idle < WEFT_DRAIN_PATIENCE;) {
 		size_t count = weft_completions_read(core, entries);
 
 		for (size_t i = 0; i < count; i++)
@@ -277,6 +281,11 @@ bool weft_core_rest(struct weft_core *core)
 {
 	struct fid *cq = &core->cq->fid;
 
-	return (core->traits.eq_covers_cq || fi_trywait(core->fabric, &cq, 1) != -FI_EAGAIN) &&
-	       weft_notices_rest(&core->notices);
+	if (!weft_list_empty(&core->rescued))
+		return false;
+	/* There, a look at the events also moves data, and a completion wakes nobody. */
+	if (core->traits.eq_covers_cq)
+		return weft_notices_rest(&core->notices) &&
+		       fi_cq_read(core->cq, NULL, 0) == -FI_EAGAIN;
+	return fi_trywait(core->fabric, &cq, 1) != -FI_EAGAIN && weft_notices_rest(&core->notices);
 }

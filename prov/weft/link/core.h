@@ -37,7 +37,7 @@ struct weft_work {
 struct weft_shared {
 	struct fid_ep *ep;
 	struct weft_list posted; /* in the order that the core takes them */
-	struct weft_list taken;	 /* overtaken by a later one, so filling or lost with a link */
+	struct weft_list taken;  /* overtaken by a later one, so filling or lost with a link */
 	size_t posted_count;
 	size_t taken_count;
 	size_t wanted;
@@ -52,6 +52,7 @@ struct weft_core {
 	size_t sends; /* and reads, in flight on all links */
 	size_t send_limit;
 	struct weft_shared shared;
+	struct weft_list rescued; /* batches of completions, older than those in the queue */
 	struct weft_idmap links;
 	struct weft_pool receives;
 	struct weft_pool reads;
@@ -73,6 +74,7 @@ struct weft_core {
 	struct weft_notices notices;
 	struct weft_doorbell doorbell;
 	int cq_fd;
+	int last_socket;
 	uint64_t next_key;
 };
 

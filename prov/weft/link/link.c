@@ -3,9 +3,10 @@
 #include <rdma/fi_cm.h>
 #include <rdma/fi_rma.h>
 
+#include "link/completion.h"
 #include "link/listener.h"
 #include "link/opener.h"
-#include "link/receive.h"
+#include "link/socket.h"
 #include "util/os.h"
 
 void weft_link_size_queues(const struct weft_core *core, struct fi_info *info)
@@ -30,7 +31,7 @@ static int weft_link_open(struct weft_core *core, void *owner, struct weft_hello
 	link = weft_os_alloc(sizeof(*link));
 	if (!link)
 		return FI_WEFT_NO_MEMORY;
-	*link = (struct weft_link){ .core = core, .owner = owner, .refs = 1 };
+	*link = (struct weft_link){ .core = core, .owner = owner, .refs = 1, .socket = -1 };
 	link->id = (uint32_t)weft_idmap_add(&core->links, link);
 	if (!link->id) {
 		weft_os_free(link);
@@ -42,9 +43,11 @@ static int weft_link_open(struct weft_core *core, void *owner, struct weft_hello
 	core->handshakes++;
 	hello->link = link->id;
 	hello->packet_size = (uint32_t)core->packet_size;
-	/* A device that finds no buffer backs off for long; leave some for bare acknowledgements. */
-	hello->window = (uint16_t)(traits->device && !core->shared.ep ? traits->link_receives * 3 / 4
-								      : traits->window);
+	/* A device that finds no buffer backs off for long; leave some for bare acknowledgements.
+	 */
+	hello->window =
+		(uint16_t)(traits->device && !core->shared.ep ? traits->link_receives * 3 / 4
+							      : traits->window);
 	*result = link;
 	return 0;
 }
@@ -130,6 +133,24 @@ void weft_link_establish(struct weft_link *link, uint32_t remote_id)
 	link->established = true;
 	link->remote_id = remote_id;
 	link->core->handshakes--;
+	link->socket = weft_socket_adopt(link->core, link->ep);
+}
+
+static void weft_link_shut_down(struct weft_link *link, struct fid_ep *ep)
+{
+	/*
+	 * Shut down or closed in the middle of a read's reply, the tcp and net cores of libfabric
+	 * 1.17 free the read twice. They do not if the socket ends first.
+	 */
+	if (link->reads && link->socket >= 0)
+		weft_socket_abort(link->core, link->socket);
+	fi_shutdown(ep, 0);
+	/*
+	 * A driver may drop a queue pair's unread completions with it, shared receives included,
+	 * and libfabric 2 makes of an unread failure an event that names the freed endpoint.
+	 */
+	if (link->core->traits.device)
+		weft_completions_rescue(link->core);
 }
 
 void weft_link_close(struct weft_link *link)
@@ -145,7 +166,7 @@ void weft_link_close(struct weft_link *link)
 	if (!link->established)
 		core->handshakes--;
 	else
-		fi_shutdown(ep, 0);
+		weft_link_shut_down(link, ep);
 	if (ep)
 		fi_close(&ep->fid);
 	while ((node = weft_list_pop(&link->early)))
@@ -234,8 +255,10 @@ bool weft_link_read(struct weft_link *link, const struct iovec *into, struct fid
 				    .size = into->iov_len };
 	ret = fi_read(link->ep, into->iov_base, into->iov_len, weft_core_descriptor(mr), 0,
 		      from->addr, from->key, &read->work);
-	if (!ret)
+	if (!ret) {
+		link->reads++;
 		return weft_link_posted(link, &read->work);
+	}
 	weft_pool_put(&link->core->reads, read);
 	return weft_link_refused(link, ret);
 }

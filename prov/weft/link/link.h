@@ -16,8 +16,10 @@ struct weft_link {
 	void *owner; /* NULL once closed */
 	uint32_t id;
 	uint32_t remote_id;
-	unsigned refs;	/* the owner, and each piece of work in flight */
+	unsigned refs;  /* the owner, and each piece of work in flight */
 	unsigned sends; /* and reads */
+	unsigned reads;
+	int socket; /* the core's, or -1 */
 	int failure;
 	bool established;
 	bool blocked; /* the owner wants to hear when a send or read completes */

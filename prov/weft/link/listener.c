@@ -1,15 +1,19 @@
 #include "link/listener.h"
 
+#include <fcntl.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include <rdma/fi_cm.h>
 
+#include "base/log.h"
 #include "link/discover.h"
 #include "link/link.h"
 #include "link/receive.h"
+#include "link/socket.h"
 
-/* Fruitless reads before it is worth a millisecond to reset the descriptor. */
-#define WEFT_IDLE_READS 8
+/* A tcp core takes one read to accept a socket, and another to find its hello. */
+#define WEFT_READS_FOR_A_REQUEST 2
 
 /* libfabric frees what an info points to, so this memory is malloc's. */
 static bool weft_info_set_address(void **field, size_t *length, const void *sockaddr)
@@ -113,7 +117,7 @@ static int weft_listener_listen(struct weft_listener *listener, struct fi_info *
 			return ret;
 		listener->own_fabric = fabric;
 	}
-	ret = weft_notices_open(&listener->notices, fabric);
+	ret = weft_notices_open_for(&listener->notices, fabric, &listener->core->traits);
 	if (!ret)
 		ret = fi_passive_ep(fabric, info, &pep, listener);
 	if (ret)
@@ -121,6 +125,35 @@ static int weft_listener_listen(struct weft_listener *listener, struct fi_info *
 	listener->pep = pep;
 	ret = fi_pep_bind(pep, &listener->notices.eq->fid, 0);
 	return ret ? ret : fi_listen(pep);
+}
+
+/* False if the process has no descriptor left. */
+static bool weft_listener_keep_spare(struct weft_listener *listener)
+{
+	if (listener->spare >= 0 || listener->core->traits.device || listener->notices.fd < 0)
+		return true;
+	listener->spare = fcntl(listener->core->doorbell.bell, F_DUPFD_CLOEXEC, 0);
+	return listener->spare >= 0;
+}
+
+/* A dial that the core cannot accept would keep the listener readable, and us spinning. */
+static void weft_listener_spend_spare(struct weft_listener *listener)
+{
+	char name[WEFT_ADDR_TEXT];
+
+	if (!listener->starved)
+		weft_warn(FI_LOG_EP_CTRL, "%s refuses dials: %s\n",
+			  weft_addr_text(&listener->name, name),
+			  weft_cause_words(FI_WEFT_NO_DESCRIPTORS));
+	listener->starved = true;
+	close(listener->spare);
+	listener->spare = -1;
+}
+
+static void weft_listener_turn_away(struct weft_listener *listener, struct fi_info *request)
+{
+	fi_reject(listener->pep, request->handle, NULL, 0);
+	fi_freeinfo(request);
 }
 
 static int weft_listener_enlist(struct weft_listener *listener)
@@ -131,6 +164,8 @@ static int weft_listener_enlist(struct weft_listener *listener)
 
 	if (ret)
 		return ret;
+	weft_socket_adopt_listener(core, listener->pep);
+	weft_listener_keep_spare(listener);
 	core->unwatched += fd < 0;
 	weft_list_append(&core->listeners, &listener->node);
 	/* Now, so that the first message does not wait for the core to grow its pools. */
@@ -143,7 +178,7 @@ int weft_listener_open(struct weft_listener *listener, struct weft_core *core, c
 	struct fi_info *info = weft_core_info(core, source ? source : core->info->src_addr, NULL);
 	int ret;
 
-	*listener = (struct weft_listener){ .core = core };
+	*listener = (struct weft_listener){ .core = core, .spare = -1 };
 	weft_list_init(&listener->node);
 	ret = info ? weft_listener_listen(listener, info) : -FI_ENOMEM;
 	fi_freeinfo(info);
@@ -161,10 +196,12 @@ static void weft_listener_delist(struct weft_listener *listener)
 {
 	struct weft_notice notice;
 
-	while (weft_listener_read(listener, &notice)) {
-		fi_reject(listener->pep, notice.request->handle, NULL, 0);
-		fi_freeinfo(notice.request);
+	for (int reads = 0; reads < WEFT_READS_FOR_A_REQUEST; reads++) {
+		while (weft_listener_read(listener, &notice))
+			weft_listener_turn_away(listener, notice.request);
 	}
+	if (listener->spare >= 0)
+		close(listener->spare);
 	weft_list_cut(&listener->node);
 	if (listener->notices.fd < 0)
 		listener->core->unwatched--;
@@ -211,14 +248,16 @@ bool weft_listener_read(struct weft_listener *listener, struct weft_notice *noti
 	struct weft_notices *notices = &listener->notices;
 
 	while (weft_notices_read(notices, notice)) {
-		listener->idle_reads = 0;
-		if (notice->kind == WEFT_NOTICE_REQUEST)
+		if (notice->kind != WEFT_NOTICE_REQUEST)
+			continue;
+		if (weft_listener_keep_spare(listener))
 			return true;
+		weft_listener_turn_away(listener, notice->request);
+		weft_listener_keep_spare(listener);
 	}
-	if (!listener->core->traits.eq_is_fabric_wide)
-		weft_notices_rest(notices);
-	else if (++listener->idle_reads % WEFT_IDLE_READS == 0)
-		notices->rewind = true;
+	if ((errno == EMFILE || errno == ENFILE) && listener->spare >= 0)
+		weft_listener_spend_spare(listener);
+	weft_notices_rest(notices);
 	return false;
 }
 

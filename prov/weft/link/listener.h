@@ -14,7 +14,8 @@ struct weft_listener {
 	struct fid_fabric *own_fabric;
 	struct weft_notices notices;
 	struct fid_pep *pep; /* NULL until it listens */
-	unsigned idle_reads;
+	int spare;           /* a descriptor to give up when the core has none for a dial, or -1 */
+	bool starved;        /* that has happened, and been logged */
 	union weft_sockaddr sockaddr; /* concrete, even if it listens on every address */
 	struct weft_addr name;
 };

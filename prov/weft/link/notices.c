@@ -1,26 +1,45 @@
 #include "link/notices.h"
 
+#include <errno.h>
+
 #include "util/iov.h"
 
 int weft_notices_open(struct weft_notices *notices, struct fid_fabric *fabric)
 {
 	/* Any other wait object makes the tcp cores start a thread. */
-	struct fi_eq_attr attr = { .wait_obj = FI_WAIT_FD };
+	struct fi_eq_attr attr = { .wait_obj = notices->wait ? FI_WAIT_SET : FI_WAIT_FD,
+				   .wait_set = notices->wait };
 	struct fid_eq *eq;
 	int ret = fi_eq_open(fabric, &attr, &eq, NULL);
 
 	if (ret)
 		return ret;
-	*notices = (struct weft_notices){ .fabric = fabric, .eq = eq };
+	notices->fabric = fabric;
+	notices->eq = eq;
 	if (fi_control(&eq->fid, FI_GETWAIT, &notices->fd))
 		notices->fd = -1;
 	return 0;
+}
+
+int weft_notices_open_for(struct weft_notices *notices, struct fid_fabric *fabric,
+			  const struct weft_traits *traits)
+{
+	struct fi_wait_attr attr = { .wait_obj = FI_WAIT_FD };
+	struct fid_wait *wait = NULL;
+	int ret = traits->eq_is_fabric_wide ? fi_wait_open(fabric, &attr, &wait) : 0;
+
+	if (ret)
+		return ret;
+	*notices = (struct weft_notices){ .wait = wait };
+	return weft_notices_open(notices, fabric);
 }
 
 void weft_notices_close(struct weft_notices *notices)
 {
 	if (notices->eq)
 		fi_close(&notices->eq->fid);
+	if (notices->wait)
+		fi_close(&notices->wait->fid);
 }
 
 static bool weft_notices_read_error(struct weft_notices *notices, struct weft_notice *notice)
@@ -60,11 +79,12 @@ bool weft_notices_read(struct weft_notices *notices, struct weft_notice *notice)
 		uint8_t bytes[sizeof(struct fi_eq_cm_entry) + WEFT_NOTICE_DATA];
 	} buffer;
 	uint32_t event;
-	ssize_t size = notices->rewind
-			       ? fi_eq_sread(notices->eq, &event, &buffer, sizeof(buffer), 1, 0)
-			       : fi_eq_read(notices->eq, &event, &buffer, sizeof(buffer), 0);
+	ssize_t size;
 
-	notices->rewind = false;
+	/* After a short read the tcp cores of 1.17 trust errno, and a stale EAGAIN hides the end.
+	 */
+	errno = 0;
+	size = fi_eq_read(notices->eq, &event, &buffer, sizeof(buffer), 0);
 	if (size == -FI_EAVAIL)
 		return weft_notices_read_error(notices, notice);
 	/* A bare error names no connection; the deadline of its dial will end it. */
@@ -83,5 +103,7 @@ bool weft_notices_rest(struct weft_notices *notices)
 {
 	struct fid *fid = &notices->eq->fid;
 
+	if (notices->wait)
+		return fi_wait(notices->wait, 0) != 0;
 	return fi_trywait(notices->fabric, &fid, 1) != -FI_EAGAIN;
 }

@@ -6,14 +6,17 @@
 
 #include <rdma/fi_domain.h>
 
+#include "link/traits.h"
+
 /* The most connection data that any core delivers. */
 #define WEFT_NOTICE_DATA 256
 
 struct weft_notices {
 	struct fid_fabric *fabric;
 	struct fid_eq *eq;
-	int fd;	     /* -1 if the core has none */
-	bool rewind; /* the next read must also reset the descriptor, which takes a millisecond */
+	struct fid_wait *wait; /* where fi_trywait does nothing */
+	int fd;                /* -1 if the core has none */
+	bool rewind;           /* unused: weft_notices_rest resets the descriptor */
 };
 
 enum weft_notice_kind {
@@ -27,13 +30,16 @@ struct weft_notice {
 	enum weft_notice_kind kind;
 	struct fid *fid;
 	struct fi_info *request; /* the reader's to free */
-	int error;		 /* 0 for an orderly shutdown */
+	int error;               /* 0 for an orderly shutdown */
 	size_t size;
 	uint8_t data[WEFT_NOTICE_DATA];
 };
 
 int weft_notices_open(struct weft_notices *notices, struct fid_fabric *fabric);
+int weft_notices_open_for(struct weft_notices *notices, struct fid_fabric *fabric,
+			  const struct weft_traits *traits);
 void weft_notices_close(struct weft_notices *notices);
+/* If there is nothing, errno is what the core's last system call left, or 0. */
 bool weft_notices_read(struct weft_notices *notices, struct weft_notice *notice);
 
 /* Prepares the descriptor for a sleep. False if there is something to read first. */

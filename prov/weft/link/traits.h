@@ -19,7 +19,7 @@ struct weft_traits {
 	bool device;	   /* queues are fixed, memory is pinned, errors carry a verbs status */
 	bool open_blocks;  /* fi_endpoint may wait for the network */
 	bool eq_covers_cq; /* the EQ's descriptor also wakes for data */
-	/* An EQ drives every listener of its fabric, and only fi_eq_sread resets its descriptor. */
+	/* An EQ drives every listener of its fabric, and only fi_wait resets its descriptor. */
 	bool eq_is_fabric_wide;
 };
 

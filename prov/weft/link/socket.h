@@ -1,0 +1,19 @@
+/*
+ * The tcp cores' sockets, which most versions do not hand out, but which we must reach to make up
+ * for the cores' defects. They stay the core's to close. The domain's lock must be held.
+ */
+#ifndef WEFT_SOCKET_H
+#define WEFT_SOCKET_H
+
+#include "link/core.h"
+
+/* Sets the options of a listening socket, which the sockets accepted from it inherit. */
+void weft_socket_adopt_listener(struct weft_core *core, struct fid_pep *pep);
+
+/* Returns the socket of a connected endpoint, or -1 if it has none or is already disconnected. */
+int weft_socket_adopt(struct weft_core *core, struct fid_ep *ep);
+
+/* Shuts the socket down, discards what it has received, and has the core find that out. */
+void weft_socket_abort(struct weft_core *core, int socket);
+
+#endif
