@@ -89,6 +89,8 @@ static void server_stays_level(void)
 	     last.descriptors);
 	require_that(counters(server).accepts >= (uint64_t)waves * each);
 	require_that(last.descriptors <= first.descriptors);
+	require_that(last.device_queues <= first.device_queues);
+	require_that(last.pinned <= first.pinned + 2 * MIB);
 	if (!usage_is_distorted())
 		require_that(last.resident <= first.resident + 2 * MIB);
 

@@ -1,5 +1,6 @@
 /* A peer killed at any step becomes errors in bounded time, with the default deadlines. */
 #include <signal.h>
+#include <unistd.h>
 
 #include "harness/script.h"
 
@@ -112,29 +113,15 @@ static void with_rma_and_atomics_in_flight(void)
 	end(16);
 }
 
-/* Runs in the receiver, the one side that can see a transfer begin. */
-static void receive_and_kill(struct node *node, void *process)
-{
-	struct batch batch = { .kind = RECEIVE, .rank = !node->rank, .count = TRANSFERS };
-	struct fi_weft_counters seen = { 0 };
-
-	batch.size = scaled(2 * MIB, 16 * MIB, 16 * MIB);
-	traffic_post(node, &batch);
-	for (double limit = now() + PATIENCE; !seen.direct_bytes && !seen.copied_bytes;) {
-		require(now() < limit, "no transfer began");
-		traffic_poll(node);
-		seen = node_counters(node, ANY_RANK);
-	}
-	must_system(kill(*(pid_t *)process, SIGKILL));
-}
-
 static void interrupt_transfers(struct actor *sender, struct actor *receiver)
 {
+	struct batch receives = { .kind = RECEIVE, .rank = sender->rank, .count = TRANSFERS };
 	struct tally tally;
 
-	post(sender, SEND, receiver, TRANSFERS, .size = scaled(2 * MIB, 16 * MIB, 16 * MIB));
+	receives.size = over_sockets() ? 16 * MIB : 2 * MIB;
+	post(sender, SEND, receiver, TRANSFERS, .size = receives.size);
 	eventually(counters(receiver).unexpected_depth == TRANSFERS);
-	actor_order(receiver, receive_and_kill, &victim->process, sizeof(victim->process));
+	interrupt_receives(receiver, &receives, victim, SIGKILL);
 	actor_reap(victim, SIGKILL);
 	killed_at = now();
 	tally = settle(survivor);
@@ -153,6 +140,22 @@ static void while_it_receives(void)
 {
 	begin(true);
 	interrupt_transfers(survivor, victim);
+}
+
+static void run_a_program(void)
+{
+	must_system(execlp("sleep", "sleep", "infinity", NULL));
+}
+
+/* Guards against descriptors that a program inherits, and with which it keeps the peer alive. */
+static void while_its_child_lives(void)
+{
+	begin(true);
+	post(survivor, SEND, victim, 1, .size = LARGE);
+	eventually(counters(victim).unexpected_depth == 1);
+	leave_orphan(victim, run_a_program);
+	kill_victim();
+	end(1);
 }
 
 /* Guards against buffers lost with dead connections, until the living get none. */
@@ -194,6 +197,7 @@ int main(int argc, char **argv)
 		CASE(with_rma_and_atomics_in_flight),
 		CASE(while_it_sends),
 		CASE(while_it_receives),
+		CASE(while_its_child_lives),
 		CASE(others_never_wait),
 	};
 

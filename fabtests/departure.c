@@ -113,6 +113,32 @@ static void close_with_work_in_flight(void)
 	}
 }
 
+/* Guards against tcp and net of libfabric 1.17, which free a half answered read twice. */
+static void close_in_the_middle_of_a_read(void)
+{
+	struct actor *receiver, *friend;
+
+	set_parameter("LINGER", "50ms");
+	start_pair(&receiver, &friend, NULL);
+	for (size_t round = 0; round < scaled(2, 4, 50); round++) {
+		struct actor *sender = start_node(NULL);
+		struct batch receives = { .kind = RECEIVE, .rank = sender->rank, .count = 4 };
+
+		receives.size = over_sockets() ? 12 * MIB : 2 * MIB;
+		introduce(sender, receiver);
+		post(sender, SEND, receiver, receives.count, .size = receives.size);
+		eventually(counters(receiver).unexpected_depth == receives.count);
+		interrupt_receives(receiver, &receives, sender, SIGSTOP);
+		watch(receiver, 0.02);
+		open_endpoint(receiver, NULL);
+		actor_await(receiver);
+		actor_kill(sender);
+	}
+	introduce(receiver, friend);
+	exchange(receiver, friend, SIZE_COUNT, ALL_SIZES);
+	require_that(counters(receiver).breaks == 0);
+}
+
 /* The child runs the exit handlers, and must leave the parent's connections alone. */
 static void fork_and_run_commands(struct node *node, void *unused)
 {
@@ -152,7 +178,8 @@ int main(int argc, char **argv)
 		CASE(injects_need_no_further_call), CASE(sends_survive_close),
 		CASE(sends_survive_exit),           CASE(injects_survive_close),
 		CASE(injects_survive_exit),         CASE(linger_is_bounded),
-		CASE(close_with_work_in_flight),    CASE(fork_during_traffic),
+		CASE(close_with_work_in_flight),    CASE(close_in_the_middle_of_a_read),
+		CASE(fork_during_traffic),
 	};
 
 	return suite_main(argc, argv, cases, COUNT_OF(cases), 2);

@@ -65,18 +65,19 @@ static void no_descriptor_for_a_dial(void)
 	expect_recovery(RLIMIT_NOFILE);
 }
 
-/* The core drops no dial that it cannot accept, so the dial waits until there is room. */
+/* Guards against a dial that stays in the backlog, with the listener spinning on it. */
 static void no_descriptor_for_an_answer(void)
 {
 	need_sockets();
+	set_parameter("DIAL_TIMEOUT", "60s");
 	start_pair(&poor, &peer, NULL);
 	actor_run(poor, use_up_descriptors, NULL, 0);
 	post(peer, SEND, poor, 1, .size = 8);
-	require_that(watch(peer, 0.3).pending == 1);
+	eventually(counters(peer).dials > 3);
 	set_limit(RLIMIT_NOFILE, RLIM_INFINITY);
 	post(poor, RECEIVE, peer, 1, .size = 8);
 	finish_both(poor, peer);
-	note("the log has %u lines", actor_logged(poor, "."));
+	require_that(actor_logged(poor, PROVIDER_LINE ".*RLIMIT_NOFILE") == 1);
 }
 
 /* Root may lock any amount. Threads inherit this, so it precedes the domain. */

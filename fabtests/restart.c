@@ -114,12 +114,45 @@ static void old_work_fails_and_is_not_replayed(void)
 	talk(reborn, survivor);
 }
 
+/* As when a host reboots: the old connection is never reset, and merely says nothing more. */
+static void vanish_and_revive(void)
+{
+	need_sockets();
+	begin();
+	leave_orphan(reborn, sockets_close_listeners);
+	actor_kill(reborn);
+	revive();
+	require_that(counters(survivor).connections == 1);
+}
+
+static void newcomer_replaces_a_silent_connection(void)
+{
+	vanish_and_revive();
+	talk(reborn, survivor);
+	talk(survivor, reborn);
+}
+
+static void survivor_doubts_a_silent_connection(void)
+{
+	set_parameter("SILENCE_TIMEOUT", "3s");
+	vanish_and_revive();
+	post(survivor, SEND, reborn, 2, .size = 8, .flags = FI_DELIVERY_COMPLETE);
+	expect_failures(survivor, reborn, 2, FI_ECONNRESET);
+	talk(survivor, reborn);
+	talk(reborn, survivor);
+}
+
 int main(int argc, char **argv)
 {
 	static const struct test_case cases[] = {
-		CASE(survivor_speaks_first),   CASE(newcomer_speaks_first),
-		CASE(both_speak_at_once),      CASE(survivor_speaks_before_the_restart),
-		CASE(restart_after_a_goodbye), CASE(old_work_fails_and_is_not_replayed),
+		CASE(survivor_speaks_first),
+		CASE(newcomer_speaks_first),
+		CASE(both_speak_at_once),
+		CASE(survivor_speaks_before_the_restart),
+		CASE(restart_after_a_goodbye),
+		CASE(old_work_fails_and_is_not_replayed),
+		CASE(newcomer_replaces_a_silent_connection),
+		CASE(survivor_doubts_a_silent_connection),
 	};
 
 	return suite_main(argc, argv, cases, COUNT_OF(cases), 2);

@@ -235,18 +235,23 @@ static void junk_and_silence(void)
 	check_unharmed();
 }
 
+/* Guards against a read that blocks for the rest, and against an end that goes unnoticed. */
 static void half_a_dial(void)
 {
+	unsigned descriptors;
 	char dial[512];
 	size_t size;
 
 	need_sockets();
 	begin();
 	size = overhear_stream(dial, sizeof(dial));
-	for (size_t part = 1; part < size; part += 7) {
-		say(dial, part);
+	descriptors = usage_of(server->process).descriptors;
+	for (size_t part = 0; part < size; part++)
 		close(say(dial, part));
-	}
+	nap(0.1);
+	eventually(usage_of(server->process).descriptors == descriptors);
+	for (size_t part = 1; part < size; part++)
+		say(dial, part);
 	check_unharmed();
 }
 

@@ -1,9 +1,13 @@
 #include "script.h"
 
+#include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include "breaker.h"
 
@@ -20,6 +24,17 @@ struct acquaintance {
 struct vigil {
 	double seconds;
 	struct tally tally;
+};
+
+struct orphan {
+	void (*settle_in)(void);
+	pid_t process, guardian;
+};
+
+struct interruption {
+	struct batch batch;
+	pid_t process;
+	int signal;
 };
 
 struct reading {
@@ -150,6 +165,71 @@ static void die_step(struct node *node, void *unused)
 void die(struct actor *actor)
 {
 	actor_order(actor, die_step, NULL, 0);
+}
+
+static void orphan_step(struct node *node, void *argument)
+{
+	struct orphan *orphan = argument;
+	int settled[2];
+
+	must_system(pipe2(settled, O_CLOEXEC));
+	orphan->process = fork();
+	must_system(orphan->process);
+	if (orphan->process == 0) {
+		alarm((unsigned)PATIENCE);
+		orphan->settle_in();
+		close(settled[1]);
+		pause();
+		_exit(EXIT_FAILURE);
+	}
+	close(settled[1]);
+	require_that(read(settled[0], &(char){ 0 }, 1) == 0);
+	close(settled[0]);
+}
+
+static void end_orphan(int status, void *argument)
+{
+	const struct orphan *orphan = argument;
+
+	if (getpid() == orphan->guardian) {
+		kill(orphan->process, SIGKILL);
+		waitpid(orphan->process, NULL, 0);
+	}
+}
+
+void leave_orphan(struct actor *actor, void (*settle_in)(void))
+{
+	static struct orphan orphan;
+
+	require_that(!orphan.process);
+	orphan = (struct orphan){ .settle_in = settle_in, .guardian = getpid() };
+	/* It becomes our child, so its number is not reused before we kill it. */
+	must_system(prctl(PR_SET_CHILD_SUBREAPER, 1));
+	actor_run(actor, orphan_step, &orphan, sizeof(orphan));
+	on_exit(end_orphan, &orphan);
+}
+
+/* The receiver is the one side that can see a transfer begin. */
+static void interrupt_step(struct node *node, void *argument)
+{
+	const struct interruption *interruption = argument;
+	struct fi_weft_counters seen = { 0 };
+
+	traffic_post(node, &interruption->batch);
+	for (double limit = now() + PATIENCE; !seen.direct_bytes && !seen.copied_bytes;) {
+		require(now() < limit, "no transfer began");
+		traffic_poll(node);
+		seen = node_counters(node, ANY_RANK);
+	}
+	must_system(kill(interruption->process, interruption->signal));
+}
+
+void interrupt_receives(struct actor *receiver, const struct batch *batch,
+			const struct actor *target, int signal)
+{
+	struct interruption interruption = { *batch, target->process, signal };
+
+	actor_order(receiver, interrupt_step, &interruption, sizeof(interruption));
 }
 
 static void settle_step(struct node *node, void *tally)

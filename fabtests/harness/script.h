@@ -46,6 +46,13 @@ void exchange(struct actor *first, struct actor *second, unsigned count, size_t 
 /* Kills the actor's process once the steps before it have run. */
 void die(struct actor *actor);
 
+/* Has the actor fork a child that lives as long as the case; waits until it has run settle_in. */
+void leave_orphan(struct actor *actor, void (*settle_in)(void));
+
+/* Posts receives, and signals the sender or the receiver itself once the first bytes have come. */
+void interrupt_receives(struct actor *receiver, const struct batch *batch,
+			const struct actor *target, int signal);
+
 /* Waits until nothing is pending. */
 struct tally settle(struct actor *actor);
 /* Reads completions for a while. */

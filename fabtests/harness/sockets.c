@@ -71,22 +71,37 @@ int sockets_dial(const union address *address)
  * The provider's thread may close a descriptor while we look at it. That does no harm here, and
  * bare system calls keep ThreadSanitizer from reporting it.
  */
-static bool established(long descriptor)
+static int state_of(long descriptor)
 {
 	struct tcp_info info = { 0 };
 	socklen_t size = sizeof(info);
 
-	return !syscall(SYS_getsockopt, descriptor, IPPROTO_TCP, TCP_INFO, &info, &size) &&
-	       info.tcpi_state == TCP_ESTABLISHED;
+	syscall(SYS_getsockopt, descriptor, IPPROTO_TCP, TCP_INFO, &info, &size);
+	return info.tcpi_state;
 }
 
-/* Linux sends a reset to the far end, and fails the next call at this end with ECONNRESET. */
+static bool established(long descriptor)
+{
+	return state_of(descriptor) == TCP_ESTABLISHED;
+}
+
+/*
+ * Linux sends a reset to the far end, and fails the next call at this end with ECONNRESET. The
+ * shutdown makes this end readable as well, as a reset from the wire would.
+ */
 static bool reset(long descriptor)
 {
 	struct sockaddr nowhere = { .sa_family = AF_UNSPEC };
 
-	return established(descriptor) &&
-	       !syscall(SYS_connect, descriptor, &nowhere, sizeof(nowhere));
+	if (!established(descriptor) || syscall(SYS_connect, descriptor, &nowhere, sizeof(nowhere)))
+		return false;
+	syscall(SYS_shutdown, descriptor, SHUT_RDWR);
+	return true;
+}
+
+static bool close_listener(long descriptor)
+{
+	return state_of(descriptor) == TCP_LISTEN && !close((int)descriptor);
 }
 
 static unsigned count_descriptors(bool (*counts)(long descriptor))
@@ -113,4 +128,9 @@ unsigned sockets_count(void)
 unsigned sockets_reset(void)
 {
 	return count_descriptors(reset);
+}
+
+void sockets_close_listeners(void)
+{
+	require_that(count_descriptors(close_listener) > 0);
 }

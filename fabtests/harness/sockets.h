@@ -30,4 +30,7 @@ int sockets_dial(const union address *address);
 unsigned sockets_count(void);
 unsigned sockets_reset(void);
 
+/* For a forked child, which would otherwise keep its parent's port. */
+void sockets_close_listeners(void);
+
 #endif
