@@ -132,8 +132,10 @@ int main(int argc, char **argv)
 	svg = open_output(options.svg_path);
 	results_init(&run.results, &options);
 	run_all(&run);
-	write_output(&run.results, csv == stdout || svg == stdout ? NULL : stdout, "the table",
-		     results_print_table);
+	if (csv == stdout || svg == stdout)
+		results_print_failures(&run.results, stderr);
+	else
+		write_output(&run.results, stdout, "the table", results_print_table);
 	write_output(&run.results, csv, options.csv_path, results_print_csv);
 	write_output(&run.results, svg, options.svg_path, results_print_svg);
 	if (options.client)

@@ -6,3 +6,9 @@ weft_bench = executable('weft_bench', bench_transfer_sources,
                         'trial.c',
                         dependencies: [libfabric, cc.find_library('m')],
                         install: true)
+
+# What the report needs besides.
+subdir('null_core')
+count_messages = executable('count_messages', bench_transfer_sources, 'count_messages.c',
+                            dependencies: libfabric)
+alias_target('bench-programs', weft_bench, null_core, count_messages)

@@ -4,6 +4,7 @@
 #include <err.h>
 #include <getopt.h>
 #include <inttypes.h>
+#include <rdma/fabric.h>
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -276,7 +277,8 @@ static void parse_option(struct options *options, struct deferred *deferred, int
 	case 'h':
 		print_help();
 	case 'V':
-		puts("weft_bench " WEFT_VERSION);
+		printf("weft_bench " WEFT_VERSION " on libfabric %u.%u\n", FI_MAJOR(fi_version()),
+		       FI_MINOR(fi_version()));
 		exit(EXIT_SUCCESS);
 	default:
 		errx(EXIT_USAGE, "--help lists the options");

@@ -48,8 +48,9 @@ double row_ratio(const struct row *row, size_t rival);
 /* Three significant digits and no exponent, in text of TEXT_SIZE bytes, which it returns. */
 const char *format_value(double value, char *text);
 
-void results_print_table(const struct results *results, FILE *file); /* table.c */
-void results_print_csv(const struct results *results, FILE *file);   /* table.c */
-void results_print_svg(const struct results *results, FILE *file);   /* chart.c */
+void results_print_table(const struct results *results, FILE *file);    /* table.c */
+void results_print_failures(const struct results *results, FILE *file); /* table.c */
+void results_print_csv(const struct results *results, FILE *file);      /* table.c */
+void results_print_svg(const struct results *results, FILE *file);      /* chart.c */
 
 #endif

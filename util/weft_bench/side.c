@@ -225,8 +225,8 @@ static void open_measuring_endpoint(struct side *side)
 /* Some providers take 100 MiB an endpoint, and a thousand of those would take the host down. */
 static void check_room(const struct side *side, uint64_t endpoint_bytes, uint64_t available)
 {
-	if (available && endpoint_bytes * job_peers(side->job) > available / 4 * 3)
-		give_up(OUTCOME_TOO_LARGE, "its peers need %.0f MiB each, more than the host has",
+	if (available && endpoint_bytes * job_peers(side->job) > available / 2)
+		give_up(OUTCOME_TOO_LARGE, "its peers need %.0f MiB each, too much for this host",
 			(double)endpoint_bytes / (1 << 20));
 }
 

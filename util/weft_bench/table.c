@@ -83,14 +83,19 @@ static void print_reasons(const struct results *results, size_t rival, FILE *fil
 	}
 }
 
+void results_print_failures(const struct results *results, FILE *file)
+{
+	for (size_t i = 0; i < results->options->rival_count; i++)
+		if (results_show_rival(results, i))
+			print_reasons(results, i, file);
+}
+
 void results_print_table(const struct results *results, FILE *file)
 {
 	print_heading(results, file);
 	for (size_t i = 0; i < results->row_count; i++)
 		print_row(results, &results->rows[i], file);
-	for (size_t i = 0; i < results->options->rival_count; i++)
-		if (results_show_rival(results, i))
-			print_reasons(results, i, file);
+	results_print_failures(results, file);
 }
 
 static void print_csv_line(const struct row *row, size_t rival, const char *label, FILE *file)
@@ -98,8 +103,9 @@ static void print_csv_line(const struct row *row, size_t rival, const char *labe
 	const struct cell *cell = &row->cells[rival];
 	double ratio = row_ratio(row, rival);
 
-	fprintf(file, "%s,%" PRIu64 ",%s,%s,%s,%s,", row->figure->name, row->step,
-		row->figure->unit, row->figure->more_is_better ? "higher" : "lower", label,
+	fprintf(file, "%s,%" PRIu64 ",%s (%s),%s,%s,%s,%s,", row->figure->name, row->step,
+		row->figure->title, row->step_text, row->figure->unit,
+		row->figure->more_is_better ? "higher" : "lower", label,
 		outcome_names[cell->outcome]);
 	if (cell->outcome == OUTCOME_MEASURED)
 		fprintf(file, "%.6g,%.6g,%.6g,", cell->median, cell->samples[0],
@@ -113,7 +119,7 @@ static void print_csv_line(const struct row *row, size_t rival, const char *labe
 
 void results_print_csv(const struct results *results, FILE *file)
 {
-	fputs("figure,step,unit,better,provider,status,median,least,most,ratio\n", file);
+	fputs("figure,step,title,unit,better,provider,status,median,least,most,ratio\n", file);
 	for (const struct row *row = results->rows; row < results->rows + results->row_count; row++)
 		for (size_t i = 0; i < results->options->rival_count; i++)
 			if (row->cells[i].outcome != OUTCOME_NONE && results_show_rival(results, i))
