@@ -1,5 +1,5 @@
 # Each page is NAME.SECTION.md. run.1.md describes the checkout, so it is not installed.
-manual_pages = []
+manual_pages = ['weft_bench.1']
 
 lowdown = find_program('lowdown', required: false)
 if not lowdown.found()

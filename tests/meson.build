@@ -1,3 +1,4 @@
 subdir('lab')
 subdir('mpi')
+subdir('bench')
 subdir('unit')

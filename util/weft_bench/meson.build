@@ -1,4 +1,6 @@
 bench_transfer_sources = files('fabric.c', 'system.c', 'transfer.c')
+# The report compiles these with each MPI's own compiler.
+mpi_bench_sources = files('mpi_bench.c', 'system.c')
 
 weft_bench = executable('weft_bench', bench_transfer_sources,
                         'catalog.c', 'chart.c', 'control.c', 'main.c', 'options.c', 'results.c',

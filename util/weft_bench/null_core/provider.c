@@ -5,8 +5,9 @@
 
 #include "null.h"
 
-#define TRANSMIT_CAPS (FI_MSG | FI_RMA | FI_SEND | FI_READ | FI_WRITE)
-#define RECEIVE_CAPS (FI_MSG | FI_RMA | FI_RECV | FI_REMOTE_READ | FI_REMOTE_WRITE)
+#define PRIMARY_CAPS (FI_MSG | FI_RMA)
+#define TRANSMIT_CAPS (FI_SEND | FI_READ | FI_WRITE)
+#define RECEIVE_CAPS (FI_RECV | FI_REMOTE_READ | FI_REMOTE_WRITE)
 #define DOMAIN_CAPS (FI_LOCAL_COMM | FI_REMOTE_COMM)
 #define ORDER                                                                                      \
 	(FI_ORDER_RAR | FI_ORDER_RAW | FI_ORDER_RAS | FI_ORDER_WAW | FI_ORDER_WAS | FI_ORDER_SAW | \
@@ -121,8 +122,8 @@ static void describe_endpoint(struct fi_info *info, const struct fi_ep_attr *wan
 	info->ep_attr->max_msg_size = 1 << 30;
 	info->ep_attr->tx_ctx_cnt = 1;
 	info->ep_attr->rx_ctx_cnt = shared ? FI_SHARED_CONTEXT : 1;
-	info->tx_attr->caps = TRANSMIT_CAPS;
-	info->rx_attr->caps = RECEIVE_CAPS;
+	info->tx_attr->caps = PRIMARY_CAPS | TRANSMIT_CAPS;
+	info->rx_attr->caps = PRIMARY_CAPS | RECEIVE_CAPS;
 	info->tx_attr->msg_order = info->rx_attr->msg_order = ORDER;
 	info->tx_attr->size = info->rx_attr->size = QUEUE_SIZE;
 	info->tx_attr->iov_limit = info->rx_attr->iov_limit = IOV_LIMIT;
@@ -149,7 +150,7 @@ static int null_getinfo(uint32_t version, const char *node, const char *service,
 	info->src_addr = address;
 	info->src_addrlen = sizeof(*address);
 	info->addr_format = FI_SOCKADDR_IN;
-	info->caps = TRANSMIT_CAPS | RECEIVE_CAPS | DOMAIN_CAPS;
+	info->caps = PRIMARY_CAPS | TRANSMIT_CAPS | RECEIVE_CAPS | DOMAIN_CAPS;
 	info->fabric_attr->name = strdup("null");
 	describe_domain(info->domain_attr, hints->domain_attr);
 	describe_endpoint(info, hints->ep_attr);

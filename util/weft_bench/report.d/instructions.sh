@@ -10,7 +10,7 @@ count_instructions() {
 		timeout 200 valgrind --tool=callgrind --callgrind-out-file="$profile" \
 		--zero-before=run_counted --dump-after=run_counted --compress-strings=no \
 		"$programs/count_messages" "$2" >"$work/patterns" 2>"$profile.log"; then
-		broken "count_messages failed over $2" "$profile.log"
+		broken "count_messages failed over $2 on $(libfabric_name "$1")" "$profile.log"
 		return
 	fi
 	while read -r pattern messages; do
