@@ -51,7 +51,7 @@ const struct test tests[TEST_COUNT] = {
 	{ "backlog", "memory for an unexpected 8-byte message", test_backlog, AXIS_BACKLOG,
 	  FIGURE_BACKLOG, FIGURE_BACKLOG, .needs_rdm = true, .weighs_memory = true },
 	{ "first", "the first round trip, with connecting", test_first, AXIS_SMALL, FIGURE_FIRST,
-	  FIGURE_FIRST, .meets_itself = true },
+	  FIGURE_FIRST, .needs_rdm = true },
 	{ "memory", "resident memory with many peers, and for each added one", test_memory,
 	  AXIS_PEERS, FIGURE_RESIDENT, FIGURE_IDLE_PEER, .needs_rdm = true, .weighs_memory = true,
 	  .meets_itself = true },

@@ -45,9 +45,20 @@ static double meet(struct side *side, size_t route)
 	return now() - start;
 }
 
+/* The receives are posted beforehand, since some providers build their pools at the first. */
 void test_first(struct side *side, uint64_t size)
 {
-	side_record(side, FIGURE_FIRST, meet(side, 0));
+	struct fabric *fabric = &side->fabric;
+	double start;
+
+	transfer_receive(fabric, 0, size, TAG_DATA);
+	side_await_server(side, 0);
+	start = now();
+	if (!side->measures)
+		transfer_wait(fabric, 1);
+	transfer_inject(fabric, 0, size, TAG_DATA);
+	transfer_wait(fabric, side->measures ? 1 : 0);
+	side_record(side, FIGURE_FIRST, now() - start);
 }
 
 static double settled_memory(struct side *side)

@@ -49,7 +49,7 @@ section_sweep() {
 section_matching() {
 	expect_newest
 	compare "$newest" "$(rounds_up_to 3)" 100 --tests posted,unexpected --depths 64,16384 \
-		--providers "$pair${newest:+,tcp}"
+		--providers "$pair"
 }
 
 # Memory does not vary from round to round, and 32 endpoints of ofi_rxm take seconds to open.

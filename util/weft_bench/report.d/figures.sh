@@ -30,7 +30,7 @@ leave_out() {
 # broken WHAT LOG: for what ought to have run. The report goes on, and fails at its end.
 broken() {
 	clear_progress
-	tail -n 20 "$2" >&2
+	tail -n 20 "$2" | tr -d '\0' >&2
 	remark failed "$1"
 }
 
