@@ -75,8 +75,15 @@ section_verbs() {
 		--peers 32 --rounds 1
 }
 
+declare -A simulated_figures=(
+	[message_us]='scale-message,Send and receive,us'
+	[progress_us]='scale-progress,Idle progress call,us'
+	[new_peer_us]='scale-new-peer,New peer,us'
+	[memory_mib]='scale-memory,Memory for peers,MiB'
+)
+
 simulate_scale() {
-	local peers name value log=$work/sim_scale.log
+	local peers name value figure title unit log=$work/sim_scale.log
 	for peers in 1000 10000 100000; do
 		progress "$peers simulated peers"
 		if ! timeout 300 "$1" "$peers" >"$log" 2>&1; then
@@ -84,14 +91,9 @@ simulate_scale() {
 			continue
 		fi
 		while read -r name value _; do
-			case $name in
-			message_us) set -- "$1" scale-message "Send and receive" us ;;
-			progress_us) set -- "$1" scale-progress "Idle progress call" us ;;
-			new_peer_us) set -- "$1" scale-new-peer "New peer" us ;;
-			memory_mib) set -- "$1" scale-memory "Memory for peers" MiB ;;
-			*) continue ;;
-			esac
-			sample "$2" "$peers" "$3 ($peers peers)" "$4" lower ofi_weft "$value"
+			[[ ${simulated_figures[${name:-none}]:-} ]] || continue
+			IFS=, read -r figure title unit <<<"${simulated_figures[$name]}"
+			sample "$figure" "$peers" "$title ($peers peers)" "$unit" lower ofi_weft "$value"
 		done <"$log"
 	done
 	add_samples "the simulated core"
