@@ -1,0 +1,64 @@
+#include "peer/hub.h"
+
+#include "base/log.h"
+#include "peer/op.h"
+
+int weft_hub_open(struct weft_hub *hub, const struct fi_info *info)
+{
+	int ret;
+
+	weft_params_read(&hub->params);
+	ret = weft_core_open(&hub->core, info, &hub->params);
+	if (ret)
+		return ret;
+	hub->eager_limit = hub->params.eager_limit == WEFT_PARAM_AUTO ? hub->core.traits.eager_limit
+								      : hub->params.eager_limit;
+	hub->epoch = 1;
+	hub->read_at = weft_os_now();
+	hub->now = WEFT_SECOND;
+	weft_list_init(&hub->ready);
+	weft_list_init(&hub->held);
+	weft_list_init(&hub->served);
+	weft_pool_init(&hub->ops, sizeof(struct weft_op), NULL);
+	weft_hash_init(&hub->regions);
+	weft_wheel_init(&hub->wheel, hub->now);
+	return 0;
+}
+
+void weft_hub_close(struct weft_hub *hub)
+{
+	size_t lost = weft_pool_fini(&hub->ops);
+
+	if (lost)
+		weft_warn(FI_LOG_DOMAIN, "%zu operations leaked\n", lost);
+	weft_heap_fini(&hub->heap);
+	weft_hash_fini(&hub->regions);
+	weft_core_close(&hub->core);
+}
+
+uint64_t weft_hub_clock(struct weft_hub *hub)
+{
+	uint64_t now = weft_os_now();
+
+	hub->now += weft_min(now - hub->read_at, WEFT_CLOCK_STEP);
+	hub->read_at = now;
+	return hub->now;
+}
+
+void weft_hub_set_timer(struct weft_hub *hub, struct weft_timer *timer, uint64_t due)
+{
+	weft_wheel_set(&hub->wheel, timer, due);
+	if (due < hub->service_due) {
+		hub->service_due = 0;
+		hub->alarm = true;
+	}
+}
+
+bool weft_hub_trim(struct weft_hub *hub)
+{
+	bool again = weft_core_trim(&hub->core);
+
+	again |= weft_pool_trim(&hub->ops);
+	weft_heap_trim(&hub->heap);
+	return again;
+}

@@ -1,0 +1,57 @@
+/*
+ * What all the peers of a domain share: the core, the clock and its timers, memory, and the lists
+ * of peers that need attention. Throughout peer/ and proto/ the domain's lock must be held.
+ */
+#ifndef WEFT_HUB_H
+#define WEFT_HUB_H
+
+#include <stdatomic.h>
+
+#include "link/core.h"
+#include "peer/muffler.h"
+#include "util/hash.h"
+#include "util/heap.h"
+#include "util/os.h"
+#include "util/wheel.h"
+
+/* Of a longer gap between two readings of the clock only this counts: we were suspended. */
+#define WEFT_CLOCK_STEP (200 * WEFT_MS)
+
+struct weft_hub {
+	uint64_t epoch;		/* progress calls so far */
+	struct weft_list ready; /* peers to pump before the lock is released */
+	struct weft_list held;	/* peers in a burst of sends */
+	bool alarm;		/* the service thread must be woken */
+	uint64_t now;		/* the domain's clock, as last read */
+	uint64_t read_at;	/* and the system's at that moment */
+	uint64_t service_due;	/* the service thread looks again by then */
+
+	/* Shared with the service thread, which holds no lock while it watches. */
+	_Atomic uint64_t held_since; /* on the system's clock; 0 if no frame is held */
+	atomic_bool held_lately;
+	atomic_bool watched;
+
+	struct weft_core core;
+	struct weft_params params;
+	size_t eager_limit;
+	struct weft_pool ops;
+	struct weft_heap heap;
+	struct weft_hash regions;
+	struct weft_list served; /* ops that use a region's memory */
+	struct weft_muffler breaks, failures, strangers;
+	struct weft_wheel wheel;
+};
+
+/* info is the application's. */
+int weft_hub_open(struct weft_hub *hub, const struct fi_info *info);
+void weft_hub_close(struct weft_hub *hub);
+
+/* Brings hub->now up to date, and returns it. */
+uint64_t weft_hub_clock(struct weft_hub *hub);
+
+void weft_hub_set_timer(struct weft_hub *hub, struct weft_timer *timer, uint64_t due);
+
+/* Gives idle memory back. Returns whether a later call may free more. */
+bool weft_hub_trim(struct weft_hub *hub);
+
+#endif

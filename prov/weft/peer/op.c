@@ -1,0 +1,172 @@
+#include "peer/op.h"
+
+#include "util/iov.h"
+
+struct weft_op *weft_op_open(struct weft_peer *peer)
+{
+	struct weft_op *op = weft_pool_get(&peer->hub->ops);
+
+	if (!op)
+		return NULL;
+	memset(op, 0, offsetof(struct weft_op, iov));
+	op->peer = peer;
+	weft_list_init(&op->node);
+	weft_list_init(&op->served);
+	weft_list_append(&peer->ops, &op->member);
+	peer->counters.pending_ops++;
+	weft_peer_stir(peer);
+	return op;
+}
+
+static void weft_op_report_transmission(struct weft_op *op, int cause)
+{
+	struct weft_peer *peer = op->peer;
+	const struct weft_outlet *outlet = weft_op_outlet(peer->port, op->kind);
+	const struct fi_cq_tagged_entry entry = { .op_context = op->owner, .flags = op->kind };
+	bool dropped = cause > 0 && op->flags & WEFT_TRACELESS && peer->departed;
+
+	if (cause > 0 && !dropped)
+		weft_outlet_write_error(outlet, &entry, FI_ADDR_NOTAVAIL, cause, &peer->route, 0);
+	else if (!cause && op->flags & FI_COMPLETION)
+		weft_outlet_write(outlet, &entry, FI_ADDR_NOTAVAIL);
+	else
+		weft_cq_unreserve(outlet->cq);
+	if (cause != WEFT_DISCARDED)
+		weft_counter_count(outlet->counter, !cause);
+}
+
+struct weft_op *weft_op_accept(struct weft_peer *peer, const struct weft_request *request,
+			       uint64_t kind)
+{
+	struct weft_cq *cq = weft_op_outlet(peer->port, kind)->cq;
+	struct weft_op *op;
+
+	if (!weft_cq_reserve(cq))
+		return NULL;
+	op = weft_op_open(peer);
+	if (!op) {
+		weft_cq_unreserve(cq);
+		return NULL;
+	}
+	op->report = weft_op_report_transmission;
+	op->owner = request->context;
+	op->flags = request->flags;
+	op->kind = kind;
+	op->envelope = request->envelope;
+	weft_op_set_memory(op, request->iov, request->count, request->size);
+	return op;
+}
+
+void weft_op_set_memory(struct weft_op *op, const struct iovec *iov, size_t count, size_t size)
+{
+	for (size_t i = 0; i < count; i++)
+		op->iov[i] = iov[i];
+	op->count = weft_iov_trim(op->iov, count, size);
+	op->size = size;
+}
+
+bool weft_op_reserve_copy(struct weft_op *op, size_t size)
+{
+	if (!size)
+		return true;
+	op->copy = weft_heap_get(&op->peer->hub->heap, size);
+	op->copy_size = op->copy ? size : 0;
+	return op->copy;
+}
+
+bool weft_op_name(struct weft_op *op)
+{
+	if (op->id)
+		return true;
+	op->id = weft_idmap_add(&op->peer->port->ids, op);
+	if (!op->id)
+		return weft_peer_defer(op->peer, FI_WEFT_NO_MEMORY);
+	op->peer->counters.wire_ids++;
+	return true;
+}
+
+struct weft_op *weft_op_find(const struct weft_peer *peer, uint64_t id)
+{
+	struct weft_op *op = weft_idmap_find(&peer->port->ids, id);
+
+	return op && op->peer == peer && op->role != WEFT_ROLE_NONE ? op : NULL;
+}
+
+void weft_op_schedule(struct weft_op *op, enum weft_lane lane, bool (*step)(struct weft_op *op))
+{
+	op->step = step;
+	weft_list_move(&op->peer->lanes[lane], &op->node);
+	weft_peer_ready(op->peer);
+}
+
+/* sign is 1, or -1 to take the operation out of the accounts. */
+static void weft_op_account(const struct weft_op *op, size_t sign)
+{
+	struct weft_peer *peer = op->peer;
+
+	if (op->phase == WEFT_PHASE_STARTED) {
+		peer->started += sign;
+		peer->requested += sign * op->requested;
+		if (op->bulk)
+			*(op->kind & FI_READ ? &peer->bulk_reads : &peer->bulk_writes) += sign;
+	} else if (op->phase != WEFT_PHASE_OTHER) {
+		peer->queued += sign;
+		peer->copied += sign * op->copy_size;
+		if (op->phase == WEFT_PHASE_WITHHELD)
+			peer->withheld_count += sign;
+	}
+}
+
+void weft_op_enter(struct weft_op *op, enum weft_phase phase)
+{
+	weft_op_account(op, (size_t)-1);
+	op->phase = phase;
+	weft_op_account(op, 1);
+}
+
+void weft_op_deregister(struct weft_op *op)
+{
+	while (op->mr_count)
+		weft_core_deregister(op->mrs[--op->mr_count]);
+}
+
+bool weft_op_is_exposed(const struct weft_op *op)
+{
+	if (op->role == WEFT_ROLE_SOURCE)
+		return op->mr_count;
+	return op->role == WEFT_ROLE_SINK && op->asked > op->done;
+}
+
+void weft_op_settle(struct weft_op *op, int cause)
+{
+	struct weft_peer *peer = op->peer;
+	void (*report)(struct weft_op *, int) = op->report;
+
+	weft_op_enter(op, WEFT_PHASE_OTHER);
+	weft_op_park(op);
+	weft_list_remove(&op->served);
+	weft_op_deregister(op);
+	if (op->id) {
+		weft_idmap_remove(&peer->port->ids, op->id);
+		peer->counters.wire_ids--;
+	}
+	op->id = 0;
+	op->role = WEFT_ROLE_NONE;
+	op->lost = NULL;
+	op->report = NULL;
+	if (report)
+		report(op, cause);
+	weft_peer_unblock(peer);
+}
+
+void weft_op_end(struct weft_op *op, int cause)
+{
+	struct weft_peer *peer = op->peer;
+
+	weft_op_settle(op, cause);
+	if (op->copy)
+		weft_heap_put(&peer->hub->heap, op->copy, op->copy_size);
+	weft_list_cut(&op->member);
+	peer->counters.pending_ops--;
+	weft_pool_put(&peer->hub->ops, op);
+}

@@ -1,0 +1,126 @@
+/*
+ * An operation that depends on a peer: the application's, one that we serve, or an answer that we
+ * owe. It is its own entry in the lane where it waits, and carries the step to take there.
+ */
+#ifndef WEFT_OP_H
+#define WEFT_OP_H
+
+#include "peer/peer.h"
+
+/* Ends an operation without a report: its endpoint is closing. */
+#define WEFT_DISCARDED (-1)
+
+/* Beside the operation flags: a call such as fi_inject, which has no context to report. */
+#define WEFT_TRACELESS (1ULL << 60)
+
+#define WEFT_ACKED_LEVELS (FI_TRANSMIT_COMPLETE | FI_DELIVERY_COMPLETE)
+
+/* Which frames a peer may send to an operation's id. */
+enum weft_role {
+	WEFT_ROLE_NONE,
+	WEFT_ROLE_REQUEST, /* DONE */
+	WEFT_ROLE_FETCH,   /* DONE with size bytes */
+	WEFT_ROLE_READER,  /* GRANT, or DONE with an error */
+	WEFT_ROLE_SOURCE,  /* PULL and DONE */
+	WEFT_ROLE_SINK,	   /* DATA, or DONE with an error */
+};
+
+enum weft_phase {
+	WEFT_PHASE_OTHER, /* not the application's transmission, or no longer */
+	WEFT_PHASE_QUEUED,
+	WEFT_PHASE_WITHHELD,
+	WEFT_PHASE_STARTED,
+};
+
+/* What the application asks to transmit. */
+struct weft_request {
+	const struct iovec *iov;
+	size_t count;
+	size_t size;
+	fi_addr_t addr;
+	void *context;
+	uint64_t flags;
+	struct weft_envelope envelope;
+};
+
+struct weft_op {
+	struct weft_list node;
+	struct weft_list member;
+	struct weft_list served;
+	struct weft_peer *peer;
+	/* Returns false if it must wait. The link is up. */
+	bool (*step)(struct weft_op *op);
+	/* The link has been closed. May be NULL. */
+	void (*lost)(struct weft_op *op);
+	/* Called once, unless it is NULL. */
+	void (*report)(struct weft_op *op, int cause);
+	void *owner; /* report's */
+
+	enum weft_role role;
+	enum weft_phase phase;
+	bool bulk;
+	bool streaming; /* in DATA frames */
+	uint32_t sequence;
+	uint64_t flags;
+	uint64_t kind; /* the flags of its completion */
+	uint64_t id;
+	uint64_t remote; /* the peer's id for the other half */
+	uint64_t code;
+	struct weft_envelope envelope;
+	size_t size;
+	size_t offered; /* the whole message's size */
+	size_t asked, done;
+	size_t requested;
+	void *copy;
+	size_t copy_size;
+	size_t count, mr_count, target_count, source_count;
+
+	/* Not zeroed. */
+	struct iovec iov[WEFT_IOV_LIMIT];
+	struct fid_mr *mrs[WEFT_IOV_LIMIT];
+	struct weft_range targets[WEFT_IOV_LIMIT];
+	struct weft_range sources[WEFT_IOV_LIMIT];
+};
+
+/* These return NULL without memory. The second also reserves the operation's completion. */
+struct weft_op *weft_op_open(struct weft_peer *peer);
+struct weft_op *weft_op_accept(struct weft_peer *peer, const struct weft_request *request,
+			       uint64_t kind);
+
+/* Takes the non-empty elements of the first size bytes. */
+void weft_op_set_memory(struct weft_op *op, const struct iovec *iov, size_t count, size_t size);
+/* Gives the operation a buffer of its own. */
+bool weft_op_reserve_copy(struct weft_op *op, size_t size);
+
+/* Gives it a wire id, if it has none. If that fails, the peer's timer tries again. */
+bool weft_op_name(struct weft_op *op);
+/* NULL if the id is stale, or another peer's. */
+struct weft_op *weft_op_find(const struct weft_peer *peer, uint64_t id);
+
+void weft_op_schedule(struct weft_op *op, enum weft_lane lane, bool (*step)(struct weft_op *op));
+/* Takes it out of its lane, to wait for a frame. */
+static inline void weft_op_park(struct weft_op *op)
+{
+	weft_list_remove(&op->node);
+}
+
+/* Moves an operation of the application's on, keeping the peer's accounts. */
+void weft_op_enter(struct weft_op *op, enum weft_phase phase);
+
+void weft_op_deregister(struct weft_op *op);
+/* Whether the core may touch its memory until the link is closed. */
+bool weft_op_is_exposed(const struct weft_op *op);
+
+/* Frees its id, registrations and place, and reports. What remains can still carry an answer. */
+void weft_op_settle(struct weft_op *op, int cause);
+void weft_op_end(struct weft_op *op, int cause);
+
+/* Where a transmission with these completion flags is reported. */
+static inline const struct weft_outlet *weft_op_outlet(const struct weft_port *port, uint64_t kind)
+{
+	if (kind & FI_SEND)
+		return &port->outlets[WEFT_OUTLET_SEND];
+	return &port->outlets[kind & FI_READ ? WEFT_OUTLET_READ : WEFT_OUTLET_WRITE];
+}
+
+#endif

@@ -1,0 +1,127 @@
+#include "peer/pump.h"
+
+#include "peer/connect.h"
+#include "peer/queue.h"
+#include "peer/stream.h"
+
+/* Memory that has been missing for this long is not coming back. */
+#define WEFT_SHORTAGE_MAX (3 * WEFT_SECOND)
+
+static bool weft_pump_lane(struct weft_peer *peer, enum weft_lane lane)
+{
+	struct weft_list *list = &peer->lanes[lane];
+	struct weft_op *op;
+
+	if (weft_list_empty(list))
+		return false;
+	op = weft_owner(list->next, struct weft_op, node);
+	return op->step(op);
+}
+
+/* Returns whether anything moved. */
+static bool weft_pump_ops(struct weft_peer *peer)
+{
+	bool moved = false;
+
+	for (;; moved = true) {
+		bool queue, data;
+
+		if (weft_pump_lane(peer, WEFT_LANE_ANSWERS) || weft_pump_lane(peer, WEFT_LANE_READS))
+			continue;
+		/* They take turns, so that neither starves the other of the window. */
+		queue = weft_queue_step(peer);
+		data = weft_pump_lane(peer, WEFT_LANE_DATA);
+		if (!queue && !data)
+			return moved;
+	}
+}
+
+static void weft_pump_say_goodbye(struct weft_peer *peer)
+{
+	if (!peer->stream.said_goodbye)
+		peer->stream.said_goodbye = weft_stream_signal(peer, WEFT_PACKET_GOODBYE);
+}
+
+/* The side that is closing hangs up, once the core has let go of its last words. */
+static void weft_pump_leave(struct weft_peer *peer)
+{
+	weft_pump_say_goodbye(peer);
+	if (!peer->stream.said_goodbye || peer->port->state != WEFT_PORT_CLOSING)
+		return;
+	if (peer->link->sends)
+		weft_peer_defer(peer, 0);
+	else
+		weft_connect_drop(peer);
+}
+
+/* A closing endpoint takes in no answers, so what it has started is over. */
+static void weft_pump_part(struct weft_peer *peer)
+{
+	weft_list_each_safe (node, &peer->ops) {
+		struct weft_op *op = weft_owner(node, struct weft_op, member);
+
+		if (op->phase != WEFT_PHASE_STARTED)
+			continue;
+		weft_op_end(op, WEFT_DISCARDED);
+		weft_peer_ready(peer);
+	}
+	if (weft_list_empty(&peer->ops) && !peer->stream.unsent)
+		weft_pump_say_goodbye(peer);
+}
+
+void weft_pump(struct weft_peer *peer)
+{
+	peer->blocked = false;
+	peer->retry = false;
+	peer->shortage = 0;
+	if (peer->conn.state == WEFT_CONN_LEAVING)
+		weft_pump_leave(peer);
+	if (peer->conn.state != WEFT_CONN_UP)
+		return;
+	if (weft_pump_ops(peer))
+		peer->short_since = 0;
+	weft_stream_flush(peer);
+	if (weft_unlikely(peer->port->state == WEFT_PORT_CLOSING))
+		weft_pump_part(peer);
+	if (peer->stream.ack_now)
+		weft_stream_signal(peer, 0);
+}
+
+/* An acknowledgement waits from one visit to the next for a packet to ride on. */
+static bool weft_pump_owes_ack(struct weft_peer *peer)
+{
+	struct weft_stream *stream = &peer->stream;
+
+	if (peer->conn.state != WEFT_CONN_UP || stream->told == stream->expected)
+		return false;
+	stream->ack_now |= stream->overdue - stream->told - 1 < stream->expected - stream->told;
+	stream->overdue = stream->expected;
+	return !stream->ack_now;
+}
+
+static bool weft_pump_is_starved(struct weft_peer *peer)
+{
+	if (!peer->shortage)
+		peer->short_since = 0;
+	else if (!peer->short_since)
+		peer->short_since = peer->hub->now;
+	return peer->shortage && peer->hub->now - peer->short_since >= WEFT_SHORTAGE_MAX;
+}
+
+void weft_pump_visit(struct weft_peer *peer)
+{
+	if (weft_peer_is_unused(peer)) {
+		weft_peer_free(peer);
+		return;
+	}
+	weft_hub_set_timer(peer->hub, &peer->timer, WEFT_NEVER);
+	peer->brisk = false;
+	if (weft_pump_owes_ack(peer))
+		weft_peer_stir(peer);
+	if (peer->retry || peer->stream.ack_now)
+		weft_pump(peer);
+	if (weft_pump_is_starved(peer))
+		weft_connect_give_up(peer, peer->shortage);
+	else
+		weft_connect_review(peer);
+}

@@ -1,0 +1,107 @@
+#include "peer/session.h"
+
+#include "peer/op.h"
+#include "peer/stream.h"
+
+/* Returns how many of the application's operations failed. */
+static size_t weft_session_fail_ops(struct weft_peer *peer, int cause, bool queued)
+{
+	size_t failed = 0;
+
+	weft_list_each_safe (node, &peer->ops) {
+		struct weft_op *op = weft_owner(node, struct weft_op, member);
+		bool waits = op->phase == WEFT_PHASE_QUEUED || op->phase == WEFT_PHASE_WITHHELD;
+
+		if (waits && !queued)
+			continue;
+		if (op->flags & WEFT_TRACELESS && peer->departed)
+			peer->counters.dropped_injects++;
+		else if (op->kind & (FI_SEND | FI_RECV | FI_READ | FI_WRITE))
+			failed += waits || op->report;
+		weft_op_end(op, cause);
+	}
+	return failed;
+}
+
+/* An inject has no completion, but its failure has an error entry. */
+static void weft_session_fail_injects(struct weft_peer *peer, const struct weft_abandoned *abandoned,
+				      int cause)
+{
+	const struct weft_outlet *outlet = &peer->port->outlets[WEFT_OUTLET_SEND];
+
+	for (size_t tagged = 0; tagged < 2; tagged++) {
+		const struct fi_cq_tagged_entry entry = { .flags = FI_SEND |
+								   (tagged ? FI_TAGGED : FI_MSG) };
+
+		for (size_t i = 0; i < abandoned->injects[tagged] && weft_cq_reserve(outlet->cq); i++)
+			weft_outlet_write_error(outlet, &entry, FI_ADDR_NOTAVAIL, cause,
+						&peer->route, 0);
+	}
+}
+
+static void weft_session_log(struct weft_peer *peer, int cause, size_t failed, size_t completed)
+{
+	char name[WEFT_ADDR_TEXT], text[WEFT_ERR_DATA_SIZE];
+	struct weft_hub *hub = peer->hub;
+
+	if (weft_muffler_allows(&hub->failures, hub->now)) {
+		weft_warn(FI_LOG_EP_CTRL,
+			  "gave up on peer %s: %s; %zu operations failed, %zu completed sends "
+			  "were never acknowledged\n",
+			  weft_addr_text(&peer->route, name),
+			  weft_cause_text(cause, text, sizeof(text)), failed, completed);
+		weft_history_log(&peer->history, hub->now, name);
+	}
+	weft_history_add(&peer->history, hub->now, WEFT_HISTORY_GIVEN_UP, cause);
+}
+
+void weft_session_abandon(struct weft_peer *peer, int cause, uint64_t former, bool all)
+{
+	struct weft_abandoned abandoned = weft_stream_abandon(peer);
+	size_t failed = weft_session_fail_ops(peer, cause, all);
+
+	if (peer->departed) {
+		peer->counters.dropped_injects += abandoned.completed;
+		abandoned = (struct weft_abandoned){ 0 };
+	}
+	if (former) {
+		peer->sessions++;
+		peer->ended_by = cause;
+	}
+	if (!failed && !abandoned.completed)
+		return;
+	/* What is queued was meant to follow what is lost. */
+	failed += weft_session_fail_ops(peer, cause, true);
+	if (abandoned.completed)
+		peer->gap = weft_session_incarnation(former);
+	if (peer->port->state != WEFT_PORT_CLOSING)
+		weft_session_fail_injects(peer, &abandoned, cause);
+	peer->counters.failures++;
+	peer->counters.failed_ops += failed + abandoned.injects[0] + abandoned.injects[1];
+	weft_session_log(peer, cause, failed, abandoned.completed);
+}
+
+void weft_session_end(struct weft_peer *peer, const struct weft_verdict *verdict)
+{
+	weft_session_abandon(peer, verdict->cause, verdict->former,
+			     verdict->actions & WEFT_DO_GIVE_UP);
+	peer->stream = (struct weft_stream){ 0 };
+	peer->shortage = 0;
+	weft_list_remove(&peer->throttled);
+	/* A session that never met its partner has nothing to be confused with. */
+	if (verdict->former)
+		peer->conn.local = weft_port_new_session(peer->port);
+}
+
+void weft_session_check_gap(struct weft_peer *peer)
+{
+	char name[WEFT_ADDR_TEXT];
+
+	if (peer->gap != weft_session_incarnation(peer->conn.remote))
+		return;
+	peer->gap = 0;
+	peer->gap_due = true;
+	if (weft_muffler_allows(&peer->hub->failures, peer->hub->now))
+		weft_warn(FI_LOG_EP_CTRL, "peer %s is back, but %s\n",
+			  weft_addr_text(&peer->route, name), weft_cause_words(FI_WEFT_GAP));
+}

@@ -1,0 +1,267 @@
+#include "peer/stream.h"
+
+#include "peer/op.h"
+
+static void weft_stream_stamp(struct weft_peer *peer, struct weft_packet *packet, unsigned flags)
+{
+	const struct weft_packet_header header = { .link = peer->link->remote_id,
+						   .sequence = packet->sequence,
+						   .ack = peer->stream.expected,
+						   .flags = (uint8_t)flags,
+						   .credit = (uint8_t)peer->port->credit };
+
+	weft_packet_encode(&header, packet->bytes);
+}
+
+static inline bool weft_stream_post(struct weft_peer *peer, struct weft_packet *packet,
+				    unsigned flags)
+{
+	struct weft_stream *stream = &peer->stream;
+	struct weft_port *port = peer->port;
+
+	/* A closed link may not have handed the packet back yet. */
+	if (weft_unlikely(packet->work.link))
+		return weft_peer_defer(peer, 0);
+	if (weft_unlikely(!weft_link_has_room(peer->link))) {
+		peer->blocked = true;
+		return false;
+	}
+	weft_stream_stamp(peer, packet, flags);
+	if (weft_unlikely(!weft_link_send(peer->link, packet)))
+		return weft_peer_defer(peer, 0);
+	stream->told = stream->expected;
+	stream->ack_now = false;
+	stream->credit_told = (uint8_t)port->credit;
+	if (weft_unlikely(port->credit) && weft_list_empty(&peer->throttled))
+		weft_list_append(&port->throttled, &peer->throttled);
+	return true;
+}
+
+/* Asks for an acknowledgement at each quarter of the window, so that it never runs dry. */
+static inline void weft_stream_seal(struct weft_peer *peer)
+{
+	struct weft_stream *stream = &peer->stream;
+	struct weft_packet *packet = stream->open;
+
+	stream->open = NULL;
+	packet->sequence = stream->next_sequence++;
+	stream->bytes += packet->capacity;
+	stream->unasked_bytes += packet->capacity;
+	if (packet->urgent || ++stream->unasked >= stream->window / 4 ||
+	    stream->unasked_bytes >= peer->hub->core.traits.window_bytes / 4) {
+		packet->urgent = true;
+		stream->unasked = 0;
+		stream->unasked_bytes = 0;
+	}
+	if (stream->oldest)
+		stream->newest->next = packet;
+	else
+		stream->oldest = packet;
+	stream->newest = packet;
+	if (!stream->unsent)
+		stream->unsent = packet;
+	weft_peer_stir(peer);
+}
+
+void weft_stream_flush(struct weft_peer *peer)
+{
+	struct weft_stream *stream = &peer->stream;
+	struct weft_packet *packet;
+
+	if (stream->open)
+		weft_stream_seal(peer);
+	if (weft_unlikely(peer->conn.state != WEFT_CONN_UP))
+		return;
+	while ((packet = stream->unsent) &&
+	       weft_stream_post(peer, packet, packet->urgent ? WEFT_PACKET_ACK_NOW : 0)) {
+		stream->unsent = packet->next;
+		if (weft_likely(packet->sequence == stream->sent)) {
+			stream->sent++;
+			peer->counters.packets_sent++;
+		} else {
+			peer->counters.replays++;
+		}
+	}
+}
+
+static inline struct weft_packet *weft_stream_get_packet(struct weft_peer *peer, size_t size)
+{
+	struct weft_packet *packet = weft_packet_get(&peer->hub->core, size);
+
+	if (weft_likely(packet)) {
+		packet->capacity = weft_min(packet->capacity, peer->stream.packet_size);
+		packet->size = WEFT_PACKET_HEADER;
+	}
+	return packet;
+}
+
+/* Moves the open packet's frames to a longer buffer. */
+static bool weft_stream_promote(struct weft_peer *peer, size_t size)
+{
+	struct weft_packet *old = peer->stream.open;
+	struct weft_packet *packet =
+		weft_stream_get_packet(peer, weft_min(2 * size, peer->stream.packet_size));
+
+	if (!packet)
+		return false;
+	memcpy(packet->bytes, old->bytes, old->size);
+	packet->size = old->size;
+	packet->urgent = old->urgent;
+	packet->vital = old->vital;
+	packet->completed = old->completed;
+	memcpy(packet->injects, old->injects, sizeof(old->injects));
+	weft_packet_put(&peer->hub->core, old);
+	peer->stream.open = packet;
+	return true;
+}
+
+bool weft_stream_make_room(struct weft_peer *peer, size_t size)
+{
+	struct weft_stream *stream = &peer->stream;
+	size_t needed = WEFT_PACKET_HEADER + size;
+	/* A burst that has filled one packet is likely to fill the next. */
+	bool streaming = peer->pace.hold && peer->pace.frames * size >= stream->packet_size / 2;
+
+	if (stream->open) {
+		if (stream->open->size + size <= stream->packet_size &&
+		    weft_stream_promote(peer, stream->open->size + size))
+			return true;
+		weft_stream_flush(peer);
+	}
+	if (weft_unlikely(stream->next_sequence - stream->acked >= stream->window ||
+			  stream->bytes >= peer->hub->core.traits.window_bytes)) {
+		peer->blocked = true;
+		return false;
+	}
+	if (streaming)
+		stream->open = weft_stream_get_packet(peer, stream->packet_size);
+	if (!stream->open)
+		stream->open = weft_stream_get_packet(peer, needed);
+	return stream->open || weft_peer_defer(peer, weft_packet_shortage(&peer->hub->core, needed));
+}
+
+uint8_t *weft_stream_write(struct weft_peer *peer, const struct weft_frame *frame)
+{
+	uint8_t *place = weft_stream_take(peer, weft_frame_size(frame));
+
+	if (!place)
+		return NULL;
+	peer->stream.open->vital |= frame->type != WEFT_FRAME_PING;
+	return weft_frame_encode(frame, place);
+}
+
+bool weft_stream_signal(struct weft_peer *peer, unsigned flags)
+{
+	struct weft_packet *packet = weft_stream_get_packet(peer, WEFT_PACKET_HEADER);
+	bool sent;
+
+	if (!packet)
+		return weft_peer_defer(peer,
+				       weft_packet_shortage(&peer->hub->core, WEFT_PACKET_HEADER));
+	sent = weft_stream_post(peer, packet, flags);
+	weft_packet_put(&peer->hub->core, packet);
+	peer->counters.acks_sent += sent;
+	return sent;
+}
+
+static inline void weft_stream_drop_oldest(struct weft_peer *peer)
+{
+	struct weft_stream *stream = &peer->stream;
+	struct weft_packet *packet = stream->oldest;
+
+	stream->oldest = packet->next;
+	if (stream->unsent == packet)
+		stream->unsent = packet->next;
+	stream->bytes -= packet->capacity;
+	stream->acked++;
+	weft_packet_put(&peer->hub->core, packet);
+}
+
+static inline void weft_stream_acknowledge(struct weft_peer *peer, uint32_t ack)
+{
+	struct weft_stream *stream = &peer->stream;
+
+	while (stream->acked != ack)
+		weft_stream_drop_oldest(peer);
+	if (!stream->oldest) {
+		stream->unasked = 0;
+		stream->unasked_bytes = 0;
+	}
+	while (!weft_list_empty(&peer->awaiting)) {
+		struct weft_op *op = weft_owner(peer->awaiting.next, struct weft_op, node);
+
+		if (weft_sequence_distance(op->sequence, ack) <= 0)
+			break;
+		weft_op_end(op, 0);
+	}
+	weft_peer_unblock(peer);
+}
+
+bool weft_stream_hear(struct weft_peer *peer, const struct weft_packet_header *header)
+{
+	struct weft_stream *stream = &peer->stream;
+	uint32_t gained = header->ack - stream->acked;
+
+	if (weft_unlikely(gained > stream->sent - stream->acked ||
+			  header->credit > WEFT_CREDIT_NONE))
+		return false;
+	if (gained || !stream->oldest)
+		weft_conn_heard(&peer->conn, peer->hub->now);
+	else
+		peer->conn.stirred = true;
+	if (gained)
+		weft_stream_acknowledge(peer, header->ack);
+	if (weft_unlikely(stream->credit != header->credit)) {
+		stream->credit = header->credit;
+		weft_peer_ready(peer);
+	}
+	return true;
+}
+
+void weft_stream_agree(struct weft_peer *peer, const struct weft_hello *hello)
+{
+	struct weft_stream *stream = &peer->stream;
+
+	/* Packets may be waiting that were made to the session's first limits. */
+	if (stream->packet_size)
+		return;
+	stream->packet_size = weft_min(hello->packet_size, (uint32_t)peer->hub->core.packet_size);
+	stream->window = hello->window;
+	peer->eager_limit =
+		weft_min(peer->hub->eager_limit, stream->packet_size - WEFT_PACKET_OVERHEAD);
+}
+
+void weft_stream_rewind(struct weft_peer *peer)
+{
+	struct weft_stream *stream = &peer->stream;
+
+	stream->unsent = stream->oldest;
+	stream->said_goodbye = false;
+	/* The last acknowledgement, or change of credit, may have died with the old link. */
+	stream->ack_now = stream->expected || stream->credit_told || peer->port->credit;
+}
+
+bool weft_stream_is_vital(const struct weft_peer *peer)
+{
+	const struct weft_packet *packet = peer->stream.oldest;
+
+	while (packet && !packet->vital)
+		packet = packet->next;
+	return packet || peer->stream.open;
+}
+
+struct weft_abandoned weft_stream_abandon(struct weft_peer *peer)
+{
+	struct weft_stream *stream = &peer->stream;
+	struct weft_abandoned abandoned = { 0 };
+
+	if (stream->open)
+		weft_stream_seal(peer);
+	while (stream->oldest) {
+		abandoned.completed += stream->oldest->completed;
+		abandoned.injects[0] += stream->oldest->injects[0];
+		abandoned.injects[1] += stream->oldest->injects[1];
+		weft_stream_drop_oldest(peer);
+	}
+	return abandoned;
+}
