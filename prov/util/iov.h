@@ -41,6 +41,10 @@ static inline struct iovec weft_iov_at(const struct iovec *iov, size_t offset)
 
 static inline void weft_iov_gather(void *to, const struct iovec *iov, size_t offset, size_t size)
 {
+	if (weft_likely(size && offset + size <= iov->iov_len)) {
+		weft_copy(to, (const char *)iov->iov_base + offset, size);
+		return;
+	}
 	for (size_t done = 0, part; done < size; done += part) {
 		struct iovec run = weft_iov_at(iov, offset + done);
 
@@ -52,6 +56,10 @@ static inline void weft_iov_gather(void *to, const struct iovec *iov, size_t off
 static inline void weft_iov_scatter(const struct iovec *iov, size_t offset, const void *from,
 				    size_t size)
 {
+	if (weft_likely(size && offset + size <= iov->iov_len)) {
+		weft_copy((char *)iov->iov_base + offset, from, size);
+		return;
+	}
 	for (size_t done = 0, part; done < size; done += part) {
 		struct iovec run = weft_iov_at(iov, offset + done);
 

@@ -16,7 +16,6 @@ struct weft_notices {
 	struct fid_eq *eq;
 	struct fid_wait *wait; /* where fi_trywait does nothing */
 	int fd;                /* -1 if the core has none */
-	bool rewind;           /* unused: weft_notices_rest resets the descriptor */
 };
 
 enum weft_notice_kind {

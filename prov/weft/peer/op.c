@@ -124,6 +124,22 @@ void weft_op_enter(struct weft_op *op, enum weft_phase phase)
 	weft_op_account(op, 1);
 }
 
+bool weft_op_register(struct weft_op *op, uint64_t access, struct weft_range *ranges)
+{
+	for (size_t i = 0; i < op->count; i++) {
+		struct weft_range unused;
+
+		op->mrs[i] = weft_core_register(&op->peer->hub->core, &op->iov[i], access,
+						ranges ? &ranges[i] : &unused);
+		if (!op->mrs[i]) {
+			weft_op_deregister(op);
+			return false;
+		}
+		op->mr_count++;
+	}
+	return true;
+}
+
 void weft_op_deregister(struct weft_op *op)
 {
 	while (op->mr_count)
@@ -135,6 +151,13 @@ bool weft_op_is_exposed(const struct weft_op *op)
 	if (op->role == WEFT_ROLE_SOURCE)
 		return op->mr_count;
 	return op->role == WEFT_ROLE_SINK && op->asked > op->done;
+}
+
+void weft_op_disown(struct weft_op *op)
+{
+	if (op->report)
+		op->report(op, WEFT_DISCARDED);
+	op->report = NULL;
 }
 
 void weft_op_settle(struct weft_op *op, int cause)

@@ -73,7 +73,7 @@ struct weft_op {
 	size_t requested;
 	void *copy;
 	size_t copy_size;
-	size_t count, mr_count, target_count, source_count;
+	size_t count, mr_count, target_count;
 
 	/* Not zeroed. */
 	struct iovec iov[WEFT_IOV_LIMIT];
@@ -104,12 +104,23 @@ static inline void weft_op_park(struct weft_op *op)
 	weft_list_remove(&op->node);
 }
 
+/* Whether it is the application's, and has not started. */
+static inline bool weft_op_is_waiting(const struct weft_op *op)
+{
+	return op->phase == WEFT_PHASE_QUEUED || op->phase == WEFT_PHASE_WITHHELD;
+}
+
 /* Moves an operation of the application's on, keeping the peer's accounts. */
 void weft_op_enter(struct weft_op *op, enum weft_phase phase);
 
+/* Registers all of its memory, or none. ranges, unless NULL, gets how a peer reads it. */
+bool weft_op_register(struct weft_op *op, uint64_t access, struct weft_range *ranges);
 void weft_op_deregister(struct weft_op *op);
 /* Whether the core may touch its memory until the link is closed. */
 bool weft_op_is_exposed(const struct weft_op *op);
+
+/* Lets it go on without the application, which will hear no more of it. */
+void weft_op_disown(struct weft_op *op);
 
 /* Frees its id, registrations and place, and reports. What remains can still carry an answer. */
 void weft_op_settle(struct weft_op *op, int cause);

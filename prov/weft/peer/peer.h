@@ -158,6 +158,16 @@ static inline bool weft_peer_defer(struct weft_peer *peer, int shortage)
 	return false;
 }
 
+/* What completions call the peer, or FI_ADDR_NOTAVAIL. */
+static inline fi_addr_t weft_peer_source(const struct weft_peer *peer)
+{
+	fi_addr_t source = peer->identity->source;
+
+	if (!peer->port->names_sources)
+		return FI_ADDR_NOTAVAIL;
+	return weft_likely(source != FI_ADDR_NOTAVAIL) ? source : weft_port_identify(peer->identity);
+}
+
 /* Whether a new operation can start at once, with nothing before it to wait for. */
 static inline bool weft_peer_is_clear(const struct weft_peer *peer)
 {

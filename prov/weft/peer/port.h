@@ -24,6 +24,7 @@ struct weft_port {
 	enum weft_credit credit;
 	struct weft_outlet outlets[WEFT_OUTLETS];
 	size_t queue_limit; /* for each peer */
+	bool names_sources; /* FI_SOURCE */
 	uint64_t order;	    /* FI_ORDER_* */
 
 	struct weft_av *av;

@@ -95,8 +95,7 @@ static bool weft_queue_needs_copy(const struct weft_op *op)
 
 bool weft_queue_outlives_close(const struct weft_op *op)
 {
-	return (op->phase == WEFT_PHASE_QUEUED || op->phase == WEFT_PHASE_WITHHELD) &&
-	       weft_queue_needs_copy(op);
+	return weft_op_is_waiting(op) && weft_queue_needs_copy(op);
 }
 
 static bool weft_queue_copy(struct weft_op *op)

@@ -10,7 +10,7 @@ static size_t weft_session_fail_ops(struct weft_peer *peer, int cause, bool queu
 
 	weft_list_each_safe (node, &peer->ops) {
 		struct weft_op *op = weft_owner(node, struct weft_op, member);
-		bool waits = op->phase == WEFT_PHASE_QUEUED || op->phase == WEFT_PHASE_WITHHELD;
+		bool waits = weft_op_is_waiting(op);
 
 		if (waits && !queued)
 			continue;

@@ -1,0 +1,59 @@
+/*
+ * A domain as the engine sees it: one lock, which covers everything below the API, and the state
+ * of progress. Throughout engine/ the lock must be held, unless a header says otherwise.
+ */
+#ifndef WEFT_DOMAIN_H
+#define WEFT_DOMAIN_H
+
+#include "engine/service.h"
+#include "peer/hub.h"
+#include "peer/pump.h"
+
+struct weft_domain {
+	pthread_mutex_t lock;
+	atomic_bool attended; /* the application has made progress since the service thread looked */
+	atomic_bool prompt;   /* it relies on the thread for progress, so naps are short */
+	atomic_bool handed_over; /* and now ends the nap */
+	unsigned turns;
+	uint64_t activity; /* completions and events so far */
+	uint64_t noticed_at;
+	uint64_t trim_due;
+	uint64_t trimmed; /* the activity at the last trim, unless more could be freed */
+	struct weft_pool receives;
+	struct weft_list endpoints;
+	struct weft_service service;
+	struct weft_hub hub;
+};
+
+/* These two take no lock. domain is zeroed; info is the application's. */
+int weft_domain_open(struct weft_domain *domain, const struct fi_info *info);
+void weft_domain_close(struct weft_domain *domain);
+
+static inline void weft_domain_enter(struct weft_domain *domain)
+{
+	pthread_mutex_lock(&domain->lock);
+}
+
+/* Finishes what the call has set going, and releases the lock. */
+static inline void weft_domain_leave(struct weft_domain *domain)
+{
+	weft_pump_ready(&domain->hub);
+	if (weft_likely(!domain->hub.alarm)) {
+		pthread_mutex_unlock(&domain->lock);
+		return;
+	}
+	domain->hub.alarm = false;
+	pthread_mutex_unlock(&domain->lock);
+	weft_service_wake(domain);
+}
+
+/* The caller is about to sleep, and leaves progress to the service thread. Takes no lock. */
+static inline void weft_domain_hand_over(struct weft_domain *domain)
+{
+	domain->prompt = true;
+	domain->attended = false;
+	domain->handed_over = true;
+	weft_service_wake(domain);
+}
+
+#endif

@@ -1,0 +1,49 @@
+/* An endpoint as the engine sees it: a port, and the receives and messages that await each other. */
+#ifndef WEFT_ENDPOINT_H
+#define WEFT_ENDPOINT_H
+
+#include "engine/domain.h"
+#include "engine/posted.h"
+#include "engine/unexpected.h"
+
+struct weft_inbox {
+	struct weft_posted posted;
+	struct weft_unexpected unexpected;
+};
+
+struct weft_endpoint {
+	struct weft_port port;
+	struct weft_domain *domain;
+	uint64_t caps;
+	size_t min_multi_recv;
+	struct weft_inbox inboxes[2]; /* untagged, tagged */
+
+	size_t stored; /* what unexpected messages cost */
+	bool warned;   /* that the budget is spent */
+	struct weft_list claimed;
+	struct weft_hash claims; /* the same, by context */
+	struct weft_hash offers; /* unclaimed, by the sender's id */
+
+	struct weft_list node;
+	uint64_t closing_since;
+	bool draining;
+};
+
+/* endpoint is zeroed, but for its caps. */
+void weft_endpoint_init(struct weft_endpoint *endpoint, struct weft_domain *domain,
+			const struct fi_info *info);
+/* It must have been drained. */
+void weft_endpoint_fini(struct weft_endpoint *endpoint);
+
+static inline struct weft_endpoint *weft_endpoint_of(const struct weft_peer *peer)
+{
+	return weft_owner(peer->port, struct weft_endpoint, port);
+}
+
+static inline struct weft_inbox *weft_endpoint_inbox(struct weft_endpoint *endpoint,
+						     unsigned envelope_flags)
+{
+	return &endpoint->inboxes[envelope_flags & WEFT_FRAME_TAGGED];
+}
+
+#endif

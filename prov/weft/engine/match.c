@@ -1,0 +1,253 @@
+#include "engine/match.h"
+
+#include "engine/store.h"
+#include "proto/answer.h"
+
+static inline int weft_match_arrive(const struct weft_arrival *arrival)
+{
+	struct weft_endpoint *endpoint = weft_endpoint_of(arrival->peer);
+	struct weft_posting *posting =
+		weft_posted_find(&weft_endpoint_inbox(endpoint, arrival->envelope.flags)->posted,
+				 arrival->peer->identity, arrival->envelope.tag);
+
+	if (!posting)
+		return weft_store_add(arrival) ? 0 : FI_WEFT_NO_MEMORY;
+	return weft_receive_deliver(endpoint, weft_owner(posting, struct weft_receive, posting),
+				    arrival) == WEFT_DELIVERY_FAILED
+		       ? FI_WEFT_NO_MEMORY
+		       : 0;
+}
+
+int weft_match_take_message(struct weft_peer *peer, const struct weft_frame *frame)
+{
+	const struct weft_arrival arrival = { .peer = peer,
+					      .envelope = frame->envelope,
+					      .size = frame->payload_size,
+					      .payload = frame->payload };
+	int cause = weft_match_arrive(&arrival);
+
+	if (weft_likely(!cause)) {
+		peer->counters.eager_received++;
+		peer->counters.eager_received_bytes += arrival.size;
+	}
+	return cause;
+}
+
+int weft_match_take_offer(struct weft_peer *peer, const struct weft_frame *frame)
+{
+	struct weft_offer offer;
+	const struct weft_arrival arrival = {
+		.peer = peer, .envelope = frame->envelope, .size = frame->size, .offer = &offer
+	};
+	int cause = weft_offer_read(&offer, peer, frame, frame->size) ? weft_match_arrive(&arrival)
+								      : FI_WEFT_PROTOCOL;
+
+	if (!cause) {
+		peer->counters.rendezvous_received++;
+		peer->counters.rendezvous_received_bytes += arrival.size;
+	}
+	return cause;
+}
+
+int weft_match_take_cancel(struct weft_peer *peer, const struct weft_frame *frame)
+{
+	struct weft_message *message = weft_store_find_offer(peer, frame->reply);
+	int cause = message ? weft_answer_refusal(peer, frame->reply, FI_WEFT_CANCELED) : 0;
+
+	if (message && !cause)
+		weft_store_drop(message);
+	return cause;
+}
+
+/* Checks that the endpoint can receive, and finds the peer that the wish names. */
+static inline int weft_match_admit(struct weft_endpoint *endpoint, fi_addr_t addr,
+				   struct weft_peer **from)
+{
+	struct weft_port *port = &endpoint->port;
+
+	if (weft_unlikely(port->state != WEFT_PORT_ENABLED))
+		return -FI_EOPBADSTATE;
+	if (weft_unlikely(!port->outlets[WEFT_OUTLET_RECEIVE].cq))
+		return -FI_ENOCQ;
+	*from = NULL;
+	if (addr == FI_ADDR_UNSPEC || !(endpoint->caps & FI_DIRECTED_RECV))
+		return 0;
+	*from = weft_port_slot(port, addr);
+	return weft_likely(*from) ? 0 : weft_port_resolve(port, addr, from);
+}
+
+static inline struct weft_receive *weft_match_open(struct weft_endpoint *endpoint,
+						   const struct weft_wish *wish,
+						   struct weft_peer *from)
+{
+	struct weft_receive *receive = weft_receive_open(endpoint, wish->context, wish->flags);
+
+	if (weft_unlikely(!receive))
+		return NULL;
+	receive->posting.pattern = (struct weft_pattern){ wish->tag, wish->ignore, from };
+	receive->size = wish->size;
+	receive->count = wish->count;
+	for (size_t i = 0; i < wish->count; i++)
+		receive->iov[i] = wish->iov[i];
+	return receive;
+}
+
+static enum weft_delivery weft_match_give(struct weft_endpoint *endpoint,
+					  struct weft_receive *receive,
+					  struct weft_message *message)
+{
+	enum weft_delivery delivery;
+	struct weft_arrival arrival;
+
+	weft_store_view(message, &arrival);
+	delivery = weft_receive_deliver(endpoint, receive, &arrival);
+	if (delivery != WEFT_DELIVERY_FAILED)
+		weft_store_drop(message);
+	return delivery;
+}
+
+static __attribute__((noinline)) int weft_match_stored(struct weft_endpoint *endpoint,
+						       struct weft_inbox *inbox,
+						       struct weft_receive *receive,
+						       struct weft_message *message)
+{
+	for (bool first = true; message; first = false) {
+		enum weft_delivery delivery = weft_match_give(endpoint, receive, message);
+
+		if (delivery == WEFT_DELIVERY_LAST)
+			return 0;
+		if (delivery == WEFT_DELIVERY_FAILED) {
+			/* A buffer that holds messages is released early, so as to skip none. */
+			weft_receive_end(endpoint, receive, first ? WEFT_DISCARDED : 0);
+			return first ? -FI_ENOMEM : 0;
+		}
+		message = weft_unexpected_find(&inbox->unexpected, &receive->posting.pattern);
+	}
+	weft_receive_post(receive, &inbox->posted);
+	return 0;
+}
+
+int weft_match_receive(struct weft_endpoint *endpoint, const struct weft_wish *wish)
+{
+	struct weft_inbox *inbox = &endpoint->inboxes[!!(wish->flags & FI_TAGGED)];
+	struct weft_receive *receive;
+	struct weft_message *message;
+	struct weft_peer *from;
+	int ret = weft_match_admit(endpoint, wish->addr, &from);
+
+	if (weft_unlikely(ret))
+		return ret;
+	receive = weft_match_open(endpoint, wish, from);
+	if (weft_unlikely(!receive))
+		return -FI_ENOMEM;
+	message = weft_unexpected_find(&inbox->unexpected, &receive->posting.pattern);
+	if (message)
+		return weft_match_stored(endpoint, inbox, receive, message);
+	weft_receive_post(receive, &inbox->posted);
+	return 0;
+}
+
+static int weft_match_miss(struct weft_endpoint *endpoint, const struct weft_wish *wish)
+{
+	const struct weft_outlet *outlet = &endpoint->port.outlets[WEFT_OUTLET_RECEIVE];
+	const struct fi_cq_tagged_entry entry = { .op_context = wish->context,
+						  .flags = FI_RECV | FI_TAGGED,
+						  .tag = wish->tag };
+
+	if (!weft_cq_reserve(outlet->cq))
+		return -FI_ENOMEM;
+	weft_outlet_write_error(outlet, &entry, FI_ADDR_NOTAVAIL, FI_WEFT_NO_MATCH, NULL, 0);
+	return 0;
+}
+
+/* Reports a message without its data, and then discards it, claims it or leaves it. */
+static int weft_match_show(struct weft_endpoint *endpoint, const struct weft_wish *wish,
+			   struct weft_message *message)
+{
+	struct weft_cq *cq = endpoint->port.outlets[WEFT_OUTLET_RECEIVE].cq;
+	struct weft_arrival arrival;
+
+	weft_store_view(message, &arrival);
+	if (!weft_cq_reserve(cq))
+		return -FI_ENOMEM;
+	if (wish->flags & FI_DISCARD && arrival.offer &&
+	    !weft_offer_is_stale(arrival.offer, arrival.peer) &&
+	    !weft_answer(arrival.peer, arrival.offer->id, FI_WEFT_OK, 0, NULL)) {
+		weft_cq_unreserve(cq);
+		return -FI_ENOMEM;
+	}
+	weft_receive_describe(endpoint, wish->context, &arrival);
+	if (wish->flags & FI_DISCARD)
+		weft_store_drop(message);
+	else if (wish->flags & FI_CLAIM)
+		weft_store_claim(message, wish->context);
+	return 0;
+}
+
+static int weft_match_peek(struct weft_endpoint *endpoint, const struct weft_wish *wish)
+{
+	struct weft_pattern pattern = { .tag = wish->tag, .ignore = wish->ignore };
+	struct weft_message *message;
+	int ret = weft_match_admit(endpoint, wish->addr, &pattern.from);
+
+	if (ret)
+		return ret;
+	message = weft_unexpected_find(&endpoint->inboxes[WEFT_FRAME_TAGGED].unexpected, &pattern);
+	return message ? weft_match_show(endpoint, wish, message) : weft_match_miss(endpoint, wish);
+}
+
+int weft_match_probe(struct weft_endpoint *endpoint, const struct weft_wish *wish)
+{
+	struct weft_message *message;
+	struct weft_receive *receive;
+
+	if (wish->flags & FI_PEEK)
+		return weft_match_peek(endpoint, wish);
+	message = weft_store_find_claim(endpoint, wish->context);
+	if (!message)
+		return endpoint->port.state == WEFT_PORT_ENABLED ? -FI_EINVAL : -FI_EOPBADSTATE;
+	if (wish->flags & FI_DISCARD)
+		return weft_match_show(endpoint, wish, message);
+	receive = weft_match_open(endpoint, wish, NULL);
+	return receive ? weft_match_stored(endpoint, &endpoint->inboxes[WEFT_FRAME_TAGGED], receive,
+					   message)
+		       : -FI_ENOMEM;
+}
+
+static bool weft_match_has_context(const struct weft_posting *posting, const void *context)
+{
+	return weft_owner(posting, struct weft_receive, posting)->context == context;
+}
+
+static bool weft_match_is_any(const struct weft_posting *posting, const void *unused)
+{
+	return true;
+}
+
+/* Ends the first posted receive that choose accepts, and returns whether there was one. */
+static bool weft_match_end_one(struct weft_endpoint *endpoint,
+			       bool (*choose)(const struct weft_posting *, const void *),
+			       const void *argument, int cause)
+{
+	for (size_t i = 0; i < weft_count(endpoint->inboxes); i++) {
+		struct weft_posting *posting =
+			weft_posted_pick(&endpoint->inboxes[i].posted, choose, argument);
+
+		if (!posting)
+			continue;
+		weft_receive_end(endpoint, weft_owner(posting, struct weft_receive, posting), cause);
+		return true;
+	}
+	return false;
+}
+
+bool weft_match_cancel(struct weft_endpoint *endpoint, const void *context)
+{
+	return weft_match_end_one(endpoint, weft_match_has_context, context, FI_WEFT_CANCELED);
+}
+
+void weft_match_clear(struct weft_endpoint *endpoint)
+{
+	while (weft_match_end_one(endpoint, weft_match_is_any, NULL, WEFT_DISCARDED))
+		continue;
+}

@@ -1,0 +1,52 @@
+/* What a receive asks for. Untagged messages and receives have tag 0. */
+#ifndef WEFT_PATTERN_H
+#define WEFT_PATTERN_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "util/hash.h"
+
+struct weft_peer;
+
+/* A search looks at this many entries in order before it turns to a hash table. */
+#define WEFT_MATCH_SCAN 8
+
+struct weft_pattern {
+	uint64_t tag;
+	uint64_t ignore;
+	struct weft_peer *from; /* NULL for any */
+};
+
+/* Which parts of a message a pattern looks at. Patterns of one shape can share a hash function. */
+struct weft_shape {
+	uint64_t ignore;
+	bool directed;
+};
+
+static inline bool weft_pattern_matches(const struct weft_pattern *pattern,
+					const struct weft_peer *from, uint64_t tag)
+{
+	return !((pattern->tag ^ tag) & ~pattern->ignore) &&
+	       (!pattern->from || pattern->from == from);
+}
+
+static inline struct weft_shape weft_pattern_shape(const struct weft_pattern *pattern)
+{
+	return (struct weft_shape){ pattern->ignore, pattern->from };
+}
+
+static inline bool weft_shape_fits(const struct weft_shape *shape,
+				   const struct weft_pattern *pattern)
+{
+	return shape->ignore == pattern->ignore && shape->directed == !!pattern->from;
+}
+
+/* The same for a pattern of this shape and for every message that it matches. */
+static inline uint64_t weft_shape_hash(const struct weft_shape *shape, const struct weft_peer *from,
+				       uint64_t tag)
+{
+	return weft_hash_mix(tag | shape->ignore, shape->directed ? (uintptr_t)from : 0);
+}
+
+#endif

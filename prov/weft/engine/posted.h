@@ -1,0 +1,74 @@
+/*
+ * Receives that wait for a message; the oldest that matches wins. They stay in a plain list while
+ * messages come in the order of posting, and are filed by hash once a search gets long.
+ */
+#ifndef WEFT_POSTED_H
+#define WEFT_POSTED_H
+
+#include "engine/pattern.h"
+
+#define WEFT_POSTED_SHAPES 8
+
+struct weft_posted_shape {
+	struct weft_shape shape;
+	size_t users;
+};
+
+struct weft_posting {
+	struct weft_list node;
+	struct weft_pattern pattern;
+	struct weft_posted_shape *shape; /* NULL unless it is in the table */
+	uint64_t sequence;		 /* once it is no longer fresh */
+	struct weft_hash_node filed;
+};
+
+struct weft_posted {
+	struct weft_list fresh; /* younger than all others */
+	struct weft_list filed; /* in the table */
+	struct weft_list odd;	/* of shapes for which there was no room */
+	uint64_t sequence;
+	size_t shape_count;
+	struct weft_posted_shape shapes[WEFT_POSTED_SHAPES];
+	struct weft_hash table;
+};
+
+void weft_posted_init(struct weft_posted *posted);
+void weft_posted_fini(struct weft_posted *posted);
+
+static inline void weft_posted_add(struct weft_posted *posted, struct weft_posting *posting)
+{
+	posting->shape = NULL;
+	weft_list_append(&posted->fresh, &posting->node);
+}
+
+void weft_posted_unfile(struct weft_posted *posted, struct weft_posting *posting);
+
+static inline void weft_posted_remove(struct weft_posted *posted, struct weft_posting *posting)
+{
+	weft_list_cut(&posting->node);
+	if (weft_unlikely(posting->shape))
+		weft_posted_unfile(posted, posting);
+}
+
+struct weft_posting *weft_posted_search(struct weft_posted *posted, const struct weft_peer *from,
+					uint64_t tag);
+
+static inline struct weft_posting *weft_posted_find(struct weft_posted *posted,
+						    const struct weft_peer *from, uint64_t tag)
+{
+	if (weft_likely(!posted->sequence && !weft_list_empty(&posted->fresh))) {
+		struct weft_posting *first =
+			weft_owner(posted->fresh.next, struct weft_posting, node);
+
+		if (weft_likely(weft_pattern_matches(&first->pattern, from, tag)))
+			return first;
+	}
+	return weft_posted_search(posted, from, tag);
+}
+
+/* The first posting that choose accepts, or NULL. */
+struct weft_posting *weft_posted_pick(struct weft_posted *posted,
+				      bool (*choose)(const struct weft_posting *, const void *),
+				      const void *argument);
+
+#endif

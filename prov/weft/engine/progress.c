@@ -1,0 +1,225 @@
+#include "engine/progress.h"
+
+#include "engine/dispatch.h"
+#include "link/completion.h"
+#include "link/opener.h"
+#include "peer/connect.h"
+#include "peer/reception.h"
+#include "proto/sink.h"
+
+/* Batches of completions in one call, and before a failed link is closed. */
+#define WEFT_ROUNDS 4
+#define WEFT_ROUNDS_BEFORE_REAPING 64
+/* While completions keep coming, the chores get one call in this many. */
+#define WEFT_CHORE_TURNS 16
+/* A look at the event queues costs system calls. */
+#define WEFT_NOTICE_INTERVAL (250 * WEFT_US)
+#define WEFT_NOTICE_INTERVAL_CONNECTING (10 * WEFT_US)
+#define WEFT_NOTICE_BATCH 64
+#define WEFT_TRIM_INTERVAL (2 * WEFT_SECOND)
+/* Half the clock's longest step, so that a sleep is never taken for a suspension. */
+#define WEFT_SLEEP_MAX (WEFT_CLOCK_STEP / 2)
+/* For what no descriptor announces. */
+#define WEFT_SLEEP_BLIND (2 * WEFT_MS)
+
+static inline void weft_progress_packet(struct weft_core *core, struct weft_peer *peer,
+					struct weft_buffer *buffer)
+{
+	weft_dispatch(peer, buffer);
+	weft_buffer_release(core, buffer);
+}
+
+static inline void weft_progress_completion(struct weft_core *core,
+					    const struct fi_cq_msg_entry *entry)
+{
+	struct weft_outcome outcome;
+
+	switch (weft_completion_settle(core, entry, &outcome)) {
+	case WEFT_OUTCOME_PACKET:
+		weft_progress_packet(core, outcome.link->owner, outcome.buffer);
+		break;
+	case WEFT_OUTCOME_READ:
+		weft_sink_take_read(outcome.reader, outcome.size);
+		break;
+	case WEFT_OUTCOME_ROOM:
+		weft_peer_ready(outcome.link->owner);
+		break;
+	case WEFT_OUTCOME_NONE:
+		break;
+	}
+}
+
+/* Returns the number of completions. */
+static size_t weft_progress_poll(struct weft_domain *domain, bool *more)
+{
+	struct fi_cq_msg_entry entries[WEFT_COMPLETION_BATCH];
+	struct weft_core *core = &domain->hub.core;
+	size_t count = weft_completions_read(core, entries);
+
+	for (size_t i = 0; i < count; i++)
+		weft_progress_completion(core, &entries[i]);
+	domain->activity += count;
+	*more = count == WEFT_COMPLETION_BATCH ||
+		(count && entries[0].flags == WEFT_COMPLETION_FAILED);
+	return count;
+}
+
+/* Returns whether there were completions. */
+static inline bool weft_progress_data(struct weft_domain *domain)
+{
+	bool more, any = weft_progress_poll(domain, &more);
+
+	for (int round = 1; weft_unlikely(more) && round < WEFT_ROUNDS; round++)
+		weft_progress_poll(domain, &more);
+	return any;
+}
+
+static void weft_progress_connected(struct weft_peer *peer, const struct weft_notice *notice)
+{
+	struct weft_list *node;
+
+	weft_connect_established(peer, notice);
+	while (peer->link && peer->link->established && (node = weft_list_pop(&peer->link->early)))
+		weft_progress_packet(&peer->hub->core, peer,
+				     weft_owner(node, struct weft_buffer, node));
+}
+
+static void weft_progress_notice(const struct weft_notice *notice)
+{
+	struct weft_link *link = notice->fid ? notice->fid->context : NULL;
+
+	if (!link || !link->owner)
+		return;
+	if (notice->kind == WEFT_NOTICE_CONNECTED && !link->established)
+		weft_progress_connected(link->owner, notice);
+	else if (notice->kind == WEFT_NOTICE_DOWN && !link->established)
+		weft_connect_refused(link->owner, notice);
+	else if (notice->kind == WEFT_NOTICE_DOWN)
+		weft_link_fail(link, weft_cause_make(FI_WEFT_BROKEN, 0, notice->error));
+}
+
+static void weft_progress_notices(struct weft_domain *domain)
+{
+	struct weft_listener *listeners[WEFT_DOORBELL_BATCH];
+	struct weft_core *core = &domain->hub.core;
+	struct weft_notice notice;
+	size_t count;
+
+	weft_opener_collect(core);
+	count = weft_listeners_ready(core, listeners);
+	for (size_t i = 0; i < count; i++)
+		domain->activity +=
+			weft_reception_serve(weft_owner(listeners[i], struct weft_port, listener));
+	for (count = 0; count < WEFT_NOTICE_BATCH && weft_notices_read(&core->notices, &notice);
+	     count++)
+		weft_progress_notice(&notice);
+	domain->activity += count;
+	domain->noticed_at = domain->hub.now;
+}
+
+/* What a link delivered before it failed, a goodbye perhaps, is taken in first. */
+static void weft_progress_reap(struct weft_domain *domain)
+{
+	struct weft_link *link;
+	bool more;
+
+	for (int round = 0; round < WEFT_ROUNDS_BEFORE_REAPING; round++) {
+		if (!weft_progress_poll(domain, &more))
+			break;
+	}
+	while ((link = weft_link_next_failed(&domain->hub.core)))
+		weft_connect_break(link->owner, link->failure);
+}
+
+static void weft_progress_timers(struct weft_hub *hub)
+{
+	struct weft_list expired, *node;
+
+	weft_list_init(&expired);
+	weft_wheel_collect(&hub->wheel, hub->now, &expired);
+	while ((node = weft_list_pop(&expired)))
+		weft_pump_visit(weft_owner(node, struct weft_peer, timer.node));
+}
+
+static bool weft_progress_wants_trim(const struct weft_domain *domain)
+{
+	return domain->trimmed != domain->activity;
+}
+
+static void weft_progress_trim(struct weft_domain *domain)
+{
+	bool again = weft_hub_trim(&domain->hub);
+
+	again |= weft_pool_trim(&domain->receives);
+	domain->trimmed = domain->activity - again;
+	domain->trim_due = domain->hub.now + WEFT_TRIM_INTERVAL;
+}
+
+static __attribute__((noinline)) void weft_progress_chores(struct weft_domain *domain, bool all)
+{
+	struct weft_hub *hub = &domain->hub;
+	struct weft_core *core = &hub->core;
+	uint64_t now = weft_hub_clock(hub);
+
+	if (all || now - domain->noticed_at >= (core->handshakes ? WEFT_NOTICE_INTERVAL_CONNECTING
+								 : WEFT_NOTICE_INTERVAL))
+		weft_progress_notices(domain);
+	if (!weft_list_empty(&core->failed))
+		weft_progress_reap(domain);
+	if (weft_shared_is_short(core))
+		weft_shared_fill(core);
+	if (now / WEFT_MS >= hub->wheel.tick)
+		weft_progress_timers(hub);
+	if (now >= domain->trim_due && weft_progress_wants_trim(domain))
+		weft_progress_trim(domain);
+}
+
+void weft_progress(struct weft_domain *domain)
+{
+	weft_progress_lightly(domain);
+	if (!weft_progress_data(domain) || ++domain->turns % WEFT_CHORE_TURNS == 0)
+		weft_progress_chores(domain, false);
+	weft_pump_ready(&domain->hub);
+}
+
+/* When the service thread is next needed, on the domain's clock. */
+static uint64_t weft_progress_due(const struct weft_domain *domain)
+{
+	const struct weft_hub *hub = &domain->hub;
+	const struct weft_core *core = &hub->core;
+	uint64_t due = weft_wheel_next(&hub->wheel, WEFT_SLEEP_MAX);
+	uint64_t held_since = hub->held_since;
+
+	if (weft_progress_wants_trim(domain))
+		due = weft_min(due, hub->now + WEFT_SLEEP_MAX);
+	if (weft_shared_is_short(core) || core->unwatched || core->notices.fd < 0)
+		due = weft_min(due, hub->now + WEFT_SLEEP_BLIND);
+	if (held_since)
+		due = weft_min(due, hub->now + held_since + WEFT_HOLD_MAX - hub->read_at);
+	return due;
+}
+
+uint64_t weft_progress_unattended(struct weft_domain *domain)
+{
+	struct weft_hub *hub = &domain->hub;
+	uint64_t activity = domain->activity, held_since = hub->held_since;
+
+	weft_hub_clock(hub);
+	if (held_since && hub->read_at >= held_since + WEFT_HOLD_MAX)
+		weft_pace_release(hub, true);
+	weft_progress_data(domain);
+	weft_pump_ready(hub);
+	/* Data comes first: a sleeper may be waiting for it, and for the lock. */
+	if (activity == domain->activity || ++domain->turns % WEFT_CHORE_TURNS == 0)
+		weft_progress_chores(domain, true);
+	weft_pump_ready(hub);
+	hub->alarm = false;
+	hub->service_due = 0;
+	if (activity != domain->activity || !weft_list_empty(&hub->core.failed) ||
+	    !weft_core_rest(&hub->core))
+		return 0;
+	hub->service_due = weft_progress_due(domain);
+	if (hub->service_due == WEFT_NEVER)
+		return WEFT_NEVER;
+	return hub->service_due > hub->now ? hub->service_due - hub->now : 0;
+}

@@ -1,0 +1,227 @@
+#include "engine/receive.h"
+
+#include "util/iov.h"
+
+static inline const struct weft_outlet *weft_receive_outlet(const struct weft_endpoint *endpoint)
+{
+	return &endpoint->port.outlets[WEFT_OUTLET_RECEIVE];
+}
+
+static inline struct fi_cq_tagged_entry
+weft_receive_entry(void *context, const struct weft_envelope *envelope, size_t size)
+{
+	return (struct fi_cq_tagged_entry){
+		.op_context = context,
+		.flags = FI_RECV | (envelope->flags & WEFT_FRAME_TAGGED ? FI_TAGGED : FI_MSG) |
+			 (envelope->flags & WEFT_FRAME_CQ_DATA ? FI_REMOTE_CQ_DATA : 0),
+		.len = size,
+		.data = envelope->data,
+		.tag = envelope->tag,
+	};
+}
+
+void weft_receive_describe(struct weft_endpoint *endpoint, void *context,
+			   const struct weft_arrival *arrival)
+{
+	const struct fi_cq_tagged_entry entry =
+		weft_receive_entry(context, &arrival->envelope, arrival->size);
+
+	weft_outlet_write(weft_receive_outlet(endpoint), &entry, weft_peer_source(arrival->peer));
+}
+
+static inline void weft_receive_unpost(struct weft_receive *receive)
+{
+	if (!receive->posted)
+		return;
+	weft_posted_remove(receive->posted, &receive->posting);
+	if (receive->posting.pattern.from)
+		weft_peer_put(receive->posting.pattern.from);
+}
+
+/* Uses its reservation for an entry that tells of no message. */
+static void weft_receive_conclude(struct weft_endpoint *endpoint, struct weft_receive *receive,
+				  int cause)
+{
+	const struct weft_outlet *outlet = weft_receive_outlet(endpoint);
+	struct fi_cq_tagged_entry entry = { .op_context = receive->context,
+					    .flags = FI_MULTI_RECV };
+
+	if (cause == WEFT_DISCARDED) {
+		weft_cq_unreserve(outlet->cq);
+	} else if (cause) {
+		entry.flags = FI_RECV | (receive->flags & (FI_MSG | FI_TAGGED | FI_MULTI_RECV));
+		entry.tag = receive->posting.pattern.tag;
+		weft_outlet_write_error(outlet, &entry, FI_ADDR_NOTAVAIL, cause, NULL, 0);
+		weft_counter_count(outlet->counter, false);
+	} else {
+		weft_outlet_write(outlet, &entry, FI_ADDR_NOTAVAIL);
+	}
+	weft_pool_put(&endpoint->domain->receives, receive);
+}
+
+void weft_receive_end(struct weft_endpoint *endpoint, struct weft_receive *receive, int cause)
+{
+	weft_receive_unpost(receive);
+	receive->spent = true;
+	receive->cause = cause;
+	if (!receive->children)
+		weft_receive_conclude(endpoint, receive, cause);
+}
+
+/* told says that the child's own completion has released the buffer. */
+static void weft_receive_leave_parent(struct weft_endpoint *endpoint, struct weft_receive *parent,
+				      bool told)
+{
+	if (!--parent->children && parent->spent)
+		weft_receive_conclude(endpoint, parent, told ? WEFT_DISCARDED : parent->cause);
+}
+
+static inline bool weft_receive_is_last_child(const struct weft_receive *receive)
+{
+	const struct weft_receive *parent = receive->parent;
+
+	return parent && parent->spent && parent->children == 1 && !parent->cause;
+}
+
+static __attribute__((noinline)) void weft_receive_fail(struct weft_endpoint *endpoint,
+							struct fi_cq_tagged_entry *entry,
+							const struct weft_arrival *arrival, int cause)
+{
+	const struct weft_outlet *outlet = weft_receive_outlet(endpoint);
+	size_t overflow = cause == FI_WEFT_TRUNCATED ? arrival->size - entry->len : 0;
+
+	if (cause == WEFT_DISCARDED) {
+		weft_cq_unreserve(outlet->cq);
+		return;
+	}
+	if (cause != FI_WEFT_TRUNCATED && cause != FI_WEFT_NO_SOURCE)
+		entry->len = 0;
+	weft_outlet_write_error(outlet, entry, weft_peer_source(arrival->peer), cause,
+				&arrival->peer->route, overflow);
+	weft_counter_count(outlet->counter, cause == FI_WEFT_NO_SOURCE);
+}
+
+static inline __attribute__((always_inline)) void
+weft_receive_complete(struct weft_endpoint *endpoint, struct weft_receive *receive,
+		      const struct weft_arrival *arrival, int cause)
+{
+	const struct weft_outlet *outlet = weft_receive_outlet(endpoint);
+	struct weft_receive *parent = receive->parent;
+	struct fi_cq_tagged_entry entry = weft_receive_entry(
+		receive->context, &arrival->envelope, weft_min(arrival->size, receive->size));
+	fi_addr_t source = cause ? FI_ADDR_NOTAVAIL : weft_peer_source(arrival->peer);
+	bool told = false;
+
+	if (weft_unlikely(parent))
+		entry.buf = receive->iov[0].iov_base;
+	if (weft_unlikely(arrival->size > receive->size) && !cause)
+		cause = FI_WEFT_TRUNCATED;
+	if (weft_unlikely(endpoint->caps & FI_SOURCE_ERR) && !cause && source == FI_ADDR_NOTAVAIL)
+		cause = FI_WEFT_NO_SOURCE;
+	if (weft_unlikely(cause)) {
+		weft_receive_fail(endpoint, &entry, arrival, cause);
+	} else {
+		if (receive->flags & FI_COMPLETION) {
+			told = weft_receive_is_last_child(receive);
+			entry.flags |= told ? FI_MULTI_RECV : 0;
+			weft_outlet_write(outlet, &entry, source);
+		} else {
+			weft_cq_unreserve(outlet->cq);
+		}
+		weft_counter_count(outlet->counter, true);
+	}
+	weft_pool_put(&endpoint->domain->receives, receive);
+	if (weft_unlikely(parent))
+		weft_receive_leave_parent(endpoint, parent, told);
+}
+
+static void weft_receive_report(struct weft_op *op, int cause)
+{
+	const struct weft_arrival arrival = { .peer = op->peer,
+					      .envelope = op->envelope,
+					      .size = op->offered };
+
+	weft_receive_complete(weft_endpoint_of(op->peer), op->owner, &arrival, cause);
+}
+
+static void weft_receive_fetch(struct weft_op *op, struct weft_receive *receive,
+			       const struct weft_arrival *arrival)
+{
+	op->kind = FI_RECV;
+	op->owner = receive;
+	op->report = weft_receive_report;
+	op->envelope = arrival->envelope;
+	op->offered = arrival->size;
+	weft_op_set_memory(op, receive->iov, receive->count, weft_min(arrival->size, receive->size));
+	if (weft_offer_is_stale(arrival->offer, op->peer))
+		weft_op_end(op, op->peer->ended_by);
+	else
+		weft_sink_start(op, arrival->offer);
+}
+
+static inline void weft_receive_copy(struct weft_endpoint *endpoint, struct weft_receive *receive,
+				     const struct weft_arrival *arrival)
+{
+	weft_iov_scatter(receive->iov, 0, arrival->payload, weft_min(arrival->size, receive->size));
+	weft_receive_complete(endpoint, receive, arrival, 0);
+}
+
+/* Cuts the front of parent's buffer off for one message. */
+static struct weft_receive *weft_receive_beget(struct weft_endpoint *endpoint,
+					       struct weft_receive *parent, size_t size)
+{
+	struct weft_receive *child =
+		weft_receive_open(endpoint, parent->context, parent->flags & ~FI_MULTI_RECV);
+
+	if (!child)
+		return NULL;
+	child->parent = parent;
+	child->size = weft_min(size, parent->size);
+	child->count = 1;
+	child->iov[0] = (struct iovec){ parent->iov[0].iov_base, child->size };
+	if (child->size)
+		parent->iov[0].iov_base = (char *)parent->iov[0].iov_base + child->size;
+	parent->size -= child->size;
+	parent->children++;
+	if (!parent->size || parent->size < endpoint->min_multi_recv)
+		weft_receive_end(endpoint, parent, 0);
+	return child;
+}
+
+static __attribute__((noinline)) enum weft_delivery
+weft_receive_deliver_any(struct weft_endpoint *endpoint, struct weft_receive *receive,
+			 const struct weft_arrival *arrival)
+{
+	struct weft_op *op = arrival->offer ? weft_op_open(arrival->peer) : NULL;
+	enum weft_delivery delivery = WEFT_DELIVERY_LAST;
+
+	if (arrival->offer && !op)
+		return WEFT_DELIVERY_FAILED;
+	if (receive->flags & FI_MULTI_RECV) {
+		receive = weft_receive_beget(endpoint, receive, arrival->size);
+		if (!receive) {
+			if (op)
+				weft_op_end(op, 0);
+			return WEFT_DELIVERY_FAILED;
+		}
+		if (!receive->parent->spent)
+			delivery = WEFT_DELIVERY_MORE;
+	}
+	weft_receive_unpost(receive);
+	if (op)
+		weft_receive_fetch(op, receive, arrival);
+	else
+		weft_receive_copy(endpoint, receive, arrival);
+	return delivery;
+}
+
+enum weft_delivery weft_receive_deliver(struct weft_endpoint *endpoint,
+					struct weft_receive *receive,
+					const struct weft_arrival *arrival)
+{
+	if (weft_unlikely(arrival->offer || receive->flags & FI_MULTI_RECV))
+		return weft_receive_deliver_any(endpoint, receive, arrival);
+	weft_receive_unpost(receive);
+	weft_receive_copy(endpoint, receive, arrival);
+	return WEFT_DELIVERY_LAST;
+}

@@ -1,0 +1,75 @@
+/*
+ * One receive, from its acceptance to its completion, for which it holds a reservation. A buffer
+ * posted with FI_MULTI_RECV is a receive that begets another for each message.
+ */
+#ifndef WEFT_RECEIVE_H
+#define WEFT_RECEIVE_H
+
+#include "engine/arrival.h"
+#include "engine/endpoint.h"
+
+struct weft_receive {
+	struct weft_posting posting;
+	struct weft_posted *posted; /* or NULL; while posted, it holds the peer that it names */
+	void *context;
+	uint64_t flags; /* the operation's, and FI_MSG or FI_TAGGED */
+	size_t size;
+	size_t count;
+	struct iovec iov[WEFT_IOV_LIMIT];
+
+	struct weft_receive *parent;
+	/* Only with FI_MULTI_RECV. */
+	size_t children;
+	bool spent;
+	int cause;
+};
+
+/* Returns NULL without memory. */
+static inline struct weft_receive *weft_receive_open(struct weft_endpoint *endpoint, void *context,
+						     uint64_t flags)
+{
+	struct weft_cq *cq = endpoint->port.outlets[WEFT_OUTLET_RECEIVE].cq;
+	struct weft_receive *receive;
+
+	if (weft_unlikely(!weft_cq_reserve(cq)))
+		return NULL;
+	receive = weft_pool_get(&endpoint->domain->receives);
+	if (weft_unlikely(!receive)) {
+		weft_cq_unreserve(cq);
+		return NULL;
+	}
+	receive->posted = NULL;
+	receive->context = context;
+	receive->flags = flags;
+	receive->parent = NULL;
+	receive->children = 0;
+	receive->spent = false;
+	return receive;
+}
+
+enum weft_delivery {
+	WEFT_DELIVERY_FAILED, /* for want of memory; nothing has changed */
+	WEFT_DELIVERY_MORE,   /* the receive takes further messages */
+	WEFT_DELIVERY_LAST,   /* it has been unposted, and is no longer the caller's */
+};
+
+enum weft_delivery weft_receive_deliver(struct weft_endpoint *endpoint,
+					struct weft_receive *receive,
+					const struct weft_arrival *arrival);
+
+static inline void weft_receive_post(struct weft_receive *receive, struct weft_posted *posted)
+{
+	receive->posted = posted;
+	if (receive->posting.pattern.from)
+		weft_peer_get(receive->posting.pattern.from);
+	weft_posted_add(posted, &receive->posting);
+}
+
+/* Ends a receive that has no message of its own. */
+void weft_receive_end(struct weft_endpoint *endpoint, struct weft_receive *receive, int cause);
+
+/* Describes the message in a reserved completion, for a peek or a discard. */
+void weft_receive_describe(struct weft_endpoint *endpoint, void *context,
+			   const struct weft_arrival *arrival);
+
+#endif

@@ -1,0 +1,173 @@
+#include "engine/store.h"
+
+#include "util/iov.h"
+
+/* The bytes of a message that was offered. */
+struct weft_stored_offer {
+	struct weft_hash_node node;
+	struct weft_offer offer;
+};
+
+static struct weft_stored_offer *weft_store_offer(const struct weft_message *message)
+{
+	return (struct weft_stored_offer *)message->bytes;
+}
+
+static uint64_t weft_store_offer_hash(const struct weft_peer *peer, uint64_t id)
+{
+	return weft_hash_mix((uintptr_t)peer, id);
+}
+
+static void weft_store_warn(struct weft_endpoint *endpoint)
+{
+	char name[WEFT_ADDR_TEXT];
+
+	endpoint->warned = true;
+	weft_warn(FI_LOG_EP_DATA,
+		  "unexpected messages at %s take %zu bytes: senders now send headers only "
+		  "(FI_OFI_WEFT_UNEXPECTED_BUDGET)\n",
+		  weft_addr_text(&endpoint->port.listener.name, name), endpoint->stored);
+}
+
+void weft_store_review_credit(struct weft_endpoint *endpoint)
+{
+	struct weft_port *port = &endpoint->port;
+	const struct weft_params *params = &port->hub->params;
+	size_t budget = params->unexpected_budget;
+	enum weft_credit credit = WEFT_CREDIT_OPEN;
+
+	/* The margin keeps the credit from changing with every message. */
+	if (endpoint->stored >= (port->credit ? budget - budget / 8 : budget))
+		credit = WEFT_CREDIT_HEADERS;
+	if (params->unexpected_cap && endpoint->stored >= params->unexpected_cap)
+		credit = WEFT_CREDIT_NONE;
+	if (weft_likely(credit == port->credit))
+		return;
+	if (budget && endpoint->stored >= budget && !endpoint->warned)
+		weft_store_warn(endpoint);
+	weft_port_set_credit(port, credit);
+}
+
+/* sign is 1, or -1 to take the message out of the accounts. */
+static void weft_store_account(const struct weft_message *message, size_t sign)
+{
+	struct weft_endpoint *endpoint = weft_endpoint_of(message->peer);
+	size_t cost = weft_heap_cost(sizeof(*message) + message->stored);
+
+	message->peer->counters.unexpected_depth += sign;
+	message->peer->counters.unexpected_bytes += sign * cost;
+	endpoint->stored += sign * cost;
+	weft_store_review_credit(endpoint);
+}
+
+bool weft_store_add(const struct weft_arrival *arrival)
+{
+	struct weft_peer *peer = arrival->peer;
+	struct weft_endpoint *endpoint = weft_endpoint_of(peer);
+	const struct weft_offer *offer = arrival->offer;
+	size_t stored = offer ? offsetof(struct weft_stored_offer, offer) + weft_offer_size(offer)
+			      : arrival->size;
+	struct weft_message *message = weft_heap_get(&peer->hub->heap, sizeof(*message) + stored);
+
+	if (!message)
+		return false;
+	message->peer = weft_peer_get(peer);
+	message->tag = arrival->envelope.tag;
+	message->data = arrival->envelope.data;
+	message->flags = (uint8_t)arrival->envelope.flags;
+	message->stored = (uint32_t)stored;
+	message->offered = offer;
+	message->claimed = false;
+	if (offer) {
+		memcpy(&weft_store_offer(message)->offer, offer, weft_offer_size(offer));
+		weft_hash_insert(&endpoint->offers, &weft_store_offer(message)->node,
+				 weft_store_offer_hash(peer, offer->id));
+	} else {
+		weft_copy(message->bytes, arrival->payload, stored);
+	}
+	weft_unexpected_add(&weft_endpoint_inbox(endpoint, message->flags)->unexpected, message);
+	weft_store_account(message, 1);
+	return true;
+}
+
+static void weft_store_withdraw(struct weft_endpoint *endpoint, struct weft_message *message)
+{
+	weft_unexpected_remove(&weft_endpoint_inbox(endpoint, message->flags)->unexpected, message);
+	if (message->offered)
+		weft_hash_remove(&endpoint->offers, &weft_store_offer(message)->node);
+}
+
+void weft_store_drop(struct weft_message *message)
+{
+	struct weft_peer *peer = message->peer;
+	struct weft_endpoint *endpoint = weft_endpoint_of(peer);
+
+	if (message->claimed) {
+		weft_list_cut(&message->node);
+		weft_hash_remove(&endpoint->claims, &message->claim.node);
+	} else {
+		weft_store_withdraw(endpoint, message);
+	}
+	weft_store_account(message, (size_t)-1);
+	weft_heap_put(&peer->hub->heap, message, sizeof(*message) + message->stored);
+	weft_peer_put(peer);
+}
+
+void weft_store_clear(struct weft_endpoint *endpoint)
+{
+	struct weft_list *lists[] = { &endpoint->claimed, &endpoint->inboxes[0].unexpected.messages,
+				      &endpoint->inboxes[1].unexpected.messages };
+
+	for (size_t i = 0; i < weft_count(lists); i++) {
+		weft_list_each_safe (node, lists[i])
+			weft_store_drop(weft_owner(node, struct weft_message, node));
+	}
+}
+
+void weft_store_view(const struct weft_message *message, struct weft_arrival *arrival)
+{
+	const struct weft_offer *offer = message->offered ? &weft_store_offer(message)->offer : NULL;
+
+	*arrival = (struct weft_arrival){
+		.peer = message->peer,
+		.envelope = { message->tag, message->data, message->flags },
+		.size = offer ? offer->size : message->stored,
+		.payload = message->bytes,
+		.offer = offer,
+	};
+}
+
+void weft_store_claim(struct weft_message *message, void *context)
+{
+	struct weft_endpoint *endpoint = weft_endpoint_of(message->peer);
+
+	weft_store_withdraw(endpoint, message);
+	message->claimed = true;
+	message->claim.context = context;
+	weft_list_append(&endpoint->claimed, &message->node);
+	weft_hash_insert(&endpoint->claims, &message->claim.node,
+			 weft_hash_mix(0, (uintptr_t)context));
+}
+
+struct weft_message *weft_store_find_claim(struct weft_endpoint *endpoint, const void *context)
+{
+	weft_hash_each (node, &endpoint->claims, weft_hash_mix(0, (uintptr_t)context)) {
+		struct weft_message *message = weft_owner(node, struct weft_message, claim.node);
+
+		if (message->claim.context == context)
+			return message;
+	}
+	return NULL;
+}
+
+struct weft_message *weft_store_find_offer(struct weft_peer *peer, uint64_t id)
+{
+	weft_hash_each (node, &weft_endpoint_of(peer)->offers, weft_store_offer_hash(peer, id)) {
+		struct weft_message *message = weft_owner(node, struct weft_message, bytes);
+		const struct weft_offer *offer = &weft_store_offer(message)->offer;
+
+		if (message->peer == peer && offer->id == id && !weft_offer_is_stale(offer, peer))
+			return message;
+	}
+	return NULL;
+}

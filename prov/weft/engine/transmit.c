@@ -1,0 +1,114 @@
+#include "engine/transmit.h"
+
+#include "engine/progress.h"
+#include "peer/queue.h"
+#include "proto/rendezvous.h"
+#include "proto/rma.h"
+
+static int weft_transmit_accept(struct weft_endpoint *endpoint, const struct weft_request *request,
+				uint64_t kind, struct weft_op **op)
+{
+	struct weft_port *port = &endpoint->port;
+	struct weft_peer *peer;
+	int ret;
+
+	if (port->state != WEFT_PORT_ENABLED)
+		return -FI_EOPBADSTATE;
+	if (!weft_op_outlet(port, kind)->cq)
+		return -FI_ENOCQ;
+	ret = weft_port_resolve(port, request->addr, &peer);
+	if (ret)
+		return ret;
+	if (weft_queue_is_full(peer, kind & FI_SEND)) {
+		weft_progress(endpoint->domain);
+		if (weft_queue_is_full(peer, kind & FI_SEND))
+			return -FI_EAGAIN;
+	}
+	*op = weft_op_accept(peer, request, kind);
+	return *op ? 0 : -FI_ENOMEM;
+}
+
+/* The protocol is chosen when its turn comes: only then are the peer's limits and credit known. */
+static bool weft_transmit_message_step(struct weft_op *op)
+{
+	/* A closing endpoint has kept only short sends, and cannot wait to be pulled. */
+	if (weft_eager_suits(op->peer, op->size, op->flags) ||
+	    op->peer->port->state == WEFT_PORT_CLOSING)
+		return weft_eager_step(op);
+	return weft_rendezvous_step(op);
+}
+
+int weft_transmit_message_as_op(struct weft_endpoint *endpoint, const struct weft_request *request)
+{
+	struct weft_op *op;
+	int ret = weft_transmit_accept(endpoint, request,
+				       weft_transmit_message_kind(&request->envelope), &op);
+
+	if (ret)
+		return ret;
+	op->step = weft_transmit_message_step;
+	return weft_queue_submit(op);
+}
+
+static int weft_transmit_to_targets(struct weft_op *op, const struct weft_targets *targets)
+{
+	op->target_count = targets->count;
+	memcpy(op->targets, targets->ranges, targets->count * sizeof(op->targets[0]));
+	return weft_queue_submit(op);
+}
+
+int weft_transmit_rma(struct weft_endpoint *endpoint, const struct weft_request *request,
+		      uint64_t kind, const struct weft_targets *targets)
+{
+	struct weft_op *op;
+	int ret = weft_transmit_accept(endpoint, request, FI_RMA | kind, &op);
+
+	if (ret)
+		return ret;
+	op->step = kind == FI_READ ? weft_rma_read_step : weft_rma_write_step;
+	return weft_transmit_to_targets(op, targets);
+}
+
+int weft_transmit_atomic(struct weft_endpoint *endpoint, const struct weft_request *request,
+			 const struct weft_atomic *atomic, const struct weft_targets *targets)
+{
+	uint64_t kind = FI_ATOMIC | (atomic->form == WEFT_ATOMIC_PLAIN ? FI_WRITE : FI_READ);
+	struct weft_op *op;
+	int ret = weft_transmit_accept(endpoint, request, kind, &op);
+
+	if (ret)
+		return ret;
+	if (weft_atomic_prepare(op, atomic))
+		return weft_transmit_to_targets(op, targets);
+	weft_op_end(op, WEFT_DISCARDED);
+	return -FI_ENOMEM;
+}
+
+static struct weft_op *weft_transmit_find(const struct weft_peer *peer, const void *context)
+{
+	weft_list_each (node, &peer->ops) {
+		struct weft_op *op = weft_owner(node, struct weft_op, member);
+
+		if (op->owner == context && !(op->flags & WEFT_TRACELESS) &&
+		    (weft_op_is_waiting(op) || weft_rendezvous_is_open(op)))
+			return op;
+	}
+	return NULL;
+}
+
+int weft_transmit_cancel(struct weft_endpoint *endpoint, const void *context)
+{
+	weft_list_each (node, &endpoint->port.peers) {
+		struct weft_peer *peer = weft_owner(node, struct weft_peer, member);
+		struct weft_op *op = weft_transmit_find(peer, context);
+
+		if (!op)
+			continue;
+		if (!weft_op_is_waiting(op))
+			return weft_rendezvous_cancel(op);
+		weft_op_end(op, FI_WEFT_CANCELED);
+		weft_peer_stir(peer);
+		break;
+	}
+	return 0;
+}

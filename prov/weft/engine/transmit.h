@@ -1,0 +1,64 @@
+/* Accepts the application's sends, reads, writes and atomics. Each returns what its call does. */
+#ifndef WEFT_TRANSMIT_H
+#define WEFT_TRANSMIT_H
+
+#include "engine/endpoint.h"
+#include "peer/pace.h"
+#include "proto/atomic.h"
+#include "proto/eager.h"
+
+/* The ranges of the peer's regions that an operation is for. */
+struct weft_targets {
+	size_t count;
+	struct weft_range ranges[WEFT_IOV_LIMIT];
+};
+
+int weft_transmit_message_as_op(struct weft_endpoint *endpoint, const struct weft_request *request);
+
+/* kind is FI_READ or FI_WRITE. */
+int weft_transmit_rma(struct weft_endpoint *endpoint, const struct weft_request *request,
+		      uint64_t kind, const struct weft_targets *targets);
+int weft_transmit_atomic(struct weft_endpoint *endpoint, const struct weft_request *request,
+			 const struct weft_atomic *atomic, const struct weft_targets *targets);
+
+/* Cancels a transmission that has not started, or asks for an offer back. */
+int weft_transmit_cancel(struct weft_endpoint *endpoint, const void *context);
+
+static inline uint64_t weft_transmit_message_kind(const struct weft_envelope *envelope)
+{
+	return FI_SEND | (envelope->flags & WEFT_FRAME_TAGGED ? FI_TAGGED : FI_MSG);
+}
+
+/* A short message with nothing to wait for is over before the call returns, and needs no op. */
+static inline __attribute__((always_inline)) int
+weft_transmit_message(struct weft_endpoint *endpoint, const struct weft_request *request)
+{
+	const struct weft_outlet *outlet = &endpoint->port.outlets[WEFT_OUTLET_SEND];
+	struct weft_peer *peer = weft_port_slot(&endpoint->port, request->addr);
+	uint64_t flags = request->flags;
+
+	if (weft_unlikely(!peer || flags & (WEFT_ACKED_LEVELS | FI_MATCH_COMPLETE | FI_FENCE) ||
+			  !weft_peer_is_clear(peer) || peer->stream.credit ||
+			  request->size > peer->eager_limit || !outlet->cq || !outlet->cq->room ||
+			  !weft_eager_write(peer, &request->envelope, request->iov, request->size))) {
+		/* A copy, so that the caller's can stay in registers. */
+		const struct weft_request copy = *request;
+
+		return weft_transmit_message_as_op(endpoint, &copy);
+	}
+	weft_eager_vouch(peer, &request->envelope, flags);
+	weft_pace_frame(peer, request->size, flags & FI_MORE);
+	if (flags & FI_COMPLETION) {
+		const struct fi_cq_tagged_entry entry = {
+			.op_context = request->context,
+			.flags = weft_transmit_message_kind(&request->envelope),
+		};
+
+		weft_cq_reserve(outlet->cq);
+		weft_outlet_write(outlet, &entry, FI_ADDR_NOTAVAIL);
+	}
+	weft_counter_count(outlet->counter, true);
+	return 0;
+}
+
+#endif

@@ -1,0 +1,58 @@
+/*
+ * Messages that wait for a receive; the oldest that matches wins. When a search gets long, they
+ * are indexed by the shape of its pattern, until the queue is next empty.
+ */
+#ifndef WEFT_UNEXPECTED_H
+#define WEFT_UNEXPECTED_H
+
+#include "engine/pattern.h"
+#include "peer/peer.h"
+
+#define WEFT_UNEXPECTED_INDEXES 3
+
+struct weft_message {
+	struct weft_list node;
+	union {
+		struct weft_hash_node indexed[WEFT_UNEXPECTED_INDEXES];
+		struct {
+			struct weft_hash_node node;
+			void *context;
+		} claim;
+	};
+	struct weft_peer *peer; /* holds a reference */
+	uint64_t tag;
+	uint64_t data;
+	uint32_t stored; /* bytes */
+	uint8_t flags;	 /* the envelope's */
+	bool offered;	 /* the bytes describe an offer */
+	bool claimed;
+	_Alignas(8) uint8_t bytes[];
+};
+
+struct weft_index {
+	struct weft_shape shape;
+	uint64_t used_at;
+	struct weft_hash table;
+};
+
+struct weft_unexpected {
+	struct weft_list messages;
+	size_t index_count;
+	uint64_t searches;
+	struct weft_index indexes[WEFT_UNEXPECTED_INDEXES];
+};
+
+void weft_unexpected_init(struct weft_unexpected *queue);
+void weft_unexpected_fini(struct weft_unexpected *queue);
+void weft_unexpected_add(struct weft_unexpected *queue, struct weft_message *message);
+void weft_unexpected_remove(struct weft_unexpected *queue, struct weft_message *message);
+struct weft_message *weft_unexpected_search(struct weft_unexpected *queue,
+					    const struct weft_pattern *pattern);
+
+static inline struct weft_message *weft_unexpected_find(struct weft_unexpected *queue,
+							const struct weft_pattern *pattern)
+{
+	return weft_list_empty(&queue->messages) ? NULL : weft_unexpected_search(queue, pattern);
+}
+
+#endif

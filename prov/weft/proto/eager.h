@@ -1,0 +1,46 @@
+/* A message that travels whole, in one frame. */
+#ifndef WEFT_EAGER_H
+#define WEFT_EAGER_H
+
+#include "peer/op.h"
+#include "peer/stream.h"
+#include "util/iov.h"
+
+/* Whether a send with these flags may leave without waiting for its receive. */
+static inline bool weft_eager_suits(const struct weft_peer *peer, size_t size, uint64_t flags)
+{
+	if (weft_unlikely(flags & FI_MATCH_COMPLETE))
+		return false;
+	return (size <= peer->eager_limit && peer->stream.credit == WEFT_CREDIT_OPEN) ||
+	       flags & FI_INJECT || !size;
+}
+
+/* Returns as weft_stream_take does. */
+static inline bool weft_eager_write(struct weft_peer *peer, const struct weft_envelope *envelope,
+				    const struct iovec *iov, size_t size)
+{
+	uint8_t *place = weft_stream_take(peer, weft_envelope_size(envelope->flags) + size);
+
+	if (weft_unlikely(!place))
+		return false;
+	weft_iov_gather(weft_envelope_encode(envelope, WEFT_FRAME_MESSAGE, size, place), iov, 0,
+			size);
+	peer->stream.open->vital = true;
+	peer->counters.eager_sent++;
+	peer->counters.eager_sent_bytes += size;
+	return true;
+}
+
+/* Notes that the message just written is reported as done before it is acknowledged. */
+static inline void weft_eager_vouch(struct weft_peer *peer, const struct weft_envelope *envelope,
+				    uint64_t flags)
+{
+	peer->stream.open->completed++;
+	if (flags & WEFT_TRACELESS)
+		peer->stream.open->injects[envelope->flags & WEFT_FRAME_TAGGED]++;
+}
+
+/* The step of a send that could not take the shortest way. */
+bool weft_eager_step(struct weft_op *op);
+
+#endif

@@ -1,0 +1,48 @@
+#include "proto/rendezvous.h"
+
+#include "peer/stream.h"
+#include "proto/source.h"
+
+bool weft_rendezvous_step(struct weft_op *op)
+{
+	struct weft_peer *peer = op->peer;
+	struct weft_frame frame = { .type = WEFT_FRAME_OFFER,
+				    .envelope = op->envelope,
+				    .size = op->size };
+	/* A short message is not worth a registration. */
+	bool is_short = op->size <= peer->eager_limit;
+
+	if (!weft_source_announce(op, &frame, !is_short))
+		return false;
+	weft_op_enter(op, WEFT_PHASE_STARTED);
+	peer->counters.credit_stalls += is_short && !(op->flags & FI_MATCH_COMPLETE);
+	peer->counters.rendezvous_sent++;
+	peer->counters.rendezvous_sent_bytes += op->size;
+	return true;
+}
+
+bool weft_rendezvous_is_open(const struct weft_op *op)
+{
+	return op->kind & FI_SEND && op->role == WEFT_ROLE_SOURCE && !op->streaming;
+}
+
+static bool weft_rendezvous_cancel_step(struct weft_op *op)
+{
+	const struct weft_frame frame = { .type = WEFT_FRAME_CANCEL, .reply = op->remote };
+
+	if (!weft_stream_write(op->peer, &frame))
+		return false;
+	weft_op_end(op, 0);
+	return true;
+}
+
+int weft_rendezvous_cancel(struct weft_op *op)
+{
+	struct weft_op *request = weft_op_open(op->peer);
+
+	if (!request)
+		return -FI_ENOMEM;
+	request->remote = op->id;
+	weft_op_schedule(request, WEFT_LANE_ANSWERS, weft_rendezvous_cancel_step);
+	return 0;
+}

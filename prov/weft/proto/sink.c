@@ -1,0 +1,147 @@
+#include "proto/sink.h"
+
+#include "peer/stream.h"
+#include "proto/answer.h"
+#include "util/iov.h"
+
+/* Chunks in flight: one being read, and one so that the link does not fall idle. */
+#define WEFT_SINK_CHUNKS 2
+
+bool weft_offer_read(struct weft_offer *offer, const struct weft_peer *peer,
+		     const struct weft_frame *frame, uint64_t size)
+{
+	uint64_t lent;
+
+	if (!weft_ranges_size(frame->sources, frame->source_count, &lent) ||
+	    (frame->source_count && lent != size))
+		return false;
+	offer->id = frame->reply;
+	offer->size = size;
+	offer->session = peer->sessions;
+	offer->link = peer->links;
+	/* A frame that was replayed lends memory that has since been withdrawn. */
+	offer->count = frame->link == peer->link->id ? frame->source_count : 0;
+	memcpy(offer->ranges, frame->sources, offer->count * sizeof(offer->ranges[0]));
+	return true;
+}
+
+static bool weft_sink_pull_step(struct weft_op *op)
+{
+	struct weft_frame frame = { .type = WEFT_FRAME_PULL,
+				    .id = op->remote,
+				    .offset = op->done,
+				    .size = op->size - op->done };
+
+	if (!weft_op_name(op))
+		return false;
+	frame.reply = op->id;
+	if (!weft_stream_write(op->peer, &frame))
+		return false;
+	op->streaming = true;
+	weft_op_park(op);
+	return true;
+}
+
+static void weft_sink_pull(struct weft_op *op)
+{
+	weft_op_deregister(op);
+	op->asked = op->done;
+	op->lost = NULL;
+	weft_op_schedule(op, WEFT_LANE_ANSWERS, weft_sink_pull_step);
+}
+
+/* The source's contiguous run that starts at offset. */
+static struct weft_range weft_sink_source_at(const struct weft_op *op, size_t offset)
+{
+	const struct weft_range *range = op->sources;
+
+	for (; offset >= range->size; range++)
+		offset -= range->size;
+	return (struct weft_range){ range->addr + offset, range->size - offset, range->key };
+}
+
+static struct fid_mr *weft_sink_mr_at(const struct weft_op *op, size_t offset)
+{
+	size_t i = 0;
+
+	for (; offset >= op->iov[i].iov_len; i++)
+		offset -= op->iov[i].iov_len;
+	return op->mr_count ? op->mrs[i] : NULL;
+}
+
+static bool weft_sink_read_step(struct weft_op *op)
+{
+	struct weft_peer *peer = op->peer;
+	size_t chunk = peer->hub->core.traits.read_chunk;
+	struct weft_range from = weft_sink_source_at(op, op->asked);
+	struct iovec into = weft_iov_at(op->iov, op->asked);
+
+	if (peer->reading >= WEFT_SINK_CHUNKS * chunk || !weft_link_has_room(peer->link)) {
+		peer->blocked = true;
+		return false;
+	}
+	/* Only now, so that transfers that wait their turn pin no memory. */
+	if (!op->asked && !op->mr_count && weft_core_needs_descriptors(&peer->hub->core) &&
+	    !weft_op_register(op, FI_READ, NULL)) {
+		weft_sink_pull(op);
+		return true;
+	}
+	into.iov_len = weft_min(weft_min(into.iov_len, from.size), chunk);
+	if (!weft_link_read(peer->link, &into, weft_sink_mr_at(op, op->asked), &from, op))
+		return weft_peer_defer(peer, 0);
+	peer->reading += into.iov_len;
+	op->asked += into.iov_len;
+	if (op->asked == op->size)
+		weft_op_park(op);
+	return true;
+}
+
+void weft_sink_start(struct weft_op *op, const struct weft_offer *offer)
+{
+	struct weft_peer *peer = op->peer;
+
+	op->role = WEFT_ROLE_SINK;
+	op->remote = offer->id;
+	if (!op->size) {
+		weft_answer_with(op, FI_WEFT_OK);
+	} else if (offer->count && offer->link == peer->links && peer->hub->params.zero_copy) {
+		memcpy(op->sources, offer->ranges, offer->count * sizeof(op->sources[0]));
+		op->lost = weft_sink_pull;
+		weft_op_schedule(op, WEFT_LANE_READS, weft_sink_read_step);
+	} else {
+		weft_sink_pull(op);
+	}
+}
+
+static void weft_sink_advance(struct weft_op *op, size_t size)
+{
+	op->done += size;
+	if (op->done == op->size)
+		weft_answer_with(op, FI_WEFT_OK);
+}
+
+void weft_sink_take_read(struct weft_op *op, size_t size)
+{
+	struct weft_peer *peer = op->peer;
+
+	peer->reading -= size;
+	peer->counters.direct_bytes += size;
+	weft_conn_heard(&peer->conn, peer->hub->now);
+	weft_peer_unblock(peer);
+	weft_sink_advance(op, size);
+}
+
+int weft_sink_take_data(struct weft_peer *peer, const struct weft_frame *frame)
+{
+	struct weft_op *op = weft_op_find(peer, frame->id);
+
+	if (!op)
+		return 0;
+	if (op->role != WEFT_ROLE_SINK || !op->streaming || frame->offset != op->done ||
+	    frame->payload_size > op->size - op->done)
+		return FI_WEFT_PROTOCOL;
+	weft_iov_scatter(op->iov, op->done, frame->payload, frame->payload_size);
+	peer->counters.copied_bytes += frame->payload_size;
+	weft_sink_advance(op, frame->payload_size);
+	return 0;
+}

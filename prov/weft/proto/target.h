@@ -1,0 +1,19 @@
+/* What the target of RMA and atomics tells its application, and how a region is taken back. */
+#ifndef WEFT_TARGET_H
+#define WEFT_TARGET_H
+
+#include "obj/region.h"
+#include "peer/op.h"
+
+/* Reserves the completion that the envelope's CQ data calls for. False without memory. */
+bool weft_target_reserve(struct weft_port *port, const struct weft_envelope *envelope);
+void weft_target_unreserve(struct weft_port *port, const struct weft_envelope *envelope);
+
+/* kind is FI_RMA or FI_ATOMIC, with FI_REMOTE_READ or FI_REMOTE_WRITE. Uses the reservation. */
+void weft_target_report(struct weft_peer *peer, const struct weft_envelope *envelope, uint64_t kind,
+			size_t size);
+
+/* Fails the transfers that use the region with this key. Then nothing touches its memory. */
+void weft_target_revoke(struct weft_hub *hub, uint64_t key);
+
+#endif
