@@ -9,6 +9,7 @@
 #include <rdma/fi_errno.h>
 
 #include "api/attr.h"
+#include "api/domain.h"
 #include "api/fabric.h"
 #include "base/compat.h"
 #include "base/log.h"

@@ -13,6 +13,7 @@
 /* Deprecated by 2.0. */
 #define WEFT_MR_BASIC (1 << 0)
 #define WEFT_MR_SCALABLE (1 << 1)
+#define WEFT_REG_MR (1ULL << 59)
 
 /* Added since 1.17. */
 #define WEFT_RESCAN (1ULL << 35)

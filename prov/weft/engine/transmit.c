@@ -50,6 +50,17 @@ int weft_transmit_message_as_op(struct weft_endpoint *endpoint, const struct wef
 	return weft_queue_submit(op);
 }
 
+bool weft_targets_fit(struct weft_targets *targets, size_t size)
+{
+	for (size_t i = 0; i < targets->count; i++) {
+		targets->ranges[i].size = weft_min(targets->ranges[i].size, size);
+		size -= targets->ranges[i].size;
+		if (!size)
+			targets->count = i + 1;
+	}
+	return !size;
+}
+
 static int weft_transmit_to_targets(struct weft_op *op, const struct weft_targets *targets)
 {
 	op->target_count = targets->count;

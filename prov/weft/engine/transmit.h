@@ -13,6 +13,9 @@ struct weft_targets {
 	struct weft_range ranges[WEFT_IOV_LIMIT];
 };
 
+/* Cuts the ranges down to size bytes. False if they hold fewer. */
+bool weft_targets_fit(struct weft_targets *targets, size_t size);
+
 int weft_transmit_message_as_op(struct weft_endpoint *endpoint, const struct weft_request *request);
 
 /* kind is FI_READ or FI_WRITE. */

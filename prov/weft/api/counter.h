@@ -1,0 +1,26 @@
+/* fid_cntr. */
+#ifndef WEFT_API_COUNTER_H
+#define WEFT_API_COUNTER_H
+
+#include "api/domain.h"
+#include "api/waitable.h"
+#include "obj/counter.h"
+
+struct weft_fid_counter {
+	struct fid_cntr fid;
+	struct weft_waitable waitable;
+	struct weft_fid_domain *domain;
+	struct weft_counter counter;
+	uint64_t seen_successes, seen_errors; /* what the application is known to know */
+};
+
+int weft_counter_open(struct fid_domain *domain, struct fi_cntr_attr *attr,
+		      struct fid_cntr **counter, void *context);
+
+static inline void weft_counter_release(struct weft_counter *counter)
+{
+	if (counter)
+		weft_owner(counter, struct weft_fid_counter, counter)->waitable.users--;
+}
+
+#endif

@@ -1,0 +1,142 @@
+/* An open endpoint's knobs and gauges: default flags, options, cancel, and our counters. */
+#include "api/ep.h"
+#include "engine/match.h"
+#include "engine/transmit.h"
+#include "peer/tally.h"
+
+#define WEFT_TX_DEFAULTS (FI_COMPLETION | FI_INJECT | WEFT_LEVEL_FLAGS)
+#define WEFT_RX_DEFAULTS (FI_COMPLETION | FI_MULTI_RECV | WEFT_LEVEL_FLAGS)
+
+void weft_ep_derive_flags(struct weft_fid_ep *ep)
+{
+	/* Only a counter can tell when an injected message has reached its level. */
+	bool counted = ep->engine.port.outlets[WEFT_OUTLET_SEND].counter;
+
+	ep->tx.usual = ep->tx.defaults | ep->tx.forced;
+	ep->rx.usual = ep->rx.defaults | ep->rx.forced;
+	ep->inject_flags =
+		FI_INJECT | WEFT_TRACELESS | (counted ? ep->tx.defaults & WEFT_ACKED_LEVELS : 0);
+}
+
+int weft_ep_control_flags(struct weft_fid_ep *ep, int command, uint64_t *flags)
+{
+	uint64_t side = flags ? *flags & (FI_TRANSMIT | FI_RECV) : 0;
+	struct weft_direction *direction = side == FI_TRANSMIT ? &ep->tx : &ep->rx;
+
+	if (side != FI_TRANSMIT && side != FI_RECV)
+		return -FI_EINVAL;
+	if (command == FI_GETOPSFLAG) {
+		*flags = direction->defaults;
+		return 0;
+	}
+	if (*flags & ~side & ~(side == FI_TRANSMIT ? WEFT_TX_DEFAULTS : WEFT_RX_DEFAULTS))
+		return -FI_EBADFLAGS;
+	direction->defaults = *flags & ~side;
+	weft_ep_derive_flags(ep);
+	return 0;
+}
+
+static ssize_t weft_ep_cancel(fid_t fid, void *context)
+{
+	struct weft_endpoint *endpoint = &weft_ep_of(fid)->engine;
+	int ret = 0;
+
+	weft_domain_enter(endpoint->domain);
+	if (endpoint->port.state == WEFT_PORT_ENABLED && !weft_match_cancel(endpoint, context))
+		ret = weft_transmit_cancel(endpoint, context);
+	weft_domain_leave(endpoint->domain);
+	return ret;
+}
+
+static int weft_ep_get_option(fid_t fid, int level, int name, void *value, size_t *size)
+{
+	struct weft_endpoint *endpoint = &weft_ep_of(fid)->engine;
+	int ret;
+
+	if (level != FI_OPT_ENDPOINT || name != FI_OPT_MIN_MULTI_RECV)
+		return -FI_ENOPROTOOPT;
+	if (!size)
+		return -FI_EINVAL;
+	weft_domain_enter(endpoint->domain);
+	ret = weft_copy_out(value, size, &endpoint->min_multi_recv, sizeof(size_t));
+	weft_domain_leave(endpoint->domain);
+	return ret;
+}
+
+static int weft_ep_set_option(fid_t fid, int level, int name, const void *value, size_t size)
+{
+	struct weft_endpoint *endpoint = &weft_ep_of(fid)->engine;
+
+	if (level != FI_OPT_ENDPOINT || name != FI_OPT_MIN_MULTI_RECV)
+		return -FI_ENOPROTOOPT;
+	if (!value || size != sizeof(size_t))
+		return -FI_EINVAL;
+	weft_domain_enter(endpoint->domain);
+	memcpy(&endpoint->min_multi_recv, value, size);
+	weft_domain_leave(endpoint->domain);
+	return 0;
+}
+
+struct fi_ops_ep weft_ep_ops = {
+	.size = sizeof(struct fi_ops_ep),
+	.cancel = weft_ep_cancel,
+	.getopt = weft_ep_get_option,
+	.setopt = weft_ep_set_option,
+	.tx_ctx = WEFT_REFUSED,
+	.rx_ctx = WEFT_REFUSED,
+	.rx_size_left = WEFT_REFUSED,
+	.tx_size_left = WEFT_REFUSED,
+};
+
+static int weft_ep_tally(struct weft_port *port, fi_addr_t addr, struct fi_weft_counters *sum)
+{
+	const struct weft_av_entry *entry = port->av ? weft_av_at(port->av, addr) : NULL;
+	const struct weft_peer *peer = weft_port_slot(port, addr);
+
+	if (addr == FI_ADDR_UNSPEC) {
+		weft_tally_port(sum, port);
+		return 0;
+	}
+	if (!entry)
+		return -FI_EINVAL;
+	if (!peer)
+		peer = weft_port_find(port, &entry->addr);
+	if (peer)
+		weft_tally_peer(sum, peer);
+	return 0;
+}
+
+static int weft_ep_read_counters(struct fid_ep *fid, fi_addr_t addr,
+				 struct fi_weft_counters *counters, size_t size)
+{
+	struct fi_weft_counters sum = { 0 };
+	struct weft_endpoint *endpoint;
+	int ret;
+
+	if (!fid || fid->ops != &weft_ep_ops || !counters)
+		return -FI_EINVAL;
+	endpoint = &weft_ep(fid)->engine;
+	weft_domain_enter(endpoint->domain);
+	ret = weft_ep_tally(&endpoint->port, addr, &sum);
+	weft_domain_leave(endpoint->domain);
+	if (ret)
+		return ret;
+	memset(counters, 0, size);
+	memcpy(counters, &sum, weft_min(size, sizeof(sum)));
+	return 0;
+}
+
+int weft_ep_open_ops(struct fid *fid, const char *name, uint64_t flags, void **ops, void *context)
+{
+	static struct fi_weft_counter_ops counter_ops = { sizeof(counter_ops),
+							  weft_ep_read_counters };
+
+	if (!name || !ops)
+		return -FI_EINVAL;
+	if (strcmp(name, FI_WEFT_COUNTER_OPS) != 0)
+		return -FI_ENOSYS;
+	if (flags)
+		return -FI_EBADFLAGS;
+	*ops = &counter_ops;
+	return 0;
+}

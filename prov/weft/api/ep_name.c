@@ -1,0 +1,64 @@
+/* An endpoint's name: the address of its listener, which opens when the name is first needed. */
+#include <rdma/fi_cm.h>
+
+#include "api/ep.h"
+
+bool weft_ep_set_source(struct weft_fid_ep *ep, const void *sockaddr, size_t size)
+{
+	union weft_sockaddr source = { .v6 = { 0 } };
+
+	memcpy(&source, sockaddr, weft_min(size, sizeof(source)));
+	if (source.any.sa_family != weft_domain_family(ep->domain) ||
+	    size < weft_sockaddr_size(&source))
+		return false;
+	ep->source = source;
+	return true;
+}
+
+static int weft_ep_set_name(fid_t fid, void *sockaddr, size_t size)
+{
+	struct weft_fid_ep *ep = weft_ep_of(fid);
+	struct weft_port *port = &ep->engine.port;
+	int ret;
+
+	weft_domain_enter(ep->engine.domain);
+	if (port->state != WEFT_PORT_NEW) {
+		ret = -FI_EOPBADSTATE;
+	} else if (!sockaddr || !weft_ep_set_source(ep, sockaddr, size)) {
+		ret = -FI_EINVAL;
+	} else {
+		weft_listener_close(&port->listener);
+		ret = weft_ep_listen(ep);
+	}
+	weft_domain_leave(ep->engine.domain);
+	return ret;
+}
+
+static int weft_ep_get_name(fid_t fid, void *sockaddr, size_t *size)
+{
+	struct weft_fid_ep *ep = weft_ep_of(fid);
+	const union weft_sockaddr *name = &ep->engine.port.listener.sockaddr;
+	int ret;
+
+	if (!size)
+		return -FI_EINVAL;
+	weft_domain_enter(ep->engine.domain);
+	ret = weft_ep_listen(ep);
+	if (!ret)
+		ret = weft_copy_out(sockaddr, size, name, weft_sockaddr_size(name));
+	weft_domain_leave(ep->engine.domain);
+	return ret;
+}
+
+struct fi_ops_cm weft_name_ops = {
+	.size = sizeof(struct fi_ops_cm),
+	.setname = weft_ep_set_name,
+	.getname = weft_ep_get_name,
+	.getpeer = WEFT_REFUSED,
+	.connect = WEFT_REFUSED,
+	.listen = WEFT_REFUSED,
+	.accept = WEFT_REFUSED,
+	.reject = WEFT_REFUSED,
+	.shutdown = WEFT_REFUSED,
+	.join = WEFT_REFUSED,
+};

@@ -1,0 +1,18 @@
+/* fid_fabric. It holds nothing of the core's: each domain opens a fabric of its own there. */
+#ifndef WEFT_FABRIC_H
+#define WEFT_FABRIC_H
+
+#include "api/object.h"
+
+struct weft_fid_fabric {
+	struct fid_fabric fid;
+	struct fi_fabric_attr attr;
+	atomic_size_t users;
+};
+
+int weft_fabric_open(struct fi_fabric_attr *attr, struct fid_fabric **fabric, void *context);
+
+/* False if it is another provider's. */
+bool weft_fabric_describe(struct fid_fabric *fabric, const struct fi_fabric_attr **attr);
+
+#endif

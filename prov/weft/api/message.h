@@ -1,0 +1,42 @@
+/* What the untagged and tagged calls share. Inlined, each call keeps only the checks it needs. */
+#ifndef WEFT_API_MESSAGE_H
+#define WEFT_API_MESSAGE_H
+
+#include "api/ep.h"
+#include "engine/match.h"
+#include "engine/transmit.h"
+
+/* Receives complete when their data is in place, and always report CQ data. */
+#define WEFT_RECEIVE_FLAGS (FI_COMPLETION | FI_MORE | FI_REMOTE_CQ_DATA | WEFT_LEVEL_FLAGS)
+
+static inline __attribute__((always_inline)) ssize_t weft_message_send(struct fid_ep *fid,
+								       struct weft_request request)
+{
+	struct weft_endpoint *endpoint = &weft_ep(fid)->engine;
+	int ret = weft_ep_prepare(&request);
+
+	if (weft_unlikely(ret))
+		return ret;
+	weft_domain_enter(endpoint->domain);
+	ret = weft_transmit_message(endpoint, &request);
+	weft_domain_leave(endpoint->domain);
+	return ret;
+}
+
+static inline ssize_t weft_message_receive(struct fid_ep *fid, struct weft_wish *wish)
+{
+	struct weft_endpoint *endpoint = &weft_ep(fid)->engine;
+	int ret = weft_ep_measure(wish->iov, wish->count, &wish->size);
+
+	if (weft_unlikely(ret))
+		return ret;
+	if (weft_unlikely(wish->flags & FI_MULTI_RECV && wish->count != 1))
+		return -FI_EINVAL;
+	weft_domain_enter(endpoint->domain);
+	ret = weft_unlikely(wish->flags & (FI_PEEK | FI_CLAIM)) ? weft_match_probe(endpoint, wish)
+								: weft_match_receive(endpoint, wish);
+	weft_domain_leave(endpoint->domain);
+	return ret;
+}
+
+#endif

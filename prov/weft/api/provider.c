@@ -1,0 +1,24 @@
+/* The plug-in's entry point. */
+#include <rdma/providers/fi_prov.h>
+
+#include "api/fabric.h"
+#include "api/getinfo.h"
+#include "base/log.h"
+#include "base/params.h"
+
+struct fi_provider *fi_prov_ini(void);
+
+struct fi_provider weft_provider = {
+	.version = FI_VERSION(WEFT_VERSION_MAJOR, WEFT_VERSION_MINOR),
+	.name = "ofi_weft",
+	.getinfo = weft_getinfo,
+	.fabric = weft_fabric_open,
+};
+
+__attribute__((visibility("default"))) struct fi_provider *fi_prov_ini(void)
+{
+	/* libfabric skips a provider that is older than the version that a program asks for. */
+	weft_provider.fi_version = fi_version();
+	weft_params_define();
+	return &weft_provider;
+}

@@ -1,0 +1,146 @@
+#include "api/waitable.h"
+
+#include <sched.h>
+
+/* A reply that is on its way comes sooner than two threads can be woken. */
+#define WEFT_SPIN (50 * WEFT_US)
+#define WEFT_SPIN_TURNS 1000
+
+struct weft_waitable *weft_waitable_of(struct fid *fid)
+{
+	if (!fid || !fid->ops || fid->ops->control != weft_waitable_control)
+		return NULL;
+	return (struct weft_waitable *)((struct fid_cq *)fid + 1);
+}
+
+static int weft_waitable_join(struct weft_waitable *waitable, struct fid_wait *fid)
+{
+	struct weft_waitable *set = fid ? weft_waitable_of(&fid->fid) : NULL;
+
+	if (!set || fid->fid.fclass != FI_CLASS_WAIT)
+		return -FI_EINVAL;
+	waitable->set = set;
+	waitable->wait = set->wait;
+	set->users++;
+	pthread_mutex_lock(&set->members_lock);
+	weft_list_append(&set->members, &waitable->in_set);
+	pthread_mutex_unlock(&set->members_lock);
+	return 0;
+}
+
+int weft_waitable_init(struct weft_waitable *waitable, enum fi_wait_obj kind, struct fid_wait *set)
+{
+	int fd;
+
+	waitable->kind = kind;
+	waitable->wait = &waitable->own;
+	weft_wait_init(&waitable->own);
+	switch (kind) {
+	case FI_WAIT_NONE:
+	case FI_WAIT_UNSPEC:
+	case FI_WAIT_YIELD:
+		return 0;
+	case FI_WAIT_FD:
+		fd = weft_wait_fd(&waitable->own);
+		return fd < 0 ? fd : 0;
+	case FI_WAIT_SET:
+		return weft_waitable_join(waitable, set);
+	default:
+		return -FI_ENOSYS;
+	}
+}
+
+int weft_waitable_fini(struct weft_waitable *waitable)
+{
+	struct weft_waitable *set = waitable->set;
+
+	if (waitable->users)
+		return -FI_EBUSY;
+	if (set) {
+		pthread_mutex_lock(&set->members_lock);
+		weft_list_cut(&waitable->in_set);
+		pthread_mutex_unlock(&set->members_lock);
+		set->users--;
+	}
+	weft_wait_fini(&waitable->own);
+	return 0;
+}
+
+int weft_waitable_control(struct fid *fid, int command, void *arg)
+{
+	struct weft_waitable *waitable = weft_waitable_of(fid);
+	enum fi_wait_obj kind = waitable->set ? waitable->set->kind : waitable->kind;
+	bool has_fd = kind == FI_WAIT_FD || kind == FI_WAIT_UNSPEC;
+	int fd;
+
+	if (command != FI_GETWAIT && command != FI_GETWAITOBJ)
+		return -FI_ENOSYS;
+	if (!arg)
+		return -FI_EINVAL;
+	if (command == FI_GETWAITOBJ) {
+		*(enum fi_wait_obj *)arg = has_fd ? FI_WAIT_FD : kind;
+		return 0;
+	}
+	fd = has_fd ? weft_wait_fd(waitable->wait) : -FI_ENODATA;
+	if (fd < 0)
+		return fd;
+	*(int *)arg = fd;
+	return 0;
+}
+
+void weft_waitable_hand_over(struct weft_waitable *waitable)
+{
+	weft_domain_hand_over(waitable->domain);
+}
+
+static ssize_t weft_waitable_spin(ssize_t (*attempt)(void *),
+				  void *argument)
+{
+	uint64_t end = weft_os_now() + WEFT_SPIN;
+	ssize_t ret = -FI_EAGAIN;
+
+	for (int turn = 0; ret == -FI_EAGAIN && turn < WEFT_SPIN_TURNS && weft_os_now() < end; turn++)
+		ret = attempt(argument);
+	return ret;
+}
+
+static ssize_t weft_waitable_sleep(struct weft_waitable *waitable, uint64_t deadline,
+				   ssize_t (*attempt)(void *), void *argument)
+{
+	for (;;) {
+		unsigned ticket = weft_wait_reset(waitable->wait);
+		ssize_t ret = attempt(argument);
+
+		if (ret != -FI_EAGAIN)
+			return ret;
+		if (weft_os_now() >= deadline)
+			return -FI_ETIMEDOUT;
+		if (waitable->kind == FI_WAIT_YIELD) {
+			sched_yield();
+			continue;
+		}
+		if (waitable->ops->hand_over)
+			waitable->ops->hand_over(waitable);
+		if (weft_wait_sleep(waitable->wait, ticket, deadline) == -FI_EINTR)
+			return -FI_EINTR;
+	}
+}
+
+ssize_t weft_waitable_block(struct weft_waitable *waitable, int timeout,
+			    ssize_t (*attempt)(void *argument), void *argument)
+{
+	ssize_t ret = attempt(argument);
+	uint64_t deadline;
+
+	if (ret == -FI_EAGAIN && !timeout)
+		return -FI_ETIMEDOUT;
+	if (ret == -FI_EAGAIN) {
+		deadline = weft_wait_deadline(timeout);
+		if (waitable->lively)
+			ret = weft_waitable_spin(attempt, argument);
+		if (ret == -FI_EAGAIN)
+			ret = weft_waitable_sleep(waitable, deadline, attempt, argument);
+	}
+	atomic_store_explicit(&waitable->lively, ret != -FI_ETIMEDOUT, memory_order_relaxed);
+	return ret;
+}
