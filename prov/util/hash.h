@@ -13,7 +13,7 @@
 struct weft_hash_node {
 	uint64_t hash;
 	struct weft_hash_node *chain; /* the bucket's next hash; itself unless it is the oldest */
-	struct weft_list ring;	      /* the nodes with this hash */
+	struct weft_list ring;        /* the nodes with this hash */
 };
 
 struct weft_hash {
@@ -24,8 +24,9 @@ struct weft_hash {
 };
 
 /* Visits the nodes with a hash, oldest first. */
-#define weft_hash_each(node, table, value)                                                 \
-	for (struct weft_hash_node *node##_first = weft_hash_find(table, value), *node = node##_first; \
+#define weft_hash_each(node, table, value)                                       \
+	for (struct weft_hash_node *node##_first = weft_hash_find(table, value), \
+				   *node = node##_first;                         \
 	     node; (node) = weft_hash_next(node, node##_first))
 
 static inline uint64_t weft_hash_mix(uint64_t a, uint64_t b)

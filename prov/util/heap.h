@@ -11,7 +11,7 @@
 
 struct weft_heap {
 	void *cache[WEFT_HEAP_CLASSES];
-	size_t cached;	 /* bytes */
+	size_t cached;   /* bytes */
 	size_t released; /* bytes freed since the last trim */
 };
 

@@ -20,9 +20,9 @@ struct weft_list {
 	for (struct weft_list *node = (list)->next; (node) != (list); (node) = (node)->next)
 
 /* The body may remove node, and no other. */
-#define weft_list_each_safe(node, list)                                                    \
-	for (struct weft_list *node = (list)->next, *node##_after = (node)->next; (node) != (list); \
-	     (node) = node##_after, node##_after = (node)->next)
+#define weft_list_each_safe(node, list)                                           \
+	for (struct weft_list *node = (list)->next, *node##_after = (node)->next; \
+	     (node) != (list); (node) = node##_after, node##_after = (node)->next)
 
 static inline void weft_list_init(struct weft_list *list)
 {

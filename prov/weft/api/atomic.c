@@ -43,9 +43,11 @@ static int weft_atomic_gather(const struct weft_atomic_call *call, size_t elemen
 	int ret = weft_atomic_measure(call->results, element, true, results, &fetched);
 
 	if (!ret)
-		ret = weft_atomic_measure(call->compares, element, true, atomic->compares, &compared);
+		ret = weft_atomic_measure(call->compares, element, true, atomic->compares,
+					  &compared);
 	if (!ret && (!reads || operands.ioc))
-		ret = weft_atomic_measure(operands, element, !reads, atomic->operands, &atomic->size);
+		ret = weft_atomic_measure(operands, element, !reads, atomic->operands,
+					  &atomic->size);
 	if (ret)
 		return ret;
 	if (reads && !atomic->size)
@@ -76,7 +78,9 @@ static ssize_t weft_atomic_post(struct fid_ep *ep, const struct weft_atomic_call
 {
 	const struct fi_msg_atomic *msg = &call->msg;
 	struct weft_endpoint *endpoint = &weft_ep(ep)->engine;
-	struct weft_atomic atomic = { .form = call->form, .datatype = msg->datatype, .op = msg->op };
+	struct weft_atomic atomic = { .form = call->form,
+				      .datatype = msg->datatype,
+				      .op = msg->op };
 	size_t element = weft_arithmetic_size(call->form, msg->datatype, msg->op);
 	struct iovec results[WEFT_IOV_LIMIT];
 	struct weft_targets targets;
@@ -115,8 +119,8 @@ static ssize_t weft_atomic_post_msg(struct fid_ep *ep, const struct fi_msg_atomi
 }
 
 /* For the calls that name one remote address: its range is as long as the local data. */
-static ssize_t weft_atomic_post_at(struct fid_ep *ep, struct weft_atomic_call call, uint64_t address,
-				   uint64_t key)
+static ssize_t weft_atomic_post_at(struct fid_ep *ep, struct weft_atomic_call call,
+				   uint64_t address, uint64_t key)
 {
 	const struct fi_rma_ioc range = { address, SIZE_MAX, key };
 
@@ -143,16 +147,16 @@ static ssize_t weft_atomic_writev(struct fid_ep *ep, const struct fi_ioc *ioc, v
 				  size_t count, fi_addr_t addr, uint64_t address, uint64_t key,
 				  enum fi_datatype datatype, enum fi_op op, void *context)
 {
-	return weft_atomic_post_at(ep, weft_atomic_call(ep, ioc, count, addr, datatype, op, context),
-				   address, key);
+	return weft_atomic_post_at(
+		ep, weft_atomic_call(ep, ioc, count, addr, datatype, op, context), address, key);
 }
 
 static ssize_t weft_atomic_write(struct fid_ep *ep, const void *buf, size_t count, void *desc,
 				 fi_addr_t addr, uint64_t address, uint64_t key,
 				 enum fi_datatype datatype, enum fi_op op, void *context)
 {
-	return weft_atomic_writev(ep, &(struct fi_ioc){ (void *)buf, count }, NULL, 1, addr, address,
-				  key, datatype, op, context);
+	return weft_atomic_writev(ep, &(struct fi_ioc){ (void *)buf, count }, NULL, 1, addr,
+				  address, key, datatype, op, context);
 }
 
 static ssize_t weft_atomic_writemsg(struct fid_ep *ep, const struct fi_msg_atomic *msg,
@@ -174,10 +178,12 @@ static ssize_t weft_atomic_inject(struct fid_ep *ep, const void *buf, size_t cou
 
 static ssize_t weft_atomic_fetchv(struct fid_ep *ep, const struct fi_ioc *ioc, void **desc,
 				  size_t count, struct fi_ioc *results, void **result_desc,
-				  size_t result_count, fi_addr_t addr, uint64_t address, uint64_t key,
-				  enum fi_datatype datatype, enum fi_op op, void *context)
+				  size_t result_count, fi_addr_t addr, uint64_t address,
+				  uint64_t key, enum fi_datatype datatype, enum fi_op op,
+				  void *context)
 {
-	struct weft_atomic_call call = weft_atomic_call(ep, ioc, count, addr, datatype, op, context);
+	struct weft_atomic_call call =
+		weft_atomic_call(ep, ioc, count, addr, datatype, op, context);
 
 	call.form = WEFT_ATOMIC_FETCH;
 	call.results = (struct weft_elements){ results, result_count };
@@ -205,13 +211,14 @@ static ssize_t weft_atomic_fetchmsg(struct fid_ep *ep, const struct fi_msg_atomi
 }
 
 static ssize_t weft_atomic_comparev(struct fid_ep *ep, const struct fi_ioc *ioc, void **desc,
-				    size_t count, const struct fi_ioc *compares, void **compare_desc,
-				    size_t compare_count, struct fi_ioc *results, void **result_desc,
-				    size_t result_count, fi_addr_t addr, uint64_t address,
-				    uint64_t key, enum fi_datatype datatype, enum fi_op op,
-				    void *context)
+				    size_t count, const struct fi_ioc *compares,
+				    void **compare_desc, size_t compare_count,
+				    struct fi_ioc *results, void **result_desc, size_t result_count,
+				    fi_addr_t addr, uint64_t address, uint64_t key,
+				    enum fi_datatype datatype, enum fi_op op, void *context)
 {
-	struct weft_atomic_call call = weft_atomic_call(ep, ioc, count, addr, datatype, op, context);
+	struct weft_atomic_call call =
+		weft_atomic_call(ep, ioc, count, addr, datatype, op, context);
 
 	call.form = WEFT_ATOMIC_COMPARE;
 	call.compares = (struct weft_elements){ compares, compare_count };
@@ -221,8 +228,9 @@ static ssize_t weft_atomic_comparev(struct fid_ep *ep, const struct fi_ioc *ioc,
 
 static ssize_t weft_atomic_compare(struct fid_ep *ep, const void *buf, size_t count, void *desc,
 				   const void *compare, void *compare_desc, void *result,
-				   void *result_desc, fi_addr_t addr, uint64_t address, uint64_t key,
-				   enum fi_datatype datatype, enum fi_op op, void *context)
+				   void *result_desc, fi_addr_t addr, uint64_t address,
+				   uint64_t key, enum fi_datatype datatype, enum fi_op op,
+				   void *context)
 {
 	return weft_atomic_comparev(ep, &(struct fi_ioc){ (void *)buf, count }, NULL, 1,
 				    &(struct fi_ioc){ (void *)compare, count }, NULL, 1,
@@ -235,11 +243,12 @@ static ssize_t weft_atomic_comparemsg(struct fid_ep *ep, const struct fi_msg_ato
 				      size_t compare_count, struct fi_ioc *results,
 				      void **result_desc, size_t result_count, uint64_t flags)
 {
-	return weft_atomic_post_msg(ep, msg,
-				    (struct weft_atomic_call){ .form = WEFT_ATOMIC_COMPARE,
-							       .compares = { compares, compare_count },
-							       .results = { results, result_count },
-							       .flags = flags });
+	return weft_atomic_post_msg(
+		ep, msg,
+		(struct weft_atomic_call){ .form = WEFT_ATOMIC_COMPARE,
+					   .compares = { compares, compare_count },
+					   .results = { results, result_count },
+					   .flags = flags });
 }
 
 static int weft_atomic_valid(enum weft_atomic_form form, enum fi_datatype datatype, enum fi_op op,

@@ -58,7 +58,8 @@ static int weft_av_lookup(struct fid_av *fid, fi_addr_t addr, void *sockaddr, si
 	entry = weft_av_at(&av->table, addr);
 	/* A short buffer is no error here. */
 	if (entry)
-		weft_copy_out(sockaddr, size, &entry->sockaddr, weft_sockaddr_size(&entry->sockaddr));
+		weft_copy_out(sockaddr, size, &entry->sockaddr,
+			      weft_sockaddr_size(&entry->sockaddr));
 	weft_domain_leave(&av->domain->engine);
 	return entry ? 0 : -FI_EINVAL;
 }

@@ -62,7 +62,8 @@ static fi_addr_t weft_insertion_store(const struct weft_insertion *insertion,
 	return addr;
 }
 
-static void weft_insertion_add(struct weft_insertion *insertion, const union weft_sockaddr *sockaddr)
+static void weft_insertion_add(struct weft_insertion *insertion,
+			       const union weft_sockaddr *sockaddr)
 {
 	struct weft_fid_av *av = insertion->av;
 	const struct fi_eq_entry entry = { &av->fid.fid, insertion->context, insertion->index };
@@ -139,7 +140,8 @@ static void weft_av_parse(sa_family_t family, const char *text, union weft_socka
 	char node[NI_MAXHOST] = "";
 
 	if (colon && colon - host > 2L * bracket)
-		snprintf(node, sizeof(node), "%.*s", (int)(colon - host) - 2 * bracket, host + bracket);
+		snprintf(node, sizeof(node), "%.*s", (int)(colon - host) - 2 * bracket,
+			 host + bracket);
 	weft_av_resolve(family, node, colon ? colon + 1 : NULL, AI_NUMERICHOST, sockaddr);
 }
 
@@ -165,7 +167,8 @@ static void weft_av_advance_host(union weft_sockaddr *sockaddr, size_t steps)
 	bool v4 = sockaddr->any.sa_family == AF_INET;
 	uint8_t *bytes = v4 ? (uint8_t *)&sockaddr->v4.sin_addr : sockaddr->v6.sin6_addr.s6_addr;
 
-	for (size_t i = v4 ? sizeof(struct in_addr) : sizeof(struct in6_addr); i-- > 0; steps >>= 8) {
+	for (size_t i = v4 ? sizeof(struct in_addr) : sizeof(struct in6_addr); i-- > 0;
+	     steps >>= 8) {
 		steps += bytes[i];
 		bytes[i] = (uint8_t)steps;
 	}
@@ -198,8 +201,9 @@ static void weft_av_resolve_nth(sa_family_t family, const char *node, size_t ste
 	weft_av_resolve(family, steps ? name : node, service, 0, sockaddr);
 }
 
-int weft_av_insert_symmetric(struct fid_av *fid, const char *node, size_t nodes, const char *service,
-			     size_t services, fi_addr_t *results, uint64_t flags, void *context)
+int weft_av_insert_symmetric(struct fid_av *fid, const char *node, size_t nodes,
+			     const char *service, size_t services, fi_addr_t *results,
+			     uint64_t flags, void *context)
 {
 	struct weft_insertion insertion;
 	size_t count;

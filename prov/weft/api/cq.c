@@ -98,11 +98,13 @@ static size_t weft_cq_write_error_data(struct weft_fid_cq *cq,
 	if (!completion->has_peer)
 		return 0;
 	return 1 + (size_t)snprintf(cq->error_data, sizeof(cq->error_data),
-				    WEFT_PEER_PREFIX "%s: %s", weft_addr_text(&completion->peer, name),
+				    WEFT_PEER_PREFIX "%s: %s",
+				    weft_addr_text(&completion->peer, name),
 				    weft_cause_text(completion->cause, text, sizeof(text)));
 }
 
-static void weft_cq_give_error_data(struct weft_fid_cq *cq, const struct weft_completion *completion,
+static void weft_cq_give_error_data(struct weft_fid_cq *cq,
+				    const struct weft_completion *completion,
 				    struct fi_cq_err_entry *result)
 {
 	size_t size = weft_cq_write_error_data(cq, completion);
@@ -134,11 +136,13 @@ static void weft_cq_give_error(struct weft_fid_cq *cq, const struct weft_complet
 	weft_cq_give_error_data(cq, completion, result);
 	/* src_addr, which our headers may lack. */
 	if (weft_api_version(cq->domain) >= FI_VERSION(1, 20))
-		memcpy((char *)result + offsetof(struct fi_cq_err_entry, err_data_size) + sizeof(size_t),
+		memcpy((char *)result + offsetof(struct fi_cq_err_entry, err_data_size) +
+			       sizeof(size_t),
 		       &completion->source, sizeof(fi_addr_t));
 }
 
-static ssize_t weft_cq_read_error(struct fid_cq *fid, struct fi_cq_err_entry *result, uint64_t flags)
+static ssize_t weft_cq_read_error(struct fid_cq *fid, struct fi_cq_err_entry *result,
+				  uint64_t flags)
 {
 	struct weft_fid_cq *cq = weft_cq(fid);
 	const struct weft_completion *completion;

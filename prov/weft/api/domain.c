@@ -62,8 +62,8 @@ static void weft_fid_domain_explain(const struct fi_info *info, int error)
 				      : fi_strerror(-error));
 }
 
-int weft_fid_domain_open(struct fid_fabric *fabric, struct fi_info *info, struct fid_domain **result,
-			 void *context)
+int weft_fid_domain_open(struct fid_fabric *fabric, struct fi_info *info,
+			 struct fid_domain **result, void *context)
 {
 	struct weft_fid_domain *domain;
 	int ret;

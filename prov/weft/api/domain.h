@@ -18,8 +18,8 @@ struct weft_fid_domain {
 	struct weft_domain engine;
 };
 
-int weft_fid_domain_open(struct fid_fabric *fabric, struct fi_info *info, struct fid_domain **domain,
-			 void *context);
+int weft_fid_domain_open(struct fid_fabric *fabric, struct fi_info *info,
+			 struct fid_domain **domain, void *context);
 
 /* False if it is another provider's. */
 bool weft_domain_describe(struct fid_domain *domain, const struct fi_info **opened_with);

@@ -116,7 +116,8 @@ static void weft_ep_configure(struct weft_fid_ep *ep, const struct fi_info *info
 	ep->fid.collective = &weft_collective_ops;
 }
 
-int weft_ep_open(struct fid_domain *fid, struct fi_info *info, struct fid_ep **result, void *context)
+int weft_ep_open(struct fid_domain *fid, struct fi_info *info, struct fid_ep **result,
+		 void *context)
 {
 	struct weft_fid_domain *domain = weft_fid_domain(fid);
 	struct weft_fid_ep *ep;

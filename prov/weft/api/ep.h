@@ -19,8 +19,8 @@
 /* The flags of one direction's calls. */
 struct weft_direction {
 	_Atomic uint64_t usual; /* for calls that take none; includes forced */
-	uint64_t forced;	/* FI_COMPLETION, unless completions are selective */
-	uint64_t defaults;	/* as the application set them */
+	uint64_t forced;        /* FI_COMPLETION, unless completions are selective */
+	uint64_t defaults;      /* as the application set them */
 };
 
 struct weft_fid_ep {
@@ -42,7 +42,8 @@ extern struct fi_ops_atomic weft_atomic_ops;
 extern struct fi_ops_ep weft_ep_ops;
 extern struct fi_ops_cm weft_name_ops;
 
-int weft_ep_open(struct fid_domain *domain, struct fi_info *info, struct fid_ep **ep, void *context);
+int weft_ep_open(struct fid_domain *domain, struct fi_info *info, struct fid_ep **ep,
+		 void *context);
 
 /* False if it is no address of the domain's family. */
 bool weft_ep_set_source(struct weft_fid_ep *ep, const void *sockaddr, size_t size);

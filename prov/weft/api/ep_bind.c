@@ -88,7 +88,8 @@ static int weft_ep_bind_any(struct weft_fid_ep *ep, struct fid *other, uint64_t 
 	if (waitable->domain != ep->engine.domain)
 		return -FI_EDOMAIN;
 	if (other->fclass == FI_CLASS_CQ)
-		return weft_ep_bind_cq(ep, weft_owner(waitable, struct weft_fid_cq, waitable), flags);
+		return weft_ep_bind_cq(ep, weft_owner(waitable, struct weft_fid_cq, waitable),
+				       flags);
 	return weft_ep_bind_counter(ep, weft_owner(waitable, struct weft_fid_counter, waitable),
 				    flags);
 }

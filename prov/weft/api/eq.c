@@ -84,7 +84,8 @@ static ssize_t weft_eq_take(struct weft_fid_eq *eq, int *error, uint32_t *type, 
 		if (error)
 			*error = event->error;
 		if (!(flags & FI_PEEK))
-			weft_os_free(weft_owner(weft_list_pop(&eq->events), struct weft_event, node));
+			weft_os_free(
+				weft_owner(weft_list_pop(&eq->events), struct weft_event, node));
 	}
 	pthread_mutex_unlock(&eq->lock);
 	return ret;
@@ -102,8 +103,8 @@ static ssize_t weft_eq_read_error(struct fid_eq *fid, struct fi_eq_err_entry *re
 	struct weft_fid_eq *eq = weft_eq(fid);
 	struct fi_eq_entry entry = { 0 };
 	int error = 0;
-	ssize_t ret = result ? weft_eq_take(eq, &error, NULL, &entry, sizeof(entry), flags)
-			     : -FI_EINVAL;
+	ssize_t ret =
+		result ? weft_eq_take(eq, &error, NULL, &entry, sizeof(entry), flags) : -FI_EINVAL;
 
 	if (ret < 0)
 		return ret;

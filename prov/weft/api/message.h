@@ -33,8 +33,9 @@ static inline ssize_t weft_message_receive(struct fid_ep *fid, struct weft_wish 
 	if (weft_unlikely(wish->flags & FI_MULTI_RECV && wish->count != 1))
 		return -FI_EINVAL;
 	weft_domain_enter(endpoint->domain);
-	ret = weft_unlikely(wish->flags & (FI_PEEK | FI_CLAIM)) ? weft_match_probe(endpoint, wish)
-								: weft_match_receive(endpoint, wish);
+	ret = weft_unlikely(wish->flags & (FI_PEEK | FI_CLAIM))
+		      ? weft_match_probe(endpoint, wish)
+		      : weft_match_receive(endpoint, wish);
 	weft_domain_leave(endpoint->domain);
 	return ret;
 }

@@ -4,9 +4,11 @@
 static ssize_t weft_msg_receive_any(struct fid_ep *ep, const struct iovec *iov, size_t count,
 				    fi_addr_t addr, void *context, uint64_t flags)
 {
-	struct weft_wish wish = {
-		.iov = iov, .count = count, .addr = addr, .context = context, .flags = flags | FI_MSG
-	};
+	struct weft_wish wish = { .iov = iov,
+				  .count = count,
+				  .addr = addr,
+				  .context = context,
+				  .flags = flags | FI_MSG };
 
 	return weft_message_receive(ep, &wish);
 }
@@ -30,7 +32,8 @@ static ssize_t weft_msg_recvmsg(struct fid_ep *ep, const struct fi_msg *msg, uin
 		return -FI_EINVAL;
 	if (!weft_direction_admits(&weft_ep(ep)->rx, WEFT_RECEIVE_FLAGS | FI_MULTI_RECV, &flags))
 		return -FI_EBADFLAGS;
-	return weft_msg_receive_any(ep, msg->msg_iov, msg->iov_count, msg->addr, msg->context, flags);
+	return weft_msg_receive_any(ep, msg->msg_iov, msg->iov_count, msg->addr, msg->context,
+				    flags);
 }
 
 static ssize_t weft_msg_send_any(struct fid_ep *ep, const struct iovec *iov, size_t count,

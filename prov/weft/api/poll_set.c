@@ -44,7 +44,8 @@ static int weft_poll_set_insert(struct weft_fid_poll *set, struct fid *member)
 	if (weft_poll_set_find(set, member) < set->count)
 		return 0;
 	if (set->count == set->capacity) {
-		struct fid **members = weft_array_grow(set->members, &set->capacity, 0, sizeof(void *));
+		struct fid **members =
+			weft_array_grow(set->members, &set->capacity, 0, sizeof(void *));
 
 		if (!members)
 			return -FI_ENOMEM;

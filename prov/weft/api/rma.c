@@ -68,7 +68,8 @@ static ssize_t weft_rma_readv(struct fid_ep *ep, const struct iovec *iov, void *
 static ssize_t weft_rma_read(struct fid_ep *ep, void *buf, size_t len, void *desc, fi_addr_t addr,
 			     uint64_t address, uint64_t key, void *context)
 {
-	return weft_rma_readv(ep, &(struct iovec){ buf, len }, NULL, 1, addr, address, key, context);
+	return weft_rma_readv(ep, &(struct iovec){ buf, len }, NULL, 1, addr, address, key,
+			      context);
 }
 
 static ssize_t weft_rma_readmsg(struct fid_ep *ep, const struct fi_msg_rma *msg, uint64_t flags)
@@ -76,8 +77,9 @@ static ssize_t weft_rma_readmsg(struct fid_ep *ep, const struct fi_msg_rma *msg,
 	return weft_rma_post_msg(ep, msg, FI_READ, flags);
 }
 
-static ssize_t weft_rma_writev(struct fid_ep *ep, const struct iovec *iov, void **desc, size_t count,
-			       fi_addr_t addr, uint64_t address, uint64_t key, void *context)
+static ssize_t weft_rma_writev(struct fid_ep *ep, const struct iovec *iov, void **desc,
+			       size_t count, fi_addr_t addr, uint64_t address, uint64_t key,
+			       void *context)
 {
 	const struct fi_msg_rma msg = {
 		.msg_iov = iov, .iov_count = count, .addr = addr, .context = context
@@ -101,7 +103,8 @@ static ssize_t weft_rma_write_one(struct fid_ep *ep, const void *buf, size_t len
 static ssize_t weft_rma_write(struct fid_ep *ep, const void *buf, size_t len, void *desc,
 			      fi_addr_t addr, uint64_t address, uint64_t key, void *context)
 {
-	return weft_rma_write_one(ep, buf, len, 0, addr, address, key, context, weft_ep_tx_flags(ep));
+	return weft_rma_write_one(ep, buf, len, 0, addr, address, key, context,
+				  weft_ep_tx_flags(ep));
 }
 
 static ssize_t weft_rma_writemsg(struct fid_ep *ep, const struct fi_msg_rma *msg, uint64_t flags)

@@ -20,10 +20,11 @@ static inline ssize_t weft_tagged_recvv(struct fid_ep *ep, const struct iovec *i
 	return weft_message_receive(ep, &wish);
 }
 
-static ssize_t weft_tagged_recv(struct fid_ep *ep, void *buf, size_t len, void *desc, fi_addr_t addr,
-				uint64_t tag, uint64_t ignore, void *context)
+static ssize_t weft_tagged_recv(struct fid_ep *ep, void *buf, size_t len, void *desc,
+				fi_addr_t addr, uint64_t tag, uint64_t ignore, void *context)
 {
-	return weft_tagged_recvv(ep, &(struct iovec){ buf, len }, NULL, 1, addr, tag, ignore, context);
+	return weft_tagged_recvv(ep, &(struct iovec){ buf, len }, NULL, 1, addr, tag, ignore,
+				 context);
 }
 
 static ssize_t weft_tagged_recvmsg(struct fid_ep *ep, const struct fi_msg_tagged *msg,
@@ -34,7 +35,8 @@ static ssize_t weft_tagged_recvmsg(struct fid_ep *ep, const struct fi_msg_tagged
 
 	if (!msg || (flags & FI_CLAIM && !msg->context))
 		return -FI_EINVAL;
-	if (!weft_direction_admits(&weft_ep(ep)->rx, WEFT_RECEIVE_FLAGS | WEFT_PROBE_FLAGS, &flags) ||
+	if (!weft_direction_admits(&weft_ep(ep)->rx, WEFT_RECEIVE_FLAGS | WEFT_PROBE_FLAGS,
+				   &flags) ||
 	    probe == FI_DISCARD || probe == WEFT_PROBE_FLAGS)
 		return -FI_EBADFLAGS;
 	wish = (struct weft_wish){ .iov = msg->msg_iov,
@@ -52,13 +54,13 @@ static inline __attribute__((always_inline)) ssize_t
 weft_tagged_send_any(struct fid_ep *ep, const struct iovec *iov, size_t count, uint64_t data,
 		     fi_addr_t addr, uint64_t tag, void *context, uint64_t flags)
 {
-	return weft_message_send(ep,
-				 (struct weft_request){ .iov = iov,
-							.count = count,
-							.addr = addr,
-							.context = context,
-							.flags = flags,
-							.envelope = { tag, data, WEFT_FRAME_TAGGED } });
+	return weft_message_send(
+		ep, (struct weft_request){ .iov = iov,
+					   .count = count,
+					   .addr = addr,
+					   .context = context,
+					   .flags = flags,
+					   .envelope = { tag, data, WEFT_FRAME_TAGGED } });
 }
 
 static ssize_t weft_tagged_sendmsg(struct fid_ep *ep, const struct fi_msg_tagged *msg,
@@ -68,8 +70,8 @@ static ssize_t weft_tagged_sendmsg(struct fid_ep *ep, const struct fi_msg_tagged
 		return -FI_EINVAL;
 	if (!weft_direction_admits(&weft_ep(ep)->tx, WEFT_TRANSMIT_FLAGS, &flags))
 		return -FI_EBADFLAGS;
-	return weft_tagged_send_any(ep, msg->msg_iov, msg->iov_count, msg->data, msg->addr, msg->tag,
-				    msg->context, flags);
+	return weft_tagged_send_any(ep, msg->msg_iov, msg->iov_count, msg->data, msg->addr,
+				    msg->tag, msg->context, flags);
 }
 
 static ssize_t weft_tagged_sendv(struct fid_ep *ep, const struct iovec *iov, void **desc,
@@ -85,8 +87,8 @@ static ssize_t weft_tagged_sendv(struct fid_ep *ep, const struct iovec *iov, voi
 static ssize_t weft_tagged_send(struct fid_ep *ep, const void *buf, size_t len, void *desc,
 				fi_addr_t addr, uint64_t tag, void *context)
 {
-	return weft_tagged_send_any(ep, &(struct iovec){ (void *)buf, len }, 1, 0, addr, tag, context,
-				    weft_ep_tx_flags(ep) & ~FI_REMOTE_CQ_DATA);
+	return weft_tagged_send_any(ep, &(struct iovec){ (void *)buf, len }, 1, 0, addr, tag,
+				    context, weft_ep_tx_flags(ep) & ~FI_REMOTE_CQ_DATA);
 }
 
 static ssize_t weft_tagged_senddata(struct fid_ep *ep, const void *buf, size_t len, void *desc,
@@ -106,8 +108,8 @@ static ssize_t weft_tagged_inject(struct fid_ep *ep, const void *buf, size_t len
 static ssize_t weft_tagged_injectdata(struct fid_ep *ep, const void *buf, size_t len, uint64_t data,
 				      fi_addr_t addr, uint64_t tag)
 {
-	return weft_tagged_send_any(ep, &(struct iovec){ (void *)buf, len }, 1, data, addr, tag, NULL,
-				    weft_ep_inject_flags(ep) | FI_REMOTE_CQ_DATA);
+	return weft_tagged_send_any(ep, &(struct iovec){ (void *)buf, len }, 1, data, addr, tag,
+				    NULL, weft_ep_inject_flags(ep) | FI_REMOTE_CQ_DATA);
 }
 
 struct fi_ops_tagged weft_tagged_ops = {

@@ -93,13 +93,13 @@ void weft_waitable_hand_over(struct weft_waitable *waitable)
 	weft_domain_hand_over(waitable->domain);
 }
 
-static ssize_t weft_waitable_spin(ssize_t (*attempt)(void *),
-				  void *argument)
+static ssize_t weft_waitable_spin(ssize_t (*attempt)(void *), void *argument)
 {
 	uint64_t end = weft_os_now() + WEFT_SPIN;
 	ssize_t ret = -FI_EAGAIN;
 
-	for (int turn = 0; ret == -FI_EAGAIN && turn < WEFT_SPIN_TURNS && weft_os_now() < end; turn++)
+	for (int turn = 0; ret == -FI_EAGAIN && turn < WEFT_SPIN_TURNS && weft_os_now() < end;
+	     turn++)
 		ret = attempt(argument);
 	return ret;
 }

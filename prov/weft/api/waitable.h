@@ -30,7 +30,7 @@ struct weft_waitable {
 	struct weft_waitable *set;
 	struct weft_list in_set;
 	atomic_size_t users; /* objects that are bound to it or hold it */
-	atomic_bool lively; /* its last wait did not time out */
+	atomic_bool lively;  /* its last wait did not time out */
 
 	/* Only in a wait set. */
 	pthread_mutex_t members_lock;
@@ -58,7 +58,7 @@ void weft_waitable_hand_over(struct weft_waitable *waitable);
 ssize_t weft_waitable_block(struct weft_waitable *waitable, int timeout,
 			    ssize_t (*attempt)(void *argument), void *argument);
 
-#define WEFT_WAITABLE_FOLLOWS(type)                                              \
+#define WEFT_WAITABLE_FOLLOWS(type)                                       \
 	_Static_assert(offsetof(type, waitable) == sizeof(struct fid_cq), \
 		       "the waitable follows the fid")
 

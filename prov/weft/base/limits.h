@@ -9,7 +9,7 @@
 #define WEFT_ATOMIC_SIZE 4096 /* bytes of operands in one call */
 #define WEFT_EAGER_MAX (1024 * 1024)
 
-#define WEFT_TX_SIZE 1024 /* default: operations that may wait their turn, for each peer */
+#define WEFT_TX_SIZE 1024  /* default: operations that may wait their turn, for each peer */
 #define WEFT_RX_SIZE 16384 /* default; more are accepted while there is memory */
 #define WEFT_QUEUE_SIZE_MAX (1 << 24)
 

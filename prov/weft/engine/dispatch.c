@@ -16,17 +16,18 @@ static int weft_dispatch_ignore(struct weft_peer *peer, const struct weft_frame 
 
 static int (*const weft_handlers[WEFT_FRAME_TYPES])(struct weft_peer *,
 						    const struct weft_frame *) = {
-	[WEFT_FRAME_OFFER] = weft_match_take_offer, [WEFT_FRAME_PULL] = weft_source_take_pull,
-	[WEFT_FRAME_DATA] = weft_sink_take_data,    [WEFT_FRAME_DONE] = weft_answer_take,
+	[WEFT_FRAME_OFFER] = weft_match_take_offer,   [WEFT_FRAME_PULL] = weft_source_take_pull,
+	[WEFT_FRAME_DATA] = weft_sink_take_data,      [WEFT_FRAME_DONE] = weft_answer_take,
 	[WEFT_FRAME_CANCEL] = weft_match_take_cancel, [WEFT_FRAME_WRITE] = weft_rma_take_write,
-	[WEFT_FRAME_READ] = weft_rma_take_read,     [WEFT_FRAME_GRANT] = weft_rma_take_grant,
-	[WEFT_FRAME_ATOMIC] = weft_atomic_take,     [WEFT_FRAME_PING] = weft_dispatch_ignore,
+	[WEFT_FRAME_READ] = weft_rma_take_read,       [WEFT_FRAME_GRANT] = weft_rma_take_grant,
+	[WEFT_FRAME_ATOMIC] = weft_atomic_take,       [WEFT_FRAME_PING] = weft_dispatch_ignore,
 };
 
 /* If a frame cannot be taken, the packet's replay resumes with that frame. */
 static inline int weft_dispatch_frames(struct weft_peer *peer, const struct weft_buffer *buffer)
 {
-	const uint8_t *start = buffer->bytes + WEFT_PACKET_HEADER, *end = buffer->bytes + buffer->size;
+	const uint8_t *start = buffer->bytes + WEFT_PACKET_HEADER,
+		      *end = buffer->bytes + buffer->size;
 	struct weft_frame frame;
 
 	if (weft_unlikely(peer->stream.resume_at > (size_t)(end - start)))

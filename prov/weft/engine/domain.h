@@ -11,8 +11,9 @@
 
 struct weft_domain {
 	pthread_mutex_t lock;
-	atomic_bool attended; /* the application has made progress since the service thread looked */
-	atomic_bool prompt;   /* it relies on the thread for progress, so naps are short */
+	atomic_bool
+		attended;   /* the application has made progress since the service thread looked */
+	atomic_bool prompt; /* it relies on the thread for progress, so naps are short */
 	atomic_bool handed_over; /* and now ends the nap */
 	unsigned turns;
 	uint64_t activity; /* completions and events so far */

@@ -1,4 +1,5 @@
-/* An endpoint as the engine sees it: a port, and the receives and messages that await each other. */
+/* An endpoint as the engine sees it: a port, and the receives and messages that await each other.
+ */
 #ifndef WEFT_ENDPOINT_H
 #define WEFT_ENDPOINT_H
 

@@ -235,7 +235,8 @@ static bool weft_match_end_one(struct weft_endpoint *endpoint,
 
 		if (!posting)
 			continue;
-		weft_receive_end(endpoint, weft_owner(posting, struct weft_receive, posting), cause);
+		weft_receive_end(endpoint, weft_owner(posting, struct weft_receive, posting),
+				 cause);
 		return true;
 	}
 	return false;

@@ -44,8 +44,9 @@ static void weft_posted_file_fresh(struct weft_posted *posted)
 		if (!posting->shape)
 			continue;
 		posting->shape->users++;
-		weft_hash_insert(&posted->table, &posting->filed,
-				 weft_shape_hash(&posting->shape->shape, pattern->from, pattern->tag));
+		weft_hash_insert(
+			&posted->table, &posting->filed,
+			weft_shape_hash(&posting->shape->shape, pattern->from, pattern->tag));
 	}
 }
 

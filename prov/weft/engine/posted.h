@@ -18,14 +18,14 @@ struct weft_posting {
 	struct weft_list node;
 	struct weft_pattern pattern;
 	struct weft_posted_shape *shape; /* NULL unless it is in the table */
-	uint64_t sequence;		 /* once it is no longer fresh */
+	uint64_t sequence;               /* once it is no longer fresh */
 	struct weft_hash_node filed;
 };
 
 struct weft_posted {
 	struct weft_list fresh; /* younger than all others */
 	struct weft_list filed; /* in the table */
-	struct weft_list odd;	/* of shapes for which there was no room */
+	struct weft_list odd;   /* of shapes for which there was no room */
 	uint64_t sequence;
 	size_t shape_count;
 	struct weft_posted_shape shapes[WEFT_POSTED_SHAPES];

@@ -85,7 +85,8 @@ static inline bool weft_receive_is_last_child(const struct weft_receive *receive
 
 static __attribute__((noinline)) void weft_receive_fail(struct weft_endpoint *endpoint,
 							struct fi_cq_tagged_entry *entry,
-							const struct weft_arrival *arrival, int cause)
+							const struct weft_arrival *arrival,
+							int cause)
 {
 	const struct weft_outlet *outlet = weft_receive_outlet(endpoint);
 	size_t overflow = cause == FI_WEFT_TRUNCATED ? arrival->size - entry->len : 0;
@@ -152,7 +153,8 @@ static void weft_receive_fetch(struct weft_op *op, struct weft_receive *receive,
 	op->report = weft_receive_report;
 	op->envelope = arrival->envelope;
 	op->offered = arrival->size;
-	weft_op_set_memory(op, receive->iov, receive->count, weft_min(arrival->size, receive->size));
+	weft_op_set_memory(op, receive->iov, receive->count,
+			   weft_min(arrival->size, receive->size));
 	if (weft_offer_is_stale(arrival->offer, op->peer))
 		weft_op_end(op, op->peer->ended_by);
 	else

@@ -78,7 +78,8 @@ static void weft_service_stand_by(struct weft_domain *domain)
 	struct weft_hub *hub = &domain->hub;
 
 	while (!domain->service.stopping && atomic_exchange(&domain->attended, false)) {
-		uint64_t now = weft_os_now(), end = now + (domain->prompt ? WEFT_NAP_PROMPT : WEFT_NAP);
+		uint64_t now = weft_os_now(),
+			 end = now + (domain->prompt ? WEFT_NAP_PROMPT : WEFT_NAP);
 
 		for (; now < end && !domain->service.stopping; now = weft_os_now()) {
 			uint64_t hold = weft_service_watch(hub);

@@ -126,7 +126,8 @@ void weft_store_clear(struct weft_endpoint *endpoint)
 
 void weft_store_view(const struct weft_message *message, struct weft_arrival *arrival)
 {
-	const struct weft_offer *offer = message->offered ? &weft_store_offer(message)->offer : NULL;
+	const struct weft_offer *offer =
+		message->offered ? &weft_store_offer(message)->offer : NULL;
 
 	*arrival = (struct weft_arrival){
 		.peer = message->peer,

@@ -40,10 +40,11 @@ weft_transmit_message(struct weft_endpoint *endpoint, const struct weft_request 
 	struct weft_peer *peer = weft_port_slot(&endpoint->port, request->addr);
 	uint64_t flags = request->flags;
 
-	if (weft_unlikely(!peer || flags & (WEFT_ACKED_LEVELS | FI_MATCH_COMPLETE | FI_FENCE) ||
-			  !weft_peer_is_clear(peer) || peer->stream.credit ||
-			  request->size > peer->eager_limit || !outlet->cq || !outlet->cq->room ||
-			  !weft_eager_write(peer, &request->envelope, request->iov, request->size))) {
+	if (weft_unlikely(
+		    !peer || flags & (WEFT_ACKED_LEVELS | FI_MATCH_COMPLETE | FI_FENCE) ||
+		    !weft_peer_is_clear(peer) || peer->stream.credit ||
+		    request->size > peer->eager_limit || !outlet->cq || !outlet->cq->room ||
+		    !weft_eager_write(peer, &request->envelope, request->iov, request->size))) {
 		/* A copy, so that the caller's can stay in registers. */
 		const struct weft_request copy = *request;
 

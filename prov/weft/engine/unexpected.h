@@ -23,8 +23,8 @@ struct weft_message {
 	uint64_t tag;
 	uint64_t data;
 	uint32_t stored; /* bytes */
-	uint8_t flags;	 /* the envelope's */
-	bool offered;	 /* the bytes describe an offer */
+	uint8_t flags;   /* the envelope's */
+	bool offered;    /* the bytes describe an offer */
 	bool claimed;
 	_Alignas(8) uint8_t bytes[];
 };

@@ -7,16 +7,16 @@
 
 struct weft_traits {
 	const char *name;
-	size_t eager_limit;	/* the default */
-	size_t window_bytes;	/* of buffers that one peer's unacknowledged packets may take */
-	size_t read_chunk;	/* bytes in one RMA read */
-	unsigned send_depth;	/* sends and reads in flight on a link */
-	unsigned window;	/* packets that a peer may leave unacknowledged */
+	size_t eager_limit;     /* the default */
+	size_t window_bytes;    /* of buffers that one peer's unacknowledged packets may take */
+	size_t read_chunk;      /* bytes in one RMA read */
+	unsigned send_depth;    /* sends and reads in flight on a link */
+	unsigned window;        /* packets that a peer may leave unacknowledged */
 	unsigned link_receives; /* buffers for a link that has its own */
-	unsigned shared_base;	/* buffers in a shared receive context */
-	unsigned shared_step;	/* more for each link */
+	unsigned shared_base;   /* buffers in a shared receive context */
+	unsigned shared_step;   /* more for each link */
 	unsigned shared_max;
-	bool device;	   /* queues are fixed, memory is pinned, errors carry a verbs status */
+	bool device;       /* queues are fixed, memory is pinned, errors carry a verbs status */
 	bool open_blocks;  /* fi_endpoint may wait for the network */
 	bool eq_covers_cq; /* the EQ's descriptor also wakes for data */
 	/* An EQ drives every listener of its fabric, and only fi_wait resets its descriptor. */

@@ -79,8 +79,9 @@ int weft_wait_sleep(struct weft_wait *wait, unsigned ticket, uint64_t deadline)
 		return -FI_ETIMEDOUT;
 	wait->sleepers++;
 	/* With a timeout, the kernel does not restart the call after a signal handler. */
-	interrupted = syscall(SYS_futex, &wait->sequence, FUTEX_WAIT_PRIVATE, ticket, &timeout, NULL,
-			      0) < 0 && errno == EINTR;
+	interrupted = syscall(SYS_futex, &wait->sequence, FUTEX_WAIT_PRIVATE, ticket, &timeout,
+			      NULL, 0) < 0 &&
+		      errno == EINTR;
 	wait->sleepers--;
 	return interrupted ? -FI_EINTR : 0;
 }

@@ -10,7 +10,7 @@
 #include "wire/hello.h"
 
 enum weft_conn_state {
-	WEFT_CONN_IDLE, /* no link, and no session to resume */
+	WEFT_CONN_IDLE,    /* no link, and no session to resume */
 	WEFT_CONN_WAITING, /* no link: until the next dial, theirs or ours */
 	WEFT_CONN_DIALING,
 	WEFT_CONN_ACCEPTING,
@@ -21,14 +21,14 @@ enum weft_conn_state {
 struct weft_conn {
 	enum weft_conn_state state;
 	unsigned attempts; /* links lost since the last progress */
-	uint64_t heard;	   /* the start of the silence */
-	int cause;	   /* the most telling failure since the last progress */
-	bool stirred;	   /* a packet came, but acknowledged nothing */
-	bool watching;	   /* work was pending at the last tick */
-	uint64_t local;	   /* our session */
+	uint64_t heard;    /* the start of the silence */
+	int cause;         /* the most telling failure since the last progress */
+	bool stirred;      /* a packet came, but acknowledged nothing */
+	bool watching;     /* work was pending at the last tick */
+	uint64_t local;    /* our session */
 	uint64_t remote;   /* the peer's, or 0 */
 	uint32_t generation, remote_generation; /* of each side's latest dial */
-	uint64_t since;				/* when the state began */
+	uint64_t since;                         /* when the state began */
 	uint64_t retry_at;
 	uint64_t first_refusal, last_refusal; /* of the present run, or 0 */
 };
@@ -43,8 +43,8 @@ struct weft_conn_input {
 
 /* In the order in which they are carried out. */
 enum weft_conn_action {
-	WEFT_DO_CLOSE = 1 << 0,	  /* the link */
-	WEFT_DO_END = 1 << 1,	  /* the session; queued work survives unless other work is lost */
+	WEFT_DO_CLOSE = 1 << 0,   /* the link */
+	WEFT_DO_END = 1 << 1,     /* the session; queued work survives unless other work is lost */
 	WEFT_DO_GIVE_UP = 1 << 2, /* with END: queued work fails too */
 	WEFT_DO_DIAL = 1 << 3,
 	WEFT_DO_ACCEPT = 1 << 4,
@@ -55,7 +55,7 @@ struct weft_verdict {
 	unsigned actions;
 	int cause;
 	enum weft_rejection rejection; /* of a request that is not accepted */
-	uint64_t former;	       /* with END: the peer's session, if there was one */
+	uint64_t former;               /* with END: the peer's session, if there was one */
 };
 
 /* Time has passed, or work has come or gone. */

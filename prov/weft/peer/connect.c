@@ -17,7 +17,8 @@ static struct weft_conn_input weft_connect_input(const struct weft_peer *peer)
 	return (struct weft_conn_input){
 		.params = &peer->hub->params,
 		.now = peer->hub->now,
-		.pending = unacked || !weft_list_empty(&peer->ops) || (closing && peer->conn.remote),
+		.pending =
+			unacked || !weft_list_empty(&peer->ops) || (closing && peer->conn.remote),
 		.unacked = unacked,
 		.parting = closing && !weft_connect_is_vital(peer),
 	};
@@ -108,7 +109,8 @@ static void weft_connect_dial(struct weft_peer *peer)
 	int cause;
 
 	weft_connect_introduce(
-		peer, peer == peer->port->mirror ? WEFT_HELLO_MIRROR_DIAL : WEFT_HELLO_DIAL, &hello);
+		peer, peer == peer->port->mirror ? WEFT_HELLO_MIRROR_DIAL : WEFT_HELLO_DIAL,
+		&hello);
 	peer->counters.dials++;
 	peer->counters.redials += peer->conn.remote != 0;
 	cause = weft_link_dial(&peer->port->listener, &peer->route, &hello, peer, &peer->link);
@@ -258,8 +260,8 @@ void weft_connect_refused(struct weft_peer *peer, const struct weft_notice *noti
 	else if (verdict == WEFT_HELLO_VALID && answer.kind == WEFT_HELLO_REJECT)
 		weft_connect_rejected(peer, &answer);
 	else
-		weft_connect_break(peer,
-				   weft_core_cause(&peer->hub->core, notice->error, FI_WEFT_BROKEN));
+		weft_connect_break(
+			peer, weft_core_cause(&peer->hub->core, notice->error, FI_WEFT_BROKEN));
 }
 
 void weft_connect_break(struct weft_peer *peer, int cause)

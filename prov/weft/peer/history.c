@@ -23,7 +23,8 @@ void weft_history_add(struct weft_history *history, uint64_t now, enum weft_hist
 	struct weft_history_entry *last =
 		&history->entries[(history->count - 1) % WEFT_HISTORY_SIZE];
 
-	if (last->times && last->times < UINT16_MAX && last->event == event && last->cause == cause) {
+	if (last->times && last->times < UINT16_MAX && last->event == event &&
+	    last->cause == cause) {
 		last->times++;
 		return;
 	}

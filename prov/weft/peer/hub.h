@@ -18,13 +18,13 @@
 #define WEFT_CLOCK_STEP (200 * WEFT_MS)
 
 struct weft_hub {
-	uint64_t epoch;		/* progress calls so far */
+	uint64_t epoch;         /* progress calls so far */
 	struct weft_list ready; /* peers to pump before the lock is released */
-	struct weft_list held;	/* peers in a burst of sends */
-	bool alarm;		/* the service thread must be woken */
-	uint64_t now;		/* the domain's clock, as last read */
-	uint64_t read_at;	/* and the system's at that moment */
-	uint64_t service_due;	/* the service thread looks again by then */
+	struct weft_list held;  /* peers in a burst of sends */
+	bool alarm;             /* the service thread must be woken */
+	uint64_t now;           /* the domain's clock, as last read */
+	uint64_t read_at;       /* and the system's at that moment */
+	uint64_t service_due;   /* the service thread looks again by then */
 
 	/* Shared with the service thread, which holds no lock while it watches. */
 	_Atomic uint64_t held_since; /* on the system's clock; 0 if no frame is held */

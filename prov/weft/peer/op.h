@@ -22,7 +22,7 @@ enum weft_role {
 	WEFT_ROLE_FETCH,   /* DONE with size bytes */
 	WEFT_ROLE_READER,  /* GRANT, or DONE with an error */
 	WEFT_ROLE_SOURCE,  /* PULL and DONE */
-	WEFT_ROLE_SINK,	   /* DATA, or DONE with an error */
+	WEFT_ROLE_SINK,    /* DATA, or DONE with an error */
 };
 
 enum weft_phase {

@@ -88,8 +88,8 @@ void weft_pace_release(struct weft_hub *hub, bool by_timer)
 			peer->counters.timer_flushes += by_timer;
 			weft_pace_judge_hold(peer, now);
 		} else if (!pace->hold && pace->doubt) {
-			pace->doubt = now - pace->at < WEFT_BURST_GAP ? pace->doubt - 1
-								      : pace->penalty;
+			pace->doubt =
+				now - pace->at < WEFT_BURST_GAP ? pace->doubt - 1 : pace->penalty;
 		}
 		pace->hold = WEFT_HOLD_NONE;
 		pace->frames = 0;

@@ -23,21 +23,21 @@ enum weft_lane {
 };
 
 struct weft_stream {
-	struct weft_packet *open; /* takes frames; it will have next_sequence */
+	struct weft_packet *open;            /* takes frames; it will have next_sequence */
 	struct weft_packet *oldest, *newest; /* unacknowledged */
-	struct weft_packet *unsent;	     /* the first of them not sent on this link */
+	struct weft_packet *unsent;          /* the first of them not sent on this link */
 	uint32_t acked, sent, next_sequence;
 	uint32_t packet_size, window; /* agreed with the peer */
-	uint32_t unasked;	      /* packets since one asked for an acknowledgement */
+	uint32_t unasked;             /* packets since one asked for an acknowledgement */
 	size_t unasked_bytes;
 	size_t bytes; /* that the unacknowledged packets take */
 
 	uint32_t expected;
-	uint32_t told;	      /* the last acknowledgement that we sent */
-	uint32_t overdue;     /* what was expected at the last visit */
-	uint32_t resume_at;   /* bytes of the expected packet that have taken effect */
-	uint8_t credit;	      /* the peer's */
-	uint8_t credit_told;  /* and ours, as it knows it */
+	uint32_t told;       /* the last acknowledgement that we sent */
+	uint32_t overdue;    /* what was expected at the last visit */
+	uint32_t resume_at;  /* bytes of the expected packet that have taken effect */
+	uint8_t credit;      /* the peer's */
+	uint8_t credit_told; /* and ours, as it knows it */
 	bool ack_now;
 	bool said_goodbye; /* on this link */
 };
@@ -51,9 +51,9 @@ enum weft_hold {
 struct weft_pace {
 	enum weft_hold hold;
 	unsigned frames; /* of this burst */
-	uint64_t epoch;	 /* of the last send */
-	uint64_t at;	 /* when it left, or the hold began; on the system's clock */
-	unsigned doubt;	 /* bursts that must end promptly before frames are held again */
+	uint64_t epoch;  /* of the last send */
+	uint64_t at;     /* when it left, or the hold began; on the system's clock */
+	unsigned doubt;  /* bursts that must end promptly before frames are held again */
 	unsigned penalty;
 	struct weft_list node;
 };
@@ -63,15 +63,15 @@ struct weft_peer {
 	struct weft_hub *hub;
 	struct weft_link *link;
 	struct weft_peer *identity; /* whom messages come from: itself, unless it is the mirror */
-	fi_addr_t source;	    /* FI_ADDR_NOTAVAIL until it is found in the address vector */
+	fi_addr_t source;           /* FI_ADDR_NOTAVAIL until it is found in the address vector */
 	size_t refs;
 	size_t eager_limit;
 	size_t queued; /* operations not yet started */
 	unsigned bulk_reads, bulk_writes;
-	bool gap_due; /* the next operation fails */
-	bool brisk;   /* the timer is due within WEFT_BRISK */
-	bool blocked; /* the pump left work behind */
-	bool retry;   /* and only the timer will bring it back */
+	bool gap_due;  /* the next operation fails */
+	bool brisk;    /* the timer is due within WEFT_BRISK */
+	bool blocked;  /* the pump left work behind */
+	bool retry;    /* and only the timer will bring it back */
 	bool departed; /* it said goodbye, and no successor has been seen */
 	struct weft_stream stream;
 	struct weft_pace pace;
@@ -83,11 +83,11 @@ struct weft_peer {
 	struct weft_list awaiting; /* their acknowledgement, in order */
 	struct weft_list withheld; /* sends that wait for credit */
 	size_t withheld_count;
-	size_t copied;	  /* bytes that queued operations have copied */
-	size_t started;	  /* the application's operations under way */
+	size_t copied;    /* bytes that queued operations have copied */
+	size_t started;   /* the application's operations under way */
 	size_t requested; /* memory that their answers may cost the peer */
-	size_t reading;	  /* bytes in the core's reads */
-	int shortage;	  /* why the last pump found no memory */
+	size_t reading;   /* bytes in the core's reads */
+	int shortage;     /* why the last pump found no memory */
 	uint64_t short_since;
 
 	/* An offer is good for one session, and its sources for one link. */
@@ -165,7 +165,8 @@ static inline fi_addr_t weft_peer_source(const struct weft_peer *peer)
 
 	if (!peer->port->names_sources)
 		return FI_ADDR_NOTAVAIL;
-	return weft_likely(source != FI_ADDR_NOTAVAIL) ? source : weft_port_identify(peer->identity);
+	return weft_likely(source != FI_ADDR_NOTAVAIL) ? source
+						       : weft_port_identify(peer->identity);
 }
 
 /* Whether a new operation can start at once, with nothing before it to wait for. */

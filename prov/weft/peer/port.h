@@ -25,7 +25,7 @@ struct weft_port {
 	struct weft_outlet outlets[WEFT_OUTLETS];
 	size_t queue_limit; /* for each peer */
 	bool names_sources; /* FI_SOURCE */
-	uint64_t order;	    /* FI_ORDER_* */
+	uint64_t order;     /* FI_ORDER_* */
 
 	struct weft_av *av;
 	struct weft_av_watcher watcher;
@@ -34,7 +34,7 @@ struct weft_port {
 	struct weft_list throttled; /* peers that were told to hold back */
 	struct weft_peer *mirror;   /* the answering side of a connection to ourselves */
 	struct weft_idmap ids;
-	uint64_t session;		/* the latest */
+	uint64_t session;               /* the latest */
 	struct fi_weft_counters former; /* of peers that have been freed */
 	struct weft_listener listener;
 };

@@ -26,7 +26,8 @@ static bool weft_pump_ops(struct weft_peer *peer)
 	for (;; moved = true) {
 		bool queue, data;
 
-		if (weft_pump_lane(peer, WEFT_LANE_ANSWERS) || weft_pump_lane(peer, WEFT_LANE_READS))
+		if (weft_pump_lane(peer, WEFT_LANE_ANSWERS) ||
+		    weft_pump_lane(peer, WEFT_LANE_READS))
 			continue;
 		/* They take turns, so that neither starves the other of the window. */
 		queue = weft_queue_step(peer);

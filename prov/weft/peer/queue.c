@@ -19,8 +19,10 @@ bool weft_queue_is_full(const struct weft_peer *peer, bool message)
 /* The orders that keep an operation of this kind behind a read, or a write. */
 static uint64_t weft_orders_after(uint64_t kind, bool read)
 {
-	uint64_t rma_read = read ? FI_ORDER_RAR | FI_ORDER_RMA_RAR : FI_ORDER_RAW | FI_ORDER_RMA_RAW;
-	uint64_t rma_write = read ? FI_ORDER_WAR | FI_ORDER_RMA_WAR : FI_ORDER_WAW | FI_ORDER_RMA_WAW;
+	uint64_t rma_read =
+		read ? FI_ORDER_RAR | FI_ORDER_RMA_RAR : FI_ORDER_RAW | FI_ORDER_RMA_RAW;
+	uint64_t rma_write =
+		read ? FI_ORDER_WAR | FI_ORDER_RMA_WAR : FI_ORDER_WAW | FI_ORDER_RMA_WAW;
 
 	if (kind & FI_SEND)
 		return read ? FI_ORDER_SAR : FI_ORDER_SAW;
@@ -90,7 +92,8 @@ static bool weft_queue_needs_copy(const struct weft_op *op)
 {
 	if (op->kind & FI_READ)
 		return false;
-	return op->flags & FI_INJECT || (!(op->flags & FI_COMPLETION) && op->size <= WEFT_INJECT_SIZE);
+	return op->flags & FI_INJECT ||
+	       (!(op->flags & FI_COMPLETION) && op->size <= WEFT_INJECT_SIZE);
 }
 
 bool weft_queue_outlives_close(const struct weft_op *op)

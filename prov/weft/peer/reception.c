@@ -36,7 +36,8 @@ static enum weft_rejection weft_reception_admit(struct weft_port *port, struct f
 	if (hello->dialed != weft_hello_digest(local))
 		return WEFT_REJECT_ALIAS;
 	/* Our name with another incarnation is a late dial of our predecessor's. */
-	if (self ? weft_session_incarnation(hello->session) != weft_session_incarnation(port->session)
+	if (self ? weft_session_incarnation(hello->session) !=
+			    weft_session_incarnation(port->session)
 		 : hello->kind == WEFT_HELLO_MIRROR_DIAL)
 		return WEFT_REJECT_BUSY;
 	if (!peer && hello->expected)
@@ -70,7 +71,8 @@ bool weft_reception_serve(struct weft_port *port)
 	struct weft_notice notice;
 	size_t count = 0;
 
-	for (; count < WEFT_RECEPTION_BATCH && weft_listener_read(&port->listener, &notice); count++) {
+	for (; count < WEFT_RECEPTION_BATCH && weft_listener_read(&port->listener, &notice);
+	     count++) {
 		weft_reception_answer(port, &notice);
 		fi_freeinfo(notice.request);
 	}

@@ -24,8 +24,8 @@ static size_t weft_session_fail_ops(struct weft_peer *peer, int cause, bool queu
 }
 
 /* An inject has no completion, but its failure has an error entry. */
-static void weft_session_fail_injects(struct weft_peer *peer, const struct weft_abandoned *abandoned,
-				      int cause)
+static void weft_session_fail_injects(struct weft_peer *peer,
+				      const struct weft_abandoned *abandoned, int cause)
 {
 	const struct weft_outlet *outlet = &peer->port->outlets[WEFT_OUTLET_SEND];
 
@@ -33,7 +33,8 @@ static void weft_session_fail_injects(struct weft_peer *peer, const struct weft_
 		const struct fi_cq_tagged_entry entry = { .flags = FI_SEND |
 								   (tagged ? FI_TAGGED : FI_MSG) };
 
-		for (size_t i = 0; i < abandoned->injects[tagged] && weft_cq_reserve(outlet->cq); i++)
+		for (size_t i = 0; i < abandoned->injects[tagged] && weft_cq_reserve(outlet->cq);
+		     i++)
 			weft_outlet_write_error(outlet, &entry, FI_ADDR_NOTAVAIL, cause,
 						&peer->route, 0);
 	}

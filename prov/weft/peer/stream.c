@@ -137,7 +137,8 @@ bool weft_stream_make_room(struct weft_peer *peer, size_t size)
 		stream->open = weft_stream_get_packet(peer, stream->packet_size);
 	if (!stream->open)
 		stream->open = weft_stream_get_packet(peer, needed);
-	return stream->open || weft_peer_defer(peer, weft_packet_shortage(&peer->hub->core, needed));
+	return stream->open ||
+	       weft_peer_defer(peer, weft_packet_shortage(&peer->hub->core, needed));
 }
 
 uint8_t *weft_stream_write(struct weft_peer *peer, const struct weft_frame *frame)

@@ -3,7 +3,10 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#define WEFT_COUNTER(name) { #name, offsetof(struct fi_weft_counters, name) }
+#define WEFT_COUNTER(name)                                     \
+	{                                                      \
+#name, offsetof(struct fi_weft_counters, name) \
+	}
 
 static const struct weft_tally_column {
 	const char *name;
@@ -58,7 +61,8 @@ static uint64_t weft_tally_value(const struct fi_weft_counters *counters, size_t
 void weft_tally_add(struct fi_weft_counters *sum, const struct fi_weft_counters *part)
 {
 	for (size_t i = 0; i < weft_count(weft_tally_columns); i++)
-		*(uint64_t *)((char *)sum + weft_tally_columns[i].offset) += weft_tally_value(part, i);
+		*(uint64_t *)((char *)sum + weft_tally_columns[i].offset) +=
+			weft_tally_value(part, i);
 }
 
 static void weft_tally_one(struct fi_weft_counters *sum, const struct weft_peer *peer)

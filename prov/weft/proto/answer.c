@@ -80,7 +80,8 @@ static bool weft_answer_is_possible(const struct weft_op *op, const struct weft_
 	case FI_WEFT_BAD_RANGE:
 	case FI_WEFT_BAD_ACCESS:
 		/* A source that withdraws its memory closes the link first. */
-		return !frame->payload_size && !(op->role == WEFT_ROLE_SINK && weft_op_is_exposed(op));
+		return !frame->payload_size &&
+		       !(op->role == WEFT_ROLE_SINK && weft_op_is_exposed(op));
 	default:
 		return false;
 	}

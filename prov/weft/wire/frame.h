@@ -54,7 +54,7 @@ struct weft_frame {
 	size_t payload_size;
 	union {
 		struct {
-			uint64_t id;	/* the receiver's op that this answers */
+			uint64_t id;    /* the receiver's op that this answers */
 			uint64_t reply; /* the sender's op, for the answer */
 			uint64_t offset;
 			uint64_t size;

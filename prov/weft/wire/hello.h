@@ -34,7 +34,7 @@ struct weft_hello {
 	uint64_t session;
 	uint64_t expected;    /* the other side's session; 0 in a dial that starts afresh */
 	uint32_t generation;  /* the number of the sender's latest dial */
-	uint32_t link;	      /* the id to put in packets */
+	uint32_t link;        /* the id to put in packets */
 	uint32_t packet_size; /* the largest that the sender takes */
 	uint16_t window;      /* how many it allows to be unacknowledged */
 	uint16_t dialed;      /* weft_hello_digest of the name that a dial expects to reach */

@@ -24,9 +24,9 @@ enum weft_credit {
 };
 
 struct weft_packet_header {
-	uint32_t link;	   /* the receiver's id for the connection */
+	uint32_t link;     /* the receiver's id for the connection */
 	uint32_t sequence; /* unused without frames */
-	uint32_t ack;	   /* the next sequence number expected */
+	uint32_t ack;      /* the next sequence number expected */
 	uint8_t flags;
 	uint8_t credit;
 };
