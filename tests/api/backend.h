@@ -13,10 +13,10 @@
 enum backend_feature {
 	BACKEND_BLOCKING, /* waits that sleep in the kernel, and threads of the test's own */
 	BACKEND_SERVICE,  /* the provider makes progress during backend_pause */
-	BACKEND_IPV6,	  /* "::1" can be bound and dialed */
+	BACKEND_IPV6,     /* "::1" can be bound and dialed */
 	BACKEND_WILDCARD, /* a listener on "0.0.0.0" is reached at backend_address() */
-	BACKEND_LOG,	  /* backend_log tells the provider's warnings */
-	BACKEND_SPEED,	  /* gigabytes may be moved */
+	BACKEND_LOG,      /* backend_log tells the provider's warnings */
+	BACKEND_SPEED,    /* gigabytes may be moved */
 };
 
 /* Called first in a test, and last, once all is closed: a backend may check for leaks there. */
@@ -36,7 +36,8 @@ int backend_fabric(struct fi_fabric_attr *attr, struct fid_fabric **fabric);
 /* Monotonic nanoseconds, on the provider's clock. */
 uint64_t backend_now(void);
 
-/* A polling loop found nothing, for the given number of rounds in a row: lets a little time pass. */
+/* A polling loop found nothing, for the given number of rounds in a row: lets a little time pass.
+ */
 void backend_idle(unsigned rounds);
 
 /* Lets this much time pass with no call into the provider. */

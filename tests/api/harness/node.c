@@ -1,0 +1,263 @@
+#include "node.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "backend.h"
+
+struct node *nodes[MAX_NODES];
+size_t node_count;
+
+static struct fid *kept[1024];
+static size_t kept_count;
+
+void keep(struct fid *fid)
+{
+	check(kept_count < COUNT_OF(kept));
+	kept[kept_count++] = fid;
+}
+
+void release(struct fid *fid)
+{
+	for (size_t i = 0; i < kept_count; i++) {
+		if (kept[i] == fid)
+			kept[i] = NULL;
+	}
+	must(fi_close(fid));
+}
+
+struct fi_info *hints_new(const struct options *options)
+{
+	struct fi_info *hints = fi_allocinfo();
+
+	check(hints);
+	hints->caps = (USUAL_CAPS | options->caps) & ~options->without_caps;
+	hints->ep_attr->type = FI_EP_RDM;
+	hints->tx_attr->msg_order = hints->rx_attr->msg_order = FI_ORDER_SAS | options->order;
+	hints->tx_attr->size = hints->rx_attr->size = options->queue_size;
+	hints->tx_attr->op_flags = options->tx_flags;
+	hints->rx_attr->op_flags = options->rx_flags;
+	hints->domain_attr->mr_mode = options->mr_mode;
+	hints->domain_attr->threading = options->threading;
+	hints->domain_attr->data_progress = options->progress;
+	return hints;
+}
+
+static void apply_settings(const char *settings, bool set)
+{
+	char name[64], value[64], variable[96];
+	int used;
+
+	for (; sscanf(settings, " %63[^=]=%63s%n", name, value, &used) == 2; settings += used) {
+		snprintf(variable, sizeof(variable), "FI_OFI_WEFT_%s", name);
+		must(set ? setenv(variable, value, 1) : unsetenv(variable));
+	}
+}
+
+static void open_domain(struct node *node)
+{
+	const struct options *options = &node->options;
+	const struct node *owner = options->queues_of ? options->queues_of : options->domain_of;
+	const char *settings = options->settings ? options->settings : "";
+	struct fi_info *hints = hints_new(options);
+
+	must(backend_getinfo(options->version ? options->version : FI_VERSION(1, 17),
+			     options->host ? options->host : backend_address(), "0", FI_SOURCE,
+			     hints, &node->info));
+	fi_freeinfo(hints);
+	if (owner) {
+		node->fabric = owner->fabric;
+		node->domain = owner->domain;
+		return;
+	}
+	must(backend_fabric(node->info->fabric_attr, &node->fabric));
+	keep(&node->fabric->fid);
+	apply_settings(settings, true);
+	must(fi_domain(node->fabric, node->info, &node->domain, node));
+	apply_settings(settings, false);
+	keep(&node->domain->fid);
+}
+
+struct fid_cq *cq_open(struct node *node, struct fi_cq_attr *attr)
+{
+	struct fid_cq *cq;
+
+	must(fi_cq_open(node->domain, attr, &cq, node));
+	keep(&cq->fid);
+	return cq;
+}
+
+void node_open_queues(struct node *node)
+{
+	struct options *options = &node->options;
+
+	if (options->queues_of) {
+		node->av = options->queues_of->av;
+		node->cq = options->queues_of->cq;
+		options->unpolled = true;
+		memcpy(node->addresses, options->queues_of->addresses, sizeof(node->addresses));
+		return;
+	}
+	must(fi_av_open(node->domain, &options->av, &node->av, NULL));
+	keep(&node->av->fid);
+	if (!options->cq.format)
+		options->cq.format = FI_CQ_FORMAT_TAGGED;
+	node->cq = cq_open(node, &options->cq);
+}
+
+void node_open_endpoint(struct node *node)
+{
+	must(fi_endpoint(node->domain, node->info, &node->ep, NULL));
+}
+
+void node_bind(struct node *node)
+{
+	uint64_t selective = node->options.selective ? FI_SELECTIVE_COMPLETION : 0;
+
+	must(fi_ep_bind(node->ep, &node->av->fid, 0));
+	must(fi_ep_bind(node->ep, &node->cq->fid, FI_TRANSMIT | FI_RECV | selective));
+}
+
+static void set_address(const struct node *node, const struct node *peer, fi_addr_t address)
+{
+	for (size_t i = 0; i < node_count; i++) {
+		if (nodes[i]->av == node->av)
+			nodes[i]->addresses[peer->index] = address;
+	}
+}
+
+fi_addr_t node_insert(struct node *node, const struct node *peer)
+{
+	fi_addr_t address;
+
+	check_equal(fi_av_insert(node->av, &peer->name, 1, &address, 0, NULL), 1);
+	set_address(node, peer, address);
+	return address;
+}
+
+void node_remove(struct node *node, const struct node *peer)
+{
+	must(fi_av_remove(node->av, &node->addresses[peer->index], 1, 0));
+	set_address(node, peer, FI_ADDR_NOTAVAIL);
+}
+
+static void introduce(struct node *node, const struct node *peer)
+{
+	if (node->av && !node->options.aloof && peer->name_size &&
+	    address_of(node, peer) == FI_ADDR_NOTAVAIL)
+		node_insert(node, peer);
+}
+
+void node_enable(struct node *node)
+{
+	must(fi_enable(node->ep));
+	node->name_size = sizeof(node->name);
+	must(fi_getname(&node->ep->fid, &node->name, &node->name_size));
+	for (size_t i = 0; i < node_count; i++) {
+		introduce(node, nodes[i]);
+		introduce(nodes[i], node);
+	}
+}
+
+struct node *node_open(const struct options *options)
+{
+	struct node *node = allocate(sizeof(*node));
+
+	check(node_count < MAX_NODES);
+	node->options = *options;
+	node->index = node_count;
+	for (size_t i = 0; i < MAX_NODES; i++)
+		node->addresses[i] = FI_ADDR_NOTAVAIL;
+	nodes[node_count++] = node;
+
+	open_domain(node);
+	if (options->stage == STAGE_DOMAIN)
+		return node;
+	node_open_queues(node);
+	node_open_endpoint(node);
+	if (options->stage != STAGE_UNBOUND)
+		node_bind(node);
+	if (options->stage == STAGE_ENABLED)
+		node_enable(node);
+	return node;
+}
+
+void node_close_endpoint(struct node *node)
+{
+	must(fi_close(&node->ep->fid));
+	node->ep = NULL;
+}
+
+void node_reopen_endpoint(struct node *node)
+{
+	node_open_endpoint(node);
+	must(fi_setname(&node->ep->fid, &node->name, node->name_size));
+	node_bind(node);
+	node_enable(node);
+}
+
+bool names_node(const char *text, const struct node *node)
+{
+	char port[8];
+
+	snprintf(port, sizeof(port), ":%u", ntohs(node->name.in.sin_port));
+	return strstr(text, port);
+}
+
+struct fid_cntr *counter_open(struct node *node, enum fi_wait_obj wait)
+{
+	struct fi_cntr_attr attr = { .events = FI_CNTR_EVENTS_COMP, .wait_obj = wait };
+	struct fid_cntr *counter;
+
+	must(fi_cntr_open(node->domain, &attr, &counter, &node->ep));
+	keep(&counter->fid);
+	return counter;
+}
+
+struct fid_cntr *counter_bind(struct node *node, uint64_t events, enum fi_wait_obj wait)
+{
+	struct fid_cntr *counter = counter_open(node, wait);
+
+	must(fi_ep_bind(node->ep, &counter->fid, events));
+	return counter;
+}
+
+static struct fi_weft_counters read_counters(const struct node *node, fi_addr_t address)
+{
+	struct fi_weft_counter_ops *ops;
+	struct fi_weft_counters counters;
+
+	must(fi_open_ops(&node->ep->fid, FI_WEFT_COUNTER_OPS, 0, (void **)&ops, NULL));
+	must(ops->read(node->ep, address, &counters, sizeof(counters)));
+	return counters;
+}
+
+struct fi_weft_counters totals(const struct node *node)
+{
+	return read_counters(node, FI_ADDR_UNSPEC);
+}
+
+struct fi_weft_counters traffic(const struct node *node, const struct node *peer)
+{
+	check(address_of(node, peer) != FI_ADDR_NOTAVAIL);
+	return read_counters(node, address_of(node, peer));
+}
+
+void nodes_close(void)
+{
+	for (size_t i = 0; i < node_count; i++) {
+		if (nodes[i]->ep)
+			node_close_endpoint(nodes[i]);
+	}
+	while (kept_count) {
+		struct fid *fid = kept[--kept_count];
+
+		if (fid)
+			must(fi_close(fid));
+	}
+	while (node_count) {
+		fi_freeinfo(nodes[--node_count]->info);
+		free(nodes[node_count]);
+	}
+}

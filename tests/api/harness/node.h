@@ -1,0 +1,113 @@
+/* A node is an endpoint with all that it needs. Whatever is open when a test ends is closed then.
+ */
+#ifndef API_NODE_H
+#define API_NODE_H
+
+#include <netinet/in.h>
+
+#include <rdma/fi_cm.h>
+#include <rdma/fi_domain.h>
+#include <rdma/fi_endpoint.h>
+#include <rdma/fi_errno.h>
+#include <rdma/fi_ext_weft.h>
+
+#include "check.h"
+
+#define MAX_NODES 64
+#define USUAL_CAPS \
+	(FI_MSG | FI_TAGGED | FI_RMA | FI_ATOMIC | FI_DIRECTED_RECV | FI_SOURCE | FI_MULTI_RECV)
+
+union name {
+	struct sockaddr any;
+	struct sockaddr_in in;
+	struct sockaddr_in6 in6;
+};
+
+/* How far NODE goes. The test takes the remaining steps itself. */
+enum stage {
+	STAGE_ENABLED,
+	STAGE_DOMAIN,
+	STAGE_UNBOUND, /* the queues and the endpoint are open */
+	STAGE_BOUND,
+};
+
+/* Zero is the usual choice for each. */
+struct options {
+	enum stage stage;
+	const char *host;
+	const char *settings; /* such as "EAGER_LIMIT=0 PACKING=0" */
+	uint32_t version;
+	uint64_t caps, without_caps; /* beside and out of USUAL_CAPS */
+	uint64_t order;              /* beside FI_ORDER_SAS */
+	uint64_t tx_flags, rx_flags;
+	size_t queue_size;
+	int mr_mode;
+	enum fi_threading threading;
+	enum fi_progress progress;
+	struct fi_av_attr av;
+	struct fi_cq_attr cq; /* the format is FI_CQ_FORMAT_TAGGED unless given */
+	bool selective;
+	bool aloof;             /* the address vector stays empty */
+	bool unpolled;          /* the test reads the completion queue itself */
+	struct node *domain_of; /* shares that node's domain */
+	struct node *queues_of; /* shares its domain, address vector and completion queue */
+};
+
+struct node {
+	struct options options;
+	size_t index;
+	struct fi_info *info;
+	struct fid_fabric *fabric;
+	struct fid_domain *domain;
+	struct fid_av *av;
+	struct fid_cq *cq;
+	struct fid_ep *ep;
+	union name name;
+	size_t name_size;
+	fi_addr_t addresses[MAX_NODES];
+};
+
+extern struct node *nodes[MAX_NODES];
+extern size_t node_count;
+
+#define NODE(...) FROM_HERE(node_open(&(struct options){ .host = NULL, __VA_ARGS__ }))
+struct node *node_open(const struct options *options);
+void node_open_queues(struct node *node);
+void node_open_endpoint(struct node *node);
+void node_bind(struct node *node);
+/* Also puts the node into all address vectors, and all nodes into its own, but for aloof ones. */
+void node_enable(struct node *node);
+void node_close_endpoint(struct node *node);
+/* A new endpoint, on the address of the closed one. */
+void node_reopen_endpoint(struct node *node);
+
+struct fi_info *hints_new(const struct options *options);
+
+fi_addr_t node_insert(struct node *node, const struct node *peer);
+void node_remove(struct node *node, const struct node *peer);
+
+/* What node calls peer: FI_ADDR_NOTAVAIL unless it was inserted. */
+static inline fi_addr_t address_of(const struct node *node, const struct node *peer)
+{
+	return node->addresses[peer->index];
+}
+
+/* Whether text holds the node's port. */
+bool names_node(const char *text, const struct node *node);
+
+struct fid_cq *cq_open(struct node *node, struct fi_cq_attr *attr);
+struct fid_cntr *counter_open(struct node *node, enum fi_wait_obj wait);
+/* Opens a counter and binds it to an endpoint that is not yet enabled. */
+struct fid_cntr *counter_bind(struct node *node, uint64_t events, enum fi_wait_obj wait);
+
+/* The provider's own counters: for the whole endpoint, or for a peer. */
+struct fi_weft_counters totals(const struct node *node);
+struct fi_weft_counters traffic(const struct node *node, const struct node *peer);
+
+/* Has an object closed at the end of the test, or closes such an object now. */
+void keep(struct fid *fid);
+void release(struct fid *fid);
+
+void nodes_close(void);
+
+#endif

@@ -1,0 +1,36 @@
+/* The sizes that tests transfer, and bytes that tell which transfer and offset they belong to. */
+#ifndef API_PATTERN_H
+#define API_PATTERN_H
+
+#include "check.h"
+
+/* One size for each way of travelling. MEDIUM is eager over tcp, and not over verbs. */
+#define SMALL ((size_t)24)
+#define INJECTABLE ((size_t)9000)
+#define MEDIUM ((size_t)40000)
+#define LARGE ((size_t)200000)
+
+/* SMALL, INJECTABLE, MEDIUM and LARGE in turn. */
+#define PROTOCOLS 4
+size_t protocol_size(size_t index);
+
+/* Steps from 0 past each side of every threshold to huge_size(), then gives NO_MORE_SIZES. */
+#define NO_MORE_SIZES SIZE_MAX
+size_t next_size(size_t size);
+
+/* Several of the chunks in which a large transfer moves. */
+size_t huge_size(void);
+
+/* No pattern holds this byte. */
+#define BLANK 0xee
+
+unsigned pattern_new(void);
+void pattern_fill(void *memory, size_t size, unsigned pattern, size_t offset);
+bool pattern_matches(const void *memory, size_t size, unsigned pattern, size_t offset);
+bool is_blank(const void *memory, size_t size);
+
+/* Blank memory between two guards, which guarded_free checks. */
+uint8_t *guarded_new(size_t size);
+void guarded_free(uint8_t *memory, size_t size);
+
+#endif
