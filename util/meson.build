@@ -1,1 +1,2 @@
 subdir('weft_bench')
+subdir('weft_info')

@@ -1,0 +1,29 @@
+info_environment = {
+  'FI_PROVIDER_PATH': meson.project_build_root(),
+  'IPATH_NO_BACKTRACE': '1',
+}
+
+criterion = dependency('criterion', required: get_option('tests'))
+if criterion.found()
+  getinfo_test = executable('getinfo_test',
+                            'addresses.c', 'consumers.c', 'hints.c', 'names.c', 'query.c',
+                            include_directories: weft_include,
+                            dependencies: [criterion, libfabric])
+  test('getinfo', getinfo_test, args: ['--jobs', '4'], env: info_environment,
+       depends: weft_plugin, suite: ['info', 'net'], timeout: 120)
+  test('getinfo_consumers', getinfo_test, args: ['--filter', 'consumers/*'], env: info_environment,
+       depends: weft_plugin, suite: 'verbs', timeout: 120)
+endif
+
+info_script = {'env': info_environment, 'depends': weft_plugin, 'protocol': 'tap', 'timeout': 240}
+test('weft_info', find_program('causes'), args: weft_info, suite: ['info', 'net'],
+     kwargs: info_script)
+test('weft_info_devices', find_program('device_causes'), args: weft_info, suite: 'verbs',
+     is_parallel: false, kwargs: info_script)
+# A sanitized plug-in does not load into fi_info.
+test('fi_info', find_program('listing'), suite: ['info', 'net', 'nosan'], kwargs: info_script)
+
+if is_variable('mpi_job')
+  test('weft_info_launch_line', find_program('launch_line'), args: [weft_info, mpi_job],
+       suite: 'mpi', kwargs: mpi_test)
+endif

@@ -1,0 +1,140 @@
+#include "estimate.h"
+
+#include <inttypes.h>
+#include <linux/capability.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <rdma/fi_errno.h>
+
+#include "findings.h"
+#include "report.h"
+#include "text.h"
+#include "util/list.h"
+#include "wire/packet.h"
+
+#define PAGE 4096
+/* Measured: what the core and the provider keep for one connection, beside its receive buffers. */
+#define SOCKET_LINK_BYTES (20 << 10)
+#define DEVICE_LINK_BYTES (28 << 10)
+/* A device's completion queue, and the first slabs of send buffers. */
+#define DEVICE_BASE_BYTES (4 << 20)
+/* Stands in for the count of a trial that failed. */
+#define USUAL_DESCRIPTORS 32
+
+struct needs {
+	uint64_t idle, busy, locked, descriptors;
+};
+
+static uint64_t receive_buffers(const struct weft_params *params, const struct weft_traits *traits,
+				uint64_t links)
+{
+	if (params->receive_mode == WEFT_RECEIVE_LINK)
+		return links * traits->link_receives;
+	return weft_min(traits->shared_base + traits->shared_step * links, traits->shared_max);
+}
+
+static struct needs estimate(const struct weft_params *params, const struct weft_traits *traits,
+			     const struct trial *trial, uint64_t peers)
+{
+	size_t eager =
+		params->eager_limit == WEFT_PARAM_AUTO ? traits->eager_limit : params->eager_limit;
+	uint64_t buffer = weft_max(eager + WEFT_PACKET_OVERHEAD, WEFT_PACKET_MIN);
+	uint64_t buffers = receive_buffers(params, traits, peers);
+	struct needs needs = { .descriptors =
+				       trial->failure ? USUAL_DESCRIPTORS : trial->descriptors };
+
+	if (traits->device) {
+		needs.locked = DEVICE_BASE_BYTES + buffers * buffer + peers * DEVICE_LINK_BYTES;
+		needs.idle = trial->resident + buffers * buffer + peers * DEVICE_LINK_BYTES;
+		needs.busy = needs.idle;
+	} else {
+		/* Only the pages of a buffer that a packet has reached are resident. */
+		needs.idle = trial->resident + buffers * PAGE + peers * SOCKET_LINK_BYTES;
+		needs.busy = needs.idle + buffers * (buffer - PAGE);
+		needs.descriptors += peers;
+	}
+	return needs;
+}
+
+static uint64_t soft_limit(int resource)
+{
+	struct rlimit limit;
+
+	if (getrlimit(resource, &limit) || limit.rlim_cur == RLIM_INFINITY)
+		return REPORT_UNLIMITED;
+	return limit.rlim_cur;
+}
+
+static uint64_t locked_limit(void)
+{
+	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
+	struct __user_cap_data_struct held[_LINUX_CAPABILITY_U32S_3];
+
+	if (!syscall(SYS_capget, &header, held) &&
+	    (held[CAP_TO_INDEX(CAP_IPC_LOCK)].effective & CAP_TO_MASK(CAP_IPC_LOCK)))
+		return REPORT_UNLIMITED;
+	return soft_limit(RLIMIT_MEMLOCK);
+}
+
+/* Each returns whether its limit is why the trial failed. */
+static bool explain_locked(const struct needs *needs, const struct trial *trial, uint64_t peers)
+{
+	uint64_t limit = locked_limit();
+	bool fatal = trial->failure && limit < needs->locked &&
+		     (trial->cause == FI_WEFT_NO_LOCKED_MEMORY || trial->error == FI_ENOMEM);
+
+	if (limit < needs->locked)
+		findings_add(fatal ? SEVERITY_ERROR : SEVERITY_WARNING, "memlock-too-low",
+			     text_format("%s may be locked, but %" PRIu64
+					 " peers need about %s, and large transfers more",
+					 text_size(limit), peers, text_size(needs->locked)),
+			     "ulimit -l unlimited; for jobs, raise memlock in limits.conf(5) and "
+			     "LimitMEMLOCK in the scheduler's unit");
+	return fatal;
+}
+
+static bool explain_descriptors(const struct needs *needs, const struct trial *trial,
+				uint64_t peers)
+{
+	uint64_t limit = soft_limit(RLIMIT_NOFILE);
+	bool fatal = trial->failure && (trial->cause == FI_WEFT_NO_DESCRIPTORS ||
+					trial->error == FI_EMFILE || limit < USUAL_DESCRIPTORS);
+
+	if (fatal || limit < needs->descriptors)
+		findings_add(fatal ? SEVERITY_ERROR : SEVERITY_WARNING, "descriptors-too-few",
+			     text_format("%" PRIu64 " descriptors may be open, but %" PRIu64
+					 " peers need about %" PRIu64,
+					 limit, peers, needs->descriptors),
+			     /* Crossed dials hold two sockets for a moment. */
+			     text_format("ulimit -n %" PRIu64 "; for jobs, raise nofile in "
+					 "limits.conf(5) and LimitNOFILE in the scheduler's unit",
+					 weft_max(2 * needs->descriptors, 1024)));
+	return fatal;
+}
+
+void estimate_report(const struct weft_params *params, const struct weft_traits *traits,
+		     const struct trial *trial, uint64_t peers)
+{
+	struct needs needs = estimate(params, traits, trial, peers);
+	bool explained = explain_locked(&needs, trial, peers);
+
+	explained |= explain_descriptors(&needs, trial, peers);
+	if (trial->failure && !explained)
+		findings_add(
+			SEVERITY_ERROR, "trial-failed",
+			text_format("an endpoint could not send to itself: %s", trial->failure),
+			"check that the interface is up and that no firewall stops connections "
+			"to it; FI_LOG_LEVEL=info weft_info shows each step");
+
+	report_section("needs", text_format("Expected needs over %s", traits->name), REPORT_RECORD);
+	report_number("peers", peers);
+	report_size("memory_with_small_messages", needs.idle);
+	report_size("memory_with_full_buffers", needs.busy);
+	report_size("more_for_unexpected_messages", params->unexpected_budget);
+	report_size("locked_memory", needs.locked);
+	report_size("locked_memory_limit", locked_limit());
+	report_number("descriptors", needs.descriptors);
+	report_number("descriptor_limit", soft_limit(RLIMIT_NOFILE));
+}

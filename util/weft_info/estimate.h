@@ -1,0 +1,13 @@
+/* What a process with one endpoint needs for a number of peers, set against its limits. */
+#ifndef INFO_ESTIMATE_H
+#define INFO_ESTIMATE_H
+
+#include "base/params.h"
+#include "link/traits.h"
+#include "trial.h"
+
+/* Adds a finding for each limit that is too low, and one if the trial failed for another reason. */
+void estimate_report(const struct weft_params *params, const struct weft_traits *traits,
+		     const struct trial *trial, uint64_t peers);
+
+#endif

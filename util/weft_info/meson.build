@@ -1,0 +1,9 @@
+# It reads the provider's own tables, so the two cannot disagree.
+weft_info = executable('weft_info',
+                       'devices.c', 'estimate.c', 'findings.c', 'launch.c', 'main.c', 'offers.c',
+                       'plugin.c', 'report.c', 'selection.c', 'settings.c', 'text.c', 'trial.c',
+                       '../../prov/weft/base/params.c', '../../prov/weft/link/traits.c',
+                       include_directories: weft_include,
+                       c_args: '-DWEFT_PLUGIN_DIRECTORY="@0@"'.format(get_option('libdir') / 'libfabric'),
+                       dependencies: [libfabric, libibverbs, threads, cc.find_library('dl')],
+                       install: true)

@@ -1,0 +1,86 @@
+#include "settings.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#include "base/limits.h"
+#include "base/log.h"
+#include "findings.h"
+#include "report.h"
+#include "text.h"
+
+#define RXM_PREFIX "FI_OFI_RXM_"
+
+/* The table's module can log in this provider's name, but none of that is called here. */
+struct fi_provider weft_provider;
+
+static bool is_ours(const char *variable)
+{
+	const struct weft_param *param = weft_param_table;
+
+	while (param->variable && strcmp(param->variable, variable) != 0)
+		param++;
+	return param->variable != NULL;
+}
+
+static void explain_strays(void)
+{
+	for (char **entry = environ; *entry; entry++) {
+		const char *variable = text_format("%.*s", (int)strcspn(*entry, "="), *entry);
+
+		if (!strncmp(variable, WEFT_PARAM_PREFIX, strlen(WEFT_PARAM_PREFIX)) &&
+		    !is_ours(variable))
+			findings_add(SEVERITY_WARNING, "unknown-variable",
+				     text_format("%s is no parameter, and is ignored", variable),
+				     "check its spelling against the settings above");
+		else if (!strncmp(variable, RXM_PREFIX, strlen(RXM_PREFIX)))
+			findings_add(SEVERITY_NOTE, "rxm-variable",
+				     text_format("%s has no effect on ofi_weft", variable),
+				     "fi_weft(7) maps ofi_rxm's variables to ours");
+	}
+}
+
+void settings_report(struct weft_params *params)
+{
+	report_section("settings", "Settings in force", REPORT_TABLE);
+	for (const struct weft_param *param = weft_param_table; param->variable; param++) {
+		const char *value = text_variable(param->variable);
+
+		weft_param_parse(param, param->fallback, params);
+		if (value && !weft_param_parse(param, value, params)) {
+			findings_add(
+				SEVERITY_WARNING, "bad-value",
+				text_format("%s=%s is ignored", param->variable, text_quote(value)),
+				text_format("give it %s", param->accepts));
+			value = NULL;
+		}
+		report_text("variable", param->variable);
+		report_text("value", value ? value : param->fallback);
+		report_text("source", value ? "environment" : "default");
+	}
+	explain_strays();
+}
+
+static void protocol_report(const char *calls, uint64_t most, const char *name, const char *manner)
+{
+	report_text("calls", calls);
+	report_size("up_to", most);
+	report_text("protocol", name);
+	report_text("manner", manner);
+}
+
+void protocols_report(const struct weft_params *params, const struct weft_traits *traits)
+{
+	const char *eager = params->packing ? "copied; those sent back to back share a packet"
+					    : "copied, each in a packet of its own";
+	size_t limit =
+		params->eager_limit == WEFT_PARAM_AUTO ? traits->eager_limit : params->eager_limit;
+
+	report_section("protocols", text_format("Protocols over %s", traits->name), REPORT_TABLE);
+	protocol_report("inject", WEFT_INJECT_SIZE, "eager", eager);
+	protocol_report("send", limit, "eager", eager);
+	protocol_report("send", REPORT_UNLIMITED, "rendezvous",
+			params->zero_copy ? text_format("read by the receiver, %s at a time",
+							text_size(traits->read_chunk))
+					  : "copied in packets, once matched");
+}

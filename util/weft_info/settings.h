@@ -1,0 +1,13 @@
+/* The FI_OFI_WEFT_* variables, read with the provider's own table, and what follows from them. */
+#ifndef INFO_SETTINGS_H
+#define INFO_SETTINGS_H
+
+#include "base/params.h"
+#include "link/traits.h"
+
+/* Fills in params as the provider would. Each mistake gets a finding. */
+void settings_report(struct weft_params *params);
+
+void protocols_report(const struct weft_params *params, const struct weft_traits *traits);
+
+#endif
