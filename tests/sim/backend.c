@@ -1,0 +1,72 @@
+/* Runs the API tests on the simulated core, in the variant that SIM_VARIANT names. */
+#include "backend.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "world/log.h"
+#include "world/node.h"
+
+#define HOST 0x7f000001
+#define WATCHDOG_SECONDS 200
+
+void backend_start(void)
+{
+	const char *name = getenv("SIM_VARIANT");
+	unsigned variant = name ? sim_variant_find(name) : 0;
+
+	alarm(WATCHDOG_SECONDS);
+	sim_world_open(variant, "SIM_VARIANT=%s and this test", sim_variant_name(variant));
+	sim_variant_open(variant);
+	sim_core.quirks = 50;
+	sim_current = sim_process_open(HOST, "test");
+}
+
+void backend_finish(void)
+{
+	sim_process_check_empty(sim_current);
+	sim_variant_close();
+	sim_world_close();
+}
+
+bool backend_has(enum backend_feature feature)
+{
+	return feature != BACKEND_BLOCKING && feature != BACKEND_SPEED;
+}
+
+const char *backend_address(void)
+{
+	return "127.0.0.1";
+}
+
+int backend_getinfo(uint32_t version, const char *node, const char *service, uint64_t flags,
+		    struct fi_info *hints, struct fi_info **info)
+{
+	return sim_getinfo(version, node, service, flags, hints, info);
+}
+
+int backend_fabric(struct fi_fabric_attr *attr, struct fid_fabric **fabric)
+{
+	return sim_fabric(attr, fabric);
+}
+
+uint64_t backend_now(void)
+{
+	return sim_now;
+}
+
+void backend_idle(unsigned rounds)
+{
+	sim_run(MIN(5 * WEFT_US * (rounds + 1), 10 * WEFT_MS));
+}
+
+void backend_pause(uint64_t nanoseconds)
+{
+	sim_run(nanoseconds);
+}
+
+unsigned backend_log(const char *text)
+{
+	return sim_log_count(NULL, text);
+}

@@ -1,0 +1,29 @@
+/*
+ * Named tests. Each runs in every variant of the world, with the oracle watching, and again with
+ * the next round for as long as it returns true.
+ */
+#ifndef SIM_CASES_H
+#define SIM_CASES_H
+
+#include "oracle/script.h"
+#include "world/log.h"
+
+#define SILENCE_TIMEOUT (60 * WEFT_SECOND)
+#define DIAL_TIMEOUT (3 * WEFT_SECOND)
+#define LINGER (10 * WEFT_SECOND)
+
+struct sim_case {
+	const char *name;
+	bool (*run)(unsigned round);
+	size_t sites;
+	bool needs_device;
+};
+
+/* Each list ends with a case that has no name. */
+extern const struct sim_case field_cases[], dial_cases[], life_cases[], limit_cases[];
+
+#define expect(condition) \
+	sim_check(condition, "%s:%d: %s does not hold", __FILE__, __LINE__, #condition)
+#define expect_no_warning() sim_check(!sim_log_count(NULL, ""), "warns: %s", sim_log_find(NULL, ""))
+
+#endif

@@ -1,0 +1,138 @@
+/* How connections come about: races, late starts and restarts. */
+#include "cases/cases.h"
+#include "wire/hello.h"
+
+static void expect_one_connection(struct actor *first, struct actor *second)
+{
+	unsigned up = 0;
+
+	for (struct sim_connection *each = sim_core.newest; each; each = each->previous)
+		up += sim_connection_is_up(each);
+	expect(up == 1);
+	expect(actor_counters(first, NULL).connections == 1 && !actor_counters(first, NULL).breaks);
+	expect(actor_counters(second, NULL).connections == 1 &&
+	       !actor_counters(second, NULL).breaks);
+	expect_no_warning();
+}
+
+/* Compared with anything but the local address, both dials lose or both win. */
+static bool crossed_dials(unsigned round)
+{
+	struct actor *first = script_start(round), *second = script_start(!round);
+	struct op *there = op_send(first, second->site, SMALL, 0, FI_DELIVERY_COMPLETE);
+	struct op *back = op_send(second, first->site, SMALL, 0, FI_DELIVERY_COMPLETE);
+
+	expect(!oracle_await(there, WEFT_MS) && !oracle_await(back, WEFT_MS));
+	oracle_settle();
+	expect(sim_core.newest->number == 2);
+	expect_one_connection(first, second);
+	return !round;
+}
+
+static const struct sim_connection *loser;
+static enum sim_kind first_held;
+
+static bool hold_loser(const struct sim_lane *lane, const struct sim_message *message)
+{
+	return lane->from->connection == loser && message->kind >= first_held;
+}
+
+/* The loser's request, or its rejection or shutdown, comes when the winner is at work. */
+static bool late_loser(unsigned round)
+{
+	static const enum sim_kind kinds[] = { SIM_REQUEST, SIM_ACCEPT, SIM_END };
+	struct actor *low = script_start(0), *high = script_start(1);
+	bool is_under_way;
+
+	op_send(low, high->site, SMALL, 0, 0);
+	loser = sim_core.newest;
+	op_send(high, low->site, SMALL, 0, 0);
+	expect(loser && loser != sim_core.newest);
+	first_held = kinds[round % SIM_COUNT(kinds)];
+	sim_core.hold = hold_loser;
+	script_deliver(high, low, SMALL, MOMENT);
+	script_everything(low, high);
+	script_everything(high, low);
+	is_under_way = script_advance(round / SIM_COUNT(kinds) * 16);
+	expect(loser->dialer.wire.count || loser->acceptor.wire.count);
+	oracle_settle();
+	expect_one_connection(low, high);
+	return is_under_way;
+}
+
+static bool late_start(unsigned round)
+{
+	struct actor *early = script_start(0);
+	struct op *send = op_send(early, &oracle.sites[1], SMALL, 0, FI_DELIVERY_COMPLETE);
+	struct actor *late;
+
+	oracle_run(round ? DIAL_TIMEOUT + WEFT_SECOND : DIAL_TIMEOUT - WEFT_SECOND);
+	late = script_start(1);
+	expect(oracle_await(send, WEFT_SECOND) == (round ? FI_WEFT_REFUSED : FI_WEFT_OK));
+	script_deliver(early, late, SMALL, MOMENT);
+	return !round;
+}
+
+/* A host reboots without a word, so the old connection still looks established. */
+static bool silent_restart(unsigned round)
+{
+	struct actor *survivor = script_start(round & 1), *victim = script_start(!(round & 1));
+	struct op *send;
+
+	script_deliver(survivor, victim, SMALL, MOMENT);
+	send = op_send(survivor, victim->site, LARGE, 0, 0);
+	oracle_run(MOMENT);
+	actor_kill(victim, true);
+	victim = actor_start(victim->site);
+	if (round & 2)
+		script_deliver(victim, survivor, SMALL, MOMENT);
+	expect(oracle_await(send, SILENCE_TIMEOUT) == FI_WEFT_RESTARTED);
+	script_deliver(survivor, victim, SMALL, MOMENT);
+	return round < 3;
+}
+
+/* Only one side learns of a break. Its redial must replace the link that the other still trusts. */
+static bool half_open(unsigned round)
+{
+	struct actor *dialer = script_start(round & 1), *acceptor = script_start(!(round & 1));
+	bool dialer_knows = round & 2;
+
+	script_deliver(dialer, acceptor, SMALL, MOMENT);
+	oracle_run(WEFT_SECOND);
+	sim_connection_reset(sim_core.newest, dialer_knows ? WEFT_US : SIM_NEVER,
+			     dialer_knows ? SIM_NEVER : WEFT_US);
+	oracle_run(MOMENT);
+	script_deliver(dialer_knows ? dialer : acceptor, dialer_knows ? acceptor : dialer, SMALL,
+		       10 * MOMENT);
+	return round < 3;
+}
+
+static struct sim_message *change_version(struct sim_end *from, struct sim_message *message)
+{
+	const size_t version_offset = 4;
+
+	if (message->kind != SIM_DATA && message->length == WEFT_HELLO_SIZE)
+		message->data[version_offset]++;
+	return message;
+}
+
+static bool other_version(unsigned round)
+{
+	struct actor *dialer = script_start(0), *acceptor = script_start(1);
+
+	actor_impair(acceptor);
+	sim_core.tamper = change_version;
+	expect(oracle_await(op_send(dialer, acceptor->site, SMALL, 0, 0), MOMENT) ==
+	       FI_WEFT_VERSION);
+	return false;
+}
+
+const struct sim_case dial_cases[] = {
+	{ "crossed_dials", crossed_dials, 2, false },
+	{ "late_loser", late_loser, 2, false },
+	{ "late_start", late_start, 2, false },
+	{ "silent_restart", silent_restart, 2, false },
+	{ "half_open", half_open, 2, false },
+	{ "other_version", other_version, 2, false },
+	{ 0 },
+};

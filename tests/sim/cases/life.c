@@ -1,0 +1,187 @@
+/* Who counts as dead and who does not, and what outlives a close. */
+#include "cases/cases.h"
+
+static bool all_have_ended(void)
+{
+	return !(oracle.pending[OP_SEND] + oracle.pending[OP_READ] + oracle.pending[OP_WRITE] +
+		 oracle.pending[OP_ATOMIC]);
+}
+
+static bool killed_at_any_step(unsigned round)
+{
+	struct actor *survivor = script_start(0), *victim = script_start(1),
+		     *other = script_start(2);
+	bool is_under_way;
+
+	script_everything(survivor, victim);
+	script_everything(victim, survivor);
+	is_under_way = script_advance(3 * round);
+	actor_kill(victim, false);
+	script_receive_the_unexpected(victim, survivor);
+	script_deliver(survivor, other, LARGE, MOMENT);
+	oracle_run(5 * WEFT_SECOND);
+	expect(all_have_ended() && !actor_counters(survivor, victim->site).pending_ops);
+	return is_under_way;
+}
+
+static bool closed_at_any_step(unsigned round)
+{
+	struct actor *stayer = script_start(0), *leaver = script_start(1);
+	bool is_under_way;
+	uint64_t start;
+
+	script_everything(stayer, leaver);
+	script_everything(leaver, stayer);
+	is_under_way = script_advance(3 * round);
+	start = sim_now;
+	actor_close(leaver);
+	expect(sim_now - start < WEFT_SECOND);
+	return is_under_way;
+}
+
+/* Nothing tells of the death, and a device that retries for ever gives no hint either. */
+static bool silent_death(unsigned round)
+{
+	struct actor *survivor = script_start(0), *victim = script_start(1);
+	struct op *send = op_send(survivor, victim->site, LARGE, 0, 0);
+
+	oracle_run(MOMENT);
+	sim_core.retry_time = round ? 0 : sim_core.retry_time;
+	actor_impair(victim);
+	victim->process->silent_until = sim_now + 2 * SILENCE_TIMEOUT;
+	oracle_run(SILENCE_TIMEOUT - WEFT_SECOND);
+	expect(send->state == OP_PENDING);
+	expect(oracle_await(send, 2 * WEFT_SECOND) == FI_WEFT_SILENT);
+	return !round;
+}
+
+static bool long_pause(unsigned round)
+{
+	struct actor *first = script_start(0), *second = script_start(1);
+	const uint64_t pause = 3 * SILENCE_TIMEOUT;
+
+	script_everything(first, second);
+	script_advance(round / 2 * 20);
+	/* Both compute, or both are suspended. */
+	if (round % 2) {
+		first->process->suspended_until = sim_now + pause;
+		second->process->suspended_until = sim_now + pause + WEFT_SECOND;
+	}
+	sim_run(pause + WEFT_SECOND);
+	oracle_settle();
+	expect_no_warning();
+	return round < 7;
+}
+
+static bool break_on_data(const struct sim_lane *lane, const struct sim_message *message)
+{
+	if (message->kind != SIM_DATA)
+		return false;
+	sim_connection_reset(lane->from->connection, WEFT_US, WEFT_US);
+	return true;
+}
+
+/* Every redial succeeds, and breaks before it has carried anything. */
+static bool flapping_link(unsigned round)
+{
+	struct actor *sender, *receiver;
+	struct op *send;
+
+	sim_set("SILENCE_TIMEOUT", "10s");
+	sender = script_start(0);
+	receiver = script_start(1);
+	actor_impair(receiver);
+	sim_core.hold = break_on_data;
+	send = op_send(sender, receiver->site, SMALL, 0, FI_DELIVERY_COMPLETE);
+	expect(oracle_await(send, 11 * WEFT_SECOND) == FI_WEFT_SILENT);
+	expect(sim_core.newest->number > 10 && sim_core.newest->number < 1000);
+	/* A burst, two lines a second after it, and the history of the peer that is given up. */
+	expect(sim_log_count(sender->process, "") < 60 &&
+	       sim_log_count(receiver->process, "") < 60);
+	return false;
+}
+
+static bool no_silent_gap(unsigned round)
+{
+	struct actor *sender = script_start(0), *receiver = script_start(1);
+	struct op *lost, *next;
+
+	script_deliver(sender, receiver, SMALL, MOMENT);
+	actor_impair(receiver);
+	receiver->process->silent_until = sim_now + 2 * SILENCE_TIMEOUT;
+	lost = op_send(sender, receiver->site, SMALL, 0, 0);
+	expect(!oracle_await(lost, MOMENT));
+	/* What the wire still holds is lost. */
+	sim_connection_reset(sim_core.newest, SIM_NEVER, SIM_NEVER);
+	oracle_run((round ? 20 : 2) * SILENCE_TIMEOUT + WEFT_SECOND);
+	next = op_send(sender, receiver->site, SMALL, 0, 0);
+	expect(oracle_await(next, WEFT_SECOND) == FI_WEFT_GAP);
+	expect(sim_log_count(sender->process, "abandoned"));
+	script_deliver(sender, receiver, SMALL, MOMENT);
+	return !round;
+}
+
+static bool held_frames_leave(unsigned round)
+{
+	struct actor *sender = script_start(0), *receiver = script_start(1);
+
+	script_deliver(sender, receiver, SMALL, MOMENT);
+	oracle_run(round & 2 ? WEFT_SECOND : 0);
+	for (int i = 0; i < 8; i++)
+		op_send(sender, receiver->site, SMALL, 0, round & 1 ? FI_MORE : SILENTLY);
+	sim_run(WEFT_MS + 100 * WEFT_US);
+	actor_poll(receiver);
+	expect(actor_counters(receiver, NULL).unexpected_depth == 8);
+	return round < 3;
+}
+
+/* The oracle demands that the injects arrive, though the connection breaks while the sender
+ * lingers. */
+static bool close_drains(unsigned round)
+{
+	struct actor *sender = script_start(0), *receiver = script_start(1);
+
+	if (round)
+		script_deliver(sender, receiver, SMALL, MOMENT);
+	for (int i = 0; i < 100; i++)
+		op_send(sender, receiver->site, 1000, 0, SILENTLY);
+	if (round == 2)
+		script_reset_all();
+	actor_close(sender);
+	oracle_settle();
+	if (round < 2)
+		expect_no_warning();
+	return round < 2;
+}
+
+static bool linger_is_bounded(unsigned round)
+{
+	struct actor *sender = script_start(0);
+	uint64_t start;
+
+	for (size_t i = 1; i < oracle.site_count; i++) {
+		struct actor *receiver = script_start(i);
+
+		script_deliver(sender, receiver, SMALL, MOMENT);
+		actor_impair(receiver);
+		receiver->process->suspended_until = sim_now + 3 * LINGER;
+		op_send(sender, receiver->site, SMALL, 0, SILENTLY);
+	}
+	start = sim_now;
+	actor_close(sender);
+	expect(sim_now - start >= LINGER - WEFT_SECOND && sim_now - start < LINGER + WEFT_SECOND);
+	return false;
+}
+
+const struct sim_case life_cases[] = {
+	{ "killed_at_any_step", killed_at_any_step, 3, false },
+	{ "closed_at_any_step", closed_at_any_step, 2, false },
+	{ "silent_death", silent_death, 2, false },
+	{ "long_pause", long_pause, 2, false },
+	{ "flapping_link", flapping_link, 2, false },
+	{ "no_silent_gap", no_silent_gap, 2, false },
+	{ "held_frames_leave", held_frames_leave, 2, false },
+	{ "close_drains", close_drains, 2, false },
+	{ "linger_is_bounded", linger_is_bounded, 4, false },
+	{ 0 },
+};

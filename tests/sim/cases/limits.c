@@ -1,0 +1,144 @@
+/* Running short: of memory, of locked memory, of queue entries. */
+#include <string.h>
+
+#include "cases/cases.h"
+
+/* From opening to closing, one side is denied its nth request for memory or for an object. */
+static bool each_allocation_fails(unsigned round)
+{
+	struct sim_process *process = site_process(&oracle.sites[0]);
+	struct actor *rich = script_start(1), *poor;
+
+	process->failing_request = round / 2 + 1;
+	poor = actor_open(&oracle.sites[0], process);
+	if (!poor)
+		return true;
+	/* Either side dials. */
+	script_everything(round % 2 ? rich : poor, round % 2 ? poor : rich);
+	oracle_run(MOMENT);
+	script_everything(round % 2 ? poor : rich, round % 2 ? rich : poor);
+	script_advance(10);
+	script_reset_all();
+	script_receive_the_unexpected(rich, poor);
+	script_receive_the_unexpected(poor, rich);
+	oracle_run(WEFT_SECOND);
+	op_send(poor, rich->site, SMALL, 0, SILENTLY);
+	actor_close(poor);
+	return process->denials || round % 2 == 0;
+}
+
+/* The application's buffers cannot be pinned, on one side or the other: they are copied. */
+static bool unpinnable_buffers(unsigned round)
+{
+	struct actor *sender, *receiver, *limited;
+
+	sender = script_start(0);
+	receiver = script_start(1);
+	limited = round ? sender : receiver;
+	script_deliver(sender, receiver, 16000, MOMENT);
+	script_deliver(sender, receiver, LARGE, MOMENT);
+	expect(actor_counters(receiver, NULL).direct_bytes == LARGE);
+	limited->process->pinning_scarcity = 1000;
+	script_deliver(sender, receiver, LARGE, WEFT_SECOND);
+	expect(limited->process->denials && actor_counters(receiver, NULL).copied_bytes == LARGE);
+	return !round;
+}
+
+/* More peers than the device's queue has room for: errors that say so, and no overrun. */
+static bool small_device(unsigned round)
+{
+	struct actor *hub;
+	unsigned served = 0;
+
+	sim_core.cq_limit = 256;
+	hub = script_start(0);
+	actor_impair(hub);
+	for (size_t i = 1; i < oracle.site_count; i++)
+		op_send(hub, script_start(i)->site, SMALL, 0, FI_DELIVERY_COMPLETE);
+	for (size_t i = 0; i < oracle.op_count; i++) {
+		enum fi_weft_cause cause = oracle_await(oracle.ops[i], 2 * SILENCE_TIMEOUT);
+
+		expect(!cause || strstr(oracle.ops[i]->text, "FI_OFI_WEFT_CORE_CQ_SIZE"));
+		served += !cause;
+	}
+	expect(served && served < oracle.op_count);
+	actor_close(hub);
+	return false;
+}
+
+/* Both sides flood with the smallest queues, and receive only afterwards. */
+static bool mutual_flood(unsigned round)
+{
+	static const size_t sizes[] = { SMALL, 10000, 40000, LARGE };
+	struct actor *actors[2];
+
+	sim_set("CORE_CQ_SIZE", "256");
+	sim_set("UNEXPECTED_BUDGET", "64k");
+	sim_set("ZERO_COPY", round & 1 ? "0" : "1");
+	sim_set("UNEXPECTED_CAP", round & 2 ? "128k" : "0");
+	actors[0] = script_start(0);
+	actors[1] = script_start(1);
+	for (unsigned i = 0; i < 300; i++)
+		op_send(actors[i % 2], actors[!(i % 2)]->site, SIM_PICK(sizes), 0, 0);
+	oracle_run(MOMENT);
+	return round < 3;
+}
+
+/* Promise 7: only messages wait for credit. */
+static bool cap_spares_the_rest(unsigned round)
+{
+	struct actor *sender, *receiver;
+
+	sim_set("UNEXPECTED_CAP", "64k");
+	sender = script_start(0);
+	receiver = script_start(1);
+	for (int i = 0; i < 40; i++) {
+		op_send(sender, receiver->site, 10000, 0, 0);
+		oracle_run(WEFT_MS);
+	}
+	expect(oracle.pending[OP_SEND] && actor_counters(receiver, NULL).unexpected_depth < 40);
+	expect(!oracle_await(op_access(sender, receiver->site, OP_WRITE, LARGE, 0, FI_WEFT_OK),
+			     MOMENT));
+	expect(!oracle_await(op_atomic(sender, receiver->site, FI_READ), MOMENT));
+	/* Nor is a receiver that holds senders back taken for dead. */
+	oracle_run(2 * SILENCE_TIMEOUT);
+	return false;
+}
+
+/* Clients come and go, half of them killed. Once their state has expired, nothing of it is left. */
+static bool client_churn(unsigned round)
+{
+	struct actor *server = script_start(0);
+	size_t level = 0, objects = 0;
+
+	for (size_t wave = 0; wave < 4; wave++) {
+		for (size_t i = 1 + 25 * wave; i <= 25 * (wave + 1); i++) {
+			struct actor *client = script_start(i);
+
+			script_deliver(client, server, SMALL, MOMENT);
+			op_send(client, server->site, LARGE, 0, 0);
+			script_advance(i % 8);
+			if (i % 2)
+				actor_kill(client, false);
+			else
+				actor_close(client);
+		}
+		oracle_settle();
+		expect(actor_counters(server, NULL).peers == 0);
+		level = wave ? level : server->process->bytes;
+		objects = wave ? objects : server->process->core_objects;
+		expect(server->process->bytes <= level + level / 8 &&
+		       server->process->core_objects <= objects + 2);
+	}
+	return false;
+}
+
+const struct sim_case limit_cases[] = {
+	{ "each_allocation_fails", each_allocation_fails, 2, false },
+	{ "unpinnable_buffers", unpinnable_buffers, 2, true },
+	{ "small_device", small_device, 140, true },
+	{ "mutual_flood", mutual_flood, 2, false },
+	{ "cap_spares_the_rest", cap_spares_the_rest, 2, false },
+	{ "client_churn", client_churn, 101, false },
+	{ 0 },
+};

@@ -1,0 +1,63 @@
+/* sim_cases [NAME [VARIANT ROUND]] */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "cases/cases.h"
+
+#define SECONDS_FOR_A_ROUND 120
+
+static const char *program;
+
+static bool run_round(const struct sim_case *test, unsigned variant, unsigned round)
+{
+	bool again = false;
+
+	alarm(SECONDS_FOR_A_ROUND);
+	/* One seed for all rounds, so that each begins like the one before. */
+	sim_world_open(variant, "%s %s %s %u", program, test->name, sim_variant_name(variant),
+		       round);
+	oracle_open(variant, test->sites);
+	again = test->run(round);
+	oracle_close();
+	sim_world_close();
+	return again;
+}
+
+static void run(const struct sim_case *test)
+{
+	unsigned rounds = 0;
+
+	for (unsigned variant = 0; variant < SIM_VARIANTS; variant++) {
+		if (test->needs_device && strncmp(sim_variant_name(variant), "verbs", 5))
+			continue;
+		for (unsigned round = 0; rounds++, run_round(test, variant, round);)
+			round++;
+	}
+	printf("%s passes, in %u worlds\n", test->name, rounds);
+	fflush(stdout);
+}
+
+int main(int argc, char **argv)
+{
+	const struct sim_case *const lists[] = { field_cases, dial_cases, life_cases, limit_cases };
+	bool found = false;
+
+	program = argv[0];
+	for (size_t i = 0; i < SIM_COUNT(lists); i++) {
+		for (const struct sim_case *test = lists[i]; test->name; test++) {
+			if (argc > 1 && strcmp(argv[1], test->name))
+				continue;
+			found = true;
+			if (argc == 4)
+				run_round(test, sim_variant_find(argv[2]),
+					  strtoul(argv[3], NULL, 10));
+			else
+				run(test);
+		}
+	}
+	if (!found)
+		fprintf(stderr, "usage: %s [NAME [VARIANT ROUND]]\n", program);
+	return found ? 0 : 2;
+}

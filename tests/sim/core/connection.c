@@ -1,0 +1,233 @@
+/* A connection from request to end: what each message does when it arrives. */
+#include <infiniband/verbs.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/objects.h"
+
+static bool is_dialer(const struct sim_end *end)
+{
+	return end == &end->connection->dialer;
+}
+
+static void answer(struct sim_end *end, enum sim_kind kind)
+{
+	sim_lane_push(&end->wire, sim_message_make(kind, NULL, 0));
+}
+
+static struct sim_message *make_event(struct fid *subject, uint32_t kind, const void *data,
+				      size_t length)
+{
+	struct sim_message *event = sim_message_make(SIM_EVENT, data, length);
+
+	event->subject = subject;
+	event->event = kind;
+	return event;
+}
+
+void sim_end_report(struct sim_end *end, uint32_t kind, int error, const void *data, size_t length)
+{
+	struct sim_message *event = make_event(&end->fid.fid, kind, data, length);
+
+	event->error = error;
+	sim_lane_push(&end->events, event);
+}
+
+static void fail_handshake(struct sim_end *end, int error, const void *data, size_t length)
+{
+	end->state = SIM_BROKEN;
+	sim_input_drop(end);
+	sim_end_report(end, 0, error, data, length);
+}
+
+void sim_end_break(struct sim_end *end, int status)
+{
+	sim_trace("connection %u breaks at %s, status %d", end->connection->number,
+		  end->process->name, status);
+	if (end->state == SIM_CONNECTING) {
+		fail_handshake(end, sim_is_verbs() ? FI_ETIMEDOUT : FI_ECONNRESET, NULL, 0);
+		return;
+	}
+	if (end->state != SIM_CONNECTED)
+		return;
+	end->state = SIM_BROKEN;
+	sim_input_drop(end);
+	sim_end_flush(end, status);
+	if (!sim_is_verbs())
+		sim_connection_leave(end);
+	else
+		sim_lane_cut(&end->wire, 0);
+	if (!sim_is_verbs() || !sim_is_old() || !status)
+		sim_end_report(end, FI_SHUTDOWN, 0, NULL, 0);
+}
+
+static void on_retries_exceeded(struct sim_timer *timer)
+{
+	struct sim_end *end = SIM_OWNER(timer, struct sim_end, retry_timer);
+
+	if (end->state == SIM_CONNECTING || (end->state == SIM_CONNECTED && end->transmits->count))
+		sim_end_break(end, IBV_WC_RETRY_EXC_ERR);
+}
+
+static void init_end(struct sim_connection *connection, struct sim_end *end, struct sim_end *other)
+{
+	end->connection = connection;
+	end->other = other;
+	end->retry_timer.fire = on_retries_exceeded;
+	sim_lane_init(&end->wire, end, other);
+	sim_lane_init(&end->events, end, end);
+	TAILQ_INIT(&end->inbox);
+}
+
+struct sim_connection *sim_connection_open(void)
+{
+	struct sim_connection *connection = sim_keep(sizeof(*connection));
+
+	init_end(connection, &connection->dialer, &connection->acceptor);
+	init_end(connection, &connection->acceptor, &connection->dialer);
+	connection->previous = sim_core.newest;
+	connection->number = sim_core.newest ? sim_core.newest->number + 1 : 1;
+	sim_core.newest = connection;
+	return connection;
+}
+
+void sim_connection_refuse(struct sim_end *acceptor, const void *data, size_t length)
+{
+	sim_lane_push(&acceptor->wire, sim_message_make(SIM_REJECT, data, length));
+	acceptor->state = SIM_CLOSED;
+	acceptor->has_left = true;
+	sim_input_drop(acceptor);
+}
+
+void sim_connection_leave(struct sim_end *end)
+{
+	const struct sim_message *message;
+	size_t kept = 0;
+
+	if (end->has_left || (is_dialer(end) && end->state == SIM_OPEN))
+		return;
+	end->has_left = true;
+	/* Sends are lost that a device had not made, or tcp had only staged. So is a read's source.
+	 */
+	TAILQ_FOREACH (message, &end->wire.messages, entry) {
+		if (message->kind == SIM_REPLY || (message->kind >= SIM_DATA && sim_chance(300)))
+			break;
+		kept++;
+	}
+	sim_lane_cut(&end->wire, kept);
+	/* A socket that is closed with input unread resets. */
+	answer(end, sim_is_verbs() || TAILQ_EMPTY(&end->inbox) ? SIM_END : SIM_RESET);
+}
+
+static void take_request(struct sim_end *end, const struct sim_message *request)
+{
+	struct sim_connection *connection = end->connection;
+	struct sim_listener *listener = sim_listener_find(&connection->destination);
+	union sim_address source = connection->source;
+	struct sim_message *event;
+
+	end->process = listener ? listener->fabric->process : NULL;
+	if (!listener || end->process->refusals) {
+		if (listener)
+			end->process->refusals--;
+		sim_connection_refuse(end, NULL, 0);
+		return;
+	}
+	end->state = SIM_REQUESTED;
+	event = make_event(&listener->fid.fid, FI_CONNREQ, request->data, request->length);
+	event->info = fi_dupinfo(listener->info);
+	sim_check(event->info, "no memory for the simulator");
+	event->info->handle = &connection->handle;
+	sim_address_set_port(&source, 1024 + connection->number % 30000);
+	free(event->info->dest_addr);
+	event->info->dest_addr = memcpy(sim_alloc(sizeof(source)), &source, sizeof(source));
+	event->info->dest_addrlen = sim_address_size(&source);
+	sim_eq_write(listener->eq, event);
+}
+
+void sim_connection_event_read(const struct sim_message *event)
+{
+	struct sim_end *end = (struct sim_end *)event->subject;
+
+	if (event->event == FI_CONNREQ) {
+		event->info->handle->fclass = FI_CLASS_CONNREQ;
+		sim_current->core_objects++;
+		return;
+	}
+	if (event->event != FI_CONNECTED)
+		return;
+	end->may_send = true;
+	if (sim_is_verbs() && is_dialer(end) && end->state == SIM_CONNECTED)
+		answer(end, SIM_READY);
+}
+
+static void establish(struct sim_end *end, const struct sim_message *message)
+{
+	if (end->state != SIM_CONNECTING)
+		return;
+	end->state = SIM_CONNECTED;
+	sim_timer_stop(&end->retry_timer);
+	sim_end_report(end, FI_CONNECTED, 0, message->data, message->length);
+}
+
+void sim_connection_hear_end(struct sim_end *end)
+{
+	if (end->state == SIM_CONNECTING)
+		fail_handshake(end, sim_is_verbs() ? FI_ECONNREFUSED : FI_EIO, NULL, 0);
+	else if (sim_is_verbs())
+		sim_end_report(end, FI_SHUTDOWN, 0, NULL, 0); /* and the queues stay as they are */
+	else
+		sim_end_break(end, 0);
+}
+
+static bool is_gone(const struct sim_end *end)
+{
+	return end->state >= SIM_BROKEN || end->state == SIM_UNUSED || end->process->dead;
+}
+
+/* Nobody takes the message: tcp says so, and verbs lets the sender run out of retries. */
+void sim_connection_bounce(struct sim_end *end, const struct sim_message *message)
+{
+	struct sim_end *sender = end->other;
+
+	if (message->kind != SIM_DATA && message->kind != SIM_READ && message->kind != SIM_ACCEPT)
+		return;
+	if (!sim_is_verbs())
+		answer(end, SIM_RESET);
+	else if (sim_core.retry_time && !sender->retry_timer.slot)
+		sim_timer_set(&sender->retry_timer, sim_now + sim_core.retry_time);
+}
+
+static void enqueue(struct sim_end *end, struct sim_message *message)
+{
+	/* A reset may take unread input with it, and a device's disconnect goes its own way. */
+	bool overtakes = sim_is_verbs() ? message->kind == SIM_END
+					: message->kind == SIM_RESET && sim_chance(500);
+
+	if (overtakes)
+		sim_input_drop(end);
+	TAILQ_INSERT_TAIL(&end->inbox, message, entry);
+	sim_input_kick(end);
+}
+
+void sim_connection_arrive(struct sim_end *end, struct sim_message *message)
+{
+	if (message->kind == SIM_EVENT) {
+		sim_eq_write(end->eq, message);
+		return;
+	}
+	if (message->kind == SIM_REQUEST) {
+		take_request(end, message);
+	} else if (is_gone(end)) {
+		sim_connection_bounce(end, message);
+	} else if (message->kind == SIM_ACCEPT || message->kind == SIM_READY) {
+		establish(end, message);
+	} else if (message->kind == SIM_REJECT) {
+		end->has_left = true;
+		fail_handshake(end, FI_ECONNREFUSED, message->data, message->length);
+	} else {
+		enqueue(end, message);
+		return;
+	}
+	sim_message_free(message);
+}

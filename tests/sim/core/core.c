@@ -1,0 +1,109 @@
+/* The simulated core as a whole, and the faults that a test can make it suffer. */
+#include "core/objects.h"
+
+struct sim_core sim_core;
+
+void sim_core_open(enum sim_manner manner, uint32_t release)
+{
+	sim_core = (struct sim_core){
+		.manner = manner,
+		.release = release,
+		.latency = 10 * WEFT_US,
+		.retry_time = 500 * WEFT_MS,
+		.keys_linger = true,
+		.cq_limit = 32767,
+	};
+	sim_eq_reset();
+	sim_listener_reset();
+}
+
+static void each_end(void (*visit)(struct sim_end *end))
+{
+	for (struct sim_connection *each = sim_core.newest; each; each = each->previous) {
+		visit(&each->dialer);
+		visit(&each->acceptor);
+	}
+}
+
+static void empty_end(struct sim_end *end)
+{
+	sim_lane_cut(&end->wire, 0);
+	sim_lane_cut(&end->events, 0);
+	sim_messages_drop(&end->inbox);
+}
+
+void sim_core_close(void)
+{
+	each_end(empty_end);
+	sim_core.newest = NULL;
+}
+
+static void release_end(struct sim_end *end)
+{
+	sim_lane_release(&end->wire);
+	sim_lane_release(&end->events);
+}
+
+void sim_core_release(void)
+{
+	sim_core.hold = NULL;
+	each_end(release_end);
+}
+
+void sim_end_forge(struct sim_end *from, const void *data, size_t length)
+{
+	sim_lane_append(&from->wire, sim_message_make(SIM_DATA, data, length), WEFT_US);
+}
+
+bool sim_connection_is_up(const struct sim_connection *connection)
+{
+	const struct sim_end *dialer = &connection->dialer, *acceptor = &connection->acceptor;
+
+	return dialer->state == SIM_CONNECTED && dialer->may_send &&
+	       acceptor->state == SIM_CONNECTED && acceptor->may_send;
+}
+
+static void sever(struct sim_end *from, uint64_t delay)
+{
+	const struct sim_message *lost = TAILQ_FIRST(&from->wire.messages);
+	/* A dial always has its answer in the end. */
+	bool is_dialing = from->other->state == SIM_CONNECTING;
+
+	if (lost && delay == SIM_NEVER)
+		sim_connection_bounce(from->other, lost);
+	sim_lane_cut(&from->wire, 0);
+	from->wire.is_severed = true;
+	if (delay != SIM_NEVER || is_dialing)
+		sim_lane_append(&from->wire, sim_message_make(SIM_RESET, NULL, 0),
+				delay == SIM_NEVER ? sim_core.retry_time : delay);
+}
+
+void sim_connection_reset(struct sim_connection *connection, uint64_t dialer_delay,
+			  uint64_t acceptor_delay)
+{
+	sim_trace("connection %u is reset", connection->number);
+	sever(&connection->acceptor, dialer_delay);
+	sever(&connection->dialer, acceptor_delay);
+}
+
+static void kill_end(struct sim_end *end, const struct sim_process *process, bool with_host)
+{
+	if (end->process != process || end->state == SIM_UNUSED || end->has_left)
+		return;
+	if (with_host) {
+		sim_lane_cut(&end->wire, 0);
+		end->has_left = true;
+	} else {
+		sim_connection_leave(end);
+	}
+}
+
+void sim_core_kill(struct sim_process *process, bool with_host)
+{
+	sim_trace("%s is killed%s", process->name, with_host ? ", and its host with it" : "");
+	for (struct sim_connection *each = sim_core.newest; each; each = each->previous) {
+		kill_end(&each->dialer, process, with_host);
+		kill_end(&each->acceptor, process, with_host);
+	}
+	process->dead = true;
+}

@@ -1,0 +1,210 @@
+/* The calls that open, connect and close a MSG endpoint. */
+#include "core/objects.h"
+
+static struct sim_end *use(struct fid *fid)
+{
+	struct sim_end *end = (struct sim_end *)fid;
+
+	sim_check(end->state != SIM_CLOSED, "uses the closed endpoint of connection %u",
+		  end->connection->number);
+	return end;
+}
+
+/* Verbs in 1.17 sets part of the CQ aside for each receive queue, if there is that much. */
+static void reserve_receives(struct sim_end *end)
+{
+	if (!end->srx && end->cq->promised + end->receives->limit <= end->cq->entries.limit)
+		end->reserved = end->receives->limit;
+	end->cq->promised += end->reserved;
+}
+
+static int end_bind(struct fid *fid, struct fid *object, uint64_t flags)
+{
+	struct sim_end *end = use(fid);
+
+	sim_object_check(object);
+	sim_check(!end->enabled, "binds an enabled endpoint");
+	if (object->fclass == FI_CLASS_EQ) {
+		end->eq = (struct sim_eq *)object;
+		end->eq->users++;
+	} else if (object->fclass == FI_CLASS_SRX_CTX) {
+		end->srx = (struct sim_srx *)object;
+		end->srx->users++;
+	} else if (!end->cq) {
+		end->cq = (struct sim_cq *)object;
+		end->cq->users++;
+	}
+	return 0;
+}
+
+static int end_control(struct fid *fid, int command, void *argument)
+{
+	struct sim_end *end = use(fid);
+
+	if (command != FI_ENABLE)
+		return -FI_ENOSYS;
+	sim_check(end->eq && end->cq, "enables an endpoint that lacks a queue");
+	if (end->enabled)
+		return 0;
+	if (!sim_process_request("a queue pair"))
+		return -FI_ENOMEM;
+	reserve_receives(end);
+	end->enabled = true;
+	return 0;
+}
+
+static struct sim_end *start_handshake(struct fid_ep *fid, size_t length)
+{
+	struct sim_end *end = use(&fid->fid);
+
+	sim_check(end->enabled && end->state == SIM_OPEN, "connects an endpoint that is not ready");
+	sim_check(length <= SIM_VERBS_CM_DATA, "connects with %zu bytes", length);
+	if (!sim_process_request("a handshake"))
+		return NULL;
+	end->state = SIM_CONNECTING;
+	return end;
+}
+
+static int end_connect(struct fid_ep *fid, const void *address, const void *data, size_t length)
+{
+	struct sim_end *end = start_handshake(fid, length);
+
+	if (!end)
+		return -FI_ENOMEM;
+	end->connection->destination = sim_address_copy(address);
+	if (!sim_is_verbs() && sim_chance(sim_core.quirks) &&
+	    !sim_listener_find(&end->connection->destination)) {
+		end->state = SIM_BROKEN;
+		end->has_left = true;
+		return -FI_ECONNREFUSED;
+	}
+	sim_lane_push(&end->wire, sim_message_make(SIM_REQUEST, data, length));
+	return 0;
+}
+
+static int end_accept(struct fid_ep *fid, const void *data, size_t length)
+{
+	unsigned char junk[SIM_TCP_CM_DATA];
+	struct sim_end *end = start_handshake(fid, length);
+
+	if (!end)
+		return -FI_ENOMEM;
+	sim_object_close(&end->connection->handle, 0);
+	sim_lane_push(&end->wire, sim_message_make(SIM_ACCEPT, data, length));
+	if (!sim_is_verbs()) {
+		for (size_t i = 0; i < sizeof(junk); i++)
+			junk[i] = (unsigned char)(i * 37 + end->connection->number);
+		end->state = SIM_CONNECTED;
+		sim_end_report(end, FI_CONNECTED, 0, junk, sim_is_old() ? 0 : sizeof(junk));
+	}
+	sim_input_kick(end);
+	return 0;
+}
+
+static int end_shutdown(struct fid_ep *fid, uint64_t flags)
+{
+	struct sim_end *end = use(&fid->fid);
+	bool was_connected = end->state == SIM_CONNECTED;
+
+	sim_trace("shuts connection %u down", end->connection->number);
+	if (end->state == SIM_OPEN)
+		return -FI_ENOTCONN;
+	end->was_shut_down = true;
+	sim_connection_leave(end);
+	end->state = SIM_BROKEN;
+	sim_input_drop(end);
+	/* A device flushes in its own time. */
+	if (!sim_is_verbs() || sim_chance(500))
+		sim_end_flush(end, 0);
+	if (was_connected)
+		sim_end_report(end, FI_SHUTDOWN, 0, NULL, 0);
+	return 0;
+}
+
+static int end_close(struct fid *fid)
+{
+	struct sim_end *end = use(fid);
+
+	sim_trace("closes connection %u", end->connection->number);
+	sim_object_close(fid, 0);
+	sim_connection_leave(end);
+	end->state = SIM_CLOSED;
+	sim_input_drop(end);
+	sim_end_flush(end, 0);
+	sim_lane_cut(&end->events, 0);
+	if (end->eq) {
+		sim_eq_purge(end->eq, fid);
+		end->eq->users--;
+	}
+	if (end->cq) {
+		end->cq->promised -= end->reserved;
+		end->cq->users--;
+	}
+	if (end->srx)
+		end->srx->users--;
+	end->domain->users--;
+	return 0;
+}
+
+static struct sim_end *claim_request(fid_t handle)
+{
+	struct sim_connection *connection = SIM_OWNER(handle, struct sim_connection, handle);
+
+	sim_check(connection->acceptor.state == SIM_REQUESTED, "answers a request twice");
+	sim_object_check(handle);
+	return &connection->acceptor;
+}
+
+static struct sim_end *start_dial(const struct fi_info *info)
+{
+	struct sim_connection *connection = sim_connection_open();
+
+	sim_check(!sim_is_verbs() || !sim_is_old() || info->dest_addr,
+		  "verbs in 1.17 needs the destination at fi_endpoint");
+	connection->source = info->src_addr ? sim_address_copy(info->src_addr)
+					    : sim_address_make(sim_current->host, 0);
+	sim_check(!sim_address_port(&connection->source), "dials from its listening port");
+	return &connection->dialer;
+}
+
+int sim_end_open(struct fid_domain *fid, struct fi_info *info, struct fid_ep **result,
+		 void *context)
+{
+	static struct fi_ops fid_ops = {
+		.size = sizeof(fid_ops),
+		.close = end_close,
+		.bind = end_bind,
+		.control = end_control,
+	};
+	static struct fi_ops_ep ops = { .size = sizeof(ops), .getopt = sim_cm_getopt };
+	static struct fi_ops_cm cm_ops = {
+		.size = sizeof(cm_ops),
+		.connect = end_connect,
+		.accept = end_accept,
+		.shutdown = end_shutdown,
+	};
+	struct sim_end *end;
+
+	sim_object_check(&fid->fid);
+	if (!sim_process_request("an endpoint"))
+		return sim_is_verbs() ? -FI_ENOMEM : -FI_EMFILE;
+	end = info->handle ? claim_request(info->handle) : start_dial(info);
+	end->fid = (struct fid_ep){
+		.fid = { .fclass = FI_CLASS_EP, .context = context, .ops = &fid_ops },
+		.ops = &ops,
+		.cm = &cm_ops,
+		.msg = &sim_end_msg_ops,
+		.rma = &sim_end_rma_ops,
+	};
+	end->state = SIM_OPEN;
+	end->process = sim_current;
+	end->process->core_objects++;
+	end->domain = (struct sim_domain *)fid;
+	end->domain->users++;
+	end->transmits = sim_keep(2 * sizeof(struct sim_works));
+	end->receives = end->transmits + 1;
+	sim_works_init(end->transmits, info->tx_attr->size);
+	sim_works_init(end->receives, info->rx_attr->size);
+	*result = &end->fid;
+	return 0;
+}

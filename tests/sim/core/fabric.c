@@ -1,0 +1,128 @@
+/* The simulated core's fabric and domain, and the life that all its objects share. */
+#include <string.h>
+
+#include "core/objects.h"
+#include "world/service.h"
+#include "world/wrapped.h"
+
+struct sim_fabric *sim_newest_fabric;
+
+void *sim_object_open(size_t size, size_t class, struct fi_ops *ops, void *context)
+{
+	struct fid *fid;
+
+	if (!sim_process_request("an object of the core"))
+		return NULL;
+	fid = sim_keep(size);
+	*fid = (struct fid){ .fclass = class, .context = context, .ops = ops };
+	sim_current->core_objects++;
+	return fid;
+}
+
+void sim_object_check(const struct fid *fid)
+{
+	sim_check(fid->fclass != FI_CLASS_UNSPEC, "uses a closed object of the core");
+}
+
+void sim_object_close(struct fid *fid, unsigned users)
+{
+	sim_object_check(fid);
+	sim_check(!users, "closes an object of class %zu that %u others use", fid->fclass, users);
+	fid->fclass = FI_CLASS_UNSPEC;
+	sim_current->core_objects--;
+}
+
+bool sim_fabric_has_events(const struct sim_fabric *fabric)
+{
+	return !TAILQ_EMPTY(&fabric->eventful) || (fabric->cq && fabric->cq->entries.count) ||
+	       !TAILQ_EMPTY(&fabric->readable);
+}
+
+void sim_fabric_notify(struct sim_fabric *fabric)
+{
+	if (fabric->service)
+		sim_service_notify(fabric->service);
+}
+
+static int domain_close(struct fid *fid)
+{
+	struct sim_domain *domain = (struct sim_domain *)fid;
+
+	sim_object_close(fid, domain->users);
+	domain->fabric->users--;
+	return 0;
+}
+
+static int domain_open(struct fid_fabric *fid, struct fi_info *info, struct fid_domain **result,
+		       void *context)
+{
+	static struct fi_ops fid_ops = { .size = sizeof(fid_ops), .close = domain_close };
+	static struct fi_ops_domain ops = {
+		.size = sizeof(ops),
+		.cq_open = sim_cq_open,
+		.endpoint = sim_end_open,
+		.srx_ctx = sim_srx_open,
+	};
+	struct sim_domain *domain;
+
+	sim_object_check(&fid->fid);
+	domain = sim_object_open(sizeof(*domain), FI_CLASS_DOMAIN, &fid_ops, context);
+	if (!domain)
+		return -FI_ENOMEM;
+	domain->fid.ops = &ops;
+	domain->fid.mr = &sim_region_ops;
+	domain->fabric = (struct sim_fabric *)fid;
+	domain->fabric->users++;
+	*result = &domain->fid;
+	return 0;
+}
+
+static int fabric_trywait(struct fid_fabric *fid, struct fid **fids, int count)
+{
+	struct sim_fabric *fabric = (struct sim_fabric *)fid;
+
+	for (int i = 0; i < count; i++)
+		sim_object_check(fids[i]);
+	if (sim_is_old())
+		sim_input_progress(fabric);
+	for (int i = 0; i < count; i++) {
+		if (fids[i]->fclass == FI_CLASS_EQ
+			    ? !TAILQ_EMPTY(&((struct sim_eq *)fids[i])->events)
+			    : fabric->cq->entries.count != 0)
+			return -FI_EAGAIN;
+	}
+	return 0;
+}
+
+static int fabric_close(struct fid *fid)
+{
+	sim_object_close(fid, ((struct sim_fabric *)fid)->users);
+	return 0;
+}
+
+int __wrap_fi_fabric(struct fi_fabric_attr *attr, struct fid_fabric **result, void *context)
+{
+	static struct fi_ops fid_ops = { .size = sizeof(fid_ops), .close = fabric_close };
+	static struct fi_ops_fabric ops = {
+		.size = sizeof(ops),
+		.domain = domain_open,
+		.passive_ep = sim_listener_open,
+		.eq_open = sim_eq_open,
+		.trywait = fabric_trywait,
+	};
+	struct sim_fabric *fabric;
+
+	if (!attr->prov_name || strcmp(attr->prov_name, sim_core_name()) != 0)
+		return -FI_ENODEV;
+	fabric = sim_object_open(sizeof(*fabric), FI_CLASS_FABRIC, &fid_ops, context);
+	if (!fabric)
+		return -FI_ENOMEM;
+	fabric->fid.ops = &ops;
+	fabric->fid.api_version = attr->api_version;
+	fabric->process = sim_current;
+	TAILQ_INIT(&fabric->readable);
+	TAILQ_INIT(&fabric->eventful);
+	sim_newest_fabric = fabric;
+	*result = &fabric->fid;
+	return 0;
+}

@@ -1,0 +1,161 @@
+/* What the simulated core answers to fi_getinfo. */
+#include <arpa/inet.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/objects.h"
+#include "world/wrapped.h"
+
+#define ORDER                                                                                      \
+	(FI_ORDER_RAR | FI_ORDER_RAW | FI_ORDER_RAS | FI_ORDER_WAW | FI_ORDER_WAS | FI_ORDER_SAW | \
+	 FI_ORDER_SAS)
+#define VERBS_MR_MODE (FI_MR_LOCAL | FI_MR_VIRT_ADDR | FI_MR_ALLOCATED | FI_MR_PROV_KEY)
+
+const char *sim_core_name(void)
+{
+	return sim_is_verbs() ? "verbs" : "tcp";
+}
+
+static bool differs(const char *wanted, const char *name)
+{
+	return wanted && strcmp(wanted, name) != 0;
+}
+
+static bool suits(const struct fi_info *hints)
+{
+	if (hints->fabric_attr && (differs(hints->fabric_attr->prov_name, sim_core_name()) ||
+				   differs(hints->fabric_attr->name, "sim")))
+		return false;
+	if (hints->ep_attr && hints->ep_attr->type != FI_EP_MSG)
+		return false;
+	if (!hints->domain_attr)
+		return true;
+	if (sim_is_verbs() && (hints->domain_attr->mr_mode & VERBS_MR_MODE) != VERBS_MR_MODE)
+		return false;
+	return !differs(hints->domain_attr->name, "sim0");
+}
+
+static bool parse(const char *node, const char *service, union sim_address *address)
+{
+	if (node) {
+		*address = sim_address_make(0, 0);
+		if (inet_pton(AF_INET6, node, &address->v6.sin6_addr) == 1)
+			address->any.sa_family = AF_INET6;
+		else if (inet_pton(AF_INET, node, &address->v4.sin_addr) != 1)
+			return false;
+	}
+	if (service)
+		sim_address_set_port(address, (uint16_t)strtoul(service, NULL, 10));
+	return true;
+}
+
+static union sim_address own_address(bool v6)
+{
+	union sim_address address = sim_address_make(v6 ? 0 : sim_current->host, 0);
+
+	if (v6) {
+		address.any.sa_family = AF_INET6;
+		address.v6.sin6_addr = in6addr_loopback;
+	}
+	return address;
+}
+
+static void give(const union sim_address *address, void **place, size_t *length)
+{
+	*length = sim_address_size(address);
+	*place = memcpy(sim_alloc(*length), address, *length);
+}
+
+static bool set_addresses(const char *node, const char *service, uint64_t flags,
+			  const struct fi_info *hints, struct fi_info *info)
+{
+	bool v6 = hints->addr_format == FI_SOCKADDR_IN6, named = node || service;
+	union sim_address source = own_address(v6), destination = source;
+	bool has_destination = hints->dest_addr || (named && !(flags & FI_SOURCE));
+
+	if (hints->dest_addr)
+		destination = sim_address_copy(hints->dest_addr);
+	if (!(flags & FI_SOURCE) && !parse(node, service, &destination))
+		return false;
+	source = hints->src_addr ? sim_address_copy(hints->src_addr)
+				 : own_address(destination.any.sa_family == AF_INET6);
+	if (flags & FI_SOURCE && !parse(node, service, &source))
+		return false;
+	info->addr_format = source.any.sa_family == AF_INET6 ? FI_SOCKADDR_IN6 : FI_SOCKADDR_IN;
+	give(&source, &info->src_addr, &info->src_addrlen);
+	if (has_destination)
+		give(&destination, &info->dest_addr, &info->dest_addrlen);
+	return hints->addr_format <= FI_SOCKADDR || hints->addr_format == info->addr_format;
+}
+
+static void set_queues(const struct fi_info *hints, struct fi_info *info)
+{
+	size_t depth = sim_is_verbs() ? 384 : 256;
+
+	*info->tx_attr = (struct fi_tx_attr){
+		.caps = FI_MSG | FI_RMA | FI_SEND | FI_READ | FI_WRITE,
+		.msg_order = ORDER,
+		.inject_size = sim_is_verbs() ? 256 : 128,
+		.size = hints->tx_attr && hints->tx_attr->size ? hints->tx_attr->size : depth,
+		.iov_limit = 4,
+		.rma_iov_limit = sim_is_verbs() ? 1 : 4,
+	};
+	if (hints->ep_attr)
+		info->ep_attr->rx_ctx_cnt = hints->ep_attr->rx_ctx_cnt;
+	if (info->ep_attr->rx_ctx_cnt != FI_SHARED_CONTEXT)
+		info->ep_attr->rx_ctx_cnt = 1;
+	else if (!sim_is_verbs())
+		depth = 65536;
+	*info->rx_attr = (struct fi_rx_attr){
+		.caps = FI_MSG | FI_RMA | FI_RECV | FI_REMOTE_READ | FI_REMOTE_WRITE,
+		.msg_order = ORDER,
+		.size = hints->rx_attr && hints->rx_attr->size ? hints->rx_attr->size : depth,
+		.iov_limit = 4,
+	};
+}
+
+static void describe(uint32_t version, struct fi_info *info)
+{
+	info->caps = info->tx_attr->caps | info->rx_attr->caps | FI_LOCAL_COMM | FI_REMOTE_COMM;
+	info->ep_attr->type = FI_EP_MSG;
+	info->ep_attr->protocol = sim_is_verbs() ? FI_PROTO_RDMA_CM_IB_RC : FI_PROTO_SOCK_TCP;
+	info->ep_attr->max_msg_size = sim_is_verbs() ? 1U << 30 : SIZE_MAX;
+	info->ep_attr->tx_ctx_cnt = 1;
+	*info->domain_attr = (struct fi_domain_attr){
+		.name = strdup("sim0"),
+		.threading = FI_THREAD_SAFE,
+		.control_progress = FI_PROGRESS_AUTO,
+		.data_progress = FI_PROGRESS_AUTO,
+		.resource_mgmt = FI_RM_ENABLED,
+		.mr_mode = sim_is_verbs() ? VERBS_MR_MODE : 0,
+		.mr_key_size = sim_is_verbs() ? 4 : 8,
+		.mr_iov_limit = 1,
+		.cq_cnt = 65536,
+		.ep_cnt = 1 << 20,
+		.max_ep_srx_ctx = 1 << 20,
+	};
+	info->fabric_attr->name = strdup("sim");
+	info->fabric_attr->prov_name = strdup(sim_core_name());
+	info->fabric_attr->prov_version = sim_core.release;
+	info->fabric_attr->api_version = version;
+}
+
+int __wrap_fi_getinfo(uint32_t version, const char *node, const char *service, uint64_t flags,
+		      const struct fi_info *hints, struct fi_info **info)
+{
+	static const struct fi_info no_hints;
+
+	hints = hints ? hints : &no_hints;
+	*info = NULL;
+	if (!suits(hints))
+		return -FI_ENODATA;
+	*info = fi_allocinfo();
+	sim_check(*info, "no memory for the simulator");
+	set_queues(hints, *info);
+	describe(version, *info);
+	if (set_addresses(node, service, flags, hints, *info))
+		return 0;
+	fi_freeinfo(*info);
+	*info = NULL;
+	return -FI_ENODATA;
+}

@@ -1,0 +1,189 @@
+/*
+ * What an end does with the messages that have reached it. A device acts on them at once; tcp only
+ * during progress. Either stalls, with all that comes behind, while no receive is posted.
+ */
+#include <infiniband/verbs.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/objects.h"
+
+static void wait_on(struct sim_end *end, struct sim_ends *list)
+{
+	if (end->waiting == list)
+		return;
+	if (end->waiting)
+		TAILQ_REMOVE(end->waiting, end, entry);
+	end->waiting = list;
+	if (list)
+		TAILQ_INSERT_TAIL(list, end, entry);
+}
+
+void sim_end_complete(struct sim_end *end, struct sim_work *work)
+{
+	sim_check(work->error || !work->region || !work->region->closed,
+		  "%s closed a region with work in flight on it", end->process->name);
+	sim_cq_write(end->cq, work);
+}
+
+static void cancel(struct sim_end *end, struct sim_work *work, int status)
+{
+	bool first_cause = sim_is_verbs() && status;
+
+	work->error = first_cause ? FI_EIO : FI_ECANCELED;
+	work->status = first_cause ? status : sim_is_verbs() ? IBV_WC_WR_FLUSH_ERR : 0;
+	/* A read that was cut short may have left anything. */
+	if (work->flags & FI_READ && sim_chance(500))
+		memset(work->buffer, 0xee, sim_below(work->length + 1));
+	sim_end_complete(end, work);
+}
+
+void sim_end_flush(struct sim_end *end, int status)
+{
+	for (; end->transmits->count; status = 0)
+		cancel(end, sim_works_take(end->transmits, NULL), status);
+	while (end->receives->count)
+		cancel(end, sim_works_take(end->receives, NULL), 0);
+	end->unfinished = 0;
+}
+
+void sim_input_drop(struct sim_end *end)
+{
+	const struct sim_message *first = TAILQ_FIRST(&end->inbox);
+
+	/* The shared buffer into which a message was coming goes with it. */
+	if (first && first->kind == SIM_DATA && end->srx && end->srx->receives.count &&
+	    sim_chance(500))
+		cancel(end, sim_works_take(&end->srx->receives, NULL), 0);
+	sim_messages_drop(&end->inbox);
+	wait_on(end, NULL);
+}
+
+static void answer(struct sim_end *end, enum sim_kind kind, const struct sim_message *question,
+		   const void *source, int error)
+{
+	struct sim_message *message = sim_message_make(kind, NULL, 0);
+
+	message->work = question->work;
+	message->source = source;
+	message->extent = question->extent;
+	message->error = error;
+	sim_lane_push(&end->wire, message);
+}
+
+/* Verbs tells the sender why; tcp only drops the connection. */
+static void refuse(struct sim_end *end, const struct sim_message *message, int status)
+{
+	sim_end_break(end, status);
+	if (sim_is_verbs())
+		answer(end, SIM_RECEIPT, message, NULL, status);
+}
+
+static void place(struct sim_end *end, const struct sim_message *message, struct sim_work *work)
+{
+	if (message->length > work->length) {
+		work->error = sim_is_verbs() ? FI_EIO : FI_ETRUNC;
+		work->status = sim_is_verbs() ? IBV_WC_LOC_LEN_ERR : 0;
+		sim_end_complete(end, work);
+		if (sim_is_verbs() || sim_is_old())
+			refuse(end, message, IBV_WC_REM_INV_REQ_ERR);
+		return;
+	}
+	memcpy(work->buffer, message->data, message->length);
+	work->length = message->length;
+	end->may_send |= end == &end->connection->acceptor;
+	sim_end_complete(end, work);
+	if (sim_is_verbs() && message->work)
+		answer(end, SIM_RECEIPT, message, NULL, 0);
+}
+
+static void serve_read(struct sim_end *end, const struct sim_message *message)
+{
+	const void *source =
+		sim_region_resolve(end->domain, message->key, message->address, message->extent);
+
+	if (source)
+		answer(end, SIM_REPLY, message, source, 0);
+	else
+		refuse(end, message, IBV_WC_REM_ACCESS_ERR);
+}
+
+static void finish(struct sim_end *end, const struct sim_message *message)
+{
+	struct sim_work *work = message->work;
+
+	if (message->error) {
+		sim_end_break(end, message->error);
+		return;
+	}
+	if (message->kind == SIM_REPLY)
+		memcpy(work->buffer, message->data, message->length);
+	sim_end_complete(end, sim_works_take(end->transmits, work));
+}
+
+static struct sim_works *receives_of(struct sim_end *end)
+{
+	return end->srx ? &end->srx->receives : end->receives;
+}
+
+static bool is_stalled(struct sim_end *end)
+{
+	return TAILQ_FIRST(&end->inbox)->kind == SIM_DATA && !receives_of(end)->count;
+}
+
+static void take_first(struct sim_end *end)
+{
+	struct sim_message *message = TAILQ_FIRST(&end->inbox);
+
+	TAILQ_REMOVE(&end->inbox, message, entry);
+	if (message->kind == SIM_DATA)
+		place(end, message, sim_works_take(receives_of(end), NULL));
+	else if (message->kind == SIM_READ)
+		serve_read(end, message);
+	else if (message->kind == SIM_END)
+		sim_connection_hear_end(end);
+	else if (message->kind == SIM_RESET)
+		sim_end_break(end, 0);
+	else
+		finish(end, message);
+	sim_message_free(message);
+}
+
+static void take_some(struct sim_end *end, size_t count)
+{
+	for (; count && !TAILQ_EMPTY(&end->inbox) && !is_stalled(end); count--)
+		take_first(end);
+}
+
+static void file(struct sim_end *end)
+{
+	if (TAILQ_EMPTY(&end->inbox)) {
+		wait_on(end, NULL);
+	} else if (is_stalled(end)) {
+		wait_on(end, end->srx ? &end->srx->starved : NULL);
+	} else {
+		wait_on(end, &end->domain->fabric->readable);
+		sim_fabric_notify(end->domain->fabric);
+	}
+}
+
+void sim_input_kick(struct sim_end *end)
+{
+	if (end->state != SIM_CONNECTING && end->state != SIM_CONNECTED)
+		return;
+	if (sim_is_verbs())
+		take_some(end, SIZE_MAX);
+	file(end);
+}
+
+void sim_input_progress(struct sim_fabric *fabric)
+{
+	struct sim_end *last = TAILQ_LAST(&fabric->readable, sim_ends), *end = NULL;
+
+	while (end != last) {
+		end = TAILQ_FIRST(&fabric->readable);
+		wait_on(end, NULL);
+		take_some(end, sim_chance(sim_core.quirks) ? 1 : SIZE_MAX);
+		file(end);
+	}
+}

@@ -1,0 +1,203 @@
+/* Passive endpoints, and the table of the addresses that they have bound. */
+#include <string.h>
+#include <sys/param.h>
+
+#include "core/objects.h"
+
+#define PORTS 65536
+#define FIRST_FREE_PORT 32768
+
+static LIST_HEAD(, sim_listener) bound[PORTS];
+static unsigned next_port;
+
+void sim_listener_reset(void)
+{
+	next_port = 0;
+}
+
+static struct sim_listener *find_bound(const union sim_address *address)
+{
+	struct sim_listener *listener;
+
+	LIST_FOREACH (listener, &bound[sim_address_port(address)], entry) {
+		if (listener->fabric->process->dead ||
+		    listener->address.any.sa_family != address->any.sa_family)
+			continue;
+		if (sim_address_same_host(&listener->address, address) ||
+		    sim_address_is_wildcard(&listener->address))
+			return listener;
+	}
+	return NULL;
+}
+
+struct sim_listener *sim_listener_find(const union sim_address *address)
+{
+	struct sim_listener *listener = find_bound(address);
+
+	return listener && listener->listening ? listener : NULL;
+}
+
+static bool bind_address(union sim_address *address)
+{
+	if (sim_address_port(address))
+		return !find_bound(address);
+	for (unsigned tried = FIRST_FREE_PORT; tried < PORTS; tried++) {
+		sim_address_set_port(address,
+				     FIRST_FREE_PORT + next_port++ % (PORTS - FIRST_FREE_PORT));
+		if (!find_bound(address))
+			return true;
+	}
+	return false;
+}
+
+int sim_copy_name(const union sim_address *name, void *address, size_t *length)
+{
+	size_t room = *length;
+
+	*length = sim_address_size(name);
+	if (room)
+		memcpy(address, name, MIN(room, *length));
+	return room < *length ? -FI_ETOOSMALL : 0;
+}
+
+int sim_cm_getopt(fid_t fid, int level, int name, void *value, size_t *length)
+{
+	sim_object_check(fid);
+	if (level != FI_OPT_ENDPOINT || name != FI_OPT_CM_DATA_SIZE)
+		return -FI_ENOPROTOOPT;
+	*(size_t *)value = sim_is_verbs() ? SIM_VERBS_CM_DATA : SIM_TCP_CM_DATA;
+	*length = sizeof(size_t);
+	return 0;
+}
+
+static int listener_getname(fid_t fid, void *address, size_t *length)
+{
+	sim_object_check(fid);
+	return sim_copy_name(&((struct sim_listener *)fid)->address, address, length);
+}
+
+/* Whatever a predecessor on this host asked comes to its listener now, or never. */
+static void settle_old_requests(const struct sim_process *process)
+{
+	for (struct sim_connection *each = sim_core.newest; each; each = each->previous) {
+		struct sim_end *dialer = &each->dialer;
+
+		if (dialer->state != SIM_CLOSED || dialer->process->host != process->host ||
+		    each->acceptor.state != SIM_UNUSED || !dialer->wire.count)
+			continue;
+		if (sim_chance(500))
+			sim_lane_step(&dialer->wire);
+		else
+			sim_lane_cut(&dialer->wire, 0);
+	}
+}
+
+static int listener_listen(struct fid_pep *fid)
+{
+	struct sim_listener *listener = (struct sim_listener *)fid;
+
+	sim_object_check(&fid->fid);
+	sim_check(listener->eq, "listens with no event queue");
+	listener->listening = true;
+	settle_old_requests(listener->fabric->process);
+	return 0;
+}
+
+static int listener_reject(struct fid_pep *fid, fid_t handle, const void *data, size_t length)
+{
+	struct sim_connection *connection = SIM_OWNER(handle, struct sim_connection, handle);
+
+	sim_object_check(&fid->fid);
+	sim_check(length <= SIM_VERBS_CM_DATA, "rejects with %zu bytes", length);
+	sim_object_close(handle, 0);
+	/* An endpoint that was opened for the request has taken the connection with it. */
+	if (connection->acceptor.state != SIM_REQUESTED)
+		return sim_is_verbs() ? -FI_EBUSY : 0;
+	sim_connection_refuse(&connection->acceptor, data, length);
+	return 0;
+}
+
+static int listener_bind(struct fid *fid, struct fid *queue, uint64_t flags)
+{
+	struct sim_listener *listener = (struct sim_listener *)fid;
+
+	sim_object_check(fid);
+	if (queue->fclass != FI_CLASS_EQ)
+		return -FI_EINVAL;
+	listener->eq = (struct sim_eq *)queue;
+	listener->eq->users++;
+	return 0;
+}
+
+static int listener_control(struct fid *fid, int command, void *argument)
+{
+	sim_object_check(fid);
+	return command == FI_BACKLOG && sim_is_verbs() ? 0 : -FI_ENOSYS;
+}
+
+static void refuse_unread(struct sim_listener *listener)
+{
+	const struct sim_message *event;
+
+	TAILQ_FOREACH (event, &listener->eq->events, entry) {
+		struct sim_connection *connection;
+
+		if (event->subject != &listener->fid.fid)
+			continue;
+		connection = SIM_OWNER(event->info->handle, struct sim_connection, handle);
+		sim_connection_refuse(&connection->acceptor, NULL, 0);
+	}
+	sim_eq_purge(listener->eq, &listener->fid.fid);
+}
+
+static int listener_close(struct fid *fid)
+{
+	struct sim_listener *listener = (struct sim_listener *)fid;
+
+	sim_object_close(fid, 0);
+	LIST_REMOVE(listener, entry);
+	if (listener->eq) {
+		refuse_unread(listener);
+		listener->eq->users--;
+	}
+	fi_freeinfo(listener->info);
+	listener->fabric->users--;
+	return 0;
+}
+
+int sim_listener_open(struct fid_fabric *fid, struct fi_info *info, struct fid_pep **result,
+		      void *context)
+{
+	static struct fi_ops fid_ops = {
+		.size = sizeof(fid_ops),
+		.close = listener_close,
+		.bind = listener_bind,
+		.control = listener_control,
+	};
+	static struct fi_ops_ep ops = { .size = sizeof(ops), .getopt = sim_cm_getopt };
+	static struct fi_ops_cm cm_ops = {
+		.size = sizeof(cm_ops),
+		.getname = listener_getname,
+		.listen = listener_listen,
+		.reject = listener_reject,
+	};
+	union sim_address address =
+		info->src_addr ? sim_address_copy(info->src_addr) : sim_address_make(0, 0);
+	struct sim_listener *listener;
+
+	sim_object_check(&fid->fid);
+	if (!bind_address(&address))
+		return -FI_EADDRINUSE;
+	listener = sim_object_open(sizeof(*listener), FI_CLASS_PEP, &fid_ops, context);
+	if (!listener)
+		return -FI_ENOMEM;
+	listener->fid.ops = &ops;
+	listener->fid.cm = &cm_ops;
+	listener->fabric = (struct sim_fabric *)fid;
+	listener->fabric->users++;
+	listener->info = fi_dupinfo(info);
+	listener->address = address;
+	LIST_INSERT_HEAD(&bound[sim_address_port(&address)], listener, entry);
+	*result = &listener->fid;
+	return 0;
+}

@@ -1,0 +1,196 @@
+/*
+ * The objects of the simulated core, and what its modules ask of one another. Tests use core.h.
+ * All of them last until the world closes, so that any use after fi_close is caught.
+ */
+#ifndef SIM_OBJECTS_H
+#define SIM_OBJECTS_H
+
+#include <rdma/fi_cm.h>
+#include <rdma/fi_domain.h>
+#include <rdma/fi_endpoint.h>
+#include <rdma/fi_errno.h>
+#include <rdma/fi_rma.h>
+
+#include "core/core.h"
+
+#define SIM_VERBS_CM_DATA 55
+#define SIM_TCP_CM_DATA 256
+#define SIM_VERBS_QUEUE_MAX 16384
+
+/* A posted send, receive or read, and then its completion. */
+struct sim_work {
+	TAILQ_ENTRY(sim_work) entry;
+	void *context;
+	uint64_t flags;
+	void *buffer;
+	size_t length;
+	struct sim_region *region;
+	bool is_copied; /* the buffer was free again as soon as it was posted */
+	int error, status;
+};
+
+struct sim_works {
+	TAILQ_HEAD(, sim_work) list;
+	size_t count, limit;
+};
+
+struct sim_region {
+	struct fid_mr fid;
+	struct sim_domain *domain;
+	LIST_ENTRY(sim_region) entry;
+	char *start;
+	size_t length;
+	uint64_t access;
+	bool closed;
+};
+
+struct sim_eq {
+	struct fid_eq fid;
+	struct sim_fabric *fabric;
+	struct sim_messages events;
+	struct sim_message *last_error; /* err_data points into it */
+	int descriptor;
+	void *watcher;             /* a doorbell's owner for it */
+	TAILQ_ENTRY(sim_eq) entry; /* among its fabric's, while it has events */
+	unsigned users;
+};
+
+struct sim_cq {
+	struct fid_cq fid;
+	struct sim_domain *domain;
+	struct sim_works entries;
+	size_t promised; /* entries that sends in flight and receive queues have reserved */
+	size_t flushed;  /* entries that fi_close made up, which take no room on a device */
+	unsigned users;
+};
+
+struct sim_fabric {
+	struct fid_fabric fid;
+	struct sim_process *process;
+	struct sim_service *service;
+	TAILQ_HEAD(, sim_eq) eventful;
+	struct sim_cq *cq;
+	struct sim_ends readable; /* tcp: sockets with input that progress would take */
+	unsigned users;
+};
+
+#define SIM_REGION_BUCKETS 64
+
+struct sim_domain {
+	struct fid_domain fid;
+	struct sim_fabric *fabric;
+	LIST_HEAD(, sim_region) regions[SIM_REGION_BUCKETS];
+	unsigned users;
+};
+
+struct sim_srx {
+	struct fid_ep fid;
+	struct sim_domain *domain;
+	struct sim_works receives;
+	struct sim_ends starved;
+	unsigned users;
+};
+
+struct sim_listener {
+	struct fid_pep fid;
+	struct sim_fabric *fabric;
+	struct sim_eq *eq;
+	struct fi_info *info;
+	union sim_address address;
+	LIST_ENTRY(sim_listener) entry;
+	bool listening;
+};
+
+static inline bool sim_is_verbs(void)
+{
+	return sim_core.manner == SIM_VERBS;
+}
+
+static inline bool sim_is_old(void)
+{
+	return sim_core.release == SIM_RELEASE_1_17;
+}
+
+/* fabric.c */
+extern struct sim_fabric *sim_newest_fabric;
+bool sim_fabric_has_events(const struct sim_fabric *fabric);
+void sim_fabric_notify(struct sim_fabric *fabric);
+/* Returns NULL if the process is denied it. The object must begin with its fid. */
+void *sim_object_open(size_t size, size_t class, struct fi_ops *ops, void *context);
+void sim_object_close(struct fid *fid, unsigned users);
+void sim_object_check(const struct fid *fid);
+
+/* region.c */
+extern struct fi_ops_mr sim_region_ops;
+/* Checks a local buffer against its descriptor, and returns the region if there is one. */
+struct sim_region *sim_region_check(void *descriptor, const void *buffer, size_t length,
+				    uint64_t access);
+/* Where a peer's read lands, or NULL if it is not allowed. */
+const void *sim_region_resolve(struct sim_domain *domain, uint64_t key, uint64_t address,
+			       size_t length);
+
+/* eq.c */
+int sim_eq_open(struct fid_fabric *fid, struct fi_eq_attr *attr, struct fid_eq **eq, void *context);
+void sim_eq_write(struct sim_eq *eq, struct sim_message *event);
+void sim_eq_purge(struct sim_eq *eq, const struct fid *subject);
+struct sim_eq *sim_eq_find(int descriptor);
+void sim_eq_reset(void);
+
+/* cq.c */
+int sim_cq_open(struct fid_domain *fid, struct fi_cq_attr *attr, struct fid_cq **cq, void *context);
+void sim_cq_write(struct sim_cq *cq, struct sim_work *work);
+void sim_works_init(struct sim_works *works, size_t limit);
+void sim_works_add(struct sim_works *works, struct sim_work *work);
+struct sim_work *sim_works_take(struct sim_works *works, struct sim_work *work);
+void sim_works_drop(struct sim_works *works);
+
+/* listener.c */
+int sim_listener_open(struct fid_fabric *fid, struct fi_info *info, struct fid_pep **pep,
+		      void *context);
+struct sim_listener *sim_listener_find(const union sim_address *address);
+void sim_listener_reset(void);
+int sim_copy_name(const union sim_address *name, void *address, size_t *length);
+int sim_cm_getopt(fid_t fid, int level, int name, void *value, size_t *length);
+
+/* endpoint.c */
+int sim_end_open(struct fid_domain *fid, struct fi_info *info, struct fid_ep **ep, void *context);
+
+/* connection.c */
+struct sim_connection *sim_connection_open(void);
+void sim_connection_arrive(struct sim_end *end, struct sim_message *message);
+void sim_connection_bounce(struct sim_end *end, const struct sim_message *message);
+void sim_connection_hear_end(struct sim_end *end);
+void sim_connection_event_read(const struct sim_message *event);
+void sim_connection_refuse(struct sim_end *acceptor, const void *data, size_t length);
+/* Tells the other end, unless it has been told, that this one is gone. */
+void sim_connection_leave(struct sim_end *end);
+void sim_end_report(struct sim_end *end, uint32_t event, int error, const void *data,
+		    size_t length);
+
+/* transfer.c */
+extern struct fi_ops_msg sim_end_msg_ops;
+extern struct fi_ops_rma sim_end_rma_ops;
+int sim_srx_open(struct fid_domain *fid, struct fi_rx_attr *attr, struct fid_ep **ep,
+		 void *context);
+
+/* input.c */
+/* Something has changed for which the inbox may have waited. */
+void sim_input_kick(struct sim_end *end);
+void sim_input_progress(struct sim_fabric *fabric);
+void sim_input_drop(struct sim_end *end);
+void sim_end_complete(struct sim_end *end, struct sim_work *work);
+void sim_end_flush(struct sim_end *end, int status);
+
+/* lane.c */
+struct sim_message *sim_message_make(enum sim_kind kind, const void *data, size_t length);
+void sim_message_free(struct sim_message *message);
+void sim_messages_drop(struct sim_messages *messages);
+void sim_lane_init(struct sim_lane *lane, struct sim_end *from, struct sim_end *to);
+void sim_lane_push(struct sim_lane *lane, struct sim_message *message);
+/* As sim_lane_push, but nothing can stop or change the message. */
+void sim_lane_append(struct sim_lane *lane, struct sim_message *message, uint64_t delay);
+void sim_lane_release(struct sim_lane *lane);
+/* Loses all but the first few messages. */
+void sim_lane_cut(struct sim_lane *lane, size_t kept);
+
+#endif

@@ -1,0 +1,190 @@
+/* The calls that post sends, reads and receives, and the shared receive context. */
+#include "core/objects.h"
+
+#define TCP_INJECT_SIZE 128
+#define VERBS_INLINE_SIZE 256
+
+static struct sim_work *make_work(uint64_t flags, const void *buffer, size_t length,
+				  void *descriptor, void *context)
+{
+	struct sim_work *work = sim_alloc(sizeof(*work));
+	/* With no descriptor, verbs sends inline. */
+	bool is_inline = flags & FI_SEND && !descriptor && length <= VERBS_INLINE_SIZE;
+
+	work->context = context;
+	work->flags = flags;
+	work->buffer = (void *)buffer;
+	work->length = length;
+	work->is_copied = is_inline && sim_is_verbs();
+	if (!is_inline)
+		work->region = sim_region_check(descriptor, buffer, length,
+						flags & (FI_SEND | FI_RECV | FI_READ));
+	return work;
+}
+
+static struct sim_end *use(struct fid_ep *fid, bool sending)
+{
+	struct sim_end *end = (struct sim_end *)fid;
+
+	sim_check(end->state != SIM_CLOSED, "posts to the closed endpoint of connection %u",
+		  end->connection->number);
+	sim_check(sending ? end->may_send : end->enabled, "posts too early on connection %u",
+		  end->connection->number);
+	return end;
+}
+
+static bool pushes_back(const struct sim_end *end)
+{
+	if (!sim_is_verbs())
+		return false;
+	if (end->transmits->count >= end->transmits->limit)
+		return true;
+	if (sim_is_old() && end->cq->promised >= end->cq->entries.limit)
+		return true;
+	return sim_chance(sim_core.quirks / 4);
+}
+
+static ssize_t transmit(struct sim_end *end, struct sim_work *work, struct sim_message *message)
+{
+	end->cq->promised++;
+	sim_works_add(end->transmits, work);
+	if (end->state == SIM_BROKEN) {
+		sim_message_free(message);
+		sim_end_flush(end, 0);
+		return 0;
+	}
+	message->work = work;
+	if (!sim_is_verbs() && message->kind == SIM_DATA) {
+		/* A socket that is not backed up takes the bytes at once. */
+		if (end->unfinished || sim_chance(sim_core.quirks)) {
+			end->unfinished++;
+		} else {
+			message->work = NULL;
+			sim_end_complete(end, sim_works_take(end->transmits, work));
+		}
+	}
+	sim_lane_push(&end->wire, message);
+	return 0;
+}
+
+static ssize_t end_send(struct fid_ep *fid, const void *buffer, size_t length, void *descriptor,
+			fi_addr_t destination, void *context)
+{
+	struct sim_end *end = use(fid, true);
+
+	if (pushes_back(end))
+		return -FI_EAGAIN;
+	return transmit(end, make_work(FI_MSG | FI_SEND, buffer, length, descriptor, context),
+			sim_message_make(SIM_DATA, buffer, length));
+}
+
+static ssize_t end_inject(struct fid_ep *fid, const void *buffer, size_t length,
+			  fi_addr_t destination)
+{
+	struct sim_end *end = use(fid, true);
+
+	sim_check(!sim_is_verbs(), "injects on verbs, where a failure would be silent");
+	sim_check(length <= TCP_INJECT_SIZE, "injects %zu bytes", length);
+	if (end->state != SIM_BROKEN)
+		sim_lane_push(&end->wire, sim_message_make(SIM_DATA, buffer, length));
+	return 0;
+}
+
+static ssize_t end_read(struct fid_ep *fid, void *buffer, size_t length, void *descriptor,
+			fi_addr_t source, uint64_t address, uint64_t key, void *context)
+{
+	struct sim_end *end = use(fid, true);
+	struct sim_message *message;
+
+	if (pushes_back(end))
+		return -FI_EAGAIN;
+	message = sim_message_make(SIM_READ, NULL, 0);
+	message->key = key;
+	message->address = address;
+	message->extent = length;
+	return transmit(end, make_work(FI_RMA | FI_READ, buffer, length, descriptor, context),
+			message);
+}
+
+static ssize_t end_recv(struct fid_ep *fid, void *buffer, size_t length, void *descriptor,
+			fi_addr_t source, void *context)
+{
+	struct sim_end *end = use(fid, false);
+
+	sim_check(!end->srx, "posts a receive to an endpoint that shares them");
+	if (end->receives->count >= end->receives->limit ||
+	    (end->state == SIM_BROKEN && !sim_is_verbs() && !sim_is_old()))
+		return -FI_EAGAIN;
+	sim_works_add(end->receives,
+		      make_work(FI_MSG | FI_RECV, buffer, length, descriptor, context));
+	if (end->state == SIM_BROKEN && sim_is_verbs())
+		sim_end_flush(end, 0);
+	sim_input_kick(end);
+	return 0;
+}
+
+struct fi_ops_msg sim_end_msg_ops = {
+	.size = sizeof(sim_end_msg_ops),
+	.recv = end_recv,
+	.send = end_send,
+	.inject = end_inject,
+};
+
+struct fi_ops_rma sim_end_rma_ops = { .size = sizeof(sim_end_rma_ops), .read = end_read };
+
+static ssize_t srx_recv(struct fid_ep *fid, void *buffer, size_t length, void *descriptor,
+			fi_addr_t source, void *context)
+{
+	struct sim_srx *srx = (struct sim_srx *)fid;
+
+	sim_object_check(&fid->fid);
+	if (srx->receives.count >= srx->receives.limit)
+		return sim_is_verbs() && !sim_is_old() ? FI_EAGAIN : -FI_EAGAIN;
+	sim_works_add(&srx->receives,
+		      make_work(FI_MSG | FI_RECV, buffer, length, descriptor, context));
+	while (srx->receives.count && !TAILQ_EMPTY(&srx->starved))
+		sim_input_kick(TAILQ_FIRST(&srx->starved));
+	return 0;
+}
+
+static int srx_close(struct fid *fid)
+{
+	struct sim_srx *srx = (struct sim_srx *)fid;
+
+	sim_object_close(fid, srx->users);
+	sim_works_drop(&srx->receives);
+	srx->domain->users--;
+	return 0;
+}
+
+static int srx_bind(struct fid *fid, struct fid *object, uint64_t flags)
+{
+	sim_object_check(fid);
+	return sim_is_verbs() ? -FI_ENOSYS : 0;
+}
+
+int sim_srx_open(struct fid_domain *fid, struct fi_rx_attr *attr, struct fid_ep **result,
+		 void *context)
+{
+	static struct fi_ops fid_ops = {
+		.size = sizeof(fid_ops),
+		.close = srx_close,
+		.bind = srx_bind,
+	};
+	static struct fi_ops_msg ops = { .size = sizeof(ops), .recv = srx_recv };
+	struct sim_srx *srx;
+
+	sim_object_check(&fid->fid);
+	if (sim_is_verbs() && attr->size > SIM_VERBS_QUEUE_MAX)
+		return -FI_EINVAL;
+	srx = sim_object_open(sizeof(*srx), FI_CLASS_SRX_CTX, &fid_ops, context);
+	if (!srx)
+		return -FI_ENOMEM;
+	srx->fid.msg = &ops;
+	srx->domain = (struct sim_domain *)fid;
+	srx->domain->users++;
+	sim_works_init(&srx->receives, attr->size);
+	TAILQ_INIT(&srx->starved);
+	*result = &srx->fid;
+	return 0;
+}

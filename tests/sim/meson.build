@@ -1,0 +1,35 @@
+# The provider's own sources, unchanged, on a simulated system and core.
+sim_include = [weft_include, include_directories('.')]
+sim_library = static_library('simulator', weft_sources, files(
+  'core/address.c', 'core/connection.c', 'core/core.c', 'core/cq.c', 'core/device.c',
+  'core/endpoint.c', 'core/eq.c', 'core/fabric.c', 'core/info.c', 'core/input.c', 'core/lane.c',
+  'core/listener.c', 'core/region.c', 'core/transfer.c',
+  'oracle/actor.c', 'oracle/atomic.c', 'oracle/buffer.c', 'oracle/completion.c',
+  'oracle/history.c', 'oracle/memory.c', 'oracle/message.c', 'oracle/op.c', 'oracle/oracle.c',
+  'oracle/script.c',
+  'world/doorbell.c', 'world/log.c', 'world/node.c', 'world/os.c', 'world/process.c',
+  'world/service.c', 'world/socket.c', 'world/world.c',
+), include_directories: sim_include, dependencies: weft_dependencies, pic: false)
+
+sim_wraps = []
+foreach name : ['fi_getinfo', 'fi_fabric', 'fi_log', 'fi_log_enabled', 'fi_param_define',
+                'ibv_get_device_list', 'ibv_free_device_list', 'ibv_open_device',
+                'ibv_close_device', 'ibv_query_device', 'weft_socket_adopt',
+                'weft_socket_adopt_listener']
+  sim_wraps += '-Wl,--wrap=' + name
+endforeach
+simulator = declare_dependency(link_with: sim_library, link_args: sim_wraps,
+                               include_directories: sim_include, dependencies: weft_dependencies)
+
+sim_random = executable('sim_random', 'random/main.c', 'random/faults.c', 'random/traffic.c',
+                        dependencies: simulator)
+sim_cases = executable('sim_cases', 'cases/main.c', 'cases/dials.c', 'cases/field.c',
+                       'cases/life.c', 'cases/limits.c', dependencies: simulator)
+sim_walk = executable('sim_walk', 'walk.c', dependencies: simulator)
+sim_scale = executable('sim_scale', 'scale.c', dependencies: simulator)
+
+sim_test = {'env': {'IPATH_NO_BACKTRACE': '1'}, 'timeout': 300}
+test('2000 random seeds', sim_random, args: ['0', '2000'], suite: 'sim', kwargs: sim_test)
+test('named faults', sim_cases, suite: 'sim', kwargs: sim_test)
+test('every ordering', sim_walk, suite: 'sim', kwargs: sim_test)
+test('1000 simulated peers', sim_scale, args: '1000', suite: 'sim', kwargs: sim_test)

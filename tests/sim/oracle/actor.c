@@ -1,0 +1,132 @@
+/* How actors come and go. */
+#include "oracle/internal.h"
+
+#define EVERY_ORDER                                                                                \
+	(FI_ORDER_RAR | FI_ORDER_RAW | FI_ORDER_RAS | FI_ORDER_WAR | FI_ORDER_WAW | FI_ORDER_WAS | \
+	 FI_ORDER_SAR | FI_ORDER_SAW | FI_ORDER_SAS)
+
+static int open_endpoint(struct actor *actor)
+{
+	static const uint64_t counted[] = { FI_SEND, FI_READ, FI_WRITE };
+	struct fi_cntr_attr attr = { .events = FI_CNTR_EVENTS_COMP };
+	size_t least = MULTI_RECEIVE_MIN;
+	int ret = sim_node_endpoint(&actor->node, &actor->ep);
+
+	for (size_t i = 0; !ret && i < SIM_COUNT(counted); i++) {
+		ret = fi_cntr_open(actor->node.domain, &attr, &actor->counters[i], NULL);
+		if (!ret)
+			ret = fi_ep_bind(actor->ep, &actor->counters[i]->fid, counted[i]);
+	}
+	if (!ret)
+		ret = fi_setopt(&actor->ep->fid, FI_OPT_ENDPOINT, FI_OPT_MIN_MULTI_RECV, &least,
+				sizeof(least));
+	return ret ? ret : fi_enable(actor->ep);
+}
+
+static int open_objects(struct actor *actor)
+{
+	struct sim_node *node = &actor->node;
+	int ret = sim_node_open(node, SITE_PORT, actor->is_ordered ? EVERY_ORDER : 0,
+				oracle.queue_size);
+
+	for (size_t i = 0; !ret && i < oracle.site_count; i++) {
+		if (fi_av_insert(node->av, &oracle.sites[i].address, 1, NULL, 0, NULL) != 1)
+			ret = -FI_ENOMEM;
+	}
+	if (!ret)
+		ret = fi_mr_reg(node->domain, actor->ledger, sizeof(actor->ledger),
+				FI_REMOTE_READ | FI_REMOTE_WRITE, 0, LEDGER_KEY, 0,
+				&actor->ledger_mr, NULL);
+	return ret ? ret : open_endpoint(actor);
+}
+
+static void close_objects(struct actor *actor)
+{
+	actor->state = ACTOR_CLOSING;
+	actor->site->is_unreliable = true;
+	sim_current = actor->process;
+	sim_close(actor->ep);
+	for (size_t i = 0; i < oracle.op_count; i++) {
+		if (oracle.ops[i]->actor == actor && oracle.ops[i]->state == OP_PENDING)
+			op_end(oracle.ops[i], OP_DISCARDED);
+	}
+	regions_close(actor);
+	sim_close(actor->ledger_mr);
+	for (size_t i = 0; i < SIM_COUNT(actor->counters); i++)
+		sim_close(actor->counters[i]);
+	sim_node_close(&actor->node);
+	sim_process_check_empty(actor->process);
+	actor->state = ACTOR_GONE;
+	actor->gone = ++oracle.tick;
+}
+
+struct sim_process *site_process(struct site *site)
+{
+	unsigned generation = 0;
+
+	for (const struct actor *actor = site->actor; actor; actor = actor->predecessor)
+		generation++;
+	return sim_process_open(ntohl(site->address.v4.sin_addr.s_addr), "%u.%u",
+				(unsigned)site->index, generation);
+}
+
+struct actor *actor_open(struct site *site, struct sim_process *process)
+{
+	struct actor *actor = sim_keep(sizeof(*actor));
+	int ret;
+
+	*actor = (struct actor){
+		.site = site,
+		.predecessor = site->actor,
+		.process = process,
+		.is_ordered = oracle.orders,
+		.opened = ++oracle.tick,
+		.routes = sim_keep(oracle.site_count * sizeof(struct route)),
+	};
+	site->actor = actor;
+	sim_current = process;
+	sim_trace("opens");
+	ret = open_objects(actor);
+	if (!ret)
+		return actor;
+	sim_check(process->denials, "cannot open: %s", fi_strerror(-ret));
+	close_objects(actor);
+	return NULL;
+}
+
+struct actor *actor_start(struct site *site)
+{
+	return actor_open(site, site_process(site));
+}
+
+void actor_close(struct actor *actor)
+{
+	actor_poll(actor);
+	sim_trace("closes");
+	close_objects(actor);
+	sim_trace("has closed");
+}
+
+void actor_kill(struct actor *actor, bool with_host)
+{
+	sim_core_kill(actor->process, with_host);
+	if (actor->state == ACTOR_LIVE)
+		close_objects(actor);
+}
+
+bool actor_can_act(const struct actor *actor)
+{
+	return actor && actor->state == ACTOR_LIVE && actor->process->suspended_until <= sim_now;
+}
+
+void actor_impair(struct actor *actor)
+{
+	actor->is_impaired = true;
+	actor->site->is_unreliable = true;
+}
+
+struct fi_weft_counters actor_counters(struct actor *actor, const struct site *peer)
+{
+	sim_current = actor->process;
+	return sim_counters(actor->ep, peer ? peer->index : FI_ADDR_UNSPEC);
+}

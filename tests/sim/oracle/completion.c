@@ -1,0 +1,136 @@
+/* Reads an actor's completion queue, and judges whether each entry may be there. */
+#include <arpa/inet.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "oracle/internal.h"
+
+/* The site whose address is in the text of an error, or NULL. */
+static struct site *site_named(const char *text)
+{
+	const char *start = strstr(text, "10.");
+	char host[INET_ADDRSTRLEN];
+	struct in_addr address;
+	size_t index;
+
+	if (!start || sscanf(start, "%15[0-9.]", host) != 1 || !inet_aton(host, &address))
+		return NULL;
+	index = ntohl(address.s_addr) - ntohl(oracle.sites->address.v4.sin_addr.s_addr);
+	return index < oracle.site_count ? &oracle.sites[index] : NULL;
+}
+
+/* Promise 1: a failure names the peer. Promises 3 to 5: only a fault can excuse it. */
+static void judge_loss(struct actor *actor, const struct op *op, const char *text)
+{
+	struct site *site = site_named(text);
+	const char *what = op ? op_describe(op) : "an inject";
+
+	if (!site && oracle.has_forgery)
+		return;
+	sim_check(site && (!op || !op->site || op->site == site),
+		  "%s fails without naming its peer: %s", what, text);
+	sim_check(actor_is_excused(actor, site), "%s fails for no fault: %s", what, text);
+	if (!op || op->kind != OP_RECEIVE)
+		actor->routes[site->index].last_error = ++oracle.tick;
+}
+
+static bool is_asked_for(const struct op *op, enum fi_weft_cause cause)
+{
+	switch (cause) {
+	case FI_WEFT_CANCELED:
+		return op->canceled;
+	case FI_WEFT_TRUNCATED:
+		return op->kind == OP_RECEIVE;
+	case FI_WEFT_NO_MATCH:
+		return op->flags & FI_PEEK;
+	default:
+		return cause == op->flaw || (cause == FI_WEFT_BAD_KEY && op->may_be_revoked);
+	}
+}
+
+static void judge_failure(struct actor *actor, struct op *op, const struct fi_cq_err_entry *entry)
+{
+	char room[256];
+	const char *text = fi_cq_strerror(actor->node.cq, entry->prov_errno, entry->err_data, room,
+					  sizeof(room));
+
+	sim_trace("reads that %s failed: %s", op ? op_describe(op) : "an inject", text);
+	sim_check(entry->err > 0 && FI_WEFT_CAUSE(entry->prov_errno), "an error has no cause");
+	if (!op || !is_asked_for(op, FI_WEFT_CAUSE(entry->prov_errno)))
+		judge_loss(actor, op, text);
+	if (op) {
+		op->cause = entry->prov_errno;
+		snprintf(op->text, sizeof(op->text), "%s", text);
+	}
+}
+
+static uint64_t flags_of(const struct op *op)
+{
+	switch (op->kind) {
+	case OP_SEND:
+		return FI_SEND | (op->flags & FI_TAGGED ? FI_TAGGED : FI_MSG);
+	case OP_READ:
+		return FI_RMA | FI_READ;
+	case OP_WRITE:
+		return FI_RMA | FI_WRITE;
+	default:
+		return FI_ATOMIC | (op->flags & FI_READ ? FI_READ : FI_WRITE);
+	}
+}
+
+static void judge_entry(struct actor *actor, const struct fi_cq_err_entry *entry, fi_addr_t source)
+{
+	struct op *op = entry->op_context;
+
+	if (op) {
+		sim_check(op_find(op->id) == op && op->actor == actor, "reads a foreign context");
+		op_check(op, op->state == OP_PENDING, "ends twice");
+	}
+	if (entry->err)
+		judge_failure(actor, op, entry);
+	else
+		sim_trace("reads that %s is done", op ? op_describe(op) : "a peer's write");
+	if (!op) {
+		if (!entry->err)
+			access_notice(actor, entry);
+		return;
+	}
+	if (op->kind != OP_RECEIVE)
+		op_check(op, entry->flags == flags_of(op), "ends with flags %llx",
+			 (unsigned long long)entry->flags);
+	else if (!receive_complete(op, entry, source))
+		return;
+	if (op->kind == OP_READ || op->kind == OP_WRITE)
+		access_complete(op);
+	op_end(op, entry->err ? OP_FAILED : OP_DONE);
+}
+
+static bool poll_once(struct actor *actor)
+{
+	struct fi_cq_tagged_entry entries[8];
+	fi_addr_t sources[SIM_COUNT(entries)];
+	struct fi_cq_err_entry entry = { 0 };
+	ssize_t count = fi_cq_readfrom(actor->node.cq, entries, SIM_COUNT(entries), sources);
+
+	if (count == -FI_EAGAIN)
+		return false;
+	if (count == -FI_EAVAIL) {
+		sim_check(fi_cq_readerr(actor->node.cq, &entry, 0) == 1, "cannot read an error");
+		judge_entry(actor, &entry, FI_ADDR_NOTAVAIL);
+		return true;
+	}
+	sim_check(count > 0, "fi_cq_readfrom returns %zd", count);
+	for (ssize_t i = 0; i < count; i++) {
+		/* An error entry begins like a tagged one. */
+		memcpy(&entry, &entries[i], sizeof(entries[i]));
+		judge_entry(actor, &entry, sources[i]);
+	}
+	return true;
+}
+
+void actor_poll(struct actor *actor)
+{
+	sim_current = actor->process;
+	while (poll_once(actor))
+		;
+}

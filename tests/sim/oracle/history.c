@@ -1,0 +1,79 @@
+/* What must be true of the messages once all of them have been received. */
+#include "oracle/internal.h"
+
+/* Whether the process that lives at its site must have it in the end: promises 3, 8 and 9. */
+bool message_is_owed(const struct op *send)
+{
+	const struct actor *sender = send->actor, *target = send->site->actor;
+
+	if (send->state != OP_DONE || op_is_forged(send) || !target ||
+	    target->state != ACTOR_LIVE || target->opened > send->posted)
+		return false;
+	return send->flags & ACKNOWLEDGED ||
+	       (!actor_is_excused(sender, send->site) && !sender->process->dead);
+}
+
+static bool had_listener(const struct op *send)
+{
+	for (const struct actor *actor = send->site->actor; actor; actor = actor->predecessor) {
+		if (actor->opened < send->ended && (!actor->gone || actor->gone > send->posted))
+			return true;
+	}
+	return false;
+}
+
+static bool is_taken_in_order(const struct op *first, const struct op *second)
+{
+	if (first->match == second->match)
+		return first->offset + first->size <= second->offset;
+	return first->match->posted < second->match->posted;
+}
+
+/* Promise 4: no gap is silent. */
+static void judge_gap(const struct op *lost, const struct op *send)
+{
+	const struct actor *target = send->match->actor;
+
+	/* An inject may have gone to a predecessor that had not been missed yet. */
+	if (lost->state != OP_DONE || target->state != ACTOR_LIVE || target->predecessor)
+		return;
+	op_check(lost,
+		 lost->actor->routes[lost->site->index].last_error > lost->posted ||
+			 lost->actor->state == ACTOR_GONE,
+		 "is lost without a word, though send %u arrived", send->id);
+}
+
+void message_judge(const struct op *send)
+{
+	const struct op *receive = send->match;
+
+	op_check(send, receive || !message_is_owed(send), "completed, and never arrives");
+	if (send->state == OP_DONE && send->flags & ACKNOWLEDGED)
+		op_check(send, had_listener(send), "is acknowledged by nobody");
+	if (!receive)
+		return;
+	op_check_reached(send, receive->actor);
+	if (send->state == OP_DONE && send->flags & FI_MATCH_COMPLETE)
+		op_check(send, receive->posted < send->ended, "completes before its match");
+	for (const struct op *first = send->earlier; first; first = first->earlier) {
+		if (first->kind != OP_SEND)
+			continue;
+		if (!first->match)
+			judge_gap(first, send);
+		else if (first->match->actor == receive->actor && receive_matches(receive, first))
+			op_check(send, is_taken_in_order(first, send), "overtakes send %u",
+				 first->id);
+	}
+}
+
+/* A receive that could be canceled was unmatched, so no later one may have had its message. */
+void receive_judge(const struct op *receive)
+{
+	if (FI_WEFT_CAUSE(receive->cause) != FI_WEFT_CANCELED)
+		return;
+	for (const struct op *send = receive->actor->last_taken; send; send = send->taken_before) {
+		if (send->taken < receive->canceled && send->match->posted > receive->posted)
+			op_check(receive, !receive_matches(receive, send),
+				 "is passed over by send %u", send->id);
+	}
+}

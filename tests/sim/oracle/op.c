@@ -1,0 +1,124 @@
+/* The life of an operation: promises 1 and 2. */
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "oracle/internal.h"
+
+struct op *op_open(struct actor *actor, struct site *site, enum op_kind kind, size_t size,
+		   uint64_t flags)
+{
+	struct op *op = sim_keep(sizeof(*op));
+	bool is_simple = flags & (SILENTLY | FI_MULTI_RECV) || kind == OP_ATOMIC || sim_chance(700);
+
+	oracle.ops = sim_grow(oracle.ops, oracle.op_count, sizeof(struct op *));
+	oracle.ops[oracle.op_count++] = op;
+	op->id = (uint32_t)oracle.op_count;
+	op->kind = kind;
+	op->actor = actor;
+	op->site = site;
+	op->size = size;
+	op->flags = flags;
+	op->posted = ++oracle.tick;
+	buffer_open(&op->buffer, size, is_simple ? 1 : 1 + sim_below(BUFFER_PIECES));
+	oracle.pending[kind]++;
+	sim_current = actor->process;
+	if (kind != OP_RECEIVE)
+		op->had_connection = actor_counters(actor, site).connections;
+	return op;
+}
+
+struct op *op_find(uint64_t id)
+{
+	return id && id <= oracle.op_count ? oracle.ops[id - 1] : NULL;
+}
+
+const char *op_describe(const struct op *op)
+{
+	static const char *const kinds[] = { "send", "read", "write", "atomic", "receive" };
+	static char texts[2][160];
+	static unsigned turn;
+	char *text = texts[turn++ % 2];
+
+	snprintf(text, sizeof(texts[0]),
+		 "%s %u (%s, site %d, %zu bytes, tag %" PRIx64 "/%" PRIx64 ", flags %" PRIx64 ")",
+		 kinds[op->kind], op->id, op->actor->process->name,
+		 op->site ? (int)op->site->index : -1, op->size, op->tag, op->ignore, op->flags);
+	return text;
+}
+
+bool op_is_forged(const struct op *op)
+{
+	return op->actor->site->is_hostile || (op->site && op->site->is_hostile);
+}
+
+bool actor_is_excused(const struct actor *actor, const struct site *site)
+{
+	return actor->is_impaired || actor->process->denials || site->is_unreliable ||
+	       !site->actor || site->actor->process->denials;
+}
+
+void op_check_reached(const struct op *op, const struct actor *actor)
+{
+	op_check(op, actor->site == op->site, "reached %s", actor->process->name);
+	op_check(op, !op->had_connection || actor->opened < op->posted,
+		 "was meant for an earlier process than %s", actor->process->name);
+	op_check(op, op->state != OP_REFUSED, "was refused, and yet took effect");
+	op_check(op, FI_WEFT_CAUSE(op->cause) != FI_WEFT_CANCELED,
+		 "was canceled, and yet took effect");
+}
+
+/* A forged confirmation frees a buffer that the other side may still read. */
+static void release(struct op *op)
+{
+	if (!oracle.has_forgery)
+		buffer_close(&op->buffer);
+}
+
+void op_end(struct op *op, enum op_state state)
+{
+	oracle.pending[op->kind]--;
+	op->state = state;
+	op->ended = ++oracle.tick;
+	release(op);
+}
+
+/* Only what has completed has surely left the queue, and injects never tell. */
+static bool may_be_full(const struct op *op)
+{
+	size_t queued = 0;
+
+	for (const struct op *each = op->earlier; each; each = each->earlier)
+		queued += each->state == OP_PENDING || each->flags & SILENTLY;
+	return queued >= op->actor->node.info->tx_attr->size;
+}
+
+struct op *op_posted(struct op *op, ssize_t result)
+{
+	struct route *route = op->kind == OP_RECEIVE ? NULL : &op->actor->routes[op->site->index];
+
+	sim_trace("posts %s: %zd", op_describe(op), result);
+	op->earlier = route ? route->last : NULL;
+	if (result) {
+		op_check(op, result == -FI_EAGAIN ? may_be_full(op) : op->actor->process->denials,
+			 "is refused: %s", fi_strerror((int)-result));
+		op_end(op, OP_REFUSED);
+		return op;
+	}
+	if (route)
+		route->last = op;
+	if (op->flags & SILENTLY)
+		op_end(op, OP_DONE);
+	else if (op->flags & FI_INJECT)
+		release(op);
+	return op;
+}
+
+void op_cancel(struct op *op)
+{
+	ssize_t result;
+
+	sim_current = op->actor->process;
+	op->canceled = op->canceled ? op->canceled : ++oracle.tick;
+	result = fi_cancel(&op->actor->ep->fid, op);
+	sim_trace("cancels %s: %zd", op_describe(op), result);
+}

@@ -1,0 +1,27 @@
+/* Steps that many tests share. */
+#ifndef SIM_SCRIPT_H
+#define SIM_SCRIPT_H
+
+#include "oracle/oracle.h"
+
+#define SMALL 8
+#define LARGE 100000 /* above the eager limit of either manner */
+/* Ample for whatever needs no timer. */
+#define MOMENT (20 * WEFT_MS)
+
+/* Starts an actor on the site with this index. */
+struct actor *script_start(size_t index);
+
+/* Sends one message, which must be received within the time. */
+void script_deliver(struct actor *from, struct actor *to, size_t size, uint64_t within);
+
+/* Posts work of every protocol. Some of its messages find a receive, and some wait for one. */
+void script_everything(struct actor *from, struct actor *to);
+void script_receive_the_unexpected(struct actor *from, struct actor *to);
+
+/* Lets so many things happen. Returns false if a moment passes in which none does. */
+bool script_advance(unsigned steps);
+
+void script_reset_all(void);
+
+#endif

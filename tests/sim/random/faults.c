@@ -1,0 +1,119 @@
+/* One random fault, as far as the weather allows. */
+#include <sys/param.h>
+
+#include <infiniband/verbs.h>
+
+#include "random/plan.h"
+
+/* What a refused dial may cost in back-off. */
+#define REFUSAL_COST (100 * WEFT_MS)
+
+static bool can_afford(uint64_t outage)
+{
+	if (outage > plan.outage_left)
+		return false;
+	plan.outage_left -= outage;
+	return true;
+}
+
+/* Whether actor is to suffer an outage. One that is too long to stay invisible excuses it. */
+static bool suffers(struct actor *actor, uint64_t outage)
+{
+	if (can_afford(outage))
+		return true;
+	if (plan.weather >= HARSH)
+		actor_impair(actor);
+	return plan.weather >= HARSH;
+}
+
+static uint64_t draw_outage(void)
+{
+	return plan.weather >= HARSH && sim_chance(500) ? sim_below(3 * plan.silence_timeout)
+							: sim_spread(plan.outage_left);
+}
+
+static uint64_t draw_notice(void)
+{
+	if (sim_chance(200) && can_afford(sim_core.retry_time))
+		return SIM_NEVER;
+	return sim_spread(WEFT_MS);
+}
+
+static void break_connection(void)
+{
+	struct sim_connection *connection = sim_core.newest;
+	struct sim_end *end;
+	uint64_t notice = draw_notice();
+
+	for (uint64_t back = sim_spread(connection ? connection->number - 1 : 0); back; back--)
+		connection = connection->previous;
+	if (!connection || !plan.resets_left)
+		return;
+	plan.resets_left--;
+	end = sim_chance(500) ? &connection->dialer : &connection->acceptor;
+	if (end->state == SIM_CONNECTED && end->may_send && sim_chance(300))
+		sim_end_break(end, IBV_WC_RETRY_EXC_ERR);
+	else
+		sim_connection_reset(connection, notice, draw_notice());
+}
+
+static void delay(struct actor *actor, uint64_t *until, const char *what)
+{
+	uint64_t outage = draw_outage();
+
+	if (!suffers(actor, outage))
+		return;
+	sim_trace("%s is %s for %.6f s", actor->process->name, what, (double)outage / WEFT_SECOND);
+	*until = MAX(*until, sim_now + outage);
+}
+
+/* Promise 5: however long all compute, or all are suspended, nobody is dead. */
+static void pause_everybody(void)
+{
+	uint64_t duration = sim_below(3 * plan.silence_timeout);
+	bool suspended = sim_chance(500);
+
+	sim_trace("everybody %s for %.6f s", suspended ? "is suspended" : "computes",
+		  (double)duration / WEFT_SECOND);
+	for (size_t i = 0; suspended && i < oracle.site_count; i++) {
+		struct sim_process *process = oracle.sites[i].actor->process;
+
+		process->suspended_until = MAX(process->suspended_until, sim_now) + duration;
+	}
+	sim_run(duration);
+}
+
+static void end_life(struct actor *actor)
+{
+	if (sim_chance(500)) {
+		actor_kill(actor, sim_chance(300));
+	} else if (actor_can_act(actor) && plan.closes_under_way < 3) {
+		/* While it lingers, the workload goes on within this call. */
+		plan.closes_under_way++;
+		actor_close(actor);
+		plan.closes_under_way--;
+	}
+	if (actor->state == ACTOR_GONE && actor->site->actor == actor && sim_chance(400))
+		plan_start(actor->site);
+}
+
+void fault_step(void)
+{
+	struct actor *actor = plan_site()->actor;
+	uint64_t choice = sim_below(plan.weather >= HARSH ? 100 : 65);
+
+	if (actor->state == ACTOR_GONE)
+		plan_start(actor->site);
+	else if (choice < 40)
+		break_connection();
+	else if (choice < 48)
+		delay(actor, &actor->process->silent_until, "cut off");
+	else if (choice < 55)
+		delay(actor, &actor->process->suspended_until, "suspended");
+	else if (choice < 61)
+		actor->process->refusals += suffers(actor, REFUSAL_COST);
+	else if (choice < 65)
+		pause_everybody();
+	else
+		end_life(actor);
+}

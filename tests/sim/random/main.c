@@ -1,0 +1,129 @@
+/* sim_random FIRST COUNT: random workloads and faults, each decided by its seed. */
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "random/plan.h"
+#include "world/log.h"
+#include "world/service.h"
+
+#define SECONDS_FOR_A_SEED 120
+#define PROGRESS_EVERY 20000
+
+struct plan plan;
+
+static void draw_setting(unsigned permille, const char *name, const char *const values[3])
+{
+	sim_set(name, sim_chance(permille) ? values[sim_below(3)] : "");
+}
+
+void plan_start(struct site *site)
+{
+	struct sim_process *process = site_process(site);
+
+	draw_setting(300, "EAGER_LIMIT", (const char *[]){ "0", "1k", "20k" });
+	draw_setting(200, "UNEXPECTED_BUDGET", (const char *[]){ "0", "2k", "64k" });
+	draw_setting(80, "UNEXPECTED_CAP", (const char *[]){ "1", "4k", "64k" });
+	draw_setting(200, "CORE_CQ_SIZE", (const char *[]){ "2k", "4k", "8k" });
+	draw_setting(300, "RECEIVE_MODE", (const char *[]){ "link", "link", "shared" });
+	draw_setting(300, "PACKING", (const char *[]){ "0", "0", "1" });
+	draw_setting(300, "ZERO_COPY", (const char *[]){ "0", "0", "1" });
+	oracle.orders = sim_chance(300);
+	oracle.queue_size = sim_chance(100) ? 1 + sim_below(8) : 0;
+	if (site->actor)
+		process->silent_until = site->actor->process->silent_until;
+	if (actor_open(site, process) && plan.weather == SCARCE && sim_chance(600)) {
+		process->scarcity = sim_spread(300);
+		process->pinning_scarcity = sim_spread(1000);
+	}
+	if (process->silent_until > sim_now && site->actor->predecessor->is_impaired)
+		actor_impair(site->actor);
+}
+
+static void draw_plan(void)
+{
+	static const enum weather weathers[] = {
+		CALM, GENTLE, GENTLE, HARSH, HARSH, HARSH, SCARCE
+	};
+	static const size_t sizes[] = { 300, 3000, 20000, 20000, 70000, 70000, 150000 };
+	static const uint64_t times[] = { 3 * WEFT_US, 30 * WEFT_US, 300 * WEFT_US, 3 * WEFT_MS };
+
+	plan = (struct plan){ .silence_timeout = 6 * WEFT_SECOND,
+			      .outage_left = 1200 * WEFT_MS,
+			      .resets_left = 12 };
+	plan.weather = SIM_PICK(weathers);
+	plan.fault_rate = plan.weather == CALM ? 0 : 20 + sim_spread(250);
+	plan.steps = 10 + sim_below(sim_chance(50) ? 400 : 70);
+	plan.pace = SIM_PICK(times);
+	plan.largest = sim_chance(3) ? 5 << 20 : SIM_PICK(sizes);
+	sim_core.latency = SIM_PICK(times);
+	sim_core.quirks = sim_chance(500) ? sim_spread(500) : 0;
+	sim_core.keys_linger = sim_chance(700);
+	sim_service_delay = SIM_PICK(times);
+	sim_set("SILENCE_TIMEOUT", "6s");
+	oracle.patience = 5 * plan.silence_timeout;
+}
+
+/* A timer, so that the others go on while one actor lingers in fi_close. */
+static void take_step(struct sim_timer *timer)
+{
+	struct actor *actor = plan_site()->actor;
+
+	if (--plan.steps)
+		sim_timer_set(timer, sim_now + (sim_chance(400) ? 0 : sim_spread(plan.pace)) +
+					     (plan.weather >= HARSH && sim_chance(15)
+						      ? plan.silence_timeout / 2
+						      : 0));
+	if (sim_chance(plan.fault_rate))
+		fault_step();
+	else if (actor_can_act(actor))
+		traffic_step(actor);
+}
+
+static void run(const char *program, uint64_t seed)
+{
+	struct sim_timer driver = { .fire = take_step };
+	unsigned variant = seed % SIM_VARIANTS;
+
+	alarm(SECONDS_FOR_A_SEED);
+	sim_world_open(seed, "%s %" PRIu64 " 1", program, seed);
+	sim_trace("%s", sim_variant_name(variant));
+	oracle_open(variant, sim_chance(30)    ? 5 + sim_below(12)
+			     : sim_chance(600) ? 2
+					       : 1 + sim_below(4));
+	draw_plan();
+	for (size_t i = 0; i < oracle.site_count; i++)
+		plan_start(&oracle.sites[i]);
+	sim_timer_set(&driver, sim_now);
+	while (plan.steps)
+		sim_step(SIM_NEVER);
+	oracle_settle();
+	if (plan.weather == CALM)
+		sim_check(sim_log_count(NULL, "") == sim_log_count(NULL, "UNEXPECTED_"),
+			  "a healthy run warns: %s", sim_log_find(NULL, ""));
+	oracle_close();
+	sim_world_close();
+}
+
+int main(int argc, char **argv)
+{
+	uint64_t first, count = argc == 3 ? strtoull(argv[2], NULL, 10) : 0, operations = 0;
+
+	if (!count) {
+		fprintf(stderr, "usage: %s FIRST_SEED COUNT\n", argv[0]);
+		return 2;
+	}
+	first = strtoull(argv[1], NULL, 10);
+	for (uint64_t done = 1; done <= count; done++) {
+		run(argv[0], first + done - 1);
+		operations += oracle.op_count;
+		if (done % PROGRESS_EVERY == 0 || done == count) {
+			printf("%" PRIu64 " seeds from %" PRIu64 " pass, with %" PRIu64
+			       " operations\n",
+			       done, first, operations);
+			fflush(stdout);
+		}
+	}
+	return 0;
+}

@@ -1,0 +1,128 @@
+/* One random call of an application. */
+#include <sys/param.h>
+
+#include "base/limits.h"
+#include "random/plan.h"
+
+/* Messages with this tag carry CQ data, so that a discard tells which one it was. */
+#define TELLING_TAG 3
+
+static size_t draw_size(void)
+{
+	static const size_t limits[] = { 1, 96, 256, 1024, 16 << 10, 64 << 10, 1 << 20, 4 << 20 };
+	size_t size =
+		sim_chance(250) ? SIM_PICK(limits) - 1 + sim_below(3) : sim_spread(plan.largest);
+
+	if (sim_chance(150))
+		size = sim_below(plan.largest);
+	return size > plan.largest ? sim_spread(256) : size;
+}
+
+static uint64_t draw_flag(unsigned permille, uint64_t flag)
+{
+	return sim_chance(permille) ? flag : 0;
+}
+
+static void send_message(struct actor *actor, struct site *to, size_t size)
+{
+	static const uint64_t levels[] = { FI_TRANSMIT_COMPLETE, FI_DELIVERY_COMPLETE,
+					   FI_MATCH_COMPLETE, FI_INJECT_COMPLETE };
+	uint64_t tag = sim_below(4), flags = draw_flag(700, FI_TAGGED);
+
+	flags |= draw_flag(tag == TELLING_TAG ? 1000 : 200, FI_REMOTE_CQ_DATA);
+	if (size <= WEFT_INJECT_SIZE && sim_chance(250)) {
+		flags |= SILENTLY;
+	} else if (sim_chance(500)) {
+		flags |= SIM_PICK(levels);
+		flags |= draw_flag(100, FI_MORE);
+		flags |= draw_flag(50, FI_FENCE);
+		flags |= draw_flag(size <= WEFT_INJECT_SIZE ? 150 : 0, FI_INJECT);
+	}
+	op_send(actor, to, size, tag, flags);
+}
+
+static void send_burst(struct actor *actor)
+{
+	struct site *to = plan_site();
+	size_t size = MIN(draw_size(), 20000);
+
+	for (uint64_t count = 2 + sim_spread(size < 2000 ? 60 : 16); count; count--)
+		send_message(actor, to, size);
+}
+
+static void receive_message(struct actor *actor)
+{
+	static const uint64_t masks[] = { 0, 0, 1, 2, 1ULL << 60, ~0ULL };
+	static const uint64_t peeks[] = { FI_PEEK, FI_PEEK | FI_CLAIM, FI_PEEK | FI_CLAIM };
+	struct site *from = sim_chance(400) ? plan_site() : NULL;
+	size_t size = sim_chance(600) ? plan.largest : draw_size();
+	uint64_t tag = sim_below(4), ignore = SIM_PICK(masks);
+
+	if (sim_chance(300))
+		op_receive(actor, from, size, 0, 0, draw_flag(300, FI_MULTI_RECV));
+	else if (sim_chance(50))
+		op_receive(actor, from, 0, TELLING_TAG, 0, FI_TAGGED | FI_PEEK | FI_DISCARD);
+	else
+		op_receive(actor, from, size, tag, ignore,
+			   FI_TAGGED | (sim_chance(250) ? SIM_PICK(peeks) : 0));
+}
+
+static enum op_kind draw_access(void)
+{
+	return sim_chance(500) ? OP_READ : OP_WRITE;
+}
+
+static void access_memory(struct actor *actor)
+{
+	static const enum fi_weft_cause flaws[] = { FI_WEFT_BAD_KEY, FI_WEFT_BAD_RANGE,
+						    FI_WEFT_BAD_ACCESS };
+	struct site *to = plan_site();
+	enum op_kind kind = draw_access();
+	size_t size = draw_size();
+	uint64_t flags = draw_flag(kind == OP_WRITE ? 300 : 0, FI_REMOTE_CQ_DATA);
+	struct op *op;
+
+	flags |= draw_flag(kind == OP_WRITE && size <= WEFT_INJECT_SIZE ? 200 : 0, FI_INJECT);
+	op = op_access(actor, to, kind, size, flags,
+		       sim_chance(100) ? SIM_PICK(flaws) : FI_WEFT_OK);
+	while (op && op->state == OP_PENDING && sim_chance(300))
+		op = op_follow(op, draw_access());
+	if (sim_chance(200))
+		send_message(actor, to, draw_size());
+}
+
+/* Cancels a recent operation, or takes away the region that it needs. */
+static void interfere(void)
+{
+	struct op *op = oracle.op_count
+				? oracle.ops[oracle.op_count - 1 - sim_spread(oracle.op_count - 1)]
+				: NULL;
+
+	if (!op || op->state != OP_PENDING || !actor_can_act(op->actor))
+		return;
+	if (op->kind == OP_SEND || (op->kind == OP_RECEIVE && !(op->flags & FI_PEEK)))
+		op_cancel(op);
+	else if (op->region)
+		op_revoke(op);
+}
+
+void traffic_step(struct actor *actor)
+{
+	uint64_t choice = sim_below(100);
+	struct site *site = plan_site();
+
+	if (choice < 28)
+		send_message(actor, site, draw_size());
+	else if (choice < 30)
+		send_burst(actor);
+	else if (choice < 55)
+		receive_message(actor);
+	else if (choice < 65)
+		access_memory(actor);
+	else if (choice < 71)
+		op_atomic(actor, site, draw_flag(600, FI_READ));
+	else if (choice < 78)
+		interfere();
+	else
+		actor_poll(actor);
+}

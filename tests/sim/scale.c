@@ -1,0 +1,212 @@
+/*
+ * sim_scale PEERS: what one endpoint pays for its peers, in real time and in memory.
+ *
+ * Only the measured endpoint's calls are timed. They include the simulated core's side of each
+ * post and poll, which does not depend on the number of peers. Times are medians over batches.
+ */
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+
+#include <rdma/fi_cm.h>
+#include <rdma/fi_tagged.h>
+
+#include "world/node.h"
+
+#define PEERS_IN_A_PROCESS 500
+#define BATCH 50
+#define MESSAGE_BATCHES 1000
+#define IDLE_BATCHES 200
+#define IDLE_CALLS 1000
+#define HUB_HOST 0x0a000001
+
+struct member {
+	struct sim_process *process;
+	struct sim_node node;
+};
+
+struct peer {
+	struct member *member;
+	struct fid_ep *ep;
+};
+
+static struct member hub;
+static struct fid_ep *hub_ep;
+static struct peer *peers;
+static size_t peer_count;
+static double spent;
+static uint64_t word, landing;
+
+static double real_microseconds(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return (double)now.tv_sec * 1e6 + (double)now.tv_nsec / 1e3;
+}
+
+static void start_timing(void)
+{
+	sim_current = hub.process;
+	spent -= real_microseconds();
+}
+
+static void stop_timing(void)
+{
+	spent += real_microseconds();
+}
+
+static void open_member(struct member *member, uint32_t host)
+{
+	sim_current = member->process = sim_process_open(host, "%u", host - HUB_HOST);
+	sim_check(!sim_node_open(&member->node, 0, 0, 0), "cannot open a domain");
+}
+
+static struct fid_ep *open_endpoint(struct member *member)
+{
+	struct fid_ep *ep;
+
+	sim_current = member->process;
+	sim_check(!sim_node_endpoint(&member->node, &ep) && !fi_enable(ep),
+		  "cannot open an endpoint");
+	return ep;
+}
+
+static void introduce(struct member *member, struct fid_ep *ep)
+{
+	union sim_address name;
+	size_t size = sizeof(name);
+
+	sim_current = member->process;
+	sim_check(!fi_getname(&ep->fid, &name, &size) &&
+			  fi_av_insert(member->node.av, &name, 1, NULL, 0, NULL) == 1,
+		  "cannot insert an address");
+}
+
+static void open_peers(void)
+{
+	struct member *member = NULL;
+
+	peers = sim_keep(peer_count * sizeof(*peers));
+	for (size_t i = 0; i < peer_count; i++) {
+		if (i % PEERS_IN_A_PROCESS == 0) {
+			member = sim_keep(sizeof(*member));
+			open_member(member, HUB_HOST + 1 + i / PEERS_IN_A_PROCESS);
+			introduce(member, hub_ep);
+		}
+		peers[i] = (struct peer){ member, open_endpoint(member) };
+		introduce(&hub, peers[i].ep);
+	}
+}
+
+static size_t reap(struct member *member)
+{
+	struct fi_cq_tagged_entry entries[2 * BATCH];
+	ssize_t count = fi_cq_read(member->node.cq, entries, SIM_COUNT(entries));
+
+	sim_check(count > 0 || count == -FI_EAGAIN, "an operation fails");
+	return count > 0 ? count : 0;
+}
+
+static void answer(struct member *member)
+{
+	struct fi_cq_tagged_entry entry;
+
+	sim_current = member->process;
+	while (fi_cq_read(member->node.cq, &entry, 1) == 1)
+		sim_check(!fi_tinject(entry.op_context, &word, sizeof(word), 0, 1),
+			  "cannot answer");
+}
+
+/* The hub exchanges a message with each of a batch of peers. Returns its time for one. */
+static double exchange(size_t first)
+{
+	size_t completions = 0;
+
+	sim_current = peers[first].member->process;
+	for (struct peer *peer = peers + first; peer < peers + first + BATCH; peer++)
+		sim_check(!fi_trecv(peer->ep, &landing, sizeof(word), NULL, 0, 1, 0, peer->ep),
+			  "cannot post");
+	spent = 0;
+	start_timing();
+	for (fi_addr_t peer = first; peer < first + BATCH; peer++) {
+		sim_check(!fi_trecv(hub_ep, &landing, sizeof(word), NULL, peer, 1, 0, NULL) &&
+				  !fi_tsend(hub_ep, &word, sizeof(word), NULL, peer, 1, NULL),
+			  "cannot post");
+	}
+	stop_timing();
+	for (size_t turns = 0; completions < 2 * BATCH; turns++) {
+		sim_check(turns < 10000, "the exchange never ends");
+		/* The hub's thread stays out of it, so that all of its work is timed. */
+		hub.process->suspended_until = sim_now + WEFT_SECOND;
+		sim_run(100 * WEFT_US);
+		answer(peers[first].member);
+		start_timing();
+		completions += reap(&hub);
+		stop_timing();
+	}
+	return spent / BATCH;
+}
+
+static double idle(size_t unused)
+{
+	spent = 0;
+	start_timing();
+	for (int i = 0; i < IDLE_CALLS; i++)
+		sim_check(!reap(&hub), "a completion comes from nowhere");
+	stop_timing();
+	sim_run(100 * WEFT_US);
+	return spent / IDLE_CALLS;
+}
+
+static int compare(const void *a, const void *b)
+{
+	return (*(const double *)a > *(const double *)b) -
+	       (*(const double *)a < *(const double *)b);
+}
+
+static double median(double (*measure)(size_t first), size_t batches)
+{
+	double *samples = sim_keep(batches * sizeof(*samples));
+
+	for (size_t i = 0; i < batches; i++)
+		samples[i] = measure(i * BATCH % peer_count);
+	qsort(samples, batches, sizeof(*samples), compare);
+	return samples[batches / 2];
+}
+
+static void rest(void)
+{
+	hub.process->suspended_until = 0;
+	sim_check(sim_settle(100 * WEFT_SECOND), "the world never falls idle");
+}
+
+int main(int argc, char **argv)
+{
+	size_t bytes;
+
+	peer_count = argc == 2 ? strtoul(argv[1], NULL, 10) : 0;
+	if (!peer_count || peer_count % BATCH) {
+		fprintf(stderr, "usage: %s PEERS (a multiple of %d)\n", argv[0], BATCH);
+		return 2;
+	}
+	sim_world_open(0, "%s %zu", argv[0], peer_count);
+	sim_variant_open(sim_variant_find("verbs-2.6-shared"));
+	sim_core.cq_limit = 1 << 22;
+	sim_set("CORE_CQ_SIZE", "4M");
+	open_member(&hub, HUB_HOST);
+	hub_ep = open_endpoint(&hub);
+	bytes = hub.process->bytes;
+	open_peers();
+
+	printf("new_peer_us %.3f us\n", median(exchange, peer_count / BATCH));
+	printf("message_us %.3f us\n", median(exchange, MESSAGE_BATCHES));
+	rest();
+	sim_check(sim_counters(hub_ep, FI_ADDR_UNSPEC).connections == peer_count,
+		  "peers are missing");
+	printf("progress_us %.4f us\n", median(idle, IDLE_BATCHES));
+	printf("memory_mib %.2f MiB\n", (double)(hub.process->bytes - bytes) / (1 << 20));
+	/* Closing it all would take longer than the measurement. */
+	fflush(stdout);
+	_Exit(0);
+}

@@ -1,0 +1,154 @@
+/* The provider's system calls, on the virtual clock and on the account of the current process. */
+#include "util/os.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include "util/poison.h"
+#include "world/process.h"
+#include "world/service.h"
+
+/* Long enough to make a linger cheap, and too short to look like a suspension. */
+#define DEAD_PAUSE (150 * WEFT_MS)
+/* Memory that was not asked for zeroed is not. */
+#define JUNK 0xa5
+#define JUNK_SIZE 1024
+#define PAGE 4096
+#define SPARE_MAX (4 << 20)
+
+struct block {
+	struct sim_process *owner;
+	size_t size;
+	max_align_t memory[];
+};
+
+static struct spare {
+	struct spare *next;
+} spares[SPARE_MAX / PAGE + 1];
+
+uint64_t weft_os_now(void)
+{
+	return sim_now + sim_current->private_time;
+}
+
+void weft_os_pause(uint64_t nanoseconds)
+{
+	struct sim_process *process = sim_current;
+
+	if (process->dead) {
+		process->private_time += DEAD_PAUSE;
+		sim_service_run_dead();
+		return;
+	}
+	sim_run(nanoseconds);
+	while (process->suspended_until > sim_now)
+		sim_run(process->suspended_until - sim_now);
+}
+
+uint64_t weft_os_random(void)
+{
+	return sim_random();
+}
+
+static void charge(struct sim_process *process, size_t size)
+{
+	process->bytes += size;
+	process->blocks++;
+}
+
+static void refund(struct sim_process *process, size_t size)
+{
+	process->bytes -= size;
+	process->blocks--;
+}
+
+static void *take(size_t size, bool zeroed)
+{
+	struct block *block;
+
+	if (!sim_process_request("memory") || size > PTRDIFF_MAX / 2)
+		return NULL;
+	block = zeroed ? calloc(1, sizeof(*block) + size) : malloc(sizeof(*block) + size);
+	if (!block)
+		return NULL;
+	if (!zeroed)
+		memset(block->memory, JUNK, size < JUNK_SIZE ? size : JUNK_SIZE);
+	block->owner = sim_current;
+	block->size = size;
+	charge(sim_current, size);
+	return block->memory;
+}
+
+void *weft_os_alloc(size_t size)
+{
+	return take(size, false);
+}
+
+void *weft_os_zalloc(size_t size)
+{
+	return take(size, true);
+}
+
+void weft_os_free(void *memory)
+{
+	struct block *block;
+
+	if (!memory)
+		return;
+	block = SIM_OWNER(memory, struct block, memory);
+	refund(block->owner, block->size);
+	free(block);
+}
+
+/* Accounts are kept by the block, so there is nothing to hand back. */
+void weft_os_trim(void)
+{
+}
+
+static struct spare *spare_for(size_t size)
+{
+	return size <= SPARE_MAX ? &spares[size / PAGE] : NULL;
+}
+
+/* Page faults would be most of a short run, so pages are reused. Only pools ask, and need no zeros.
+ */
+void *weft_os_map(size_t size)
+{
+	struct spare *spare = spare_for(size);
+	void *pages;
+
+	if (!sim_process_request("pages"))
+		return NULL;
+	if (spare && spare->next) {
+		pages = spare->next;
+		weft_unpoison(pages, size);
+		spare->next = spare->next->next;
+	} else {
+		pages = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1,
+			     0);
+		sim_check(pages != MAP_FAILED, "no memory for the simulator");
+	}
+	charge(sim_current, size);
+	return pages;
+}
+
+void weft_os_unmap(void *pages, size_t size)
+{
+	struct spare *spare = spare_for(size);
+
+	refund(sim_current, size);
+	if (!spare) {
+		munmap(pages, size);
+		return;
+	}
+	*(struct spare *)pages = *spare;
+	spare->next = pages;
+	weft_poison(pages, size);
+}
+
+int weft_os_thread_start(pthread_t *thread, const char *name, void *(*run)(void *), void *arg)
+{
+	return -EAGAIN;
+}

@@ -1,0 +1,37 @@
+#include "world/process.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+struct sim_process *sim_current;
+
+struct sim_process *sim_process_open(uint32_t host, const char *name, ...)
+{
+	struct sim_process *process = sim_keep(sizeof(*process));
+	va_list arguments;
+
+	va_start(arguments, name);
+	vsnprintf(process->name, sizeof(process->name), name, arguments);
+	va_end(arguments);
+	process->host = host;
+	return process;
+}
+
+void sim_process_check_empty(const struct sim_process *process)
+{
+	sim_check(!process->blocks, "%s leaks %zu bytes in %zu blocks", process->name,
+		  process->bytes, process->blocks);
+	sim_check(!process->core_objects, "%s leaks %zu objects of the core", process->name,
+		  process->core_objects);
+}
+
+bool sim_process_request(const char *what)
+{
+	struct sim_process *process = sim_current;
+
+	if (++process->requests != process->failing_request && !sim_chance(process->scarcity))
+		return true;
+	sim_trace("is denied %s", what);
+	process->denials++;
+	return false;
+}

@@ -1,0 +1,45 @@
+/*
+ * A simulated process, alone on its host: whose turn it is, what it has taken from the system, and
+ * which request for more is to fail. os.c gives the provider its system calls from this.
+ */
+#ifndef SIM_PROCESS_H
+#define SIM_PROCESS_H
+
+#include "world/world.h"
+
+struct sim_process {
+	char name[16];
+	uint32_t host; /* its IPv4 address, in host order */
+
+	/* Nothing that a dead process does reaches the world, and it waits on a private clock. */
+	bool dead;
+	uint64_t private_time;
+	uint64_t suspended_until;
+	uint64_t silent_until; /* nothing crosses its host's wire before then */
+	unsigned refusals;     /* dials that its host is yet to refuse */
+
+	size_t bytes; /* of heap and mapped pages */
+	size_t blocks;
+	size_t core_objects;
+
+	uint64_t requests;        /* for memory, registrations and core objects, so far */
+	uint64_t failing_request; /* the one to fail, from 1 */
+	unsigned scarcity;        /* in a thousand, how many others fail */
+	unsigned pinning_scarcity;
+	unsigned denials;
+};
+
+/* The process on whose behalf the provider is being called. */
+extern struct sim_process *sim_current;
+
+/* It lasts until the world closes. */
+struct sim_process *sim_process_open(uint32_t host, const char *name, ...)
+	__attribute__((format(printf, 2, 3)));
+
+/* Fails the test unless the process has given back all that it took. */
+void sim_process_check_empty(const struct sim_process *process);
+
+/* Counts a request of the current process, and tells whether it is granted. */
+bool sim_process_request(const char *what);
+
+#endif

@@ -1,0 +1,25 @@
+/*
+ * The service thread, as a timer. It runs when the real one would and at no other time: when the
+ * time that it asked for has come, when it is woken, and while the core has events for it. So a
+ * missed wake-up is a hang here too.
+ */
+#ifndef SIM_SERVICE_H
+#define SIM_SERVICE_H
+
+#include <stdint.h>
+
+struct sim_service;
+struct weft_doorbell;
+
+/* The longest that a thread takes to wake up. */
+extern uint64_t sim_service_delay;
+
+/* One of the descriptors on which it sleeps has become readable. */
+void sim_service_notify(struct sim_service *service);
+
+void sim_service_ring(struct weft_doorbell *doorbell);
+
+/* Gives the threads of the current process, which is dead, one turn. */
+void sim_service_run_dead(void);
+
+#endif
