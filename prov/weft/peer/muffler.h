@@ -8,7 +8,7 @@
 #include "util/list.h"
 #include "util/os.h"
 
-#define WEFT_MUFFLER_BURST 24
+#define WEFT_MUFFLER_BURST 16
 
 struct weft_muffler {
 	uint64_t rested_at; /* when a whole burst is allowed again */
