@@ -40,6 +40,8 @@ session_run() {
 		export WEFT_LAB_PEER=192.0.2.$((2 - node))
 		session_meet
 	fi
+	# libfabric searches this file for a GPU driver, which would cost each process seconds.
+	mount --bind /dev/null /proc/kallsyms
 	ulimit -l unlimited
 	ulimit -n 65536
 	if [[ $directory != / ]]; then
