@@ -16,11 +16,14 @@ static void run_healthily(void)
 	actor_dismiss(local);
 }
 
+/* The net core says this whenever an endpoint is closed after its connection has ended. */
+#define UNAVOIDABLE ":net:.*Failed to del fd from progress"
+
 static void a_healthy_run_prints_nothing(void)
 {
 	run_healthily();
-	require_that(actor_logged(local, ".") == 0);
-	require_that(actor_logged(remote, ".") == 0);
+	require_that(actor_logged(local, ".") == actor_logged(local, UNAVOIDABLE));
+	require_that(actor_logged(remote, ".") == actor_logged(remote, UNAVOIDABLE));
 }
 
 static void the_summary_at_close(void)
@@ -62,7 +65,10 @@ static void a_lost_peer_comes_with_its_history(void)
 	eventually(counters(remote).unexpected_depth == 1);
 	actor_kill(remote);
 	expect_failures(local, remote, 1, FI_ECONNREFUSED);
-	require_that(actor_logged(local, PROVIDER_LINE ".*:%u.*given up.*refused", port) == 1);
+	require_that(actor_logged(local, PROVIDER_LINE ".*gave up.*:%u.*refused", port) == 1);
+	require_that(actor_logged(local, "history.*:%u.*connected by our dial", port) == 1);
+	require_that(actor_logged(local, "history.*:%u.*connection lost", port) == 1);
+	require_that(actor_logged(local, "history.*:%u.*dial failed.*refused", port) > 0);
 }
 
 int main(int argc, char **argv)
