@@ -29,7 +29,7 @@ static bool crossed_dials(unsigned round)
 	return !round;
 }
 
-static const struct sim_connection *loser;
+static struct sim_connection *loser;
 static enum sim_kind first_held;
 
 static bool hold_loser(const struct sim_lane *lane, const struct sim_message *message)
@@ -42,15 +42,21 @@ static bool late_loser(unsigned round)
 {
 	static const enum sim_kind kinds[] = { SIM_REQUEST, SIM_ACCEPT, SIM_END };
 	struct actor *low = script_start(0), *high = script_start(1);
+	enum sim_kind held = kinds[round % SIM_COUNT(kinds)];
 	bool is_under_way;
 
 	op_send(low, high->site, SMALL, 0, 0);
 	loser = sim_core.newest;
 	op_send(high, low->site, SMALL, 0, 0);
 	expect(loser && loser != sim_core.newest);
-	first_held = kinds[round % SIM_COUNT(kinds)];
+	first_held = held == SIM_END ? SIM_REQUEST : held;
 	sim_core.hold = hold_loser;
 	script_deliver(high, low, SMALL, MOMENT);
+	/* By now the loser has been shut down. Its request goes, and the news of that stays. */
+	if (held == SIM_END) {
+		first_held = SIM_END;
+		sim_lane_step(&loser->dialer.wire);
+	}
 	script_everything(low, high);
 	script_everything(high, low);
 	is_under_way = script_advance(round / SIM_COUNT(kinds) * 16);

@@ -135,7 +135,12 @@ static bool lost_send_buffers(unsigned round)
 		for (size_t i = 2; i < oracle.site_count; i++)
 			actor_kill(oracle.sites[i].actor, false);
 		sim_run(21 * MOMENT);
-		actor_poll(hub);
+		for (int polls = 0; actor_counters(hub, NULL).connections > DOOMED; polls++) {
+			expect(polls < 100);
+			hub->process->suspended_until = sim_now + WEFT_MS;
+			sim_run(WEFT_MS / 2);
+			actor_poll(hub);
+		}
 		expect(actor_counters(hub, NULL).connections < DOOMED - 4);
 		script_deliver(hub, healthy, LARGE, MOMENT);
 		oracle_settle();

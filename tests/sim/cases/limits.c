@@ -124,6 +124,11 @@ static bool client_churn(unsigned round)
 				actor_close(client);
 		}
 		oracle_settle();
+		for (size_t i = 1 + 25 * wave; i <= 25 * (wave + 1); i++) {
+			sim_current = server->process;
+			expect(!fi_av_remove(server->node.av, &oracle.sites[i].index, 1, 0));
+		}
+		oracle_run(MOMENT);
 		expect(actor_counters(server, NULL).peers == 0);
 		level = wave ? level : server->process->bytes;
 		objects = wave ? objects : server->process->core_objects;

@@ -215,7 +215,8 @@ static bool try_routes(bool *routes)
 			op_send(actor, site, STAMP_SIZE, 0, FI_DELIVERY_COMPLETE);
 		any |= routes[i];
 	}
-	await_all();
+	if (any)
+		reckon();
 	return any;
 }
 
@@ -243,7 +244,6 @@ void oracle_settle(void)
 	if (had_excuses) {
 		sim_trace("nothing is excused");
 		try_routes(routes);
-		reckon();
 	}
 }
 

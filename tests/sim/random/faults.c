@@ -80,7 +80,7 @@ static void pause_everybody(void)
 
 		process->suspended_until = MAX(process->suspended_until, sim_now) + duration;
 	}
-	sim_run(duration);
+	plan.paused_until = sim_now + duration;
 }
 
 static void end_life(struct actor *actor)

@@ -70,6 +70,10 @@ static void take_step(struct sim_timer *timer)
 {
 	struct actor *actor = plan_site()->actor;
 
+	if (sim_now < plan.paused_until) {
+		sim_timer_set(timer, plan.paused_until);
+		return;
+	}
 	if (--plan.steps)
 		sim_timer_set(timer, sim_now + (sim_chance(400) ? 0 : sim_spread(plan.pace)) +
 					     (plan.weather >= HARSH && sim_chance(15)

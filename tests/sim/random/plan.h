@@ -19,6 +19,7 @@ struct plan {
 	size_t largest;
 	uint64_t silence_timeout;
 	uint64_t outage_left; /* that may still be spent without excusing a failure */
+	uint64_t paused_until;
 	unsigned resets_left, closes_under_way;
 };
 
