@@ -11,6 +11,15 @@ void weft_packet_pools_init(struct weft_core *core, const struct weft_pool_hooks
 		weft_pool_init(&core->packets[i], sizeof(struct weft_packet) + sizes[i], hooks);
 }
 
+struct weft_packet *weft_packet_borrow(struct weft_core *core, size_t *pool)
+{
+	while (++*pool < WEFT_PACKET_CLASSES) {
+		if (core->packets[*pool].free)
+			return weft_pool_get(&core->packets[*pool]);
+	}
+	return NULL;
+}
+
 int weft_packet_shortage(const struct weft_core *core, size_t size)
 {
 	return weft_core_cause(core, core->packets[weft_packet_pool(core, size)].error,
