@@ -55,7 +55,7 @@ void sim_end_break(struct sim_end *end, int status)
 	sim_end_flush(end, status);
 	if (!sim_is_verbs())
 		sim_connection_leave(end);
-	else
+	else if (!end->wire.is_severed)
 		sim_lane_cut(&end->wire, 0);
 	if (!sim_is_verbs() || !sim_is_old() || !status)
 		sim_end_report(end, FI_SHUTDOWN, 0, NULL, 0);

@@ -86,6 +86,17 @@ void sim_connection_reset(struct sim_connection *connection, uint64_t dialer_del
 	sever(&connection->dialer, acceptor_delay);
 }
 
+static void reveal_end(struct sim_end *end)
+{
+	if (end->wire.is_severed && !end->wire.count && end->other->state == SIM_CONNECTED)
+		sim_lane_append(&end->wire, sim_message_make(SIM_RESET, NULL, 0), WEFT_US);
+}
+
+void sim_core_reveal_resets(void)
+{
+	each_end(reveal_end);
+}
+
 static void kill_end(struct sim_end *end, const struct sim_process *process, bool with_host)
 {
 	if (end->process != process || end->state == SIM_UNUSED || end->has_left)

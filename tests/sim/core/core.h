@@ -153,6 +153,11 @@ void sim_connection_reset(struct sim_connection *connection, uint64_t dialer_del
 			  uint64_t acceptor_delay);
 
 /*
+ * Tells the ends that were never to learn of a reset. One that stays ignorant for the whole silence
+ * deadline is forgotten by its peer, and its next operation may fail.
+ */
+void sim_core_reveal_resets(void);
+/*
  * Makes a process dead to the world. Its kernel disconnects for it, unless the whole host is lost.
  * Its objects are still to be closed, with the process as the current one.
  */

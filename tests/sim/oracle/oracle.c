@@ -95,6 +95,7 @@ static void stop_faults(void)
 	uint64_t until = sim_now;
 
 	sim_core_release();
+	sim_core_reveal_resets();
 	sim_core.tamper = NULL;
 	for (size_t i = 0; i < oracle.site_count; i++) {
 		for (struct actor *actor = oracle.sites[i].actor; actor;

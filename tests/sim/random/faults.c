@@ -80,6 +80,7 @@ static void pause_everybody(void)
 
 		process->suspended_until = MAX(process->suspended_until, sim_now) + duration;
 	}
+	sim_core_reveal_resets();
 	plan.paused_until = sim_now + duration;
 }
 

@@ -75,10 +75,11 @@ static void take_step(struct sim_timer *timer)
 		return;
 	}
 	if (--plan.steps)
-		sim_timer_set(timer, sim_now + (sim_chance(400) ? 0 : sim_spread(plan.pace)) +
-					     (plan.weather >= HARSH && sim_chance(15)
-						      ? plan.silence_timeout / 2
-						      : 0));
+		sim_timer_set(timer, sim_now + (sim_chance(400) ? 0 : sim_spread(plan.pace)));
+	if (plan.weather >= HARSH && sim_chance(15)) {
+		sim_core_reveal_resets();
+		plan.paused_until = sim_now + plan.silence_timeout / 2;
+	}
 	if (sim_chance(plan.fault_rate))
 		fault_step();
 	else if (actor_can_act(actor))

@@ -102,7 +102,7 @@ static void interfere(void)
 		return;
 	if (op->kind == OP_SEND || (op->kind == OP_RECEIVE && !(op->flags & FI_PEEK)))
 		op_cancel(op);
-	else if (op->region)
+	else if (op->region && plan.weather != CALM) /* it may cost the connection */
 		op_revoke(op);
 }
 
