@@ -60,6 +60,7 @@ struct weft_op {
 	enum weft_phase phase;
 	bool bulk;
 	bool streaming; /* in DATA frames */
+	bool addressed; /* it has had a link, so it is for that process and for no successor */
 	uint32_t sequence;
 	uint64_t flags;
 	uint64_t kind; /* the flags of its completion */

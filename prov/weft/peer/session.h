@@ -5,7 +5,7 @@
 #include "peer/peer.h"
 
 /*
- * Fails the work that has started, and the queued work too if there was any or if all is set.
+ * Fails the work that has had a link, and the rest too if there was any or if all is set.
  * former is the peer's session, or 0. The core must no longer be able to touch an operation.
  */
 void weft_session_abandon(struct weft_peer *peer, int cause, uint64_t former, bool all);

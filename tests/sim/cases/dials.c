@@ -97,6 +97,22 @@ static bool silent_restart(unsigned round)
 	return round < 3;
 }
 
+/* A send that was held back by one process is not for its successor. */
+static bool withheld_restart(unsigned round)
+{
+	struct actor *sender = script_start(0), *victim;
+	struct op *withheld;
+
+	sim_set("UNEXPECTED_CAP", "1");
+	victim = script_start(1);
+	expect(!oracle_await(op_send(sender, victim->site, SMALL, 0, FI_DELIVERY_COMPLETE), MOMENT));
+	withheld = op_send(sender, victim->site, SMALL, 0, 0);
+	actor_kill(victim, false);
+	actor_start(victim->site);
+	expect(oracle_await(withheld, SILENCE_TIMEOUT) == FI_WEFT_RESTARTED);
+	return false;
+}
+
 /* Only one side learns of a break. Its redial must replace the link that the other still trusts. */
 static bool half_open(unsigned round)
 {
@@ -138,6 +154,7 @@ const struct sim_case dial_cases[] = {
 	{ "late_loser", late_loser, 2, false },
 	{ "late_start", late_start, 2, false },
 	{ "silent_restart", silent_restart, 2, false },
+	{ "withheld_restart", withheld_restart, 2, false },
 	{ "half_open", half_open, 2, false },
 	{ "other_version", other_version, 2, false },
 	{ 0 },
