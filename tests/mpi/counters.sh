@@ -2,9 +2,9 @@
 # SPDX-License-Identifier: BSD-2-Clause
 # Reads the summaries that FI_OFI_WEFT_COUNTERS=1 makes each endpoint print when it closes.
 
-# counters_total LOG NAME: the sum over all endpoints.
+# counters_total LOG NAME: the sum over all endpoints. A counter that is not printed is zero.
 counters_total() {
-	grep -oE "\b$2[= ]+[0-9]+" "$1" | awk -F '[= ]+' '{ sum += $2 } END { printf "%.0f\n", sum }' || true
+	sed -n "s/.*, total:.* $2=\([0-9]*\).*/\1/p" "$1" | awk '{ sum += $1 } END { printf "%.0f\n", sum }'
 }
 
 # counters_expect LOG NAME OPERATOR NUMBER, with an operator of test(1).

@@ -49,15 +49,19 @@ static uint8_t *gather_listening_ports(void)
 	return listening;
 }
 
-/* Connecting to AF_UNSPEC drops what is queued in both directions and sends a reset. */
+/*
+ * Connecting to AF_UNSPEC drops what is queued in both directions and sends a reset. The shutdown
+ * makes this end readable, as a reset from the wire would.
+ */
 static int reset_if_between_ranks(int fd, const uint8_t *listening)
 {
 	const struct sockaddr nowhere = { .sa_family = AF_UNSPEC };
-	int remote = port_of(fd, true);
+	int remote = port_of(fd, true), failed;
 
 	if (!remote || !(listening[remote] || listening[port_of(fd, false)]))
 		return 0;
-	return !connect(fd, &nowhere, sizeof(nowhere)) || !shutdown(fd, SHUT_RDWR);
+	failed = connect(fd, &nowhere, sizeof(nowhere));
+	return !shutdown(fd, SHUT_RDWR) || !failed;
 }
 
 static int reset_connections(const uint8_t *listening)
