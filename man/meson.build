@@ -1,5 +1,5 @@
 # Each page is NAME.SECTION.md. run.1.md describes the checkout, so it is not installed.
-manual_pages = ['weft_bench.1']
+manual_pages = ['fi_weft.7', 'weft_bench.1']
 
 lowdown = find_program('lowdown', required: false)
 if not lowdown.found()
@@ -11,7 +11,8 @@ foreach page : manual_pages
   section = page.split('.')[1]
   if lowdown.found()
     custom_target(page, input: page + '.md', output: page,
-                  command: [lowdown, '-s', '-Tman', '--out-no-smarty', '-o', '@OUTPUT@',
+                  command: [lowdown, '-s', '-Tman', '--out-no-smarty', '--parse-no-intraemph',
+                            '-o', '@OUTPUT@',
                             '-M', 'title=' + name, '-M', 'section=' + section, '-M', 'date= ',
                             '-M', 'source=ofi_weft ' + meson.project_version(), '@INPUT@'],
                   install: true, install_dir: get_option('mandir') / 'man' + section)
