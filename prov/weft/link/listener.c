@@ -166,6 +166,7 @@ static int weft_listener_enlist(struct weft_listener *listener)
 		return ret;
 	weft_socket_adopt_listener(core, listener->pep);
 	weft_listener_keep_spare(listener);
+	weft_notices_rest(&listener->notices);
 	core->unwatched += fd < 0;
 	weft_list_append(&core->listeners, &listener->node);
 	/* Now, so that the first message does not wait for the core to grow its pools. */

@@ -1,4 +1,4 @@
-/* Listeners and endpoints. A port is a place in a table, and every request must be accepted. */
+/* Listeners and endpoints. A port is a place in a table, and no request fails. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -85,6 +85,12 @@ static int listener_listen(struct fid_pep *pep)
 	return port < PORTS ? 0 : -FI_EADDRINUSE;
 }
 
+/* The dialer is left to its deadline. */
+static int listener_reject(struct fid_pep *pep, struct fid *request, const void *data, size_t size)
+{
+	return 0;
+}
+
 static int listener_bind(struct fid *fid, struct fid *eq, uint64_t flags)
 {
 	listener_of(fid)->eq = NULL_OWNER(eq, struct null_queue, fid);
@@ -110,7 +116,8 @@ int null_passive_ep(struct fid_fabric *fabric, struct fi_info *info, struct fid_
 				     .bind = listener_bind };
 	static struct fi_ops_cm cm = { .size = sizeof(cm),
 				       .getname = listener_name,
-				       .listen = listener_listen };
+				       .listen = listener_listen,
+				       .reject = listener_reject };
 	struct null_listener *listener = null_allocate(sizeof(*listener));
 
 	listener->pep = (struct fid_pep){ { FI_CLASS_PEP, context, &ops }, &option_ops, &cm };
