@@ -12,7 +12,8 @@ weft_system_sources = files(
   'util/os.c', 'weft/link/doorbell.c', 'weft/engine/service.c', 'weft/engine/exit.c',
 )
 weft_sources = files(
-  'util/hash.c', 'util/heap.c', 'util/idmap.c', 'util/pool.c', 'util/wheel.c',
+  'util/hash.c', 'util/heap.c', 'util/idmap.c', 'util/iov.c', 'util/lock.c',
+  'util/pool.c', 'util/wheel.c',
   'weft/base/cause.c', 'weft/base/params.c',
   'weft/wire/addr.c', 'weft/wire/frame.c', 'weft/wire/hello.c',
   'weft/link/completion.c', 'weft/link/core.c', 'weft/link/discover.c', 'weft/link/link.c',

@@ -39,33 +39,24 @@ static inline struct iovec weft_iov_at(const struct iovec *iov, size_t offset)
 	return (struct iovec){ (char *)iov->iov_base + offset, iov->iov_len - offset };
 }
 
+void weft_iov_gather_parts(void *to, const struct iovec *iov, size_t offset, size_t size);
+void weft_iov_scatter_parts(const struct iovec *iov, size_t offset, const void *from, size_t size);
+
 static inline void weft_iov_gather(void *to, const struct iovec *iov, size_t offset, size_t size)
 {
-	if (weft_likely(size && offset + size <= iov->iov_len)) {
+	if (weft_likely(size && offset + size <= iov->iov_len))
 		weft_copy(to, (const char *)iov->iov_base + offset, size);
-		return;
-	}
-	for (size_t done = 0, part; done < size; done += part) {
-		struct iovec run = weft_iov_at(iov, offset + done);
-
-		part = weft_min(run.iov_len, size - done);
-		weft_copy((char *)to + done, run.iov_base, part);
-	}
+	else if (size)
+		weft_iov_gather_parts(to, iov, offset, size);
 }
 
 static inline void weft_iov_scatter(const struct iovec *iov, size_t offset, const void *from,
 				    size_t size)
 {
-	if (weft_likely(size && offset + size <= iov->iov_len)) {
+	if (weft_likely(size && offset + size <= iov->iov_len))
 		weft_copy((char *)iov->iov_base + offset, from, size);
-		return;
-	}
-	for (size_t done = 0, part; done < size; done += part) {
-		struct iovec run = weft_iov_at(iov, offset + done);
-
-		part = weft_min(run.iov_len, size - done);
-		weft_copy(run.iov_base, (const char *)from + done, part);
-	}
+	else if (size)
+		weft_iov_scatter_parts(iov, offset, from, size);
 }
 
 /* Cuts the vector to size bytes and drops empty elements. Returns the number left. */

@@ -4,7 +4,7 @@ if not criterion.found()
 endif
 
 unit_subjects = []
-foreach name : ['util/hash', 'util/heap', 'util/idmap', 'util/pool', 'util/wheel',
+foreach name : ['util/hash', 'util/heap', 'util/idmap', 'util/iov', 'util/pool', 'util/wheel',
                 'weft/base/cause', 'weft/base/params', 'weft/proto/arithmetic',
                 'weft/wire/addr', 'weft/wire/frame', 'weft/wire/hello']
   unit_subjects += files('../../prov' / name + '.c')

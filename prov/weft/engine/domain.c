@@ -8,7 +8,6 @@ int weft_domain_open(struct weft_domain *domain, const struct fi_info *info)
 
 	if (ret)
 		return ret;
-	pthread_mutex_init(&domain->lock, NULL);
 	domain->prompt = info->domain_attr->data_progress == FI_PROGRESS_AUTO;
 	weft_pool_init(&domain->receives, sizeof(struct weft_receive), NULL);
 	weft_list_init(&domain->endpoints);
@@ -27,5 +26,4 @@ void weft_domain_close(struct weft_domain *domain)
 	if (lost)
 		weft_warn(FI_LOG_DOMAIN, "%zu receives leaked\n", lost);
 	weft_hub_close(&domain->hub);
-	pthread_mutex_destroy(&domain->lock);
 }

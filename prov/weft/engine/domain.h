@@ -8,9 +8,10 @@
 #include "engine/service.h"
 #include "peer/hub.h"
 #include "peer/pump.h"
+#include "util/lock.h"
 
 struct weft_domain {
-	pthread_mutex_t lock;
+	struct weft_lock lock;
 	atomic_bool
 		attended;   /* the application has made progress since the service thread looked */
 	atomic_bool prompt; /* it relies on the thread for progress, so naps are short */
@@ -32,7 +33,7 @@ void weft_domain_close(struct weft_domain *domain);
 
 static inline void weft_domain_enter(struct weft_domain *domain)
 {
-	pthread_mutex_lock(&domain->lock);
+	weft_lock(&domain->lock);
 }
 
 /* Finishes what the call has set going, and releases the lock. */
@@ -40,11 +41,11 @@ static inline void weft_domain_leave(struct weft_domain *domain)
 {
 	weft_pump_ready(&domain->hub);
 	if (weft_likely(!domain->hub.alarm)) {
-		pthread_mutex_unlock(&domain->lock);
+		weft_unlock(&domain->lock);
 		return;
 	}
 	domain->hub.alarm = false;
-	pthread_mutex_unlock(&domain->lock);
+	weft_unlock(&domain->lock);
 	weft_service_wake(domain);
 }
 

@@ -1,37 +1,39 @@
 #include "engine/exit.h"
 
-#include <time.h>
 #include <unistd.h>
 
 #include "engine/close.h"
 
-static pthread_mutex_t weft_exit_lock = PTHREAD_MUTEX_INITIALIZER;
+static struct weft_lock weft_exit_lock;
 static struct weft_list weft_exit_domains = { &weft_exit_domains, &weft_exit_domains };
 static _Atomic pid_t weft_exit_process; /* the last to open a domain */
 
 void weft_exit_enlist(struct weft_domain *domain)
 {
-	pthread_mutex_lock(&weft_exit_lock);
+	weft_lock(&weft_exit_lock);
 	weft_list_append(&weft_exit_domains, &domain->service.node);
 	weft_exit_process = domain->service.process;
-	pthread_mutex_unlock(&weft_exit_lock);
+	weft_unlock(&weft_exit_lock);
 }
 
 void weft_exit_delist(struct weft_domain *domain)
 {
-	pthread_mutex_lock(&weft_exit_lock);
+	weft_lock(&weft_exit_lock);
 	weft_list_remove(&domain->service.node);
-	pthread_mutex_unlock(&weft_exit_lock);
+	weft_unlock(&weft_exit_lock);
 }
 
 /* A signal handler may call exit while its thread holds the lock. */
-static bool weft_exit_try_lock(pthread_mutex_t *lock)
+static bool weft_exit_try_lock(struct weft_lock *lock)
 {
-	struct timespec deadline;
+	uint64_t deadline = weft_os_now() + WEFT_SECOND;
 
-	clock_gettime(CLOCK_REALTIME, &deadline);
-	deadline.tv_sec++;
-	return !pthread_mutex_timedlock(lock, &deadline);
+	while (!weft_lock_try(lock)) {
+		if (weft_os_now() >= deadline)
+			return false;
+		weft_os_pause(10 * WEFT_US);
+	}
+	return true;
 }
 
 static void weft_exit_begin(struct weft_domain *domain)
@@ -80,5 +82,5 @@ static __attribute__((destructor)) void weft_exit(void)
 		weft_exit_finish(weft_owner(node, struct weft_domain, service.node));
 	weft_list_each (node, &weft_exit_domains)
 		weft_service_halt(weft_owner(node, struct weft_domain, service.node));
-	pthread_mutex_unlock(&weft_exit_lock);
+	weft_unlock(&weft_exit_lock);
 }

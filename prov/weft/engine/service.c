@@ -103,11 +103,11 @@ static void *weft_service_run(void *arg)
 		uint64_t time, hold;
 
 		domain->handed_over = false;
-		pthread_mutex_lock(&domain->lock);
+		weft_lock(&domain->lock);
 		time = weft_progress_unattended(domain);
 		fruitless = activity == domain->activity ? fruitless + 1 : 0;
 		activity = domain->activity;
-		pthread_mutex_unlock(&domain->lock);
+		weft_unlock(&domain->lock);
 		if (fruitless > WEFT_FRUITLESS_MAX)
 			weft_service_sleep(&hub->core, false, WEFT_HOLD_MAX);
 		hold = weft_service_watch(hub);

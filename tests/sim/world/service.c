@@ -39,9 +39,9 @@ static void take_turn(struct sim_service *service)
 	uint64_t sleep;
 
 	service->woken = false;
-	sim_check(!pthread_mutex_trylock(&service->domain->lock), "pauses with its lock held");
+	sim_check(weft_lock_try(&service->domain->lock), "pauses with its lock held");
 	sleep = weft_progress_unattended(service->domain);
-	pthread_mutex_unlock(&service->domain->lock);
+	weft_unlock(&service->domain->lock);
 	service->due = sleep == SIM_NEVER ? SIM_NEVER : sim_now + sleep;
 	service->turns = sleep ? 0 : service->turns + 1;
 	sim_check(service->turns < RESTLESS_TURNS, "the service thread never sleeps");

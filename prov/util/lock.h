@@ -1,0 +1,47 @@
+/*
+ * A lock that costs one instruction each way when nobody else wants it, where a pthread mutex costs
+ * thirty. It is not recursive. A zeroed one is free.
+ */
+#ifndef WEFT_LOCK_H
+#define WEFT_LOCK_H
+
+#include <stdatomic.h>
+#include <stdbool.h>
+
+#include "util/list.h"
+
+enum weft_lock_state {
+	WEFT_LOCK_FREE,
+	WEFT_LOCK_HELD,
+	WEFT_LOCK_WANTED,
+};
+
+struct weft_lock {
+	atomic_uint state;
+};
+
+void weft_lock_wait(struct weft_lock *lock);
+void weft_lock_wake(struct weft_lock *lock);
+
+static inline bool weft_lock_try(struct weft_lock *lock)
+{
+	unsigned state = WEFT_LOCK_FREE;
+
+	return atomic_compare_exchange_strong_explicit(&lock->state, &state, WEFT_LOCK_HELD,
+						       memory_order_acquire, memory_order_relaxed);
+}
+
+static inline void weft_lock(struct weft_lock *lock)
+{
+	if (weft_unlikely(!weft_lock_try(lock)))
+		weft_lock_wait(lock);
+}
+
+static inline void weft_unlock(struct weft_lock *lock)
+{
+	if (weft_unlikely(atomic_exchange_explicit(&lock->state, WEFT_LOCK_FREE,
+						   memory_order_release) == WEFT_LOCK_WANTED))
+		weft_lock_wake(lock);
+}
+
+#endif
