@@ -8,7 +8,6 @@
 
 /* The words of each rank's window in part_atomics. */
 enum {
-	TICKETS,
 	LOCK,
 	GUARDED,
 	SUMS,
@@ -68,19 +67,33 @@ static int64_t fetch(MPI_Win window, int word, MPI_Op op, int64_t operand)
 }
 
 /* Each ticket must be drawn exactly once. */
-static void draw_tickets(const struct job *job, MPI_Win window)
+static void draw_tickets(const struct job *job)
 {
 	int count = ROUNDS * job->ranks, *drawn = job_alloc(count * sizeof(*drawn));
+	int64_t *next = job_alloc(sizeof(*next));
+	MPI_Info hints;
+	MPI_Win window;
 
+	/* Without both hints MPICH emulates atomics with messages. */
+	MPI_Info_create(&hints);
+	MPI_Info_set(hints, "disable_shm_accumulate", "true");
+	MPI_Info_set(hints, "which_accumulate_ops", "sum");
+	MPI_Win_create(next, sizeof(*next), sizeof(*next), hints, MPI_COMM_WORLD, &window);
+	MPI_Info_free(&hints);
+	MPI_Win_lock_all(0, window);
 	for (int i = 0; i < ROUNDS; i++) {
-		int64_t ticket = fetch(window, TICKETS, MPI_SUM, 1);
+		int64_t ticket = fetch(window, 0, MPI_SUM, 1);
 
 		expect(ticket >= 0 && ticket < count);
 		drawn[ticket]++;
 	}
+	MPI_Win_unlock_all(window);
+	MPI_Win_free(&window);
+
 	MPI_Allreduce(MPI_IN_PLACE, drawn, count, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
 	for (int i = 0; i < count; i++)
 		expect(drawn[i] == 1);
+	free(next);
 	free(drawn);
 }
 
@@ -121,17 +134,12 @@ static void accumulate(const struct job *job, MPI_Win window)
 void part_atomics(const struct job *job)
 {
 	int64_t *words = job_alloc(WORD_COUNT * sizeof(*words));
-	MPI_Info hints;
 	MPI_Win window;
 
-	/* Without this hint MPICH emulates atomics with messages. */
-	MPI_Info_create(&hints);
-	MPI_Info_set(hints, "disable_shm_accumulate", "true");
-	MPI_Win_create(words, WORD_COUNT * sizeof(*words), sizeof(*words), hints, MPI_COMM_WORLD,
-		       &window);
-	MPI_Info_free(&hints);
+	draw_tickets(job);
+	MPI_Win_create(words, WORD_COUNT * sizeof(*words), sizeof(*words), MPI_INFO_NULL,
+		       MPI_COMM_WORLD, &window);
 	MPI_Win_lock_all(0, window);
-	draw_tickets(job, window);
 	/* On one host, Open MPI 4.1 crashes in a compare-and-swap on the caller's own window. */
 	if (job->rank != 0)
 		increment_under_lock(job, window);
