@@ -5,7 +5,7 @@ endif
 
 unit_subjects = []
 foreach name : ['util/hash', 'util/heap', 'util/idmap', 'util/iov', 'util/pool', 'util/wheel',
-                'weft/base/cause', 'weft/base/params', 'weft/proto/arithmetic',
+                'weft/base/cause', 'weft/base/params', 'weft/peer/conn', 'weft/proto/arithmetic',
                 'weft/wire/addr', 'weft/wire/frame', 'weft/wire/hello']
   unit_subjects += files('../../prov' / name + '.c')
 endforeach
@@ -13,7 +13,7 @@ endforeach
 # libfabric is not linked: fakes.c has the three functions that these modules call.
 unit_test = executable('unit_test', unit_subjects,
                        files('fakes.c', 'addr.c', 'arithmetic.c', 'arithmetic_small.c', 'cause.c',
-                             'frame.c', 'hash.c', 'heap.c', 'hello.c', 'idmap.c', 'iov.c',
+                             'conn.c', 'frame.c', 'hash.c', 'heap.c', 'hello.c', 'idmap.c', 'iov.c',
                              'list.c', 'params.c', 'pool.c', 'wheel.c'),
                        include_directories: weft_include,
                        dependencies: [criterion, libibverbs, threads, cc.find_library('m'),
