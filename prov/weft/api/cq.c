@@ -117,8 +117,9 @@ static void weft_cq_give_error_data(struct weft_fid_cq *cq,
 
 		size = weft_min(size, result->err_data_size);
 		memcpy(data, cq->error_data, size);
-		if (completion->cause != FI_WEFT_NO_SOURCE)
-			data[size ? size - 1 : 0] = '\0';
+		/* Some callers that expect a miss or a cancel do not initialize the entry. */
+		if (size && completion->cause != FI_WEFT_NO_SOURCE)
+			data[size - 1] = '\0';
 	} else {
 		result->err_data = size ? cq->error_data : NULL;
 	}
@@ -170,8 +171,10 @@ static const char *weft_cq_strerror(struct fid_cq *fid, int cause, const void *d
 		text = own;
 		room = sizeof(own);
 	}
+	/* An error without data leaves an earlier one's words in the caller's buffer. */
 	if (!data || cause == FI_WEFT_NO_SOURCE ||
-	    strncmp(data, WEFT_PEER_PREFIX, strlen(WEFT_PEER_PREFIX)) != 0)
+	    strncmp(data, WEFT_PEER_PREFIX, strlen(WEFT_PEER_PREFIX)) != 0 ||
+	    !strstr(data, weft_cause_words(cause)))
 		return weft_cause_text(cause, text, room);
 	if (text != data)
 		snprintf(text, room, "%s", (const char *)data);
