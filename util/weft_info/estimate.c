@@ -12,7 +12,6 @@
 #include "report.h"
 #include "text.h"
 #include "util/list.h"
-#include "wire/packet.h"
 
 #define PAGE 4096
 /* Measured: what the core and the provider keep for one connection, beside its receive buffers. */
@@ -38,9 +37,7 @@ static uint64_t receive_buffers(const struct weft_params *params, const struct w
 static struct needs estimate(const struct weft_params *params, const struct weft_traits *traits,
 			     const struct trial *trial, uint64_t peers)
 {
-	size_t eager =
-		params->eager_limit == WEFT_PARAM_AUTO ? traits->eager_limit : params->eager_limit;
-	uint64_t buffer = weft_max(eager + WEFT_PACKET_OVERHEAD, WEFT_PACKET_MIN);
+	uint64_t buffer = weft_traits_packet_size(traits, params);
 	uint64_t buffers = receive_buffers(params, traits, peers);
 	struct needs needs = { .descriptors =
 				       trial->failure ? USUAL_DESCRIPTORS : trial->descriptors };

@@ -73,8 +73,7 @@ void protocols_report(const struct weft_params *params, const struct weft_traits
 {
 	const char *eager = params->packing ? "copied; those sent back to back share a packet"
 					    : "copied, each in a packet of its own";
-	size_t limit =
-		params->eager_limit == WEFT_PARAM_AUTO ? traits->eager_limit : params->eager_limit;
+	size_t limit = weft_traits_eager_limit(traits, params);
 
 	report_section("protocols", text_format("Protocols over %s", traits->name), REPORT_TABLE);
 	protocol_report("inject", WEFT_INJECT_SIZE, "eager", eager);

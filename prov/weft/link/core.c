@@ -10,8 +10,6 @@
 #include "link/discover.h"
 #include "link/opener.h"
 #include "util/os.h"
-#include "wire/hello.h"
-#include "wire/packet.h"
 
 #define WEFT_DEVICE_CQ_SIZE 65535
 #define WEFT_DEVICE_CQ_MIN 256
@@ -73,11 +71,8 @@ static void weft_core_init_pools(struct weft_core *core, const struct weft_param
 {
 	const struct weft_pool_hooks hooks = { weft_core_attach_slab, weft_core_detach_slab, core };
 	const struct weft_pool_hooks *pinned = weft_core_needs_descriptors(core) ? &hooks : NULL;
-	size_t eager = params->eager_limit == WEFT_PARAM_AUTO ? core->traits.eager_limit
-							      : params->eager_limit;
 
-	core->packet_size = weft_max(eager + WEFT_PACKET_OVERHEAD, WEFT_PACKET_MIN) /
-			    WEFT_HELLO_PACKET_UNIT * WEFT_HELLO_PACKET_UNIT;
+	core->packet_size = weft_traits_packet_size(&core->traits, params);
 	weft_pool_init(&core->receives, sizeof(struct weft_buffer) + core->packet_size, pinned);
 	weft_pool_init(&core->reads, sizeof(struct weft_read), NULL);
 	weft_packet_pools_init(core, pinned);

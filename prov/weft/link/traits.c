@@ -4,6 +4,10 @@
 
 #include <rdma/fabric.h>
 
+#include "util/list.h"
+#include "wire/hello.h"
+#include "wire/packet.h"
+
 /* A built-in provider's major version is libfabric's, as 100 * major + minor. */
 #define WEFT_TCP_TAKES_OVER_NET 118
 #define WEFT_VERBS_RESOLVES_LATER 200
@@ -26,8 +30,9 @@ static const struct weft_traits weft_verbs = {
 static const struct weft_traits weft_tcp = {
 	.name = "tcp",
 	.eager_limit = 64 << 10,
+	.packed_bytes = 128 << 10,
 	.window_bytes = 4 << 20,
-	.read_chunk = 4 << 20,
+	.read_chunk = 1 << 20,
 	.send_depth = 256,
 	.window = 256,
 	.link_receives = 4,
@@ -53,4 +58,18 @@ bool weft_traits_find(const char *name, unsigned version, struct weft_traits *tr
 		return false;
 	}
 	return true;
+}
+
+size_t weft_traits_eager_limit(const struct weft_traits *traits, const struct weft_params *params)
+{
+	return params->eager_limit == WEFT_PARAM_AUTO ? traits->eager_limit : params->eager_limit;
+}
+
+size_t weft_traits_packet_size(const struct weft_traits *traits, const struct weft_params *params)
+{
+	size_t eager = weft_traits_eager_limit(traits, params);
+	size_t payload = weft_max(eager, weft_min(2 * eager, traits->packed_bytes));
+
+	return weft_max(payload + WEFT_PACKET_OVERHEAD, WEFT_PACKET_MIN) / WEFT_HELLO_PACKET_UNIT *
+	       WEFT_HELLO_PACKET_UNIT;
 }

@@ -5,9 +5,12 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "base/params.h"
+
 struct weft_traits {
 	const char *name;
 	size_t eager_limit;     /* the default */
+	size_t packed_bytes;    /* up to here, a packet has room for two eager messages */
 	size_t window_bytes;    /* of buffers that one peer's unacknowledged packets may take */
 	size_t read_chunk;      /* bytes in one RMA read */
 	unsigned send_depth;    /* sends and reads in flight on a link */
@@ -25,5 +28,9 @@ struct weft_traits {
 
 /* version is fi_fabric_attr.prov_version. Returns false for a core that we do not run on. */
 bool weft_traits_find(const char *name, unsigned version, struct weft_traits *traits);
+
+/* What follows from the traits and FI_OFI_WEFT_EAGER_LIMIT. */
+size_t weft_traits_eager_limit(const struct weft_traits *traits, const struct weft_params *params);
+size_t weft_traits_packet_size(const struct weft_traits *traits, const struct weft_params *params);
 
 #endif

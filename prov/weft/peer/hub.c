@@ -11,8 +11,7 @@ int weft_hub_open(struct weft_hub *hub, const struct fi_info *info)
 	ret = weft_core_open(&hub->core, info, &hub->params);
 	if (ret)
 		return ret;
-	hub->eager_limit = hub->params.eager_limit == WEFT_PARAM_AUTO ? hub->core.traits.eager_limit
-								      : hub->params.eager_limit;
+	hub->eager_limit = weft_traits_eager_limit(&hub->core.traits, &hub->params);
 	hub->epoch = 1;
 	hub->read_at = weft_os_now();
 	hub->now = WEFT_SECOND;
