@@ -22,9 +22,10 @@ static inline bool weft_muffler_allows(struct weft_muffler *muffler, uint64_t no
 		return false;
 	}
 	muffler->rested_at = weft_max(muffler->rested_at, now) + WEFT_SECOND;
-	if (muffler->muffled)
-		weft_warn(FI_LOG_EP_CTRL, "%zu lines like the next were left out\n",
-			  muffler->muffled);
+	if (!muffler->muffled)
+		return true;
+	weft_warn(FI_LOG_EP_CTRL, "%zu lines like the next were left out\n", muffler->muffled);
+	muffler->rested_at += WEFT_SECOND;
 	muffler->muffled = 0;
 	return true;
 }
