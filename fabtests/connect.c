@@ -171,6 +171,7 @@ static void listener_starts_after_the_deadline(void)
 
 	open_endpoint(late, NULL);
 	make_known(late, client);
+	actor_await(late);
 	post(client, SEND, late, 2, .size = 8);
 	post(late, RECEIVE, client, 2, .size = 8, .first = 2);
 	finish_both(client, late);
