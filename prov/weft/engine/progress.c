@@ -26,7 +26,7 @@ static inline void weft_progress_packet(struct weft_core *core, struct weft_peer
 					struct weft_buffer *buffer)
 {
 	weft_dispatch(peer, buffer);
-	weft_buffer_release(core, buffer);
+	weft_buffer_release_soon(core, buffer);
 }
 
 static inline void weft_progress_completion(struct weft_core *core,

@@ -76,6 +76,7 @@ static __attribute__((noinline)) size_t weft_completions_recall(struct weft_core
 size_t weft_completions_read(struct weft_core *core,
 			     struct fi_cq_msg_entry entries[WEFT_COMPLETION_BATCH])
 {
+	weft_shared_release_spent(core);
 	return weft_likely(weft_list_empty(&core->rescued))
 		       ? weft_completions_poll(core, entries)
 		       : weft_completions_recall(core, entries);

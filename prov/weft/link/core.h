@@ -19,6 +19,7 @@
 
 #define WEFT_PACKET_CLASSES 4
 
+struct weft_buffer;
 struct weft_link;
 
 enum weft_work_kind {
@@ -36,8 +37,9 @@ struct weft_work {
 /* The shared receive context, if there is one. */
 struct weft_shared {
 	struct fid_ep *ep;
-	struct weft_list posted; /* in the order that the core takes them */
-	struct weft_list taken;  /* overtaken by a later one, so filling or lost with a link */
+	struct weft_list posted;   /* in the order that the core takes them */
+	struct weft_list taken;    /* overtaken by a later one, so filling or lost with a link */
+	struct weft_buffer *spent; /* to be posted again at the next poll */
 	size_t posted_count;
 	size_t taken_count;
 	size_t wanted;

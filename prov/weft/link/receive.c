@@ -29,6 +29,7 @@ void weft_shared_close(struct weft_core *core)
 {
 	struct weft_list *node;
 
+	weft_shared_release_spent(core);
 	if (core->shared.ep)
 		fi_close(&core->shared.ep->fid);
 	weft_list_splice(&core->shared.posted, &core->shared.taken);
@@ -76,6 +77,7 @@ int weft_shared_fill(struct weft_core *core)
 		return 0;
 	core->shared.wanted =
 		weft_min(traits->shared_base + traits->shared_step * core->links.used, most);
+	weft_shared_release_spent(core);
 	while (weft_shared_is_short(core)) {
 		struct weft_buffer *buffer = weft_buffer_get(core, NULL);
 

@@ -34,4 +34,24 @@ int weft_link_provide(struct weft_link *link);
 
 void weft_buffer_release(struct weft_core *core, struct weft_buffer *buffer);
 
+static inline void weft_shared_release_spent(struct weft_core *core)
+{
+	struct weft_buffer *buffer = core->shared.spent;
+
+	if (buffer) {
+		core->shared.spent = NULL;
+		weft_buffer_release(core, buffer);
+	}
+}
+
+/* The latest shared buffer waits, so that posting it does not delay the answer to its packet. */
+static inline void weft_buffer_release_soon(struct weft_core *core, struct weft_buffer *buffer)
+{
+	weft_shared_release_spent(core);
+	if (buffer->work.link)
+		weft_buffer_release(core, buffer);
+	else
+		core->shared.spent = buffer;
+}
+
 #endif
