@@ -28,30 +28,28 @@ static inline void weft_cq_copy_entry(void *to, const struct fi_cq_tagged_entry 
 		memcpy(to, entry, sizeof(struct fi_cq_data_entry));
 }
 
-static inline ssize_t weft_cq_take(struct weft_fid_cq *cq, char *entries, size_t room,
-				   fi_addr_t *sources)
+static weft_inline ssize_t weft_cq_take(struct weft_fid_cq *cq, char *entries, size_t room,
+					fi_addr_t *sources)
 {
-	const struct weft_completion *completion;
-	size_t count = 0;
+	const struct weft_completion *completion = weft_cq_peek(&cq->queue);
+	size_t count = 0, size = cq->entry_size;
 
-	for (; (completion = weft_cq_peek(&cq->queue)) && count < room; count++) {
-		if (weft_unlikely(completion->cause))
-			break;
-		weft_cq_copy_entry(entries + count * cq->entry_size, &completion->entry,
-				   cq->entry_size);
-		if (sources)
-			sources[count] = completion->source;
-		weft_cq_pop(&cq->queue);
-	}
-	if (count)
-		return (ssize_t)count;
 	if (!completion)
 		return -FI_EAGAIN;
-	return completion->cause ? -FI_EAVAIL : 0;
+	if (weft_unlikely(completion->cause))
+		return -FI_EAVAIL;
+	for (room = weft_min(room, cq->queue.count); count < room && !completion->cause;
+	     completion = weft_cq_at(&cq->queue, ++count)) {
+		weft_cq_copy_entry(entries + count * size, &completion->entry, size);
+		if (sources)
+			sources[count] = completion->source;
+	}
+	weft_cq_drop(&cq->queue, count);
+	return (ssize_t)count;
 }
 
-static inline ssize_t weft_cq_read_any(struct weft_fid_cq *cq, void *entries, size_t room,
-				       fi_addr_t *sources)
+static weft_inline ssize_t weft_cq_read_any(struct weft_fid_cq *cq, void *entries, size_t room,
+					    fi_addr_t *sources)
 {
 	struct weft_domain *domain = cq->waitable.domain;
 	ssize_t ret;
@@ -155,7 +153,7 @@ static ssize_t weft_cq_read_error(struct fid_cq *fid, struct fi_cq_err_entry *re
 	completion = weft_cq_peek(&cq->queue);
 	if (completion && completion->cause) {
 		weft_cq_give_error(cq, completion, result);
-		weft_cq_pop(&cq->queue);
+		weft_cq_drop(&cq->queue, 1);
 		ret = 1;
 	}
 	weft_domain_leave(cq->waitable.domain);

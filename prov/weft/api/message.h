@@ -9,8 +9,7 @@
 /* Receives complete when their data is in place, and always report CQ data. */
 #define WEFT_RECEIVE_FLAGS (FI_COMPLETION | FI_MORE | FI_REMOTE_CQ_DATA | WEFT_LEVEL_FLAGS)
 
-static inline __attribute__((always_inline)) ssize_t weft_message_send(struct fid_ep *fid,
-								       struct weft_request request)
+static weft_inline ssize_t weft_message_send(struct fid_ep *fid, struct weft_request request)
 {
 	struct weft_endpoint *endpoint = &weft_ep(fid)->engine;
 	int ret = weft_ep_prepare(&request);

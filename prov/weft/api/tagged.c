@@ -50,9 +50,9 @@ static ssize_t weft_tagged_recvmsg(struct fid_ep *ep, const struct fi_msg_tagged
 	return weft_message_receive(ep, &wish);
 }
 
-static inline __attribute__((always_inline)) ssize_t
-weft_tagged_send_any(struct fid_ep *ep, const struct iovec *iov, size_t count, uint64_t data,
-		     fi_addr_t addr, uint64_t tag, void *context, uint64_t flags)
+static weft_inline ssize_t weft_tagged_send_any(struct fid_ep *ep, const struct iovec *iov,
+						size_t count, uint64_t data, fi_addr_t addr,
+						uint64_t tag, void *context, uint64_t flags)
 {
 	return weft_message_send(
 		ep, (struct weft_request){ .iov = iov,

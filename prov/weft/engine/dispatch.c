@@ -24,7 +24,8 @@ static int (*const weft_handlers[WEFT_FRAME_TYPES])(struct weft_peer *,
 };
 
 /* If a frame cannot be taken, the packet's replay resumes with that frame. */
-static inline int weft_dispatch_frames(struct weft_peer *peer, const struct weft_buffer *buffer)
+static weft_inline int weft_dispatch_frames(struct weft_peer *peer,
+					    const struct weft_buffer *buffer)
 {
 	const uint8_t *start = buffer->bytes + WEFT_PACKET_HEADER,
 		      *end = buffer->bytes + buffer->size;
@@ -50,8 +51,8 @@ static inline int weft_dispatch_frames(struct weft_peer *peer, const struct weft
 	return 0;
 }
 
-static inline int weft_dispatch_body(struct weft_peer *peer, const struct weft_buffer *buffer,
-				     uint32_t sequence)
+static weft_inline int weft_dispatch_body(struct weft_peer *peer, const struct weft_buffer *buffer,
+					  uint32_t sequence)
 {
 	int32_t ahead = weft_sequence_distance(peer->stream.expected, sequence);
 	int cause;

@@ -37,7 +37,7 @@ static inline void weft_domain_enter(struct weft_domain *domain)
 }
 
 /* Finishes what the call has set going, and releases the lock. */
-static inline void weft_domain_leave(struct weft_domain *domain)
+static weft_inline void weft_domain_leave(struct weft_domain *domain)
 {
 	weft_pump_ready(&domain->hub);
 	if (weft_likely(!domain->hub.alarm)) {

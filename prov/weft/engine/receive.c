@@ -102,9 +102,9 @@ static __attribute__((noinline)) void weft_receive_fail(struct weft_endpoint *en
 	weft_counter_count(outlet->counter, cause == FI_WEFT_NO_SOURCE);
 }
 
-static inline __attribute__((always_inline)) void
-weft_receive_complete(struct weft_endpoint *endpoint, struct weft_receive *receive,
-		      const struct weft_arrival *arrival, int cause)
+static weft_inline void weft_receive_complete(struct weft_endpoint *endpoint,
+					      struct weft_receive *receive,
+					      const struct weft_arrival *arrival, int cause)
 {
 	const struct weft_outlet *outlet = weft_receive_outlet(endpoint);
 	struct weft_receive *parent = receive->parent;

@@ -33,8 +33,8 @@ static inline uint64_t weft_transmit_message_kind(const struct weft_envelope *en
 }
 
 /* A short message with nothing to wait for is over before the call returns, and needs no op. */
-static inline __attribute__((always_inline)) int
-weft_transmit_message(struct weft_endpoint *endpoint, const struct weft_request *request)
+static weft_inline int weft_transmit_message(struct weft_endpoint *endpoint,
+					     const struct weft_request *request)
 {
 	const struct weft_outlet *outlet = &endpoint->port.outlets[WEFT_OUTLET_SEND];
 	struct weft_peer *peer = weft_port_slot(&endpoint->port, request->addr);

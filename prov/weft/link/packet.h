@@ -37,7 +37,7 @@ static inline size_t weft_packet_pool(const struct weft_core *core, size_t size)
 /* When *pool cannot grow: takes a packet from a pool of longer ones, and tells which. */
 struct weft_packet *weft_packet_borrow(struct weft_core *core, size_t *pool);
 
-static inline struct weft_packet *weft_packet_get(struct weft_core *core, size_t size)
+static weft_inline struct weft_packet *weft_packet_get(struct weft_core *core, size_t size)
 {
 	size_t pool = weft_packet_pool(core, size);
 	struct weft_packet *packet = weft_pool_get(&core->packets[pool]);

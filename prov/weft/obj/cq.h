@@ -59,11 +59,17 @@ static inline const struct weft_completion *weft_cq_peek(const struct weft_cq *c
 	return cq->count ? &cq->ring[cq->head] : NULL;
 }
 
-static inline void weft_cq_pop(struct weft_cq *cq)
+static inline const struct weft_completion *weft_cq_at(const struct weft_cq *cq, size_t position)
 {
-	cq->room++;
+	return &cq->ring[(cq->head + position) & cq->mask];
+}
+
+static inline void weft_cq_drop(struct weft_cq *cq, size_t count)
+{
+	cq->room += count;
+	cq->count -= count;
 	/* Starting over keeps a large ring's few live entries in the cache. */
-	cq->head = --cq->count ? (cq->head + 1) & cq->mask : 0;
+	cq->head = cq->count ? (cq->head + count) & cq->mask : 0;
 }
 
 #endif

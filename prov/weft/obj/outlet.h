@@ -21,8 +21,8 @@ struct weft_outlet {
 };
 
 /* Writes a success into a reserved entry. */
-static inline void weft_outlet_write(const struct weft_outlet *outlet,
-				     const struct fi_cq_tagged_entry *entry, fi_addr_t source)
+static weft_inline void weft_outlet_write(const struct weft_outlet *outlet,
+					  const struct fi_cq_tagged_entry *entry, fi_addr_t source)
 {
 	struct weft_completion *completion = weft_cq_push(outlet->cq);
 

@@ -84,7 +84,7 @@ void weft_stream_flush(struct weft_peer *peer)
 	}
 }
 
-static inline struct weft_packet *weft_stream_get_packet(struct weft_peer *peer, size_t size)
+static weft_inline struct weft_packet *weft_stream_get_packet(struct weft_peer *peer, size_t size)
 {
 	struct weft_packet *packet = weft_packet_get(&peer->hub->core, size);
 
@@ -115,7 +115,15 @@ static bool weft_stream_promote(struct weft_peer *peer, size_t size)
 	return true;
 }
 
-bool weft_stream_make_room(struct weft_peer *peer, size_t size)
+static inline bool weft_stream_is_full(const struct weft_peer *peer)
+{
+	const struct weft_stream *stream = &peer->stream;
+
+	return stream->next_sequence - stream->acked >= stream->window ||
+	       stream->bytes >= peer->hub->core.traits.window_bytes;
+}
+
+static __attribute__((noinline)) bool weft_stream_find_room(struct weft_peer *peer, size_t size)
 {
 	struct weft_stream *stream = &peer->stream;
 	size_t needed = WEFT_PACKET_HEADER + size;
@@ -128,8 +136,7 @@ bool weft_stream_make_room(struct weft_peer *peer, size_t size)
 			return true;
 		weft_stream_flush(peer);
 	}
-	if (weft_unlikely(stream->next_sequence - stream->acked >= stream->window ||
-			  stream->bytes >= peer->hub->core.traits.window_bytes)) {
+	if (weft_stream_is_full(peer)) {
 		peer->blocked = true;
 		return false;
 	}
@@ -139,6 +146,19 @@ bool weft_stream_make_room(struct weft_peer *peer, size_t size)
 		stream->open = weft_stream_get_packet(peer, needed);
 	return stream->open ||
 	       weft_peer_defer(peer, weft_packet_shortage(&peer->hub->core, needed));
+}
+
+bool weft_stream_make_room(struct weft_peer *peer, size_t size)
+{
+	struct weft_core *core = &peer->hub->core;
+	size_t needed = WEFT_PACKET_HEADER + size;
+
+	if (peer->stream.open || peer->pace.hold || weft_stream_is_full(peer) ||
+	    !core->packets[weft_packet_pool(core, needed)].free)
+		return weft_stream_find_room(peer, size);
+	/* A lone frame, which latency depends on. */
+	peer->stream.open = weft_stream_get_packet(peer, needed);
+	return true;
 }
 
 uint8_t *weft_stream_write(struct weft_peer *peer, const struct weft_frame *frame)

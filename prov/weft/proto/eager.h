@@ -16,9 +16,9 @@ static inline bool weft_eager_suits(const struct weft_peer *peer, size_t size, u
 }
 
 /* Returns as weft_stream_take does. */
-static inline __attribute__((always_inline)) bool
-weft_eager_write(struct weft_peer *peer, const struct weft_envelope *envelope,
-		 const struct iovec *iov, size_t size)
+static weft_inline bool weft_eager_write(struct weft_peer *peer,
+					 const struct weft_envelope *envelope,
+					 const struct iovec *iov, size_t size)
 {
 	uint8_t *place = weft_stream_take(peer, weft_envelope_size(envelope->flags) + size);
 
