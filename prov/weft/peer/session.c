@@ -89,6 +89,10 @@ void weft_session_end(struct weft_peer *peer, const struct weft_verdict *verdict
 	peer->stream = (struct weft_stream){ 0 };
 	peer->shortage = 0;
 	weft_list_remove(&peer->throttled);
+	/* A gap that has yet to be reported concerns that process, and no successor. */
+	if (peer->gap_due)
+		peer->gap = weft_session_incarnation(verdict->former);
+	peer->gap_due = false;
 	/* A session that never met its partner has nothing to be confused with. */
 	if (verdict->former)
 		peer->conn.local = weft_port_new_session(peer->port);

@@ -121,6 +121,26 @@ static bool no_silent_gap(unsigned round)
 	return !round;
 }
 
+static bool gap_is_not_inherited(unsigned round)
+{
+	struct actor *sender = script_start(0), *receiver = script_start(1);
+	struct op *lost;
+
+	script_deliver(sender, receiver, SMALL, MOMENT);
+	actor_impair(receiver);
+	receiver->process->silent_until = sim_now + 2 * SILENCE_TIMEOUT;
+	lost = op_send(sender, receiver->site, SMALL, 0, 0);
+	expect(!oracle_await(lost, MOMENT));
+	sim_connection_reset(sim_core.newest, SIM_NEVER, SIM_NEVER);
+	oracle_run(20 * SILENCE_TIMEOUT);
+	/* The old process comes back by its own dial, and then dies. */
+	script_deliver(receiver, sender, SMALL, WEFT_SECOND);
+	actor_kill(receiver, false);
+	oracle_run(20 * SILENCE_TIMEOUT);
+	script_deliver(sender, script_start(1), SMALL, WEFT_SECOND);
+	return false;
+}
+
 static bool held_frames_leave(unsigned round)
 {
 	struct actor *sender = script_start(0), *receiver = script_start(1);
@@ -180,6 +200,7 @@ const struct sim_case life_cases[] = {
 	{ "long_pause", long_pause, 2, false },
 	{ "flapping_link", flapping_link, 2, false },
 	{ "no_silent_gap", no_silent_gap, 2, false },
+	{ "gap_is_not_inherited", gap_is_not_inherited, 2, false },
 	{ "held_frames_leave", held_frames_leave, 2, false },
 	{ "close_drains", close_drains, 2, false },
 	{ "linger_is_bounded", linger_is_bounded, 4, false },
