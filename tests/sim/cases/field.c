@@ -126,6 +126,7 @@ static bool lost_send_buffers(unsigned round)
 	/* With shared receives, the doomed then take all that the device's queue has for sends. */
 	if (!strcmp(getenv("FI_OFI_WEFT_RECEIVE_MODE") ?: "", "shared"))
 		sim_set("CORE_CQ_SIZE", "2k");
+	sim_set("DIAL_TIMEOUT", "5ms");
 	hub = script_start(0);
 	healthy = script_start(1);
 	for (int wave = 0; wave < 3; wave++) {
