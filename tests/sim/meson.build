@@ -33,3 +33,13 @@ test('2000 random seeds', sim_random, args: ['0', '2000'], suite: 'sim', kwargs:
 test('named faults', sim_cases, suite: 'sim', kwargs: sim_test)
 test('every ordering', sim_walk, suite: 'sim', kwargs: sim_test)
 test('1000 simulated peers', sim_scale, args: '1000', suite: 'sim', kwargs: sim_test)
+
+if not criterion.found()
+  subdir_done()
+endif
+sim_api = executable('sim_api', api_test_sources, 'backend.c', include_directories: api_test_include,
+                     dependencies: [simulator, api_test_dependencies])
+foreach variant : ['verbs-1.17-shared', 'tcp-2.6-link']
+  test('api on simulated ' + variant, sim_api, args: ['--verbose', '--jobs', '8'], suite: 'sim',
+       env: {'IPATH_NO_BACKTRACE': '1', 'SIM_VARIANT': variant}, timeout: 300)
+endforeach
