@@ -26,7 +26,7 @@ weft_sources = files(
   'weft/peer/tally.c',
   'weft/proto/answer.c', 'weft/proto/arithmetic.c', 'weft/proto/atomic.c', 'weft/proto/eager.c',
   'weft/proto/rendezvous.c', 'weft/proto/rma.c', 'weft/proto/sink.c', 'weft/proto/source.c',
-  'weft/proto/target.c',
+  'weft/proto/small_float.c', 'weft/proto/target.c',
   'weft/engine/close.c', 'weft/engine/dispatch.c', 'weft/engine/domain.c', 'weft/engine/endpoint.c',
   'weft/engine/match.c', 'weft/engine/posted.c', 'weft/engine/progress.c', 'weft/engine/receive.c',
   'weft/engine/store.c', 'weft/engine/transmit.c', 'weft/engine/unexpected.c',

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-#include "util/list.h"
+#include "util/macros.h"
 #include "util/os.h"
 
 /*

@@ -1,6 +1,6 @@
 #include "util/heap.h"
 
-#include "util/list.h"
+#include "util/macros.h"
 #include "util/os.h"
 #include "util/poison.h"
 

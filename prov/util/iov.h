@@ -6,7 +6,7 @@
 #include <string.h>
 #include <sys/uio.h>
 
-#include "util/list.h"
+#include "util/macros.h"
 
 /* memcpy that allows NULL with size 0, and saves the call for the commonest small sizes. */
 static inline void weft_copy(void *to, const void *from, size_t size)

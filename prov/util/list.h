@@ -3,16 +3,8 @@
 #define WEFT_LIST_H
 
 #include <stdbool.h>
-#include <stddef.h>
 
-#define weft_likely(x) __builtin_expect(!!(x), 1)
-#define weft_unlikely(x) __builtin_expect(!!(x), 0)
-/* For the eager path, where a call costs more than the work. */
-#define weft_inline inline __attribute__((always_inline))
-#define weft_owner(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
-#define weft_min(a, b) ((a) < (b) ? (a) : (b))
-#define weft_max(a, b) ((a) > (b) ? (a) : (b))
-#define weft_count(array) (sizeof(array) / sizeof((array)[0]))
+#include "util/macros.h"
 
 struct weft_list {
 	struct weft_list *next, *prev;

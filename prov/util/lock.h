@@ -8,7 +8,7 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 
-#include "util/list.h"
+#include "util/macros.h"
 
 enum weft_lock_state {
 	WEFT_LOCK_FREE,

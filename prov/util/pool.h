@@ -5,7 +5,7 @@
 #ifndef WEFT_POOL_H
 #define WEFT_POOL_H
 
-#include "util/list.h"
+#include "util/macros.h"
 #include "util/poison.h"
 
 struct weft_slab {

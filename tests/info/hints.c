@@ -48,8 +48,8 @@ Test(hints, what_is_not_built_is_refused)
 	EXPECT_REFUSED(rx_attr->caps, FI_MSG | FI_HMEM);
 	EXPECT_REFUSED(domain_attr->caps, FI_SHARED_AV);
 	EXPECT_REFUSED(tx_attr->op_flags, FI_COMMIT_COMPLETE);
-	EXPECT_REFUSED(tx_attr->comp_order, FI_ORDER_STRICT);
-	EXPECT_REFUSED(rx_attr->comp_order, FI_ORDER_DATA);
+	EXPECT_REFUSED(tx_attr->comp_order, FI_ORDER_SAS);
+	EXPECT_REFUSED(rx_attr->comp_order, FI_ORDER_WAW);
 	EXPECT_REFUSED(ep_attr->type, FI_EP_MSG);
 	EXPECT_REFUSED(ep_attr->type, FI_EP_DGRAM);
 	EXPECT_REFUSED(ep_attr->protocol, FI_PROTO_RXM);

@@ -6,7 +6,7 @@ endif
 unit_subjects = []
 foreach name : ['util/hash', 'util/heap', 'util/idmap', 'util/iov', 'util/pool', 'util/wheel',
                 'weft/base/cause', 'weft/base/params', 'weft/peer/conn', 'weft/proto/arithmetic',
-                'weft/wire/addr', 'weft/wire/frame', 'weft/wire/hello']
+                'weft/proto/small_float', 'weft/wire/addr', 'weft/wire/frame', 'weft/wire/hello']
   unit_subjects += files('../../prov' / name + '.c')
 endforeach
 

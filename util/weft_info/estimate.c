@@ -11,7 +11,7 @@
 #include "findings.h"
 #include "report.h"
 #include "text.h"
-#include "util/list.h"
+#include "util/macros.h"
 
 #define PAGE 4096
 /* Measured: what the core and the provider keep for one connection, beside its receive buffers. */

@@ -28,12 +28,6 @@
 /* These change what completions look like, so nobody gets them without asking. */
 #define USUAL_CAPS (ALL_CAPS & ~(FI_SOURCE_ERR | FI_AV_USER_ID))
 
-#define LEVEL_FLAGS \
-	(FI_INJECT_COMPLETE | FI_TRANSMIT_COMPLETE | FI_DELIVERY_COMPLETE | FI_MATCH_COMPLETE)
-#define TX_FLAGS (FI_COMPLETION | FI_INJECT | LEVEL_FLAGS)
-/* A receive completes when its data is in place, which meets every level. */
-#define RX_FLAGS (FI_COMPLETION | FI_MULTI_RECV | LEVEL_FLAGS)
-
 /* The other orders hold work back behind a large RMA, so they are kept only on request. */
 #define FREE_ORDERS                                                                       \
 	(FI_ORDER_SAS | FI_ORDER_ATOMIC_RAR | FI_ORDER_ATOMIC_RAW | FI_ORDER_ATOMIC_WAR | \
@@ -83,7 +77,7 @@ static bool unset_or(const char *name, uint32_t asked, uint32_t offered, const c
 static bool tx_fits(const struct fi_tx_attr *tx_attr)
 {
 	return AMONG(tx_attr->caps, ALL_CAPS, CAPS) &&
-	       AMONG(tx_attr->op_flags, TX_FLAGS, OP_FLAGS) &&
+	       AMONG(tx_attr->op_flags, WEFT_TX_DEFAULTS, OP_FLAGS) &&
 	       AMONG(tx_attr->msg_order, ALL_ORDERS, MSG_ORDER) &&
 	       AT_MOST(tx_attr->comp_order, 0) && AT_MOST(tx_attr->inject_size, WEFT_INJECT_SIZE) &&
 	       AT_MOST(tx_attr->size, WEFT_QUEUE_SIZE_MAX) &&
@@ -94,7 +88,7 @@ static bool tx_fits(const struct fi_tx_attr *tx_attr)
 static bool rx_fits(const struct fi_rx_attr *rx_attr)
 {
 	return AMONG(rx_attr->caps, ALL_CAPS, CAPS) &&
-	       AMONG(rx_attr->op_flags, RX_FLAGS, OP_FLAGS) &&
+	       AMONG(rx_attr->op_flags, WEFT_RX_DEFAULTS, OP_FLAGS) &&
 	       AMONG(rx_attr->msg_order, ALL_ORDERS, MSG_ORDER) &&
 	       AT_MOST(rx_attr->comp_order, 0) && AT_MOST(rx_attr->size, WEFT_QUEUE_SIZE_MAX) &&
 	       AT_MOST(rx_attr->iov_limit, WEFT_IOV_LIMIT);

@@ -132,24 +132,12 @@ static bool weft_av_resolve(sa_family_t family, const char *node, const char *se
 	return true;
 }
 
-/* Reads the form that fi_av_straddr writes, such as fi_sockaddr_in://10.0.0.1:4000. */
-static void weft_av_parse(sa_family_t family, const char *text, union weft_sockaddr *sockaddr)
-{
-	const char *host = strstr(text, "://") + strlen("://"), *colon = strrchr(host, ':');
-	int bracket = *host == '[';
-	char node[NI_MAXHOST] = "";
-
-	if (colon && colon - host > 2L * bracket)
-		snprintf(node, sizeof(node), "%.*s", (int)(colon - host) - 2 * bracket,
-			 host + bracket);
-	weft_av_resolve(family, node, colon ? colon + 1 : NULL, AI_NUMERICHOST, sockaddr);
-}
-
 int weft_av_insert_service(struct fid_av *fid, const char *node, const char *service,
 			   fi_addr_t *result, uint64_t flags, void *context)
 {
 	struct weft_insertion insertion;
-	union weft_sockaddr sockaddr;
+	union weft_sockaddr sockaddr = { .v6 = { 0 } };
+	struct weft_addr_words words;
 	int ret;
 
 	if (!node || service || !strstr(node, "://"))
@@ -157,7 +145,8 @@ int weft_av_insert_service(struct fid_av *fid, const char *node, const char *ser
 	ret = weft_insertion_begin(&insertion, fid, 1, result, flags, context);
 	if (ret)
 		return ret;
-	weft_av_parse(insertion.av->family, node, &sockaddr);
+	if (weft_addr_split(node, &words))
+		weft_av_resolve(insertion.av->family, words.host, words.port, 0, &sockaddr);
 	weft_insertion_add(&insertion, &sockaddr);
 	return weft_insertion_end(&insertion);
 }

@@ -4,12 +4,12 @@
 
 #include <rdma/fi_endpoint.h>
 
+#include "api/attr.h"
 #include "api/av.h"
 #include "engine/endpoint.h"
 #include "peer/op.h"
 #include "util/iov.h"
 
-#define WEFT_LEVEL_FLAGS (FI_INJECT_COMPLETE | WEFT_ACKED_LEVELS | FI_MATCH_COMPLETE)
 /* Programs pass capability bits along with an operation's flags, and other providers let them. */
 #define WEFT_IDLE_FLAGS \
 	(FI_MSG | FI_TAGGED | FI_RMA | FI_ATOMIC | FI_SEND | FI_RECV | FI_READ | FI_WRITE)

@@ -4,9 +4,6 @@
 #include "engine/transmit.h"
 #include "peer/tally.h"
 
-#define WEFT_TX_DEFAULTS (FI_COMPLETION | FI_INJECT | WEFT_LEVEL_FLAGS)
-#define WEFT_RX_DEFAULTS (FI_COMPLETION | FI_MULTI_RECV | WEFT_LEVEL_FLAGS)
-
 void weft_ep_derive_flags(struct weft_fid_ep *ep)
 {
 	/* Only a counter can tell when an injected message has reached its level. */

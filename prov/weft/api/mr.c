@@ -45,7 +45,7 @@ static int weft_mr_bind(struct fid *fid, struct fid *other, uint64_t flags)
 	/* A region serves every endpoint of its domain. */
 	if (other && other->fclass == FI_CLASS_EP)
 		return 0;
-	if (!waitable || other->fclass != FI_CLASS_CNTR || mr->region.counter ||
+	if (!other || !waitable || other->fclass != FI_CLASS_CNTR || mr->region.counter ||
 	    waitable->domain != &mr->domain->engine)
 		return -FI_EINVAL;
 	if (flags != FI_REMOTE_WRITE)

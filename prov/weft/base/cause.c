@@ -6,7 +6,7 @@
 
 #include <infiniband/verbs.h>
 
-#include "util/list.h"
+#include "util/macros.h"
 
 static const struct weft_reason {
 	int error;

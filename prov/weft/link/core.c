@@ -134,7 +134,7 @@ static int weft_core_open_queues(struct weft_core *core, size_t cq_size, bool sh
 		.wait_obj = core->traits.eq_covers_cq ? FI_WAIT_NONE : FI_WAIT_FD,
 	};
 	struct fid_cq *cq;
-	int ret = weft_notices_open_for(&core->notices, core->fabric, &core->traits);
+	int ret = weft_notices_open(&core->notices, core->fabric, &core->traits);
 
 	if (!ret)
 		ret = fi_cq_open(core->domain, &attr, &cq, NULL);

@@ -14,6 +14,7 @@
 #include "link/notices.h"
 #include "link/traits.h"
 #include "util/idmap.h"
+#include "util/list.h"
 #include "util/pool.h"
 #include "wire/frame.h"
 

@@ -6,7 +6,6 @@
 #include "link/discover.h"
 
 #include <netdb.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -68,18 +67,18 @@ static bool address_read(union weft_sockaddr *address, int family, const void *b
 	return needed && size >= needed && (!family || family == address->any.sa_family);
 }
 
-/* Replaces an address of an fi_info, in memory that fi_freeinfo can free. */
-static int address_write(const union weft_sockaddr *address, void **bytes, size_t *size)
+int weft_info_set_address(void **field, size_t *size, const void *sockaddr)
 {
-	free(*bytes);
-	*bytes = NULL;
-	*size = weft_sockaddr_size(address);
-	if (!*size)
-		return 0;
-	*bytes = malloc(*size);
-	if (!*bytes)
+	size_t needed = sockaddr ? weft_sockaddr_size(sockaddr) : 0;
+	void *copy = needed ? malloc(needed) : NULL;
+
+	if (needed && !copy)
 		return -FI_ENOMEM;
-	memcpy(*bytes, address, *size);
+	if (copy)
+		memcpy(copy, sockaddr, needed);
+	free(*field);
+	*field = copy;
+	*size = needed;
 	return 0;
 }
 
@@ -96,20 +95,6 @@ static bool query_take(struct query *query, union weft_sockaddr *address, const 
 	return true;
 }
 
-/* Splits "fi_sockaddr_in://10.0.0.1:7471" or "fi_sockaddr_in6://[::1]:7471?key=value". */
-static bool split_address_string(const char *text, char host[256], char port[32])
-{
-	int used = 0;
-
-	if (strncmp(text, "fi_sockaddr", strlen("fi_sockaddr")) != 0)
-		return false;
-	text = strstr(text, "://") + strlen("://");
-	if (sscanf(text, "[%255[^]]]%n", host, &used) != 1)
-		(void)sscanf(text, "%255[^:/?]%n", host, &used);
-	(void)sscanf(text + used, ":%31[^/?]", port);
-	return true;
-}
-
 static bool query_resolve(struct query *query, const char *node, const char *service,
 			  uint64_t flags)
 {
@@ -119,18 +104,18 @@ static bool query_resolve(struct query *query, const char *node, const char *ser
 		.ai_flags = (flags & FI_SOURCE ? AI_PASSIVE : 0) |
 			    (flags & FI_NUMERICHOST ? AI_NUMERICHOST : 0),
 	};
-	char host[256] = "", port[32] = "0";
+	struct weft_addr_words words;
 	bool taken;
 	int ret;
 
 	if (node && strstr(node, "://")) {
-		if (service || !split_address_string(node, host, port)) {
+		if (service || !weft_addr_split(node, &words)) {
 			weft_inform(FI_LOG_CORE, "%s is no socket address, or has a service too\n",
 				    node);
 			return false;
 		}
-		node = *host ? host : NULL;
-		service = port;
+		node = *words.host ? words.host : NULL;
+		service = words.port;
 	}
 
 	ret = getaddrinfo(node, service, &wanted, &found);
@@ -242,12 +227,12 @@ static int hints_pick_interface(struct fi_info *hints, const struct query *query
 	if (address_is_concrete(&source)) {
 		*address_port(&source) = 0;
 		hints->addr_format = address_format(&source);
-		return address_write(&source, &hints->src_addr, &hints->src_addrlen);
+		return weft_info_set_address(&hints->src_addr, &hints->src_addrlen, &source);
 	}
 	if (query->fabric || query->domain || !query->destination.any.sa_family)
 		return 0;
 	hints->addr_format = address_format(&query->destination);
-	return address_write(&query->destination, &hints->dest_addr, &hints->dest_addrlen);
+	return weft_info_set_address(&hints->dest_addr, &hints->dest_addrlen, &query->destination);
 }
 
 static int ask_cores(const struct query *query, uint64_t flags, struct fi_info **offers)
@@ -318,9 +303,10 @@ static int offer_complete(struct fi_info *offer, const struct query *query,
 	offer->domain_attr->tclass = query->domain_class;
 	offer->tx_attr->tclass = query->tx_class ? query->tx_class : query->domain_class;
 
-	ret = address_write(local, &offer->src_addr, &offer->src_addrlen);
+	ret = weft_info_set_address(&offer->src_addr, &offer->src_addrlen, local);
 	return ret ? ret
-		   : address_write(&query->destination, &offer->dest_addr, &offer->dest_addrlen);
+		   : weft_info_set_address(&offer->dest_addr, &offer->dest_addrlen,
+					   &query->destination);
 }
 
 static int sift(struct fi_info **offers, const struct query *query)

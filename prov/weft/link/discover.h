@@ -15,4 +15,7 @@
 int weft_discover(const char *node, const char *service, uint64_t flags, const struct fi_info *like,
 		  bool shared, struct fi_info **cores);
 
+/* Replaces an address of an fi_info, in memory that fi_freeinfo can free. sockaddr may be NULL. */
+int weft_info_set_address(void **field, size_t *size, const void *sockaddr);
+
 #endif

@@ -15,27 +15,13 @@
 /* A tcp core takes one read to accept a socket, and another to find its hello. */
 #define WEFT_READS_FOR_A_REQUEST 2
 
-/* libfabric frees what an info points to, so this memory is malloc's. */
-static bool weft_info_set_address(void **field, size_t *length, const void *sockaddr)
-{
-	size_t size = sockaddr ? weft_sockaddr_size(sockaddr) : 0;
-	void *copy = size ? malloc(size) : NULL;
-
-	if (copy)
-		memcpy(copy, sockaddr, size);
-	free(*field);
-	*field = copy;
-	*length = copy ? size : 0;
-	return copy || !size;
-}
-
 static struct fi_info *weft_core_info(const struct weft_core *core, const void *source,
 				      const void *destination)
 {
 	struct fi_info *info = fi_dupinfo(core->info);
 
-	if (info && weft_info_set_address(&info->src_addr, &info->src_addrlen, source) &&
-	    weft_info_set_address(&info->dest_addr, &info->dest_addrlen, destination)) {
+	if (info && !weft_info_set_address(&info->src_addr, &info->src_addrlen, source) &&
+	    !weft_info_set_address(&info->dest_addr, &info->dest_addrlen, destination)) {
 		weft_link_size_queues(core, info);
 		return info;
 	}
@@ -117,7 +103,7 @@ static int weft_listener_listen(struct weft_listener *listener, struct fi_info *
 			return ret;
 		listener->own_fabric = fabric;
 	}
-	ret = weft_notices_open_for(&listener->notices, fabric, &listener->core->traits);
+	ret = weft_notices_open(&listener->notices, fabric, &listener->core->traits);
 	if (!ret)
 		ret = fi_passive_ep(fabric, info, &pep, listener);
 	if (ret)

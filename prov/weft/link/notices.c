@@ -4,7 +4,7 @@
 
 #include "util/iov.h"
 
-int weft_notices_open(struct weft_notices *notices, struct fid_fabric *fabric)
+static int weft_notices_open_queue(struct weft_notices *notices, struct fid_fabric *fabric)
 {
 	/* Any other wait object makes the tcp cores start a thread. */
 	struct fi_eq_attr attr = { .wait_obj = notices->wait ? FI_WAIT_SET : FI_WAIT_FD,
@@ -21,17 +21,19 @@ int weft_notices_open(struct weft_notices *notices, struct fid_fabric *fabric)
 	return 0;
 }
 
-int weft_notices_open_for(struct weft_notices *notices, struct fid_fabric *fabric,
-			  const struct weft_traits *traits)
+int weft_notices_open(struct weft_notices *notices, struct fid_fabric *fabric,
+		      const struct weft_traits *traits)
 {
 	struct fi_wait_attr attr = { .wait_obj = FI_WAIT_FD };
 	struct fid_wait *wait = NULL;
-	int ret = traits->eq_is_fabric_wide ? fi_wait_open(fabric, &attr, &wait) : 0;
+	/* Not fi_wait_open and fi_wait: they serve the net core of 1.17, and 2.0 deprecates them.
+	 */
+	int ret = traits->eq_is_fabric_wide ? fabric->ops->wait_open(fabric, &attr, &wait) : 0;
 
 	if (ret)
 		return ret;
 	*notices = (struct weft_notices){ .wait = wait };
-	return weft_notices_open(notices, fabric);
+	return weft_notices_open_queue(notices, fabric);
 }
 
 void weft_notices_close(struct weft_notices *notices)
@@ -104,6 +106,6 @@ bool weft_notices_rest(struct weft_notices *notices)
 	struct fid *fid = &notices->eq->fid;
 
 	if (notices->wait)
-		return fi_wait(notices->wait, 0) != 0;
+		return notices->wait->ops->wait(notices->wait, 0) != 0;
 	return fi_trywait(notices->fabric, &fid, 1) != -FI_EAGAIN;
 }

@@ -34,9 +34,8 @@ struct weft_notice {
 	uint8_t data[WEFT_NOTICE_DATA];
 };
 
-int weft_notices_open(struct weft_notices *notices, struct fid_fabric *fabric);
-int weft_notices_open_for(struct weft_notices *notices, struct fid_fabric *fabric,
-			  const struct weft_traits *traits);
+int weft_notices_open(struct weft_notices *notices, struct fid_fabric *fabric,
+		      const struct weft_traits *traits);
 void weft_notices_close(struct weft_notices *notices);
 /* If there is nothing, errno is what the core's last system call left, or 0. */
 bool weft_notices_read(struct weft_notices *notices, struct weft_notice *notice);

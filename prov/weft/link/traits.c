@@ -4,7 +4,7 @@
 
 #include <rdma/fabric.h>
 
-#include "util/list.h"
+#include "util/macros.h"
 #include "wire/hello.h"
 #include "wire/packet.h"
 

@@ -3,7 +3,7 @@
 #include "base/cause.h"
 #include "base/limits.h"
 #include "base/log.h"
-#include "util/list.h"
+#include "util/macros.h"
 #include "util/os.h"
 
 static const char *const weft_history_words[] = {

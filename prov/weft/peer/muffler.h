@@ -5,7 +5,7 @@
 #include <stdbool.h>
 
 #include "base/log.h"
-#include "util/list.h"
+#include "util/macros.h"
 #include "util/os.h"
 
 #define WEFT_MUFFLER_BURST 16

@@ -10,6 +10,7 @@
 #include <rdma/fi_domain.h>
 
 #include "base/compat.h"
+#include "proto/small_float.h"
 
 typedef unsigned __int128 wide_t;
 
@@ -37,9 +38,7 @@ enum family {
 struct datatype {
 	uint8_t size;
 	enum family family;
-	/* For the floats that C lacks. E4M3 is OCP's: it has no infinity, and only one NaN. */
-	uint8_t exponent_bits, fraction_bits;
-	bool finite;
+	struct weft_small_float small;
 };
 
 static const struct datatype datatypes[] = {
@@ -59,10 +58,12 @@ static const struct datatype datatypes[] = {
 	[FI_FLOAT_COMPLEX] = { .size = 2 * sizeof(float), .family = COMPLEX },
 	[FI_DOUBLE_COMPLEX] = { .size = 2 * sizeof(double), .family = COMPLEX },
 	[FI_LONG_DOUBLE_COMPLEX] = { .size = 2 * sizeof(long double), .family = COMPLEX },
-	[WEFT_FLOAT16] = { 2, REAL, .exponent_bits = 5, .fraction_bits = 10 },
-	[WEFT_BFLOAT16] = { 2, REAL, .exponent_bits = 8, .fraction_bits = 7 },
-	[WEFT_FLOAT8_E4M3] = { 1, REAL, .exponent_bits = 4, .fraction_bits = 3, .finite = true },
-	[WEFT_FLOAT8_E5M2] = { 1, REAL, .exponent_bits = 5, .fraction_bits = 2 },
+	[WEFT_FLOAT16] = { 2, REAL, { .exponent_bits = 5, .fraction_bits = 10 } },
+	[WEFT_BFLOAT16] = { 2, REAL, { .exponent_bits = 8, .fraction_bits = 7 } },
+	[WEFT_FLOAT8_E4M3] = { 1,
+			       REAL,
+			       { .exponent_bits = 4, .fraction_bits = 3, .finite = true } },
+	[WEFT_FLOAT8_E5M2] = { 1, REAL, { .exponent_bits = 5, .fraction_bits = 2 } },
 };
 
 #define BIT(op) (1U << (op))
@@ -123,75 +124,18 @@ static void bits_set(union element *element, size_t size, wide_t bits)
 		element->u128 = bits;
 }
 
-#define DOUBLE_FRACTION_BITS 52
-#define DOUBLE_BIAS 1023
-
-static unsigned small_sign(const struct datatype *type)
-{
-	return 1U << (type->exponent_bits + type->fraction_bits);
-}
-
-/* The first code that is no finite number: infinity if there is one, or else NaN. */
-static unsigned small_overflow(const struct datatype *type)
-{
-	return small_sign(type) - (type->finite ? 1 : 1U << type->fraction_bits);
-}
-
-static int small_min_exponent(const struct datatype *type)
-{
-	return 2 - (1 << (type->exponent_bits - 1));
-}
-
-static double small_decode(const struct datatype *type, unsigned code)
-{
-	unsigned magnitude = code & (small_sign(type) - 1);
-	unsigned field = magnitude >> type->fraction_bits;
-	unsigned steps = field ? field - 1 : 0; /* doublings above the subnormal numbers */
-	int exponent = small_min_exponent(type) + (int)steps - type->fraction_bits;
-	union element scale = { .u64 = (uint64_t)(exponent + DOUBLE_BIAS) << DOUBLE_FRACTION_BITS };
-	double value = (magnitude - (steps << type->fraction_bits)) * scale.d;
-
-	if (magnitude == small_overflow(type) && !type->finite)
-		value = __builtin_inf();
-	else if (magnitude >= small_overflow(type))
-		value = __builtin_nan("");
-	return code & small_sign(type) ? -value : value;
-}
-
-/* Rounds to nearest, ties to even. A carry out of the fraction raises the exponent by itself. */
-static unsigned small_encode(const struct datatype *type, double value)
-{
-	const uint64_t one = 1ULL << DOUBLE_FRACTION_BITS;
-	uint64_t bits = (union element){ .d = value }.u64;
-	uint64_t significand = (bits & (one - 1)) | one, code = 0;
-	int steps = (int)(bits << 1 >> (DOUBLE_FRACTION_BITS + 1)) - DOUBLE_BIAS -
-		    small_min_exponent(type);
-	int shift = DOUBLE_FRACTION_BITS - type->fraction_bits + (steps < 0 ? -steps : 0);
-
-	if (__builtin_isnan(value))
-		return small_sign(type) - 1;
-	if (shift < 64)
-		code = (significand + (1ULL << (shift - 1)) - 1 + (significand >> shift & 1)) >>
-		       shift;
-	if (steps > 0)
-		code += (uint64_t)steps << type->fraction_bits;
-	if (code > small_overflow(type))
-		code = small_overflow(type);
-	return (unsigned)code | (bits >> 63 ? small_sign(type) : 0);
-}
-
 static double small_get(unsigned datatype, const union element *element)
 {
 	const struct datatype *type = &datatypes[datatype];
 
-	return small_decode(type, (unsigned)bits_get(element, type->size));
+	return weft_small_float_decode(&type->small, (unsigned)bits_get(element, type->size));
 }
 
 static void small_set(unsigned datatype, union element *element, double value)
 {
 	const struct datatype *type = &datatypes[datatype];
 
-	bits_set(element, type->size, small_encode(type, value));
+	bits_set(element, type->size, weft_small_float_encode(&type->small, value));
 }
 
 /* Exact for every floating datatype, and so fit for comparisons. */

@@ -91,3 +91,18 @@ char *weft_addr_text(const struct weft_addr *addr, char text[WEFT_ADDR_TEXT])
 		 (uint16_t)(addr->port[0] << 8 | addr->port[1]));
 	return text;
 }
+
+bool weft_addr_split(const char *text, struct weft_addr_words *words)
+{
+	const char *rest = strstr(text, "://");
+	int used = 0;
+
+	if (!rest || strncmp(text, "fi_sockaddr", strlen("fi_sockaddr")) != 0)
+		return false;
+	rest += strlen("://");
+	*words = (struct weft_addr_words){ .port = "0" };
+	if (sscanf(rest, "[%255[^]]]%n", words->host, &used) != 1)
+		(void)sscanf(rest, "%255[^:/?]%n", words->host, &used);
+	(void)sscanf(rest + used, ":%31[^/?]", words->port);
+	return true;
+}

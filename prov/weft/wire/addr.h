@@ -35,4 +35,12 @@ bool weft_addr_has_port(const struct weft_addr *addr);
 /* Returns text. */
 char *weft_addr_text(const struct weft_addr *addr, char text[WEFT_ADDR_TEXT]);
 
+struct weft_addr_words {
+	char host[256]; /* may be empty */
+	char port[32];
+};
+
+/* Splits "fi_sockaddr_in://10.0.0.1:7471" or "fi_sockaddr_in6://[::1]:7471?key=value". */
+bool weft_addr_split(const char *text, struct weft_addr_words *words);
+
 #endif

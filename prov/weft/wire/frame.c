@@ -1,6 +1,6 @@
 #include "wire/frame.h"
 
-#include "util/list.h"
+#include "util/macros.h"
 
 #define WEFT_RANGE_BYTES 24
 
