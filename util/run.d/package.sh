@@ -26,8 +26,8 @@ library_dependencies() (
 
 write_control() {
 	local depends
-	depends=$(library_dependencies)
 	mkdir "$tree/DEBIAN"
+	depends=$(library_dependencies)
 	cat >"$tree/DEBIAN/control" <<END
 Package: ofi-weft
 Version: $(meson introspect --projectinfo "$build" | jq -r .version)
