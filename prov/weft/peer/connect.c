@@ -134,6 +134,8 @@ static void weft_connect_set_timer(struct weft_peer *peer)
 	struct weft_conn_input input = weft_connect_input(peer);
 	uint64_t due = weft_peer_is_unused(peer) ? 0 : weft_conn_due(&peer->conn, &input);
 
+	if (peer->stream.ack_due)
+		due = weft_min(due, peer->stream.ack_due);
 	due = weft_max(due, input.now);
 	if (!peer->brisk || due < peer->timer.due)
 		weft_hub_set_timer(peer->hub, &peer->timer, due);

@@ -33,11 +33,12 @@ struct weft_stream {
 	size_t bytes; /* that the unacknowledged packets take */
 
 	uint32_t expected;
-	uint32_t told;       /* the last acknowledgement that we sent */
-	uint32_t overdue;    /* what was expected at the last visit */
-	uint32_t resume_at;  /* bytes of the expected packet that have taken effect */
-	uint8_t credit;      /* the peer's */
-	uint8_t credit_told; /* and ours, as it knows it */
+	uint32_t told;        /* the last acknowledgement that we sent */
+	uint32_t told_before; /* and that when ack_due was set */
+	uint64_t ack_due;     /* or 0 */
+	uint32_t resume_at;   /* bytes of the expected packet that have taken effect */
+	uint8_t credit;       /* the peer's */
+	uint8_t credit_told;  /* and ours, as it knows it */
 	bool ack_now;
 	bool said_goodbye; /* on this link */
 };

@@ -6,6 +6,8 @@
 
 /* Memory that has been missing for this long is not coming back. */
 #define WEFT_SHORTAGE_MAX (3 * WEFT_SECOND)
+/* An acknowledgement that nobody has asked for waits this long for a packet to ride on. */
+#define WEFT_ACK_DELAY (40 * WEFT_MS)
 
 static bool weft_pump_lane(struct weft_peer *peer, enum weft_lane lane)
 {
@@ -88,16 +90,19 @@ void weft_pump(struct weft_peer *peer)
 		weft_stream_signal(peer, 0);
 }
 
-/* An acknowledgement waits from one visit to the next for a packet to ride on. */
-static bool weft_pump_owes_ack(struct weft_peer *peer)
+static void weft_pump_review_ack(struct weft_peer *peer)
 {
 	struct weft_stream *stream = &peer->stream;
 
-	if (peer->conn.state != WEFT_CONN_UP || stream->told == stream->expected)
-		return false;
-	stream->ack_now |= stream->overdue - stream->told - 1 < stream->expected - stream->told;
-	stream->overdue = stream->expected;
-	return !stream->ack_now;
+	if (peer->conn.state != WEFT_CONN_UP || stream->told == stream->expected) {
+		stream->ack_due = 0;
+	} else if (!stream->ack_due || stream->told != stream->told_before) {
+		stream->told_before = stream->told;
+		stream->ack_due = peer->hub->now + WEFT_ACK_DELAY;
+	} else if (peer->hub->now >= stream->ack_due) {
+		stream->ack_due = 0;
+		stream->ack_now = true;
+	}
 }
 
 static bool weft_pump_is_starved(struct weft_peer *peer)
@@ -117,8 +122,7 @@ void weft_pump_visit(struct weft_peer *peer)
 	}
 	weft_hub_set_timer(peer->hub, &peer->timer, WEFT_NEVER);
 	peer->brisk = false;
-	if (weft_pump_owes_ack(peer))
-		weft_peer_stir(peer);
+	weft_pump_review_ack(peer);
 	if (peer->retry || peer->stream.ack_now)
 		weft_pump(peer);
 	if (weft_pump_is_starved(peer))
