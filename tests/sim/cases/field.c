@@ -39,6 +39,9 @@ static bool stale_endpoint(unsigned round)
 	expect(actor_counters(sender, NULL).connections == (stage == 2));
 	script_receive_the_unexpected(sender, receiver);
 	oracle_run(MOMENT);
+	oracle_settle();
+	/* A read with the old link's keys would cost the new one. */
+	expect(actor_counters(sender, NULL).breaks == 1);
 	return is_under_way || stage < 2;
 }
 

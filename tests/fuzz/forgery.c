@@ -1,0 +1,94 @@
+#include "forgery.h"
+
+#include <string.h>
+#include <sys/param.h>
+
+struct forgery forgery;
+
+void forgery_open(const uint8_t *bytes, size_t size,
+		  struct sim_message *(*tamper)(struct sim_end *from, struct sim_message *message))
+{
+	uint8_t choice;
+
+	forgery.input = (struct input){ bytes, size };
+	choice = input_byte(&forgery.input);
+	sim_world_open(0, "the fuzzer with the input that it has saved");
+	oracle_open(choice % SIM_VARIANTS, 3);
+	oracle.has_forgery = true;
+	oracle.orders = choice & 8;
+	sim_set("ZERO_COPY", choice & 16 ? "0" : "1");
+	sim_set("UNEXPECTED_BUDGET", choice & 32 ? "0" : "1M");
+	sim_set("SILENCE_TIMEOUT", "2s");
+	sim_set("DIAL_TIMEOUT", "500ms");
+	forgery.victim = script_start(choice & 64 ? 0 : 1);
+	forgery.hostile = script_start(choice & 64 ? 1 : 0);
+	forgery.bystander = script_start(2);
+	forgery.hostile->site->is_hostile = true;
+	actor_impair(forgery.hostile);
+	script_deliver(forgery.bystander, forgery.victim, SMALL, MOMENT);
+	sim_core.tamper = tamper;
+}
+
+void forgery_close(void)
+{
+	script_deliver(forgery.bystander, forgery.victim, SMALL, MOMENT);
+	script_deliver(forgery.victim, forgery.bystander, SMALL, MOMENT);
+	/* While it lives, it may leave a send unanswered for ever, like any peer. */
+	actor_kill(forgery.hostile, false);
+	oracle_close();
+	sim_world_close();
+}
+
+enum edit {
+	SET,
+	ADD,
+	SET_WORD,
+	CUT,
+	APPEND,
+	REPEAT,
+	EDITS
+};
+
+static size_t edit_once(uint8_t *bytes, size_t length)
+{
+	static const uint64_t words[] = { 0,          1,          1 << 20,   INT32_MAX,
+					  UINT32_MAX, 1ULL << 32, INT64_MAX, UINT64_MAX - 7,
+					  UINT64_MAX };
+	struct input *input = &forgery.input;
+	uint8_t choice = input_byte(input);
+	size_t place = (input_byte(input) + 256 * (choice >> 6)) % (length + 1);
+	size_t count;
+
+	switch ((choice & 63) % EDITS) {
+	case SET:
+		bytes[place] = input_byte(input);
+		return length;
+	case ADD:
+		bytes[place] += input_byte(input) & 1 ? 1 : -1;
+		return length;
+	case SET_WORD:
+		memcpy(bytes + place / 4 * 4, &INPUT_PICK(input, words), sizeof(*words));
+		return length;
+	case CUT:
+		return place;
+	case APPEND:
+		for (count = input_byte(input); count; count--)
+			bytes[length++] = input_byte(input);
+		return length;
+	default:
+		count = MIN(length - place, UINT8_MAX);
+		memcpy(bytes + length, bytes + place, count);
+		return length + count;
+	}
+}
+
+size_t forgery_edit(uint8_t *bytes, size_t length)
+{
+	uint8_t choice = input_byte(&forgery.input);
+
+	/* Most go unchanged, so that the later steps of each protocol are reached. */
+	for (int edits = choice < 128 ? 0 : 1 + choice % 4; edits && length + 256 < FORGERY_ROOM;
+	     edits--)
+		length = edit_once(bytes, length);
+	return length;
+}

@@ -1,0 +1,28 @@
+/*
+ * Promise 10. A victim works with a hostile peer and with a bystander, all three on the live
+ * provider. The input edits what the hostile one sends, so most of it is plausible. Whatever that
+ * does, the victim stays sound, the bystander's traffic is intact, and nothing leaks.
+ */
+#ifndef FUZZ_FORGERY_H
+#define FUZZ_FORGERY_H
+
+#include "input.h"
+#include "oracle/script.h"
+
+#define FORGERY_ROOM 20000
+
+struct forgery {
+	struct input input;
+	struct actor *victim, *hostile, *bystander;
+};
+
+extern struct forgery forgery;
+
+void forgery_open(const uint8_t *bytes, size_t size,
+		  struct sim_message *(*tamper)(struct sim_end *from, struct sim_message *message));
+void forgery_close(void);
+
+/* Changes bytes, which has FORGERY_ROOM, as the input says. Returns the new length. */
+size_t forgery_edit(uint8_t *bytes, size_t length);
+
+#endif

@@ -1,0 +1,10 @@
+# libFuzzer needs clang and instrumented code throughout, so soak makes a build of its own.
+test('fuzzers', find_program('soak'), args: '--short', suite: 'fuzz', timeout: 900)
+
+if cc.get_id() != 'clang'
+  subdir_done()
+endif
+foreach name, shared : {'hello': 'forgery.c', 'frames': 'forgery.c', 'matching': []}
+  executable('fuzz_' + name, name + '.c', shared, dependencies: simulator,
+             link_args: '-fsanitize=fuzzer', build_by_default: false)
+endforeach
