@@ -9,6 +9,7 @@ api_test_sources = files(
   'harness/remote.c', 'harness/test.c',
   'messages.c',
 )
+api_test_sources += files('leftovers.c', 'slow_reader.c')
 api_test_dependencies = [criterion, libfabric, threads, cc.find_library('m')]
 
 api_tests = executable('api_tests', api_test_sources, 'backend_real.c', 'tour.c',

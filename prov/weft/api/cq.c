@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "engine/progress.h"
+#include "peer/pace.h"
 
 /* Entries that are waiting are returned without a look at the core, this many times running. */
 #define WEFT_CQ_SKIPS 16
@@ -59,7 +60,7 @@ static weft_inline ssize_t weft_cq_read_any(struct weft_fid_cq *cq, void *entrie
 	weft_domain_enter(domain);
 	if (cq->queue.count && room && !weft_cq_peek(&cq->queue)->cause &&
 	    ++cq->skipped < WEFT_CQ_SKIPS) {
-		weft_progress_lightly(domain);
+		weft_pace_turn(&domain->hub);
 	} else {
 		cq->skipped = 0;
 		weft_progress(domain);

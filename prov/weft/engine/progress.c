@@ -4,6 +4,7 @@
 #include "link/completion.h"
 #include "link/opener.h"
 #include "peer/connect.h"
+#include "peer/pace.h"
 #include "peer/reception.h"
 #include "proto/sink.h"
 
@@ -176,7 +177,8 @@ static __attribute__((noinline)) void weft_progress_chores(struct weft_domain *d
 
 void weft_progress(struct weft_domain *domain)
 {
-	weft_progress_lightly(domain);
+	atomic_store_explicit(&domain->attended, true, memory_order_relaxed);
+	weft_pace_turn(&domain->hub);
 	if (!weft_progress_data(domain) || ++domain->turns % WEFT_CHORE_TURNS == 0)
 		weft_progress_chores(domain, false);
 	weft_pump_ready(&domain->hub);

@@ -3,17 +3,9 @@
 #define WEFT_PROGRESS_H
 
 #include "engine/domain.h"
-#include "peer/pace.h"
 
 /* On the application's behalf. */
 void weft_progress(struct weft_domain *domain);
-
-/* The application has come for completions that are already there: only held frames leave. */
-static inline void weft_progress_lightly(struct weft_domain *domain)
-{
-	atomic_store_explicit(&domain->attended, true, memory_order_relaxed);
-	weft_pace_turn(&domain->hub);
-}
 
 /*
  * On the service thread's. Returns how long it may sleep if the core's descriptors and the doorbell

@@ -68,12 +68,12 @@ void weft_receive_end(struct weft_endpoint *endpoint, struct weft_receive *recei
 		weft_receive_conclude(endpoint, receive, cause);
 }
 
-/* told says that the child's own completion has released the buffer. */
+/* quiet says that the child's own completion has released the buffer, or that it was discarded. */
 static void weft_receive_leave_parent(struct weft_endpoint *endpoint, struct weft_receive *parent,
-				      bool told)
+				      bool quiet)
 {
 	if (!--parent->children && parent->spent)
-		weft_receive_conclude(endpoint, parent, told ? WEFT_DISCARDED : parent->cause);
+		weft_receive_conclude(endpoint, parent, quiet ? WEFT_DISCARDED : parent->cause);
 }
 
 static inline bool weft_receive_is_last_child(const struct weft_receive *receive)
@@ -133,7 +133,7 @@ static weft_inline void weft_receive_complete(struct weft_endpoint *endpoint,
 	}
 	weft_pool_put(&endpoint->domain->receives, receive);
 	if (weft_unlikely(parent))
-		weft_receive_leave_parent(endpoint, parent, told);
+		weft_receive_leave_parent(endpoint, parent, told || cause == WEFT_DISCARDED);
 }
 
 static void weft_receive_report(struct weft_op *op, int cause)

@@ -14,13 +14,20 @@ static bool weft_rma_started(struct weft_op *op)
 	return true;
 }
 
+/* A closing endpoint has kept only short writes, and cannot wait for them to be fetched. */
+static bool weft_rma_write_is_bulk(const struct weft_op *op)
+{
+	return op->size > op->peer->eager_limit && !(op->flags & FI_INJECT) &&
+	       op->peer->port->state != WEFT_PORT_CLOSING;
+}
+
 bool weft_rma_write_step(struct weft_op *op)
 {
 	struct weft_frame frame;
 	uint8_t *payload;
 
 	weft_request_describe(op, WEFT_FRAME_WRITE, &frame);
-	if (op->size > op->peer->eager_limit && !(op->flags & FI_INJECT)) {
+	if (weft_rma_write_is_bulk(op)) {
 		frame.envelope.flags |= WEFT_FRAME_BULK;
 		if (!weft_source_announce(op, &frame, true))
 			return false;
