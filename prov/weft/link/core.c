@@ -9,6 +9,7 @@
 #include "link/completion.h"
 #include "link/discover.h"
 #include "link/opener.h"
+#include "link/socket.h"
 #include "util/os.h"
 
 #define WEFT_DEVICE_CQ_SIZE 65535
@@ -143,6 +144,7 @@ static int weft_core_open_queues(struct weft_core *core, size_t cq_size, bool sh
 	core->cq = cq;
 	if (core->traits.eq_covers_cq || fi_control(&cq->fid, FI_GETWAIT, &core->cq_fd))
 		core->cq_fd = -1;
+	weft_socket_mute_completions(core);
 	return shared ? weft_shared_open(core) : 0;
 }
 

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <netinet/tcp.h>
+#include <sys/epoll.h>
 #include <unistd.h>
 
 #include <rdma/fi_cm.h>
@@ -109,4 +110,19 @@ void weft_socket_abort(struct weft_core *core, int socket)
 		fi_cq_read(core->cq, NULL, 0);
 	/* Those passes served the other links too. */
 	weft_doorbell_ring(&core->doorbell);
+}
+
+/*
+ * The tcp core of 1.17 writes to a socket pair for each completion, and reads that back as soon as
+ * its epoll set shows it: two system calls, for a signal that we do not need. Out of the set, the
+ * pair stays signalled and costs nothing. It was opened just before the set, and is alone in it.
+ */
+void weft_socket_mute_completions(struct weft_core *core)
+{
+	if (!weft_core_has_sockets(core))
+		return;
+	for (int fd = core->cq_fd - 1; fd >= 0 && core->cq_fd - fd < WEFT_SEARCH_STRIDE; fd--) {
+		if (!epoll_ctl(core->cq_fd, EPOLL_CTL_DEL, fd, NULL))
+			return;
+	}
 }

@@ -16,4 +16,7 @@ int weft_socket_adopt(struct weft_core *core, struct fid_ep *ep);
 /* Shuts the socket down, discards what it has received, and has the core find that out. */
 void weft_socket_abort(struct weft_core *core, int socket);
 
+/* Call it while the completion queue is new, and serves no endpoint. */
+void weft_socket_mute_completions(struct weft_core *core);
+
 #endif
