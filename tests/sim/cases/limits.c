@@ -1,6 +1,7 @@
 /* Running short: of memory, of locked memory, of queue entries. */
 #include <string.h>
 
+#include "api/ep.h"
 #include "cases/cases.h"
 
 /* From opening to closing, one side is denied its nth request for memory or for an object. */
@@ -138,6 +139,39 @@ static bool client_churn(unsigned round)
 	return false;
 }
 
+/* Reaches into the provider, as no test can wait for four billion packets. */
+static void age_stream(struct actor *actor, const struct actor *other, uint32_t packets)
+{
+	struct weft_stream *stream =
+		&weft_port_slot(&weft_ep(actor->ep)->engine.port, other->site->index)->stream;
+
+	stream->acked += packets;
+	stream->sent += packets;
+	stream->next_sequence += packets;
+	stream->expected += packets;
+	stream->told += packets;
+	stream->told_before += packets;
+}
+
+/* The connection breaks while the sequence numbers pass through zero. */
+static bool sequence_wraps(unsigned round)
+{
+	struct actor *first = script_start(0), *second = script_start(1);
+	bool is_under_way;
+
+	script_deliver(first, second, SMALL, MOMENT);
+	oracle_run(MOMENT);
+	age_stream(first, second, -(2 + round % 4));
+	age_stream(second, first, -(2 + round % 4));
+	script_everything(first, second);
+	script_everything(second, first);
+	is_under_way = script_advance(round);
+	script_reset_all();
+	oracle_settle();
+	expect(actor_counters(first, NULL).breaks == 1);
+	return is_under_way;
+}
+
 const struct sim_case limit_cases[] = {
 	{ "each_allocation_fails", each_allocation_fails, 2, false },
 	{ "unpinnable_buffers", unpinnable_buffers, 2, true },
@@ -145,5 +179,6 @@ const struct sim_case limit_cases[] = {
 	{ "mutual_flood", mutual_flood, 2, false },
 	{ "cap_spares_the_rest", cap_spares_the_rest, 2, false },
 	{ "client_churn", client_churn, 101, false },
+	{ "sequence_wraps", sequence_wraps, 2, false },
 	{ 0 },
 };

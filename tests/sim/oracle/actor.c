@@ -114,6 +114,18 @@ void actor_kill(struct actor *actor, bool with_host)
 		close_objects(actor);
 }
 
+void actor_reinsert(struct actor *actor, struct site *site)
+{
+	sim_current = actor->process;
+	sim_trace("removes and inserts site %u", (unsigned)site->index);
+	sim_check(!fi_av_remove(actor->node.av, &site->index, 1, 0), "cannot remove an address");
+	for (int tries = 0; fi_av_insert(actor->node.av, &site->address, 1, NULL, 0, NULL) != 1;
+	     tries++)
+		sim_check(actor->process->denials && tries < 100, "cannot insert an address");
+	/* A gap need not be remembered for an address that was given up. */
+	actor->routes[site->index].last_error = ++oracle.tick;
+}
+
 bool actor_can_act(const struct actor *actor)
 {
 	return actor && actor->state == ACTOR_LIVE && actor->process->suspended_until <= sim_now;

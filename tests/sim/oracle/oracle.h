@@ -144,6 +144,8 @@ struct sim_process *site_process(struct site *site);
 void actor_close(struct actor *actor);
 void actor_kill(struct actor *actor, bool with_host);
 void actor_poll(struct actor *actor);
+/* Removes the site from its address vector, and inserts it again. */
+void actor_reinsert(struct actor *actor, struct site *site);
 /* Whether it is there, and running, to make a call. */
 bool actor_can_act(const struct actor *actor);
 /* Excuses failures of operations to and from it. */

@@ -123,6 +123,8 @@ void traffic_step(struct actor *actor)
 		op_atomic(actor, site, draw_flag(600, FI_READ));
 	else if (choice < 78)
 		interfere();
+	else if (choice < 79)
+		actor_reinsert(actor, site);
 	else
 		actor_poll(actor);
 }
