@@ -25,14 +25,14 @@ static uint64_t weft_counter_read(struct fid_cntr *fid)
 {
 	struct weft_fid_counter *counter = weft_counter(fid);
 
-	return weft_counter_get(counter, &counter->counter.successes, &counter->seen_successes);
+	return weft_counter_get(counter, &counter->counter.successes, &counter->seen.successes);
 }
 
 static uint64_t weft_counter_read_errors(struct fid_cntr *fid)
 {
 	struct weft_fid_counter *counter = weft_counter(fid);
 
-	return weft_counter_get(counter, &counter->counter.errors, &counter->seen_errors);
+	return weft_counter_get(counter, &counter->counter.errors, &counter->seen.errors);
 }
 
 static int weft_counter_change(struct fid_cntr *fid, bool errors, bool add, uint64_t amount)
@@ -42,9 +42,11 @@ static int weft_counter_change(struct fid_cntr *fid, bool errors, bool add, uint
 
 	weft_domain_enter(counter->waitable.domain);
 	*value = (add ? *value : 0) + amount;
+	if (!errors)
+		counter->polled.successes = *value;
 	/* Errors that are set are known, and end no later wait. */
 	if (errors && !add)
-		counter->seen_errors = amount;
+		counter->seen.errors = amount;
 	weft_wait_signal(counter->counter.wait);
 	weft_domain_leave(counter->waitable.domain);
 	return 0;
@@ -86,14 +88,14 @@ static ssize_t weft_counter_attempt(void *argument)
 	weft_domain_enter(counter->waitable.domain);
 	/* The service thread may have counted the error before the wait began. */
 	if (!goal->begun)
-		goal->errors = counter->seen_errors;
+		goal->errors = counter->seen.errors;
 	goal->begun = true;
 	weft_progress(counter->waitable.domain);
 	if (counter->counter.successes >= goal->threshold) {
-		counter->seen_successes = counter->counter.successes;
+		counter->seen.successes = counter->counter.successes;
 		ret = 0;
 	} else if (counter->counter.errors != goal->errors) {
-		counter->seen_errors = counter->counter.errors;
+		counter->seen.errors = counter->counter.errors;
 		ret = -FI_EAVAIL;
 	}
 	weft_domain_leave(counter->waitable.domain);
@@ -120,19 +122,32 @@ static int weft_counter_wait(struct fid_cntr *fid, uint64_t threshold, int timeo
 	}
 }
 
+/* Makes progress, brings known up to date, and returns whether that changed it. */
+static bool weft_counter_catch_up(struct weft_fid_counter *counter, struct weft_counts *known)
+{
+	bool news;
+
+	weft_domain_enter(counter->waitable.domain);
+	weft_progress(counter->waitable.domain);
+	news = known->successes != counter->counter.successes ||
+	       known->errors != counter->counter.errors;
+	*known = (struct weft_counts){ counter->counter.successes, counter->counter.errors };
+	weft_domain_leave(counter->waitable.domain);
+	return news;
+}
+
 static bool weft_counter_has_news(struct weft_waitable *waitable)
 {
 	struct weft_fid_counter *counter = weft_owner(waitable, struct weft_fid_counter, waitable);
-	bool news;
 
-	weft_domain_enter(waitable->domain);
-	weft_progress(waitable->domain);
-	news = counter->seen_successes != counter->counter.successes ||
-	       counter->seen_errors != counter->counter.errors;
-	counter->seen_successes = counter->counter.successes;
-	counter->seen_errors = counter->counter.errors;
-	weft_domain_leave(waitable->domain);
-	return news;
+	return weft_counter_catch_up(counter, &counter->seen);
+}
+
+static bool weft_counter_poll(struct weft_waitable *waitable)
+{
+	struct weft_fid_counter *counter = weft_owner(waitable, struct weft_fid_counter, waitable);
+
+	return weft_counter_catch_up(counter, &counter->polled);
 }
 
 static int weft_counter_close(struct fid *fid)
@@ -161,8 +176,11 @@ static struct fi_ops_cntr weft_counter_ops = {
 	.seterr = weft_counter_set_errors,
 };
 
-static const struct weft_waitable_ops weft_counter_waitable = { weft_counter_has_news,
-								weft_waitable_hand_over };
+static const struct weft_waitable_ops weft_counter_waitable = {
+	.has_news = weft_counter_has_news,
+	.poll = weft_counter_poll,
+	.hand_over = weft_waitable_hand_over,
+};
 
 int weft_counter_open(struct fid_domain *domain, struct fi_cntr_attr *attr,
 		      struct fid_cntr **result, void *context)

@@ -6,12 +6,17 @@
 #include "api/waitable.h"
 #include "obj/counter.h"
 
+struct weft_counts {
+	uint64_t successes, errors;
+};
+
 struct weft_fid_counter {
 	struct fid_cntr fid;
 	struct weft_waitable waitable;
 	struct weft_fid_domain *domain;
 	struct weft_counter counter;
-	uint64_t seen_successes, seen_errors; /* what the application is known to know */
+	struct weft_counts seen;   /* what the application is known to know */
+	struct weft_counts polled; /* at the last fi_poll, or as the application changed them */
 };
 
 int weft_counter_open(struct fid_domain *domain, struct fi_cntr_attr *attr,

@@ -185,7 +185,18 @@ struct weft_cq_reading {
 	void *entries;
 	size_t room;
 	fi_addr_t *sources;
+	unsigned answered; /* when the wait began */
 };
+
+/* A signal ends every wait that is under way, or else the next. */
+static bool weft_cq_answer_signal(struct weft_fid_cq *cq, unsigned answered)
+{
+	unsigned signals = cq->signals;
+
+	if (signals != answered)
+		cq->answered = signals;
+	return signals != answered;
+}
 
 static ssize_t weft_cq_attempt(void *argument)
 {
@@ -193,15 +204,17 @@ static ssize_t weft_cq_attempt(void *argument)
 	ssize_t ret = weft_cq_read_from(&reading->cq->fid, reading->entries, reading->room,
 					reading->sources);
 
-	return ret == -FI_EAGAIN && atomic_exchange(&reading->cq->interrupted, false) ? -FI_EINTR
-										      : ret;
+	if (ret == -FI_EAGAIN && weft_cq_answer_signal(reading->cq, reading->answered))
+		return -FI_EINTR;
+	return ret;
 }
 
 /* A threshold is a hint: we return as soon as there is one entry. */
 static ssize_t weft_cq_wait_from(struct fid_cq *fid, void *entries, size_t room, fi_addr_t *sources,
 				 const void *condition, int timeout)
 {
-	struct weft_cq_reading reading = { weft_cq(fid), entries, room, sources };
+	struct weft_cq_reading reading = { weft_cq(fid), entries, room, sources,
+					   weft_cq(fid)->answered };
 	struct weft_waitable *waitable = &reading.cq->waitable;
 	ssize_t ret;
 
@@ -223,17 +236,22 @@ static int weft_cq_signal(struct fid_cq *fid)
 
 	if (cq->waitable.kind == FI_WAIT_NONE)
 		return -FI_EINVAL;
-	cq->interrupted = true;
+	cq->signals++;
 	weft_wait_wake(cq->waitable.wait);
 	return 0;
+}
+
+static bool weft_cq_poll(struct weft_waitable *waitable)
+{
+	return weft_cq_read(&weft_owner(waitable, struct weft_fid_cq, waitable)->fid, NULL, 0) !=
+	       -FI_EAGAIN;
 }
 
 static bool weft_cq_has_news(struct weft_waitable *waitable)
 {
 	struct weft_fid_cq *cq = weft_owner(waitable, struct weft_fid_cq, waitable);
 
-	return weft_cq_read(&cq->fid, NULL, 0) != -FI_EAGAIN ||
-	       atomic_exchange(&cq->interrupted, false);
+	return weft_cq_poll(waitable) || weft_cq_answer_signal(cq, cq->answered);
 }
 
 static int weft_cq_close(struct fid *fid)
@@ -263,8 +281,11 @@ static struct fi_ops_cq weft_cq_ops = {
 	.strerror = weft_cq_strerror,
 };
 
-static const struct weft_waitable_ops weft_cq_waitable = { weft_cq_has_news,
-							   weft_waitable_hand_over };
+static const struct weft_waitable_ops weft_cq_waitable = {
+	.has_news = weft_cq_has_news,
+	.poll = weft_cq_poll,
+	.hand_over = weft_waitable_hand_over,
+};
 
 static const size_t weft_cq_entry_sizes[] = {
 	[FI_CQ_FORMAT_UNSPEC] = sizeof(struct fi_cq_entry),

@@ -12,8 +12,8 @@ struct weft_fid_cq {
 	struct weft_fid_domain *domain;
 	struct weft_cq queue;
 	size_t entry_size;
-	unsigned skipped; /* reads that have made no progress */
-	atomic_bool interrupted;
+	unsigned skipped;              /* reads that have made no progress */
+	atomic_uint signals, answered; /* calls of fi_cq_signal, and how many have ended a wait */
 	_Alignas(8) char error_data[WEFT_ERR_DATA_SIZE]; /* of the last error that was read */
 };
 

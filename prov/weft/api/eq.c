@@ -196,7 +196,10 @@ static struct fi_ops_eq weft_eq_ops = {
 	.strerror = weft_eq_strerror,
 };
 
-static const struct weft_waitable_ops weft_eq_waitable = { .has_news = weft_eq_has_news };
+static const struct weft_waitable_ops weft_eq_waitable = {
+	.has_news = weft_eq_has_news,
+	.poll = weft_eq_has_news,
+};
 
 int weft_eq_open(struct fid_fabric *fabric, struct fi_eq_attr *attr, struct fid_eq **result,
 		 void *context)

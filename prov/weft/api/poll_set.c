@@ -23,7 +23,7 @@ static int weft_poll_set_poll(struct fid_poll *fid, void **contexts, int room)
 	for (size_t i = 0; i < set->count && found < room; i++) {
 		struct weft_waitable *member = weft_waitable_of(set->members[i]);
 
-		if (member->ops->has_news(member))
+		if (member->ops->poll(member))
 			contexts[found++] = set->members[i]->context;
 	}
 	pthread_mutex_unlock(&set->lock);
@@ -61,7 +61,7 @@ static int weft_poll_set_add(struct fid_poll *fid, struct fid *member, uint64_t 
 	struct weft_fid_poll *set = weft_owner(fid, struct weft_fid_poll, fid);
 	int ret;
 
-	if (!weft_waitable_of(member) || member->fclass == FI_CLASS_WAIT)
+	if (!weft_waitable_of(member) || !weft_waitable_of(member)->ops->poll)
 		return -FI_EINVAL;
 	pthread_mutex_lock(&set->lock);
 	ret = weft_poll_set_insert(set, member);
@@ -90,8 +90,8 @@ static int weft_poll_set_close(struct fid *fid)
 {
 	struct weft_fid_poll *set = weft_owner(fid, struct weft_fid_poll, fid.fid);
 
-	for (size_t i = 0; i < set->count; i++)
-		weft_waitable_of(set->members[i])->users--;
+	if (set->count)
+		return -FI_EBUSY;
 	pthread_mutex_destroy(&set->lock);
 	set->domain->users--;
 	weft_os_free(set->members);

@@ -91,8 +91,10 @@ static int weft_wait_set_close(struct fid *fid)
 static struct fi_ops weft_wait_set_fid_ops =
 	WEFT_FID_OPS(weft_wait_set_close, WEFT_REFUSED, weft_waitable_control, WEFT_REFUSED);
 static struct fi_ops_wait weft_wait_set_ops = { sizeof(struct fi_ops_wait), weft_wait_set_wait };
-static const struct weft_waitable_ops weft_wait_set_waitable = { weft_wait_set_has_news,
-								 weft_wait_set_hand_over };
+static const struct weft_waitable_ops weft_wait_set_waitable = {
+	.has_news = weft_wait_set_has_news,
+	.hand_over = weft_wait_set_hand_over,
+};
 
 int weft_wait_set_open(struct fid_fabric *fabric, struct fi_wait_attr *attr,
 		       struct fid_wait **result)

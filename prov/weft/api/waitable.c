@@ -66,6 +66,16 @@ int weft_waitable_fini(struct weft_waitable *waitable)
 	return 0;
 }
 
+/* A counter's flags are reserved, and so always 0. */
+static int weft_waitable_control_flags(int command, uint64_t *flags)
+{
+	if (!flags)
+		return -FI_EINVAL;
+	if (command == FI_GETOPSFLAG)
+		*flags = 0;
+	return *flags ? -FI_EBADFLAGS : 0;
+}
+
 int weft_waitable_control(struct fid *fid, int command, void *arg)
 {
 	struct weft_waitable *waitable = weft_waitable_of(fid);
@@ -73,6 +83,8 @@ int weft_waitable_control(struct fid *fid, int command, void *arg)
 	bool has_fd = kind == FI_WAIT_FD || kind == FI_WAIT_UNSPEC;
 	int fd;
 
+	if (fid->fclass == FI_CLASS_CNTR && (command == FI_GETOPSFLAG || command == FI_SETOPSFLAG))
+		return weft_waitable_control_flags(command, arg);
 	if (command != FI_GETWAIT && command != FI_GETWAITOBJ)
 		return -FI_ENOSYS;
 	if (!arg)
