@@ -15,21 +15,34 @@ bool weft_ep_set_source(struct weft_fid_ep *ep, const void *sockaddr, size_t siz
 	return true;
 }
 
+/* If the new name cannot be had, the old one is taken back. */
+static int weft_ep_rename(struct weft_fid_ep *ep, const void *sockaddr, size_t size)
+{
+	struct weft_listener *listener = &ep->engine.port.listener;
+	bool was_listening = listener->pep;
+	const union weft_sockaddr former = was_listening ? listener->sockaddr : ep->source;
+	int ret;
+
+	if (!sockaddr || !weft_ep_set_source(ep, sockaddr, size))
+		return -FI_EINVAL;
+	weft_listener_close(listener);
+	ret = weft_ep_listen(ep);
+	if (!ret)
+		return 0;
+	ep->source = former;
+	if (was_listening)
+		weft_ep_listen(ep);
+	return ret;
+}
+
 static int weft_ep_set_name(fid_t fid, void *sockaddr, size_t size)
 {
 	struct weft_fid_ep *ep = weft_ep_of(fid);
-	struct weft_port *port = &ep->engine.port;
-	int ret;
+	int ret = -FI_EOPBADSTATE;
 
 	weft_domain_enter(ep->engine.domain);
-	if (port->state != WEFT_PORT_NEW) {
-		ret = -FI_EOPBADSTATE;
-	} else if (!sockaddr || !weft_ep_set_source(ep, sockaddr, size)) {
-		ret = -FI_EINVAL;
-	} else {
-		weft_listener_close(&port->listener);
-		ret = weft_ep_listen(ep);
-	}
+	if (ep->engine.port.state == WEFT_PORT_NEW)
+		ret = weft_ep_rename(ep, sockaddr, size);
 	weft_domain_leave(ep->engine.domain);
 	return ret;
 }
