@@ -38,6 +38,9 @@ static ssize_t weft_ep_cancel(fid_t fid, void *context)
 	struct weft_endpoint *endpoint = &weft_ep_of(fid)->engine;
 	int ret = 0;
 
+	/* fi_endpoint(3): what was posted without a context cannot be canceled. */
+	if (!context)
+		return 0;
 	weft_domain_enter(endpoint->domain);
 	if (endpoint->port.state == WEFT_PORT_ENABLED && !weft_match_cancel(endpoint, context))
 		ret = weft_transmit_cancel(endpoint, context);

@@ -60,6 +60,7 @@ struct weft_op {
 	enum weft_phase phase;
 	bool bulk;
 	bool streaming; /* in DATA frames */
+	bool recalled;  /* the receiver has been asked to give its offer back */
 	bool addressed; /* it has had a link, so it is for that process and for no successor */
 	uint32_t sequence;
 	uint64_t flags;

@@ -23,7 +23,8 @@ bool weft_rendezvous_step(struct weft_op *op)
 
 bool weft_rendezvous_is_open(const struct weft_op *op)
 {
-	return op->kind & FI_SEND && op->role == WEFT_ROLE_SOURCE && !op->streaming;
+	return op->kind & FI_SEND && op->role == WEFT_ROLE_SOURCE && !op->streaming &&
+	       !op->recalled;
 }
 
 static bool weft_rendezvous_cancel_step(struct weft_op *op)
@@ -42,6 +43,7 @@ int weft_rendezvous_cancel(struct weft_op *op)
 
 	if (!request)
 		return -FI_ENOMEM;
+	op->recalled = true;
 	request->remote = op->id;
 	weft_op_schedule(request, WEFT_LANE_ANSWERS, weft_rendezvous_cancel_step);
 	return 0;
