@@ -14,6 +14,7 @@ void weft_endpoint_init(struct weft_endpoint *endpoint, struct weft_domain *doma
 	port->queue_limit = tx && tx->size ? tx->size : WEFT_TX_SIZE;
 	port->order = tx ? tx->msg_order : 0;
 	port->names_sources = endpoint->caps & FI_SOURCE;
+	port->names_strangers = endpoint->caps & FI_SOURCE_ERR;
 	endpoint->domain = domain;
 	endpoint->min_multi_recv = WEFT_MIN_MULTI_RECV;
 	for (size_t i = 0; i < weft_count(endpoint->inboxes); i++) {

@@ -176,7 +176,7 @@ static int weft_match_show(struct weft_endpoint *endpoint, const struct weft_wis
 		weft_cq_unreserve(cq);
 		return -FI_ENOMEM;
 	}
-	weft_receive_describe(endpoint, wish->context, &arrival);
+	weft_receive_describe(wish->context, &arrival);
 	if (wish->flags & FI_DISCARD)
 		weft_store_drop(message);
 	else if (wish->flags & FI_CLAIM)

@@ -20,13 +20,12 @@ weft_receive_entry(void *context, const struct weft_envelope *envelope, size_t s
 	};
 }
 
-void weft_receive_describe(struct weft_endpoint *endpoint, void *context,
-			   const struct weft_arrival *arrival)
+void weft_receive_describe(void *context, const struct weft_arrival *arrival)
 {
 	const struct fi_cq_tagged_entry entry =
 		weft_receive_entry(context, &arrival->envelope, arrival->size);
 
-	weft_outlet_write(weft_receive_outlet(endpoint), &entry, weft_peer_source(arrival->peer));
+	weft_peer_announce(arrival->peer, &entry);
 }
 
 static inline void weft_receive_unpost(struct weft_receive *receive)
@@ -117,7 +116,7 @@ static weft_inline void weft_receive_complete(struct weft_endpoint *endpoint,
 		entry.buf = receive->iov[0].iov_base;
 	if (weft_unlikely(arrival->size > receive->size) && !cause)
 		cause = FI_WEFT_TRUNCATED;
-	if (weft_unlikely(endpoint->caps & FI_SOURCE_ERR) && !cause && source == FI_ADDR_NOTAVAIL)
+	if (!cause && weft_peer_is_stranger(arrival->peer))
 		cause = FI_WEFT_NO_SOURCE;
 	if (weft_unlikely(cause)) {
 		weft_receive_fail(endpoint, &entry, arrival, cause);

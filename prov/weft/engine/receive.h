@@ -69,7 +69,6 @@ static inline void weft_receive_post(struct weft_receive *receive, struct weft_p
 void weft_receive_end(struct weft_endpoint *endpoint, struct weft_receive *receive, int cause);
 
 /* Describes the message in a reserved completion, for a peek or a discard. */
-void weft_receive_describe(struct weft_endpoint *endpoint, void *context,
-			   const struct weft_arrival *arrival);
+void weft_receive_describe(void *context, const struct weft_arrival *arrival);
 
 #endif

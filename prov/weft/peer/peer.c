@@ -57,3 +57,14 @@ void weft_peer_quicken(struct weft_peer *peer)
 	if (due < peer->timer.due)
 		weft_hub_set_timer(peer->hub, &peer->timer, due);
 }
+
+void weft_peer_announce(const struct weft_peer *peer, const struct fi_cq_tagged_entry *entry)
+{
+	const struct weft_outlet *outlet = &peer->port->outlets[WEFT_OUTLET_RECEIVE];
+
+	if (weft_peer_is_stranger(peer))
+		weft_outlet_write_error(outlet, entry, FI_ADDR_NOTAVAIL, FI_WEFT_NO_SOURCE,
+					&peer->route, 0);
+	else
+		weft_outlet_write(outlet, entry, weft_peer_source(peer));
+}

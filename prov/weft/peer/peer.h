@@ -170,6 +170,18 @@ static inline fi_addr_t weft_peer_source(const struct weft_peer *peer)
 						       : weft_port_identify(peer->identity);
 }
 
+/* Whether its completions are errors, by FI_SOURCE_ERR. One that merely lacks a user id is known.
+ */
+static inline bool weft_peer_is_stranger(const struct weft_peer *peer)
+{
+	return weft_unlikely(peer->port->names_strangers) &&
+	       peer->identity->source == FI_ADDR_NOTAVAIL &&
+	       !weft_av_find(peer->port->av, &peer->identity->name);
+}
+
+/* Writes what the peer has sent into a reserved entry of the receive queue. */
+void weft_peer_announce(const struct weft_peer *peer, const struct fi_cq_tagged_entry *entry);
+
 /* Whether a new operation can start at once, with nothing before it to wait for. */
 static inline bool weft_peer_is_clear(const struct weft_peer *peer)
 {

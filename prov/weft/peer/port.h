@@ -23,9 +23,10 @@ struct weft_port {
 	enum weft_port_state state;
 	enum weft_credit credit;
 	struct weft_outlet outlets[WEFT_OUTLETS];
-	size_t queue_limit; /* for each peer */
-	bool names_sources; /* FI_SOURCE */
-	uint64_t order;     /* FI_ORDER_* */
+	size_t queue_limit;   /* for each peer */
+	bool names_sources;   /* FI_SOURCE */
+	bool names_strangers; /* FI_SOURCE_ERR */
+	uint64_t order;       /* FI_ORDER_* */
 
 	struct weft_av *av;
 	struct weft_av_watcher watcher;

@@ -35,7 +35,7 @@ void weft_target_report(struct weft_peer *peer, const struct weft_envelope *enve
 						  .data = envelope->data };
 
 	if (weft_target_cq(peer->port, envelope))
-		weft_outlet_write(&outlets[WEFT_OUTLET_RECEIVE], &entry, weft_peer_source(peer));
+		weft_peer_announce(peer, &entry);
 	weft_counter_count(outlets[counted].counter, true);
 }
 
