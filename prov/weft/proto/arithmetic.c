@@ -4,6 +4,7 @@
  */
 #include "proto/arithmetic.h"
 
+#include <pthread.h>
 #include <stdint.h>
 #include <string.h>
 
@@ -302,13 +303,21 @@ static bool advance(const struct operation *operation, union element *value)
 						    true, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST)); \
 	} while (0)
 
+/* For what no instruction can update. fi_atomic(3) counts all instances of a domain as one. */
+static pthread_mutex_t awkward_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static bool is_word(const void *target, size_t size)
+{
+	return size <= sizeof(uint64_t) && !((uintptr_t)target & (size - 1));
+}
+
 /* Leaves in held what the target held before. */
 static void update(const struct operation *operation, void *target, union element *held)
 {
 	size_t size = operation->size;
 	union element next;
 
-	switch ((uintptr_t)target & (size - 1) ? 0 : size) {
+	switch (is_word(target, size) ? size : 0) {
 	case 1:
 		UPDATE_WORD(uint8_t, u8);
 		break;
@@ -334,10 +343,13 @@ void weft_arithmetic_apply(unsigned datatype, unsigned op, void *target, const v
 {
 	struct operation operation = { .datatype = datatype, .op = op };
 	size_t size = datatypes[datatype].size;
+	bool awkward = !is_word(target, size);
 	union element held;
 
 	operation.size = size;
 	memset(&held, 0, sizeof(held));
+	if (awkward)
+		pthread_mutex_lock(&awkward_lock);
 	for (size_t at = 0; at < count * size; at += size) {
 		if (op != FI_ATOMIC_READ)
 			memcpy(&operation.operand, (const char *)operand + at, size);
@@ -347,4 +359,6 @@ void weft_arithmetic_apply(unsigned datatype, unsigned op, void *target, const v
 		if (before)
 			memcpy((char *)before + at, &held, size);
 	}
+	if (awkward)
+		pthread_mutex_unlock(&awkward_lock);
 }

@@ -1,4 +1,4 @@
-/* The arithmetic of atomic operations. It keeps no state and needs no lock. */
+/* The arithmetic of atomic operations. The caller needs no lock. */
 #ifndef WEFT_ARITHMETIC_H
 #define WEFT_ARITHMETIC_H
 
