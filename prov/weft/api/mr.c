@@ -13,6 +13,8 @@ struct weft_fid_mr {
 	struct fid_mr fid;
 	struct weft_fid_domain *domain;
 	struct weft_region region;
+	struct weft_fid_mr *base; /* the region that it is a part of, or NULL */
+	atomic_size_t parts;
 };
 
 static struct weft_fid_mr *weft_mr(struct fid *fid)
@@ -25,6 +27,8 @@ static int weft_mr_close(struct fid *fid)
 	struct weft_fid_mr *mr = weft_mr(fid);
 	struct weft_domain *engine = &mr->domain->engine;
 
+	if (mr->parts)
+		return -FI_EBUSY;
 	if (mr->region.access & WEFT_REMOTE_ACCESS) {
 		weft_domain_enter(engine);
 		weft_hash_remove(&engine->hub.regions, &mr->region.node);
@@ -32,6 +36,8 @@ static int weft_mr_close(struct fid *fid)
 		weft_domain_leave(engine);
 	}
 	weft_counter_release(mr->region.counter);
+	if (mr->base)
+		mr->base->parts--;
 	mr->domain->users--;
 	weft_os_free(mr);
 	return 0;
@@ -164,17 +170,40 @@ static int weft_mr_register(struct fid *fid, const void *memory, size_t size, ui
 				       context);
 }
 
+static bool weft_mr_contains(const struct weft_fid_mr *base, const struct fi_mr_attr *attr)
+{
+	const struct iovec *whole = &base->region.memory, *part = attr->mr_iov;
+	uintptr_t offset;
+
+	if (!part || !attr->iov_count)
+		return false;
+	offset = (uintptr_t)part->iov_base - (uintptr_t)whole->iov_base;
+	return offset <= whole->iov_len && part->iov_len <= whole->iov_len - offset;
+}
+
 /* Without FI_HMEM, which we never offer, fi_mr(3) has iface and device ignored. */
 static int weft_mr_register_attr(struct fid *fid, const struct fi_mr_attr *attr, uint64_t flags,
 				 struct fid_mr **result)
 {
 	struct weft_fid_domain *domain = weft_owner(fid, struct weft_fid_domain, fid.fid);
+	uint32_t version = weft_api_version(domain);
+	struct fid_mr *base;
+	int ret;
 
-	if (!attr || (weft_api_version(domain) >= FI_VERSION(1, 5) && attr->auth_key_size))
+	if (!attr || (version >= FI_VERSION(1, 5) && attr->auth_key_size))
 		return -FI_EINVAL;
-	return weft_mr_register_vector(fid, attr->mr_iov, attr->iov_count, attr->access,
-				       attr->offset, attr->requested_key, flags, result,
-				       attr->context);
+	base = version >= FI_VERSION(2, 0) ? weft_mr_attr_tail(attr)->base_mr : NULL;
+	if (base &&
+	    (base->fid.ops != &weft_mr_fid_ops || !weft_mr_contains(weft_mr(&base->fid), attr)))
+		return -FI_EINVAL;
+	ret = weft_mr_register_vector(fid, attr->mr_iov, attr->iov_count, attr->access,
+				      attr->offset, attr->requested_key, flags, result,
+				      attr->context);
+	if (!ret && base) {
+		weft_mr(&(*result)->fid)->base = weft_mr(&base->fid);
+		weft_mr(&base->fid)->parts++;
+	}
+	return ret;
 }
 
 struct fi_ops_mr weft_mr_ops = {

@@ -9,6 +9,7 @@
 #include <stdint.h>
 
 #include <rdma/fabric.h>
+#include <rdma/fi_domain.h>
 
 /* Deprecated by 2.0. */
 #define WEFT_MR_BASIC (1 << 0)
@@ -26,6 +27,19 @@
 #define WEFT_FLOAT8_E4M3 18
 #define WEFT_FLOAT8_E5M2 19
 #define WEFT_DIFF 19
+
+/* How struct fi_mr_attr goes on, from API version 2.0. */
+struct weft_mr_attr_tail {
+	uint64_t device;
+	void *hmem_data;
+	size_t page_size;
+	struct fid_mr *base_mr;
+};
+
+static inline const struct weft_mr_attr_tail *weft_mr_attr_tail(const struct fi_mr_attr *attr)
+{
+	return (const void *)((const char *)attr + offsetof(struct fi_mr_attr, device));
+}
 
 /* How struct fi_domain_attr goes on. A member exists only from the API version beside it. */
 struct weft_domain_attr_tail {
