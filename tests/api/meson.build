@@ -7,24 +7,30 @@ api_test_include = [public_include, include_directories('.')]
 api_test_sources = files(
   'harness/check.c', 'harness/message.c', 'harness/node.c', 'harness/op.c', 'harness/pattern.c',
   'harness/remote.c', 'harness/test.c',
-  'messages.c',
+  'atomics.c', 'av.c', 'cancel.c', 'counters.c', 'cq.c', 'eq.c', 'levels.c', 'matching.c',
+  'messages.c', 'multi_receive.c', 'objects.c', 'order.c', 'probes.c', 'refusals.c', 'regions.c',
+  'rma.c', 'sources.c', 'statistics.c', 'waiting.c',
 )
 api_test_sources += files('leftovers.c', 'slow_reader.c')
 api_test_dependencies = [criterion, libfabric, threads, cc.find_library('m')]
 
-api_tests = executable('api_tests', api_test_sources, 'backend_real.c', 'tour.c',
+api_real_sources = files('backend_real.c', 'huge.c', 'threads.c', 'tour.c')
+if get_option('b_sanitize') == 'none'
+  api_real_sources += files('allocations.c')
+endif
+api_tests = executable('api_tests', api_test_sources, api_real_sources,
                        include_directories: api_test_include,
-                       dependencies: api_test_dependencies)
+                       dependencies: [api_test_dependencies, cc.find_library('dl')])
 
 api_environment = {
   'FI_PROVIDER_PATH': meson.project_build_root(),
   'IPATH_NO_BACKTRACE': '1',
-  # Spares each process a reading of all the kernel's symbols by libfabric 1.17.
-  'FI_HMEM_DISABLE_P2P': '1',
 }
 # Each run: its tests, and its suites.
 api_runs = {
   'api': ['!(huge|threads|tour)/*', 'api'],
+  'api with threads': ['threads/*', ['api', 'threads']],
+  'api beyond 4 GiB': ['huge/*', 'nosan'],
   'api in one process': ['tour/*', 'verbs'],
 }
 foreach name, run : api_runs

@@ -70,7 +70,7 @@ struct node {
 extern struct node *nodes[MAX_NODES];
 extern size_t node_count;
 
-#define NODE(...) FROM_HERE(node_open(&(struct options){ .host = NULL, __VA_ARGS__ }))
+#define NODE(...) FROM_HERE(node_open(&(struct options){ __VA_ARGS__ }))
 struct node *node_open(const struct options *options);
 void node_open_queues(struct node *node);
 void node_open_endpoint(struct node *node);

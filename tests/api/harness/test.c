@@ -15,6 +15,12 @@ void test_need(enum backend_feature feature, const char *name)
 		cr_skip_test("needs %s", name);
 }
 
+void needs_version(int major, int minor)
+{
+	if (fi_version() < (uint32_t)FI_VERSION(major, minor))
+		cr_skip_test("needs libfabric %d.%d", major, minor);
+}
+
 void test_run(void (*body)(void))
 {
 	backend_start();

@@ -45,6 +45,9 @@ void test_run(void (*body)(void));
 #define needs(feature) test_need(feature, #feature)
 void test_need(enum backend_feature feature, const char *name);
 
+/* The same, unless libfabric has this version of the API. */
+void needs_version(int major, int minor);
+
 /* The test provokes warnings on purpose. */
 void allow_warnings(void);
 /* So many of them hold this text, where the backend can tell. */

@@ -1,0 +1,126 @@
+/* The provider's own counters: fi_ext_weft.h. Those of faults are checked where faults are made. */
+#include "harness/test.h"
+
+TOUR_TEST(statistics, traffic_is_counted_by_protocol_and_peer)
+{
+	struct node *a = NODE(), *b = NODE(), *c = NODE(.settings = "ZERO_COPY=0");
+	struct region *region = region_open(b, LARGE, REMOTE_ACCESS);
+	struct fi_weft_counters counted = traffic(a, b);
+	uint64_t one = 1;
+
+	check(!memcmp(&counted, &(struct fi_weft_counters){ 0 }, sizeof(counted)));
+	passes(a, b, SMALL);
+	passes(a, b, INJECTABLE);
+	passes(a, b, LARGE);
+	passes(c, b, LARGE + 1);
+	succeeds(WRITE(a, region, .size = SMALL));
+	succeeds(READ(a, region, .size = LARGE));
+	succeeds(ATOMIC(a, region, ONE_WORD, .op = FI_SUM, .operand = &one));
+
+	counted = traffic(a, b);
+	check(counted.eager_sent == 2 && counted.eager_sent_bytes == SMALL + INJECTABLE);
+	check(counted.rendezvous_sent == 1 && counted.rendezvous_sent_bytes == LARGE);
+	check(counted.rma_started == 2 && counted.rma_started_bytes == SMALL + LARGE);
+	check(counted.atomics_started == 1 && counted.direct_bytes == LARGE);
+	check(counted.dials == 1 && counted.connections == 1 && counted.peers == 1);
+	check(!counted.accepts && !counted.eager_received && !counted.rma_served);
+
+	counted = traffic(b, a);
+	check(counted.eager_received == 2 && counted.eager_received_bytes == SMALL + INJECTABLE);
+	check(counted.rendezvous_received == 1 && counted.rendezvous_received_bytes == LARGE);
+	check(counted.rma_served == 2 && counted.rma_served_bytes == SMALL + LARGE);
+	check(counted.atomics_served == 1 && counted.accepts == 1 && !counted.copied_bytes);
+
+	counted = totals(b);
+	check(counted.rendezvous_received == 2 && counted.connections == 2 && counted.peers == 2);
+	check(counted.direct_bytes == LARGE && counted.copied_bytes == LARGE + 1);
+	check(!counted.breaks && !counted.redials && !counted.replays && !counted.failures);
+}
+
+API_TEST(statistics, gauges_tell_the_present_state)
+{
+	struct node *a = NODE(), *b = NODE();
+	struct op *small = SEND(a, b, .size = INJECTABLE), *large = SEND(a, b, .size = LARGE);
+
+	await_unexpected(b, 2);
+	check(totals(b).unexpected_bytes > INJECTABLE &&
+	      totals(b).unexpected_bytes < 2 * INJECTABLE);
+	check(totals(a).pending_ops == 1 && totals(a).wire_ids == 1);
+	delivers(small, RECEIVE(b, .size = LARGE));
+	delivers(large, RECEIVE(b, .size = LARGE));
+	check(!totals(b).unexpected_depth && !totals(b).unexpected_bytes);
+	await(!totals(a).unacked_packets && !totals(b).unacked_packets);
+}
+
+API_TEST(statistics, totals_outlive_the_peer)
+{
+	struct node *a = NODE(), *b = NODE(.aloof = true);
+
+	passes(a, b, SMALL);
+	node_close_endpoint(a);
+	await(!totals(b).peers);
+	check(totals(b).eager_received == 1 && !totals(b).connections);
+}
+
+static uint64_t packets_for_a_burst(const char *settings)
+{
+	struct node *a = NODE(.settings = settings), *b = NODE();
+	struct fi_weft_counters before;
+	struct op *sends[16];
+
+	passes(a, b, SMALL);
+	before = totals(a);
+	for (size_t i = 0; i < COUNT_OF(sends); i++)
+		sends[i] =
+			SEND(a, b, .size = SMALL, .flags = i + 1 < COUNT_OF(sends) ? FI_MORE : 0);
+	for (size_t i = 0; i < COUNT_OF(sends); i++)
+		delivers(sends[i], RECEIVE(b, .size = SMALL));
+	check_equal(totals(a).frames_sent - before.frames_sent, COUNT_OF(sends));
+	/* If this thread is held up in mid-burst, the timer cuts the burst. */
+	return totals(a).packets_sent - before.packets_sent - totals(a).timer_flushes;
+}
+
+API_TEST(statistics, show_that_a_burst_is_packed)
+{
+	check(packets_for_a_burst("") <= 1);
+	check_equal(packets_for_a_burst("PACKING=0"), 16);
+}
+
+API_TEST(statistics, show_a_spent_budget)
+{
+	struct node *a = NODE(), *b = NODE(.settings = "UNEXPECTED_BUDGET=8k");
+	struct op *first = SEND(a, b, .size = INJECTABLE, .flags = FI_DELIVERY_COMPLETE), *second;
+
+	succeeds(first);
+	second = SEND(a, b, .size = INJECTABLE);
+	await_unexpected(b, 2);
+	check(totals(a).credit_stalls == 1 && is_pending(second));
+	check(totals(b).unexpected_bytes < 2 * INJECTABLE);
+	delivers(first, RECEIVE(b, .size = LARGE));
+	delivers(second, RECEIVE(b, .size = LARGE));
+	check_warnings("FI_OFI_WEFT_UNEXPECTED_BUDGET", 1);
+}
+
+API_TEST(statistics, suit_older_and_newer_callers)
+{
+	struct node *a = NODE();
+	struct fi_weft_counters counters[2];
+	struct fi_weft_counter_ops *ops;
+
+	check_equal(fi_open_ops(&a->ep->fid, "weft_counters_v0", 0, (void **)&ops, NULL),
+		    -FI_ENOSYS);
+	check_equal(fi_open_ops(&a->ep->fid, FI_WEFT_COUNTER_OPS, 1, (void **)&ops, NULL),
+		    -FI_EBADFLAGS);
+	must(fi_open_ops(&a->ep->fid, FI_WEFT_COUNTER_OPS, 0, (void **)&ops, NULL));
+	check_equal(ops->size, sizeof(*ops));
+	passes(a, a, SMALL);
+
+	memset(counters, BLANK, sizeof(counters));
+	check_equal(ops->read(a->ep, 77, counters, sizeof(counters)), -FI_EINVAL);
+	must(ops->read(a->ep, FI_ADDR_UNSPEC, counters, sizeof(uint64_t)));
+	check(counters[0].eager_sent == 1 &&
+	      is_blank(&counters[0].eager_sent_bytes, sizeof(uint64_t)));
+	must(ops->read(a->ep, address_of(a, a), counters, sizeof(counters)));
+	check(counters[0].eager_received == 1 && counters[0].connections == 2);
+	check(!memcmp(&counters[1], &(struct fi_weft_counters){ 0 }, sizeof(counters[1])));
+}
