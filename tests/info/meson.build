@@ -1,6 +1,7 @@
 info_environment = {
   'FI_PROVIDER_PATH': meson.project_build_root(),
   'IPATH_NO_BACKTRACE': '1',
+  'FI_HMEM_DISABLE_P2P': '1',
 }
 
 criterion = dependency('criterion', required: get_option('tests'))

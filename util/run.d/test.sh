@@ -7,7 +7,7 @@ source "$(dirname "$0")/results.sh"
 
 # The longest come first, so that the lanes end together.
 stages=(verbs asan tcp upstream verbs-mpi wire install libfabric-2.6 tsan mpi mpich-5 openmpi-5 net)
-lab=$root/tests/lab/lab launch=$root/tests/mpi/launch
+lab=$root/tests/lab/lab launch=$root/tests/mpi/launch launch_line=$root/tests/info/launch_line
 # Words that go before meson test.
 through=()
 
@@ -91,6 +91,7 @@ mpi_job_for() {
 
 test_mpich_5() {
 	mpi_job_for mpich-5
+	check "weft_info's line" "$launch_line" "$root/build/util/weft_info/weft_info" "$job" "$prefix"
 	check two-sided "$launch" --prefix "$prefix" --ranks 2 "$job" two-sided
 	check everything "$launch" --prefix "$prefix" --ranks 3 --rma "$job" --small two-sided one-sided threads
 	check "ten resets" "$launch" --prefix "$prefix" --ranks 2 --breaks 10 "$job" resets
@@ -98,6 +99,7 @@ test_mpich_5() {
 
 test_openmpi_5() {
 	mpi_job_for openmpi-5
+	check "weft_info's line" "$launch_line" "$root/build/util/weft_info/weft_info" "$job" "$prefix"
 	check two-sided "$launch" --prefix "$prefix" "$job" two-sided
 	check everything "$launch" --prefix "$prefix" --ranks 3 --rma "$job" --small two-sided one-sided threads
 	check "native one-sided" "$launch" --prefix "$prefix" --native --rma "$job" one-sided

@@ -64,7 +64,7 @@ static bool reach_other_hosts(const struct fi_info *offers)
 	return false;
 }
 
-/* A socket core that does not find its interface falls back on others without a word. */
+/* Without a word, a socket core that misses its interface offers others (1.17) or none (2.6). */
 static void explain_interface(const struct fi_info *offers, const char *core, const char *variable)
 {
 	const char *interface = text_variable(variable);
@@ -72,7 +72,7 @@ static void explain_interface(const struct fi_info *offers, const char *core, co
 	if (!interface || !selection_admits(core) || !provider_is_known(core, NULL) ||
 	    offers_include(offers, core, interface))
 		return;
-	findings_add(SEVERITY_WARNING, "interface-unusable",
+	findings_add(offers ? SEVERITY_WARNING : SEVERITY_ERROR, "interface-unusable",
 		     text_format("%s=%s names %s", variable, text_quote(interface),
 				 if_nametoindex(interface)
 					 ? "an interface that is down or has no address"
