@@ -113,7 +113,7 @@ API_TEST(eq, registrations_report_when_the_domain_asks)
 	struct fid_mr *mr;
 	char byte;
 
-	must(fi_domain_bind(a->domain, &eq->fid, FI_REG_MR));
+	must(fi_domain_bind(a->domain, &eq->fid, WEFT_REG_MR));
 	must(fi_mr_reg(a->domain, &byte, 1, FI_REMOTE_READ, 0, 1, 0, &mr, a));
 	check_event(eq, FI_MR_COMPLETE, (struct fi_eq_entry){ &mr->fid, a, 0 }, 0);
 	must(fi_close(&mr->fid));

@@ -3,7 +3,7 @@ if not criterion.found()
 endif
 
 # The simulator links these against a backend of its own.
-api_test_include = [public_include, include_directories('.')]
+api_test_include = [weft_include, include_directories('.')]
 api_test_sources = files(
   'harness/check.c', 'harness/message.c', 'harness/node.c', 'harness/op.c', 'harness/pattern.c',
   'harness/remote.c', 'harness/test.c',
@@ -12,7 +12,9 @@ api_test_sources = files(
   'rma.c', 'sources.c', 'statistics.c', 'waiting.c',
 )
 api_test_sources += files('leftovers.c', 'slow_reader.c')
-api_test_dependencies = [criterion, libfabric, threads, cc.find_library('m')]
+# Wait sets, poll sets and asynchronous insertion are tested, though libfabric 2 deprecates them.
+api_test_dependencies = [criterion, libfabric, threads, cc.find_library('m'),
+                         declare_dependency(compile_args: '-Wno-deprecated-declarations')]
 
 api_real_sources = files('backend_real.c', 'huge.c', 'threads.c', 'tour.c')
 if get_option('b_sanitize') == 'none'

@@ -17,7 +17,7 @@ static void write_and_read(struct node *from, const struct region *region, size_
 
 TOUR_TEST(regions, in_every_mode)
 {
-	static const int modes[] = { 0, FI_MR_SCALABLE, FI_MR_BASIC,
+	static const int modes[] = { 0, WEFT_MR_SCALABLE, WEFT_MR_BASIC,
 				     FI_MR_LOCAL | FI_MR_VIRT_ADDR | FI_MR_ALLOCATED |
 					     FI_MR_PROV_KEY | FI_MR_ENDPOINT };
 	struct node *a = NODE();
@@ -28,7 +28,7 @@ TOUR_TEST(regions, in_every_mode)
 
 		during("mode %#x", modes[i]);
 		check_equal(b->info->domain_attr->mr_mode,
-			    modes[i] & (FI_MR_SCALABLE | FI_MR_BASIC));
+			    modes[i] & (WEFT_MR_SCALABLE | WEFT_MR_BASIC));
 		must(fi_mr_bind(region->mr, &b->ep->fid, 0));
 		must(fi_mr_enable(region->mr));
 		write_and_read(a, region, 5);
@@ -140,7 +140,7 @@ API_TEST(regions, a_part_lies_within_its_base_and_holds_it)
 
 API_TEST(regions, raw_keys)
 {
-	struct node *a = NODE(), *b = NODE(.mr_mode = FI_MR_BASIC);
+	struct node *a = NODE(), *b = NODE(.mr_mode = WEFT_MR_BASIC);
 	struct region *region = region_open(b, LARGE, REMOTE_ACCESS), mapped = *region;
 	uint8_t raw[16];
 	size_t size = 1;

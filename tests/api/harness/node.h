@@ -11,6 +11,7 @@
 #include <rdma/fi_errno.h>
 #include <rdma/fi_ext_weft.h>
 
+#include "base/compat.h"
 #include "check.h"
 
 #define MAX_NODES 64

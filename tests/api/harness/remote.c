@@ -23,9 +23,9 @@ struct region *region_open(struct node *node, size_t size, uint64_t access)
 	must(fi_mr_reg(node->domain, region->bytes, size, access, 0, key, 0, &region->mr, NULL));
 	keep(&region->mr->fid);
 	region->key = fi_mr_key(region->mr);
-	if (mode & (FI_MR_BASIC | FI_MR_VIRT_ADDR))
+	if (mode & (WEFT_MR_BASIC | FI_MR_VIRT_ADDR))
 		region->origin = (uintptr_t)region->bytes;
-	if (!(mode & (FI_MR_BASIC | FI_MR_PROV_KEY)))
+	if (!(mode & (WEFT_MR_BASIC | FI_MR_PROV_KEY)))
 		check_equal(region->key, key);
 	return region;
 }
