@@ -1,6 +1,10 @@
 # The provider's own sources, unchanged, on a simulated system and core.
 sim_include = [weft_include, include_directories('.')]
-sim_library = static_library('simulator', weft_sources, files(
+sim_provider = static_library('provider', weft_sources, include_directories: weft_include,
+                              dependencies: weft_dependencies, pic: false)
+# The fuzzers are guided by the provider's branches alone.
+sim_arguments = cc.get_id() == 'clang' ? ['-fno-sanitize=fuzzer-no-link'] : []
+sim_library = static_library('simulator', files(
   'core/address.c', 'core/connection.c', 'core/core.c', 'core/cq.c', 'core/device.c',
   'core/endpoint.c', 'core/eq.c', 'core/fabric.c', 'core/info.c', 'core/input.c', 'core/lane.c',
   'core/listener.c', 'core/region.c', 'core/transfer.c',
@@ -8,17 +12,18 @@ sim_library = static_library('simulator', weft_sources, files(
   'oracle/history.c', 'oracle/memory.c', 'oracle/message.c', 'oracle/op.c', 'oracle/oracle.c',
   'oracle/script.c',
   'world/doorbell.c', 'world/log.c', 'world/node.c', 'world/os.c', 'world/process.c',
-  'world/service.c', 'world/socket.c', 'world/world.c',
-), include_directories: sim_include, dependencies: weft_dependencies, pic: false)
+  'world/service.c', 'world/socket.c', 'world/thread.c', 'world/world.c',
+), c_args: sim_arguments, include_directories: sim_include, dependencies: weft_dependencies,
+  pic: false)
 
 sim_wraps = []
 foreach name : ['fi_getinfo', 'fi_fabric', 'fi_log', 'fi_log_enabled', 'fi_param_define',
                 'ibv_get_device_list', 'ibv_free_device_list', 'ibv_open_device',
                 'ibv_close_device', 'ibv_query_device', 'weft_socket_adopt',
-                'weft_socket_adopt_listener']
+                'weft_socket_adopt_listener', 'weft_pool_carve', 'pthread_join']
   sim_wraps += '-Wl,--wrap=' + name
 endforeach
-simulator = declare_dependency(link_with: sim_library, link_args: sim_wraps,
+simulator = declare_dependency(link_with: [sim_library, sim_provider], link_args: sim_wraps,
                                include_directories: sim_include, dependencies: weft_dependencies)
 
 sim_random = executable('sim_random', 'random/main.c', 'random/faults.c', 'random/traffic.c',

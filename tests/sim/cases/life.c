@@ -73,6 +73,23 @@ static bool long_pause(unsigned round)
 	return round < 7;
 }
 
+/* A wire that is cut, or a peer that is suspended, for a little less than the deadline. */
+static bool nearly_too_long(unsigned round)
+{
+	struct actor *first = script_start(0), *second = script_start(1);
+	uint64_t until = sim_now + SILENCE_TIMEOUT - WEFT_SECOND;
+	bool is_under_way;
+
+	script_everything(first, second);
+	script_everything(second, first);
+	is_under_way = script_advance(round / 2 * 12);
+	if (round % 2)
+		second->process->silent_until = until;
+	else
+		second->process->suspended_until = until;
+	return is_under_way;
+}
+
 static bool break_on_data(const struct sim_lane *lane, const struct sim_message *message)
 {
 	if (message->kind != SIM_DATA)
@@ -198,6 +215,7 @@ const struct sim_case life_cases[] = {
 	{ "closed_at_any_step", closed_at_any_step, 2, false },
 	{ "silent_death", silent_death, 2, false },
 	{ "long_pause", long_pause, 2, false },
+	{ "nearly_too_long", nearly_too_long, 2, false },
 	{ "flapping_link", flapping_link, 2, false },
 	{ "no_silent_gap", no_silent_gap, 2, false },
 	{ "gap_is_not_inherited", gap_is_not_inherited, 2, false },

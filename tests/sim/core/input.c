@@ -131,13 +131,23 @@ static bool is_stalled(struct sim_end *end)
 	return TAILQ_FIRST(&end->inbox)->kind == SIM_DATA && !receives_of(end)->count;
 }
 
+/* A shared buffer may be overtaken by the next, while another link is filling it. */
+static struct sim_work *take_receive(struct sim_end *end)
+{
+	struct sim_works *receives = receives_of(end);
+	bool overtakes = end->srx && sim_chance(sim_core.quirks);
+
+	return sim_works_take(receives,
+			      overtakes ? TAILQ_NEXT(TAILQ_FIRST(&receives->list), entry) : NULL);
+}
+
 static void take_first(struct sim_end *end)
 {
 	struct sim_message *message = TAILQ_FIRST(&end->inbox);
 
 	TAILQ_REMOVE(&end->inbox, message, entry);
 	if (message->kind == SIM_DATA)
-		place(end, message, sim_works_take(receives_of(end), NULL));
+		place(end, message, take_receive(end));
 	else if (message->kind == SIM_READ)
 		serve_read(end, message);
 	else if (message->kind == SIM_END)

@@ -120,8 +120,10 @@ void actor_reinsert(struct actor *actor, struct site *site)
 	sim_trace("removes and inserts site %u", (unsigned)site->index);
 	sim_check(!fi_av_remove(actor->node.av, &site->index, 1, 0), "cannot remove an address");
 	for (int tries = 0; fi_av_insert(actor->node.av, &site->address, 1, NULL, 0, NULL) != 1;
-	     tries++)
+	     tries++) {
 		sim_check(actor->process->denials && tries < 100, "cannot insert an address");
+		actor->process->famine_until = 0;
+	}
 	/* A gap need not be remembered for an address that was given up. */
 	actor->routes[site->index].last_error = ++oracle.tick;
 }

@@ -143,8 +143,10 @@ static bool follow_peek(struct op *peek, const struct fi_cq_err_entry *entry, fi
 		take(peek, peek->match);
 	}
 	/* A claim that is refused for want of memory still stands. */
-	for (int tries = 0; post(peek, peek->flags & ~FI_PEEK); tries++)
+	for (int tries = 0; post(peek, peek->flags & ~FI_PEEK); tries++) {
 		op_check(peek, peek->actor->process->denials && tries < 100, "cannot be claimed");
+		peek->actor->process->famine_until = 0;
+	}
 	return false;
 }
 

@@ -103,7 +103,7 @@ static void stop_faults(void)
 			struct sim_process *process = actor->process;
 
 			process->scarcity = process->pinning_scarcity = process->refusals = 0;
-			process->failing_request = 0;
+			process->failing_request = process->famine_until = 0;
 			until = MAX(until, MAX(process->suspended_until, process->silent_until));
 		}
 	}

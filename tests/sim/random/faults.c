@@ -115,6 +115,8 @@ void fault_step(void)
 		actor->process->refusals += suffers(actor, REFUSAL_COST);
 	else if (choice < 65)
 		pause_everybody();
+	else if (choice < 85 && plan.weather == SCARCE)
+		actor->process->famine_until = sim_now + draw_outage();
 	else
 		end_life(actor);
 }

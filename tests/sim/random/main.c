@@ -76,7 +76,7 @@ static void take_step(struct sim_timer *timer)
 	}
 	if (--plan.steps)
 		sim_timer_set(timer, sim_now + (sim_chance(400) ? 0 : sim_spread(plan.pace)));
-	if (plan.weather >= HARSH && sim_chance(15)) {
+	if (plan.weather >= HARSH && sim_chance(plan.weather == SCARCE ? 40 : 15)) {
 		sim_core_reveal_resets();
 		plan.paused_until = sim_now + plan.silence_timeout / 2;
 	}

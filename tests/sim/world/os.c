@@ -7,6 +7,7 @@
 #include <sys/mman.h>
 
 #include "util/poison.h"
+#include "util/pool.h"
 #include "world/process.h"
 #include "world/service.h"
 
@@ -148,7 +149,13 @@ void weft_os_unmap(void *pages, size_t size)
 	weft_poison(pages, size);
 }
 
-int weft_os_thread_start(pthread_t *thread, const char *name, void *(*run)(void *), void *arg)
+__typeof__(weft_pool_carve) __real_weft_pool_carve, __wrap_weft_pool_carve;
+
+/* Any new object of a pool might be the one that needs another slab. */
+bool __wrap_weft_pool_carve(struct weft_pool *pool)
 {
-	return -EAGAIN;
+	if (sim_process_request("an object of a pool"))
+		return __real_weft_pool_carve(pool);
+	pool->error = -ENOMEM;
+	return false;
 }

@@ -29,7 +29,8 @@ bool sim_process_request(const char *what)
 {
 	struct sim_process *process = sim_current;
 
-	if (++process->requests != process->failing_request && !sim_chance(process->scarcity))
+	if (++process->requests != process->failing_request && !sim_chance(process->scarcity) &&
+	    process->famine_until <= sim_now)
 		return true;
 	sim_trace("is denied %s", what);
 	process->denials++;

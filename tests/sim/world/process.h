@@ -25,6 +25,7 @@ struct sim_process {
 	uint64_t requests;        /* for memory, registrations and core objects, so far */
 	uint64_t failing_request; /* the one to fail, from 1 */
 	unsigned scarcity;        /* in a thousand, how many others fail */
+	uint64_t famine_until;    /* all of them fail before then */
 	unsigned pinning_scarcity;
 	unsigned denials;
 };
