@@ -105,7 +105,8 @@ static bool withheld_restart(unsigned round)
 
 	sim_set("UNEXPECTED_CAP", "1");
 	victim = script_start(1);
-	expect(!oracle_await(op_send(sender, victim->site, SMALL, 0, FI_DELIVERY_COMPLETE), MOMENT));
+	expect(!oracle_await(op_send(sender, victim->site, SMALL, 0, FI_DELIVERY_COMPLETE),
+			     MOMENT));
 	withheld = op_send(sender, victim->site, SMALL, 0, 0);
 	actor_kill(victim, false);
 	actor_start(victim->site);
