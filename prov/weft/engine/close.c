@@ -44,6 +44,8 @@ void weft_close_begin(struct weft_endpoint *endpoint)
 
 	if (port->state == WEFT_PORT_CLOSING)
 		return;
+	/* First: at exit, their buffers may lie in a stack frame that is gone. */
+	weft_match_clear(endpoint);
 	if (port->state == WEFT_PORT_ENABLED) {
 		/* The latest acknowledgements may complete what would otherwise cost a link. */
 		weft_progress(endpoint->domain);
@@ -52,7 +54,6 @@ void weft_close_begin(struct weft_endpoint *endpoint)
 	}
 	port->state = WEFT_PORT_CLOSING;
 	endpoint->closing_since = weft_hub_clock(port->hub);
-	weft_match_clear(endpoint);
 	weft_store_clear(endpoint);
 	weft_list_each (node, &port->peers)
 		weft_close_peer(weft_owner(node, struct weft_peer, member));
