@@ -155,6 +155,25 @@ API_TEST(cq, error_data_goes_into_our_buffer_or_the_callers)
 	check_equal(strlen(fi_cq_strerror(b->cq, error.prov_errno, NULL, own, 5)), 4);
 }
 
+API_TEST(cq, an_error_without_data_leaves_the_callers_buffer_alone)
+{
+	struct node *a = NODE(), *b = NODE(.unpolled = true);
+	char own[256], before[sizeof(own)] = "";
+	struct fi_cq_err_entry error = { .err_data = before, .err_data_size = sizeof(before) };
+
+	receive_stored(a, b, 1, 0);
+	check_equal(fi_cq_readerr(b->cq, &error, 0), 1);
+	memcpy(own, before, sizeof(own));
+
+	error = (struct fi_cq_err_entry){ .err_data = own, .err_data_size = sizeof(own) };
+	must(fi_trecvmsg(b->ep, &(struct fi_msg_tagged){ .addr = FI_ADDR_UNSPEC }, FI_PEEK));
+	check_equal(fi_cq_readerr(b->cq, &error, 0), 1);
+	check(error.err == FI_ENOMSG && !error.err_data_size && !memcmp(own, before, sizeof(own)));
+	/* The earlier error's words, which are still there, are not taken for this one's. */
+	check(!strcmp(fi_cq_strerror(b->cq, error.prov_errno, error.err_data, NULL, 0),
+		      "no message matches"));
+}
+
 /* The structure grew in 1.5 and in 1.20, and a program has room only for what it asked for. */
 API_TEST(cq, an_error_entry_is_as_long_as_the_api_version_says)
 {

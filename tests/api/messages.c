@@ -259,25 +259,32 @@ TOUR_TEST(messages, from_read_only_memory)
 	must(munmap(memory, LARGE));
 }
 
+enum change {
+	UNCHANGED,
+	MAPPED_ANEW,
+	DROPPED,
+	MOVED_OVER
+};
+
 /* A registration cache that misses a change of pages moves the old ones' bytes. */
-TOUR_TEST(messages, new_pages_at_an_old_address)
+static void change_pages(const char *settings, enum change last)
 {
-	struct node *a = NODE(), *b = NODE();
+	struct node *a = NODE(.settings = settings), *b = NODE(.settings = settings);
 	const size_t size = 256 * KIB;
 	void *source = map(NULL, size), *sink = map(NULL, size);
 
-	for (int way = 0; way < 8; way++) {
+	for (unsigned way = 0; way / 2 <= last; way++) {
 		void *memory = way & 1 ? sink : source;
 		unsigned pattern = pattern_new();
 		struct op *receive;
 
-		during("way %d", way);
-		if (way / 2 == 1) {
+		during("way %u", way);
+		if (way / 2 == MAPPED_ANEW) {
 			must(munmap(memory, size));
 			map(memory, size);
-		} else if (way / 2 == 2) {
+		} else if (way / 2 == DROPPED) {
 			must(madvise(memory, size, MADV_DONTNEED));
-		} else if (way / 2 == 3) {
+		} else if (way / 2 == MOVED_OVER) {
 			check(mremap(map(NULL, size), size, size, MREMAP_MAYMOVE | MREMAP_FIXED,
 				     memory) == memory);
 		}
@@ -288,6 +295,17 @@ TOUR_TEST(messages, new_pages_at_an_old_address)
 	}
 	must(munmap(source, size));
 	must(munmap(sink, size));
+}
+
+TOUR_TEST(messages, new_pages_at_an_old_address)
+{
+	change_pages("", DROPPED);
+}
+
+/* Over verbs, libfabric's cache misses the pages that mremap replaces: a limit in fi_weft(7). */
+API_TEST(messages, pages_moved_to_an_old_address_without_zero_copy)
+{
+	change_pages("ZERO_COPY=0", MOVED_OVER);
 }
 
 static void truncate_to(struct node *from, struct node *to, size_t size, size_t room,

@@ -6,8 +6,17 @@
 
 #include <criterion/criterion.h>
 
+#define FAILURE "%s: %s\nThe test had reached %s. %s"
+
 static _Thread_local char step[200];
 static _Thread_local const char *reached = "its start";
+
+static bool without_criterion;
+
+void check_without_criterion(void)
+{
+	without_criterion = true;
+}
 
 void fail_at(const char *place, const char *format, ...)
 {
@@ -17,8 +26,10 @@ void fail_at(const char *place, const char *format, ...)
 	va_start(arguments, format);
 	vsnprintf(text, sizeof(text), format, arguments);
 	va_end(arguments);
-	cr_assert_fail("%s: %s\nThe test had reached %s. %s", place, text, reached, step);
-	abort();
+	if (!without_criterion)
+		cr_assert_fail(FAILURE, place, text, reached, step);
+	fprintf(stderr, FAILURE "\n", place, text, reached, step);
+	_Exit(EXIT_FAILURE);
 }
 
 void during(const char *format, ...)

@@ -24,6 +24,9 @@
 _Noreturn void fail_at(const char *place, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));
 
+/* From now on, a failure is printed and ends the process. */
+void check_without_criterion(void);
+
 /* Says which case of a loop is running, for the message of a failure. */
 void during(const char *format, ...) __attribute__((format(printf, 1, 2)));
 

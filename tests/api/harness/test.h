@@ -12,41 +12,43 @@
 #include "remote.h"
 
 /* A Criterion test, after which everything must close cleanly and with no warning logged. */
-#define API_TEST(suite, name)                    \
-	static void suite##_##name##_body(void); \
-	Test(suite, name)                        \
-	{                                        \
-		test_run(suite##_##name##_body); \
-	}                                        \
-	static void suite##_##name##_body(void)
+#define API_TEST(suite, name) DEFINE_TEST(suite, name, false)
+/* One that is also on the usual tour, which the guest takes: see main.c. */
+#define TOUR_TEST(suite, name) DEFINE_TEST(suite, name, true)
 
-/* A test that is also a stop of the tour: see tour.c. It must not skip over verbs. */
-#define TOUR_TEST(suite, name)                                                               \
+#define DEFINE_TEST(suite, name, marked)                                                     \
 	static void suite##_##name##_body(void);                                             \
 	__attribute__((constructor)) static void suite##_##name##_join(void)                 \
 	{                                                                                    \
-		static struct stop stop = { #suite "/" #name, suite##_##name##_body, NULL }; \
-		stop.next = tour_stops;                                                      \
-		tour_stops = &stop;                                                          \
+		static struct stop stop = { #suite "/" #name, suite##_##name##_body, marked, \
+					    NULL };                                          \
+		tour_add(&stop);                                                             \
 	}                                                                                    \
-	API_TEST(suite, name)
+	Test(suite, name)                                                                    \
+	{                                                                                    \
+		test_run(suite##_##name##_body);                                             \
+	}                                                                                    \
+	static void suite##_##name##_body(void)
 
 struct stop {
 	const char *name;
 	void (*body)(void);
-	const struct stop *next;
+	bool marked;
+	struct stop *next;
 };
 
-extern const struct stop *tour_stops;
+void tour_add(struct stop *stop);
+const struct stop *tour_first(void);
 
+/* Returns what the test lacked if it was skipped, and otherwise NULL. */
+const char *test_try(void (*body)(void));
 void test_run(void (*body)(void));
 
-/* Skips the test, visibly, unless the backend has the feature. Comes before anything is opened. */
-#define needs(feature) test_need(feature, #feature)
-void test_need(enum backend_feature feature, const char *name);
-
-/* The same, unless libfabric has this version of the API. */
-void needs_version(int major, int minor);
+/* These skip the test, visibly, if something is missing. They come before anything is opened. */
+#define needs(feature) test_need(backend_has(feature), #feature)
+#define needs_version(major, minor) \
+	test_need(fi_version() >= FI_VERSION(major, minor), "libfabric " #major "." #minor)
+void test_need(bool present, const char *name);
 
 /* The test provokes warnings on purpose. */
 void allow_warnings(void);
