@@ -19,8 +19,8 @@ struct weft_domain {
 	unsigned turns;
 	uint64_t activity; /* completions and events so far */
 	uint64_t noticed_at;
-	uint64_t trim_due;
-	uint64_t trimmed; /* the activity at the last trim, unless more could be freed */
+	uint64_t trim_due; /* on the system's clock, so that it can be slept for in one piece */
+	uint64_t trimmed;  /* the activity at the last trim, unless more could be freed */
 	struct weft_pool receives;
 	struct weft_list endpoints;
 	struct weft_service service;

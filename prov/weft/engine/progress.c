@@ -153,7 +153,7 @@ static void weft_progress_trim(struct weft_domain *domain)
 
 	again |= weft_pool_trim(&domain->receives);
 	domain->trimmed = domain->activity - again;
-	domain->trim_due = domain->hub.now + WEFT_TRIM_INTERVAL;
+	domain->trim_due = domain->hub.read_at + WEFT_TRIM_INTERVAL;
 }
 
 static __attribute__((noinline)) void weft_progress_chores(struct weft_domain *domain, bool all)
@@ -171,7 +171,7 @@ static __attribute__((noinline)) void weft_progress_chores(struct weft_domain *d
 		weft_shared_fill(core);
 	if (now / WEFT_MS >= hub->wheel.tick)
 		weft_progress_timers(hub);
-	if (now >= domain->trim_due && weft_progress_wants_trim(domain))
+	if (hub->read_at >= domain->trim_due && weft_progress_wants_trim(domain))
 		weft_progress_trim(domain);
 }
 
@@ -193,7 +193,8 @@ static uint64_t weft_progress_due(const struct weft_domain *domain)
 	uint64_t held_since = hub->held_since;
 
 	if (weft_progress_wants_trim(domain))
-		due = weft_min(due, hub->now + WEFT_SLEEP_MAX);
+		due = weft_min(due,
+			       hub->now + weft_max(domain->trim_due, hub->read_at) - hub->read_at);
 	if (weft_shared_is_short(core) || core->unwatched || core->notices.fd < 0)
 		due = weft_min(due, hub->now + WEFT_SLEEP_BLIND);
 	if (held_since)
