@@ -56,8 +56,7 @@ static void expect_recovery(int resource)
 
 static void no_descriptor_for_a_dial(void)
 {
-	need_sockets();
-	set_parameter("DIAL_TIMEOUT", "300ms");
+	set_parameter("DIAL_TIMEOUT", over_sockets() ? "300ms" : "1s");
 	start_pair(&poor, &peer, NULL);
 	actor_order(poor, use_up_descriptors, NULL, 0);
 	post(poor, SEND, peer, 1, .size = 8);

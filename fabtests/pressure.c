@@ -17,13 +17,13 @@ static void await_unexpected(struct actor *receiver, size_t depth)
 static void flood_stays_within_the_budget(void)
 {
 	/* A sender's window of 4 MiB is on its way when the budget runs out. */
-	const size_t budget = scaled(32 * MIB, 256 * MIB, 256 * MIB), size = 4 * KIB;
+	const size_t budget = scaled(64 * MIB, 256 * MIB, 256 * MIB), size = 4 * KIB;
 	const unsigned count = 4 * budget / size;
 	struct actor *sender, *receiver;
 	size_t before, growth;
 
 	if (budget != 256 * MIB)
-		set_parameter("UNEXPECTED_BUDGET", "32M");
+		set_parameter("UNEXPECTED_BUDGET", "64M");
 	start_pair(&sender, &receiver, NULL);
 	exchange(sender, receiver, 1, size);
 	before = usage_of(receiver->process).resident;

@@ -240,6 +240,7 @@ static void half_a_dial(void)
 {
 	unsigned descriptors;
 	char dial[512];
+	int stalled[sizeof(dial)];
 	size_t size;
 
 	need_sockets();
@@ -251,8 +252,12 @@ static void half_a_dial(void)
 	nap(0.1);
 	eventually(usage_of(server->process).descriptors == descriptors);
 	for (size_t part = 1; part < size; part++)
-		say(dial, part);
+		stalled[part] = say(dial, part);
 	check_unharmed();
+	for (size_t part = 1; part < size; part++)
+		close(stalled[part]);
+	/* One more is the newcomer's. */
+	eventually(usage_of(server->process).descriptors == descriptors + 1);
 }
 
 /* ofi_rxm dials again for as long as one tries to send. */
