@@ -1,5 +1,5 @@
 weft_include = [public_include, include_directories('.', 'weft')]
-weft_dependencies = [libfabric, libibverbs, threads]
+weft_dependencies = [libfabric, libibverbs, threads, dependency('dl')]
 
 # The layers cost no calls on the eager path only if they are inlined across files.
 weft_plugin_args = []
@@ -16,6 +16,7 @@ weft_sources = files(
   'util/pool.c', 'util/wheel.c',
   'weft/base/cause.c', 'weft/base/params.c',
   'weft/wire/addr.c', 'weft/wire/frame.c', 'weft/wire/hello.c',
+  'weft/link/cache.c',
   'weft/link/completion.c', 'weft/link/core.c', 'weft/link/discover.c', 'weft/link/link.c',
   'weft/link/listener.c', 'weft/link/notices.c', 'weft/link/opener.c', 'weft/link/packet.c',
   'weft/link/receive.c', 'weft/link/socket.c', 'weft/link/traits.c',

@@ -6,6 +6,7 @@
 #include <infiniband/verbs.h>
 
 #include "base/log.h"
+#include "link/cache.h"
 #include "link/completion.h"
 #include "link/discover.h"
 #include "link/opener.h"
@@ -16,8 +17,6 @@
 #define WEFT_DEVICE_CQ_MIN 256
 /* A software queue spills by itself. */
 #define WEFT_SOFTWARE_CQ_SIZE 1024
-/* Private to libfabric: keeps a registration out of the verbs cache. */
-#define WEFT_MR_NOCACHE (1ULL << 60)
 #define WEFT_LINK_INDEX_BITS 20
 #define WEFT_DRAIN_PATIENCE 1000
 
@@ -35,10 +34,11 @@ struct fid_mr *weft_core_register(struct weft_core *core, const struct iovec *me
 				  uint64_t access, struct weft_range *range)
 {
 	bool absolute = core->info->domain_attr->mr_mode & FI_MR_VIRT_ADDR;
+	uint64_t flags = core->cache_misses_heap ? weft_cache_flags(memory->iov_base) : 0;
 	struct fid_mr *mr;
 
 	if (fi_mr_reg(core->domain, memory->iov_base, memory->iov_len, access, 0, core->next_key++,
-		      0, &mr, NULL))
+		      flags, &mr, NULL))
 		return NULL;
 	*range = (struct weft_range){ .addr = absolute ? (uintptr_t)memory->iov_base : 0,
 				      .size = memory->iov_len,
@@ -209,6 +209,7 @@ int weft_core_open(struct weft_core *core, const struct fi_info *info,
 		ret = weft_core_open_domain(core);
 	if (!ret) {
 		weft_core_init_pools(core, params);
+		core->cache_misses_heap = core->traits.device && weft_cache_misses_heap();
 		/* A device's injects fail silently, and its small sends are inline anyway. */
 		core->inject_size = core->traits.device ? 0 : core->info->tx_attr->inject_size;
 		ret = weft_core_open_queues(core, params->core_cq_size, shared);
