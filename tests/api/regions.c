@@ -67,6 +67,7 @@ API_TEST(regions, each_call_registers_and_a_key_is_taken_once)
 	must(fi_mr_regv(b->domain, &iov, 1, REMOTE_ACCESS, 0, region->key, 0, &mr, NULL));
 	check_equal(fi_mr_regattr(b->domain, &attr, 0, &twin), -FI_ENOKEY);
 	write_and_read(a, region, 0);
+	settle(); /* until b has heard that the read is over, closing costs the connection */
 	must(fi_close(&mr->fid));
 	fails(READ(a, region, .size = 1), FI_ENOKEY, FI_WEFT_BAD_KEY);
 

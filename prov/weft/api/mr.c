@@ -3,6 +3,7 @@
 #include "api/counter.h"
 #include "api/eq.h"
 #include "base/compat.h"
+#include "engine/progress.h"
 #include "proto/target.h"
 
 #define WEFT_REMOTE_ACCESS (FI_REMOTE_READ | FI_REMOTE_WRITE)
@@ -31,6 +32,9 @@ static int weft_mr_close(struct fid *fid)
 		return -FI_EBUSY;
 	if (mr->region.access & WEFT_REMOTE_ACCESS) {
 		weft_domain_enter(engine);
+		/* The latest answers may end a transfer that would otherwise cost its link. */
+		if (!weft_list_empty(&engine->hub.served))
+			weft_progress(engine);
 		weft_hash_remove(&engine->hub.regions, &mr->region.node);
 		weft_target_revoke(&engine->hub, mr->region.key);
 		weft_domain_leave(engine);

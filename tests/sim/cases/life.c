@@ -191,6 +191,24 @@ static bool close_drains(unsigned round)
 	return round < 2;
 }
 
+/* The reader is done, and its word of that lies unread when the target closes the region. */
+static bool region_closed_after_read(unsigned round)
+{
+	struct actor *reader = script_start(0), *target = script_start(1);
+	struct op *read = op_access(reader, target->site, OP_READ, LARGE, 0, FI_WEFT_OK);
+
+	while (read->state == OP_PENDING) {
+		expect(script_advance(1));
+		actor_poll(reader);
+	}
+	target->process->suspended_until = sim_now + WEFT_MS;
+	sim_run(WEFT_MS);
+	op_revoke(read);
+	oracle_settle();
+	expect_no_warning();
+	return false;
+}
+
 static bool linger_is_bounded(unsigned round)
 {
 	struct actor *sender = script_start(0);
@@ -221,6 +239,7 @@ const struct sim_case life_cases[] = {
 	{ "gap_is_not_inherited", gap_is_not_inherited, 2, false },
 	{ "held_frames_leave", held_frames_leave, 2, false },
 	{ "close_drains", close_drains, 2, false },
+	{ "region_closed_after_read", region_closed_after_read, 2, false },
 	{ "linger_is_bounded", linger_is_bounded, 4, false },
 	{ 0 },
 };
