@@ -52,14 +52,16 @@ static ssize_t cq_read(struct fid_cq *fid, void *buffer, size_t count)
 {
 	struct sim_cq *cq = (struct sim_cq *)fid;
 	struct fi_cq_msg_entry *entries = buffer;
-	struct sim_work *work;
+	struct sim_work *work, *next;
 	size_t filled = 0;
 
 	sim_object_check(&fid->fid);
 	sim_input_progress(cq->domain->fabric);
 	if (count > 1 && sim_chance(sim_core.quirks))
 		count = 1;
-	while (filled < count && (work = TAILQ_FIRST(&cq->entries.list)) && !work->error) {
+	for (work = TAILQ_FIRST(&cq->entries.list); filled < count && work && !work->error;
+	     work = next) {
+		next = TAILQ_NEXT(work, entry);
 		entries[filled++] = (struct fi_cq_msg_entry){
 			.op_context = work->context,
 			.flags = work->flags,

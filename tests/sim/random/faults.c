@@ -45,10 +45,10 @@ static void break_connection(void)
 	struct sim_end *end;
 	uint64_t notice = draw_notice();
 
-	for (uint64_t back = sim_spread(connection ? connection->number - 1 : 0); back; back--)
-		connection = connection->previous;
 	if (!connection || !plan.resets_left)
 		return;
+	for (uint64_t back = sim_spread(connection->number - 1); back; back--)
+		connection = connection->previous;
 	plan.resets_left--;
 	end = sim_chance(500) ? &connection->dialer : &connection->acceptor;
 	if (end->state == SIM_CONNECTED && end->may_send && sim_chance(300))
