@@ -14,7 +14,7 @@ enum {
 	PAGE = 4096
 };
 
-void fabric_check(const char *call, ssize_t result)
+static void fabric_check(const char *call, ssize_t result)
 {
 	if (result < 0)
 		give_up(OUTCOME_FAILED, "%s: %s", call, fi_strerror((int)-result));

@@ -79,7 +79,4 @@ fi_addr_t fabric_insert(struct fabric *fabric, const struct name *name);
 struct fid_ep *fabric_connect(struct fabric *fabric, const struct name *name);
 struct fid_ep *fabric_accept(struct fabric *fabric);
 
-/* Gives up unless result, of the libfabric function call, is zero or more. */
-void fabric_check(const char *call, ssize_t result);
-
 #endif

@@ -8,7 +8,7 @@
 /* Zeroed. Without memory the program ends. */
 void *lasting_memory(size_t size);
 
-__attribute__((format(printf, 1, 2))) char *text_format(const char *format, ...);
+__attribute__((format(printf, 1, 2), nonnull(1))) char *text_format(const char *format, ...);
 
 /* Adds item to a list, which may be NULL. */
 const char *text_join(const char *list, const char *separator, const char *item);

@@ -118,18 +118,22 @@ static bool flapping_link(unsigned round)
 	return false;
 }
 
-static bool no_silent_gap(unsigned round)
+/* A send completes, and then the wire loses it and falls silent for longer than the deadline. */
+static void lose_a_completed_send(struct actor *sender, struct actor *receiver)
 {
-	struct actor *sender = script_start(0), *receiver = script_start(1);
-	struct op *lost, *next;
-
 	script_deliver(sender, receiver, SMALL, MOMENT);
 	actor_impair(receiver);
 	receiver->process->silent_until = sim_now + 2 * SILENCE_TIMEOUT;
-	lost = op_send(sender, receiver->site, SMALL, 0, 0);
-	expect(!oracle_await(lost, MOMENT));
-	/* What the wire still holds is lost. */
+	expect(!oracle_await(op_send(sender, receiver->site, SMALL, 0, 0), MOMENT));
 	sim_connection_reset(sim_core.newest, SIM_NEVER, SIM_NEVER);
+}
+
+static bool no_silent_gap(unsigned round)
+{
+	struct actor *sender = script_start(0), *receiver = script_start(1);
+	struct op *next;
+
+	lose_a_completed_send(sender, receiver);
 	oracle_run((round ? 20 : 2) * SILENCE_TIMEOUT + WEFT_SECOND);
 	next = op_send(sender, receiver->site, SMALL, 0, 0);
 	expect(oracle_await(next, WEFT_SECOND) == FI_WEFT_GAP);
@@ -141,14 +145,8 @@ static bool no_silent_gap(unsigned round)
 static bool gap_is_not_inherited(unsigned round)
 {
 	struct actor *sender = script_start(0), *receiver = script_start(1);
-	struct op *lost;
 
-	script_deliver(sender, receiver, SMALL, MOMENT);
-	actor_impair(receiver);
-	receiver->process->silent_until = sim_now + 2 * SILENCE_TIMEOUT;
-	lost = op_send(sender, receiver->site, SMALL, 0, 0);
-	expect(!oracle_await(lost, MOMENT));
-	sim_connection_reset(sim_core.newest, SIM_NEVER, SIM_NEVER);
+	lose_a_completed_send(sender, receiver);
 	oracle_run(20 * SILENCE_TIMEOUT);
 	/* The old process comes back by its own dial, and then dies. */
 	script_deliver(receiver, sender, SMALL, WEFT_SECOND);

@@ -50,11 +50,6 @@ void sim_core_release(void)
 	each_end(release_end);
 }
 
-void sim_end_forge(struct sim_end *from, const void *data, size_t length)
-{
-	sim_lane_append(&from->wire, sim_message_make(SIM_DATA, data, length), WEFT_US);
-}
-
 bool sim_connection_is_up(const struct sim_connection *connection)
 {
 	const struct sim_end *dialer = &connection->dialer, *acceptor = &connection->acceptor;

@@ -140,8 +140,6 @@ void sim_core_release(void);
 
 /* Frees message and returns one like it with these bytes. */
 struct sim_message *sim_message_edit(struct sim_message *message, const void *data, size_t length);
-/* Puts bytes on the wire as though this end had sent them. */
-void sim_end_forge(struct sim_end *from, const void *data, size_t length);
 
 /* Whether both ends have read FI_CONNECTED, and neither has broken or closed since. */
 bool sim_connection_is_up(const struct sim_connection *connection);
