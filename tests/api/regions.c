@@ -168,6 +168,23 @@ API_TEST(regions, serve_every_endpoint_of_their_domain_and_no_other)
 	fails(READ(b, &moved, .size = 1), FI_ENOKEY, FI_WEFT_BAD_KEY);
 }
 
+/* The target may learn that a read is over before the reader's last word has reached it. */
+TOUR_TEST(regions, closing_one_right_after_a_read_keeps_the_connection)
+{
+	struct node *b = NODE(), *a = NODE();
+
+	for (int turn = 0; turn < 5; turn++) {
+		struct region *region = region_open(b, LARGE, FI_REMOTE_READ);
+		unsigned pattern = region_fill(region);
+
+		reads(READ(a, region, .size = LARGE), pattern);
+		release(&region->mr->fid);
+	}
+	passes(a, b, SMALL);
+	check_equal(totals(a).breaks, 0);
+	check_equal(totals(b).rma_served, 5);
+}
+
 /* Once fi_close returns, the memory is the application's: it is neither written to nor sent. */
 TOUR_TEST(regions, closing_one_in_mid_transfer_takes_it_back)
 {

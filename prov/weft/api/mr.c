@@ -3,8 +3,7 @@
 #include "api/counter.h"
 #include "api/eq.h"
 #include "base/compat.h"
-#include "engine/progress.h"
-#include "proto/target.h"
+#include "engine/close.h"
 
 #define WEFT_REMOTE_ACCESS (FI_REMOTE_READ | FI_REMOTE_WRITE)
 /* Those that need nothing of us. */
@@ -32,11 +31,7 @@ static int weft_mr_close(struct fid *fid)
 		return -FI_EBUSY;
 	if (mr->region.access & WEFT_REMOTE_ACCESS) {
 		weft_domain_enter(engine);
-		/* The latest answers may end a transfer that would otherwise cost its link. */
-		if (!weft_list_empty(&engine->hub.served))
-			weft_progress(engine);
-		weft_hash_remove(&engine->hub.regions, &mr->region.node);
-		weft_target_revoke(&engine->hub, mr->region.key);
+		weft_close_region(engine, &mr->region);
 		weft_domain_leave(engine);
 	}
 	weft_counter_release(mr->region.counter);

@@ -39,17 +39,35 @@ void weft_target_report(struct weft_peer *peer, const struct weft_envelope *enve
 	weft_counter_count(outlets[counted].counter, true);
 }
 
+static bool weft_target_uses(const struct weft_op *op, uint64_t key)
+{
+	for (size_t i = 0; i < op->target_count; i++) {
+		if (op->targets[i].key == key)
+			return true;
+	}
+	return false;
+}
+
 static struct weft_op *weft_target_find_user(const struct weft_hub *hub, uint64_t key)
 {
 	weft_list_each (node, &hub->served) {
 		struct weft_op *op = weft_owner(node, struct weft_op, served);
 
-		for (size_t i = 0; i < op->target_count; i++) {
-			if (op->targets[i].key == key)
-				return op;
-		}
+		if (weft_target_uses(op, key))
+			return op;
 	}
 	return NULL;
+}
+
+bool weft_target_is_lent(const struct weft_hub *hub, uint64_t key)
+{
+	weft_list_each (node, &hub->served) {
+		const struct weft_op *op = weft_owner(node, struct weft_op, served);
+
+		if (op->role == WEFT_ROLE_SOURCE && weft_target_uses(op, key))
+			return true;
+	}
+	return false;
 }
 
 void weft_target_revoke(struct weft_hub *hub, uint64_t key)

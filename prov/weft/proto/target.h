@@ -13,6 +13,9 @@ void weft_target_unreserve(struct weft_port *port, const struct weft_envelope *e
 void weft_target_report(struct weft_peer *peer, const struct weft_envelope *envelope, uint64_t kind,
 			size_t size);
 
+/* Whether a long read of the region with this key awaits its DONE. */
+bool weft_target_is_lent(const struct weft_hub *hub, uint64_t key);
+
 /* Fails the transfers that use the region with this key. Then nothing touches its memory. */
 void weft_target_revoke(struct weft_hub *hub, uint64_t key);
 
