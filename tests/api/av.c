@@ -161,8 +161,9 @@ API_TEST(av, insertion_by_name)
 
 	check_equal(fi_av_insertsvc(av, "localhost", "7", addresses, 0, NULL), 1);
 	check(holds(av, addresses[0], made_up(1, 7)));
-	check_equal(fi_av_insertsvc(av, "fi_sockaddr_in://127.0.0.9:8", NULL, addresses, 0, NULL),
-		    1);
+	check_equal(
+		fi_av_insertsvc(av, "fi_sockaddr://127.0.0.9:8?qos=3", NULL, addresses, 0, NULL),
+		1);
 	check(holds(av, addresses[0], made_up(9, 8)));
 
 	check_equal(fi_av_insertsvc(av, "127.0.0.1", "no such service", addresses, 0, NULL), 0);
