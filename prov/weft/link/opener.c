@@ -1,6 +1,8 @@
 #include "link/opener.h"
 
+#include <fcntl.h>
 #include <stdatomic.h>
+#include <unistd.h>
 
 #include "util/os.h"
 
@@ -19,10 +21,23 @@ struct weft_opening {
 	atomic_bool done;
 };
 
+/* Without a descriptor for a new connection, librdmacm says that it has no memory. */
+static int weft_opening_true_error(const struct weft_core *core)
+{
+	int probe = fcntl(core->doorbell.bell, F_DUPFD_CLOEXEC, 0);
+
+	if (probe < 0)
+		return errno == EMFILE ? -FI_EMFILE : -FI_ENOMEM;
+	close(probe);
+	return -FI_ENOMEM;
+}
+
 static void weft_opening_open(struct weft_opening *opening)
 {
 	opening->result =
 		fi_endpoint(opening->core->domain, opening->route, &opening->ep, opening->link);
+	if (opening->result == -FI_ENOMEM && opening->core->traits.device)
+		opening->result = weft_opening_true_error(opening->core);
 }
 
 static void *weft_opening_run(void *arg)
