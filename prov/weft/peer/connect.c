@@ -211,6 +211,8 @@ static void weft_connect_start(struct weft_peer *peer, uint32_t remote_link, boo
 	peer->departed = false;
 	weft_session_check_gap(peer);
 	weft_stream_rewind(peer);
+	/* The other side may be waiting for our first packet. */
+	peer->stream.ack_now |= dialed;
 	weft_peer_ready(peer);
 }
 

@@ -22,6 +22,12 @@ enum weft_lane {
 	WEFT_LANES,
 };
 
+/*
+ * In place of the peer's credit, until it has shown that it knows of the session. The dial that
+ * we accepted may be one that it abandoned long ago, and work that had started would be lost.
+ */
+#define WEFT_CREDIT_UNHEARD UINT8_MAX
+
 struct weft_stream {
 	struct weft_packet *open;            /* takes frames; it will have next_sequence */
 	struct weft_packet *oldest, *newest; /* unacknowledged */

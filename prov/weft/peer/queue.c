@@ -37,6 +37,8 @@ static bool weft_queue_may_start(const struct weft_op *op)
 	const struct weft_peer *peer = op->peer;
 	uint64_t order = peer->port->order;
 
+	if (peer->stream.credit == WEFT_CREDIT_UNHEARD)
+		return false;
 	if (op->flags & FI_FENCE && (peer->started || peer->withheld_count))
 		return false;
 	if (peer->bulk_reads && order & weft_orders_after(op->kind, true))

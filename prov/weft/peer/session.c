@@ -12,7 +12,7 @@ static size_t weft_session_fail_ops(struct weft_peer *peer, int cause, bool queu
 		struct weft_op *op = weft_owner(node, struct weft_op, member);
 		bool waits = weft_op_is_waiting(op);
 
-		if (waits && !queued && !op->addressed)
+		if (waits && !queued && (!op->addressed || cause == FI_WEFT_FORGOTTEN))
 			continue;
 		if (op->flags & WEFT_TRACELESS && peer->departed)
 			peer->counters.dropped_injects++;

@@ -243,6 +243,10 @@ void weft_stream_agree(struct weft_peer *peer, const struct weft_hello *hello)
 {
 	struct weft_stream *stream = &peer->stream;
 
+	if (!hello->expected && !stream->packet_size)
+		stream->credit = WEFT_CREDIT_UNHEARD;
+	else if (hello->expected && stream->credit == WEFT_CREDIT_UNHEARD)
+		stream->credit = WEFT_CREDIT_OPEN;
 	/* Packets may be waiting that were made to the session's first limits. */
 	if (stream->packet_size)
 		return;

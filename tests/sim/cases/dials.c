@@ -66,6 +66,29 @@ static bool late_loser(unsigned round)
 	return is_under_way;
 }
 
+/* A dial that was abandoned long ago reaches a successor, whose own work must not go with it. */
+static bool abandoned_dial(unsigned round)
+{
+	struct actor *low = script_start(0), *high = script_start(1);
+	struct op *send;
+
+	op_send(low, high->site, SMALL, 0, 0);
+	loser = sim_core.newest;
+	first_held = SIM_REQUEST;
+	sim_core.hold = hold_loser;
+	script_deliver(high, low, SMALL, MOMENT);
+	send = op_send(low, high->site, LARGE, 0, 0);
+	actor_kill(high, false);
+	high = actor_start(high->site);
+	expect(oracle_await(send, SILENCE_TIMEOUT) == FI_WEFT_RESTARTED);
+	sim_lane_step(&loser->dialer.wire);
+	oracle_run(MOMENT);
+	send = op_send(high, low->site, SMALL, 0, FI_DELIVERY_COMPLETE);
+	sim_core_release();
+	expect(!oracle_await(send, WEFT_SECOND));
+	return false;
+}
+
 static bool late_start(unsigned round)
 {
 	struct actor *early = script_start(0);
@@ -153,6 +176,7 @@ static bool other_version(unsigned round)
 const struct sim_case dial_cases[] = {
 	{ "crossed_dials", crossed_dials, 2, false },
 	{ "late_loser", late_loser, 2, false },
+	{ "abandoned_dial", abandoned_dial, 2, false },
 	{ "late_start", late_start, 2, false },
 	{ "silent_restart", silent_restart, 2, false },
 	{ "withheld_restart", withheld_restart, 2, false },
