@@ -153,6 +153,22 @@ static bool half_open(unsigned round)
 	return round < 3;
 }
 
+/* The limit of that: who has not noticed by the deadline is forgotten, and one operation fails. */
+static bool half_open_too_long(unsigned round)
+{
+	struct actor *ignorant = script_start(0), *informed = script_start(1);
+
+	script_deliver(ignorant, informed, SMALL, MOMENT);
+	oracle_run(WEFT_SECOND);
+	sim_connection_reset(sim_core.newest, SIM_NEVER, WEFT_US);
+	oracle_run(SILENCE_TIMEOUT + (round ? WEFT_SECOND : -WEFT_SECOND));
+	actor_impair(informed);
+	expect(oracle_await(op_send(ignorant, informed->site, SMALL, 0, FI_DELIVERY_COMPLETE),
+			    WEFT_SECOND) == (round ? FI_WEFT_FORGOTTEN : FI_WEFT_OK));
+	script_deliver(ignorant, informed, SMALL, MOMENT);
+	return !round;
+}
+
 static struct sim_message *change_version(struct sim_end *from, struct sim_message *message)
 {
 	const size_t version_offset = 4;
@@ -181,6 +197,7 @@ const struct sim_case dial_cases[] = {
 	{ "silent_restart", silent_restart, 2, false },
 	{ "withheld_restart", withheld_restart, 2, false },
 	{ "half_open", half_open, 2, false },
+	{ "half_open_too_long", half_open_too_long, 2, false },
 	{ "other_version", other_version, 2, false },
 	{ 0 },
 };
