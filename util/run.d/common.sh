@@ -54,9 +54,7 @@ install_packages() {
 # need GROUP...: installs what is missing on Debian, and elsewhere says what is needed.
 need() {
 	local group package wanted=() missing=()
-	for group; do
-		read -ra wanted <<<"${wanted[*]} $(packages_of "$group")"
-	done
+	read -ra wanted < <(for group; do packages_of "$group"; done | xargs -n 1 | sort -u | xargs)
 	if ! grep -qsx 'ID=debian' /etc/os-release; then
 		say "not Debian: this needs your system's equivalents of ${wanted[*]}"
 		return
