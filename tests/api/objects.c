@@ -186,16 +186,25 @@ API_TEST(objects, a_refused_name_changes_nothing)
 	allow_warnings();
 }
 
+/* A send after the goodbye is for the successor, even if the old link has yet to close. */
 API_TEST(objects, a_successor_takes_the_name_of_a_closed_endpoint)
 {
-	struct node *a = NODE(), *b = NODE();
+	/* In one domain, the close itself makes a hear the goodbye, and no more. */
+	struct node *a = NODE(), *b = NODE(.domain_of = a);
 	union name name = b->name;
 
 	passes(a, b, LARGE);
-	node_close_endpoint(b);
-	await(!totals(a).connections);
-	node_reopen_endpoint(b);
-	check(!memcmp(&name, &b->name, b->name_size));
+	for (size_t turn = 0; turn < 4; turn++) {
+		struct op *send;
+
+		node_close_endpoint(b);
+		await(!totals(a).connections);
+		node_reopen_endpoint(b);
+		check(!memcmp(&name, &b->name, b->name_size));
+		send = SEND(a, b, .size = SMALL);
+		succeeds(send);
+		delivers(send, RECEIVE(b, .size = SMALL));
+	}
 	all_pass(a, b);
 }
 

@@ -64,7 +64,8 @@ static void weft_connect_close_link(struct weft_peer *peer)
 	weft_list_each (node, &peer->ops) {
 		struct weft_op *op = weft_owner(node, struct weft_op, member);
 
-		op->addressed = true;
+		/* What was posted after a goodbye is for whoever comes next. */
+		op->addressed |= !peer->departed;
 		if (op->lost)
 			op->lost(op);
 	}
