@@ -143,9 +143,12 @@ static void left_cut_after_retries_are_exhausted(void)
 {
 	struct tally tally;
 
-	/* The provider itself replaces a link that has been quiet for half of this. */
-	begin(4702, "18s");
-	tally = leave_cut(18);
+	/*
+	 * The provider itself replaces a link that has been quiet for half of this. The queue pair
+	 * must fail first, which takes 6 s and, on a loaded machine, several more.
+	 */
+	begin(4702, "32s");
+	tally = leave_cut(32);
 	require_that(strstr(tally.text, STATUS_WORDS));
 	require_that(FI_WEFT_VERBS_STATUS(tally.prov_errno) == STATUS_NUMBER);
 }
