@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "random/plan.h"
@@ -70,8 +71,8 @@ static void take_step(struct sim_timer *timer)
 {
 	struct actor *actor = plan_site()->actor;
 
-	if (sim_now < plan.paused_until) {
-		sim_timer_set(timer, plan.paused_until);
+	if (sim_now < plan.paused_until || plan.is_waiting) {
+		sim_timer_set(timer, MAX(plan.paused_until, sim_now + 100 * WEFT_US));
 		return;
 	}
 	if (--plan.steps)

@@ -20,6 +20,7 @@ struct plan {
 	uint64_t silence_timeout;
 	uint64_t outage_left; /* that may still be spent without excusing a failure */
 	uint64_t paused_until;
+	bool is_waiting; /* for a call to return */
 	unsigned resets_left, closes_under_way;
 };
 

@@ -91,6 +91,14 @@ static void access_memory(struct actor *actor)
 		send_message(actor, to, draw_size());
 }
 
+/* The close may wait, and meanwhile nobody must close that region again, or its domain. */
+static void revoke_alone(struct op *op)
+{
+	plan.is_waiting = true;
+	op_revoke(op);
+	plan.is_waiting = false;
+}
+
 /* Cancels a recent operation, or takes away the region that it needs. */
 static void interfere(void)
 {
@@ -103,7 +111,7 @@ static void interfere(void)
 	if (op->kind == OP_SEND || (op->kind == OP_RECEIVE && !(op->flags & FI_PEEK)))
 		op_cancel(op);
 	else if (op->region && plan.weather != CALM) /* it may cost the connection */
-		op_revoke(op);
+		revoke_alone(op);
 }
 
 void traffic_step(struct actor *actor)
