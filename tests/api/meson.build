@@ -29,12 +29,12 @@ api_environment = {
 }
 api_test = {'env': api_environment, 'depends': weft_plugin, 'timeout': 240}
 
-# Most of a short test's time is a sleep in a library that Debian's libfabric loads.
-test('api', api_tests, args: ['--verbose', '--jobs', '8', '--filter', '!(huge|threads)/*'],
+# In one process, because starting libfabric 1.17 takes ten times as long as most tests do.
+test('api', api_tests, args: ['--tour', '!(huge|threads)/*'], protocol: 'tap',
      suite: 'api', kwargs: api_test)
 test('api beyond 4 GiB', api_tests, args: ['--verbose', '--filter', 'huge/*'],
      suite: 'nosan', kwargs: api_test)
 test('api with threads', api_tests, args: ['--tour', 'threads/*'], protocol: 'tap',
      suite: ['api', 'threads'], kwargs: api_test)
-test('api in one process', api_tests, args: '--tour', protocol: 'tap',
+test('api, the short tour', api_tests, args: '--tour', protocol: 'tap',
      suite: 'verbs', kwargs: api_test)
