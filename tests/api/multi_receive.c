@@ -162,6 +162,7 @@ API_TEST(multi_receive, the_release_is_told_though_completions_are_selective)
 	check(pattern_matches(buffer.bytes, LARGE, large->pattern, 0));
 	check(pattern_matches(buffer.bytes + LARGE, SMALL, small->pattern, 0));
 	guarded_free(buffer.bytes, buffer.size);
+	succeeds(large);
 }
 
 API_TEST(multi_receive, a_cancel_waits_for_the_messages_under_way)

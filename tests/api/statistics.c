@@ -66,7 +66,7 @@ static uint64_t packets_for_a_burst(const char *settings)
 {
 	struct node *a = NODE(.settings = settings), *b = NODE();
 	struct fi_weft_counters before;
-	struct op *sends[16];
+	struct op *sends[8]; /* fewer than any window, past which frames wait and are packed */
 
 	passes(a, b, SMALL);
 	before = totals(a);
@@ -83,7 +83,7 @@ static uint64_t packets_for_a_burst(const char *settings)
 API_TEST(statistics, show_that_a_burst_is_packed)
 {
 	check(packets_for_a_burst("") <= 1);
-	check_equal(packets_for_a_burst("PACKING=0"), 16);
+	check_equal(packets_for_a_burst("PACKING=0"), 8);
 }
 
 API_TEST(statistics, show_a_spent_budget)

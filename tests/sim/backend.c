@@ -11,11 +11,15 @@
 #define HOST 0x7f000001
 #define WATCHDOG_SECONDS 200
 
+/* Each test has a new world, whose clock starts over. */
+static uint64_t earlier_worlds;
+
 void backend_start(void)
 {
 	const char *name = getenv("SIM_VARIANT");
 	unsigned variant = name ? sim_variant_find(name) : 0;
 
+	earlier_worlds += sim_now;
 	alarm(WATCHDOG_SECONDS);
 	sim_world_open(variant, "SIM_VARIANT=%s and this test", sim_variant_name(variant));
 	sim_variant_open(variant);
@@ -53,7 +57,7 @@ int backend_fabric(struct fi_fabric_attr *attr, struct fid_fabric **fabric)
 
 uint64_t backend_now(void)
 {
-	return sim_now;
+	return earlier_worlds + sim_now;
 }
 
 void backend_idle(unsigned rounds)

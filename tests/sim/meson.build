@@ -47,7 +47,8 @@ endif
 sim_api = executable('sim_api', api_test_sources, '../api/main.c', 'backend.c',
                      include_directories: api_test_include,
                      dependencies: [simulator, api_test_dependencies])
-foreach variant : ['verbs-1.17-shared', 'verbs-2.6-link', 'tcp-1.17-shared', 'tcp-2.6-link']
+foreach variant : ['verbs-1.17-shared', 'verbs-1.17-link', 'verbs-2.6-shared', 'verbs-2.6-link',
+                   'tcp-1.17-shared', 'tcp-1.17-link', 'tcp-2.6-shared', 'tcp-2.6-link']
   test('api on simulated ' + variant, sim_api, args: ['--tour', '*'], protocol: 'tap', suite: 'sim',
        env: {'IPATH_NO_BACKTRACE': '1', 'SIM_VARIANT': variant}, timeout: 300)
 endforeach
