@@ -119,13 +119,17 @@ static void interrupt_transfers(struct actor *sender, struct actor *receiver)
 	struct tally tally;
 
 	receives.size = over_sockets() ? 16 * MIB : 2 * MIB;
-	post(sender, SEND, receiver, TRANSFERS, .size = receives.size);
-	eventually(counters(receiver).unexpected_depth == TRANSFERS);
+	/* A device serves reads while the victim dies, perhaps all of them; so one is kept back. */
+	post(sender, SEND, receiver, TRANSFERS + 1, .size = receives.size);
+	eventually(counters(receiver).unexpected_depth == TRANSFERS + 1);
 	interrupt_receives(receiver, &receives, victim, SIGKILL);
 	actor_reap(victim, SIGKILL);
 	killed_at = now();
+	if (receiver == survivor)
+		post(receiver, RECEIVE, sender, 1, .size = receives.size);
 	tally = settle(survivor);
-	require_that(tally.failed > 0 && tally.failed + tally.succeeded == TRANSFERS);
+	require_that(tally.failed > (over_sockets() ? 1 : 0));
+	require_that(tally.failed + tally.succeeded == TRANSFERS + 1);
 	require_that(tally.error == FI_ECONNREFUSED);
 	check_aftermath();
 }
@@ -172,6 +176,8 @@ static void others_never_wait(void)
 		doomed[i] = start_node(NULL);
 		introduce(survivor, doomed[i]);
 		exchange(survivor, doomed[i], 1, 8);
+	}
+	for (unsigned i = 0; i < count; i++) {
 		actor_stop(doomed[i]);
 		post(survivor, SEND, doomed[i], 200, .size = 8000);
 	}

@@ -138,10 +138,8 @@ static void new_pages_without_zero_copy(void)
 int main(int argc, char **argv)
 {
 	static const struct test_case cases[] = {
-		CASE(send_from_read_only_memory),
-		CASE(new_pages_at_the_same_address),
-		CASE(pages_moved_onto_the_address),
-		CASE(new_pages_under_the_userfaultfd_monitor),
+		CASE(send_from_read_only_memory),   CASE(new_pages_at_the_same_address),
+		CASE(pages_moved_onto_the_address), CASE(new_pages_under_the_userfaultfd_monitor),
 		CASE(new_pages_without_zero_copy),
 	};
 

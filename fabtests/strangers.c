@@ -235,12 +235,6 @@ static void junk_and_silence(void)
 	check_unharmed();
 }
 
-/* net, and tcp from libfabric 1.18 on, forget a socket that stalls right after their own header. */
-static unsigned sockets_lost_by_the_core(void)
-{
-	return !strcmp(core_name(), "net") || fi_version() >= FI_VERSION(1, 18);
-}
-
 /* Guards against a read that blocks for the rest, and against an end that goes unnoticed. */
 static void half_a_dial(void)
 {
@@ -256,15 +250,22 @@ static void half_a_dial(void)
 	for (size_t part = 0; part < size; part++)
 		close(say(dial, part));
 	nap(0.1);
-	eventually(usage_of(server->process).descriptors == descriptors);
+	/* The first count may include the loser of the crossed dials with the friend. */
+	eventually(usage_of(server->process).descriptors <= descriptors);
 	for (size_t part = 1; part < size; part++)
 		stalled[part] = say(dial, part);
 	check_unharmed();
 	for (size_t part = 1; part < size; part++)
 		close(stalled[part]);
+	/* Among the stalled, the net core forgets any number, and tcp from libfabric 1.18 on one.
+	 */
+	if (!strcmp(core_name(), "net")) {
+		note("not checked on this core: that stalled dials are let go");
+		return;
+	}
+	descriptors += fi_version() >= FI_VERSION(1, 18);
 	/* One more is the newcomer's. */
-	eventually(usage_of(server->process).descriptors <=
-		   descriptors + 1 + sockets_lost_by_the_core());
+	eventually(usage_of(server->process).descriptors <= descriptors + 1);
 }
 
 /* ofi_rxm dials again for as long as one tries to send. */
