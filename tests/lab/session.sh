@@ -42,6 +42,8 @@ session_run() {
 	fi
 	# libfabric searches this file for a GPU driver, which would cost each process seconds.
 	mount --bind /dev/null /proc/kallsyms
+	# Debian's Open MPI has reductions that use more than the AVX that the processor announces.
+	export OMPI_MCA_op=^avx
 	ulimit -l unlimited
 	ulimit -n 65536
 	if [[ $directory != / ]]; then
