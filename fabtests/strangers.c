@@ -217,22 +217,53 @@ static int say(const void *bytes, size_t size)
 	return connection;
 }
 
-/* These connections stay open until the case ends. */
+/* Connections are accepted in order, so once the server hangs up on this one it has seen all. */
+static void await_backlog(void)
+{
+	static const char zeros[256];
+	struct pollfd wait = { .fd = say(zeros, sizeof(zeros)), .events = POLLIN };
+
+	require_that(poll(&wait, 1, (int)(PATIENCE * 1000)) == 1);
+	close(wait.fd);
+}
+
+/* The connections stay open meanwhile. Once they end, the server has its descriptors back. */
+static void check_unharmed_by(const int *connections, size_t count, unsigned descriptors)
+{
+	check_unharmed();
+	for (size_t i = 0; i < count; i++)
+		close(connections[i]);
+	await_backlog();
+	/* Among the stalled, the net core forgets any number, and tcp from libfabric 1.18 on one.
+	 */
+	if (!strcmp(core_name(), "net")) {
+		note("not checked on this core: that stalled dials are let go");
+		return;
+	}
+	descriptors += fi_version() >= FI_VERSION(1, 18);
+	/* One more is the newcomer's. */
+	eventually(usage_of(server->process).descriptors <= descriptors + 1);
+}
+
 static void junk_and_silence(void)
 {
 	static const char request[] = "GET / HTTP/1.0\r\n\r\n";
+	unsigned descriptors;
+	int connections[41];
+	size_t count = 0;
 	char junk[4096];
 
 	need_sockets();
 	begin();
+	descriptors = usage_of(server->process).descriptors;
 	for (uint32_t i = 0; i < 20; i++) {
 		payload_fill(junk, sizeof(junk), i, ~i);
-		say(junk + 16, 1 + (size_t)i * i * 10);
+		connections[count++] = say(junk + 16, 1 + (size_t)i * i * 10);
 		close(say(junk, sizeof(junk)));
-		say("", 0);
+		connections[count++] = say("", 0);
 	}
-	say(request, sizeof(request) - 1);
-	check_unharmed();
+	connections[count++] = say(request, sizeof(request) - 1);
+	check_unharmed_by(connections, count, descriptors);
 }
 
 /* Guards against a read that blocks for the rest, and against an end that goes unnoticed. */
@@ -254,18 +285,7 @@ static void half_a_dial(void)
 	eventually(usage_of(server->process).descriptors <= descriptors);
 	for (size_t part = 1; part < size; part++)
 		stalled[part] = say(dial, part);
-	check_unharmed();
-	for (size_t part = 1; part < size; part++)
-		close(stalled[part]);
-	/* Among the stalled, the net core forgets any number, and tcp from libfabric 1.18 on one.
-	 */
-	if (!strcmp(core_name(), "net")) {
-		note("not checked on this core: that stalled dials are let go");
-		return;
-	}
-	descriptors += fi_version() >= FI_VERSION(1, 18);
-	/* One more is the newcomer's. */
-	eventually(usage_of(server->process).descriptors <= descriptors + 1);
+	check_unharmed_by(stalled + 1, size - 1, descriptors);
 }
 
 /* ofi_rxm dials again for as long as one tries to send. */
