@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "engine/close.h"
+#include "link/opener.h"
 
 static struct weft_lock weft_exit_lock;
 static struct weft_list weft_exit_domains = { &weft_exit_domains, &weft_exit_domains };
@@ -65,6 +66,8 @@ static void weft_exit_finish(struct weft_domain *domain)
 	weft_domain_enter(domain);
 	while ((endpoint = weft_exit_next_endpoint(domain)))
 		weft_close_drain(endpoint);
+	/* A dial's thread may still be inside the core. */
+	weft_opener_finish(&domain->hub.core);
 	weft_domain_leave(domain);
 }
 

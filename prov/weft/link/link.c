@@ -145,12 +145,6 @@ static void weft_link_shut_down(struct weft_link *link, struct fid_ep *ep)
 	if (link->reads && link->socket >= 0)
 		weft_socket_abort(link->core, link->socket);
 	fi_shutdown(ep, 0);
-	/*
-	 * A driver may drop a queue pair's unread completions with it, shared receives included,
-	 * and libfabric 2 makes of an unread failure an event that names the freed endpoint.
-	 */
-	if (link->core->traits.device)
-		weft_completions_rescue(link->core);
 }
 
 void weft_link_close(struct weft_link *link)
@@ -167,6 +161,12 @@ void weft_link_close(struct weft_link *link)
 		core->handshakes--;
 	else
 		weft_link_shut_down(link, ep);
+	/*
+	 * A driver may drop a queue pair's unread completions with it, shared receives included,
+	 * and libfabric 2 makes of an unread failure an event that names the freed endpoint.
+	 */
+	if (ep && core->traits.device)
+		weft_completions_rescue(core);
 	if (ep)
 		fi_close(&ep->fid);
 	while ((node = weft_list_pop(&link->early)))

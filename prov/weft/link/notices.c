@@ -105,6 +105,8 @@ bool weft_notices_rest(struct weft_notices *notices)
 {
 	struct fid *fid = &notices->eq->fid;
 
+	/* This drives the core as a read does. */
+	errno = 0;
 	if (notices->wait)
 		return notices->wait->ops->wait(notices->wait, 0) != 0;
 	return fi_trywait(notices->fabric, &fid, 1) != -FI_EAGAIN;
