@@ -218,7 +218,9 @@ static void interrupt_step(struct node *node, void *argument)
 	traffic_post(node, &interruption->batch);
 	for (double limit = now() + PATIENCE; !seen.direct_bytes && !seen.copied_bytes;) {
 		require(now() < limit, "no transfer began");
-		traffic_poll(node);
+		/* Progress only: checking a finished transfer would give the rest time to finish.
+		 */
+		fi_cq_read(node->cq, NULL, 0);
 		seen = node_counters(node, ANY_RANK);
 	}
 	must_system(kill(interruption->process, interruption->signal));

@@ -23,22 +23,22 @@ enum fi_weft_cause {
 	FI_WEFT_NO_MATCH,  /* FI_PEEK found nothing */
 	FI_WEFT_NO_SOURCE, /* FI_SOURCE_ERR: the sender is not in the address vector */
 	FI_WEFT_REFUSED,   /* every dial was refused */
-	FI_WEFT_SILENT,	   /* the peer acknowledged nothing within the deadline */
+	FI_WEFT_SILENT,    /* the peer acknowledged nothing within the deadline */
 	FI_WEFT_RESTARTED, /* another process now has the peer's address */
 	FI_WEFT_FORGOTTEN, /* one side gave the other up */
-	FI_WEFT_CLOSED,	   /* the peer closed its endpoint */
-	FI_WEFT_GAP,	   /* earlier completed sends to this process were abandoned */
+	FI_WEFT_CLOSED,    /* the peer closed its endpoint */
+	FI_WEFT_GAP,       /* earlier completed sends to this process were abandoned */
 	FI_WEFT_VERSION,   /* the peer speaks another protocol, or another version */
-	FI_WEFT_ALIAS,	   /* the address leads to an endpoint known under another name */
+	FI_WEFT_ALIAS,     /* the address leads to an endpoint known under another name */
 	FI_WEFT_PROTOCOL,  /* the peer sent a malformed packet */
-	FI_WEFT_BROKEN,	   /* the connection broke */
+	FI_WEFT_BROKEN,    /* the connection broke */
 	FI_WEFT_BAD_KEY,
 	FI_WEFT_BAD_RANGE,
 	FI_WEFT_BAD_ACCESS,
 	FI_WEFT_NO_MEMORY,
-	FI_WEFT_NO_DESCRIPTORS,	  /* RLIMIT_NOFILE */
+	FI_WEFT_NO_DESCRIPTORS,   /* RLIMIT_NOFILE */
 	FI_WEFT_NO_LOCKED_MEMORY, /* RLIMIT_MEMLOCK */
-	FI_WEFT_NO_QUEUE_SPACE,	  /* FI_OFI_WEFT_CORE_CQ_SIZE */
+	FI_WEFT_NO_QUEUE_SPACE,   /* FI_OFI_WEFT_CORE_CQ_SIZE */
 };
 
 #define FI_WEFT_CAUSE(prov_errno) ((enum fi_weft_cause)((prov_errno)&0xff))
@@ -60,26 +60,26 @@ struct fi_weft_counters {
 	uint64_t copied_bytes; /* bulk data that came in frames */
 
 	uint64_t frames_sent;
-	uint64_t packets_sent;	/* core sends that carried frames, replays aside */
-	uint64_t acks_sent;	/* core sends that carried none */
+	uint64_t packets_sent;  /* core sends that carried frames, replays aside */
+	uint64_t acks_sent;     /* core sends that carried none */
 	uint64_t timer_flushes; /* times that the timer had to send held frames */
 	uint64_t credit_stalls; /* sends that waited, or left as a header, for want of credit */
 
 	uint64_t dials, accepts;
-	uint64_t redials;	 /* dials to resume after a broken connection */
-	uint64_t breaks;	 /* established connections lost */
-	uint64_t replays;	 /* packets sent again on a new connection */
-	uint64_t failures;	 /* times that a peer was given up */
-	uint64_t failed_ops;	 /* operations that ended with it */
+	uint64_t redials;         /* dials to resume after a broken connection */
+	uint64_t breaks;          /* established connections lost */
+	uint64_t replays;         /* packets sent again on a new connection */
+	uint64_t failures;        /* times that a peer was given up */
+	uint64_t failed_ops;      /* operations that ended with it */
 	uint64_t dropped_injects; /* to a peer that had said goodbye */
 
 	/* The rest tell the present state. */
 	uint64_t unexpected_depth, unexpected_bytes;
-	uint64_t peers;		  /* for which state is kept */
-	uint64_t connections;	  /* established; one to oneself has two ends here */
-	uint64_t pending_ops;	  /* waiting on a peer; unmatched receives are not */
+	uint64_t peers;           /* for which state is kept */
+	uint64_t connections;     /* established; one to oneself has two ends here */
+	uint64_t pending_ops;     /* waiting on a peer; unmatched receives are not */
 	uint64_t unacked_packets; /* kept for replay */
-	uint64_t wire_ids;	  /* operations that a peer can name */
+	uint64_t wire_ids;        /* operations that a peer can name */
 };
 
 /* fi_open_ops(&ep->fid, FI_WEFT_COUNTER_OPS, 0, (void **)&ops, NULL) */
