@@ -9,6 +9,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <rdma/fi_eq.h>
+
 #include "breaker.h"
 
 struct opening {
