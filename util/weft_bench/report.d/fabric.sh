@@ -31,8 +31,8 @@ compare() {
 
 section_tcp() {
 	expect_newest
-	compare "$newest" "${rounds:-5}" 100 --tests latency,rate,inject,delay --sizes 8
-	compare "$newest" "${rounds:-5}" 100 --tests bandwidth --sizes 4k,16k,64k,1M
+	compare "$newest" "${rounds:-9}" 100 --tests latency,rate,inject,delay --sizes 8
+	compare "$newest" "${rounds:-9}" 100 --tests bandwidth --sizes 4k,16k,64k,1M
 	measure_ucx
 	add_samples "$(libfabric_name "$newest")"
 }
@@ -41,7 +41,7 @@ section_sweep() {
 	local prefix
 	[[ $newest ]] || leave_out "libfabric 2.6 is not installed"
 	for prefix in '' ${newest:+"$newest"}; do
-		compare "$prefix" "${rounds:-5}" 50 --providers "$pair" --tests latency,bandwidth \
+		compare "$prefix" "${rounds:-9}" 50 --providers "$pair" --tests latency,bandwidth \
 			--sizes all --svg "$work/sweep-$(libfabric_name "$prefix" | tr ' ' -).svg"
 	done
 }
@@ -56,7 +56,7 @@ section_matching() {
 section_memory() {
 	expect_newest
 	compare "$newest" 1 100 --tests backlog,memory --peers 32 --providers "$pair${newest:+,tcp}"
-	compare "$newest" "${rounds:-5}" 100 --tests first
+	compare "$newest" "${rounds:-9}" 100 --tests first
 }
 
 in_guest() {
