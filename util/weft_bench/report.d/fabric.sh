@@ -69,7 +69,7 @@ section_verbs() {
 	local setting rivals='verbs;ofi_weft,verbs;ofi_rxm'
 	setting="$(libfabric_name '') in the guest"
 	add_comparison "$setting" in_guest --providers "$rivals,verbs/msg" --deadline 20000 \
-		--tests latency,rate --sizes 8 --rounds "$(rounds_up_to 3)" \
+		--tests latency,rate --sizes 8 --rounds "$(rounds_up_to 9)" \
 		--time $((3 * ${milliseconds:-100}))
 	add_comparison "$setting" in_guest --providers "$rivals" --deadline 20000 --tests memory \
 		--peers 32 --rounds 1
