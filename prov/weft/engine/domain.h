@@ -17,8 +17,10 @@ struct weft_domain {
 	atomic_bool prompt; /* it relies on the thread for progress, so naps are short */
 	atomic_bool handed_over; /* and now ends the nap */
 	unsigned turns;
-	uint64_t activity; /* completions and events so far */
-	uint64_t noticed_at;
+	uint64_t activity;   /* completions and events so far */
+	uint64_t noticed_at; /* the last look at the event queues */
+	uint64_t noticed;    /* and the activity after it */
+	unsigned notice_backoff;
 	uint64_t trim_due; /* on the system's clock, so that it can be slept for in one piece */
 	uint64_t trimmed;  /* the activity at the last trim, unless more could be freed */
 	struct weft_pool receives;

@@ -13,8 +13,9 @@
 #define WEFT_ROUNDS_BEFORE_REAPING 64
 /* While completions keep coming, the chores get one call in this many. */
 #define WEFT_CHORE_TURNS 16
-/* A look at the event queues costs system calls. */
+/* A look at the event queues costs system calls, so it gets rarer while only data comes. */
 #define WEFT_NOTICE_INTERVAL (250 * WEFT_US)
+#define WEFT_NOTICE_BACKOFF_MAX 4
 #define WEFT_NOTICE_INTERVAL_CONNECTING (10 * WEFT_US)
 #define WEFT_NOTICE_BATCH 64
 #define WEFT_TRIM_INTERVAL (2 * WEFT_SECOND)
@@ -103,6 +104,7 @@ static void weft_progress_notices(struct weft_domain *domain)
 {
 	struct weft_listener *listeners[WEFT_DOORBELL_BATCH];
 	struct weft_core *core = &domain->hub.core;
+	uint64_t activity = domain->activity;
 	struct weft_notice notice;
 	size_t count;
 
@@ -115,7 +117,19 @@ static void weft_progress_notices(struct weft_domain *domain)
 	     count++)
 		weft_progress_notice(&notice);
 	domain->activity += count;
+	if (activity == domain->activity && activity != domain->noticed)
+		domain->notice_backoff += domain->notice_backoff < WEFT_NOTICE_BACKOFF_MAX;
+	else
+		domain->notice_backoff = 0;
+	domain->noticed = domain->activity;
 	domain->noticed_at = domain->hub.now;
+}
+
+static uint64_t weft_progress_notice_interval(const struct weft_domain *domain)
+{
+	if (domain->hub.core.handshakes)
+		return WEFT_NOTICE_INTERVAL_CONNECTING;
+	return WEFT_NOTICE_INTERVAL << domain->notice_backoff;
 }
 
 /* What a link delivered before it failed, a goodbye perhaps, is taken in first. */
@@ -162,8 +176,7 @@ static __attribute__((noinline)) void weft_progress_chores(struct weft_domain *d
 	struct weft_core *core = &hub->core;
 	uint64_t now = weft_hub_clock(hub);
 
-	if (all || now - domain->noticed_at >= (core->handshakes ? WEFT_NOTICE_INTERVAL_CONNECTING
-								 : WEFT_NOTICE_INTERVAL))
+	if (all || now - domain->noticed_at >= weft_progress_notice_interval(domain))
 		weft_progress_notices(domain);
 	if (!weft_list_empty(&core->failed))
 		weft_progress_reap(domain);
