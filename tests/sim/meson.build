@@ -35,6 +35,8 @@ sim_scale = executable('sim_scale', 'scale.c', dependencies: simulator)
 
 sim_test = {'env': {'IPATH_NO_BACKTRACE': '1'}, 'timeout': 300}
 test('2000 random seeds', sim_random, args: ['0', '2000'], suite: 'sim', kwargs: sim_test)
+test('a goodbye while a call waits for room', sim_random, args: ['19679', '1'], suite: 'sim',
+     kwargs: sim_test)
 test('named faults', sim_cases, suite: 'sim', kwargs: sim_test)
 test('safeguards taken out', find_program('mutate'), args: meson.project_build_root(),
      depends: sim_cases, suite: ['sim', 'nosan'], kwargs: sim_test)

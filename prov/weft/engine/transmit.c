@@ -5,6 +5,17 @@
 #include "proto/rendezvous.h"
 #include "proto/rma.h"
 
+/* Room that comes from losing the peer is not for this call, which was meant for that process. */
+static bool weft_transmit_make_room(struct weft_endpoint *endpoint, const struct weft_peer *peer,
+				    bool message)
+{
+	uint32_t sessions = peer->sessions, links = peer->links;
+
+	weft_progress(endpoint->domain);
+	return peer->sessions == sessions && peer->links == links &&
+	       !weft_queue_is_full(peer, message);
+}
+
 static int weft_transmit_accept(struct weft_endpoint *endpoint, const struct weft_request *request,
 				uint64_t kind, struct weft_op **op)
 {
@@ -19,11 +30,9 @@ static int weft_transmit_accept(struct weft_endpoint *endpoint, const struct wef
 	ret = weft_port_resolve(port, request->addr, &peer);
 	if (ret)
 		return ret;
-	if (weft_queue_is_full(peer, kind & FI_SEND)) {
-		weft_progress(endpoint->domain);
-		if (weft_queue_is_full(peer, kind & FI_SEND))
-			return -FI_EAGAIN;
-	}
+	if (weft_queue_is_full(peer, kind & FI_SEND) &&
+	    !weft_transmit_make_room(endpoint, peer, kind & FI_SEND))
+		return -FI_EAGAIN;
 	*op = weft_op_accept(peer, request, kind);
 	return *op ? 0 : -FI_ENOMEM;
 }
