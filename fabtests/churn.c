@@ -1,4 +1,5 @@
 /* Clients come and go, half of them killed in mid-transfer, and the server does not grow. */
+#include <malloc.h>
 #include <signal.h>
 
 #include "harness/script.h"
@@ -78,6 +79,11 @@ static void server_stays_level(void)
 	struct usage first, last = { 0 };
 	struct actor *server, *last_client;
 
+	/*
+	 * Left to adapt this threshold, malloc keeps the test's own receive buffers once they are
+	 * freed, as many as were ever posted at once. That depends on the scheduler.
+	 */
+	mallopt(M_MMAP_THRESHOLD, LARGE / 2);
 	set_parameter("DIAL_TIMEOUT", "300ms");
 	set_parameter("SILENCE_TIMEOUT", "2s");
 	server = start_node(&(struct node_options){ .waiting = BY_SREAD });

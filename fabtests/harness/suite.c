@@ -87,7 +87,7 @@ static double seconds_of(struct timeval time)
 /* Returns whether the case failed. */
 static bool report(const struct run *run, size_t number, int status, const struct rusage *cost)
 {
-	char *notes = read_whole(run->notes), *details = read_whole(run->details), *rest = details;
+	char *notes = read_whole(run->notes), *details = read_whole(run->details);
 	bool skipped = WIFEXITED(status) && WEXITSTATUS(status) == EXIT_SKIP;
 	bool failed = status && !skipped;
 
@@ -97,9 +97,10 @@ static bool report(const struct run *run, size_t number, int status, const struc
 		printf("%sok %zu - %s (%.1f s, %.1f s of processor)\n%s", failed ? "not " : "",
 		       number, run->test->name, now() - run->started,
 		       seconds_of(cost->ru_utime) + seconds_of(cost->ru_stime), notes);
-	while ((failed || verbose) && rest && *rest)
-		printf("# %s\n", strsep(&rest, "\n"));
 	fflush(stdout);
+	/* Of a program that speaks TAP, Meson shows only the standard error. */
+	if (failed || verbose)
+		fprintf(stderr, "-- %s\n%s", run->test->name, details);
 	free(notes);
 	free(details);
 	return failed;
