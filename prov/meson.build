@@ -35,6 +35,6 @@ weft_sources = files(
   'weft/api/counter.c', 'weft/api/cq.c', 'weft/api/domain.c', 'weft/api/ep.c', 'weft/api/ep_bind.c',
   'weft/api/ep_control.c', 'weft/api/ep_name.c', 'weft/api/eq.c', 'weft/api/fabric.c',
   'weft/api/getinfo.c', 'weft/api/mr.c', 'weft/api/msg.c', 'weft/api/object.c',
-  'weft/api/poll_set.c', 'weft/api/provider.c', 'weft/api/rma.c', 'weft/api/tagged.c',
-  'weft/api/wait_set.c', 'weft/api/waitable.c',
+  'weft/api/poll_set.c', 'weft/api/provider.c', 'weft/api/registry.c', 'weft/api/rma.c',
+  'weft/api/tagged.c', 'weft/api/wait_set.c', 'weft/api/waitable.c',
 )

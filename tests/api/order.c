@@ -188,3 +188,53 @@ API_TEST(order, one_sided_work_passes_an_unmatched_send)
 	succeeds(READ(a, region, .size = LARGE));
 	delivers(send, RECEIVE(b, .size = LARGE));
 }
+
+/* A receiver at its cap holds messages back at their sender. Only an order keeps RMA behind them.
+ */
+API_TEST(order, one_sided_work_stays_behind_a_held_send_only_if_asked_to)
+{
+	static const struct {
+		uint64_t asked;
+		enum kind kind;
+		bool waits;
+	} cases[] = {
+		{ 0, BY_READ, false },
+		{ 0, BY_WRITE, false },
+		{ 0, BY_FETCH, false },
+		{ FI_ORDER_RAS, BY_READ, true },
+		{ FI_ORDER_RAS, BY_WRITE, false },
+		{ FI_ORDER_RAS, BY_FETCH, true },
+		{ FI_ORDER_WAS, BY_READ, false },
+		{ FI_ORDER_WAS, BY_WRITE, true },
+		{ FI_ORDER_WAS, BY_UPDATE, true },
+		{ FI_ORDER_WAS, BY_FETCH, true },
+	};
+	struct node *b = NODE(.settings = "UNEXPECTED_CAP=1"), *a = NULL;
+	struct region *region = region_open(b, SMALL, REMOTE_ACCESS);
+
+	for (size_t i = 0; i < COUNT_OF(cases); i++) {
+		struct access held = { .kind = BY_SEND }, next = { .kind = cases[i].kind };
+		struct op *filler;
+		uint64_t word;
+
+		during("kind %d, order %#lx", cases[i].kind, cases[i].asked);
+		if (!a || a->options.order != cases[i].asked)
+			a = NODE(.order = cases[i].asked, .domain_of = a);
+		region_fill(region);
+		memcpy(&word, region->bytes + SMALL - WORD, WORD);
+		filler = SEND(a, b, .size = SMALL, .tag = 1, .flags = FI_DELIVERY_COMPLETE);
+		succeeds(filler);
+		start(&held, a, region, WORD, 0);
+		start(&next, a, region, WORD, 0);
+		if (cases[i].waits)
+			settle();
+		else
+			finish(&next, &word);
+		check(is_pending(held.op));
+		delivers(filler, RECEIVE(b, .size = SMALL, .tag = 1));
+		finish(&held, &word);
+		if (cases[i].waits)
+			finish(&next, &word);
+		check(!memcmp(region->bytes + SMALL - WORD, &word, WORD));
+	}
+}

@@ -81,6 +81,7 @@ API_TEST(refusals, flags_that_do_not_apply)
 		both_receive(a, .flags = never[i], .refusal = FI_EBADFLAGS);
 	}
 	all_transmit(a, region, .flags = FI_MULTI_RECV, .refusal = FI_EBADFLAGS);
+	all_transmit(a, region, .flags = FI_FENCE | FI_MATCH_COMPLETE, .refusal = FI_EBADFLAGS);
 	all_transmit(a, region, .flags = FI_PEEK, .refusal = FI_EBADFLAGS);
 	both_receive(a, .flags = FI_DISCARD, .refusal = FI_EBADFLAGS);
 	both_receive(a, .flags = FI_PEEK | FI_CLAIM | FI_DISCARD, .refusal = FI_EBADFLAGS);

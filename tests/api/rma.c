@@ -190,3 +190,60 @@ API_TEST(rma, thousands_at_once_in_both_directions)
 			check(is_written(ops[i], sinks[i & 1]));
 	}
 }
+
+static void is_served_if(bool permitted, struct op *op)
+{
+	if (permitted)
+		succeeds(op);
+	else
+		fails(op, FI_EACCES, FI_WEFT_BAD_ACCESS);
+}
+
+API_TEST(rma, an_endpoint_serves_only_what_its_capabilities_name)
+{
+	static const uint64_t served[] = {
+		0,
+		FI_RMA | FI_ATOMIC | FI_READ | FI_WRITE,
+		FI_RMA | FI_ATOMIC | FI_REMOTE_READ,
+		FI_RMA | FI_ATOMIC | FI_REMOTE_WRITE,
+		FI_RMA | REMOTE_ACCESS,
+		FI_ATOMIC | REMOTE_ACCESS,
+	};
+	struct node *a = NODE(), *whole = NODE();
+	struct region *region = region_open(whole, LARGE, REMOTE_ACCESS);
+	uint64_t word = 0, before;
+
+	/* Narrowed for the whole endpoint, or for its receive context alone. */
+	for (size_t i = 0; i < 2 * COUNT_OF(served); i++) {
+		uint64_t caps = served[i / 2];
+		bool reads = caps & FI_REMOTE_READ, writes = caps & FI_REMOTE_WRITE;
+		struct region narrow = *region;
+
+		during("caps %#lx, context %zu", caps, i % 2);
+		if (i % 2 && caps && !(caps & REMOTE_ACCESS))
+			continue;
+		narrow.node =
+			NODE(.stage = STAGE_DOMAIN, .domain_of = whole, .caps = i % 2 ? 0 : caps,
+			     .without_caps = i % 2 ? 0 : (FI_RMA | FI_ATOMIC) & ~caps);
+		if (i % 2)
+			narrow.node->info->rx_attr->caps = FI_TAGGED | FI_RECV | caps;
+		node_open_queues(narrow.node);
+		node_open_endpoint(narrow.node);
+		node_bind(narrow.node);
+		node_enable(narrow.node);
+		for (size_t size = SMALL; size <= LARGE; size += LARGE - SMALL) {
+			unsigned pattern = region_fill(region);
+
+			is_served_if(caps & FI_RMA && reads, READ(a, &narrow, .size = size));
+			is_served_if(caps & FI_RMA && writes, WRITE(a, &narrow, .size = size));
+			check_equal(pattern_matches(region->bytes, size, pattern, 0),
+				    !(caps & FI_RMA && writes));
+		}
+		is_served_if(caps & FI_ATOMIC && writes,
+			     ATOMIC(a, &narrow, ONE_WORD, .op = FI_SUM, .operand = &word));
+		is_served_if(caps & FI_ATOMIC && reads,
+			     ATOMIC(a, &narrow, ONE_WORD, .op = FI_ATOMIC_READ, .operand = &word,
+				    .result = &before));
+	}
+	succeeds(WRITE(a, region, .size = LARGE));
+}

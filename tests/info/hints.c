@@ -130,6 +130,9 @@ Test(hints, only_what_is_asked_for_or_implied_is_granted)
 	cr_assert_eq(query(), 0);
 	cr_expect(offers->tx_attr->msg_order & offers->rx_attr->msg_order & FI_ORDER_SAW);
 
+	cr_assert_eq(query_without_hints(TEST_API), 0);
+	cr_expect_not(offers->tx_attr->msg_order & (FI_ORDER_RAS | FI_ORDER_WAS));
+
 	hints->ep_attr->mem_tag_format = 0x30ff;
 	cr_assert_eq(query(), 0);
 	cr_expect_eq(offers->ep_attr->mem_tag_format, 0xfffffffffffff0ff);
@@ -183,4 +186,45 @@ Test(hints, an_open_domain_narrows_the_answer)
 
 	cr_expect_eq(fi_close(&domain->fid), 0);
 	cr_expect_eq(fi_close(&fabric->fid), 0);
+}
+
+static void expect_handles(const struct fid_fabric *fabric, const struct fid_domain *domain)
+{
+	cr_assert_eq(query(), 0);
+	cr_expect_eq(offers->fabric_attr->fabric, fabric);
+	cr_expect_eq(offers->domain_attr->domain, domain);
+	for (const struct fi_info *other = offers->next; other; other = other->next) {
+		if (strcmp(other->fabric_attr->name, offers->fabric_attr->name))
+			cr_expect(!other->fabric_attr->fabric && !other->domain_attr->domain);
+	}
+}
+
+Test(hints, an_offer_refers_to_the_first_open_fabric_and_domain_of_its_name)
+{
+	struct fid_fabric *fabrics[2];
+	struct fid_domain *domains[2];
+
+	expect_handles(NULL, NULL);
+	for (size_t i = 0; i < 2; i++)
+		cr_assert_eq(fi_fabric(offers->fabric_attr, &fabrics[i], NULL), 0);
+	expect_handles(fabrics[0], NULL);
+	for (size_t i = 0; i < 2; i++)
+		cr_assert_eq(fi_domain(fabrics[i], offers, &domains[i], NULL), 0);
+	expect_handles(fabrics[0], domains[0]);
+
+	hints->fabric_attr->fabric = fabrics[1];
+	expect_handles(fabrics[1], domains[1]);
+	/* A domain that addresses its regions otherwise is not what this offer describes. */
+	hints->domain_attr->mr_mode = WEFT_MR_BASIC;
+	expect_handles(fabrics[0], NULL);
+
+	cr_assert_eq(fi_close(&domains[0]->fid), 0);
+	cr_assert_eq(fi_close(&fabrics[0]->fid), 0);
+	expect_handles(fabrics[1], domains[1]);
+	cr_assert_eq(fi_close(&domains[1]->fid), 0);
+	cr_assert_eq(fi_close(&fabrics[1]->fid), 0);
+	expect_handles(NULL, NULL);
+	/* An earlier offer, used as hints, may still carry them. */
+	EXPECT_REFUSED(domain_attr->domain, domains[1]);
+	EXPECT_REFUSED(fabric_attr->fabric, fabrics[1]);
 }

@@ -111,8 +111,7 @@ static ssize_t weft_atomic_post_msg(struct fid_ep *ep, const struct fi_msg_atomi
 {
 	if (!msg)
 		return -FI_EINVAL;
-	if (call.flags & FI_TAGGED ||
-	    !weft_direction_admits(&weft_ep(ep)->tx, WEFT_TRANSMIT_FLAGS, &call.flags))
+	if (call.flags & FI_TAGGED || !weft_ep_admits_transmit(ep, &call.flags))
 		return -FI_EBADFLAGS;
 	call.msg = *msg;
 	return weft_atomic_post(ep, &call);

@@ -36,6 +36,8 @@
 	(FREE_ORDERS | FI_ORDER_RAR | FI_ORDER_RAW | FI_ORDER_RAS | FI_ORDER_WAR | FI_ORDER_WAW | \
 	 FI_ORDER_WAS | FI_ORDER_SAR | FI_ORDER_SAW | FI_ORDER_RMA_RAR | FI_ORDER_RMA_RAW |       \
 	 FI_ORDER_RMA_WAR | FI_ORDER_RMA_WAW)
+/* These can keep RMA behind a send that waits for credit, so even a query for all omits them. */
+#define AFTER_SEND_ORDERS (FI_ORDER_RAS | FI_ORDER_WAS)
 
 /* Only memory and descriptors limit these, but some programs open as many as are advertised. */
 #define OBJECT_COUNT 65536
@@ -179,6 +181,15 @@ uint64_t weft_attr_caps(uint64_t caps)
 	return caps | REACH_CAPS;
 }
 
+uint64_t weft_attr_served(const struct fi_info *info)
+{
+	const uint64_t remote = FI_REMOTE_READ | FI_REMOTE_WRITE;
+	uint64_t whole = weft_attr_caps(info->caps);
+	uint64_t rx = info->rx_attr && info->rx_attr->caps ? info->rx_attr->caps : whole;
+
+	return (weft_attr_caps(rx) & MEMORY_CAPS) | ((rx & remote ? rx : whole) & remote);
+}
+
 static uint64_t context_caps(uint64_t asked, uint64_t endpoint_caps)
 {
 	uint64_t narrowed = asked ? ~weft_attr_caps(asked) & (TRANSFER_CAPS | MODIFIERS) : 0;
@@ -285,7 +296,8 @@ void weft_attr_answer(uint32_t version, const struct fi_info *hints, struct fi_i
 	info->caps = hints ? asked_caps(hints) : USUAL_CAPS;
 	answer_tx(tx, info->caps, info->tx_attr);
 	answer_rx(rx, info->caps, info->rx_attr);
-	info->tx_attr->msg_order = hints ? FREE_ORDERS | tx->msg_order | rx->msg_order : ALL_ORDERS;
+	info->tx_attr->msg_order = hints ? FREE_ORDERS | tx->msg_order | rx->msg_order
+					 : ALL_ORDERS & ~AFTER_SEND_ORDERS;
 	info->rx_attr->msg_order = info->tx_attr->msg_order;
 	answer_endpoint(version, hints && hints->ep_attr ? hints->ep_attr : &any_endpoint,
 			info->ep_attr);

@@ -19,6 +19,9 @@ int weft_attr_check(uint32_t version, const struct fi_info *info);
 /* Adds what caps imply: a capability without modifiers has them all, and 0 asks for the usual. */
 uint64_t weft_attr_caps(uint64_t caps);
 
+/* What peers may do to an endpoint opened with info: its kinds of RMA, and their directions. */
+uint64_t weft_attr_served(const struct fi_info *info);
+
 /*
  * Fills in a new info, but for its names and addresses, as the answer to hints that have passed
  * weft_attr_check. hints may be NULL.

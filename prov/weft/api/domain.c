@@ -8,6 +8,7 @@
 #include "api/ep.h"
 #include "api/eq.h"
 #include "api/mr.h"
+#include "api/registry.h"
 #include "api/sets.h"
 #include "base/compat.h"
 
@@ -17,6 +18,7 @@ static int weft_fid_domain_close(struct fid *fid)
 
 	if (domain->users)
 		return -FI_EBUSY;
+	weft_registry_remove(&domain->registered);
 	weft_domain_close(&domain->engine);
 	weft_eq_release(domain->eq);
 	domain->fabric->users--;
@@ -87,16 +89,9 @@ int weft_fid_domain_open(struct fid_fabric *fabric, struct fi_info *info,
 	domain->fid.mr = &weft_mr_ops;
 	domain->fabric = weft_owner(fabric, struct weft_fid_fabric, fid);
 	domain->fabric->users++;
+	weft_registry_add_domain(domain);
 	*result = &domain->fid;
 	return 0;
-}
-
-bool weft_domain_describe(struct fid_domain *domain, const struct fi_info **opened_with)
-{
-	if (domain->fid.ops != &weft_domain_fid_ops)
-		return false;
-	*opened_with = weft_fid_domain(domain)->info;
-	return true;
 }
 
 uint32_t weft_domain_scope(const struct weft_fid_domain *domain)

@@ -12,6 +12,7 @@ struct weft_fid_domain {
 	struct weft_fid_fabric *fabric;
 	struct fi_info *info;
 	atomic_size_t users;
+	struct weft_list registered;
 	struct weft_fid_eq *eq;
 	bool announces_regions; /* on the EQ */
 	uint64_t last_key;
@@ -20,9 +21,6 @@ struct weft_fid_domain {
 
 int weft_fid_domain_open(struct fid_fabric *fabric, struct fi_info *info,
 			 struct fid_domain **domain, void *context);
-
-/* False if it is another provider's. */
-bool weft_domain_describe(struct fid_domain *domain, const struct fi_info **opened_with);
 
 static inline struct weft_fid_domain *weft_fid_domain(struct fid_domain *fid)
 {

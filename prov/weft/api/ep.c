@@ -136,6 +136,7 @@ int weft_ep_open(struct fid_domain *fid, struct fi_info *info, struct fid_ep **r
 	weft_ep_configure(ep, info);
 	weft_domain_enter(&domain->engine);
 	weft_endpoint_init(&ep->engine, &domain->engine, info);
+	ep->engine.port.serves = weft_attr_served(info);
 	weft_domain_leave(&domain->engine);
 	domain->users++;
 	*result = &ep->fid;

@@ -93,6 +93,13 @@ static inline bool weft_direction_admits(const struct weft_direction *direction,
 	return admitted;
 }
 
+/* A fence vouches for earlier sends at its own level, and nobody tells when those are matched. */
+static inline bool weft_ep_admits_transmit(struct fid_ep *fid, uint64_t *flags)
+{
+	return !(*flags & FI_FENCE && *flags & FI_MATCH_COMPLETE) &&
+	       weft_direction_admits(&weft_ep(fid)->tx, WEFT_TRANSMIT_FLAGS, flags);
+}
+
 /* Adds up the application's vector. Returns 0 or the error for its call. */
 static inline int weft_ep_measure(const struct iovec *iov, size_t count, size_t *size)
 {

@@ -5,6 +5,7 @@
 
 #include "api/domain.h"
 #include "api/eq.h"
+#include "api/registry.h"
 #include "api/sets.h"
 
 static int weft_fabric_close(struct fid *fid)
@@ -13,6 +14,7 @@ static int weft_fabric_close(struct fid *fid)
 
 	if (fabric->users)
 		return -FI_EBUSY;
+	weft_registry_remove(&fabric->registered);
 	free(fabric->attr.name);
 	free(fabric->attr.prov_name);
 	weft_os_free(fabric);
@@ -44,6 +46,7 @@ int weft_fabric_open(struct fi_fabric_attr *attr, struct fid_fabric **result, vo
 	weft_fid_init(&fabric->fid.fid, FI_CLASS_FABRIC, context, &weft_fabric_fid_ops);
 	fabric->fid.ops = &weft_fabric_ops;
 	fabric->fid.api_version = attr->api_version;
+	weft_list_init(&fabric->registered);
 	fabric->attr = *attr;
 	fabric->attr.name = strdup(attr->name);
 	fabric->attr.prov_name = strdup(attr->prov_name);
@@ -51,14 +54,7 @@ int weft_fabric_open(struct fi_fabric_attr *attr, struct fid_fabric **result, vo
 		weft_fabric_close(&fabric->fid.fid);
 		return -FI_ENOMEM;
 	}
+	weft_registry_add_fabric(fabric);
 	*result = &fabric->fid;
 	return 0;
-}
-
-bool weft_fabric_describe(struct fid_fabric *fabric, const struct fi_fabric_attr **attr)
-{
-	if (fabric->fid.ops != &weft_fabric_fid_ops)
-		return false;
-	*attr = &weft_owner(fabric, struct weft_fid_fabric, fid)->attr;
-	return true;
 }

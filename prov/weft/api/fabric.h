@@ -3,16 +3,15 @@
 #define WEFT_FABRIC_H
 
 #include "api/object.h"
+#include "util/list.h"
 
 struct weft_fid_fabric {
 	struct fid_fabric fid;
 	struct fi_fabric_attr attr;
 	atomic_size_t users;
+	struct weft_list registered;
 };
 
 int weft_fabric_open(struct fi_fabric_attr *attr, struct fid_fabric **fabric, void *context);
-
-/* False if it is another provider's. */
-bool weft_fabric_describe(struct fid_fabric *fabric, const struct fi_fabric_attr **attr);
 
 #endif

@@ -9,8 +9,7 @@
 #include <rdma/fi_errno.h>
 
 #include "api/attr.h"
-#include "api/domain.h"
-#include "api/fabric.h"
+#include "api/registry.h"
 #include "base/compat.h"
 #include "base/log.h"
 #include "link/discover.h"
@@ -57,7 +56,8 @@ static bool narrow_to_domain(struct request *request, const struct fi_info *open
 
 static bool request_init(struct request *request, const struct fi_info *hints)
 {
-	const struct fi_fabric_attr *fabric;
+	const struct weft_fid_fabric *fabric;
+	const struct weft_fid_domain *domain;
 
 	request->like = *hints;
 	request->like.fabric_attr = &request->fabric;
@@ -69,19 +69,19 @@ static bool request_init(struct request *request, const struct fi_info *hints)
 		memcpy(&request->domain, hints->domain_attr,
 		       offsetof(struct fi_domain_attr, tclass) + sizeof(request->domain.tclass));
 
-	if (request->fabric.fabric && !(weft_fabric_describe(request->fabric.fabric, &fabric) &&
-					narrow_to_fabric(request, fabric))) {
-		weft_inform(FI_LOG_CORE,
-			    "the open fabric is not ours, or the hints contradict it\n");
+	fabric = weft_registry_fabric(request->fabric.fabric);
+	if (request->fabric.fabric && !(fabric && narrow_to_fabric(request, &fabric->attr))) {
+		weft_inform(FI_LOG_CORE, "the hints' fabric is not one of ours that is open, or "
+					 "they contradict it\n");
 		return false;
 	}
-	if (request->domain.domain &&
-	    !(weft_domain_describe(request->domain.domain, &request->opened) &&
-	      narrow_to_domain(request, request->opened))) {
-		weft_inform(FI_LOG_CORE,
-			    "the open domain is not ours, or the hints contradict it\n");
+	domain = weft_registry_domain(request->domain.domain);
+	if (request->domain.domain && !(domain && narrow_to_domain(request, domain->info))) {
+		weft_inform(FI_LOG_CORE, "the hints' domain is not one of ours that is open, or "
+					 "they contradict it\n");
 		return false;
 	}
+	request->opened = domain ? domain->info : NULL;
 	return true;
 }
 
@@ -148,6 +148,7 @@ static void take_handles(struct fi_info *info, const struct request *request)
 	info->domain_attr->domain = request->domain.domain;
 	if (request->opened)
 		info->domain_attr->mr_mode = request->opened->domain_attr->mr_mode;
+	weft_registry_refer(info);
 }
 
 int weft_getinfo(uint32_t version, const char *node, const char *service, uint64_t flags,

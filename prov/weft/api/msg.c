@@ -64,7 +64,7 @@ static ssize_t weft_msg_sendmsg(struct fid_ep *ep, const struct fi_msg *msg, uin
 {
 	if (!msg)
 		return -FI_EINVAL;
-	if (!weft_direction_admits(&weft_ep(ep)->tx, WEFT_TRANSMIT_FLAGS, &flags))
+	if (!weft_ep_admits_transmit(ep, &flags))
 		return -FI_EBADFLAGS;
 	return weft_msg_send_any(ep, msg->msg_iov, msg->iov_count, msg->data, msg->addr,
 				 msg->context, flags);

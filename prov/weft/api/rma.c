@@ -39,7 +39,7 @@ static ssize_t weft_rma_post_msg(struct fid_ep *ep, const struct fi_msg_rma *msg
 {
 	if (!msg)
 		return -FI_EINVAL;
-	if (!weft_direction_admits(&weft_ep(ep)->tx, WEFT_TRANSMIT_FLAGS, &flags))
+	if (!weft_ep_admits_transmit(ep, &flags))
 		return -FI_EBADFLAGS;
 	return weft_rma_post(ep, msg, kind, flags);
 }

@@ -68,7 +68,7 @@ static ssize_t weft_tagged_sendmsg(struct fid_ep *ep, const struct fi_msg_tagged
 {
 	if (!msg)
 		return -FI_EINVAL;
-	if (!weft_direction_admits(&weft_ep(ep)->tx, WEFT_TRANSMIT_FLAGS, &flags))
+	if (!weft_ep_admits_transmit(ep, &flags))
 		return -FI_EBADFLAGS;
 	return weft_tagged_send_any(ep, msg->msg_iov, msg->iov_count, msg->data, msg->addr,
 				    msg->tag, msg->context, flags);

@@ -27,6 +27,7 @@ struct weft_port {
 	bool names_sources;   /* FI_SOURCE */
 	bool names_strangers; /* FI_SOURCE_ERR */
 	uint64_t order;       /* FI_ORDER_* */
+	uint64_t serves;      /* of FI_RMA, FI_ATOMIC, FI_REMOTE_READ and FI_REMOTE_WRITE */
 
 	struct weft_av *av;
 	struct weft_av_watcher watcher;

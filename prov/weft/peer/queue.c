@@ -10,7 +10,7 @@
 
 bool weft_queue_is_full(const struct weft_peer *peer, bool message)
 {
-	/* RMA and atomics never wait for message credit. */
+	/* Sends that wait for credit take no room from RMA and atomics. */
 	if (!message && peer->withheld_count)
 		return peer->queued - peer->withheld_count >= peer->port->queue_limit;
 	return peer->queued >= peer->port->queue_limit || peer->copied >= WEFT_COPIED_MAX;
@@ -31,7 +31,17 @@ static uint64_t weft_orders_after(uint64_t kind, bool read)
 	return kind & FI_READ ? rma_read : rma_write;
 }
 
-/* Frames take effect in order by themselves; only a bulk transfer can be overtaken. */
+/* The orders that keep it behind a send. Sends are withheld in order, and need none. */
+static uint64_t weft_orders_after_send(uint64_t kind)
+{
+	if (kind & FI_SEND)
+		return 0;
+	if (kind & FI_READ)
+		return kind & FI_ATOMIC ? FI_ORDER_RAS | FI_ORDER_WAS : FI_ORDER_RAS;
+	return FI_ORDER_WAS;
+}
+
+/* Frames take effect in order: only a bulk transfer or a withheld send can be overtaken. */
 static bool weft_queue_may_start(const struct weft_op *op)
 {
 	const struct weft_peer *peer = op->peer;
@@ -40,6 +50,8 @@ static bool weft_queue_may_start(const struct weft_op *op)
 	if (peer->stream.credit == WEFT_CREDIT_UNHEARD)
 		return false;
 	if (op->flags & FI_FENCE && (peer->started || peer->withheld_count))
+		return false;
+	if (peer->withheld_count && order & weft_orders_after_send(op->kind))
 		return false;
 	if (peer->bulk_reads && order & weft_orders_after(op->kind, true))
 		return false;

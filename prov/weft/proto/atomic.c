@@ -94,7 +94,6 @@ static void weft_atomic_apply(const struct weft_atomic *atomic, size_t element,
 
 int weft_atomic_take(struct weft_peer *peer, const struct weft_frame *frame)
 {
-	const struct weft_hash *regions = &peer->hub->regions;
 	struct iovec iov[WEFT_IOV_LIMIT];
 	struct weft_atomic atomic;
 	size_t element = weft_atomic_decode(&atomic, frame);
@@ -104,8 +103,7 @@ int weft_atomic_take(struct weft_peer *peer, const struct weft_frame *frame)
 
 	if (!element)
 		return FI_WEFT_PROTOCOL;
-	cause = weft_regions_resolve(regions, frame->targets, frame->target_count,
-				     weft_atomic_access(&atomic), iov);
+	cause = weft_target_resolve(peer, frame, FI_ATOMIC | weft_atomic_access(&atomic), iov);
 	if (cause)
 		return weft_answer_refusal(peer, frame->reply, cause);
 	if (!weft_target_reserve(peer->port, &frame->envelope))
@@ -116,7 +114,7 @@ int weft_atomic_take(struct weft_peer *peer, const struct weft_frame *frame)
 	}
 	weft_atomic_apply(&atomic, element, frame, iov, fetches ? before : NULL);
 	if (atomic.op != FI_ATOMIC_READ)
-		weft_regions_count_write(regions, frame->targets, frame->target_count);
+		weft_regions_count_write(&peer->hub->regions, frame->targets, frame->target_count);
 	peer->counters.atomics_served++;
 	weft_target_report(peer, &frame->envelope,
 			   FI_ATOMIC | (fetches ? FI_REMOTE_READ : FI_REMOTE_WRITE), atomic.size);

@@ -113,13 +113,6 @@ static struct weft_op *weft_rma_open_served(struct weft_peer *peer, const struct
 	return op;
 }
 
-static enum fi_weft_cause weft_rma_resolve(struct weft_peer *peer, const struct weft_frame *frame,
-					   struct weft_access *access)
-{
-	return weft_regions_resolve(&peer->hub->regions, frame->targets, frame->target_count,
-				    access->kind, access->iov);
-}
-
 /* offer is NULL if the frame carries the data. Returns false without memory. */
 static bool weft_rma_serve_write(struct weft_peer *peer, const struct weft_frame *frame,
 				 const struct weft_access *access, const struct weft_offer *offer)
@@ -150,7 +143,7 @@ int weft_rma_take_write(struct weft_peer *peer, const struct weft_frame *frame)
 	    frame->payload_size != (bulk ? 0 : access.size) ||
 	    (bulk && !weft_offer_read(&offer, peer, frame, access.size)))
 		return FI_WEFT_PROTOCOL;
-	cause = weft_rma_resolve(peer, frame, &access);
+	cause = weft_target_resolve(peer, frame, FI_RMA | access.kind, access.iov);
 	if (cause)
 		return weft_answer_refusal(peer, frame->reply, cause);
 	if (!weft_target_reserve(peer->port, &frame->envelope))
@@ -178,7 +171,7 @@ int weft_rma_take_read(struct weft_peer *peer, const struct weft_frame *frame)
 	if (!weft_ranges_size(frame->targets, frame->target_count, &access.size) ||
 	    (!bulk && access.size > peer->stream.packet_size - WEFT_PACKET_OVERHEAD))
 		return FI_WEFT_PROTOCOL;
-	cause = weft_rma_resolve(peer, frame, &access);
+	cause = weft_target_resolve(peer, frame, FI_RMA | access.kind, access.iov);
 	if (cause)
 		return weft_answer_refusal(peer, frame->reply, cause);
 	if (bulk) {

@@ -3,6 +3,15 @@
 #include "peer/connect.h"
 #include "proto/answer.h"
 
+enum fi_weft_cause weft_target_resolve(const struct weft_peer *peer, const struct weft_frame *frame,
+				       uint64_t kind, struct iovec *iov)
+{
+	if (kind & ~peer->port->serves)
+		return FI_WEFT_BAD_ACCESS;
+	return weft_regions_resolve(&peer->hub->regions, frame->targets, frame->target_count,
+				    kind & ~(FI_RMA | FI_ATOMIC), iov);
+}
+
 static struct weft_cq *weft_target_cq(const struct weft_port *port,
 				      const struct weft_envelope *envelope)
 {

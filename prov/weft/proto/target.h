@@ -1,9 +1,16 @@
-/* What the target of RMA and atomics tells its application, and how a region is taken back. */
+/* The target of RMA and atomics: what it permits and reports, and how it takes a region back. */
 #ifndef WEFT_TARGET_H
 #define WEFT_TARGET_H
 
 #include "obj/region.h"
 #include "peer/op.h"
+
+/*
+ * Finds the memory that a request's targets name, if the endpoint and the regions permit it. kind
+ * is FI_RMA or FI_ATOMIC, with FI_REMOTE_READ, FI_REMOTE_WRITE or both.
+ */
+enum fi_weft_cause weft_target_resolve(const struct weft_peer *peer, const struct weft_frame *frame,
+				       uint64_t kind, struct iovec *iov);
 
 /* Reserves the completion that the envelope's CQ data calls for. False without memory. */
 bool weft_target_reserve(struct weft_port *port, const struct weft_envelope *envelope);

@@ -35,7 +35,7 @@ static void send_message(struct actor *actor, struct site *to, size_t size)
 	} else if (sim_chance(500)) {
 		flags |= SIM_PICK(levels);
 		flags |= draw_flag(100, FI_MORE);
-		flags |= draw_flag(50, FI_FENCE);
+		flags |= draw_flag(flags & FI_MATCH_COMPLETE ? 0 : 50, FI_FENCE);
 		flags |= draw_flag(size <= WEFT_INJECT_SIZE ? 150 : 0, FI_INJECT);
 	}
 	op_send(actor, to, size, tag, flags);
