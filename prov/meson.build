@@ -31,6 +31,7 @@ weft_sources = files(
   'weft/engine/close.c', 'weft/engine/dispatch.c', 'weft/engine/domain.c', 'weft/engine/endpoint.c',
   'weft/engine/match.c', 'weft/engine/posted.c', 'weft/engine/progress.c', 'weft/engine/receive.c',
   'weft/engine/store.c', 'weft/engine/transmit.c', 'weft/engine/unexpected.c',
+  'weft/engine/withdraw.c',
   'weft/api/atomic.c', 'weft/api/attr.c', 'weft/api/av.c', 'weft/api/av_insert.c',
   'weft/api/counter.c', 'weft/api/cq.c', 'weft/api/domain.c', 'weft/api/ep.c', 'weft/api/ep_bind.c',
   'weft/api/ep_control.c', 'weft/api/ep_name.c', 'weft/api/eq.c', 'weft/api/fabric.c',

@@ -36,8 +36,7 @@ int backend_fabric(struct fi_fabric_attr *attr, struct fid_fabric **fabric);
 /* Monotonic nanoseconds, on the provider's clock. */
 uint64_t backend_now(void);
 
-/* A polling loop found nothing, for the given number of rounds in a row: lets a little time pass.
- */
+/* A polling loop found nothing, for so many rounds in a row: lets a little time pass. */
 void backend_idle(unsigned rounds);
 
 /* Lets this much time pass with no call into the provider. */

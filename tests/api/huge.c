@@ -1,5 +1,4 @@
-/* Transfers beyond 4 GiB. Their buffers are many views of a little memory, and real at both ends.
- */
+/* Transfers beyond 4 GiB. The buffers are views of a little memory, and real at both ends. */
 #include <sys/mman.h>
 #include <unistd.h>
 

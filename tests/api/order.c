@@ -189,8 +189,7 @@ API_TEST(order, one_sided_work_passes_an_unmatched_send)
 	delivers(send, RECEIVE(b, .size = LARGE));
 }
 
-/* A receiver at its cap holds messages back at their sender. Only an order keeps RMA behind them.
- */
+/* A receiver at its cap has senders hold messages back. Only an order keeps RMA behind them. */
 API_TEST(order, one_sided_work_stays_behind_a_held_send_only_if_asked_to)
 {
 	static const struct {

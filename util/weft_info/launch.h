@@ -2,8 +2,7 @@
 #ifndef INFO_LAUNCH_H
 #define INFO_LAUNCH_H
 
-/* provider is a name such as "tcp;ofi_weft". The lines pass on libfabric's variables as set here.
- */
+/* provider is such as "tcp;ofi_weft". The lines pass on libfabric's variables as set here. */
 void launch_report(const char *provider);
 
 #endif

@@ -3,7 +3,7 @@
 #include "api/counter.h"
 #include "api/eq.h"
 #include "base/compat.h"
-#include "engine/close.h"
+#include "engine/withdraw.h"
 
 #define WEFT_REMOTE_ACCESS (FI_REMOTE_READ | FI_REMOTE_WRITE)
 /* Those that need nothing of us. */
@@ -31,7 +31,7 @@ static int weft_mr_close(struct fid *fid)
 		return -FI_EBUSY;
 	if (mr->region.access & WEFT_REMOTE_ACCESS) {
 		weft_domain_enter(engine);
-		weft_close_region(engine, &mr->region);
+		weft_withdraw_region(engine, &mr->region);
 		weft_domain_leave(engine);
 	}
 	weft_counter_release(mr->region.counter);

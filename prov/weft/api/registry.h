@@ -15,8 +15,7 @@ void weft_registry_remove(struct weft_list *registered);
 const struct weft_fid_fabric *weft_registry_fabric(const struct fid_fabric *fid);
 const struct weft_fid_domain *weft_registry_domain(const struct fid_domain *fid);
 
-/* Where the offer refers to no fabric or domain yet, has it refer to the first that it describes.
- */
+/* Fills in the offer's fabric and domain, where it has none, with the first that it describes. */
 void weft_registry_refer(struct fi_info *offer);
 
 #endif

@@ -16,8 +16,7 @@ struct weft_waitable;
 struct weft_waitable_ops {
 	/* Makes progress, and says whether there is news. Takes the locks that it needs. */
 	bool (*has_news)(struct weft_waitable *waitable);
-	/* The same for fi_poll, which takes no news away from a wait. NULL if it cannot be polled.
-	 */
+	/* The same for fi_poll, which takes no news from a wait. NULL if it cannot be polled. */
 	bool (*poll)(struct weft_waitable *waitable);
 	/* The application is about to sleep. */
 	void (*hand_over)(struct weft_waitable *waitable);

@@ -6,23 +6,9 @@
 #include "peer/connect.h"
 #include "peer/queue.h"
 #include "peer/tally.h"
-#include "proto/target.h"
 
 /* A mere goodbye is not worth the whole linger. */
 #define WEFT_GOODBYE_MAX WEFT_SECOND
-#define WEFT_PAUSE_MIN (20 * WEFT_US)
-#define WEFT_PAUSE_MAX WEFT_MS
-/* Their pauses add up to some round trips. */
-#define WEFT_REGION_TURNS 8
-
-/* Lets go of the lock for a while. Returns the length of the next pause. */
-static uint64_t weft_close_pause(struct weft_domain *domain, uint64_t pause)
-{
-	weft_domain_leave(domain);
-	weft_os_pause(pause);
-	weft_domain_enter(domain);
-	return weft_min(2 * pause, WEFT_PAUSE_MAX);
-}
 
 static bool weft_close_is_exposed(const struct weft_peer *peer)
 {
@@ -108,30 +94,11 @@ void weft_close_drain(struct weft_endpoint *endpoint)
 		weft_progress(domain);
 		weft_hub_clock(port->hub);
 		pause = activity != domain->activity ? WEFT_PAUSE_MIN
-						     : weft_close_pause(domain, pause);
+						     : weft_progress_pause(domain, pause);
 	}
 	if (port->mirror)
 		weft_close_forget(port->mirror);
 	weft_list_each_safe (node, &port->peers)
 		weft_close_forget(weft_owner(node, struct weft_peer, member));
 	weft_listener_close(&port->listener);
-}
-
-/*
- * The application can learn that a read is over while the reader's DONE is still on its way.
- * Revoking the read then would cost the link.
- */
-void weft_close_region(struct weft_domain *domain, struct weft_region *region)
-{
-	struct weft_hub *hub = &domain->hub;
-	uint64_t pause = WEFT_PAUSE_MIN;
-
-	for (int turn = 0; turn <= WEFT_REGION_TURNS && weft_target_is_lent(hub, region->key);
-	     turn++) {
-		if (turn)
-			pause = weft_close_pause(domain, pause);
-		weft_progress(domain);
-	}
-	weft_hash_remove(&hub->regions, &region->node);
-	weft_target_revoke(hub, region->key);
 }

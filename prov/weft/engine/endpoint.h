@@ -1,5 +1,4 @@
-/* An endpoint as the engine sees it: a port, and the receives and messages that await each other.
- */
+/* An endpoint to the engine: a port, and the receives and messages that await each other. */
 #ifndef WEFT_ENDPOINT_H
 #define WEFT_ENDPOINT_H
 

@@ -197,6 +197,14 @@ void weft_progress(struct weft_domain *domain)
 	weft_pump_ready(&domain->hub);
 }
 
+uint64_t weft_progress_pause(struct weft_domain *domain, uint64_t pause)
+{
+	weft_domain_leave(domain);
+	weft_os_pause(pause);
+	weft_domain_enter(domain);
+	return weft_min(2 * pause, WEFT_PAUSE_MAX);
+}
+
 /* When the service thread is next needed, on the domain's clock. */
 static uint64_t weft_progress_due(const struct weft_domain *domain)
 {

@@ -13,4 +13,10 @@ void weft_progress(struct weft_domain *domain);
  */
 uint64_t weft_progress_unattended(struct weft_domain *domain);
 
+#define WEFT_PAUSE_MIN (20 * WEFT_US)
+#define WEFT_PAUSE_MAX WEFT_MS
+
+/* For a call that polls: lets go of the lock for a while, and returns the next, longer pause. */
+uint64_t weft_progress_pause(struct weft_domain *domain, uint64_t pause);
+
 #endif

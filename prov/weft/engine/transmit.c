@@ -40,11 +40,7 @@ static int weft_transmit_accept(struct weft_endpoint *endpoint, const struct wef
 /* The protocol is chosen when its turn comes: only then are the peer's limits and credit known. */
 static bool weft_transmit_message_step(struct weft_op *op)
 {
-	/* A closing endpoint has kept only short sends, and cannot wait to be pulled. */
-	if (weft_eager_suits(op->peer, op->size, op->flags) ||
-	    op->peer->port->state == WEFT_PORT_CLOSING)
-		return weft_eager_step(op);
-	return weft_rendezvous_step(op);
+	return weft_eager_suits(op) ? weft_eager_step(op) : weft_rendezvous_step(op);
 }
 
 int weft_transmit_message_as_op(struct weft_endpoint *endpoint, const struct weft_request *request)

@@ -43,8 +43,7 @@ static int weft_link_open(struct weft_core *core, void *owner, struct weft_hello
 	core->handshakes++;
 	hello->link = link->id;
 	hello->packet_size = (uint32_t)core->packet_size;
-	/* A device that finds no buffer backs off for long; leave some for bare acknowledgements.
-	 */
+	/* A device without a buffer backs off for long; leave some for bare acknowledgements. */
 	hello->window =
 		(uint16_t)(traits->device && !core->shared.ep ? traits->link_receives * 3 / 4
 							      : traits->window);

@@ -26,8 +26,7 @@ int weft_notices_open(struct weft_notices *notices, struct fid_fabric *fabric,
 {
 	struct fi_wait_attr attr = { .wait_obj = FI_WAIT_FD };
 	struct fid_wait *wait = NULL;
-	/* Not fi_wait_open and fi_wait: they serve the net core of 1.17, and 2.0 deprecates them.
-	 */
+	/* Not fi_wait_open and fi_wait: they serve 1.17's net core, but 2.0 deprecates them. */
 	int ret = traits->eq_is_fabric_wide ? fabric->ops->wait_open(fabric, &attr, &wait) : 0;
 
 	if (ret)
@@ -83,8 +82,7 @@ bool weft_notices_read(struct weft_notices *notices, struct weft_notice *notice)
 	uint32_t event;
 	ssize_t size;
 
-	/* After a short read the tcp cores of 1.17 trust errno, and a stale EAGAIN hides the end.
-	 */
+	/* After a short read 1.17's tcp cores trust errno, and a stale EAGAIN hides the end. */
 	errno = 0;
 	size = fi_eq_read(notices->eq, &event, &buffer, sizeof(buffer), 0);
 	if (size == -FI_EAVAIL)

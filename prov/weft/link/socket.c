@@ -71,8 +71,7 @@ static int weft_socket_find(struct weft_core *core, struct fid *fid,
 			break;
 		if (!weft_socket_has_names(fd, names))
 			continue;
-		/* Or a program that we start would keep our port and connections after we die.
-		 */
+		/* Or a program that we start would keep our sockets after we die. */
 		fcntl(fd, F_SETFD, FD_CLOEXEC);
 		core->last_socket = fd;
 		return fd;

@@ -112,6 +112,12 @@ static inline bool weft_op_is_waiting(const struct weft_op *op)
 	return op->phase == WEFT_PHASE_QUEUED || op->phase == WEFT_PHASE_WITHHELD;
 }
 
+/* A closing endpoint has kept only short sends and writes, and cannot wait for their peer. */
+static inline bool weft_op_can_be_fetched(const struct weft_op *op)
+{
+	return op->peer->port->state != WEFT_PORT_CLOSING;
+}
+
 /* Moves an operation of the application's on, keeping the peer's accounts. */
 void weft_op_enter(struct weft_op *op, enum weft_phase phase);
 

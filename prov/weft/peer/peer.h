@@ -176,8 +176,7 @@ static inline fi_addr_t weft_peer_source(const struct weft_peer *peer)
 						       : weft_port_identify(peer->identity);
 }
 
-/* Whether its completions are errors, by FI_SOURCE_ERR. One that merely lacks a user id is known.
- */
+/* Whether FI_SOURCE_ERR makes its completions errors. One that only lacks a user id is known. */
 static inline bool weft_peer_is_stranger(const struct weft_peer *peer)
 {
 	return weft_unlikely(peer->port->names_strangers) &&
@@ -188,7 +187,7 @@ static inline bool weft_peer_is_stranger(const struct weft_peer *peer)
 /* Writes what the peer has sent into a reserved entry of the receive queue. */
 void weft_peer_announce(const struct weft_peer *peer, const struct fi_cq_tagged_entry *entry);
 
-/* Whether a new operation can start at once, with nothing before it to wait for. */
+/* Whether nothing at all is before a new operation. Otherwise peer/queue.c decides on it. */
 static inline bool weft_peer_is_clear(const struct weft_peer *peer)
 {
 	return peer->conn.state == WEFT_CONN_UP &&

@@ -244,8 +244,7 @@ static void combine_floats(unsigned datatype, unsigned op, union element *a, con
 		a->lc = COMBINE(op, a->lc, b->lc);
 		break;
 	default:
-		/* A double has over twice their precision, which makes the first rounding harmless.
-		 */
+		/* A double has over twice their precision, so the first rounding is harmless. */
 		small_set(datatype, a, COMBINE(op, small_get(datatype, a), small_get(datatype, b)));
 	}
 }
@@ -259,8 +258,7 @@ struct operation {
 /* Turns what the target holds into what it should hold. False if it must be left alone. */
 static bool advance(const struct operation *operation, union element *value)
 {
-	/* The operand replaces the target if it, or the compared value, is in one of these orders.
-	 */
+	/* The operand replaces the target if it, or the compared value, is in such an order. */
 	static const unsigned replaces_when[WEFT_DIFF + 1] = {
 		[FI_MIN] = LESS,
 		[FI_MAX] = GREATER,

@@ -1,5 +1,17 @@
 #include "proto/eager.h"
 
+bool weft_eager_suits(const struct weft_op *op)
+{
+	const struct weft_peer *peer = op->peer;
+
+	if (!weft_op_can_be_fetched(op))
+		return true;
+	if (op->flags & FI_MATCH_COMPLETE)
+		return false;
+	return (op->size <= peer->eager_limit && peer->stream.credit == WEFT_CREDIT_OPEN) ||
+	       op->flags & FI_INJECT || !op->size;
+}
+
 bool weft_eager_step(struct weft_op *op)
 {
 	struct weft_peer *peer = op->peer;

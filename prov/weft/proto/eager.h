@@ -6,15 +6,6 @@
 #include "peer/stream.h"
 #include "util/iov.h"
 
-/* Whether a send with these flags may leave without waiting for its receive. */
-static inline bool weft_eager_suits(const struct weft_peer *peer, size_t size, uint64_t flags)
-{
-	if (weft_unlikely(flags & FI_MATCH_COMPLETE))
-		return false;
-	return (size <= peer->eager_limit && peer->stream.credit == WEFT_CREDIT_OPEN) ||
-	       flags & FI_INJECT || !size;
-}
-
 /* Returns as weft_stream_take does. */
 static weft_inline bool weft_eager_write(struct weft_peer *peer,
 					 const struct weft_envelope *envelope,
@@ -40,6 +31,9 @@ static inline void weft_eager_vouch(struct weft_peer *peer, const struct weft_en
 	if (flags & WEFT_TRACELESS)
 		peer->stream.open->injects[envelope->flags & WEFT_FRAME_TAGGED]++;
 }
+
+/* Whether a send may leave now without waiting for its receive. */
+bool weft_eager_suits(const struct weft_op *op);
 
 /* The step of a send that could not take the shortest way. */
 bool weft_eager_step(struct weft_op *op);

@@ -14,11 +14,10 @@ static bool weft_rma_started(struct weft_op *op)
 	return true;
 }
 
-/* A closing endpoint has kept only short writes, and cannot wait for them to be fetched. */
 static bool weft_rma_write_is_bulk(const struct weft_op *op)
 {
 	return op->size > op->peer->eager_limit && !(op->flags & FI_INJECT) &&
-	       op->peer->port->state != WEFT_PORT_CLOSING;
+	       weft_op_can_be_fetched(op);
 }
 
 bool weft_rma_write_step(struct weft_op *op)

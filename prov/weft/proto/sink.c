@@ -64,9 +64,11 @@ static struct fid_mr *weft_sink_mr_at(const struct weft_op *op, size_t offset)
 {
 	size_t i = 0;
 
+	if (!op->mr_count)
+		return NULL;
 	for (; offset >= op->iov[i].iov_len; i++)
 		offset -= op->iov[i].iov_len;
-	return op->mr_count ? op->mrs[i] : NULL;
+	return op->mrs[i];
 }
 
 /* A stream of transfers is fastest with little in flight, and a lone one with few requests. */

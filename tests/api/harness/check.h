@@ -1,5 +1,4 @@
-/* Assertions. They end the test, work in any thread, and name the step that the test had reached.
- */
+/* Assertions. They end the test, work in any thread, and name the step that it had reached. */
 #ifndef API_CHECK_H
 #define API_CHECK_H
 

@@ -1,5 +1,4 @@
-/* A node is an endpoint with all that it needs. Whatever is open when a test ends is closed then.
- */
+/* A node is an endpoint with all that it needs. What a test leaves open is closed at its end. */
 #ifndef API_NODE_H
 #define API_NODE_H
 
