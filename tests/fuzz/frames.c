@@ -5,6 +5,8 @@
 
 /* The low bytes of a link's id. With shared receives they could name the bystander's link. */
 #define LINK_INDEX_BYTES 3
+/* Leaves room for the edits that lengthen a packet. */
+#define LONGEST_FORGED (FORGERY_ROOM - 3000)
 
 static struct sim_message *forge(struct sim_end *from, struct sim_message *message)
 {
@@ -12,7 +14,7 @@ static struct sim_message *forge(struct sim_end *from, struct sim_message *messa
 	size_t length;
 
 	if (from->process != forgery.hostile->process || message->kind != SIM_DATA ||
-	    message->length > sizeof(bytes) / 2 + sizeof(bytes) / 3 || !forgery.input.left)
+	    message->length > LONGEST_FORGED || !forgery.input.left)
 		return message;
 	memcpy(bytes, message->data, message->length);
 	length = forgery_edit(bytes, message->length);

@@ -22,7 +22,7 @@ static bool impersonates(const uint8_t *bytes, size_t length)
 static struct sim_message *forge(struct sim_end *from, struct sim_message *message)
 {
 	static uint8_t bytes[FORGERY_ROOM];
-	size_t length, most = sim_core.manner == SIM_VERBS ? WEFT_HELLO_SIZE : 256;
+	size_t length, most = sim_core.manner == SIM_VERBS ? SIM_VERBS_CM_DATA : SIM_TCP_CM_DATA;
 
 	if (from->process != forgery.hostile->process || message->kind == SIM_DATA)
 		return message;

@@ -5,6 +5,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "util/macros.h"
+
 struct input {
 	const uint8_t *bytes;
 	size_t left;
@@ -20,6 +22,6 @@ static inline uint8_t input_byte(struct input *input)
 	return *input->bytes++;
 }
 
-#define INPUT_PICK(input, array) ((array)[input_byte(input) % (sizeof(array) / sizeof((array)[0]))])
+#define INPUT_PICK(input, array) ((array)[input_byte(input) % weft_count(array)])
 
 #endif

@@ -102,7 +102,7 @@ static void take_step(void)
 					     FI_TAGGED | FI_PEEK | FI_DISCARD };
 	uint8_t kind = input_byte(&input) % 16, choice = input_byte(&input);
 
-	if (kind < SIM_COUNT(receives))
+	if (kind < weft_count(receives))
 		receive_message(choice, receives[kind]);
 	else if (kind < 14)
 		send_message(choice);

@@ -3,13 +3,11 @@
 
 #include <stdlib.h>
 #include <sys/param.h>
-#include <unistd.h>
 
 #include "world/log.h"
 #include "world/node.h"
 
 #define HOST 0x7f000001
-#define WATCHDOG_SECONDS 200
 
 /* Each test has a new world, whose clock starts over. */
 static uint64_t earlier_worlds;
@@ -20,7 +18,6 @@ void backend_start(void)
 	unsigned variant = name ? sim_variant_find(name) : 0;
 
 	earlier_worlds += sim_now;
-	alarm(WATCHDOG_SECONDS);
 	sim_world_open(variant, "SIM_VARIANT=%s and this test", sim_variant_name(variant));
 	sim_variant_open(variant);
 	sim_core.quirks = 50;

@@ -7,12 +7,13 @@ sim_arguments = cc.get_id() == 'clang' ? ['-fno-sanitize=fuzzer-no-link'] : []
 sim_library = static_library('simulator', files(
   'core/address.c', 'core/connection.c', 'core/core.c', 'core/cq.c', 'core/device.c',
   'core/endpoint.c', 'core/eq.c', 'core/fabric.c', 'core/info.c', 'core/input.c', 'core/lane.c',
-  'core/listener.c', 'core/region.c', 'core/transfer.c',
+  'core/listener.c', 'core/message.c', 'core/region.c', 'core/transfer.c', 'core/work.c',
   'oracle/actor.c', 'oracle/atomic.c', 'oracle/buffer.c', 'oracle/completion.c',
   'oracle/history.c', 'oracle/memory.c', 'oracle/message.c', 'oracle/op.c', 'oracle/oracle.c',
-  'oracle/script.c',
-  'world/doorbell.c', 'world/log.c', 'world/node.c', 'world/os.c', 'world/process.c',
-  'world/service.c', 'world/socket.c', 'world/thread.c', 'world/world.c',
+  'oracle/reckoning.c', 'oracle/script.c',
+  'world/chance.c', 'world/clock.c', 'world/doorbell.c', 'world/log.c', 'world/node.c',
+  'world/os.c', 'world/process.c', 'world/report.c', 'world/service.c', 'world/socket.c',
+  'world/thread.c', 'world/variant.c', 'world/world.c',
 ), c_args: sim_arguments, include_directories: sim_include, dependencies: weft_dependencies,
   pic: false)
 
@@ -28,8 +29,8 @@ simulator = declare_dependency(link_with: [sim_library, sim_provider], link_args
 
 sim_random = executable('sim_random', 'random/main.c', 'random/faults.c', 'random/traffic.c',
                         dependencies: simulator)
-sim_cases = executable('sim_cases', 'cases/main.c', 'cases/dials.c', 'cases/field.c',
-                       'cases/life.c', 'cases/limits.c', dependencies: simulator)
+sim_cases = executable('sim_cases', 'cases/main.c', 'cases/close.c', 'cases/dials.c',
+                       'cases/field.c', 'cases/life.c', 'cases/limits.c', dependencies: simulator)
 sim_walk = executable('sim_walk', 'walk.c', dependencies: simulator)
 sim_scale = executable('sim_scale', 'scale.c', dependencies: simulator)
 

@@ -102,7 +102,7 @@ static void open_peers(void)
 static size_t reap(struct member *member)
 {
 	struct fi_cq_tagged_entry entries[2 * BATCH];
-	ssize_t count = fi_cq_read(member->node.cq, entries, SIM_COUNT(entries));
+	ssize_t count = fi_cq_read(member->node.cq, entries, weft_count(entries));
 
 	sim_check(count > 0 || count == -FI_EAGAIN, "an operation fails");
 	return count > 0 ? count : 0;

@@ -7,7 +7,6 @@
  */
 #include <stdio.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "oracle/script.h"
 #include "world/service.h"
@@ -111,7 +110,7 @@ static size_t list_lanes(struct sim_lane **lanes)
 		struct sim_lane *all[] = { &each->dialer.wire, &each->acceptor.wire,
 					   &each->dialer.events, &each->acceptor.events };
 
-		for (size_t i = 0; i < SIM_COUNT(all); i++) {
+		for (size_t i = 0; i < weft_count(all); i++) {
 			while (all[i]->count && is_moot(all[i]))
 				sim_lane_step(all[i]);
 			if (!all[i]->count || !hold(all[i], TAILQ_FIRST(&all[i]->messages)))
@@ -161,20 +160,17 @@ static void take_turn(struct sim_timer *timer)
 static void check_one_connection(void)
 {
 	struct actor *first = oracle.sites[0].actor, *second = oracle.sites[1].actor;
-	unsigned up = 0;
 
 	if (!actor_can_act(first) || !actor_can_act(second))
 		return;
 	script_deliver(first, second, SMALL, WEFT_SECOND);
 	script_deliver(second, first, SMALL, WEFT_SECOND);
-	for (struct sim_connection *each = sim_core.newest; each; each = each->previous)
-		up += sim_connection_is_up(each);
-	sim_check(up == 1, "the pair ends with %u connections", up);
+	sim_check(sim_core_connections_up() == 1, "the pair ends with %u connections",
+		  sim_core_connections_up());
 }
 
 static void walk_path(const char *program, const struct scene *scene, unsigned variant)
 {
-	alarm(120);
 	/* The choices still to come are all the first, so the path so far replays the walk. */
 	sim_world_open(0, "%s %s %s '%s'", program, scene->name, sim_variant_name(variant), path);
 	oracle_open(variant, 2);
@@ -225,7 +221,7 @@ int main(int argc, char **argv)
 {
 	bool found = false;
 
-	for (const struct scene *scene = scenes; scene < scenes + SIM_COUNT(scenes); scene++) {
+	for (const struct scene *scene = scenes; scene < scenes + weft_count(scenes); scene++) {
 		if (argc > 1 ? strcmp(argv[1], scene->name) && strcmp(argv[1], "all")
 			     : scene->is_long)
 			continue;

@@ -6,6 +6,8 @@
 
 #include <criterion/criterion.h>
 
+#include "util/macros.h"
+
 /* Checks on the way that the name turns back into the same socket address. */
 static struct weft_addr name_of(const char *host, const char *port)
 {
@@ -50,7 +52,7 @@ Test(addr, the_order_is_numeric_by_host_and_then_port)
 		name_of("10.0.0.2", "255"), name_of("10.0.0.2", "256"),  name_of("10.0.1.1", "1"),
 		name_of("192.0.2.1", "1"),  name_of("2001:db8::1", "1"),
 	};
-	const size_t count = sizeof(rising) / sizeof(*rising);
+	const size_t count = weft_count(rising);
 
 	for (size_t i = 0; i < count; i++) {
 		for (size_t k = 0; k < count; k++) {

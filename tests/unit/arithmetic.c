@@ -14,7 +14,7 @@
 
 #include "base/compat.h"
 #include "fakes.h"
-#include "util/list.h"
+#include "util/macros.h"
 
 #define OPS (WEFT_DIFF + 1)
 

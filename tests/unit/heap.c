@@ -6,7 +6,7 @@
 #include <criterion/criterion.h>
 
 #include "fakes.h"
-#include "util/list.h"
+#include "util/macros.h"
 
 Test(heap, rounding_wastes_at_most_a_sixteenth)
 {

@@ -5,6 +5,7 @@
 
 #include <criterion/criterion.h>
 
+#include "util/macros.h"
 #include "wire/packet.h"
 
 static const struct weft_hello sound = {
@@ -68,7 +69,7 @@ Test(hello, impossible_values_are_malformed)
 	struct weft_hello bad[8], hello;
 	uint8_t bytes[WEFT_HELLO_SIZE];
 
-	for (size_t i = 0; i < sizeof(bad) / sizeof(*bad); i++)
+	for (size_t i = 0; i < weft_count(bad); i++)
 		bad[i] = sound;
 	bad[0].kind = 0;
 	bad[1].kind = WEFT_HELLO_REJECT + 1;
@@ -78,7 +79,7 @@ Test(hello, impossible_values_are_malformed)
 	bad[5].link = 0;
 	bad[6].window = 0;
 	bad[7].packet_size = WEFT_PACKET_MIN - 1;
-	for (size_t i = 0; i < sizeof(bad) / sizeof(*bad); i++) {
+	for (size_t i = 0; i < weft_count(bad); i++) {
 		weft_hello_encode(&bad[i], bytes);
 		cr_expect_eq(weft_hello_decode(&hello, bytes, sizeof(bytes)), WEFT_HELLO_MALFORMED,
 			     "case %zu", i);

@@ -4,7 +4,7 @@
 #include <criterion/criterion.h>
 
 #include "fakes.h"
-#include "util/list.h"
+#include "util/macros.h"
 
 Test(idmap, only_live_ids_find_their_object)
 {

@@ -8,7 +8,7 @@
 #include <criterion/criterion.h>
 
 #include "fakes.h"
-#include "util/list.h"
+#include "util/macros.h"
 #include "util/os.h"
 
 static void clear_variables(void)

@@ -16,11 +16,14 @@ struct sim_case {
 	const char *name;
 	bool (*run)(unsigned round);
 	size_t sites;
-	bool needs_device;
+	const char *only; /* the variants whose names begin with this; NULL for all */
 };
 
+#define CASE(function) .name = #function, .run = (function)
+
 /* Each list ends with a case that has no name. */
-extern const struct sim_case field_cases[], dial_cases[], life_cases[], limit_cases[];
+extern const struct sim_case field_cases[], dial_cases[], life_cases[], close_cases[],
+	limit_cases[];
 
 #define expect(condition) \
 	sim_check(condition, "%s:%d: %s does not hold", __FILE__, __LINE__, #condition)

@@ -4,11 +4,7 @@
 
 static void expect_one_connection(struct actor *first, struct actor *second)
 {
-	unsigned up = 0;
-
-	for (struct sim_connection *each = sim_core.newest; each; each = each->previous)
-		up += sim_connection_is_up(each);
-	expect(up == 1);
+	expect(sim_core_connections_up() == 1);
 	expect(actor_counters(first, NULL).connections == 1 && !actor_counters(first, NULL).breaks);
 	expect(actor_counters(second, NULL).connections == 1 &&
 	       !actor_counters(second, NULL).breaks);
@@ -42,7 +38,7 @@ static bool late_loser(unsigned round)
 {
 	static const enum sim_kind kinds[] = { SIM_REQUEST, SIM_ACCEPT, SIM_END };
 	struct actor *low = script_start(0), *high = script_start(1);
-	enum sim_kind held = kinds[round % SIM_COUNT(kinds)];
+	enum sim_kind held = kinds[round % weft_count(kinds)];
 	bool is_under_way;
 
 	op_send(low, high->site, SMALL, 0, 0);
@@ -59,7 +55,7 @@ static bool late_loser(unsigned round)
 	}
 	script_everything(low, high);
 	script_everything(high, low);
-	is_under_way = script_advance(round / SIM_COUNT(kinds) * 16);
+	is_under_way = script_advance(round / weft_count(kinds) * 16);
 	expect(loser->dialer.wire.count || loser->acceptor.wire.count);
 	oracle_settle();
 	expect_one_connection(low, high);
@@ -190,14 +186,9 @@ static bool other_version(unsigned round)
 }
 
 const struct sim_case dial_cases[] = {
-	{ "crossed_dials", crossed_dials, 2, false },
-	{ "late_loser", late_loser, 2, false },
-	{ "abandoned_dial", abandoned_dial, 2, false },
-	{ "late_start", late_start, 2, false },
-	{ "silent_restart", silent_restart, 2, false },
-	{ "withheld_restart", withheld_restart, 2, false },
-	{ "half_open", half_open, 2, false },
-	{ "half_open_too_long", half_open_too_long, 2, false },
-	{ "other_version", other_version, 2, false },
-	{ 0 },
+	{ CASE(crossed_dials), .sites = 2 },  { CASE(late_loser), .sites = 2 },
+	{ CASE(abandoned_dial), .sites = 2 }, { CASE(late_start), .sites = 2 },
+	{ CASE(silent_restart), .sites = 2 }, { CASE(withheld_restart), .sites = 2 },
+	{ CASE(half_open), .sites = 2 },      { CASE(half_open_too_long), .sites = 2 },
+	{ CASE(other_version), .sites = 2 },  { 0 },
 };

@@ -1,4 +1,4 @@
-/* Five faults that have struck others in the field. */
+/* Faults that have struck others in the field. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -254,11 +254,11 @@ static bool stale_id(unsigned round)
 }
 
 const struct sim_case field_cases[] = {
-	{ "stale_endpoint", stale_endpoint, 2, false },
-	{ "retry_exceeded", retry_exceeded, 2, true },
-	{ "rejected_connects", rejected_connects, 3, false },
-	{ "lost_send_buffers", lost_send_buffers, 2 + DOOMED, false },
-	{ "rendezvous_ids", rendezvous_ids, 2, false },
-	{ "stale_id", stale_id, 2, false },
+	{ CASE(stale_endpoint), .sites = 2 },
+	{ CASE(retry_exceeded), .sites = 2, .only = "verbs" },
+	{ CASE(rejected_connects), .sites = 3 },
+	{ CASE(lost_send_buffers), .sites = 2 + DOOMED },
+	{ CASE(rendezvous_ids), .sites = 2 },
+	{ CASE(stale_id), .sites = 2 },
 	{ 0 },
 };

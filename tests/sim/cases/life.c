@@ -1,4 +1,4 @@
-/* Who counts as dead and who does not, and what outlives a close. */
+/* Who counts as dead and who does not, and what the living are told. */
 #include "cases/cases.h"
 
 static bool all_have_ended(void)
@@ -21,21 +21,6 @@ static bool killed_at_any_step(unsigned round)
 	script_deliver(survivor, other, LARGE, MOMENT);
 	oracle_run(5 * WEFT_SECOND);
 	expect(all_have_ended() && !actor_counters(survivor, victim->site).pending_ops);
-	return is_under_way;
-}
-
-static bool closed_at_any_step(unsigned round)
-{
-	struct actor *stayer = script_start(0), *leaver = script_start(1);
-	bool is_under_way;
-	uint64_t start;
-
-	script_everything(stayer, leaver);
-	script_everything(leaver, stayer);
-	is_under_way = script_advance(3 * round);
-	start = sim_now;
-	actor_close(leaver);
-	expect(sim_now - start < WEFT_SECOND);
 	return is_under_way;
 }
 
@@ -170,74 +155,14 @@ static bool held_frames_leave(unsigned round)
 	return round < 3;
 }
 
-/* The oracle demands that the injects arrive, though the connection breaks while the sender
- * lingers. */
-static bool close_drains(unsigned round)
-{
-	struct actor *sender = script_start(0), *receiver = script_start(1);
-
-	if (round)
-		script_deliver(sender, receiver, SMALL, MOMENT);
-	for (int i = 0; i < 100; i++)
-		op_send(sender, receiver->site, 1000, 0, SILENTLY);
-	if (round == 2)
-		script_reset_all();
-	actor_close(sender);
-	oracle_settle();
-	if (round < 2)
-		expect_no_warning();
-	return round < 2;
-}
-
-/* The reader is done, and its word of that lies unread when the target closes the region. */
-static bool region_closed_after_read(unsigned round)
-{
-	struct actor *reader = script_start(0), *target = script_start(1);
-	struct op *read = op_access(reader, target->site, OP_READ, LARGE, 0, FI_WEFT_OK);
-
-	while (read->state == OP_PENDING) {
-		expect(script_advance(1));
-		actor_poll(reader);
-	}
-	target->process->suspended_until = sim_now + WEFT_MS;
-	sim_run(WEFT_MS);
-	op_revoke(read);
-	oracle_settle();
-	expect_no_warning();
-	return false;
-}
-
-static bool linger_is_bounded(unsigned round)
-{
-	struct actor *sender = script_start(0);
-	uint64_t start;
-
-	for (size_t i = 1; i < oracle.site_count; i++) {
-		struct actor *receiver = script_start(i);
-
-		script_deliver(sender, receiver, SMALL, MOMENT);
-		actor_impair(receiver);
-		receiver->process->suspended_until = sim_now + 3 * LINGER;
-		op_send(sender, receiver->site, SMALL, 0, SILENTLY);
-	}
-	start = sim_now;
-	actor_close(sender);
-	expect(sim_now - start >= LINGER - WEFT_SECOND && sim_now - start < LINGER + WEFT_SECOND);
-	return false;
-}
-
 const struct sim_case life_cases[] = {
-	{ "killed_at_any_step", killed_at_any_step, 3, false },
-	{ "closed_at_any_step", closed_at_any_step, 2, false },
-	{ "silent_death", silent_death, 2, false },
-	{ "long_pause", long_pause, 2, false },
-	{ "nearly_too_long", nearly_too_long, 2, false },
-	{ "flapping_link", flapping_link, 2, false },
-	{ "no_silent_gap", no_silent_gap, 2, false },
-	{ "gap_is_not_inherited", gap_is_not_inherited, 2, false },
-	{ "held_frames_leave", held_frames_leave, 2, false },
-	{ "close_drains", close_drains, 2, false },
-	{ "region_closed_after_read", region_closed_after_read, 2, false },
-	{ "linger_is_bounded", linger_is_bounded, 4, false },
+	{ CASE(killed_at_any_step), .sites = 3 },
+	{ CASE(silent_death), .sites = 2 },
+	{ CASE(long_pause), .sites = 2 },
+	{ CASE(nearly_too_long), .sites = 2 },
+	{ CASE(flapping_link), .sites = 2 },
+	{ CASE(no_silent_gap), .sites = 2 },
+	{ CASE(gap_is_not_inherited), .sites = 2 },
+	{ CASE(held_frames_leave), .sites = 2 },
 	{ 0 },
 };

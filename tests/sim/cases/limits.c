@@ -173,12 +173,12 @@ static bool sequence_wraps(unsigned round)
 }
 
 const struct sim_case limit_cases[] = {
-	{ "each_allocation_fails", each_allocation_fails, 2, false },
-	{ "unpinnable_buffers", unpinnable_buffers, 2, true },
-	{ "small_device", small_device, 140, true },
-	{ "mutual_flood", mutual_flood, 2, false },
-	{ "cap_spares_the_rest", cap_spares_the_rest, 2, false },
-	{ "client_churn", client_churn, 101, false },
-	{ "sequence_wraps", sequence_wraps, 2, false },
+	{ CASE(each_allocation_fails), .sites = 2 },
+	{ CASE(unpinnable_buffers), .sites = 2, .only = "verbs" },
+	{ CASE(small_device), .sites = 140, .only = "verbs" },
+	{ CASE(mutual_flood), .sites = 2 },
+	{ CASE(cap_spares_the_rest), .sites = 2 },
+	{ CASE(client_churn), .sites = 101 },
+	{ CASE(sequence_wraps), .sites = 2 },
 	{ 0 },
 };

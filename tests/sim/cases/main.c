@@ -2,19 +2,15 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "cases/cases.h"
-
-#define SECONDS_FOR_A_ROUND 120
 
 static const char *program;
 
 static bool run_round(const struct sim_case *test, unsigned variant, unsigned round)
 {
-	bool again = false;
+	bool again;
 
-	alarm(SECONDS_FOR_A_ROUND);
 	/* One seed for all rounds, so that each begins like the one before. */
 	sim_world_open(variant, "%s %s %s %u", program, test->name, sim_variant_name(variant),
 		       round);
@@ -27,25 +23,29 @@ static bool run_round(const struct sim_case *test, unsigned variant, unsigned ro
 
 static void run(const struct sim_case *test)
 {
-	unsigned rounds = 0;
+	unsigned worlds = 0;
 
 	for (unsigned variant = 0; variant < SIM_VARIANTS; variant++) {
-		if (test->needs_device && strncmp(sim_variant_name(variant), "verbs", 5))
+		if (test->only &&
+		    strncmp(sim_variant_name(variant), test->only, strlen(test->only)))
 			continue;
-		for (unsigned round = 0; rounds++, run_round(test, variant, round);)
-			round++;
+		for (unsigned round = 0; run_round(test, variant, round); round++)
+			worlds++;
+		worlds++;
 	}
-	printf("%s passes, in %u worlds\n", test->name, rounds);
+	sim_check(worlds, "%s runs in no variant", test->name);
+	printf("%s passes, in %u worlds\n", test->name, worlds);
 	fflush(stdout);
 }
 
 int main(int argc, char **argv)
 {
-	const struct sim_case *const lists[] = { field_cases, dial_cases, life_cases, limit_cases };
+	const struct sim_case *const lists[] = { field_cases, dial_cases, life_cases, close_cases,
+						 limit_cases };
 	bool found = false;
 
 	program = argv[0];
-	for (size_t i = 0; i < SIM_COUNT(lists); i++) {
+	for (size_t i = 0; i < weft_count(lists); i++) {
 		for (const struct sim_case *test = lists[i]; test->name; test++) {
 			if (argc > 1 && strcmp(argv[1], test->name))
 				continue;

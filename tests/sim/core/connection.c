@@ -63,7 +63,7 @@ void sim_end_break(struct sim_end *end, int status)
 
 static void on_retries_exceeded(struct sim_timer *timer)
 {
-	struct sim_end *end = SIM_OWNER(timer, struct sim_end, retry_timer);
+	struct sim_end *end = weft_owner(timer, struct sim_end, retry_timer);
 
 	if (end->state == SIM_CONNECTING || (end->state == SIM_CONNECTED && end->transmits->count))
 		sim_end_break(end, IBV_WC_RETRY_EXC_ERR);
@@ -107,8 +107,7 @@ void sim_connection_leave(struct sim_end *end)
 	if (end->has_left || (is_dialer(end) && end->state == SIM_OPEN))
 		return;
 	end->has_left = true;
-	/* Sends are lost that a device had not made, or tcp had only staged. So is a read's source.
-	 */
+	/* Sends that had not really left are lost, and so is the source of a read. */
 	TAILQ_FOREACH (message, &end->wire.messages, entry) {
 		if (message->kind == SIM_REPLY || (message->kind >= SIM_DATA && sim_chance(300)))
 			break;

@@ -50,12 +50,21 @@ void sim_core_release(void)
 	each_end(release_end);
 }
 
-bool sim_connection_is_up(const struct sim_connection *connection)
+static bool is_up(const struct sim_connection *connection)
 {
 	const struct sim_end *dialer = &connection->dialer, *acceptor = &connection->acceptor;
 
 	return dialer->state == SIM_CONNECTED && dialer->may_send &&
 	       acceptor->state == SIM_CONNECTED && acceptor->may_send;
+}
+
+unsigned sim_core_connections_up(void)
+{
+	unsigned count = 0;
+
+	for (const struct sim_connection *each = sim_core.newest; each; each = each->previous)
+		count += is_up(each);
+	return count;
 }
 
 static void sever(struct sim_end *from, uint64_t delay)

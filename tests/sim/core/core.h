@@ -15,6 +15,8 @@
 
 #define SIM_RELEASE_1_17 FI_VERSION(117, 0)
 #define SIM_RELEASE_2_6 FI_VERSION(206, 0)
+#define SIM_VERBS_CM_DATA 55
+#define SIM_TCP_CM_DATA 256
 
 enum sim_manner {
 	SIM_VERBS, /* the device moves data; queues are fixed; memory is registered */
@@ -141,8 +143,8 @@ void sim_core_release(void);
 /* Frees message and returns one like it with these bytes. */
 struct sim_message *sim_message_edit(struct sim_message *message, const void *data, size_t length);
 
-/* Whether both ends have read FI_CONNECTED, and neither has broken or closed since. */
-bool sim_connection_is_up(const struct sim_connection *connection);
+/* On how many both ends have read FI_CONNECTED, and neither has broken or closed since. */
+unsigned sim_core_connections_up(void);
 
 /* This end fails at once. status is the ibv_wc_status that verbs gives its first send. */
 void sim_end_break(struct sim_end *end, int status);

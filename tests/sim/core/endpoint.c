@@ -148,7 +148,7 @@ static int end_close(struct fid *fid)
 
 static struct sim_end *claim_request(fid_t handle)
 {
-	struct sim_connection *connection = SIM_OWNER(handle, struct sim_connection, handle);
+	struct sim_connection *connection = weft_owner(handle, struct sim_connection, handle);
 
 	sim_check(connection->acceptor.state == SIM_REQUESTED, "answers a request twice");
 	sim_object_check(handle);

@@ -102,7 +102,6 @@ static ssize_t eq_readerr(struct fid_eq *fid, struct fi_eq_err_entry *entry, uin
 		entry->err_data = event->length ? event->data : NULL;
 		entry->err_data_size = event->length;
 	}
-	sim_connection_event_read(event);
 	return sizeof(*entry);
 }
 

@@ -95,7 +95,7 @@ static void set_queues(const struct fi_info *hints, struct fi_info *info)
 	*info->tx_attr = (struct fi_tx_attr){
 		.caps = FI_MSG | FI_RMA | FI_SEND | FI_READ | FI_WRITE,
 		.msg_order = ORDER,
-		.inject_size = sim_is_verbs() ? 256 : 128,
+		.inject_size = sim_is_verbs() ? SIM_VERBS_INLINE_SIZE : SIM_TCP_INJECT_SIZE,
 		.size = hints->tx_attr && hints->tx_attr->size ? hints->tx_attr->size : depth,
 		.iov_limit = 4,
 		.rma_iov_limit = sim_is_verbs() ? 1 : 4,

@@ -105,7 +105,7 @@ static int listener_listen(struct fid_pep *fid)
 
 static int listener_reject(struct fid_pep *fid, fid_t handle, const void *data, size_t length)
 {
-	struct sim_connection *connection = SIM_OWNER(handle, struct sim_connection, handle);
+	struct sim_connection *connection = weft_owner(handle, struct sim_connection, handle);
 
 	sim_object_check(&fid->fid);
 	sim_check(length <= SIM_VERBS_CM_DATA, "rejects with %zu bytes", length);
@@ -144,7 +144,7 @@ static void refuse_unread(struct sim_listener *listener)
 
 		if (event->subject != &listener->fid.fid)
 			continue;
-		connection = SIM_OWNER(event->info->handle, struct sim_connection, handle);
+		connection = weft_owner(event->info->handle, struct sim_connection, handle);
 		sim_connection_refuse(&connection->acceptor, NULL, 0);
 	}
 	sim_eq_purge(listener->eq, &listener->fid.fid);

@@ -13,8 +13,8 @@
 
 #include "core/core.h"
 
-#define SIM_VERBS_CM_DATA 55
-#define SIM_TCP_CM_DATA 256
+#define SIM_VERBS_INLINE_SIZE 256
+#define SIM_TCP_INJECT_SIZE 128
 #define SIM_VERBS_QUEUE_MAX 16384
 
 /* A posted send, receive or read, and then its completion. */
@@ -139,8 +139,11 @@ void sim_eq_reset(void);
 /* cq.c */
 int sim_cq_open(struct fid_domain *fid, struct fi_cq_attr *attr, struct fid_cq **cq, void *context);
 void sim_cq_write(struct sim_cq *cq, struct sim_work *work);
+
+/* work.c */
 void sim_works_init(struct sim_works *works, size_t limit);
 void sim_works_add(struct sim_works *works, struct sim_work *work);
+/* Takes work, or the first if that is NULL. */
 struct sim_work *sim_works_take(struct sim_works *works, struct sim_work *work);
 void sim_works_drop(struct sim_works *works);
 
@@ -181,10 +184,12 @@ void sim_input_drop(struct sim_end *end);
 void sim_end_complete(struct sim_end *end, struct sim_work *work);
 void sim_end_flush(struct sim_end *end, int status);
 
-/* lane.c */
+/* message.c */
 struct sim_message *sim_message_make(enum sim_kind kind, const void *data, size_t length);
 void sim_message_free(struct sim_message *message);
 void sim_messages_drop(struct sim_messages *messages);
+
+/* lane.c */
 void sim_lane_init(struct sim_lane *lane, struct sim_end *from, struct sim_end *to);
 void sim_lane_push(struct sim_lane *lane, struct sim_message *message);
 /* As sim_lane_push, but nothing can stop or change the message. */

@@ -1,15 +1,12 @@
 /* The calls that post sends, reads and receives, and the shared receive context. */
 #include "core/objects.h"
 
-#define TCP_INJECT_SIZE 128
-#define VERBS_INLINE_SIZE 256
-
 static struct sim_work *make_work(uint64_t flags, const void *buffer, size_t length,
 				  void *descriptor, void *context)
 {
 	struct sim_work *work = sim_alloc(sizeof(*work));
 	/* With no descriptor, verbs sends inline. */
-	bool is_inline = flags & FI_SEND && !descriptor && length <= VERBS_INLINE_SIZE;
+	bool is_inline = flags & FI_SEND && !descriptor && length <= SIM_VERBS_INLINE_SIZE;
 
 	work->context = context;
 	work->flags = flags;
@@ -84,7 +81,7 @@ static ssize_t end_inject(struct fid_ep *fid, const void *buffer, size_t length,
 	struct sim_end *end = use(fid, true);
 
 	sim_check(!sim_is_verbs(), "injects on verbs, where a failure would be silent");
-	sim_check(length <= TCP_INJECT_SIZE, "injects %zu bytes", length);
+	sim_check(length <= SIM_TCP_INJECT_SIZE, "injects %zu bytes", length);
 	if (end->state != SIM_BROKEN)
 		sim_lane_push(&end->wire, sim_message_make(SIM_DATA, buffer, length));
 	return 0;

@@ -12,7 +12,7 @@ static int open_endpoint(struct actor *actor)
 	size_t least = MULTI_RECEIVE_MIN;
 	int ret = sim_node_endpoint(&actor->node, &actor->ep);
 
-	for (size_t i = 0; !ret && i < SIM_COUNT(counted); i++) {
+	for (size_t i = 0; !ret && i < weft_count(counted); i++) {
 		ret = fi_cntr_open(actor->node.domain, &attr, &actor->counters[i], NULL);
 		if (!ret)
 			ret = fi_ep_bind(actor->ep, &actor->counters[i]->fid, counted[i]);
@@ -52,7 +52,7 @@ static void close_objects(struct actor *actor)
 	}
 	regions_close(actor);
 	sim_close(actor->ledger_mr);
-	for (size_t i = 0; i < SIM_COUNT(actor->counters); i++)
+	for (size_t i = 0; i < weft_count(actor->counters); i++)
 		sim_close(actor->counters[i]);
 	sim_node_close(&actor->node);
 	sim_process_check_empty(actor->process);

@@ -108,9 +108,9 @@ static void judge_entry(struct actor *actor, const struct fi_cq_err_entry *entry
 static bool poll_once(struct actor *actor)
 {
 	struct fi_cq_tagged_entry entries[8];
-	fi_addr_t sources[SIM_COUNT(entries)];
+	fi_addr_t sources[weft_count(entries)];
 	struct fi_cq_err_entry entry = { 0 };
-	ssize_t count = fi_cq_readfrom(actor->node.cq, entries, SIM_COUNT(entries), sources);
+	ssize_t count = fi_cq_readfrom(actor->node.cq, entries, weft_count(entries), sources);
 
 	if (count == -FI_EAGAIN)
 		return false;

@@ -12,6 +12,15 @@
 #define op_check(op, condition, format, ...) \
 	sim_check(condition, "%s: " format, op_describe(op), ##__VA_ARGS__)
 
+#define EACH_OP(op) for (struct op *op = op_find(1); op; (op) = op_find((op)->id + 1))
+
+/* oracle.c */
+/* The actor on the site with this index, or NULL unless it is live. */
+struct actor *oracle_living(size_t index);
+/* Polls ever more rarely, until find_unfinished finds nothing. Returns what it found last. */
+const struct op *oracle_run_until(const struct op *(*find_unfinished)(const struct op *),
+				  const struct op *op, uint64_t duration);
+
 /* op.c */
 struct op *op_open(struct actor *actor, struct site *site, enum op_kind kind, size_t size,
 		   uint64_t flags);

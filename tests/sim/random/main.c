@@ -3,13 +3,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/param.h>
-#include <unistd.h>
 
 #include "random/plan.h"
 #include "world/log.h"
 #include "world/service.h"
 
-#define SECONDS_FOR_A_SEED 120
 #define PROGRESS_EVERY 20000
 
 struct plan plan;
@@ -92,7 +90,6 @@ static void run(const char *program, uint64_t seed)
 	struct sim_timer driver = { .fire = take_step };
 	unsigned variant = seed % SIM_VARIANTS;
 
-	alarm(SECONDS_FOR_A_SEED);
 	sim_world_open(seed, "%s %" PRIu64 " 1", program, seed);
 	sim_trace("%s", sim_variant_name(variant));
 	oracle_open(variant, sim_chance(30)    ? 5 + sim_below(12)

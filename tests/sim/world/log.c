@@ -45,13 +45,6 @@ void __wrap_fi_log(const struct fi_provider *provider, enum fi_log_level level,
 	latest = line;
 }
 
-/* libfabric itself is never started. */
-int __wrap_fi_param_define(const struct fi_provider *provider, const char *name, int type,
-			   const char *help, ...)
-{
-	return 0;
-}
-
 void sim_log_clear(void)
 {
 	latest = NULL;

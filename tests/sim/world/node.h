@@ -1,4 +1,4 @@
-/* The provider as a simulated process uses it, and the worlds in which that can happen. */
+/* The provider as a simulated process uses it. */
 #ifndef SIM_NODE_H
 #define SIM_NODE_H
 
@@ -7,21 +7,9 @@
 #include <rdma/providers/fi_prov.h>
 
 #include "core/core.h"
+#include "world/variant.h"
 
 #define SIM_API_VERSION FI_VERSION(1, 17)
-#define SIM_VARIANTS 8
-
-/* Either manner, in either release, with shared receives or with each link's own. */
-const char *sim_variant_name(unsigned variant);
-/* By its name. Fails the test if there is none. */
-unsigned sim_variant_find(const char *name);
-
-/* These follow sim_world_open and precede sim_world_close. */
-void sim_variant_open(unsigned variant);
-void sim_variant_close(void);
-
-/* Sets FI_OFI_WEFT_name for the domains that open from now on. */
-void sim_set(const char *name, const char *value);
 
 /* As fi_getinfo and fi_fabric, in the current process. */
 int sim_getinfo(uint32_t version, const char *node, const char *service, uint64_t flags,

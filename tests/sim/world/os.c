@@ -98,7 +98,7 @@ void weft_os_free(void *memory)
 
 	if (!memory)
 		return;
-	block = SIM_OWNER(memory, struct block, memory);
+	block = weft_owner(memory, struct block, memory);
 	refund(block->owner, block->size);
 	free(block);
 }
@@ -113,8 +113,7 @@ static struct spare *spare_for(size_t size)
 	return size <= SPARE_MAX ? &spares[size / PAGE] : NULL;
 }
 
-/* Page faults would be most of a short run, so pages are reused. Only pools ask, and need no zeros.
- */
+/* Page faults would be most of a short run, so pages are reused. Pools need no zeros. */
 void *weft_os_map(size_t size)
 {
 	struct spare *spare = spare_for(size);

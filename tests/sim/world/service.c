@@ -59,7 +59,7 @@ static uint64_t wake_time(uint64_t cause)
 
 static void on_timer(struct sim_timer *timer)
 {
-	struct sim_service *service = SIM_OWNER(timer, struct sim_service, timer);
+	struct sim_service *service = weft_owner(timer, struct sim_service, timer);
 	struct sim_process *process = service->fabric->process;
 
 	if (process->dead)
@@ -132,5 +132,5 @@ void weft_service_wake(struct weft_domain *domain)
 
 void sim_service_ring(struct weft_doorbell *doorbell)
 {
-	weft_service_wake(SIM_OWNER(doorbell, struct weft_domain, hub.core.doorbell));
+	weft_service_wake(weft_owner(doorbell, struct weft_domain, hub.core.doorbell));
 }

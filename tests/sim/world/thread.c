@@ -18,7 +18,7 @@ __typeof__(pthread_join) __wrap_pthread_join;
 
 static void run_thread(struct sim_timer *timer)
 {
-	struct sim_thread *thread = SIM_OWNER(timer, struct sim_thread, timer);
+	struct sim_thread *thread = weft_owner(timer, struct sim_thread, timer);
 
 	sim_current = thread->process;
 	thread->run(thread->argument);

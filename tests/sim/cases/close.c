@@ -1,0 +1,80 @@
+/* What outlives a close, and what does not. */
+#include "cases/cases.h"
+
+static bool closed_at_any_step(unsigned round)
+{
+	struct actor *stayer = script_start(0), *leaver = script_start(1);
+	bool is_under_way;
+	uint64_t start;
+
+	script_everything(stayer, leaver);
+	script_everything(leaver, stayer);
+	is_under_way = script_advance(3 * round);
+	start = sim_now;
+	actor_close(leaver);
+	expect(sim_now - start < WEFT_SECOND);
+	return is_under_way;
+}
+
+/* The injects must arrive, even if the connection breaks while the sender lingers. */
+static bool close_drains(unsigned round)
+{
+	struct actor *sender = script_start(0), *receiver = script_start(1);
+
+	if (round)
+		script_deliver(sender, receiver, SMALL, MOMENT);
+	for (int i = 0; i < 100; i++)
+		op_send(sender, receiver->site, 1000, 0, SILENTLY);
+	if (round == 2)
+		script_reset_all();
+	actor_close(sender);
+	oracle_settle();
+	if (round < 2)
+		expect_no_warning();
+	return round < 2;
+}
+
+/* The reader is done, and its word of that lies unread when the target closes the region. */
+static bool region_closed_after_read(unsigned round)
+{
+	struct actor *reader = script_start(0), *target = script_start(1);
+	struct op *read = op_access(reader, target->site, OP_READ, LARGE, 0, FI_WEFT_OK);
+
+	while (read->state == OP_PENDING) {
+		expect(script_advance(1));
+		actor_poll(reader);
+	}
+	target->process->suspended_until = sim_now + WEFT_MS;
+	sim_run(WEFT_MS);
+	op_revoke(read);
+	oracle_settle();
+	expect_no_warning();
+	return false;
+}
+
+static bool linger_is_bounded(unsigned round)
+{
+	struct actor *sender = script_start(0);
+	uint64_t start;
+
+	for (size_t i = 1; i < oracle.site_count; i++) {
+		struct actor *receiver = script_start(i);
+
+		script_deliver(sender, receiver, SMALL, MOMENT);
+		actor_impair(receiver);
+		receiver->process->suspended_until = sim_now + 3 * LINGER;
+		op_send(sender, receiver->site, SMALL, 0, SILENTLY);
+	}
+	start = sim_now;
+	actor_close(sender);
+	expect(sim_now - start >= LINGER - WEFT_SECOND && sim_now - start < LINGER + WEFT_SECOND);
+	return false;
+}
+
+const struct sim_case close_cases[] = {
+	{ CASE(closed_at_any_step), .sites = 2 },
+	{ CASE(close_drains), .sites = 2 },
+	{ CASE(region_closed_after_read), .sites = 2 },
+	{ CASE(linger_is_bounded), .sites = 4 },
+	{ 0 },
+};

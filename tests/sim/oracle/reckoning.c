@@ -1,0 +1,179 @@
+/* The reckoning once the faults have stopped: all must end, and the history must be right. */
+#include <sys/param.h>
+
+#include "oracle/internal.h"
+
+static const struct op *find_pending(const struct op *unused)
+{
+	EACH_OP (op) {
+		if (op->state == OP_PENDING && (op->kind != OP_RECEIVE || op->canceled))
+			return op;
+	}
+	return NULL;
+}
+
+static void await_all(void)
+{
+	const struct op *op = oracle_run_until(find_pending, NULL, oracle.patience);
+
+	op_check(op, !op, "never ends");
+}
+
+static void stop_faults(void)
+{
+	uint64_t until = sim_now;
+
+	sim_core_release();
+	sim_core_reveal_resets();
+	sim_core.tamper = NULL;
+	for (size_t i = 0; i < oracle.site_count; i++) {
+		for (struct actor *actor = oracle.sites[i].actor; actor;
+		     actor = actor->predecessor) {
+			struct sim_process *process = actor->process;
+
+			process->scarcity = process->pinning_scarcity = process->refusals = 0;
+			process->failing_request = process->famine_until = 0;
+			until = MAX(until, MAX(process->suspended_until, process->silent_until));
+		}
+	}
+	oracle_run(until - sim_now);
+}
+
+/* One receive for each message that may still come, and then none is left waiting. */
+static void receive_the_rest(void)
+{
+	size_t count = oracle.op_count;
+
+	for (size_t i = 0; i < count; i++) {
+		struct op *send = oracle.ops[i];
+		struct actor *target =
+			send->kind == OP_SEND ? oracle_living(send->site->index) : NULL;
+
+		if (target && !send->match && !send->is_judged)
+			op_receive(target, oracle.has_forgery ? send->actor->site : NULL,
+				   send->size, 0, ~0ULL, send->flags & FI_TAGGED);
+	}
+	await_all();
+	sim_check(sim_settle(oracle.patience), "the world never falls idle");
+	oracle_poll();
+	EACH_OP (op) {
+		if (op->state == OP_PENDING)
+			op_cancel(op);
+	}
+	await_all();
+}
+
+static void judge_history(void)
+{
+	EACH_OP (op) {
+		if (op->is_judged)
+			continue;
+		if (op->kind == OP_SEND)
+			message_judge(op);
+		else if (op->kind == OP_RECEIVE)
+			receive_judge(op);
+		else if (op->kind == OP_ATOMIC)
+			atomic_judge(op);
+		else
+			access_judge(op);
+		op->is_judged = true;
+	}
+}
+
+static void judge_counters(struct actor *actor)
+{
+	uint64_t ended[weft_count(actor->counters)] = { 0 }, failed[weft_count(ended)] = { 0 };
+	uint64_t silent[weft_count(ended)] = { 0 };
+
+	EACH_OP (op) {
+		size_t kind = op->kind != OP_ATOMIC ? op->kind
+			      : op->flags & FI_READ ? OP_READ
+						    : OP_WRITE;
+
+		if (op->actor != actor || op->kind == OP_RECEIVE || op->state == OP_REFUSED)
+			continue;
+		ended[kind]++;
+		failed[kind] += op->state == OP_FAILED;
+		silent[kind] += op->flags & SILENTLY && !op->match;
+	}
+	for (size_t kind = 0; kind < weft_count(ended); kind++) {
+		uint64_t successes = fi_cntr_read(actor->counters[kind]);
+		uint64_t errors = fi_cntr_readerr(actor->counters[kind]);
+
+		sim_check(errors >= failed[kind] && successes <= ended[kind] - failed[kind] &&
+				  successes + errors + silent[kind] >= ended[kind],
+			  "counts %llu and %llu errors for %llu operations of kind %zu",
+			  (unsigned long long)successes, (unsigned long long)errors,
+			  (unsigned long long)ended[kind], kind);
+	}
+}
+
+static void judge_rest(struct actor *actor)
+{
+	struct fi_weft_counters now = actor_counters(actor, NULL);
+
+	sim_check(!now.pending_ops && !now.wire_ids && !now.unacked_packets,
+		  "is left with %u operations, %u ids and %u packets", (unsigned)now.pending_ops,
+		  (unsigned)now.wire_ids, (unsigned)now.unacked_packets);
+	sim_check(oracle.has_forgery || (!now.unexpected_depth && !now.unexpected_bytes),
+		  "is left with %u unexpected messages in %u bytes", (unsigned)now.unexpected_depth,
+		  (unsigned)now.unexpected_bytes);
+	judge_counters(actor);
+}
+
+static void reckon(void)
+{
+	receive_the_rest();
+	judge_history();
+	for (size_t i = 0; i < oracle.site_count; i++) {
+		if (oracle_living(i))
+			judge_rest(oracle_living(i));
+	}
+}
+
+/* Sends once more on each route that a fault has excused. Returns whether there was one. */
+static bool try_routes(bool *routes)
+{
+	bool any = false;
+
+	for (size_t i = 0; i < oracle.site_count * oracle.site_count; i++) {
+		struct actor *actor = oracle_living(i / oracle.site_count);
+		struct site *site = &oracle.sites[i % oracle.site_count];
+
+		routes[i] |= actor && actor->routes[site->index].last &&
+			     oracle_living(site->index) && actor_is_excused(actor, site);
+		if (routes[i])
+			op_send(actor, site, STAMP_SIZE, 0, FI_DELIVERY_COMPLETE);
+		any |= routes[i];
+	}
+	if (any)
+		reckon();
+	return any;
+}
+
+static void withdraw_excuses(void)
+{
+	for (size_t i = 0; i < oracle.site_count; i++) {
+		if (!oracle_living(i))
+			continue;
+		oracle_living(i)->site->is_unreliable = oracle_living(i)->is_impaired = false;
+		oracle_living(i)->process->denials = 0;
+	}
+}
+
+void oracle_settle(void)
+{
+	bool *routes = sim_keep(oracle.site_count * oracle.site_count);
+	bool had_excuses;
+
+	sim_trace("the faults stop");
+	stop_faults();
+	reckon();
+	/* The first operation may yet find that its peer has restarted, or tell of a gap. */
+	had_excuses = try_routes(routes);
+	withdraw_excuses();
+	if (had_excuses) {
+		sim_trace("nothing is excused");
+		try_routes(routes);
+	}
+}

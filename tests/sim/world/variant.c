@@ -1,0 +1,56 @@
+#include "world/variant.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/params.h"
+#include "core/core.h"
+#include "world/log.h"
+#include "world/service.h"
+
+static const char *const variants[SIM_VARIANTS] = {
+	"verbs-1.17-shared", "tcp-1.17-shared", "verbs-2.6-shared", "tcp-2.6-shared",
+	"verbs-1.17-link",   "tcp-1.17-link",   "verbs-2.6-link",   "tcp-2.6-link",
+};
+
+const char *sim_variant_name(unsigned variant)
+{
+	return variants[variant];
+}
+
+unsigned sim_variant_find(const char *name)
+{
+	for (unsigned variant = 0; variant < SIM_VARIANTS; variant++) {
+		if (!strcmp(name, variants[variant]))
+			return variant;
+	}
+	sim_fail("%s is not a variant such as %s or %s", name, variants[0], variants[7]);
+}
+
+void sim_variant_open(unsigned variant)
+{
+	sim_core_open(variant & 1 ? SIM_TCP : SIM_VERBS,
+		      variant & 2 ? SIM_RELEASE_2_6 : SIM_RELEASE_1_17);
+	sim_service_delay = 20 * WEFT_US;
+	for (const struct weft_param *param = weft_param_table; param->variable; param++)
+		unsetenv(param->variable);
+	sim_set("RECEIVE_MODE", variant & 4 ? "link" : "shared");
+}
+
+void sim_variant_close(void)
+{
+	sim_check(!sim_log_count(NULL, "leaked"), "%s", sim_log_find(NULL, "leaked"));
+	sim_log_clear();
+	sim_core_close();
+	sim_current = NULL;
+}
+
+void sim_set(const char *name, const char *value)
+{
+	char variable[64];
+
+	snprintf(variable, sizeof(variable), WEFT_PARAM_PREFIX "%s", name);
+	sim_trace("%s=%s", variable, value);
+	setenv(variable, value, 1);
+}
