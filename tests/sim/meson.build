@@ -1,6 +1,7 @@
 # The provider's own sources, unchanged, on a simulated system and core.
 sim_include = [weft_include, include_directories('.')]
-sim_provider = static_library('provider', weft_sources, include_directories: weft_include,
+sim_provider = static_library('provider', weft_sources, '../../prov/weft/engine/exit.c',
+                              include_directories: weft_include,
                               dependencies: weft_dependencies, pic: false)
 # The fuzzers are guided by the provider's branches alone.
 sim_arguments = cc.get_id() == 'clang' ? ['-fno-sanitize=fuzzer-no-link'] : []
@@ -11,9 +12,9 @@ sim_library = static_library('simulator', files(
   'oracle/actor.c', 'oracle/atomic.c', 'oracle/buffer.c', 'oracle/completion.c',
   'oracle/history.c', 'oracle/memory.c', 'oracle/message.c', 'oracle/op.c', 'oracle/oracle.c',
   'oracle/reckoning.c', 'oracle/script.c',
-  'world/chance.c', 'world/clock.c', 'world/doorbell.c', 'world/log.c', 'world/node.c',
-  'world/os.c', 'world/process.c', 'world/report.c', 'world/service.c', 'world/socket.c',
-  'world/thread.c', 'world/variant.c', 'world/world.c',
+  'world/chance.c', 'world/clock.c', 'world/doorbell.c', 'world/exit.c', 'world/log.c',
+  'world/node.c', 'world/os.c', 'world/process.c', 'world/report.c', 'world/service.c',
+  'world/socket.c', 'world/thread.c', 'world/variant.c', 'world/world.c',
 ), c_args: sim_arguments, include_directories: sim_include, dependencies: weft_dependencies,
   pic: false)
 
@@ -29,15 +30,14 @@ simulator = declare_dependency(link_with: [sim_library, sim_provider], link_args
 
 sim_random = executable('sim_random', 'random/main.c', 'random/faults.c', 'random/traffic.c',
                         dependencies: simulator)
-sim_cases = executable('sim_cases', 'cases/main.c', 'cases/close.c', 'cases/dials.c',
-                       'cases/field.c', 'cases/life.c', 'cases/limits.c', dependencies: simulator)
+sim_cases = executable('sim_cases', 'cases/main.c', 'cases/close.c', 'cases/defects.c',
+                       'cases/dials.c', 'cases/exit.c', 'cases/field.c', 'cases/life.c',
+                       'cases/limits.c', dependencies: simulator)
 sim_walk = executable('sim_walk', 'walk.c', dependencies: simulator)
 sim_scale = executable('sim_scale', 'scale.c', dependencies: simulator)
 
 sim_test = {'env': {'IPATH_NO_BACKTRACE': '1'}, 'timeout': 300}
 test('2000 random seeds', sim_random, args: ['0', '2000'], suite: 'sim', kwargs: sim_test)
-test('a goodbye while a call waits for room', sim_random, args: ['19679', '1'], suite: 'sim',
-     kwargs: sim_test)
 test('named faults', sim_cases, suite: 'sim', kwargs: sim_test)
 test('safeguards taken out', find_program('mutate'), args: meson.project_build_root(),
      depends: sim_cases, suite: ['sim', 'nosan'], kwargs: sim_test)

@@ -133,6 +133,26 @@ static bool withheld_restart(unsigned round)
 	return false;
 }
 
+/* A call finds the queue full, and the progress that empties it has lost the peer. */
+static bool restart_makes_room(unsigned round)
+{
+	struct actor *sender, *leaver;
+
+	oracle.queue_size = 1;
+	sender = script_start(0);
+	sim_set("UNEXPECTED_CAP", "1");
+	leaver = script_start(1);
+	expect(!oracle_await(op_send(sender, leaver->site, SMALL, 0, FI_DELIVERY_COMPLETE),
+			     MOMENT));
+	op_send(sender, leaver->site, SMALL, 0, 0);
+	sender->process->suspended_until = sim_now + LINGER;
+	actor_close(leaver);
+	script_start(1);
+	sim_run(sender->process->suspended_until - sim_now);
+	expect(op_send(sender, leaver->site, SMALL, 0, 0)->state == OP_REFUSED);
+	return false;
+}
+
 /* Only one side learns of a break. Its redial must replace the link that the other still trusts. */
 static bool half_open(unsigned round)
 {
@@ -186,9 +206,15 @@ static bool other_version(unsigned round)
 }
 
 const struct sim_case dial_cases[] = {
-	{ CASE(crossed_dials), .sites = 2 },  { CASE(late_loser), .sites = 2 },
-	{ CASE(abandoned_dial), .sites = 2 }, { CASE(late_start), .sites = 2 },
-	{ CASE(silent_restart), .sites = 2 }, { CASE(withheld_restart), .sites = 2 },
-	{ CASE(half_open), .sites = 2 },      { CASE(half_open_too_long), .sites = 2 },
-	{ CASE(other_version), .sites = 2 },  { 0 },
+	{ CASE(crossed_dials), .sites = 2 },
+	{ CASE(late_loser), .sites = 2 },
+	{ CASE(abandoned_dial), .sites = 2 },
+	{ CASE(late_start), .sites = 2 },
+	{ CASE(silent_restart), .sites = 2 },
+	{ CASE(withheld_restart), .sites = 2 },
+	{ CASE(restart_makes_room), .sites = 2 },
+	{ CASE(half_open), .sites = 2 },
+	{ CASE(half_open_too_long), .sites = 2 },
+	{ CASE(other_version), .sites = 2 },
+	{ 0 },
 };

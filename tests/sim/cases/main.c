@@ -40,8 +40,8 @@ static void run(const struct sim_case *test)
 
 int main(int argc, char **argv)
 {
-	const struct sim_case *const lists[] = { field_cases, dial_cases, life_cases, close_cases,
-						 limit_cases };
+	const struct sim_case *const lists[] = { field_cases, dial_cases,   life_cases, close_cases,
+						 exit_cases,  defect_cases, limit_cases };
 	bool found = false;
 
 	program = argv[0];

@@ -30,6 +30,8 @@ void sim_end_report(struct sim_end *end, uint32_t kind, int error, const void *d
 	struct sim_message *event = make_event(&end->fid.fid, kind, data, length);
 
 	event->error = error;
+	/* In 1.17 a handshake that ends short gives FI_EIO only if errno was clear. */
+	event->trusts_errno = error == FI_EIO && sim_is_old();
 	sim_lane_push(&end->events, event);
 }
 

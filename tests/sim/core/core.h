@@ -48,6 +48,7 @@ struct sim_message {
 
 	uint32_t event;
 	int error;
+	bool trusts_errno; /* for its error, when the queue is next driven */
 	struct fid *subject;
 	struct fi_info *info;
 
@@ -118,12 +119,16 @@ struct sim_core {
 	uint64_t retry_time;
 	/* verbs: a closed region can still be read, as with the registration cache. */
 	bool keys_linger;
+	/* verbs 1.17: if not 0, how long fi_endpoint blocks, and so a dial's thread lasts. */
+	uint64_t resolve_time;
 	int cq_limit; /* verbs: the entries that the device allows a CQ */
 
 	/* Keeps the first message of a lane, and so the rest, until sim_lane_step or _release. */
 	bool (*hold)(const struct sim_lane *lane, const struct sim_message *message);
 	/* Sees what is put on the wire. To change it, returns one from sim_message_edit. */
 	struct sim_message *(*tamper)(struct sim_end *from, struct sim_message *message);
+	/* The world goes on in the middle of a call: runs when a read has found a queue empty. */
+	void (*found_empty)(const struct fid *queue);
 
 	struct sim_connection *newest;
 };

@@ -44,7 +44,7 @@ static ssize_t cq_read(struct fid_cq *fid, void *buffer, size_t count)
 	if (filled)
 		return (ssize_t)filled;
 	if (!cq->entries.count)
-		return -FI_EAGAIN;
+		return sim_found_empty(&fid->fid);
 	return count ? -FI_EAVAIL : 0;
 }
 

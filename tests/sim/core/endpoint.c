@@ -121,11 +121,34 @@ static int end_shutdown(struct fid_ep *fid, uint64_t flags)
 	return 0;
 }
 
+/*
+ * A driver may drop the unread completions of a queue pair with it. The core makes up for that with
+ * the endpoint's own work, but not with shared receives. If they stay, 2.6 finds a failure among
+ * them only after it has purged the endpoint's events, and adds one that names the freed endpoint.
+ * Only a process that was denied memory may have had nowhere to read them to.
+ */
+static void check_unread(const struct sim_end *end)
+{
+	const struct sim_work *work;
+
+	if (!sim_is_verbs() || !end->cq || end->process->denials)
+		return;
+	TAILQ_FOREACH (work, &end->cq->entries.list, entry) {
+		if (work->end != end)
+			continue;
+		sim_check(!end->srx || !(work->flags & FI_RECV),
+			  "loses a shared receive with connection %u", end->connection->number);
+		sim_check(sim_is_old() || work->error != FI_EIO,
+			  "closes connection %u with its failure unread", end->connection->number);
+	}
+}
+
 static int end_close(struct fid *fid)
 {
 	struct sim_end *end = use(fid);
 
 	sim_trace("closes connection %u", end->connection->number);
+	check_unread(end);
 	sim_object_close(fid, 0);
 	sim_connection_leave(end);
 	end->state = SIM_CLOSED;

@@ -1,4 +1,5 @@
 /* The simulated core's event queue. */
+#include <errno.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -48,6 +49,17 @@ void sim_eq_purge(struct sim_eq *eq, const struct fid *subject)
 	}
 }
 
+void sim_eq_drive(struct sim_eq *eq)
+{
+	struct sim_message *event;
+
+	TAILQ_FOREACH (event, &eq->events, entry) {
+		if (event->trusts_errno && errno)
+			event->error = errno;
+		event->trusts_errno = false;
+	}
+}
+
 static ssize_t eq_read(struct fid_eq *fid, uint32_t *kind, void *buffer, size_t size,
 		       uint64_t flags)
 {
@@ -57,11 +69,13 @@ static ssize_t eq_read(struct fid_eq *fid, uint32_t *kind, void *buffer, size_t 
 	size_t length;
 
 	sim_object_check(&fid->fid);
-	if (!sim_is_old())
+	if (sim_is_old())
+		sim_eq_drive(eq);
+	else
 		sim_input_progress(eq->fabric);
 	event = TAILQ_FIRST(&eq->events);
 	if (!event)
-		return -FI_EAGAIN;
+		return sim_found_empty(&fid->fid);
 	if (event->error)
 		return -FI_EAVAIL;
 	if (size < sizeof(*entry))

@@ -44,6 +44,13 @@ void sim_fabric_notify(struct sim_fabric *fabric)
 		sim_service_notify(fabric->service);
 }
 
+ssize_t sim_found_empty(const struct fid *queue)
+{
+	if (sim_core.found_empty)
+		sim_core.found_empty(queue);
+	return -FI_EAGAIN;
+}
+
 static int domain_close(struct fid *fid)
 {
 	struct sim_domain *domain = (struct sim_domain *)fid;
@@ -81,8 +88,11 @@ static int fabric_trywait(struct fid_fabric *fid, struct fid **fids, int count)
 {
 	struct sim_fabric *fabric = (struct sim_fabric *)fid;
 
-	for (int i = 0; i < count; i++)
+	for (int i = 0; i < count; i++) {
 		sim_object_check(fids[i]);
+		if (fids[i]->fclass == FI_CLASS_EQ)
+			sim_eq_drive((struct sim_eq *)fids[i]);
+	}
 	if (sim_is_old())
 		sim_input_progress(fabric);
 	for (int i = 0; i < count; i++) {

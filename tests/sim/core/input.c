@@ -23,6 +23,7 @@ void sim_end_complete(struct sim_end *end, struct sim_work *work)
 {
 	sim_check(work->error || !work->region || !work->region->closed,
 		  "%s closed a region with work in flight on it", end->process->name);
+	work->end = end;
 	sim_cq_write(end->cq, work);
 }
 

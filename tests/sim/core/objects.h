@@ -27,6 +27,7 @@ struct sim_work {
 	struct sim_region *region;
 	bool is_copied; /* the buffer was free again as soon as it was posted */
 	int error, status;
+	const struct sim_end *end; /* on which it completed */
 };
 
 struct sim_works {
@@ -115,6 +116,8 @@ static inline bool sim_is_old(void)
 extern struct sim_fabric *sim_newest_fabric;
 bool sim_fabric_has_events(const struct sim_fabric *fabric);
 void sim_fabric_notify(struct sim_fabric *fabric);
+/* What a read of an empty queue returns. */
+ssize_t sim_found_empty(const struct fid *queue);
 /* Returns NULL if the process is denied it. The object must begin with its fid. */
 void *sim_object_open(size_t size, size_t class, struct fi_ops *ops, void *context);
 void sim_object_close(struct fid *fid, unsigned users);
@@ -132,6 +135,8 @@ const void *sim_region_resolve(struct sim_domain *domain, uint64_t key, uint64_t
 /* eq.c */
 int sim_eq_open(struct fid_fabric *fid, struct fi_eq_attr *attr, struct fid_eq **eq, void *context);
 void sim_eq_write(struct sim_eq *eq, struct sim_message *event);
+/* The tcp core of 1.17 reads its handshakes in fi_eq_read and in fi_trywait. */
+void sim_eq_drive(struct sim_eq *eq);
 void sim_eq_purge(struct sim_eq *eq, const struct fid *subject);
 struct sim_eq *sim_eq_find(int descriptor);
 void sim_eq_reset(void);

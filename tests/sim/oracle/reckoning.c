@@ -26,6 +26,7 @@ static void stop_faults(void)
 	sim_core_release();
 	sim_core_reveal_resets();
 	sim_core.tamper = NULL;
+	sim_core.found_empty = NULL;
 	for (size_t i = 0; i < oracle.site_count; i++) {
 		for (struct actor *actor = oracle.sites[i].actor; actor;
 		     actor = actor->predecessor) {

@@ -23,6 +23,7 @@ void sim_process_check_empty(const struct sim_process *process)
 		  process->bytes, process->blocks);
 	sim_check(!process->core_objects, "%s leaks %zu objects of the core", process->name,
 		  process->core_objects);
+	sim_check(!process->threads, "%s leaks %zu threads", process->name, process->threads);
 }
 
 bool sim_process_request(const char *what)

@@ -21,6 +21,7 @@ struct sim_process {
 	size_t bytes; /* of heap and mapped pages */
 	size_t blocks;
 	size_t core_objects;
+	size_t threads; /* not yet joined */
 
 	uint64_t requests;        /* for memory, registrations and core objects, so far */
 	uint64_t failing_request; /* the one to fail, from 1 */

@@ -1,8 +1,10 @@
 #include "world/service.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "core/objects.h"
+#include "engine/exit.h"
 #include "engine/progress.h"
 #include "engine/service.h"
 
@@ -92,6 +94,18 @@ void sim_service_run_dead(void)
 	}
 }
 
+void sim_service_enlist(void)
+{
+	struct sim_service *service;
+
+	LIST_FOREACH (service, &services, entry) {
+		if (service->fabric->process != sim_current)
+			continue;
+		service->domain->service.process = getpid();
+		weft_exit_enlist(service->domain);
+	}
+}
+
 int weft_service_start(struct weft_domain *domain)
 {
 	struct sim_service *service;
@@ -104,6 +118,7 @@ int weft_service_start(struct weft_domain *domain)
 	service->fabric = sim_newest_fabric;
 	service->fabric->service = service;
 	LIST_INSERT_HEAD(&services, service, entry);
+	sim_current->threads++;
 	sim_service_notify(service);
 	return 0;
 }
@@ -114,10 +129,16 @@ void weft_service_stop(struct weft_domain *domain)
 
 	if (!service)
 		return;
+	service->fabric->process->threads--;
 	service->fabric->service = NULL;
 	sim_timer_stop(&service->timer);
 	LIST_REMOVE(service, entry);
 	free(service);
+}
+
+void weft_service_halt(struct weft_domain *domain)
+{
+	weft_service_stop(domain);
 }
 
 void weft_service_wake(struct weft_domain *domain)

@@ -22,4 +22,7 @@ void sim_service_ring(struct weft_doorbell *doorbell);
 /* Gives the threads of the current process, which is dead, one turn. */
 void sim_service_run_dead(void);
 
+/* Leaves the domains of the current process, and no others, to the provider's exit handler. */
+void sim_service_enlist(void);
+
 #endif

@@ -24,16 +24,17 @@ static void run_thread(struct sim_timer *timer)
 	thread->run(thread->argument);
 }
 
-/* Without quirks there are none, so the provider does their work at once, as scripts expect. */
+/* Unless asked for there are none, so the provider does their work at once, as scripts expect. */
 int weft_os_thread_start(pthread_t *id, const char *name, void *(*run)(void *), void *argument)
 {
 	struct sim_thread *thread;
 
-	if (!sim_core.quirks || sim_chance(100))
+	if (!sim_core.resolve_time && (!sim_core.quirks || sim_chance(100)))
 		return -EAGAIN;
 	thread = sim_alloc(sizeof(*thread));
 	*thread = (struct sim_thread){ { .fire = run_thread }, sim_current, run, argument };
-	sim_timer_set(&thread->timer, sim_now + sim_spread(LONGEST_DELAY));
+	sim_timer_set(&thread->timer, sim_now + sim_core.resolve_time + sim_spread(LONGEST_DELAY));
+	sim_current->threads++;
 	*id = (pthread_t)thread;
 	return 0;
 }
@@ -46,6 +47,7 @@ int __wrap_pthread_join(pthread_t id, void **result)
 		sim_timer_stop(&thread->timer);
 		run_thread(&thread->timer);
 	}
+	thread->process->threads--;
 	free(thread);
 	return 0;
 }

@@ -1,0 +1,81 @@
+/* Defects of the cores that show only if something happens between two calls to them. */
+#include <errno.h>
+
+#include "cases/cases.h"
+
+static struct sim_connection *doomed;
+
+static bool hold_doomed(const struct sim_lane *lane, const struct sim_message *message)
+{
+	return lane == &doomed->acceptor.events ||
+	       (lane == &doomed->dialer.wire && message->kind == SIM_DATA);
+}
+
+/* The acceptor loses the processor. Data lands, the dialer's end breaks, and it dials again. */
+static void land_and_redial(const struct fid *queue)
+{
+	if (sim_current != doomed->acceptor.process || queue->fclass != FI_CLASS_CQ)
+		return;
+	sim_core.found_empty = NULL;
+	sim_current->suspended_until = sim_now + MOMENT;
+	sim_lane_step(&doomed->dialer.wire);
+	sim_connection_reset(doomed, WEFT_US, SIM_NEVER);
+	sim_run(MOMENT);
+}
+
+/* A link is replaced before its FI_CONNECTED is read, and after data has come on it. */
+static bool unread_before_connected(unsigned round)
+{
+	struct actor *dialer = script_start(0), *acceptor = script_start(1);
+
+	op_send(dialer, acceptor->site, SMALL, 0, FI_DELIVERY_COMPLETE);
+	doomed = sim_core.newest;
+	sim_core.hold = hold_doomed;
+	oracle_run(MOMENT);
+	expect(doomed->dialer.wire.count && !actor_counters(acceptor, NULL).connections);
+	sim_core.found_empty = land_and_redial;
+	actor_poll(acceptor);
+	expect(doomed->acceptor.state == SIM_CLOSED && !doomed->acceptor.was_shut_down);
+	return false;
+}
+
+static bool is_met_before_sleep;
+
+static struct sim_message *hang_up(struct sim_end *from, struct sim_message *message)
+{
+	if (message->kind == SIM_REJECT)
+		message->kind = SIM_END;
+	return message;
+}
+
+/* As when a listener cannot accept. The dial's end may come just then, and be met by fi_trywait. */
+static void soil_errno(const struct fid *queue)
+{
+	struct sim_lane *events = &sim_core.newest->dialer.events;
+
+	if (is_met_before_sleep && queue->fclass == FI_CLASS_EQ && events->count)
+		sim_lane_step(events);
+	errno = EMFILE;
+}
+
+/* Every dial is hung up on. What errno happened to hold must not be given as the cause. */
+static bool stale_errno(unsigned round)
+{
+	struct actor *dialer = script_start(0);
+	struct op *send;
+
+	is_met_before_sleep = round;
+	sim_core.tamper = hang_up;
+	send = op_send(dialer, &oracle.sites[1], SMALL, 0, 0);
+	sim_core.found_empty = soil_errno;
+	sim_run(2 * DIAL_TIMEOUT);
+	expect(oracle_await(send, 0) == FI_WEFT_REFUSED);
+	expect(FI_WEFT_CORE_ERROR(send->cause) == FI_EIO);
+	return !round;
+}
+
+const struct sim_case defect_cases[] = {
+	{ CASE(unread_before_connected), .sites = 2, .only = "verbs" },
+	{ CASE(stale_errno), .sites = 2, .only = "tcp-1.17" },
+	{ 0 },
+};

@@ -1,0 +1,69 @@
+/* Exit without fi_close. */
+#include "world/exit.h"
+
+#include "cases/cases.h"
+
+#define INJECTS 100
+#define UNTOUCHED 0x0badf00d
+
+static void expect_injects(void)
+{
+	oracle.sites[0].actor->state = ACTOR_GONE;
+	oracle_run(MOMENT);
+	expect(actor_counters(oracle.sites[1].actor, NULL).unexpected_depth == INJECTS);
+}
+
+static bool exit_drains(unsigned round)
+{
+	struct actor *sender = script_start(0), *receiver = script_start(1);
+
+	if (round)
+		script_deliver(sender, receiver, SMALL, MOMENT);
+	for (int i = 0; i < INJECTS; i++)
+		op_send(sender, receiver->site, 1000, 0, SILENTLY);
+	sim_exit(sender->process, expect_injects);
+	return !round;
+}
+
+/* Nothing is owed to the peer, so the linger is over long before the dial's thread. */
+static bool exit_while_dialing(unsigned round)
+{
+	struct actor *dialer = script_start(0), *other = script_start(1);
+
+	sim_core.resolve_time = 2 * WEFT_SECOND;
+	op_access(dialer, other->site, OP_READ, SMALL, 0, FI_WEFT_OK);
+	expect(dialer->process->threads == 2);
+	sim_exit(dialer->process, NULL);
+	return false;
+}
+
+static struct op *abandoned;
+
+static void expect_untouched(void)
+{
+	expect(buffer_holds(&abandoned->buffer, UNTOUCHED, SMALL));
+}
+
+/* The buffer lay in the frame of main, which has returned, and its message waits in the core. */
+static bool exit_with_a_receive(unsigned round)
+{
+	struct actor *sender = script_start(0), *leaver = script_start(1);
+
+	script_deliver(sender, leaver, SMALL, MOMENT);
+	abandoned = op_receive(leaver, NULL, SMALL, 0, 0, round ? FI_TAGGED : 0);
+	buffer_fill(&abandoned->buffer, UNTOUCHED);
+	leaver->process->suspended_until = sim_now + MOMENT;
+	op_send(sender, leaver->site, SMALL, 0, round ? FI_TAGGED : 0);
+	sim_run(MOMENT);
+	sim_exit(leaver->process, expect_untouched);
+	/* Without the exit, the very next look delivers it. */
+	expect(!oracle_await(abandoned, 0));
+	return !round;
+}
+
+const struct sim_case exit_cases[] = {
+	{ CASE(exit_drains), .sites = 2 },
+	{ CASE(exit_while_dialing), .sites = 2, .only = "verbs-1.17" },
+	{ CASE(exit_with_a_receive), .sites = 2 },
+	{ 0 },
+};

@@ -1,0 +1,41 @@
+#include "world/exit.h"
+
+#include <stdlib.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "world/service.h"
+
+/* Set only in the copy. */
+static struct sim_process *exiting;
+static void (*last_check)(void);
+
+/* With a priority, it runs after the provider's destructor, as libfabric's does. */
+static __attribute__((destructor(101))) void unload_cores(void)
+{
+	if (!exiting)
+		return;
+	sim_check(!exiting->threads, "%zu threads may still be inside the core at exit",
+		  exiting->threads);
+	if (last_check)
+		last_check();
+	_exit(EXIT_SUCCESS);
+}
+
+void sim_exit(struct sim_process *process, void (*check)(void))
+{
+	pid_t copy = fork();
+	int status;
+
+	if (!copy) {
+		sim_watchdog_start();
+		sim_current = exiting = process;
+		last_check = check;
+		sim_trace("exits");
+		sim_service_enlist();
+		/* Only the checks can make a success of it. */
+		exit(EXIT_FAILURE);
+	}
+	sim_check(copy > 0 && waitpid(copy, &status, 0) == copy && !status, "the exit of %s fails",
+		  process->name);
+}
