@@ -1,5 +1,4 @@
 /* A peer killed at any step becomes errors in bounded time, with the default deadlines. */
-#include <signal.h>
 #include <unistd.h>
 
 #include "harness/script.h"
@@ -113,20 +112,39 @@ static void with_rma_and_atomics_in_flight(void)
 	end(16);
 }
 
+/*
+ * Leaves the sender stopped once the first bytes have come. The two never run together, so however
+ * they are scheduled, a turn moves no more than their sockets hold.
+ */
+static void begin_transfers(struct actor *sender, struct actor *receiver, size_t size)
+{
+	actor_stop(sender);
+	post(receiver, RECEIVE, sender, TRANSFERS, .size = size);
+	for (double limit = now() + PATIENCE; !counters(receiver).direct_bytes;) {
+		require(now() < limit, "no transfer began");
+		actor_stop(receiver);
+		actor_continue(sender);
+		nap(0.01);
+		actor_stop(sender);
+		actor_continue(receiver);
+		watch(receiver, 0.01);
+	}
+}
+
 static void interrupt_transfers(struct actor *sender, struct actor *receiver)
 {
-	struct batch receives = { .kind = RECEIVE, .rank = sender->rank, .count = TRANSFERS };
+	const size_t size = over_sockets() ? 16 * MIB : 2 * MIB;
 	struct tally tally;
 
-	receives.size = over_sockets() ? 16 * MIB : 2 * MIB;
-	/* A device serves reads while the victim dies, perhaps all of them; so one is kept back. */
-	post(sender, SEND, receiver, TRANSFERS + 1, .size = receives.size);
+	/* A device serves reads for a stopped process, perhaps all of them; so one is kept back. */
+	post(sender, SEND, receiver, TRANSFERS + 1, .size = size);
 	eventually(counters(receiver).unexpected_depth == TRANSFERS + 1);
-	interrupt_receives(receiver, &receives, victim, SIGKILL);
-	actor_reap(victim, SIGKILL);
-	killed_at = now();
-	if (receiver == survivor)
-		post(receiver, RECEIVE, sender, 1, .size = receives.size);
+	begin_transfers(sender, receiver, size);
+	kill_victim();
+	if (sender == survivor)
+		actor_continue(sender);
+	else
+		post(receiver, RECEIVE, sender, 1, .size = size);
 	tally = settle(survivor);
 	require_that(tally.failed > (over_sockets() ? 1 : 0));
 	require_that(tally.failed + tally.succeeded == TRANSFERS + 1);

@@ -4,6 +4,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <rdma/fi_eq.h>
+
 #include "harness/script.h"
 
 #define BURST 300
@@ -113,22 +115,34 @@ static void close_with_work_in_flight(void)
 	}
 }
 
+/* The receiver is the one side that can see a transfer begin. */
+static void stop_sender_at_first_bytes(struct node *node, void *sender)
+{
+	for (double limit = now() + PATIENCE; !node_counters(node, ANY_RANK).direct_bytes;) {
+		require(now() < limit, "no transfer began");
+		/* Only progress: checking a finished transfer would give the rest time to end. */
+		fi_cq_read(node->cq, NULL, 0);
+	}
+	must_system(kill(*(pid_t *)sender, SIGSTOP));
+}
+
 /* Guards against tcp and net of libfabric 1.17, which free a half answered read twice. */
 static void close_in_the_middle_of_a_read(void)
 {
+	const size_t size = over_sockets() ? 12 * MIB : 2 * MIB;
+	const unsigned count = 4;
 	struct actor *receiver, *friend;
 
 	set_parameter("LINGER", "50ms");
 	start_pair(&receiver, &friend, NULL);
 	for (size_t round = 0; round < scaled(2, 4, 50); round++) {
 		struct actor *sender = start_node(NULL);
-		struct batch receives = { .kind = RECEIVE, .rank = sender->rank, .count = 4 };
 
-		receives.size = over_sockets() ? 12 * MIB : 2 * MIB;
 		introduce(sender, receiver);
-		post(sender, SEND, receiver, receives.count, .size = receives.size);
-		eventually(counters(receiver).unexpected_depth == receives.count);
-		interrupt_receives(receiver, &receives, sender, SIGSTOP);
+		post(sender, SEND, receiver, count, .size = size);
+		eventually(counters(receiver).unexpected_depth == count);
+		post(receiver, RECEIVE, sender, count, .size = size);
+		actor_order(receiver, stop_sender_at_first_bytes, &sender->process, sizeof(pid_t));
 		watch(receiver, 0.02);
 		open_endpoint(receiver, NULL);
 		actor_await(receiver);

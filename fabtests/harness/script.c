@@ -9,8 +9,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <rdma/fi_eq.h>
-
 #include "breaker.h"
 
 struct opening {
@@ -31,12 +29,6 @@ struct vigil {
 struct orphan {
 	void (*settle_in)(void);
 	pid_t process, guardian;
-};
-
-struct interruption {
-	struct batch batch;
-	pid_t process;
-	int signal;
 };
 
 struct reading {
@@ -209,31 +201,6 @@ void leave_orphan(struct actor *actor, void (*settle_in)(void))
 	must_system(prctl(PR_SET_CHILD_SUBREAPER, 1));
 	actor_run(actor, orphan_step, &orphan, sizeof(orphan));
 	on_exit(end_orphan, &orphan);
-}
-
-/* The receiver is the one side that can see a transfer begin. */
-static void interrupt_step(struct node *node, void *argument)
-{
-	const struct interruption *interruption = argument;
-	struct fi_weft_counters seen = { 0 };
-
-	traffic_post(node, &interruption->batch);
-	for (double limit = now() + PATIENCE; !seen.direct_bytes && !seen.copied_bytes;) {
-		require(now() < limit, "no transfer began");
-		/* Progress only: checking a finished transfer would give the rest time to finish.
-		 */
-		fi_cq_read(node->cq, NULL, 0);
-		seen = node_counters(node, ANY_RANK);
-	}
-	must_system(kill(interruption->process, interruption->signal));
-}
-
-void interrupt_receives(struct actor *receiver, const struct batch *batch,
-			const struct actor *target, int signal)
-{
-	struct interruption interruption = { *batch, target->process, signal };
-
-	actor_order(receiver, interrupt_step, &interruption, sizeof(interruption));
 }
 
 static void settle_step(struct node *node, void *tally)

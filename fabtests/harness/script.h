@@ -49,10 +49,6 @@ void die(struct actor *actor);
 /* Has the actor fork a child that lives as long as the case; waits until it has run settle_in. */
 void leave_orphan(struct actor *actor, void (*settle_in)(void));
 
-/* Posts receives, and signals the sender or the receiver itself once the first bytes have come. */
-void interrupt_receives(struct actor *receiver, const struct batch *batch,
-			const struct actor *target, int signal);
-
 /* Waits until nothing is pending. */
 struct tally settle(struct actor *actor);
 /* Reads completions for a while. */
