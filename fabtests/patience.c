@@ -49,15 +49,16 @@ static void a_silent_peer_is_given_up(void)
 	double started;
 
 	begin_with_deadline();
+	/* The silence may be counted from the last acknowledgement, which comes after this. */
+	started = now();
 	exchange(waiter, absent, 1, 8);
 	expect_drained(waiter);
 	expect_drained(absent);
 	actor_stop(absent);
-	started = now();
 	post(waiter, SEND, absent, 2, .size = LARGE);
 	tally = expect_failures(waiter, absent, 2, FI_ETIMEDOUT);
 	require_that(FI_WEFT_CAUSE(tally.prov_errno) == FI_WEFT_SILENT);
-	require(now() - started > 0.9 * DEADLINE, "given up after only %.2f s", now() - started);
+	require(now() - started >= DEADLINE, "given up after only %.2f s", now() - started);
 	expect_drained(waiter);
 	actor_continue(absent);
 }
