@@ -217,13 +217,21 @@ static void walk_scene(const char *program, const struct scene *scene)
 	fflush(stdout);
 }
 
+static bool is_chosen(const struct scene *scene, int argc, char **argv)
+{
+	if (argc == 1)
+		return !scene->is_long;
+	if (argc == 2 && !strcmp(argv[1], "all"))
+		return true;
+	return (argc == 2 || argc == 4) && !strcmp(argv[1], scene->name);
+}
+
 int main(int argc, char **argv)
 {
 	bool found = false;
 
 	for (const struct scene *scene = scenes; scene < scenes + weft_count(scenes); scene++) {
-		if (argc > 1 ? strcmp(argv[1], scene->name) && strcmp(argv[1], "all")
-			     : scene->is_long)
+		if (!is_chosen(scene, argc, argv))
 			continue;
 		found = true;
 		if (argc == 4) {

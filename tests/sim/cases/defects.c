@@ -1,6 +1,8 @@
 /* Defects of the cores that show only if something happens between two calls to them. */
 #include <errno.h>
 
+#include <infiniband/verbs.h>
+
 #include "cases/cases.h"
 
 static struct sim_connection *doomed;
@@ -11,16 +13,31 @@ static bool hold_doomed(const struct sim_lane *lane, const struct sim_message *m
 	       (lane == &doomed->dialer.wire && message->kind == SIM_DATA);
 }
 
-/* The acceptor loses the processor. Data lands, the dialer's end breaks, and it dials again. */
-static void land_and_redial(const struct fid *queue)
+static void (*mishap)(void);
+
+/* Having polled, the acceptor loses the processor. After a mishap its peer dials again. */
+static void preempt_acceptor(const struct fid *queue)
 {
 	if (sim_current != doomed->acceptor.process || queue->fclass != FI_CLASS_CQ)
 		return;
 	sim_core.found_empty = NULL;
-	sim_current->suspended_until = sim_now + MOMENT;
-	sim_lane_step(&doomed->dialer.wire);
+	doomed->acceptor.process->suspended_until = sim_now + MOMENT;
+	mishap();
 	sim_connection_reset(doomed, WEFT_US, SIM_NEVER);
 	sim_run(MOMENT);
+}
+
+static void replace_after(void (*last_event)(void), struct actor *acceptor)
+{
+	mishap = last_event;
+	sim_core.found_empty = preempt_acceptor;
+	actor_poll(acceptor);
+	expect(doomed->acceptor.state == SIM_CLOSED);
+}
+
+static void land_data(void)
+{
+	sim_lane_step(&doomed->dialer.wire);
 }
 
 /* A link is replaced before its FI_CONNECTED is read, and after data has come on it. */
@@ -33,9 +50,26 @@ static bool unread_before_connected(unsigned round)
 	sim_core.hold = hold_doomed;
 	oracle_run(MOMENT);
 	expect(doomed->dialer.wire.count && !actor_counters(acceptor, NULL).connections);
-	sim_core.found_empty = land_and_redial;
-	actor_poll(acceptor);
-	expect(doomed->acceptor.state == SIM_CLOSED && !doomed->acceptor.was_shut_down);
+	replace_after(land_data, acceptor);
+	expect(!doomed->acceptor.was_shut_down);
+	return false;
+}
+
+static void exceed_retries(void)
+{
+	sim_end_break(&doomed->acceptor, IBV_WC_RETRY_EXC_ERR);
+}
+
+/* A link is replaced just after a send has failed on it. */
+static bool unread_failure(unsigned round)
+{
+	struct actor *dialer = script_start(0), *acceptor = script_start(1);
+
+	op_send(dialer, acceptor->site, LARGE, 0, 0);
+	oracle_run(MOMENT);
+	doomed = sim_core.newest;
+	op_send(acceptor, dialer->site, SMALL, 0, FI_DELIVERY_COMPLETE);
+	replace_after(exceed_retries, acceptor);
 	return false;
 }
 
@@ -76,6 +110,7 @@ static bool stale_errno(unsigned round)
 
 const struct sim_case defect_cases[] = {
 	{ CASE(unread_before_connected), .sites = 2, .only = "verbs" },
+	{ CASE(unread_failure), .sites = 2, .only = "verbs-2.6" },
 	{ CASE(stale_errno), .sites = 2, .only = "tcp-1.17" },
 	{ 0 },
 };

@@ -47,7 +47,7 @@ int main(int argc, char **argv)
 	program = argv[0];
 	for (size_t i = 0; i < weft_count(lists); i++) {
 		for (const struct sim_case *test = lists[i]; test->name; test++) {
-			if (argc > 1 && strcmp(argv[1], test->name))
+			if (argc == 3 || argc > 4 || (argc > 1 && strcmp(argv[1], test->name)))
 				continue;
 			found = true;
 			if (argc == 4)
