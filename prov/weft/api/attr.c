@@ -96,12 +96,12 @@ static bool rx_fits(const struct fi_rx_attr *rx_attr)
 	       AT_MOST(rx_attr->iov_limit, WEFT_IOV_LIMIT);
 }
 
-static bool endpoint_fits(const struct fi_ep_attr *ep_attr)
+static bool endpoint_fits(uint32_t version, const struct fi_ep_attr *ep_attr)
 {
 	return UNSET_OR(ep_attr->type, FI_EP_RDM) && UNSET_OR(ep_attr->protocol, FI_PROTO_WEFT) &&
 	       AT_MOST(ep_attr->protocol_version, WEFT_PROTOCOL_VERSION) &&
 	       AT_MOST(ep_attr->tx_ctx_cnt, 1) && AT_MOST(ep_attr->rx_ctx_cnt, 1) &&
-	       AT_MOST(ep_attr->auth_key_size, 0);
+	       (version < FI_VERSION(1, 5) || AT_MOST(ep_attr->auth_key_size, 0));
 }
 
 static bool domain_models_fit(const struct fi_domain_attr *domain_attr)
@@ -128,7 +128,8 @@ static bool domain_limits_fit(uint32_t version, const struct fi_domain_attr *dom
 	       AT_MOST(domain_attr->mr_cnt, REGION_COUNT) &&
 	       AT_MOST(domain_attr->max_ep_tx_ctx, 1) && AT_MOST(domain_attr->max_ep_rx_ctx, 1) &&
 	       AT_MOST(domain_attr->max_ep_stx_ctx, 0) && AT_MOST(domain_attr->max_ep_srx_ctx, 0) &&
-	       AT_MOST(domain_attr->mr_iov_limit, 1) && AT_MOST(domain_attr->auth_key_size, 0) &&
+	       AT_MOST(domain_attr->mr_iov_limit, 1) &&
+	       (version < FI_VERSION(1, 5) || AT_MOST(domain_attr->auth_key_size, 0)) &&
 	       AT_MOST(domain_attr->max_err_data, WEFT_ERR_DATA_SIZE) &&
 	       (version < FI_VERSION(1, 20) || AT_MOST(later->max_ep_auth_key, 0)) &&
 	       (version < FI_VERSION(2, 0) || AT_MOST(later->max_group_id, 0));
@@ -144,18 +145,31 @@ static uint64_t asked_caps(const struct fi_info *info)
 	return weft_attr_caps(info->caps) | (parts & ~(TRANSFER_CAPS | MODIFIERS));
 }
 
+/* Programs name more than their endpoint has, which is harmless while something is left. */
+static bool context_overlaps(const char *name, uint64_t context, uint64_t endpoint)
+{
+	bool overlaps = weft_attr_caps(context) & weft_attr_caps(endpoint) & TRANSFER_CAPS;
+
+	if (!overlaps)
+		weft_inform(FI_LOG_CORE, "%s->caps has none of the endpoint's kinds of transfer\n",
+			    name);
+	return overlaps;
+}
+
 static bool caps_fit(const struct fi_info *info)
 {
 	if ((asked_caps(info) & (FI_SOURCE | FI_SOURCE_ERR)) == FI_SOURCE_ERR) {
 		weft_inform(FI_LOG_CORE, "FI_SOURCE_ERR needs FI_SOURCE\n");
 		return false;
 	}
-	return AMONG(info->caps, ALL_CAPS, CAPS);
+	return AMONG(info->caps, ALL_CAPS, CAPS) &&
+	       (!info->tx_attr || context_overlaps("tx_attr", info->tx_attr->caps, info->caps)) &&
+	       (!info->rx_attr || context_overlaps("rx_attr", info->rx_attr->caps, info->caps));
 }
 
 int weft_attr_check(uint32_t version, const struct fi_info *info)
 {
-	bool fits = caps_fit(info) && (!info->ep_attr || endpoint_fits(info->ep_attr)) &&
+	bool fits = caps_fit(info) && (!info->ep_attr || endpoint_fits(version, info->ep_attr)) &&
 		    (!info->tx_attr || tx_fits(info->tx_attr)) &&
 		    (!info->rx_attr || rx_fits(info->rx_attr)) &&
 		    (!info->domain_attr || (domain_models_fit(info->domain_attr) &&
@@ -212,6 +226,7 @@ static void answer_rx(const struct fi_rx_attr *hint, uint64_t caps, struct fi_rx
 {
 	attr->caps = context_caps(hint->caps, caps) & RX_CAPS;
 	attr->op_flags = hint->op_flags;
+	attr->total_buffered_recv = hint->total_buffered_recv;
 	attr->size = hint->size ? hint->size : WEFT_RX_SIZE;
 	attr->iov_limit = WEFT_IOV_LIMIT;
 }

@@ -4,11 +4,15 @@
 
 #include <rdma/fabric.h>
 
+#include "base/compat.h"
+
 #define WEFT_LEVEL_FLAGS \
 	(FI_INJECT_COMPLETE | FI_TRANSMIT_COMPLETE | FI_DELIVERY_COMPLETE | FI_MATCH_COMPLETE)
 /* What an endpoint's default flags may hold. A completed receive meets every level. */
 #define WEFT_TX_DEFAULTS (FI_COMPLETION | FI_INJECT | WEFT_LEVEL_FLAGS)
 #define WEFT_RX_DEFAULTS (FI_COMPLETION | FI_MULTI_RECV | WEFT_LEVEL_FLAGS)
+/* The modes that change how regions are named. */
+#define WEFT_MR_NAMING (WEFT_MR_BASIC | FI_MR_VIRT_ADDR | FI_MR_PROV_KEY)
 
 /*
  * Returns 0 if we can do all that info asks for, or logs the reason and returns -FI_ENODATA.

@@ -9,30 +9,29 @@ static struct weft_fid_counter *weft_counter(struct fid_cntr *fid)
 	return weft_owner(fid, struct weft_fid_counter, fid);
 }
 
-static uint64_t weft_counter_get(struct weft_fid_counter *counter, const uint64_t *value,
-				 uint64_t *seen)
+static uint64_t weft_counter_get(struct fid_cntr *fid, bool errors)
 {
+	struct weft_fid_counter *counter = weft_counter(fid);
 	uint64_t result;
 
 	weft_domain_enter(counter->waitable.domain);
 	weft_progress(counter->waitable.domain);
-	result = *seen = *value;
+	if (errors)
+		result = counter->seen.errors = counter->counter.errors;
+	else
+		result = counter->seen.successes = counter->counter.successes;
 	weft_domain_leave(counter->waitable.domain);
 	return result;
 }
 
 static uint64_t weft_counter_read(struct fid_cntr *fid)
 {
-	struct weft_fid_counter *counter = weft_counter(fid);
-
-	return weft_counter_get(counter, &counter->counter.successes, &counter->seen.successes);
+	return weft_counter_get(fid, false);
 }
 
 static uint64_t weft_counter_read_errors(struct fid_cntr *fid)
 {
-	struct weft_fid_counter *counter = weft_counter(fid);
-
-	return weft_counter_get(counter, &counter->counter.errors, &counter->seen.errors);
+	return weft_counter_get(fid, true);
 }
 
 static int weft_counter_change(struct fid_cntr *fid, bool errors, bool add, uint64_t amount)
@@ -75,8 +74,7 @@ static int weft_counter_set_errors(struct fid_cntr *fid, uint64_t amount)
 struct weft_counter_goal {
 	struct weft_fid_counter *counter;
 	uint64_t threshold;
-	uint64_t errors; /* when the wait began */
-	bool begun;
+	uint64_t errors; /* that the application knew of when the wait began */
 };
 
 static ssize_t weft_counter_attempt(void *argument)
@@ -86,10 +84,6 @@ static ssize_t weft_counter_attempt(void *argument)
 	ssize_t ret = -FI_EAGAIN;
 
 	weft_domain_enter(counter->waitable.domain);
-	/* The service thread may have counted the error before the wait began. */
-	if (!goal->begun)
-		goal->errors = counter->seen.errors;
-	goal->begun = true;
 	weft_progress(counter->waitable.domain);
 	if (counter->counter.successes >= goal->threshold) {
 		counter->seen.successes = counter->counter.successes;
@@ -105,12 +99,14 @@ static ssize_t weft_counter_attempt(void *argument)
 /* MPICH waits on a counter that it opened with FI_WAIT_NONE, so that works too. */
 static int weft_counter_wait(struct fid_cntr *fid, uint64_t threshold, int timeout)
 {
-	struct weft_counter_goal goal = { .counter = weft_counter(fid), .threshold = threshold };
+	struct weft_fid_counter *counter = weft_counter(fid);
+	/* Not those counted: the service thread may have counted the awaited failure already. */
+	struct weft_counter_goal goal = { counter, threshold, counter->seen.errors };
 	uint64_t deadline = weft_wait_deadline(timeout);
 
 	for (;;) {
-		ssize_t ret = weft_waitable_block(&goal.counter->waitable, timeout,
-						  weft_counter_attempt, &goal);
+		ssize_t ret = weft_waitable_block(&counter->waitable, timeout, weft_counter_attempt,
+						  &goal);
 		uint64_t now;
 
 		/* fi_cntr_wait knows of no interruption. */
@@ -131,7 +127,9 @@ static bool weft_counter_catch_up(struct weft_fid_counter *counter, struct weft_
 	weft_progress(counter->waitable.domain);
 	news = known->successes != counter->counter.successes ||
 	       known->errors != counter->counter.errors;
-	*known = (struct weft_counts){ counter->counter.successes, counter->counter.errors };
+	known->successes = counter->counter.successes;
+	if (news)
+		known->errors = counter->counter.errors;
 	weft_domain_leave(counter->waitable.domain);
 	return news;
 }

@@ -7,7 +7,8 @@
 #include "obj/counter.h"
 
 struct weft_counts {
-	uint64_t successes, errors;
+	uint64_t successes;
+	_Atomic uint64_t errors; /* a wait reads them before it has the lock */
 };
 
 struct weft_fid_counter {

@@ -121,6 +121,9 @@ static void weft_cq_give_error_data(struct weft_fid_cq *cq,
 			data[size - 1] = '\0';
 	} else {
 		result->err_data = size ? cq->error_data : NULL;
+		/* With a size, a reused entry would offer our buffer to the next queue. */
+		if (completion->cause != FI_WEFT_NO_SOURCE)
+			size = 0;
 	}
 	if (sized)
 		result->err_data_size = size;

@@ -16,6 +16,7 @@
 
 /* The hints, narrowed to the open fabric and domain that they carry. It owns nothing. */
 struct request {
+	uint32_t version;
 	struct fi_info like;
 	struct fi_fabric_attr fabric;
 	struct fi_domain_attr domain;
@@ -31,25 +32,46 @@ static bool narrow_name(char **name, char *opened)
 	return true;
 }
 
-/* "tcp" and "ofi_weft" both name "tcp;ofi_weft". */
+static bool lists_name(const char *names, const char *name, size_t length)
+{
+	for (size_t size; *names; names += size + (names[size] == ';')) {
+		size = strcspn(names, ";");
+		if (size == length && !strncasecmp(names, name, length))
+			return true;
+	}
+	return false;
+}
+
+/* "tcp", "ofi_weft" and "ofi_weft;tcp" all name "tcp;ofi_weft". libfabric applies exclusions. */
 static bool narrow_to_fabric(struct request *request, const struct fi_fabric_attr *opened)
 {
 	const char *asked = request->fabric.prov_name;
 
-	if (asked && *asked != '^' && !strcasestr(opened->prov_name, asked))
-		return false;
+	for (size_t size; asked && *asked; asked += size + (asked[size] == ';')) {
+		size = strcspn(asked, ";");
+		if (*asked != '^' && !lists_name(opened->prov_name, asked, size))
+			return false;
+	}
 	request->fabric.prov_name = opened->prov_name;
 	return narrow_name(&request->fabric.name, opened->name);
 }
 
 /* An open domain's registration mode is settled, so the hints must be able to live with it. */
+static bool mode_suits(uint32_t version, int asked, int opened)
+{
+	if (version < FI_VERSION(1, 5) && !asked)
+		return true;
+	if (asked == WEFT_MR_BASIC)
+		return opened & WEFT_MR_BASIC;
+	return !(opened & ~asked & WEFT_MR_NAMING);
+}
+
 static bool narrow_to_domain(struct request *request, const struct fi_info *opened)
 {
-	int unsupported = opened->domain_attr->mr_mode & ~request->domain.mr_mode;
-
 	if (!request->like.addr_format)
 		request->like.addr_format = opened->addr_format;
-	return !(unsupported & (WEFT_MR_BASIC | FI_MR_VIRT_ADDR | FI_MR_PROV_KEY)) &&
+	return mode_suits(request->version, request->domain.mr_mode,
+			  opened->domain_attr->mr_mode) &&
 	       narrow_name(&request->domain.name, opened->domain_attr->name) &&
 	       narrow_to_fabric(request, opened->fabric_attr);
 }
@@ -146,7 +168,7 @@ static void take_handles(struct fi_info *info, const struct request *request)
 {
 	info->fabric_attr->fabric = request->fabric.fabric;
 	info->domain_attr->domain = request->domain.domain;
-	if (request->opened)
+	if (request->opened && request->opened->domain_attr->mr_mode & WEFT_MR_NAMING)
 		info->domain_attr->mr_mode = request->opened->domain_attr->mr_mode;
 	weft_registry_refer(info);
 }
@@ -154,7 +176,7 @@ static void take_handles(struct fi_info *info, const struct request *request)
 int weft_getinfo(uint32_t version, const char *node, const char *service, uint64_t flags,
 		 const struct fi_info *hints, struct fi_info **info)
 {
-	struct request request = { 0 };
+	struct request request = { .version = version };
 	struct fi_info *cores, **tail = info;
 	int ret;
 

@@ -149,13 +149,15 @@ static int weft_mr_register_vector(struct fid *fid, const struct iovec *iov, siz
 	mr->fid.key = mr->region.key;
 	mr->fid.mem_desc = mr;
 	domain->users++;
+	/* Before the event, which another thread may read at once. */
+	*result = &mr->fid;
 	if (domain->announces_regions)
 		ret = weft_eq_announce(domain->eq, FI_MR_COMPLETE,
 				       &(struct fi_eq_entry){ &mr->fid.fid, context, 0 }, 0);
-	if (ret)
+	if (ret) {
+		*result = NULL;
 		weft_mr_close(&mr->fid.fid);
-	else
-		*result = &mr->fid;
+	}
 	return ret;
 }
 

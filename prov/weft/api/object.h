@@ -15,11 +15,10 @@
 ssize_t weft_refuse(void);
 #define WEFT_REFUSED ((void *)weft_refuse)
 
-#define WEFT_FID_OPS(close_call, bind_call, control_call, open_call)                       \
-	{                                                                                  \
-		.size = sizeof(struct fi_ops), .close = (close_call), .bind = (bind_call), \
-		.control = (control_call), .ops_open = (open_call), .tostr = WEFT_REFUSED, \
-		.ops_set = WEFT_REFUSED                                                    \
+#define WEFT_FID_OPS(close_call, bind_call, control_call, open_call)                        \
+	{                                                                                   \
+		.size = sizeof(struct fi_ops), .close = (close_call), .bind = (bind_call),  \
+		.control = (control_call), .ops_open = (open_call), .ops_set = WEFT_REFUSED \
 	}
 
 static inline void weft_fid_init(struct fid *fid, size_t fclass, void *context, struct fi_ops *ops)

@@ -3,6 +3,8 @@
 #include <string.h>
 #include <strings.h>
 
+#include "api/attr.h"
+
 static struct weft_lock weft_registry_lock;
 static struct weft_list weft_open_fabrics = { &weft_open_fabrics, &weft_open_fabrics };
 static struct weft_list weft_open_domains = { &weft_open_domains, &weft_open_domains };
@@ -94,7 +96,7 @@ static bool weft_domain_fits(struct weft_list *node, const void *offer)
 
 	return weft_fabric_fits(&domain->fabric->registered, offer) &&
 	       !strcmp(opened->domain_attr->name, info->domain_attr->name) &&
-	       opened->domain_attr->mr_mode == info->domain_attr->mr_mode &&
+	       !((opened->domain_attr->mr_mode ^ info->domain_attr->mr_mode) & WEFT_MR_NAMING) &&
 	       opened->addr_format == info->addr_format;
 }
 
