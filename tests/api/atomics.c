@@ -185,7 +185,6 @@ TOUR_TEST(atomics, every_call_and_shape)
 API_TEST(atomics, the_valid_count_is_the_limit)
 {
 	struct node *a = NODE(), *b = NODE(.settings = "EAGER_LIMIT=0");
-	struct fi_atomic_attr attr;
 	struct region *region;
 	uint8_t *operand, *result;
 	size_t count;
@@ -200,6 +199,15 @@ API_TEST(atomics, the_valid_count_is_the_limit)
 	succeeds(ATOMIC(a, region, FI_UINT8, FI_CSWAP_NE, count, 1, operand, operand,
 			.result = result));
 	check(is_blank(result, count) && pattern_matches(region->bytes, count, 1, 0));
+	free(operand);
+	free(result);
+}
+
+API_TEST(atomics, queries_refuse_what_is_not_defined)
+{
+	struct node *a = NODE();
+	struct fi_atomic_attr attr;
+	size_t count;
 
 	check_equal(fi_atomicvalid(a->ep, 200, FI_SUM, &count), -FI_EOPNOTSUPP);
 	check_equal(fi_atomicvalid(a->ep, FI_INT8, 200, &count), -FI_EOPNOTSUPP);
@@ -207,8 +215,6 @@ API_TEST(atomics, the_valid_count_is_the_limit)
 	check_equal(fi_query_atomic(a->domain, FI_INT8, FI_SUM, &attr,
 				    FI_FETCH_ATOMIC | FI_COMPARE_ATOMIC),
 		    -FI_EBADFLAGS);
-	free(operand);
-	free(result);
 }
 
 TOUR_TEST(atomics, a_bad_target_fails_that_operation_alone)

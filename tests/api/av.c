@@ -175,7 +175,7 @@ API_TEST(av, insertion_by_name)
 
 API_TEST(av, a_reused_index_leads_to_its_new_owner)
 {
-	struct node *a = NODE(.aloof = true), *b = NODE(), *c = NODE();
+	struct node *a = NODE(.empty_av = true), *b = NODE(), *c = NODE();
 	fi_addr_t index = node_insert(a, b);
 
 	passes(a, b, SMALL);

@@ -1,6 +1,6 @@
 /*
  * How the API tests reach the provider. backend_real.c goes through libfabric to a real core;
- * the simulator brings its own implementation. Each test runs in a process of its own.
+ * the simulator brings its own implementation.
  */
 #ifndef API_BACKEND_H
 #define API_BACKEND_H
@@ -11,12 +11,12 @@
 #include <rdma/fabric.h>
 
 enum backend_feature {
-	BACKEND_BLOCKING, /* waits that sleep in the kernel, and threads of the test's own */
-	BACKEND_SERVICE,  /* the provider makes progress during backend_pause */
-	BACKEND_IPV6,     /* "::1" can be bound and dialed */
-	BACKEND_WILDCARD, /* a listener on "0.0.0.0" is reached at backend_address() */
-	BACKEND_LOG,      /* backend_log tells the provider's warnings */
-	BACKEND_SPEED,    /* gigabytes may be moved */
+	BACKEND_BLOCKING,  /* waits that sleep in the kernel, and threads of the test's own */
+	BACKEND_SERVICE,   /* the provider makes progress during backend_pause */
+	BACKEND_IPV6,      /* "::1" can be bound and dialed */
+	BACKEND_SIMULATED, /* time is virtual, and no real interface is touched */
+	BACKEND_LOG,       /* backend_log tells the provider's warnings */
+	BACKEND_SPEED,     /* gigabytes may be moved */
 };
 
 /* Called first in a test, and last, once all is closed: a backend may check for leaks there. */

@@ -1,7 +1,6 @@
 /* Reaches the plug-in through libfabric, over the core that FI_PROVIDER names. */
 #include "backend.h"
 
-#include <netinet/in.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -12,6 +11,7 @@
 #include <rdma/fi_ext.h>
 
 #include "harness/check.h"
+#include "harness/loopback.h"
 
 /* Ends a test that hangs inside a call, where no deadline of ours is looked at. */
 #define WATCHDOG_SECONDS 200
@@ -81,17 +81,6 @@ void backend_finish(void)
 	pthread_mutex_unlock(&log_lock);
 }
 
-static bool has_ipv6_loopback(void)
-{
-	struct sockaddr_in6 address = { .sin6_family = AF_INET6, .sin6_addr = in6addr_loopback };
-	int fd = socket(AF_INET6, SOCK_STREAM, 0);
-	bool bound = fd >= 0 && !bind(fd, (struct sockaddr *)&address, sizeof(address));
-
-	if (fd >= 0)
-		close(fd);
-	return bound;
-}
-
 bool backend_has(enum backend_feature feature)
 {
 	bool sockets = !strstr(provider(), "verbs");
@@ -99,7 +88,8 @@ bool backend_has(enum backend_feature feature)
 	switch (feature) {
 	case BACKEND_IPV6:
 		return sockets && has_ipv6_loopback();
-	case BACKEND_WILDCARD:
+	case BACKEND_SIMULATED:
+		return false;
 	case BACKEND_SPEED:
 		return sockets;
 	default:

@@ -1,8 +1,30 @@
-/* What a closing endpoint does with one-sided work and with shared buffers. */
+/* What a closing endpoint does with the work that is pending. */
 #include "harness/test.h"
 
+TOUR_TEST(closing, discards_what_is_pending)
+{
+	/* In one domain, the goodbye does not depend on another thread being run in time. */
+	struct node *a = NODE(), *b = NODE(.domain_of = a), *c = NODE(.queues_of = a);
+	struct op *unexpected = SEND(b, a, .size = LARGE, .tag = 1);
+	struct op *pending[] = {
+		RECEIVE(a, .size = LARGE, .tag = 2),
+		RECEIVE(a, .size = LARGE, .untagged = true, .flags = FI_MULTI_RECV),
+		SEND(a, b, .size = LARGE, .tag = 3), SEND(a, b, .size = SMALL, .flags = FI_FENCE)
+	};
+
+	await_unexpected(a, 1);
+	await_unexpected(b, 1);
+	node_close_endpoint(a);
+	for (size_t i = 0; i < COUNT_OF(pending); i++)
+		op_abandon(pending[i]);
+	fails(unexpected, FI_ESHUTDOWN, FI_WEFT_CLOSED);
+	fails(RECEIVE(b, .size = LARGE, .tag = 3), FI_ESHUTDOWN, FI_WEFT_CLOSED);
+	all_pass(b, c);
+	allow_warnings();
+}
+
 /* It once lent the write's memory to the target, and freed it without waiting. */
-API_TEST(leftovers, a_queued_write_that_reports_nothing_arrives_whatever_the_eager_limit)
+API_TEST(closing, a_queued_write_that_reports_nothing_arrives_whatever_the_eager_limit)
 {
 	struct node *a, *b;
 	struct region *region;
@@ -25,7 +47,7 @@ API_TEST(leftovers, a_queued_write_that_reports_nothing_arrives_whatever_the_eag
 }
 
 /* The release of a buffer once outlived the discarded message that had filled it. */
-API_TEST(leftovers, a_multi_receive_buffer_that_is_being_filled_leaves_no_entry)
+API_TEST(closing, a_multi_receive_buffer_that_is_being_filled_leaves_no_entry)
 {
 	struct node *a = NODE(), *b = NODE();
 	size_t size = huge_size();
@@ -33,14 +55,15 @@ API_TEST(leftovers, a_multi_receive_buffer_that_is_being_filled_leaves_no_entry)
 	const struct fi_msg msg = { .msg_iov = &iov, .iov_count = 1, .addr = FI_ADDR_UNSPEC };
 	struct op *send = SEND(a, b, size, .untagged = true);
 	struct fi_cq_tagged_entry entry;
+	ssize_t count;
 
 	allow_warnings();
 	await_unexpected(b, 1);
 	must(fi_recvmsg(b->ep, &msg, FI_MULTI_RECV));
 	node_close_endpoint(b);
 	/* Unless the message was quicker than the close. */
-	if (fi_cq_read(b->cq, &entry, 1) != -FI_EAGAIN)
-		check_equal(entry.len, size);
-	outcome(send);
+	count = fi_cq_read(b->cq, &entry, 1);
+	check(count == -FI_EAGAIN || (count == 1 && entry.len == size));
+	check(outcome(send)->entry.err || count == 1);
 	guarded_free(iov.iov_base, size);
 }

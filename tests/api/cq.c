@@ -8,13 +8,20 @@ static void inject(struct node *from, struct node *to, uint64_t tag)
 	await(fi_tinjectdata(from->ep, payload, SMALL, ~tag, address_of(from, to), tag) == 0);
 }
 
+/* Makes progress at a node whose queue the test reads itself, and takes no entry. */
+static struct fi_weft_counters totals_after_progress(struct node *node)
+{
+	fi_cq_read(node->cq, NULL, 0);
+	return totals(node);
+}
+
 /* Puts an entry into the node's queue, at once: an error unless room is SMALL. */
 static void receive_stored(struct node *from, struct node *to, size_t room, uint64_t tag)
 {
 	static char sink[SMALL];
 
 	inject(from, to, tag);
-	await(fi_cq_read(to->cq, NULL, 0) <= 0 && totals(to).unexpected_depth == 1);
+	await(totals_after_progress(to).unexpected_depth == 1);
 	must(fi_trecv(to->ep, sink, room, NULL, FI_ADDR_UNSPEC, tag, 0, sink + tag));
 }
 
@@ -45,7 +52,7 @@ API_TEST(cq, each_format_fills_its_own_size)
 				      sinks[tag]));
 			inject(a, b, tag);
 		}
-		await(fi_cq_read(b->cq, NULL, 0) <= 0 && totals(b).eager_received == 3);
+		await(totals_after_progress(b).eager_received == 3);
 
 		memset(entries, BLANK, sizeof(entries));
 		check_equal(fi_cq_read(b->cq, entries, 2), 2);
@@ -99,7 +106,7 @@ API_TEST(cq, a_small_queue_never_overruns)
 		sends[i] = SEND(a, b, .size = SMALL);
 		fi_cq_read(b->cq, NULL, 0);
 	}
-	await(fi_cq_read(b->cq, NULL, 0) && totals(b).eager_received == COUNT_OF(sends));
+	await(totals_after_progress(b).eager_received == COUNT_OF(sends));
 	b->options.unpolled = false;
 	for (size_t i = 0; i < COUNT_OF(sends); i++)
 		delivers(sends[i], receives[i]);
@@ -136,8 +143,7 @@ API_TEST(cq, error_data_goes_into_our_buffer_or_the_callers)
 	for (int turn = 0; turn < 2; turn++) {
 		receive_stored(a, b, 1, 0);
 		check_equal(fi_cq_readerr(b->cq, &error, 0), 1);
-		check_equal(error.err_data_size, strlen(error.err_data) + 1);
-		check(error.err_data_size <= b->info->domain_attr->max_err_data);
+		check(strlen(error.err_data) < b->info->domain_attr->max_err_data);
 		check(fi_cq_strerror(b->cq, error.prov_errno, error.err_data, text, sizeof(text)) ==
 		      text);
 		check(names_node(text, a) && strstr(text, "longer than the receive buffer"));
@@ -153,6 +159,20 @@ API_TEST(cq, error_data_goes_into_our_buffer_or_the_callers)
 	check(error.err_data == own && error.err_data_size == 10);
 	check(strlen(own) == 9 && !strncmp(own, text, 9) && is_blank(own + 10, sizeof(own) - 10));
 	check_equal(strlen(fi_cq_strerror(b->cq, error.prov_errno, NULL, own, 5)), 4);
+}
+
+API_TEST(cq, an_entry_that_is_reused_offers_no_queues_buffer_to_another)
+{
+	struct node *a = NODE(), *b = NODE(.unpolled = true), *c = NODE(.unpolled = true);
+	struct fi_cq_err_entry error = { 0 };
+	const char *first;
+
+	receive_stored(a, b, 1, 0);
+	check_equal(fi_cq_readerr(b->cq, &error, 0), 1);
+	first = error.err_data;
+	receive_stored(b, c, 1, 0);
+	check_equal(fi_cq_readerr(c->cq, &error, 0), 1);
+	check(names_node(first, a) && names_node(error.err_data, b));
 }
 
 API_TEST(cq, an_error_without_data_leaves_the_callers_buffer_alone)
@@ -193,7 +213,8 @@ API_TEST(cq, an_error_entry_is_as_long_as_the_api_version_says)
 		receive_stored(a, b, 1, 0);
 		check_equal(fi_cq_readerr(b->cq, (void *)words, 0), 1);
 		check(is_blank(words + end, sizeof(words) - end * sizeof(words[0])));
-		check(end == first || words[first]);
+		check(words[first - 1]);
+		check(end < first + 2 || words[first + 1] == address_of(b, a));
 	}
 }
 

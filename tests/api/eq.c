@@ -1,5 +1,7 @@
 /* Event queues, and the insertions and registrations that report to them: fi_eq(3). */
 #include <poll.h>
+#include <signal.h>
+#include <sys/mman.h>
 
 #include "harness/test.h"
 
@@ -53,7 +55,6 @@ API_TEST(eq, can_be_waited_for)
 	struct fid_eq *eq;
 	struct node *a;
 	struct fid *fid;
-	uint64_t start;
 	uint32_t type;
 
 	needs(BACKEND_BLOCKING);
@@ -61,9 +62,7 @@ API_TEST(eq, can_be_waited_for)
 	eq = eq_open(a, FI_WAIT_FD);
 	fid = &eq->fid;
 	keep(fid);
-	start = backend_now();
-	check_equal(fi_eq_sread(eq, &type, &entry, sizeof(entry), 20, 0), -FI_EAGAIN);
-	check(backend_now() - start >= 20 * MILLISECOND);
+	times_out(fi_eq_sread(eq, &type, &entry, sizeof(entry), SHORT_MS, 0), -FI_EAGAIN);
 
 	must(fi_control(fid, FI_GETWAIT, &wait.fd));
 	for (int round = 0; round < 2; round++) {
@@ -120,6 +119,43 @@ API_TEST(eq, registrations_report_when_the_domain_asks)
 	check_equal(fi_close(&eq->fid), -FI_EBUSY);
 	release(&a->domain->fid);
 	must(fi_close(&eq->fid));
+}
+
+/* The place for a call's result is write-protected, so that the moment of the write is seen. */
+static struct {
+	struct fid_eq *eq;
+	struct fid_mr **result;
+	ssize_t peeked;
+} trap;
+
+static void peek_at_the_write(int number)
+{
+	struct fi_eq_entry entry;
+
+	trap.peeked = fi_eq_read(trap.eq, &(uint32_t){ 0 }, &entry, sizeof(entry), FI_PEEK);
+	must(mprotect(trap.result, 1, PROT_READ | PROT_WRITE));
+}
+
+/* Another thread may read the event at once. */
+API_TEST(eq, a_region_is_returned_before_it_is_announced)
+{
+	struct node *a = NODE(.stage = STAGE_DOMAIN);
+	struct sigaction usual;
+	char byte;
+
+	trap.eq = eq_open(a, FI_WAIT_NONE);
+	trap.result = mmap(NULL, 1, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	check(trap.result != MAP_FAILED);
+	must(fi_domain_bind(a->domain, &trap.eq->fid, WEFT_REG_MR));
+	must(sigaction(SIGSEGV, &(struct sigaction){ .sa_handler = peek_at_the_write }, &usual));
+	must(fi_mr_reg(a->domain, &byte, 1, FI_SEND, 0, 0, 0, trap.result, a));
+	must(sigaction(SIGSEGV, &usual, NULL));
+	check_equal(trap.peeked, -FI_EAGAIN);
+	check_event(trap.eq, FI_MR_COMPLETE, (struct fi_eq_entry){ &(*trap.result)->fid, a, 0 }, 0);
+	must(fi_close(&(*trap.result)->fid));
+	must(munmap(trap.result, 1));
+	release(&a->domain->fid);
+	must(fi_close(&trap.eq->fid));
 }
 
 API_TEST(eq, an_endpoint_keeps_its_connections_to_itself)

@@ -15,18 +15,18 @@ static int tour(const char *pattern)
 
 	check_without_criterion();
 	setlinebuf(stdout);
-	for (const struct stop *stop = tour_first(); stop; stop = stop->next) {
+	for (const struct tour_entry *entry = tour_first(); entry; entry = entry->next) {
 		uint64_t start = backend_now();
 		const char *lack;
 
-		if (pattern ? fnmatch(pattern, stop->name, FNM_EXTMATCH) : !stop->marked)
+		if (pattern ? fnmatch(pattern, entry->name, FNM_EXTMATCH) : !entry->is_usual)
 			continue;
-		printf("# %s\n", stop->name);
-		lack = test_try(stop->body);
+		printf("# %s\n", entry->name);
+		lack = test_try(entry->body);
 		if (lack)
-			printf("ok %u %s # SKIP needs %s\n", ++count, stop->name, lack);
+			printf("ok %u %s # SKIP needs %s\n", ++count, entry->name, lack);
 		else
-			printf("ok %u %s (%llu ms)\n", ++count, stop->name,
+			printf("ok %u %s (%llu ms)\n", ++count, entry->name,
 			       (backend_now() - start) / MILLISECOND);
 	}
 	check(count);

@@ -95,15 +95,7 @@ API_TEST(matching, sends_keep_their_order_under_every_setting)
 	keep_order("PACKING=0 ZERO_COPY=0");
 	keep_order("RECEIVE_MODE=link EAGER_LIMIT=100");
 	keep_order("RECEIVE_MODE=shared UNEXPECTED_BUDGET=20k");
-	allow_warnings();
-}
-
-static unsigned draw(unsigned limit)
-{
-	static uint64_t state = 1;
-
-	state = state * 6364136223846793005ULL + 1442695040888963407ULL;
-	return (unsigned)(state >> 33) % limit;
+	check_warnings("", 1);
 }
 
 static bool is_match(const struct op *send, const struct op *receive)

@@ -143,8 +143,8 @@ API_TEST(multi_receive, truncates_what_does_not_fit_and_is_released)
 		check(entry.err == FI_ETRUNC && entry.buf == buffer.bytes + SMALL);
 		check(entry.len == size - SMALL && entry.olen == SMALL);
 		check(pattern_matches(entry.buf, entry.len, send->pattern, 0));
-		if (!(entry.flags & FI_MULTI_RECV))
-			check_filled(buffer, NULL, 0);
+		check(!(entry.flags & FI_MULTI_RECV));
+		check_filled(buffer, NULL, 0);
 		succeeds(first);
 		succeeds(send);
 	}

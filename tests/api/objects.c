@@ -1,6 +1,8 @@
 /* Opening, binding, naming and closing: fi_fabric(3), fi_domain(3), fi_endpoint(3) and fi_cm(3). */
 #include <rdma/fi_collective.h>
 
+#include <stdio.h>
+
 #include "harness/test.h"
 
 API_TEST(objects, what_is_in_use_does_not_close)
@@ -170,6 +172,18 @@ API_TEST(objects, a_name_is_a_concrete_socket_address)
 	check_equal(fi_setname(&a->ep->fid, &early, size), -FI_EOPBADSTATE);
 }
 
+API_TEST(objects, a_listener_on_every_interface_has_a_concrete_name)
+{
+	struct node *a, *b;
+
+	needs(BACKEND_SIMULATED);
+	a = NODE(.host = "0.0.0.0"), b = NODE();
+	check(a->name.in.sin_addr.s_addr == b->name.in.sin_addr.s_addr);
+	passes(b, a, SMALL);
+	passes(a, b, SMALL);
+	check_equal(totals(a).peers, 1);
+}
+
 API_TEST(objects, a_refused_name_changes_nothing)
 {
 	struct node *a = NODE(), *b = NODE(.stage = STAGE_BOUND);
@@ -183,7 +197,6 @@ API_TEST(objects, a_refused_name_changes_nothing)
 	node_enable(b);
 	check(!memcmp(&before, &b->name, size));
 	passes(a, b, SMALL);
-	allow_warnings();
 }
 
 /* A send after the goodbye is for the successor, even if the old link has yet to close. */
@@ -218,6 +231,15 @@ API_TEST(objects, over_ipv6)
 	check_equal(a->name_size, sizeof(a->name.in6));
 	all_pass(a, b);
 	all_pass(b, b);
+}
+
+API_TEST(objects, print_as_their_address)
+{
+	struct fid *ep = &NODE()->ep->fid;
+	char text[64], address[32];
+
+	snprintf(address, sizeof(address), "%p", (void *)ep);
+	check(strstr(fi_tostr_r(text, sizeof(text), ep, FI_TYPE_FID), address));
 }
 
 API_TEST(objects, options)
@@ -262,25 +284,4 @@ API_TEST(objects, default_flags_can_be_read_and_changed)
 	check_equal(control_flags(a, FI_GETOPSFLAG, FI_TRANSMIT), FI_COMPLETION);
 	passes(a, b, SMALL);
 	passes(b, a, SMALL);
-}
-
-TOUR_TEST(objects, closing_discards_what_is_pending)
-{
-	struct node *a = NODE(), *b = NODE(), *c = NODE(.queues_of = a);
-	struct op *unexpected = SEND(b, a, .size = LARGE, .tag = 1);
-	struct op *pending[] = {
-		RECEIVE(a, .size = LARGE, .tag = 2),
-		RECEIVE(a, .size = LARGE, .untagged = true, .flags = FI_MULTI_RECV),
-		SEND(a, b, .size = LARGE, .tag = 3), SEND(a, b, .size = SMALL, .flags = FI_FENCE)
-	};
-
-	await_unexpected(a, 1);
-	await_unexpected(b, 1);
-	node_close_endpoint(a);
-	for (size_t i = 0; i < COUNT_OF(pending); i++)
-		op_abandon(pending[i]);
-	fails(unexpected, FI_ESHUTDOWN, FI_WEFT_CLOSED);
-	fails(RECEIVE(b, .size = LARGE, .tag = 3), FI_ESHUTDOWN, FI_WEFT_CLOSED);
-	all_pass(b, c);
-	allow_warnings();
 }

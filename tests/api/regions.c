@@ -67,7 +67,7 @@ API_TEST(regions, each_call_registers_and_a_key_is_taken_once)
 	must(fi_mr_regv(b->domain, &iov, 1, REMOTE_ACCESS, 0, region->key, 0, &mr, NULL));
 	check_equal(fi_mr_regattr(b->domain, &attr, 0, &twin), -FI_ENOKEY);
 	write_and_read(a, region, 0);
-	settle(); /* until b has heard that the read is over, closing costs the connection */
+	await(!totals(b).pending_ops);
 	must(fi_close(&mr->fid));
 	fails(READ(a, region, .size = 1), FI_ENOKEY, FI_WEFT_BAD_KEY);
 
@@ -169,10 +169,13 @@ API_TEST(regions, serve_every_endpoint_of_their_domain_and_no_other)
 }
 
 /* The target may learn that a read is over before the reader's last word has reached it. */
-TOUR_TEST(regions, closing_one_right_after_a_read_keeps_the_connection)
+API_TEST(regions, closing_one_right_after_a_read_keeps_the_connection)
 {
-	struct node *b = NODE(), *a = NODE();
+	struct node *a, *b;
 
+	/* The close waits only a few milliseconds, which a busy machine can exceed. */
+	needs(BACKEND_SIMULATED);
+	b = NODE(), a = NODE();
 	for (int turn = 0; turn < 5; turn++) {
 		struct region *region = region_open(b, LARGE, FI_REMOTE_READ);
 		unsigned pattern = region_fill(region);

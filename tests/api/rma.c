@@ -2,7 +2,6 @@
 #include "harness/test.h"
 
 #define OFFSET 13
-#define WIDE_DATA 0x8123456789abcdef
 
 /* Waits for the write, which must have changed its own bytes of a blank region, and no others. */
 static void check_written(struct op *write, const struct region *region)
@@ -33,7 +32,7 @@ TOUR_TEST(rma, at_all_sizes)
 {
 	struct node *a = NODE();
 
-	move_all_sizes(a, NODE(.aloof = true));
+	move_all_sizes(a, NODE(.empty_av = true));
 }
 
 API_TEST(rma, to_oneself_and_by_copied_frames)

@@ -14,7 +14,7 @@ static fi_addr_t source_of(struct node *from, struct node *to, size_t size)
 
 TOUR_TEST(sources, a_sender_need_not_be_inserted)
 {
-	struct node *a = NODE(), *b = NODE(.aloof = true);
+	struct node *a = NODE(), *b = NODE(.empty_av = true);
 
 	all_pass(a, b);
 	check_equal(source_of(a, b, SMALL), FI_ADDR_NOTAVAIL);
@@ -28,7 +28,7 @@ TOUR_TEST(sources, a_sender_need_not_be_inserted)
 
 API_TEST(sources, a_sender_inserted_after_its_messages_came)
 {
-	struct node *a = NODE(), *b = NODE(.aloof = true), *c = NODE();
+	struct node *a = NODE(), *b = NODE(.empty_av = true), *c = NODE();
 	struct op *other = SEND(c, b, .size = SMALL), *sends[PROTOCOLS];
 
 	await_unexpected(b, 1);
@@ -58,7 +58,7 @@ static void check_stranger(const struct completion *result, const struct node *s
 
 TOUR_TEST(sources, a_stranger_is_an_error_that_holds_its_address)
 {
-	struct node *a = NODE(), *b = NODE(.aloof = true, .caps = FI_SOURCE_ERR);
+	struct node *a = NODE(), *b = NODE(.empty_av = true, .caps = FI_SOURCE_ERR);
 	const struct completion *result = NULL;
 
 	for (size_t i = 0; i < PROTOCOLS; i++) {
@@ -80,7 +80,7 @@ TOUR_TEST(sources, a_stranger_is_an_error_that_holds_its_address)
 
 API_TEST(sources, a_stranger_is_an_error_in_a_peek_and_a_write_too)
 {
-	struct node *a = NODE(), *b = NODE(.aloof = true, .caps = FI_SOURCE_ERR);
+	struct node *a = NODE(), *b = NODE(.empty_av = true, .caps = FI_SOURCE_ERR);
 	struct region *region = region_open(b, LARGE, FI_REMOTE_WRITE);
 	struct op *send, *peek;
 
@@ -105,7 +105,7 @@ API_TEST(sources, a_stranger_is_an_error_in_a_peek_and_a_write_too)
 
 API_TEST(sources, a_user_id_given_at_insertion)
 {
-	struct node *a = NODE(), *b = NODE(.aloof = true, .caps = FI_AV_USER_ID), *c = NODE();
+	struct node *a = NODE(), *b = NODE(.empty_av = true, .caps = FI_AV_USER_ID), *c = NODE();
 	fi_addr_t *address = &b->addresses[a->index];
 
 	*address = USER_ID;

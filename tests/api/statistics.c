@@ -54,7 +54,7 @@ API_TEST(statistics, gauges_tell_the_present_state)
 
 API_TEST(statistics, totals_outlive_the_peer)
 {
-	struct node *a = NODE(), *b = NODE(.aloof = true);
+	struct node *a = NODE(), *b = NODE(.empty_av = true);
 
 	passes(a, b, SMALL);
 	node_close_endpoint(a);

@@ -137,12 +137,14 @@ static void claim_messages(size_t index)
 {
 	for (size_t round = 0; round < ROUNDS; round++) {
 		size_t number = index * ROUNDS + round;
+		uint64_t deadline = backend_now() + PATIENCE;
 		struct request request = { 0 };
 		struct iovec iov = { &number, sizeof(number) };
 		struct fi_msg_tagged msg = { &iov, NULL, 1, FI_ADDR_UNSPEC, .context = &request };
 
 		must(fi_tinject(near->ep, &number, sizeof(number), address_of(near, far), 0));
 		for (unsigned rounds = 0;; backend_idle(++rounds)) {
+			check(backend_now() < deadline);
 			must(fi_trecvmsg(far->ep, &msg, FI_PEEK | FI_CLAIM));
 			if (!complete(&request))
 				break;
@@ -222,13 +224,15 @@ static void use_a_region(struct fid_ep *ep, uint64_t key, size_t size)
 	struct fid_mr *mr;
 
 	must(fi_mr_reg(far->domain, target, size, REMOTE_ACCESS, 0, key, 0, &mr, NULL));
-	pattern_fill(local, size, pattern, 0);
-	must(fi_write(ep, local, size, NULL, address_of(near, far), 0, key, &request));
-	must(complete(&request));
-	memset(local, BLANK, size);
+	pattern_fill(target, size, pattern, 0);
 	must(fi_read(ep, local, size, NULL, address_of(near, far), 0, key, &request));
 	must(complete(&request));
 	check(pattern_matches(local, size, pattern, 0));
+	/* The write comes last, so that the target has heard that the read is over. */
+	pattern_fill(local, size, pattern, 1);
+	must(fi_write(ep, local, size, NULL, address_of(near, far), 0, key, &request));
+	must(complete(&request));
+	check(pattern_matches(target, size, pattern, 1));
 	must(fi_close(&mr->fid));
 	guarded_free(target, size);
 	guarded_free(local, size);
@@ -283,7 +287,7 @@ static bool is_asleep(const struct worker *worker)
 	return strstr(line, ") S ");
 }
 
-/* A worker also sleeps for a moment on a lock, but not while all the others do. */
+/* One that sleeps on the domain's lock is inside its call too, and must be woken like the rest. */
 static void start_sleepers(void (*work)(size_t index))
 {
 	start_workers(work);

@@ -3,8 +3,6 @@
 
 #include "harness/test.h"
 
-#define SHORT_MS 20
-
 static const enum fi_wait_obj kinds[] = { FI_WAIT_UNSPEC, FI_WAIT_FD, FI_WAIT_YIELD };
 static char memory[2][LARGE];
 
@@ -16,13 +14,6 @@ static void start_message(struct node *from, struct node *to, size_t size, size_
 }
 
 #define SENDER() NODE(.selective = true, .unpolled = true)
-
-#define times_out(call, error)                                          \
-	do {                                                            \
-		uint64_t start = backend_now();                         \
-		check_equal(call, error);                               \
-		check(backend_now() - start >= SHORT_MS * MILLISECOND); \
-	} while (0)
 
 TOUR_TEST(waiting, sread_returns_an_entry_an_error_or_nothing)
 {

@@ -1,9 +1,10 @@
-/* node, service, FI_SOURCE and the addresses in hints. Nothing is dialed, and no name looked up. */
+/* node, service, FI_SOURCE and the addresses in hints. Nothing is dialed. */
 #include <arpa/inet.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "../api/harness/loopback.h"
 #include "query.h"
 #include "util/list.h"
 
@@ -72,20 +73,9 @@ Test(addresses, ipv4)
 	expect_ends(query_at(TEST_API, "127.0.0.1", "1", FI_SOURCE), "127.0.0.1 1", "none");
 }
 
-static bool host_has_ipv6(void)
-{
-	struct sockaddr_in6 loopback = { .sin6_family = AF_INET6, .sin6_addr = in6addr_loopback };
-	int fd = socket(AF_INET6, SOCK_STREAM, 0);
-	bool bound = fd >= 0 && !bind(fd, (struct sockaddr *)&loopback, sizeof(loopback));
-
-	if (fd >= 0)
-		close(fd);
-	return bound;
-}
-
 Test(addresses, ipv6)
 {
-	if (!host_has_ipv6())
+	if (!has_ipv6_loopback())
 		cr_skip_test("this host has no IPv6 on loopback");
 	expect_ends(query_at(TEST_API, "::1", "7471", FI_SOURCE), "::1 7471", "none");
 	expect_ends(query_at(TEST_API, "::1", "7471", 0), "::1 0", "::1 7471");

@@ -117,6 +117,7 @@ static void expect_served(const struct consumer *consumer)
 	EXPECT(domain->max_ep_tx_ctx == 1 && domain->max_ep_stx_ctx == 0);
 	/* Open MPI loses a bit of its communicator ids for each leading zero. */
 	EXPECT(offers->ep_attr->mem_tag_format >> 63);
+	/* The NCCL plug-in has the least room for a name. */
 	EXPECT(offers->src_addrlen <= 56);
 	EXPECT(!offers->nic || (offers->nic->bus_attr && offers->nic->link_attr));
 }
@@ -156,8 +157,10 @@ Test(consumers, each_is_served)
 	for (size_t i = 0; i < weft_count(consumers); i++)
 		expect_served(&consumers[i]);
 	expect_mpich_served();
+}
 
-	/* A server of theirs binds a chosen address. */
+Test(consumers, a_server_binds_the_address_that_it_chose)
+{
 	cr_assert_eq(query_at(TEST_API, local_address(), "7471", FI_SOURCE), 0);
 	cr_expect_eq(offers->addr_format, FI_SOCKADDR_IN);
 }

@@ -9,12 +9,6 @@
 
 TestSuite(hints, .init = query_init, .fini = query_fini);
 
-#define EXPECT_REFUSED(member, value)                                                    \
-	do {                                                                             \
-		hints->member = (value);                                                 \
-		cr_expect_eq(query(), -FI_ENODATA, #member " = " #value " was offered"); \
-	} while (0)
-
 #define EXPECT_GRANTED(member, value)                                                       \
 	do {                                                                                \
 		hints->member = (value);                                                    \
@@ -103,6 +97,7 @@ Test(hints, choices_come_back_unchanged)
 	EXPECT_GRANTED(rx_attr->size, 100000);
 	EXPECT_GRANTED(ep_attr->protocol, FI_PROTO_WEFT);
 	EXPECT_GRANTED(ep_attr->max_msg_size, SIZE_MAX);
+	EXPECT_GRANTED(rx_attr->total_buffered_recv, 1 << 20);
 }
 
 static uint64_t caps_for(uint64_t asked)
@@ -124,7 +119,16 @@ Test(hints, only_what_is_asked_for_or_implied_is_granted)
 		     FI_TAGGED | FI_RECV | FI_SOURCE | FI_SOURCE_ERR);
 	cr_expect_not(caps_for(0) & (FI_SOURCE_ERR | FI_AV_USER_ID));
 
-	/* An order that holds work back is not given unasked. */
+	/* A context has a part of its endpoint's transfers. */
+	hints->caps = FI_MSG;
+	EXPECT_REFUSED(tx_attr->caps, FI_RMA);
+	hints->caps = FI_MSG;
+	EXPECT_REFUSED(rx_attr->caps, FI_TAGGED | FI_RECV);
+}
+
+Test(hints, an_order_that_holds_work_back_is_not_given_unasked)
+{
+	cr_assert_eq(query(), 0);
 	cr_expect_eq(offers->tx_attr->msg_order & (FI_ORDER_SAS | FI_ORDER_SAW), FI_ORDER_SAS);
 	hints->tx_attr->msg_order = FI_ORDER_SAW;
 	cr_assert_eq(query(), 0);
@@ -132,12 +136,18 @@ Test(hints, only_what_is_asked_for_or_implied_is_granted)
 
 	cr_assert_eq(query_without_hints(TEST_API), 0);
 	cr_expect_not(offers->tx_attr->msg_order & (FI_ORDER_RAS | FI_ORDER_WAS));
+}
 
+Test(hints, a_tag_format_is_widened_to_64_bits)
+{
 	hints->ep_attr->mem_tag_format = 0x30ff;
 	cr_assert_eq(query(), 0);
 	cr_expect_eq(offers->ep_attr->mem_tag_format, 0xfffffffffffff0ff);
+}
 
-	/* Before 1.5, mr_mode was a choice of two. */
+Test(hints, before_version_1_5_there_are_two_modes_and_no_authorization_keys)
+{
+	hints->ep_attr->auth_key_size = hints->domain_attr->auth_key_size = 8;
 	cr_assert_eq(query_at(FI_VERSION(1, 4), NULL, NULL, 0), 0);
 	cr_expect_eq(offers->domain_attr->mr_mode, WEFT_MR_SCALABLE);
 }
@@ -152,79 +162,9 @@ Test(hints, an_offer_is_good_as_a_hint_at_the_librarys_own_version)
 	hints = fi_dupinfo(offers);
 	cr_assert_eq(query_at(fi_version(), NULL, NULL, 0), 0);
 	cr_expect_str_eq(fi_tostr_r(second, sizeof(second), offers, FI_TYPE_INFO), first);
+}
 
-	/* Programs that fill in hints by hand leave parts out. */
-	fi_freeinfo(offers);
+Test(hints, may_leave_every_part_out)
+{
 	cr_assert_eq(fi_getinfo(TEST_API, NULL, NULL, 0, &(struct fi_info){ 0 }, &offers), 0);
-}
-
-/* Open MPI 5 passes the handles of one component to the next. */
-Test(hints, an_open_domain_narrows_the_answer)
-{
-	struct fid_fabric *fabric;
-	struct fid_domain *domain;
-	uint32_t format;
-
-	hints->domain_attr->mr_mode = WEFT_MR_BASIC;
-	cr_assert_eq(query(), 0);
-	format = offers->addr_format;
-	cr_assert_eq(fi_fabric(offers->fabric_attr, &fabric, NULL), 0);
-	cr_assert_eq(fi_domain(fabric, offers, &domain, NULL), 0);
-
-	hints->fabric_attr->fabric = fabric;
-	hints->domain_attr->domain = domain;
-	hints->domain_attr->mr_mode = WEFT_MR_BASIC;
-	cr_assert_eq(query(), 0);
-	cr_expect(offers->fabric_attr->fabric == fabric && offers->domain_attr->domain == domain);
-	cr_expect_eq(offers->addr_format, format);
-	cr_expect_null(offers->next);
-
-	/* Its registration mode is settled. */
-	EXPECT_REFUSED(domain_attr->domain, domain);
-	hints->fabric_attr->name = strdup("another");
-	EXPECT_REFUSED(fabric_attr->fabric, fabric);
-
-	cr_expect_eq(fi_close(&domain->fid), 0);
-	cr_expect_eq(fi_close(&fabric->fid), 0);
-}
-
-static void expect_handles(const struct fid_fabric *fabric, const struct fid_domain *domain)
-{
-	cr_assert_eq(query(), 0);
-	cr_expect_eq(offers->fabric_attr->fabric, fabric);
-	cr_expect_eq(offers->domain_attr->domain, domain);
-	for (const struct fi_info *other = offers->next; other; other = other->next) {
-		if (strcmp(other->fabric_attr->name, offers->fabric_attr->name))
-			cr_expect(!other->fabric_attr->fabric && !other->domain_attr->domain);
-	}
-}
-
-Test(hints, an_offer_refers_to_the_first_open_fabric_and_domain_of_its_name)
-{
-	struct fid_fabric *fabrics[2];
-	struct fid_domain *domains[2];
-
-	expect_handles(NULL, NULL);
-	for (size_t i = 0; i < 2; i++)
-		cr_assert_eq(fi_fabric(offers->fabric_attr, &fabrics[i], NULL), 0);
-	expect_handles(fabrics[0], NULL);
-	for (size_t i = 0; i < 2; i++)
-		cr_assert_eq(fi_domain(fabrics[i], offers, &domains[i], NULL), 0);
-	expect_handles(fabrics[0], domains[0]);
-
-	hints->fabric_attr->fabric = fabrics[1];
-	expect_handles(fabrics[1], domains[1]);
-	/* A domain that addresses its regions otherwise is not what this offer describes. */
-	hints->domain_attr->mr_mode = WEFT_MR_BASIC;
-	expect_handles(fabrics[0], NULL);
-
-	cr_assert_eq(fi_close(&domains[0]->fid), 0);
-	cr_assert_eq(fi_close(&fabrics[0]->fid), 0);
-	expect_handles(fabrics[1], domains[1]);
-	cr_assert_eq(fi_close(&domains[1]->fid), 0);
-	cr_assert_eq(fi_close(&fabrics[1]->fid), 0);
-	expect_handles(NULL, NULL);
-	/* An earlier offer, used as hints, may still carry them. */
-	EXPECT_REFUSED(domain_attr->domain, domains[1]);
-	EXPECT_REFUSED(fabric_attr->fabric, fabrics[1]);
 }

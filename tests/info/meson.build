@@ -4,10 +4,10 @@ info_environment = {
   'FI_HMEM_DISABLE_P2P': '1',
 }
 
-criterion = dependency('criterion', required: get_option('tests'))
 if criterion.found()
   getinfo_test = executable('getinfo_test',
-                            'addresses.c', 'consumers.c', 'hints.c', 'names.c', 'query.c',
+                            'addresses.c', 'consumers.c', 'handles.c', 'hints.c', 'names.c',
+                            'query.c',
                             include_directories: weft_include,
                             dependencies: [criterion, libfabric])
   test('getinfo', getinfo_test, args: ['--jobs', '4'], env: info_environment,

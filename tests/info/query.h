@@ -28,4 +28,10 @@ int query_at(uint32_t version, const char *node, const char *service, uint64_t f
 int query(void);
 int query_without_hints(uint32_t version);
 
+#define EXPECT_REFUSED(member, value)                                                    \
+	do {                                                                             \
+		hints->member = (value);                                                 \
+		cr_expect_eq(query(), -FI_ENODATA, #member " = " #value " was offered"); \
+	} while (0)
+
 #endif

@@ -144,7 +144,7 @@ void node_remove(struct node *node, const struct node *peer)
 
 static void introduce(struct node *node, const struct node *peer)
 {
-	if (node->av && !node->options.aloof && peer->name_size &&
+	if (node->av && !node->options.empty_av && peer->name_size &&
 	    address_of(node, peer) == FI_ADDR_NOTAVAIL)
 		node_insert(node, peer);
 }

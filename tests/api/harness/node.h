@@ -47,7 +47,7 @@ struct options {
 	struct fi_av_attr av;
 	struct fi_cq_attr cq; /* the format is FI_CQ_FORMAT_TAGGED unless given */
 	bool selective;
-	bool aloof;             /* the address vector stays empty */
+	bool empty_av;          /* the address vector stays empty */
 	bool unpolled;          /* the test reads the completion queue itself */
 	struct node *domain_of; /* shares that node's domain */
 	struct node *queues_of; /* shares its domain, address vector and completion queue */
@@ -75,7 +75,7 @@ struct node *node_open(const struct options *options);
 void node_open_queues(struct node *node);
 void node_open_endpoint(struct node *node);
 void node_bind(struct node *node);
-/* Also puts the node into all address vectors, and all nodes into its own, but for aloof ones. */
+/* Also puts the node into all address vectors, and all nodes into its own, but for empty_av. */
 void node_enable(struct node *node);
 void node_close_endpoint(struct node *node);
 /* A new endpoint, on the address of the closed one. */

@@ -39,14 +39,18 @@ size_t next_size(size_t size)
 	return size < huge_size() ? huge_size() : NO_MORE_SIZES;
 }
 
+unsigned draw(unsigned limit)
+{
+	static uint64_t state = 1;
+
+	state = state * 6364136223846793005ULL + 1442695040888963407ULL;
+	return (unsigned)(state >> 33) % limit;
+}
+
 static void make_noise(void)
 {
-	uint64_t state = 1;
-
-	for (size_t i = 0; i < PERIOD; i++) {
-		state = state * 6364136223846793005ULL + 1442695040888963407ULL;
-		noise[i] = (uint8_t)((state >> 40) % BLANK);
-	}
+	for (size_t i = 0; i < PERIOD; i++)
+		noise[i] = (uint8_t)draw(BLANK);
 }
 
 unsigned pattern_new(void)

@@ -21,8 +21,14 @@ size_t next_size(size_t size);
 /* Several of the chunks in which a large transfer moves. */
 size_t huge_size(void);
 
+/* CQ data that needs all 64 bits. */
+#define WIDE_DATA 0x8123456789abcdef
+
 /* No pattern holds this byte. */
 #define BLANK 0xee
+
+/* A number below limit, from a sequence that is the same in each run. For one thread at a time. */
+unsigned draw(unsigned limit);
 
 unsigned pattern_new(void);
 void pattern_fill(void *memory, size_t size, unsigned pattern, size_t offset);

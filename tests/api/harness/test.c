@@ -2,21 +2,21 @@
 
 #include <setjmp.h>
 
-static struct stop *first_stop, **next_stop = &first_stop;
+static struct tour_entry *first_entry, **next_entry = &first_entry;
 
 static bool warnings_allowed;
 static jmp_buf skipping;
 static const char *lacking;
 
-void tour_add(struct stop *stop)
+void tour_add(struct tour_entry *entry)
 {
-	*next_stop = stop;
-	next_stop = &stop->next;
+	*next_entry = entry;
+	next_entry = &entry->next;
 }
 
-const struct stop *tour_first(void)
+const struct tour_entry *tour_first(void)
 {
-	return first_stop;
+	return first_entry;
 }
 
 void allow_warnings(void)
