@@ -79,9 +79,12 @@ static int weft_conn_blame(const struct weft_conn *conn, enum fi_weft_cause reas
 
 static struct weft_verdict weft_conn_wait(struct weft_conn *conn, uint64_t now, int cause)
 {
-	uint64_t backoff = conn->attempts ? WEFT_MS << weft_min(conn->attempts - 1, 8U) : 0;
+	uint64_t backoff;
 
-	/* Only a link that had served is replaced at once. */
+	/* Only a link that had served, or lasted, is replaced at once. */
+	if (conn->state == WEFT_CONN_UP && now - conn->since >= WEFT_BACKOFF_MAX)
+		conn->attempts = 0;
+	backoff = conn->attempts ? WEFT_MS << weft_min(conn->attempts - 1, 8U) : 0;
 	if (conn->state != WEFT_CONN_UP)
 		backoff = weft_max(backoff, WEFT_MS);
 	conn->attempts++;

@@ -81,12 +81,18 @@ void weft_conn_goodbye(struct weft_conn *conn, const struct weft_conn_input *inp
 struct weft_verdict weft_conn_give_up(struct weft_conn *conn, const struct weft_conn_input *input,
 				      int cause);
 
+/* A sign of life that is no progress: its packet may yet be refused, and replayed. */
+static inline void weft_conn_alive(struct weft_conn *conn, uint64_t now)
+{
+	conn->heard = now;
+	conn->cause = 0;
+}
+
 /* The peer has acknowledged progress. */
 static inline void weft_conn_heard(struct weft_conn *conn, uint64_t now)
 {
-	conn->heard = now;
+	weft_conn_alive(conn, now);
 	conn->attempts = 0;
-	conn->cause = 0;
 }
 
 #endif

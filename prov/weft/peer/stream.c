@@ -226,8 +226,10 @@ bool weft_stream_hear(struct weft_peer *peer, const struct weft_packet_header *h
 	if (weft_unlikely(gained > stream->sent - stream->acked ||
 			  header->credit > WEFT_CREDIT_NONE))
 		return false;
-	if (gained || !stream->oldest)
+	if (gained)
 		weft_conn_heard(&peer->conn, peer->hub->now);
+	else if (!stream->oldest)
+		weft_conn_alive(&peer->conn, peer->hub->now);
 	else
 		peer->conn.stirred = true;
 	if (gained)
