@@ -1,5 +1,8 @@
 /* Who counts as dead and who does not, and what the living are told. */
+#include <string.h>
+
 #include "cases/cases.h"
+#include "wire/packet.h"
 
 static bool all_have_ended(void)
 {
@@ -103,6 +106,34 @@ static bool flapping_link(unsigned round)
 	return false;
 }
 
+/* The first site's frames are all of no type, behind a sound header. */
+static struct sim_message *spoil_frames(struct sim_end *from, struct sim_message *message)
+{
+	uint8_t packet[WEFT_PACKET_HEADER + 1] = { 0 };
+
+	if (from->process != oracle.sites[0].actor->process || message->kind != SIM_DATA ||
+	    message->length == WEFT_PACKET_HEADER)
+		return message;
+	memcpy(packet, message->data, WEFT_PACKET_HEADER);
+	return sim_message_edit(message, packet, sizeof(packet));
+}
+
+/* Each replay brings the bad frame again. The receiver has work pending, so it redials too. */
+static bool bad_frame_backs_off(unsigned round)
+{
+	struct actor *sender = script_start(0), *receiver = script_start(1);
+
+	op_send(receiver, sender->site, LARGE, 0, 0);
+	oracle_run(MOMENT);
+	sim_core.tamper = spoil_frames;
+	op_send(sender, receiver->site, SMALL, 0, 0);
+	oracle_run(MOMENT);
+	expect(sim_core.newest->number > 2 && sim_core.newest->number < 30);
+	oracle_run(5 * WEFT_SECOND);
+	expect(sim_core.newest->number < 100);
+	return false;
+}
+
 /* A send completes, and then the wire loses it and falls silent for longer than the deadline. */
 static void lose_a_completed_send(struct actor *sender, struct actor *receiver)
 {
@@ -156,13 +187,9 @@ static bool held_frames_leave(unsigned round)
 }
 
 const struct sim_case life_cases[] = {
-	{ CASE(killed_at_any_step), .sites = 3 },
-	{ CASE(silent_death), .sites = 2 },
-	{ CASE(long_pause), .sites = 2 },
-	{ CASE(nearly_too_long), .sites = 2 },
-	{ CASE(flapping_link), .sites = 2 },
-	{ CASE(no_silent_gap), .sites = 2 },
-	{ CASE(gap_is_not_inherited), .sites = 2 },
-	{ CASE(held_frames_leave), .sites = 2 },
-	{ 0 },
+	{ CASE(killed_at_any_step), .sites = 3 }, { CASE(silent_death), .sites = 2 },
+	{ CASE(long_pause), .sites = 2 },         { CASE(nearly_too_long), .sites = 2 },
+	{ CASE(flapping_link), .sites = 2 },      { CASE(bad_frame_backs_off), .sites = 2 },
+	{ CASE(no_silent_gap), .sites = 2 },      { CASE(gap_is_not_inherited), .sites = 2 },
+	{ CASE(held_frames_leave), .sites = 2 },  { 0 },
 };
