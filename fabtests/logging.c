@@ -7,9 +7,7 @@ static void run_healthily(void)
 {
 	start_pair(&local, &remote, &(struct node_options){ .window = true });
 	/* Dials must not cross: the core complains if the loser hangs up before its hello. */
-	post(local, SEND, remote, 1, .size = 8);
-	post(remote, RECEIVE, local, 1, .size = 8);
-	finish_both(local, remote);
+	make_contact(local, remote);
 	exchange(local, remote, SIZE_COUNT, ALL_SIZES);
 	post(local, WRITE, remote, WINDOW_SLOTS, .size = LARGE);
 	post(local, FETCH_ADD, remote, 3);

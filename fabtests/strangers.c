@@ -37,7 +37,8 @@ static struct actor *server, *friend;
 static void begin(void)
 {
 	start_pair(&server, &friend, NULL);
-	exchange(server, friend, 1, 8);
+	make_contact(server, friend);
+	expect_drained(server);
 }
 
 /* The old connection is untouched, and a new one can be made. */
@@ -234,13 +235,13 @@ static void check_unharmed_by(const int *connections, size_t count, unsigned des
 	for (size_t i = 0; i < count; i++)
 		close(connections[i]);
 	await_backlog();
-	/* Among the stalled, the net core forgets any number, and tcp from libfabric 1.18 on one.
-	 */
 	if (!strcmp(core_name(), "net")) {
 		note("not checked on this core: that stalled dials are let go");
 		return;
 	}
-	descriptors += fi_version() >= FI_VERSION(1, 18);
+	/* From libfabric 1.18 on, tcp forgets a dial that stalls right after its own header. */
+	if (fi_version() >= FI_VERSION(1, 18))
+		descriptors++;
 	/* One more is the newcomer's. */
 	eventually(usage_of(server->process).descriptors <= descriptors + 1);
 }
@@ -278,10 +279,12 @@ static void half_a_dial(void)
 	begin();
 	size = overhear_stream(dial, sizeof(dial));
 	descriptors = usage_of(server->process).descriptors;
+	/* So that each of these has ended, and is not stalled, when the server first looks. */
+	actor_stop(server);
 	for (size_t part = 0; part < size; part++)
 		close(say(dial, part));
-	nap(0.1);
-	/* The first count may include the loser of the crossed dials with the friend. */
+	actor_continue(server);
+	await_backlog();
 	eventually(usage_of(server->process).descriptors <= descriptors);
 	for (size_t part = 1; part < size; part++)
 		stalled[part] = say(dial, part);

@@ -142,6 +142,13 @@ void finish_both(struct actor *first, struct actor *second)
 	actor_await(second);
 }
 
+void make_contact(struct actor *dialer, struct actor *listener)
+{
+	post(dialer, SEND, listener, 1, .size = 8);
+	post(listener, RECEIVE, dialer, 1, .size = 8);
+	finish_both(dialer, listener);
+}
+
 void exchange(struct actor *first, struct actor *second, unsigned count, size_t size)
 {
 	post(first, SEND, second, count, .size = size);

@@ -41,6 +41,8 @@ void post_batch(struct actor *actor, const struct batch *batch);
 void finish(struct actor *actor);
 /* Has both finish, and waits for them. */
 void finish_both(struct actor *first, struct actor *second);
+/* One message, which makes a connection without crossed dials; waits until it has arrived. */
+void make_contact(struct actor *dialer, struct actor *listener);
 /* Messages in both directions; waits until all have arrived. */
 void exchange(struct actor *first, struct actor *second, unsigned count, size_t size);
 /* Kills the actor's process once the steps before it have run. */
