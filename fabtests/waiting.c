@@ -2,6 +2,8 @@
 #include "harness/script.h"
 
 #define IDLE_SECONDS 2.0
+#define IDLE_SHARE 0.01
+#define IDLE_ATTEMPTS 5
 
 static void bounce(struct node *node, void *argument)
 {
@@ -29,21 +31,30 @@ static void ping_pong(struct actor **pair, unsigned count, size_t size)
 	finish_both(pair[0], pair[1]);
 }
 
+static double processor_share(const struct actor *actor)
+{
+	double before = usage_of(actor->process).processor;
+
+	nap(IDLE_SECONDS);
+	return (usage_of(actor->process).processor - before) / IDLE_SECONDS;
+}
+
 /* Guards against a wake-up signal that stays set after the first message. */
 static void measure_idle_wait(struct actor *sleeper, struct actor *waker)
 {
-	double before, share;
+	double share = 1;
 
 	expect_drained(sleeper);
 	expect_drained(waker);
 	post(sleeper, RECEIVE, waker, 1, .size = 8);
 	finish(sleeper);
 	nap(0.2);
-	before = usage_of(sleeper->process).processor;
-	nap(IDLE_SECONDS);
-	share = (usage_of(sleeper->process).processor - before) / IDLE_SECONDS;
-	note("an idle wait took %.3f%% of a core", 100 * share);
-	require_that(share < 0.01);
+	/* A guest's process is charged for time that the host takes away, but not every time. */
+	for (unsigned attempt = 0; attempt < IDLE_ATTEMPTS && share >= IDLE_SHARE; attempt++) {
+		share = processor_share(sleeper);
+		note("an idle wait took %.3f%% of a core", 100 * share);
+	}
+	require_that(share < IDLE_SHARE);
 	post(waker, SEND, sleeper, 1, .size = 8);
 	finish_both(sleeper, waker);
 }
