@@ -79,7 +79,7 @@ static void with_our_large_sends_unmatched(void)
 {
 	begin(true);
 	post(survivor, SEND, victim, 3, .size = LARGE);
-	eventually(counters(victim).unexpected_depth == 3);
+	await_unexpected(victim, 3);
 	kill_victim();
 	end(3);
 }
@@ -90,7 +90,7 @@ static void with_its_large_sends_unmatched(void)
 	begin(true);
 	post(victim, SEND, survivor, 2, .size = LARGE);
 	post(victim, SEND, survivor, 2, .size = 8);
-	eventually(counters(survivor).unexpected_depth == 4);
+	await_unexpected(survivor, 4);
 	kill_victim();
 	post(survivor, RECEIVE, victim, 2, .size = LARGE);
 	post(survivor, RECEIVE, victim, 2, .size = 8);
@@ -138,7 +138,7 @@ static void interrupt_transfers(struct actor *sender, struct actor *receiver)
 
 	/* A device serves reads for a stopped process, perhaps all of them; so one is kept back. */
 	post(sender, SEND, receiver, TRANSFERS + 1, .size = size);
-	eventually(counters(receiver).unexpected_depth == TRANSFERS + 1);
+	await_unexpected(receiver, TRANSFERS + 1);
 	begin_transfers(sender, receiver, size);
 	kill_victim();
 	if (sender == survivor)
@@ -174,7 +174,7 @@ static void while_its_child_lives(void)
 {
 	begin(true);
 	post(survivor, SEND, victim, 1, .size = LARGE);
-	eventually(counters(victim).unexpected_depth == 1);
+	await_unexpected(victim, 1);
 	leave_orphan(victim, run_a_program);
 	kill_victim();
 	end(1);

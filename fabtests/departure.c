@@ -140,7 +140,7 @@ static void close_in_the_middle_of_a_read(void)
 
 		introduce(sender, receiver);
 		post(sender, SEND, receiver, count, .size = size);
-		eventually(counters(receiver).unexpected_depth == count);
+		await_unexpected(receiver, count);
 		post(receiver, RECEIVE, sender, count, .size = size);
 		actor_order(receiver, stop_sender_at_first_bytes, &sender->process, sizeof(pid_t));
 		watch(receiver, 0.02);

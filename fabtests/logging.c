@@ -64,7 +64,7 @@ static void a_lost_peer_comes_with_its_history(void)
 	start_pair(&local, &remote, NULL);
 	port = address_port(&remote->address);
 	post(local, SEND, remote, 1, .size = LARGE);
-	eventually(counters(remote).unexpected_depth == 1);
+	await_unexpected(remote, 1);
 	actor_kill(remote);
 	expect_failures(local, remote, 1, FI_ECONNREFUSED);
 	require_that(actor_logged(local, PROVIDER_LINE ".*gave up.*:%u.*refused", port) == 1);

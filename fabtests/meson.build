@@ -1,8 +1,8 @@
 harness = static_library('harness',
-                         'harness/actor.c', 'harness/breaker.c', 'harness/check.c',
-                         'harness/completion.c', 'harness/node.c', 'harness/payload.c',
-                         'harness/script.c', 'harness/sockets.c', 'harness/suite.c',
-                         'harness/traffic.c', 'harness/usage.c',
+                         'harness/actor.c', 'harness/bare.c', 'harness/breaker.c',
+                         'harness/check.c', 'harness/completion.c', 'harness/node.c',
+                         'harness/payload.c', 'harness/script.c', 'harness/sockets.c',
+                         'harness/suite.c', 'harness/traffic.c', 'harness/usage.c',
                          include_directories: public_include,
                          dependencies: libfabric)
 fabtests_harness = declare_dependency(link_with: harness,

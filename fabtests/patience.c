@@ -32,7 +32,7 @@ static void suspension_counts_towards_no_deadline(void)
 {
 	begin_with_deadline();
 	post(waiter, SEND, absent, 2, .size = LARGE);
-	eventually(counters(absent).unexpected_depth == 2);
+	await_unexpected(absent, 2);
 	actor_stop(absent);
 	actor_stop(waiter);
 	nap(3 * DEADLINE);

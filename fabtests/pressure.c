@@ -9,11 +9,6 @@
 #define OWN_PART (64 * KIB)
 #define TILES 1077
 
-static void await_unexpected(struct actor *receiver, size_t depth)
-{
-	eventually(counters(receiver).unexpected_depth == depth);
-}
-
 static void flood_stays_within_the_budget(void)
 {
 	/* A sender's window of 4 MiB is on its way when the budget runs out. */

@@ -5,33 +5,14 @@
 #include <string.h>
 #include <unistd.h>
 
-#include <rdma/fi_cm.h>
 #include <rdma/fi_endpoint.h>
 
+#include "harness/bare.h"
 #include "harness/script.h"
 
 /* Every version of the protocol begins its hello with four bytes of magic and then its number. */
 #define VERSION_OFFSET 4
-#define HELLO_LIMIT 256
 
-/* A bare MSG endpoint's owner, which can take a dial and make one. */
-struct bare {
-	struct fi_info *info;
-	struct fid_fabric *fabric;
-	struct fid_eq *eq;
-	struct fid_pep *listener;
-	struct fid_domain *domain;
-	struct fid_cq *cq;
-	fid_t request;
-};
-
-struct hello {
-	union address address;
-	size_t size;
-	uint8_t bytes[HELLO_LIMIT];
-};
-
-static struct bare bare;
 static struct actor *server, *friend;
 
 static void begin(void)
@@ -50,88 +31,6 @@ static void check_unharmed(void)
 	exchange(newcomer, server, 5, ALL_SIZES);
 	exchange(server, friend, 5, ALL_SIZES);
 	require_that(counters(server).breaks == 0 && counters(server).connections == 2);
-}
-
-static void bare_listen(struct node *node, void *address)
-{
-	struct fi_eq_attr eq_attr = { .wait_obj = FI_WAIT_UNSPEC };
-	struct fi_cq_attr cq_attr = { .format = FI_CQ_FORMAT_MSG };
-	struct fi_info *hints = fi_allocinfo();
-
-	require_that(hints);
-	hints->caps = FI_MSG;
-	hints->ep_attr->type = FI_EP_MSG;
-	hints->domain_attr->mr_mode =
-		FI_MR_LOCAL | FI_MR_VIRT_ADDR | FI_MR_ALLOCATED | FI_MR_PROV_KEY;
-	bare.info = node_discover(hints, core_name(), address);
-	must(fi_fabric(bare.info->fabric_attr, &bare.fabric, NULL));
-	must(fi_eq_open(bare.fabric, &eq_attr, &bare.eq, NULL));
-	must(fi_domain(bare.fabric, bare.info, &bare.domain, NULL));
-	must(fi_cq_open(bare.domain, &cq_attr, &bare.cq, NULL));
-	must(fi_passive_ep(bare.fabric, bare.info, &bare.listener, NULL));
-	must(fi_pep_bind(bare.listener, &bare.eq->fid, 0));
-	must(fi_listen(bare.listener));
-}
-
-/* Waits for a dial or a rejection, and returns what it carried. */
-static uint32_t bare_await(struct hello *hello)
-{
-	struct fi_eq_err_entry error = { .err_data = hello->bytes, .err_data_size = HELLO_LIMIT };
-	static _Alignas(max_align_t) char space[sizeof(struct fi_eq_cm_entry) + HELLO_LIMIT];
-	struct fi_eq_cm_entry *entry = (void *)space;
-	uint32_t event = 0;
-	ssize_t size;
-
-	eventually((size = fi_eq_read(bare.eq, &event, space, sizeof(space), 0)) != -FI_EAGAIN);
-	if (size == -FI_EAVAIL) {
-		must(fi_eq_readerr(bare.eq, &error, 0));
-		hello->size = error.err_data_size;
-		return 0;
-	}
-	must(size);
-	hello->size = size - sizeof(*entry);
-	memcpy(hello->bytes, entry->data, hello->size);
-	if (event == FI_CONNREQ)
-		bare.request = entry->info->handle;
-	return event;
-}
-
-static void bare_take_dial(struct node *node, void *hello)
-{
-	require_that(bare_await(hello) == FI_CONNREQ);
-}
-
-static void bare_reject(struct node *node, void *argument)
-{
-	const struct hello *hello = argument;
-
-	must(fi_reject(bare.listener, bare.request, hello->bytes, hello->size));
-	/* Some cores send the rejection only as their event queue is read. */
-	fi_eq_read(bare.eq, &(uint32_t){ 0 }, &(struct fi_eq_cm_entry){ 0 },
-		   sizeof(struct fi_eq_cm_entry), FI_PEEK);
-}
-
-/* Dials with the hello, which must be rejected, and returns the rejection in its place. */
-static void bare_dial(struct node *node, void *argument)
-{
-	struct hello *hello = argument;
-	struct fi_info *info = fi_dupinfo(bare.info);
-	struct fid_ep *ep;
-
-	require_that(info);
-	((struct sockaddr_in *)info->src_addr)->sin_port = 0;
-	info->dest_addrlen = address_size(&hello->address);
-	info->dest_addr = malloc(info->dest_addrlen);
-	require_that(info->dest_addr);
-	memcpy(info->dest_addr, &hello->address, info->dest_addrlen);
-	must(fi_endpoint(bare.domain, info, &ep, NULL));
-	must(fi_ep_bind(ep, &bare.eq->fid, 0));
-	must(fi_ep_bind(ep, &bare.cq->fid, FI_TRANSMIT | FI_RECV));
-	must(fi_enable(ep));
-	must(fi_connect(ep, &hello->address, hello->bytes, hello->size));
-	require(bare_await(hello) == 0, "the dial was not rejected");
-	must(fi_close(&ep->fid));
-	fi_freeinfo(info);
 }
 
 /* The stranger comes by a true hello by having a new endpoint dial it. */

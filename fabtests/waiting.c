@@ -62,7 +62,7 @@ static void measure_idle_wait(struct actor *sleeper, struct actor *waker)
 static void wake_for_an_error(struct actor *sleeper, struct actor *victim)
 {
 	post(sleeper, SEND, victim, 1, .size = LARGE);
-	eventually(counters(victim).unexpected_depth == 1);
+	await_unexpected(victim, 1);
 	actor_kill(victim);
 	expect_failures(sleeper, victim, 1, FI_ECONNREFUSED);
 }

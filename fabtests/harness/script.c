@@ -262,6 +262,11 @@ struct fi_weft_counters counters(struct actor *actor)
 	return peer_counters(actor, NULL);
 }
 
+void await_unexpected(struct actor *actor, size_t depth)
+{
+	eventually(counters(actor).unexpected_depth == depth);
+}
+
 static void reset_step(struct node *node, void *count)
 {
 	*(unsigned *)count = break_connections();

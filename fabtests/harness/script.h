@@ -57,6 +57,8 @@ struct tally settle(struct actor *actor);
 struct tally watch(struct actor *actor, double seconds);
 struct fi_weft_counters counters(struct actor *actor);
 struct fi_weft_counters peer_counters(struct actor *actor, const struct actor *peer);
+/* Waits until the actor holds so many unexpected messages. */
+void await_unexpected(struct actor *actor, size_t depth);
 /* Breaks the actor's connections, and returns how many there were. */
 unsigned reset_connections(struct actor *actor);
 

@@ -91,7 +91,7 @@ static void begin(unsigned own_port, const char *silence_timeout)
 static void cut_during_traffic(void)
 {
 	post(local, SEND, &remote, 2 * TRANSFERS, .size = TRANSFER_SIZE);
-	eventually(counters(local).unexpected_depth == 2 * TRANSFERS);
+	await_unexpected(local, 2 * TRANSFERS);
 	meet();
 	post(local, RECEIVE, &remote, TRANSFERS, .size = TRANSFER_SIZE);
 	wire("cut");
