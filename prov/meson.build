@@ -9,7 +9,7 @@ endif
 
 # The simulator links weft_sources unchanged and brings its own weft_system_sources.
 weft_system_sources = files(
-  'util/os.c', 'weft/link/doorbell.c', 'weft/engine/service.c', 'weft/engine/exit.c',
+  'util/os.c', 'weft/link/doorbell.c', 'weft/engine/service.c',
 )
 weft_sources = files(
   'util/hash.c', 'util/heap.c', 'util/idmap.c', 'util/iov.c', 'util/lock.c',
@@ -29,9 +29,9 @@ weft_sources = files(
   'weft/proto/rendezvous.c', 'weft/proto/rma.c', 'weft/proto/sink.c', 'weft/proto/source.c',
   'weft/proto/small_float.c', 'weft/proto/target.c',
   'weft/engine/close.c', 'weft/engine/dispatch.c', 'weft/engine/domain.c', 'weft/engine/endpoint.c',
-  'weft/engine/match.c', 'weft/engine/posted.c', 'weft/engine/progress.c', 'weft/engine/receive.c',
-  'weft/engine/store.c', 'weft/engine/transmit.c', 'weft/engine/unexpected.c',
-  'weft/engine/withdraw.c',
+  'weft/engine/exit.c', 'weft/engine/match.c', 'weft/engine/posted.c', 'weft/engine/progress.c',
+  'weft/engine/receive.c', 'weft/engine/store.c', 'weft/engine/transmit.c',
+  'weft/engine/unexpected.c', 'weft/engine/withdraw.c',
   'weft/api/atomic.c', 'weft/api/attr.c', 'weft/api/av.c', 'weft/api/av_insert.c',
   'weft/api/counter.c', 'weft/api/cq.c', 'weft/api/domain.c', 'weft/api/ep.c', 'weft/api/ep_bind.c',
   'weft/api/ep_control.c', 'weft/api/ep_name.c', 'weft/api/eq.c', 'weft/api/fabric.c',

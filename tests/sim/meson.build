@@ -1,7 +1,6 @@
 # The provider's own sources, unchanged, on a simulated system and core.
 sim_include = [weft_include, include_directories('.')]
-sim_provider = static_library('provider', weft_sources, '../../prov/weft/engine/exit.c',
-                              include_directories: weft_include,
+sim_provider = static_library('provider', weft_sources, include_directories: weft_include,
                               dependencies: weft_dependencies, pic: false)
 # The fuzzers are guided by the provider's branches alone.
 sim_arguments = cc.get_id() == 'clang' ? ['-fno-sanitize=fuzzer-no-link'] : []

@@ -17,9 +17,9 @@ static uint64_t weft_counter_get(struct fid_cntr *fid, bool errors)
 	weft_domain_enter(counter->waitable.domain);
 	weft_progress(counter->waitable.domain);
 	if (errors)
-		result = counter->seen.errors = counter->counter.errors;
+		counter->seen.errors = result = counter->counter.errors;
 	else
-		result = counter->seen.successes = counter->counter.successes;
+		counter->seen.successes = result = counter->counter.successes;
 	weft_domain_leave(counter->waitable.domain);
 	return result;
 }

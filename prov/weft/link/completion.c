@@ -1,15 +1,10 @@
 #include "link/completion.h"
 
+#include <stdlib.h>
+
 #include <infiniband/verbs.h>
 
-#include "util/os.h"
 #include "wire/packet.h"
-
-struct weft_batch {
-	struct weft_list node;
-	size_t count;
-	struct fi_cq_msg_entry entries[WEFT_COMPLETION_BATCH];
-};
 
 static int weft_failure_cause(const struct weft_core *core, const struct fi_cq_err_entry *entry)
 {
@@ -46,30 +41,48 @@ static inline size_t weft_completions_poll(struct weft_core *core, struct fi_cq_
 	return count == -FI_EAVAIL ? weft_completions_read_failure(core, entries) : 0;
 }
 
+static void weft_completions_keep(struct weft_core *core, const struct fi_cq_msg_entry *entry)
+{
+	struct weft_work *work = entry->op_context;
+	int32_t length = (int32_t)weft_min(entry->len, (size_t)INT32_MAX);
+
+	if (!work)
+		return;
+	work->result = entry->flags == WEFT_COMPLETION_FAILED ? -length : length;
+	work->next_rescued = NULL;
+	if (core->rescued)
+		core->last_rescued->next_rescued = work;
+	else
+		core->rescued = work;
+	core->last_rescued = work;
+}
+
 void weft_completions_rescue(struct weft_core *core)
 {
-	struct weft_batch *batch;
+	struct fi_cq_msg_entry entries[WEFT_COMPLETION_BATCH];
+	size_t count;
 
-	while ((batch = weft_os_alloc(sizeof(*batch)))) {
-		batch->count = weft_completions_poll(core, batch->entries);
-		if (!batch->count)
-			break;
-		weft_list_append(&core->rescued, &batch->node);
+	while ((count = weft_completions_poll(core, entries))) {
+		for (size_t i = 0; i < count; i++)
+			weft_completions_keep(core, &entries[i]);
 	}
-	weft_os_free(batch);
-	if (!weft_list_empty(&core->rescued))
+	if (core->rescued)
 		weft_doorbell_ring(&core->doorbell);
 }
 
 static __attribute__((noinline)) size_t weft_completions_recall(struct weft_core *core,
 								struct fi_cq_msg_entry *entries)
 {
-	struct weft_batch *batch =
-		weft_owner(weft_list_pop(&core->rescued), struct weft_batch, node);
-	size_t count = batch->count;
+	size_t count = 0;
 
-	memcpy(entries, batch->entries, count * sizeof(*entries));
-	weft_os_free(batch);
+	for (struct weft_work *work; count < WEFT_COMPLETION_BATCH && (work = core->rescued);) {
+		entries[count++] = (struct fi_cq_msg_entry){
+			.op_context = work,
+			.flags = work->result < 0 ? WEFT_COMPLETION_FAILED : 0,
+			.len = (size_t)abs(work->result),
+		};
+		core->rescued = work->next_rescued;
+	}
 	return count;
 }
 
@@ -77,9 +90,8 @@ size_t weft_completions_read(struct weft_core *core,
 			     struct fi_cq_msg_entry entries[WEFT_COMPLETION_BATCH])
 {
 	weft_shared_release_spent(core);
-	return weft_likely(weft_list_empty(&core->rescued))
-		       ? weft_completions_poll(core, entries)
-		       : weft_completions_recall(core, entries);
+	return weft_likely(!core->rescued) ? weft_completions_poll(core, entries)
+					   : weft_completions_recall(core, entries);
 }
 
 /* The open link on which a packet came, or NULL. */

@@ -25,7 +25,7 @@ struct weft_outcome {
 size_t weft_completions_read(struct weft_core *core,
 			     struct fi_cq_msg_entry entries[WEFT_COMPLETION_BATCH]);
 
-/* Empties the core's queue into memory of our own, from which the next reads are served. */
+/* Empties the core's queue, for the next reads. It cannot fail: each entry is kept in its work. */
 void weft_completions_rescue(struct weft_core *core);
 
 /* Marks a failure among the entries; its len is then the cause. */

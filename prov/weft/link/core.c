@@ -195,7 +195,6 @@ int weft_core_open(struct weft_core *core, const struct fi_info *info,
 	*core = (struct weft_core){ .next_key = weft_os_random() >> 1 };
 	weft_list_init(&core->shared.posted);
 	weft_list_init(&core->shared.taken);
-	weft_list_init(&core->rescued);
 	weft_list_init(&core->failed);
 	weft_list_init(&core->opening);
 	weft_list_init(&core->unopened);
@@ -225,8 +224,7 @@ static void weft_core_drain(struct weft_core *core)
 	struct fi_cq_msg_entry entries[WEFT_COMPLETION_BATCH];
 	struct weft_outcome outcome;
 
-	for (int idle = 0; (core->link_count || !weft_list_empty(&core->rescued)) &&
-			   idle < WEFT_DRAIN_PATIENCE;) {
+	for (int idle = 0; (core->link_count || core->rescued) && idle < WEFT_DRAIN_PATIENCE;) {
 		size_t count = weft_completions_read(core, entries);
 
 		for (size_t i = 0; i < count; i++)
@@ -279,7 +277,7 @@ bool weft_core_rest(struct weft_core *core)
 {
 	struct fid *cq = &core->cq->fid;
 
-	if (!weft_list_empty(&core->rescued))
+	if (core->rescued)
 		return false;
 	/* There, a look at the events also moves data, and a completion wakes nobody. */
 	if (core->traits.eq_covers_cq)

@@ -33,6 +33,9 @@ enum weft_work_kind {
 struct weft_work {
 	struct weft_link *link; /* NULL in the shared receive context, or when not posted */
 	enum weft_work_kind kind;
+	/* Its completion, if that has been rescued: a length, or a cause below zero. */
+	int32_t result;
+	struct weft_work *next_rescued;
 };
 
 /* The shared receive context, if there is one. */
@@ -55,7 +58,7 @@ struct weft_core {
 	size_t sends; /* and reads, in flight on all links */
 	size_t send_limit;
 	struct weft_shared shared;
-	struct weft_list rescued; /* batches of completions, older than those in the queue */
+	struct weft_work *rescued, *last_rescued; /* completed before what is in the queue */
 	struct weft_idmap links;
 	struct weft_pool receives;
 	struct weft_pool reads;

@@ -60,6 +60,12 @@ static void exceed_retries(void)
 	sim_end_break(&doomed->acceptor, IBV_WC_RETRY_EXC_ERR);
 }
 
+static void exceed_retries_without_memory(void)
+{
+	exceed_retries();
+	doomed->acceptor.process->famine_until = sim_now + 2 * MOMENT;
+}
+
 /* A link is replaced just after a send has failed on it. */
 static bool unread_failure(unsigned round)
 {
@@ -69,8 +75,8 @@ static bool unread_failure(unsigned round)
 	oracle_run(MOMENT);
 	doomed = sim_core.newest;
 	op_send(acceptor, dialer->site, SMALL, 0, FI_DELIVERY_COMPLETE);
-	replace_after(exceed_retries, acceptor);
-	return false;
+	replace_after(round ? exceed_retries_without_memory : exceed_retries, acceptor);
+	return !round;
 }
 
 static bool is_met_before_sleep;

@@ -125,13 +125,12 @@ static int end_shutdown(struct fid_ep *fid, uint64_t flags)
  * A driver may drop the unread completions of a queue pair with it. The core makes up for that with
  * the endpoint's own work, but not with shared receives. If they stay, 2.6 finds a failure among
  * them only after it has purged the endpoint's events, and adds one that names the freed endpoint.
- * Only a process that was denied memory may have had nowhere to read them to.
  */
 static void check_unread(const struct sim_end *end)
 {
 	const struct sim_work *work;
 
-	if (!sim_is_verbs() || !end->cq || end->process->denials)
+	if (!sim_is_verbs() || !end->cq)
 		return;
 	TAILQ_FOREACH (work, &end->cq->entries.list, entry) {
 		if (work->end != end)
