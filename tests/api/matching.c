@@ -100,10 +100,10 @@ API_TEST(matching, sends_keep_their_order_under_every_setting)
 
 static bool is_match(const struct op *send, const struct op *receive)
 {
-	const struct transfer *wish = &receive->transfer;
+	const struct transfer *request = &receive->transfer;
 
-	return !((send->transfer.tag ^ wish->tag) & ~wish->ignore) &&
-	       (!wish->source || wish->source == send->node);
+	return !((send->transfer.tag ^ request->tag) & ~request->ignore) &&
+	       (!request->source || request->source == send->node);
 }
 
 /* What a plain list would do: takes the oldest of the waiting ops that suits the new one. */

@@ -193,7 +193,7 @@ Test(conn, a_successful_redial_resets_no_deadline)
 			continue;
 		accepted_by(THEIRS, 0);
 		/* Nor does the packet with which the peer opens each link. */
-		conn.stirred = true;
+		conn.packet_came = true;
 		weft_conn_tick(&conn, &input);
 		cr_assert_lt(++redials, 10);
 	}

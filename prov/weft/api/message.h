@@ -22,19 +22,19 @@ static weft_inline ssize_t weft_message_send(struct fid_ep *fid, struct weft_req
 	return ret;
 }
 
-static inline ssize_t weft_message_receive(struct fid_ep *fid, struct weft_wish *wish)
+static inline ssize_t weft_message_receive(struct fid_ep *fid, struct weft_receive_request *request)
 {
 	struct weft_endpoint *endpoint = &weft_ep(fid)->engine;
-	int ret = weft_ep_measure(wish->iov, wish->count, &wish->size);
+	int ret = weft_ep_measure(request->iov, request->count, &request->size);
 
 	if (weft_unlikely(ret))
 		return ret;
-	if (weft_unlikely(wish->flags & FI_MULTI_RECV && wish->count != 1))
+	if (weft_unlikely(request->flags & FI_MULTI_RECV && request->count != 1))
 		return -FI_EINVAL;
 	weft_domain_enter(endpoint->domain);
-	ret = weft_unlikely(wish->flags & (FI_PEEK | FI_CLAIM))
-		      ? weft_match_probe(endpoint, wish)
-		      : weft_match_receive(endpoint, wish);
+	ret = weft_unlikely(request->flags & (FI_PEEK | FI_CLAIM))
+		      ? weft_match_probe(endpoint, request)
+		      : weft_match_receive(endpoint, request);
 	weft_domain_leave(endpoint->domain);
 	return ret;
 }

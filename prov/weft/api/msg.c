@@ -4,13 +4,13 @@
 static ssize_t weft_msg_receive_any(struct fid_ep *ep, const struct iovec *iov, size_t count,
 				    fi_addr_t addr, void *context, uint64_t flags)
 {
-	struct weft_wish wish = { .iov = iov,
-				  .count = count,
-				  .addr = addr,
-				  .context = context,
-				  .flags = flags | FI_MSG };
+	struct weft_receive_request request = { .iov = iov,
+						.count = count,
+						.addr = addr,
+						.context = context,
+						.flags = flags | FI_MSG };
 
-	return weft_message_receive(ep, &wish);
+	return weft_message_receive(ep, &request);
 }
 
 static ssize_t weft_msg_recv(struct fid_ep *ep, void *buf, size_t len, void *desc, fi_addr_t addr,

@@ -9,15 +9,16 @@ static inline ssize_t weft_tagged_recvv(struct fid_ep *ep, const struct iovec *i
 					size_t count, fi_addr_t addr, uint64_t tag, uint64_t ignore,
 					void *context)
 {
-	struct weft_wish wish = { .iov = iov,
-				  .count = count,
-				  .addr = addr,
-				  .tag = tag,
-				  .ignore = ignore,
-				  .context = context,
-				  .flags = (weft_ep_rx_flags(ep) & FI_COMPLETION) | FI_TAGGED };
+	struct weft_receive_request request = { .iov = iov,
+						.count = count,
+						.addr = addr,
+						.tag = tag,
+						.ignore = ignore,
+						.context = context,
+						.flags = (weft_ep_rx_flags(ep) & FI_COMPLETION) |
+							 FI_TAGGED };
 
-	return weft_message_receive(ep, &wish);
+	return weft_message_receive(ep, &request);
 }
 
 static ssize_t weft_tagged_recv(struct fid_ep *ep, void *buf, size_t len, void *desc,
@@ -31,7 +32,7 @@ static ssize_t weft_tagged_recvmsg(struct fid_ep *ep, const struct fi_msg_tagged
 				   uint64_t flags)
 {
 	uint64_t probe = flags & WEFT_PROBE_FLAGS;
-	struct weft_wish wish;
+	struct weft_receive_request request;
 
 	if (!msg || (flags & FI_CLAIM && !msg->context))
 		return -FI_EINVAL;
@@ -39,15 +40,17 @@ static ssize_t weft_tagged_recvmsg(struct fid_ep *ep, const struct fi_msg_tagged
 				   &flags) ||
 	    probe == FI_DISCARD || probe == WEFT_PROBE_FLAGS)
 		return -FI_EBADFLAGS;
-	wish = (struct weft_wish){ .iov = msg->msg_iov,
-				   /* Neither has a use for a buffer. */
-				   .count = flags & (FI_PEEK | FI_DISCARD) ? 0 : msg->iov_count,
-				   .addr = msg->addr,
-				   .tag = msg->tag,
-				   .ignore = msg->ignore,
-				   .context = msg->context,
-				   .flags = flags | FI_TAGGED };
-	return weft_message_receive(ep, &wish);
+	request = (struct weft_receive_request){ .iov = msg->msg_iov,
+						 /* Neither has a use for a buffer. */
+						 .count = flags & (FI_PEEK | FI_DISCARD)
+								  ? 0
+								  : msg->iov_count,
+						 .addr = msg->addr,
+						 .tag = msg->tag,
+						 .ignore = msg->ignore,
+						 .context = msg->context,
+						 .flags = flags | FI_TAGGED };
+	return weft_message_receive(ep, &request);
 }
 
 static weft_inline ssize_t weft_tagged_send_any(struct fid_ep *ep, const struct iovec *iov,

@@ -59,7 +59,7 @@ int weft_match_take_cancel(struct weft_peer *peer, const struct weft_frame *fram
 	return cause;
 }
 
-/* Checks that the endpoint can receive, and finds the peer that the wish names. */
+/* Checks that the endpoint can receive, and finds the peer that the request names. */
 static inline int weft_match_admit(struct weft_endpoint *endpoint, fi_addr_t addr,
 				   struct weft_peer **from)
 {
@@ -77,18 +77,19 @@ static inline int weft_match_admit(struct weft_endpoint *endpoint, fi_addr_t add
 }
 
 static inline struct weft_receive *weft_match_open(struct weft_endpoint *endpoint,
-						   const struct weft_wish *wish,
+						   const struct weft_receive_request *request,
 						   struct weft_peer *from)
 {
-	struct weft_receive *receive = weft_receive_open(endpoint, wish->context, wish->flags);
+	struct weft_receive *receive =
+		weft_receive_open(endpoint, request->context, request->flags);
 
 	if (weft_unlikely(!receive))
 		return NULL;
-	receive->posting.pattern = (struct weft_pattern){ wish->tag, wish->ignore, from };
-	receive->size = wish->size;
-	receive->count = wish->count;
-	for (size_t i = 0; i < wish->count; i++)
-		receive->iov[i] = wish->iov[i];
+	receive->posting.pattern = (struct weft_pattern){ request->tag, request->ignore, from };
+	receive->size = request->size;
+	receive->count = request->count;
+	for (size_t i = 0; i < request->count; i++)
+		receive->iov[i] = request->iov[i];
 	return receive;
 }
 
@@ -127,17 +128,17 @@ static __attribute__((noinline)) int weft_match_stored(struct weft_endpoint *end
 	return 0;
 }
 
-int weft_match_receive(struct weft_endpoint *endpoint, const struct weft_wish *wish)
+int weft_match_receive(struct weft_endpoint *endpoint, const struct weft_receive_request *request)
 {
-	struct weft_inbox *inbox = &endpoint->inboxes[!!(wish->flags & FI_TAGGED)];
+	struct weft_inbox *inbox = &endpoint->inboxes[!!(request->flags & FI_TAGGED)];
 	struct weft_receive *receive;
 	struct weft_message *message;
 	struct weft_peer *from;
-	int ret = weft_match_admit(endpoint, wish->addr, &from);
+	int ret = weft_match_admit(endpoint, request->addr, &from);
 
 	if (weft_unlikely(ret))
 		return ret;
-	receive = weft_match_open(endpoint, wish, from);
+	receive = weft_match_open(endpoint, request, from);
 	if (weft_unlikely(!receive))
 		return -FI_ENOMEM;
 	message = weft_unexpected_find(&inbox->unexpected, &receive->posting.pattern);
@@ -147,12 +148,13 @@ int weft_match_receive(struct weft_endpoint *endpoint, const struct weft_wish *w
 	return 0;
 }
 
-static int weft_match_miss(struct weft_endpoint *endpoint, const struct weft_wish *wish)
+static int weft_match_miss(struct weft_endpoint *endpoint,
+			   const struct weft_receive_request *request)
 {
 	const struct weft_outlet *outlet = &endpoint->port.outlets[WEFT_OUTLET_RECEIVE];
-	const struct fi_cq_tagged_entry entry = { .op_context = wish->context,
+	const struct fi_cq_tagged_entry entry = { .op_context = request->context,
 						  .flags = FI_RECV | FI_TAGGED,
-						  .tag = wish->tag };
+						  .tag = request->tag };
 
 	if (!weft_cq_reserve(outlet->cq))
 		return -FI_ENOMEM;
@@ -161,8 +163,8 @@ static int weft_match_miss(struct weft_endpoint *endpoint, const struct weft_wis
 }
 
 /* Reports a message without its data, and then discards it, claims it or leaves it. */
-static int weft_match_show(struct weft_endpoint *endpoint, const struct weft_wish *wish,
-			   struct weft_message *message)
+static int weft_match_show(struct weft_endpoint *endpoint,
+			   const struct weft_receive_request *request, struct weft_message *message)
 {
 	struct weft_cq *cq = endpoint->port.outlets[WEFT_OUTLET_RECEIVE].cq;
 	struct weft_arrival arrival;
@@ -170,45 +172,47 @@ static int weft_match_show(struct weft_endpoint *endpoint, const struct weft_wis
 	weft_store_view(message, &arrival);
 	if (!weft_cq_reserve(cq))
 		return -FI_ENOMEM;
-	if (wish->flags & FI_DISCARD && arrival.offer &&
+	if (request->flags & FI_DISCARD && arrival.offer &&
 	    !weft_offer_is_stale(arrival.offer, arrival.peer) &&
 	    !weft_answer(arrival.peer, arrival.offer->id, FI_WEFT_OK, 0, NULL)) {
 		weft_cq_unreserve(cq);
 		return -FI_ENOMEM;
 	}
-	weft_receive_describe(wish->context, &arrival);
-	if (wish->flags & FI_DISCARD)
+	weft_receive_describe(request->context, &arrival);
+	if (request->flags & FI_DISCARD)
 		weft_store_drop(message);
-	else if (wish->flags & FI_CLAIM)
-		weft_store_claim(message, wish->context);
+	else if (request->flags & FI_CLAIM)
+		weft_store_claim(message, request->context);
 	return 0;
 }
 
-static int weft_match_peek(struct weft_endpoint *endpoint, const struct weft_wish *wish)
+static int weft_match_peek(struct weft_endpoint *endpoint,
+			   const struct weft_receive_request *request)
 {
-	struct weft_pattern pattern = { .tag = wish->tag, .ignore = wish->ignore };
+	struct weft_pattern pattern = { .tag = request->tag, .ignore = request->ignore };
 	struct weft_message *message;
-	int ret = weft_match_admit(endpoint, wish->addr, &pattern.from);
+	int ret = weft_match_admit(endpoint, request->addr, &pattern.from);
 
 	if (ret)
 		return ret;
 	message = weft_unexpected_find(&endpoint->inboxes[WEFT_FRAME_TAGGED].unexpected, &pattern);
-	return message ? weft_match_show(endpoint, wish, message) : weft_match_miss(endpoint, wish);
+	return message ? weft_match_show(endpoint, request, message)
+		       : weft_match_miss(endpoint, request);
 }
 
-int weft_match_probe(struct weft_endpoint *endpoint, const struct weft_wish *wish)
+int weft_match_probe(struct weft_endpoint *endpoint, const struct weft_receive_request *request)
 {
 	struct weft_message *message;
 	struct weft_receive *receive;
 
-	if (wish->flags & FI_PEEK)
-		return weft_match_peek(endpoint, wish);
-	message = weft_store_find_claim(endpoint, wish->context);
+	if (request->flags & FI_PEEK)
+		return weft_match_peek(endpoint, request);
+	message = weft_store_find_claim(endpoint, request->context);
 	if (!message)
 		return endpoint->port.state == WEFT_PORT_ENABLED ? -FI_EINVAL : -FI_EOPBADSTATE;
-	if (wish->flags & FI_DISCARD)
-		return weft_match_show(endpoint, wish, message);
-	receive = weft_match_open(endpoint, wish, NULL);
+	if (request->flags & FI_DISCARD)
+		return weft_match_show(endpoint, request, message);
+	receive = weft_match_open(endpoint, request, NULL);
 	return receive ? weft_match_stored(endpoint, &endpoint->inboxes[WEFT_FRAME_TAGGED], receive,
 					   message)
 		       : -FI_ENOMEM;

@@ -5,7 +5,7 @@
 #include "engine/receive.h"
 
 /* What the application asks to receive. */
-struct weft_wish {
+struct weft_receive_request {
 	const struct iovec *iov;
 	size_t count;
 	size_t size;
@@ -17,8 +17,8 @@ struct weft_wish {
 };
 
 /* These return what the application's call does. The second is for FI_PEEK and FI_CLAIM. */
-int weft_match_receive(struct weft_endpoint *endpoint, const struct weft_wish *wish);
-int weft_match_probe(struct weft_endpoint *endpoint, const struct weft_wish *wish);
+int weft_match_receive(struct weft_endpoint *endpoint, const struct weft_receive_request *request);
+int weft_match_probe(struct weft_endpoint *endpoint, const struct weft_receive_request *request);
 
 /* Returns whether a receive with this context was posted. */
 bool weft_match_cancel(struct weft_endpoint *endpoint, const void *context);

@@ -123,7 +123,7 @@ int weft_transmit_cancel(struct weft_endpoint *endpoint, const void *context)
 		if (!weft_op_is_waiting(op))
 			return weft_rendezvous_cancel(op);
 		weft_op_end(op, FI_WEFT_CANCELED);
-		weft_peer_stir(peer);
+		weft_peer_check_soon(peer);
 		break;
 	}
 	return 0;

@@ -36,7 +36,7 @@ static void weft_conn_enter(struct weft_conn *conn, enum weft_conn_state state, 
 {
 	conn->state = state;
 	conn->since = now;
-	conn->stirred = false;
+	conn->packet_came = false;
 }
 
 static struct weft_verdict weft_conn_end(struct weft_conn *conn, uint64_t now, int cause)
@@ -272,14 +272,14 @@ uint64_t weft_conn_due(const struct weft_conn *conn, const struct weft_conn_inpu
 static void weft_conn_watch(struct weft_conn *conn, const struct weft_conn_input *input)
 {
 	/* An acknowledgement can be stuck behind data, but a new link's traffic proves nothing. */
-	bool alive = conn->stirred && input->now - conn->since >= weft_conn_heartbeat(input);
+	bool alive = conn->packet_came && input->now - conn->since >= weft_conn_heartbeat(input);
 
 	if (alive || (input->pending && !conn->watching))
 		conn->heard = input->now;
 	if (!input->pending)
 		conn->first_refusal = 0;
 	conn->watching = input->pending;
-	conn->stirred = false;
+	conn->packet_came = false;
 }
 
 struct weft_verdict weft_conn_tick(struct weft_conn *conn, const struct weft_conn_input *input)

@@ -23,7 +23,7 @@ struct weft_conn {
 	unsigned attempts; /* links lost since the last progress */
 	uint64_t heard;    /* the start of the silence */
 	int cause;         /* the most telling failure since the last progress */
-	bool stirred;      /* a packet came, but acknowledged nothing */
+	bool packet_came;  /* a packet came, but acknowledged nothing */
 	bool watching;     /* work was pending at the last tick */
 	uint64_t local;    /* our session */
 	uint64_t remote;   /* the peer's, or 0 */

@@ -42,7 +42,7 @@ static void weft_connect_note_loss(struct weft_peer *peer, enum weft_conn_state 
 	weft_connect_note(peer, WEFT_HISTORY_LOST, cause);
 	peer->counters.breaks++;
 	/* Once we have said goodbye, the peer may hang up. */
-	if (!peer->stream.said_goodbye && weft_muffler_allows(&peer->hub->breaks, peer->hub->now))
+	if (!peer->stream.said_goodbye && weft_log_limit_allows(&peer->hub->breaks, peer->hub->now))
 		weft_warn(FI_LOG_EP_CTRL, "lost the connection to peer %s: %s\n",
 			  weft_addr_text(&peer->route, name),
 			  weft_cause_text(cause, text, sizeof(text)));
@@ -138,7 +138,7 @@ static void weft_connect_set_timer(struct weft_peer *peer)
 	if (peer->stream.ack_due)
 		due = weft_min(due, peer->stream.ack_due);
 	due = weft_max(due, input.now);
-	if (!peer->brisk || due < peer->timer.due)
+	if (!peer->timer_is_soon || due < peer->timer.due)
 		weft_hub_set_timer(peer->hub, &peer->timer, due);
 }
 
@@ -180,7 +180,7 @@ static enum weft_rejection weft_connect_accept(struct weft_peer *peer, struct fi
 		return WEFT_REJECT_NONE;
 	}
 	if (FI_WEFT_CAUSE(cause) >= FI_WEFT_NO_MEMORY &&
-	    weft_muffler_allows(&peer->hub->breaks, peer->hub->now))
+	    weft_log_limit_allows(&peer->hub->breaks, peer->hub->now))
 		weft_warn(FI_LOG_EP_CTRL, "cannot accept peer %s: %s\n",
 			  weft_addr_text(&peer->route, name),
 			  weft_cause_text(cause, text, sizeof(text)));

@@ -8,7 +8,7 @@
 #include <stdatomic.h>
 
 #include "link/core.h"
-#include "peer/muffler.h"
+#include "peer/log_limit.h"
 #include "util/hash.h"
 #include "util/heap.h"
 #include "util/os.h"
@@ -38,7 +38,7 @@ struct weft_hub {
 	struct weft_heap heap;
 	struct weft_hash regions;
 	struct weft_list served; /* ops that use a region's memory */
-	struct weft_muffler breaks, failures, strangers;
+	struct weft_log_limit breaks, failures, strangers;
 	struct weft_wheel wheel;
 };
 

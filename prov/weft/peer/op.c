@@ -14,7 +14,7 @@ struct weft_op *weft_op_open(struct weft_peer *peer)
 	weft_list_init(&op->served);
 	weft_list_append(&peer->ops, &op->member);
 	peer->counters.pending_ops++;
-	weft_peer_stir(peer);
+	weft_peer_check_soon(peer);
 	return op;
 }
 

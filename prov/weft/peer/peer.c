@@ -26,7 +26,7 @@ struct weft_peer *weft_peer_open(struct weft_port *port, const struct weft_addr 
 	weft_timer_init(&peer->timer);
 	weft_list_append(&port->peers, &peer->member);
 	/* If it is never used, the timer frees it. */
-	weft_peer_quicken(peer);
+	weft_peer_advance_timer(peer);
 	return peer;
 }
 
@@ -49,11 +49,11 @@ void weft_peer_free(struct weft_peer *peer)
 	weft_os_free(peer);
 }
 
-void weft_peer_quicken(struct weft_peer *peer)
+void weft_peer_advance_timer(struct weft_peer *peer)
 {
-	uint64_t due = peer->hub->now + WEFT_BRISK;
+	uint64_t due = peer->hub->now + WEFT_TIMER_SOON;
 
-	peer->brisk = true;
+	peer->timer_is_soon = true;
 	if (due < peer->timer.due)
 		weft_hub_set_timer(peer->hub, &peer->timer, due);
 }

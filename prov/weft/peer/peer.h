@@ -11,7 +11,7 @@
 #include "peer/port.h"
 
 /* While there is traffic, a peer's timer runs at this pace. */
-#define WEFT_BRISK (2 * WEFT_MS)
+#define WEFT_TIMER_SOON (2 * WEFT_MS)
 
 /* Where operations wait for their next step, most urgent first. */
 enum weft_lane {
@@ -75,11 +75,11 @@ struct weft_peer {
 	size_t eager_limit;
 	size_t queued; /* operations not yet started */
 	unsigned bulk_reads, bulk_writes;
-	bool gap_due;  /* the next operation fails */
-	bool brisk;    /* the timer is due within WEFT_BRISK */
-	bool blocked;  /* the pump left work behind */
-	bool retry;    /* and only the timer will bring it back */
-	bool departed; /* it said goodbye, and no successor has been seen */
+	bool gap_due;       /* the next operation fails */
+	bool timer_is_soon; /* the timer is due within WEFT_TIMER_SOON */
+	bool blocked;       /* the pump left work behind */
+	bool retry;         /* and only the timer will bring it back */
+	bool departed;      /* it said goodbye, and no successor has been seen */
 	struct weft_stream stream;
 	struct weft_pace pace;
 	struct weft_conn conn;
@@ -119,13 +119,13 @@ static inline bool weft_peer_is_unused(const struct weft_peer *peer)
 	return !peer->refs && peer->conn.state == WEFT_CONN_IDLE && weft_list_empty(&peer->ops);
 }
 
-void weft_peer_quicken(struct weft_peer *peer);
+void weft_peer_advance_timer(struct weft_peer *peer);
 
 /* Makes sure that the timer looks at the peer soon. */
-static inline void weft_peer_stir(struct weft_peer *peer)
+static inline void weft_peer_check_soon(struct weft_peer *peer)
 {
-	if (weft_unlikely(!peer->brisk))
-		weft_peer_quicken(peer);
+	if (weft_unlikely(!peer->timer_is_soon))
+		weft_peer_advance_timer(peer);
 }
 
 static inline struct weft_peer *weft_peer_get(struct weft_peer *peer)
@@ -137,7 +137,7 @@ static inline struct weft_peer *weft_peer_get(struct weft_peer *peer)
 static inline void weft_peer_put(struct weft_peer *peer)
 {
 	if (weft_unlikely(--peer->refs == 0))
-		weft_peer_stir(peer);
+		weft_peer_check_soon(peer);
 }
 
 /* Has the peer pumped before the lock is released. */
@@ -161,7 +161,7 @@ static inline bool weft_peer_defer(struct weft_peer *peer, int shortage)
 		peer->shortage = shortage;
 	peer->blocked = true;
 	peer->retry = true;
-	weft_peer_stir(peer);
+	weft_peer_check_soon(peer);
 	return false;
 }
 

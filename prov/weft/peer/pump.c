@@ -121,7 +121,7 @@ void weft_pump_visit(struct weft_peer *peer)
 		return;
 	}
 	weft_hub_set_timer(peer->hub, &peer->timer, WEFT_NEVER);
-	peer->brisk = false;
+	peer->timer_is_soon = false;
 	weft_pump_review_ack(peer);
 	if (peer->retry || peer->stream.ack_now)
 		weft_pump(peer);

@@ -19,7 +19,7 @@ static enum weft_rejection weft_reception_turn_away(struct weft_port *port,
 		weft_addr_from_sockaddr(&addr, &sockaddr);
 		weft_addr_text(&addr, name);
 	}
-	if (weft_muffler_allows(&port->hub->strangers, port->hub->now))
+	if (weft_log_limit_allows(&port->hub->strangers, port->hub->now))
 		weft_warn(FI_LOG_EP_CTRL, "refused a connection from %s: %s\n", name,
 			  weft_hello_verdict_words(verdict));
 	return WEFT_REJECT_VERSION;

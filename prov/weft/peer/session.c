@@ -45,7 +45,7 @@ static void weft_session_log(struct weft_peer *peer, int cause, size_t failed, s
 	char name[WEFT_ADDR_TEXT], text[WEFT_ERR_DATA_SIZE];
 	struct weft_hub *hub = peer->hub;
 
-	if (weft_muffler_allows(&hub->failures, hub->now)) {
+	if (weft_log_limit_allows(&hub->failures, hub->now)) {
 		weft_warn(FI_LOG_EP_CTRL,
 			  "gave up on peer %s: %s; %zu operations failed, %zu completed sends "
 			  "were never acknowledged\n",
@@ -106,7 +106,7 @@ void weft_session_check_gap(struct weft_peer *peer)
 		return;
 	peer->gap = 0;
 	peer->gap_due = true;
-	if (weft_muffler_allows(&peer->hub->failures, peer->hub->now))
+	if (weft_log_limit_allows(&peer->hub->failures, peer->hub->now))
 		weft_warn(FI_LOG_EP_CTRL, "peer %s is back, but %s\n",
 			  weft_addr_text(&peer->route, name), weft_cause_words(FI_WEFT_GAP));
 }

@@ -60,7 +60,7 @@ static inline void weft_stream_seal(struct weft_peer *peer)
 	stream->newest = packet;
 	if (!stream->unsent)
 		stream->unsent = packet;
-	weft_peer_stir(peer);
+	weft_peer_check_soon(peer);
 }
 
 void weft_stream_flush(struct weft_peer *peer)
@@ -231,7 +231,7 @@ bool weft_stream_hear(struct weft_peer *peer, const struct weft_packet_header *h
 	else if (!stream->oldest)
 		weft_conn_alive(&peer->conn, peer->hub->now);
 	else
-		peer->conn.stirred = true;
+		peer->conn.packet_came = true;
 	if (gained)
 		weft_stream_acknowledge(peer, header->ack);
 	if (weft_unlikely(stream->credit != header->credit)) {

@@ -53,7 +53,7 @@ static inline void weft_stream_advance(struct weft_peer *peer)
 {
 	peer->stream.expected++;
 	peer->stream.resume_at = 0;
-	weft_peer_stir(peer);
+	weft_peer_check_soon(peer);
 }
 
 /* Adopts the limits in the peer's hello. */
