@@ -17,11 +17,6 @@ struct null_listener {
 
 static struct null_listener *listeners[PORTS];
 
-static struct null_endpoint *endpoint_of(struct fid *fid)
-{
-	return NULL_OWNER(fid, struct null_endpoint, ep.fid);
-}
-
 static struct null_listener *listener_of(struct fid *fid)
 {
 	return NULL_OWNER(fid, struct null_listener, pep.fid);
@@ -157,7 +152,7 @@ static int endpoint_connect(struct fid_ep *ep, const void *address, const void *
 
 static int endpoint_accept(struct fid_ep *ep, const void *data, size_t size)
 {
-	struct null_endpoint *endpoint = endpoint_of(&ep->fid), *peer = endpoint->peer;
+	struct null_endpoint *endpoint = null_endpoint_of(&ep->fid), *peer = endpoint->peer;
 
 	pthread_mutex_lock(&null_lock);
 	peer->peer = endpoint;
@@ -169,7 +164,7 @@ static int endpoint_accept(struct fid_ep *ep, const void *data, size_t size)
 
 static int endpoint_shutdown(struct fid_ep *ep, uint64_t flags)
 {
-	struct null_endpoint *endpoint = endpoint_of(&ep->fid), *peer;
+	struct null_endpoint *endpoint = null_endpoint_of(&ep->fid), *peer;
 
 	pthread_mutex_lock(&null_lock);
 	peer = endpoint->peer;
@@ -185,7 +180,7 @@ static int endpoint_shutdown(struct fid_ep *ep, uint64_t flags)
 
 static int endpoint_close(struct fid *fid)
 {
-	struct null_endpoint *endpoint = endpoint_of(fid);
+	struct null_endpoint *endpoint = null_endpoint_of(fid);
 
 	endpoint_shutdown(&endpoint->ep, 0);
 	pthread_mutex_lock(&null_lock);
@@ -199,10 +194,10 @@ static int endpoint_close(struct fid *fid)
 static int endpoint_bind(struct fid *fid, struct fid *other, uint64_t flags)
 {
 	struct null_queue *queue = NULL_OWNER(other, struct null_queue, fid);
-	struct null_endpoint *endpoint = endpoint_of(fid);
+	struct null_endpoint *endpoint = null_endpoint_of(fid);
 
 	if (other->fclass == FI_CLASS_SRX_CTX)
-		endpoint->receiver = endpoint_of(other);
+		endpoint->receiver = null_endpoint_of(other);
 	if (other->fclass == FI_CLASS_EQ)
 		endpoint->eq = queue;
 	if (other->fclass == FI_CLASS_CQ && flags & FI_RECV)
@@ -248,7 +243,7 @@ int null_endpoint(struct fid_domain *domain, struct fi_info *info, struct fid_ep
 
 	endpoint->op_flags = info->tx_attr->op_flags;
 	if (info->handle)
-		endpoint->peer = endpoint_of(info->handle);
+		endpoint->peer = null_endpoint_of(info->handle);
 	*ep = &endpoint->ep;
 	return 0;
 }

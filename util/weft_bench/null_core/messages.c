@@ -7,7 +7,7 @@
 /* Ends a message, which its sender hears of if it asked to, or if it failed. */
 static void finish(struct null_item *message, int error)
 {
-	struct null_endpoint *sender = NULL_OWNER(message->fid, struct null_endpoint, ep.fid);
+	struct null_endpoint *sender = null_endpoint_of(message->fid);
 
 	message->error = error;
 	if (message->entry.flags || (error && message->entry.op_context))
@@ -21,8 +21,7 @@ static void deliver(struct null_endpoint *receiver)
 	while (!STAILQ_EMPTY(&receiver->messages) && !STAILQ_EMPTY(&receiver->receives)) {
 		struct null_item *message = null_items_pop(&receiver->messages);
 		struct null_item *receive = null_items_pop(&receiver->receives);
-		struct null_endpoint *sender =
-			NULL_OWNER(message->fid, struct null_endpoint, ep.fid);
+		struct null_endpoint *sender = null_endpoint_of(message->fid);
 
 		if (message->size > receive->entry.len)
 			receive->error = FI_ETRUNC;
@@ -60,7 +59,7 @@ void null_messages_flush(struct null_endpoint *endpoint)
 static ssize_t null_recv(struct fid_ep *ep, void *buffer, size_t size, void *descriptor,
 			 fi_addr_t source, void *context)
 {
-	struct null_endpoint *receiver = NULL_OWNER(ep, struct null_endpoint, ep);
+	struct null_endpoint *receiver = null_endpoint_of(&ep->fid);
 	struct null_item *receive = null_allocate(sizeof(*receive));
 
 	receive->entry = (struct fi_cq_data_entry){ context, FI_MSG | FI_RECV, size, buffer, 0 };
@@ -74,7 +73,7 @@ static ssize_t null_recv(struct fid_ep *ep, void *buffer, size_t size, void *des
 static ssize_t post(struct fid_ep *ep, const struct iovec *parts, size_t count, void *context,
 		    bool completes)
 {
-	struct null_endpoint *sender = NULL_OWNER(ep, struct null_endpoint, ep), *peer;
+	struct null_endpoint *sender = null_endpoint_of(&ep->fid), *peer;
 	struct null_item *message;
 	size_t size = 0;
 
@@ -102,7 +101,7 @@ static ssize_t post(struct fid_ep *ep, const struct iovec *parts, size_t count, 
 static ssize_t null_sendmsg(struct fid_ep *ep, const struct fi_msg *message, uint64_t flags)
 {
 	return post(ep, message->msg_iov, message->iov_count, message->context,
-		    !NULL_OWNER(ep, struct null_endpoint, ep)->selective || flags & FI_COMPLETION);
+		    !null_endpoint_of(&ep->fid)->selective || flags & FI_COMPLETION);
 }
 
 static ssize_t null_sendv(struct fid_ep *ep, const struct iovec *parts, void **descriptors,
@@ -110,7 +109,7 @@ static ssize_t null_sendv(struct fid_ep *ep, const struct iovec *parts, void **d
 {
 	const struct fi_msg message = { .msg_iov = parts, .iov_count = count, .context = context };
 
-	return null_sendmsg(ep, &message, NULL_OWNER(ep, struct null_endpoint, ep)->op_flags);
+	return null_sendmsg(ep, &message, null_endpoint_of(&ep->fid)->op_flags);
 }
 
 static ssize_t null_send(struct fid_ep *ep, const void *buffer, size_t size, void *descriptor,

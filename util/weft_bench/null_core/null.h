@@ -63,6 +63,11 @@ struct null_endpoint {
 	uint64_t op_flags;
 };
 
+static inline struct null_endpoint *null_endpoint_of(struct fid *fid)
+{
+	return NULL_OWNER(fid, struct null_endpoint, ep.fid);
+}
+
 extern pthread_mutex_t null_lock;
 
 /* provider.c */
