@@ -118,6 +118,7 @@ static void with_rma_and_atomics_in_flight(void)
  */
 static void begin_transfers(struct actor *sender, struct actor *receiver, size_t size)
 {
+	actor_await(sender);
 	actor_stop(sender);
 	post(receiver, RECEIVE, sender, TRANSFERS, .size = size);
 	for (double limit = now() + PATIENCE; !counters(receiver).direct_bytes;) {
