@@ -74,7 +74,7 @@ test_tsan() {
 }
 
 test_verbs() {
-	through=("$lab" --timeout 600)
+	through=("$lab" --timeout 1200)
 	suites build --no-rebuild --suite verbs --no-suite lab --timeout-multiplier 5
 }
 
