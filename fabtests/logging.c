@@ -45,6 +45,11 @@ static void a_flapping_link_cannot_flood_the_log(void)
 	post(local, SEND, remote, 1, .size = LARGE);
 	for (unsigned flap = 0; flap < flaps; flap++) {
 		eventually(counters(local).connections == 1);
+		/* Links that carry nothing would be replaced ever more slowly. */
+		post(remote, SEND, local, 1, .size = 8, .flags = FI_DELIVERY_COMPLETE);
+		post(local, RECEIVE, remote, 1, .size = 8);
+		finish(remote);
+		actor_await(remote);
 		reset_connections(local);
 		eventually(counters(local).breaks > flap);
 	}

@@ -88,11 +88,17 @@ static inline void weft_conn_alive(struct weft_conn *conn, uint64_t now)
 	conn->cause = 0;
 }
 
+/* The link has been of use, so the next is dialed without delay. */
+static inline void weft_conn_served(struct weft_conn *conn)
+{
+	conn->attempts = 0;
+}
+
 /* The peer has acknowledged progress. */
 static inline void weft_conn_heard(struct weft_conn *conn, uint64_t now)
 {
 	weft_conn_alive(conn, now);
-	conn->attempts = 0;
+	weft_conn_served(conn);
 }
 
 #endif

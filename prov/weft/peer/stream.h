@@ -53,6 +53,7 @@ static inline void weft_stream_advance(struct weft_peer *peer)
 {
 	peer->stream.expected++;
 	peer->stream.resume_at = 0;
+	weft_conn_served(&peer->conn);
 	weft_peer_check_soon(peer);
 }
 

@@ -134,6 +134,21 @@ static bool bad_frame_backs_off(unsigned round)
 	return false;
 }
 
+/* The side with work pending gets nothing acknowledged, but takes a message in on each link. */
+static bool useful_link_is_replaced_at_once(unsigned round)
+{
+	struct actor *waiter = script_start(0), *talker = script_start(1);
+
+	op_send(waiter, talker->site, LARGE, 0, 0);
+	for (int flap = 0; flap < 12; flap++) {
+		oracle_run(MOMENT);
+		expect(actor_counters(waiter, NULL).connections == 1);
+		script_deliver(talker, waiter, SMALL, MOMENT);
+		script_reset_all();
+	}
+	return false;
+}
+
 /* A send completes, and then the wire loses it and falls silent for longer than the deadline. */
 static void lose_a_completed_send(struct actor *sender, struct actor *receiver)
 {
@@ -187,9 +202,15 @@ static bool held_frames_leave(unsigned round)
 }
 
 const struct sim_case life_cases[] = {
-	{ CASE(killed_at_any_step), .sites = 3 }, { CASE(silent_death), .sites = 2 },
-	{ CASE(long_pause), .sites = 2 },         { CASE(nearly_too_long), .sites = 2 },
-	{ CASE(flapping_link), .sites = 2 },      { CASE(bad_frame_backs_off), .sites = 2 },
-	{ CASE(no_silent_gap), .sites = 2 },      { CASE(gap_is_not_inherited), .sites = 2 },
-	{ CASE(held_frames_leave), .sites = 2 },  { 0 },
+	{ CASE(killed_at_any_step), .sites = 3 },
+	{ CASE(silent_death), .sites = 2 },
+	{ CASE(long_pause), .sites = 2 },
+	{ CASE(nearly_too_long), .sites = 2 },
+	{ CASE(flapping_link), .sites = 2 },
+	{ CASE(bad_frame_backs_off), .sites = 2 },
+	{ CASE(useful_link_is_replaced_at_once), .sites = 2 },
+	{ CASE(no_silent_gap), .sites = 2 },
+	{ CASE(gap_is_not_inherited), .sites = 2 },
+	{ CASE(held_frames_leave), .sites = 2 },
+	{ 0 },
 };
