@@ -1,9 +1,10 @@
 /* Blocking waits miss no wake-up and cost nothing while idle; progress needs no call. */
+#include <stdlib.h>
+
 #include "harness/script.h"
 
 #define IDLE_SECONDS 2.0
 #define IDLE_SHARE 0.01
-#define IDLE_ATTEMPTS 5
 
 static void bounce(struct node *node, void *argument)
 {
@@ -42,6 +43,8 @@ static double processor_share(const struct actor *actor)
 /* Guards against a wake-up signal that stays set after the first message. */
 static void measure_idle_wait(struct actor *sleeper, struct actor *waker)
 {
+	/* A guest's process is charged for time that the host takes away, but not every time. */
+	unsigned attempts = getenv("WEFT_LAB_NODE") ? 5 : 1;
 	double share = 1;
 
 	expect_drained(sleeper);
@@ -49,8 +52,7 @@ static void measure_idle_wait(struct actor *sleeper, struct actor *waker)
 	post(sleeper, RECEIVE, waker, 1, .size = 8);
 	finish(sleeper);
 	nap(0.2);
-	/* A guest's process is charged for time that the host takes away, but not every time. */
-	for (unsigned attempt = 0; attempt < IDLE_ATTEMPTS && share >= IDLE_SHARE; attempt++) {
+	for (; attempts && share >= IDLE_SHARE; attempts--) {
 		share = processor_share(sleeper);
 		note("an idle wait took %.3f%% of a core", 100 * share);
 	}
