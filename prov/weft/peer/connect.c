@@ -210,7 +210,7 @@ static void weft_connect_start(struct weft_peer *peer, uint32_t remote_link, boo
 	weft_link_establish(peer->link, remote_link);
 	weft_connect_note(peer, dialed ? WEFT_HISTORY_DIALED : WEFT_HISTORY_ACCEPTED, 0);
 	peer->departed = false;
-	weft_session_check_gap(peer);
+	weft_session_check_partner(peer);
 	weft_stream_rewind(peer);
 	/* The other side may be waiting for our first packet. */
 	peer->stream.ack_now |= dialed;

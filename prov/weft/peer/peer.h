@@ -99,8 +99,9 @@ struct weft_peer {
 
 	/* An offer is good for one session, and its sources for one link. */
 	uint32_t sessions, links;
-	int ended_by; /* the cause that ended the last session */
-	uint64_t gap; /* the incarnation to which completed sends were abandoned */
+	int ended_by;       /* the cause that ended the last session */
+	uint64_t gap;       /* the incarnation to which completed sends were abandoned */
+	uint64_t addressee; /* the incarnation whose queued work has outlived its session */
 	uint32_t accepted_link;
 
 	struct weft_addr name;

@@ -88,6 +88,8 @@ void weft_session_end(struct weft_peer *peer, const struct weft_verdict *verdict
 			     verdict->actions & WEFT_DO_GIVE_UP);
 	peer->stream = (struct weft_stream){ 0 };
 	peer->shortage = 0;
+	if (verdict->cause == FI_WEFT_FORGOTTEN && !peer->addressee)
+		peer->addressee = weft_session_incarnation(verdict->former);
 	weft_list_remove(&peer->throttled);
 	/* A gap that has yet to be reported concerns that process, and no successor. */
 	if (peer->gap_due)
@@ -98,7 +100,7 @@ void weft_session_end(struct weft_peer *peer, const struct weft_verdict *verdict
 		peer->conn.local = weft_port_new_session(peer->port);
 }
 
-void weft_session_check_gap(struct weft_peer *peer)
+static void weft_session_check_gap(struct weft_peer *peer)
 {
 	char name[WEFT_ADDR_TEXT];
 
@@ -109,4 +111,12 @@ void weft_session_check_gap(struct weft_peer *peer)
 	if (weft_log_limit_allows(&peer->hub->failures, peer->hub->now))
 		weft_warn(FI_LOG_EP_CTRL, "peer %s is back, but %s\n",
 			  weft_addr_text(&peer->route, name), weft_cause_words(FI_WEFT_GAP));
+}
+
+void weft_session_check_partner(struct weft_peer *peer)
+{
+	if (peer->addressee && peer->addressee != weft_session_incarnation(peer->conn.remote))
+		weft_session_abandon(peer, FI_WEFT_RESTARTED, 0, false);
+	peer->addressee = 0;
+	weft_session_check_gap(peer);
 }

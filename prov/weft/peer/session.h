@@ -13,7 +13,10 @@ void weft_session_abandon(struct weft_peer *peer, int cause, uint64_t former, bo
 /* Abandons the work, and starts the numbers afresh. The link must be closed. */
 void weft_session_end(struct weft_peer *peer, const struct weft_verdict *verdict);
 
-/* A link is up: if it leads to a process that lost completed sends, makes that known. */
-void weft_session_check_gap(struct weft_peer *peer);
+/*
+ * A link is up. Fails queued work that was for a predecessor of the process that it leads to, and
+ * makes it known if that process has lost completed sends.
+ */
+void weft_session_check_partner(struct weft_peer *peer);
 
 #endif

@@ -153,6 +153,29 @@ static bool restart_makes_room(unsigned round)
 	return false;
 }
 
+/* Nor if that process has forgotten the sender first, and dies at any step of the new start. */
+static bool forgotten_then_restart(unsigned round)
+{
+	struct actor *sender = script_start(0), *victim;
+	struct op *withheld;
+	bool again;
+
+	sim_set("UNEXPECTED_CAP", "1");
+	sim_set("SILENCE_TIMEOUT", "100ms");
+	victim = script_start(1);
+	actor_impair(victim);
+	expect(!oracle_await(op_send(sender, victim->site, SMALL, 0, FI_DELIVERY_COMPLETE),
+			     MOMENT));
+	withheld = op_send(sender, victim->site, SMALL, 0, 0);
+	sim_connection_reset(sim_core.newest, 200 * WEFT_MS, WEFT_US);
+	oracle_run(199 * WEFT_MS);
+	again = script_advance(round);
+	actor_kill(victim, false);
+	actor_start(victim->site);
+	oracle_await(withheld, SILENCE_TIMEOUT);
+	return again;
+}
+
 /* Only one side learns of a break. Its redial must replace the link that the other still trusts. */
 static bool half_open(unsigned round)
 {
@@ -212,6 +235,7 @@ const struct sim_case dial_cases[] = {
 	{ CASE(late_start), .sites = 2 },
 	{ CASE(silent_restart), .sites = 2 },
 	{ CASE(withheld_restart), .sites = 2 },
+	{ CASE(forgotten_then_restart), .sites = 2 },
 	{ CASE(restart_makes_room), .sites = 2 },
 	{ CASE(half_open), .sites = 2 },
 	{ CASE(half_open_too_long), .sites = 2 },
