@@ -161,6 +161,15 @@ static struct weft_verdict weft_conn_reject(enum weft_rejection rejection)
 	return (struct weft_verdict){ .rejection = rejection };
 }
 
+/* A session's first hello ends the silence, or the newcomer's work could fail with ours. */
+static void weft_conn_meet(struct weft_conn *conn, const struct weft_hello *hello, uint64_t now)
+{
+	if (!conn->remote)
+		conn->heard = now;
+	conn->remote = hello->session;
+	conn->remote_generation = hello->generation;
+}
+
 static bool weft_conn_is_stale(const struct weft_conn *conn, const struct weft_hello *request)
 {
 	if (request->session == conn->remote)
@@ -194,8 +203,7 @@ struct weft_verdict weft_conn_request(struct weft_conn *conn, const struct weft_
 		verdict = weft_conn_end(conn, input->now,
 					weft_conn_succession(conn, request->session));
 	}
-	conn->remote = request->session;
-	conn->remote_generation = request->generation;
+	weft_conn_meet(conn, request, input->now);
 	weft_conn_enter(conn, WEFT_CONN_ACCEPTING, input->now);
 	verdict.actions |= WEFT_DO_ACCEPT;
 	return verdict;
@@ -208,8 +216,7 @@ struct weft_verdict weft_conn_connected(struct weft_conn *conn, const struct wef
 		if (answer->kind != WEFT_HELLO_ACCEPT || answer->expected != conn->local ||
 		    (conn->remote && conn->remote != answer->session))
 			return weft_conn_down(conn, input, FI_WEFT_PROTOCOL);
-		conn->remote = answer->session;
-		conn->remote_generation = answer->generation;
+		weft_conn_meet(conn, answer, input->now);
 	}
 	conn->first_refusal = 0;
 	weft_conn_enter(conn, WEFT_CONN_UP, input->now);

@@ -116,6 +116,21 @@ static bool silent_restart(unsigned round)
 	return round < 3;
 }
 
+/* A peer that was never reached turns up at the last moment. Its own work must not pay for that. */
+static bool first_contact_at_the_deadline(unsigned round)
+{
+	struct actor *waiter = script_start(round & 1), *late = script_start(!(round & 1));
+	uint64_t margin = (round / 2) * 5 * WEFT_US;
+
+	actor_impair(waiter);
+	late->process->silent_until = sim_now + SILENCE_TIMEOUT - margin;
+	op_send(waiter, late->site, SMALL, 0, FI_DELIVERY_COMPLETE);
+	oracle_run(SILENCE_TIMEOUT - margin);
+	expect(!oracle_await(op_send(late, waiter->site, SMALL, 0, FI_DELIVERY_COMPLETE),
+			     WEFT_SECOND));
+	return round < 80;
+}
+
 /* A send that was held back by one process is not for its successor. */
 static bool withheld_restart(unsigned round)
 {
@@ -234,6 +249,7 @@ const struct sim_case dial_cases[] = {
 	{ CASE(abandoned_dial), .sites = 2 },
 	{ CASE(late_start), .sites = 2 },
 	{ CASE(silent_restart), .sites = 2 },
+	{ CASE(first_contact_at_the_deadline), .sites = 2 },
 	{ CASE(withheld_restart), .sites = 2 },
 	{ CASE(forgotten_then_restart), .sites = 2 },
 	{ CASE(restart_makes_room), .sites = 2 },
