@@ -152,6 +152,16 @@ static bool try_routes(bool *routes)
 	return any;
 }
 
+/* An operation that tells of a gap is not sent, so it cannot find that its peer has restarted. */
+static bool met_a_gap(size_t first_op)
+{
+	for (size_t i = first_op; i < oracle.op_count; i++) {
+		if (FI_WEFT_CAUSE(oracle.ops[i]->cause) == FI_WEFT_GAP)
+			return true;
+	}
+	return false;
+}
+
 static void withdraw_excuses(void)
 {
 	for (size_t i = 0; i < oracle.site_count; i++) {
@@ -166,12 +176,16 @@ void oracle_settle(void)
 {
 	bool *routes = sim_keep(oracle.site_count * oracle.site_count);
 	bool had_excuses;
+	size_t first_try;
 
 	sim_trace("the faults stop");
 	stop_faults();
 	reckon();
 	/* The first operation may yet find that its peer has restarted, or tell of a gap. */
+	first_try = oracle.op_count;
 	had_excuses = try_routes(routes);
+	if (met_a_gap(first_try))
+		try_routes(routes);
 	withdraw_excuses();
 	if (had_excuses) {
 		sim_trace("nothing is excused");
