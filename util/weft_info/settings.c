@@ -80,6 +80,6 @@ void protocols_report(const struct weft_params *params, const struct weft_traits
 	protocol_report("send", limit, "eager", eager);
 	protocol_report("send", REPORT_UNLIMITED, "rendezvous",
 			params->zero_copy ? text_format("read by the receiver, up to %s at a time",
-							text_size(traits->lone_read_chunk))
+							text_size(traits->read_chunk))
 					  : "copied in packets, once matched");
 }

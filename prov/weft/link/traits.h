@@ -13,7 +13,6 @@ struct weft_traits {
 	size_t packed_bytes;    /* up to here, a packet has room for two eager messages */
 	size_t window_bytes;    /* of buffers that one peer's unacknowledged packets may take */
 	size_t read_chunk;      /* bytes in one RMA read */
-	size_t lone_read_chunk; /* the same, while a peer has no other transfer */
 	unsigned send_depth;    /* sends and reads in flight on a link */
 	unsigned window;        /* packets that a peer may leave unacknowledged */
 	unsigned link_receives; /* buffers for a link that has its own */

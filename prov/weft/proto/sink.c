@@ -71,19 +71,10 @@ static struct fid_mr *weft_sink_mr_at(const struct weft_op *op, size_t offset)
 	return op->mrs[i];
 }
 
-/* A stream of transfers is fastest with little in flight, and a lone one with few requests. */
-static size_t weft_sink_chunk(const struct weft_op *op)
-{
-	const struct weft_peer *peer = op->peer;
-	bool alone = op->node.next == op->node.prev && peer->reading == op->asked - op->done;
-
-	return alone ? peer->hub->core.traits.lone_read_chunk : peer->hub->core.traits.read_chunk;
-}
-
 static bool weft_sink_read_step(struct weft_op *op)
 {
 	struct weft_peer *peer = op->peer;
-	size_t chunk = weft_sink_chunk(op);
+	size_t chunk = peer->hub->core.traits.read_chunk;
 	struct weft_range from = weft_sink_source_at(op, op->asked);
 	struct iovec into = weft_iov_at(op->iov, op->asked);
 
