@@ -33,7 +33,7 @@ mpi_run() (
 take_turns() {
 	local round turn provider providers
 	IFS=, read -ra providers <<<"$pair"
-	for ((round = 0; round < $(rounds_up_to 9); round++)); do
+	for ((round = 0; round < ${rounds:-9}; round++)); do
 		for turn in "${!providers[@]}"; do
 			provider=${providers[(turn + round) % ${#providers[@]}]}
 			progress "$1, round $((round + 1)), $provider"
