@@ -39,7 +39,8 @@ Test(params, unset_or_empty_gives_the_defaults)
 	cr_expect_eq(params.unexpected_cap, 0);
 	cr_expect_eq(params.core_cq_size, WEFT_PARAM_AUTO);
 	cr_expect_eq(params.dial_timeout, 3 * WEFT_SECOND);
-	cr_expect_eq(params.silence_timeout, 60 * WEFT_SECOND);
+	cr_expect_eq(params.silence_timeout, 900 * WEFT_SECOND);
+	cr_expect(!params.fail_receives);
 	cr_expect_eq(params.linger, 10 * WEFT_SECOND);
 	cr_expect_eq(params.receive_mode, WEFT_RECEIVE_AUTO);
 	cr_expect(params.packing && params.zero_copy && !params.counters);
@@ -96,6 +97,9 @@ Test(params, words)
 	cr_expect_not(read_with("FI_OFI_WEFT_PACKING", "0").packing);
 	cr_expect_not(read_with("FI_OFI_WEFT_ZERO_COPY", "Off").zero_copy);
 	cr_expect(read_with("FI_OFI_WEFT_COUNTERS", "yes").counters);
+	cr_expect(read_with("FI_OFI_WEFT_FAIL_RECEIVES", "1").fail_receives);
+	cr_expect(read_with("FI_AV_REMOVE_CLEANUP", "1").av_remove_cleanup);
+	cr_expect_not(read_with("FI_AV_REMOVE_CLEANUP", "no").av_remove_cleanup);
 	cr_expect_eq(fakes.log_lines, 0);
 }
 

@@ -7,8 +7,9 @@
 
 #include "api/av.h"
 #include "api/eq.h"
+#include "base/compat.h"
 
-#define WEFT_INSERT_FLAGS (FI_MORE | FI_SYNC_ERR | FI_AV_USER_ID)
+#define WEFT_INSERT_FLAGS (FI_MORE | FI_SYNC_ERR | FI_AV_USER_ID | WEFT_FIREWALL_ADDR)
 
 struct weft_insertion {
 	struct weft_fid_av *av;
@@ -53,6 +54,8 @@ static fi_addr_t weft_insertion_store(const struct weft_insertion *insertion,
 
 	weft_domain_enter(&av->domain->engine);
 	entry = weft_av_add(&av->table, sockaddr);
+	if (entry && insertion->flags & WEFT_FIREWALL_ADDR)
+		entry->firewalled = true;
 	if (entry && insertion->flags & FI_AV_USER_ID)
 		weft_av_rename(&av->table, entry, insertion->results[insertion->index]);
 	else if (entry && av->flags & FI_AV_USER_ID && entry->insertions == 1)

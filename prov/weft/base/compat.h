@@ -18,6 +18,8 @@
 
 /* Added since 1.17. */
 #define WEFT_RESCAN (1ULL << 35)
+#define WEFT_FIREWALL_ADDR (1ULL << 42) /* a flag of fi_av_insert, not a capability */
+#define WEFT_EFIREWALLADDR 271
 #define WEFT_SOCKADDR_IP 17
 #define WEFT_PROGRESS_CONTROL_UNIFIED 3
 #define WEFT_TAG_MAX_FORMAT (1ULL << 16)

@@ -57,9 +57,14 @@ const struct weft_param weft_param_table[] = {
 		.purpose = "How long refused connections are retried; 0 is no limit",
 	},
 	{
-		PARAM("SILENCE_TIMEOUT", TIME, silence_timeout, "60s"),
+		PARAM("SILENCE_TIMEOUT", TIME, silence_timeout, "15m"),
 		.accepts = ANY_TIME,
 		.purpose = "How long a peer may be silent while work is pending; 0 is no limit",
+	},
+	{
+		PARAM("FAIL_RECEIVES", SWITCH, fail_receives, "0"),
+		.accepts = ON_OR_OFF,
+		.purpose = "Whether receives that name a peer fail when it is given up",
 	},
 	{
 		PARAM("LINGER", TIME, linger, "10s"),
@@ -239,8 +244,18 @@ void weft_params_define(void)
 	}
 }
 
+/* One of libfabric's own switches. libfabric reports a bad value itself. */
+static bool read_libfabric_switch(const char *variable)
+{
+	const char *text = getenv(variable);
+	uint64_t value;
+
+	return text && parse_word(text, switch_words, &value) && value;
+}
+
 void weft_params_read(struct weft_params *params)
 {
+	params->av_remove_cleanup = read_libfabric_switch("FI_AV_REMOVE_CLEANUP");
 	for (const struct weft_param *param = weft_param_table; param->variable; param++) {
 		const char *text = getenv(param->variable);
 

@@ -17,6 +17,7 @@ struct weft_av_entry {
 	fi_addr_t index;
 	fi_addr_t reported; /* what completions call it: the index, or the application's id */
 	size_t insertions;
+	bool firewalled; /* some insertion had FI_FIREWALL_ADDR: the peer must not be dialed */
 };
 
 /* An endpoint that must hear when an entry goes or is renamed. */
