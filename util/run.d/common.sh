@@ -33,6 +33,7 @@ packages_of() {
 	tests) echo libcriterion-dev librdmacm-dev hpcc git procps jq ;;
 	fuzz) echo clang libclang-rt-dev ;;
 	guest) echo qemu-system-x86 busybox-static kmod xz-utils iproute2 ibverbs-providers librdmacm-dev ;;
+	hosts) echo iproute2 nftables util-linux mount hostname ;;
 	lint) echo clang clang-format clang-tidy shellcheck ;;
 	package) echo dpkg-dev xz-utils jq ;;
 	bench) echo valgrind ;;

@@ -130,7 +130,7 @@ test_install() {
 }
 
 choose_stages "$@"
-need build tools manual mpi tests fuzz guest package bench
+need build tools manual mpi tests fuzz guest hosts package bench
 unset FI_PROVIDER
 export FI_PROVIDER_PATH=$root/build FI_TCP_IFACE=lo FI_NET_IFACE=lo
 configure build -Dwerror=true -Dtests=enabled
