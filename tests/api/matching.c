@@ -142,7 +142,7 @@ API_TEST(matching, deep_queues_match_as_plain_lists_do)
 			partner = take_partner(receives, &receive_count, op);
 		} else {
 			op = RECEIVE(c, .size = SMALL, .tag = draw(128), .source = senders[draw(3)],
-				     .ignore = draw(2) ? 0 : draw(16));
+				     .ignore = draw(2) ? 0 : draw(32));
 			partner = take_partner(sends, &send_count, op);
 		}
 		if (partner)

@@ -114,6 +114,47 @@ API_TEST(multi_receive, is_released_only_below_the_minimum)
 	delivers(sends[3], RECEIVE(b, .size = SMALL, .untagged = true));
 }
 
+/* Fills two buffers with equal messages, of which each must take count. */
+static void fill_two_by_default(size_t room, size_t size, size_t count, enum arrival arrival)
+{
+	struct node *a = NODE(), *b = NODE();
+	struct op *sends[2 * 64 + 1];
+	struct buffer buffers[2];
+
+	during("%zu bytes into %zu, arrival %d", size, room, arrival);
+	for (size_t i = 0; i < 2 && arrival == EXPECTED; i++)
+		buffers[i] = post(b, room, FI_ADDR_UNSPEC);
+	for (size_t i = 0; i <= 2 * count; i++)
+		sends[i] = send_numbered(a, b, size, i % count);
+	await_unexpected(b, arrival == EXPECTED ? 1 : 2 * count + 1);
+	for (size_t i = 0; i < 2; i++) {
+		if (arrival == UNEXPECTED)
+			buffers[i] = post(b, room, FI_ADDR_UNSPEC);
+		check_filled(buffers[i], sends + i * count, count);
+	}
+	delivers(sends[2 * count], RECEIVE(b, size, .untagged = true));
+}
+
+API_TEST(multi_receive, keeps_16_kib_free_by_default_as_ofi_rxm_does)
+{
+	size_t minimum, size = sizeof(minimum);
+
+	for (int arrival = 0; arrival < ARRIVALS; arrival++)
+		fill_two_by_default(64 * KIB, 1000, 50, arrival);
+	must(fi_getopt(&NODE()->ep->fid, FI_OPT_ENDPOINT, FI_OPT_MIN_MULTI_RECV, &minimum, &size));
+	check_equal(minimum, 16 * KIB);
+}
+
+API_TEST(multi_receive, by_default_fills_small_buffers_and_truncates_nothing_that_could_fit)
+{
+	for (int arrival = 0; arrival < ARRIVALS; arrival++) {
+		fill_two_by_default(4 * KIB, 64, 64, arrival);
+		fill_two_by_default(4 * KIB, 1000, 4, arrival);
+		fill_two_by_default(20 * KIB, 7000, 2, arrival);
+	}
+	fill_two_by_default(2 * LARGE + 20 * KIB, LARGE, 2, UNEXPECTED);
+}
+
 API_TEST(multi_receive, can_be_directed)
 {
 	struct node *a = NODE(), *b = receiver(NODE()), *c = NODE();

@@ -73,6 +73,7 @@ static int weft_ep_set_option(fid_t fid, int level, int name, const void *value,
 		return -FI_EINVAL;
 	weft_domain_enter(endpoint->domain);
 	memcpy(&endpoint->min_multi_recv, value, size);
+	endpoint->min_multi_recv_set = true;
 	weft_domain_leave(endpoint->domain);
 	return 0;
 }

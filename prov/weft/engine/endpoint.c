@@ -2,8 +2,6 @@
 
 #include "engine/store.h"
 
-#define WEFT_MIN_MULTI_RECV 64
-
 void weft_endpoint_init(struct weft_endpoint *endpoint, struct weft_domain *domain,
 			const struct fi_info *info)
 {

@@ -6,6 +6,9 @@
 #include "engine/posted.h"
 #include "engine/unexpected.h"
 
+/* The default of FI_OPT_MIN_MULTI_RECV, which is also ofi_rxm's. */
+#define WEFT_MIN_MULTI_RECV ((size_t)16 << 10)
+
 struct weft_inbox {
 	struct weft_posted posted;
 	struct weft_unexpected unexpected;
@@ -16,6 +19,7 @@ struct weft_endpoint {
 	struct weft_domain *domain;
 	uint64_t caps;
 	size_t min_multi_recv;
+	bool min_multi_recv_set;      /* by the application */
 	struct weft_inbox inboxes[2]; /* untagged, tagged */
 
 	size_t stored; /* what unexpected messages cost */

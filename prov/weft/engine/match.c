@@ -6,16 +6,20 @@
 static inline int weft_match_arrive(const struct weft_arrival *arrival)
 {
 	struct weft_endpoint *endpoint = weft_endpoint_of(arrival->peer);
-	struct weft_posting *posting =
-		weft_posted_find(&weft_endpoint_inbox(endpoint, arrival->envelope.flags)->posted,
-				 arrival->peer->identity, arrival->envelope.tag);
+	struct weft_posted *posted =
+		&weft_endpoint_inbox(endpoint, arrival->envelope.flags)->posted;
+	enum weft_delivery delivery;
 
-	if (!posting)
-		return weft_store_add(arrival) ? 0 : FI_WEFT_NO_MEMORY;
-	return weft_receive_deliver(endpoint, weft_owner(posting, struct weft_receive, posting),
-				    arrival) == WEFT_DELIVERY_FAILED
-		       ? FI_WEFT_NO_MEMORY
-		       : 0;
+	do {
+		struct weft_posting *posting =
+			weft_posted_find(posted, arrival->peer->identity, arrival->envelope.tag);
+
+		if (!posting)
+			return weft_store_add(arrival) ? 0 : FI_WEFT_NO_MEMORY;
+		delivery = weft_receive_deliver(
+			endpoint, weft_owner(posting, struct weft_receive, posting), arrival);
+	} while (weft_unlikely(delivery == WEFT_DELIVERY_FULL));
+	return delivery == WEFT_DELIVERY_FAILED ? FI_WEFT_NO_MEMORY : 0;
 }
 
 int weft_match_take_message(struct weft_peer *peer, const struct weft_frame *frame)
@@ -87,7 +91,7 @@ static inline struct weft_receive *weft_match_open(struct weft_endpoint *endpoin
 		return NULL;
 	receive->posting.pattern = (struct weft_pattern){ request->tag, request->ignore, from };
 	receive->size = request->size;
-	receive->count = request->count;
+	receive->count = (uint8_t)request->count;
 	for (size_t i = 0; i < request->count; i++)
 		receive->iov[i] = request->iov[i];
 	return receive;
@@ -102,7 +106,7 @@ static enum weft_delivery weft_match_give(struct weft_endpoint *endpoint,
 
 	weft_store_view(message, &arrival);
 	delivery = weft_receive_deliver(endpoint, receive, &arrival);
-	if (delivery != WEFT_DELIVERY_FAILED)
+	if (delivery == WEFT_DELIVERY_MORE || delivery == WEFT_DELIVERY_LAST)
 		weft_store_drop(message);
 	return delivery;
 }
@@ -115,7 +119,7 @@ static __attribute__((noinline)) int weft_match_stored(struct weft_endpoint *end
 	for (bool first = true; message; first = false) {
 		enum weft_delivery delivery = weft_match_give(endpoint, receive, message);
 
-		if (delivery == WEFT_DELIVERY_LAST)
+		if (delivery == WEFT_DELIVERY_LAST || delivery == WEFT_DELIVERY_FULL)
 			return 0;
 		if (delivery == WEFT_DELIVERY_FAILED) {
 			/* A buffer that holds messages is released early, so as to skip none. */
@@ -218,11 +222,6 @@ int weft_match_probe(struct weft_endpoint *endpoint, const struct weft_receive_r
 		       : -FI_ENOMEM;
 }
 
-static bool weft_match_has_context(const struct weft_posting *posting, const void *context)
-{
-	return weft_owner(posting, struct weft_receive, posting)->context == context;
-}
-
 static bool weft_match_is_any(const struct weft_posting *posting, const void *unused)
 {
 	return true;
@@ -248,7 +247,17 @@ static bool weft_match_end_one(struct weft_endpoint *endpoint,
 
 bool weft_match_cancel(struct weft_endpoint *endpoint, const void *context)
 {
-	return weft_match_end_one(endpoint, weft_match_has_context, context, FI_WEFT_CANCELED);
+	for (size_t i = 0; i < weft_count(endpoint->inboxes); i++) {
+		struct weft_posting *posting =
+			weft_posted_find_context(&endpoint->inboxes[i].posted, context);
+
+		if (!posting)
+			continue;
+		weft_receive_end(endpoint, weft_owner(posting, struct weft_receive, posting),
+				 FI_WEFT_CANCELED);
+		return true;
+	}
+	return false;
 }
 
 void weft_match_clear(struct weft_endpoint *endpoint)

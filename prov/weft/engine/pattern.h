@@ -12,6 +12,9 @@ struct weft_peer;
 /* A search looks at this many entries in order before it turns to a hash table. */
 #define WEFT_MATCH_SCAN 8
 
+/* How many shapes of pattern a queue can hash at once. MPI libraries use four to six. */
+#define WEFT_MATCH_SHAPES 16
+
 struct weft_pattern {
 	uint64_t tag;
 	uint64_t ignore;
@@ -46,7 +49,8 @@ static inline bool weft_shape_fits(const struct weft_shape *shape,
 static inline uint64_t weft_shape_hash(const struct weft_shape *shape, const struct weft_peer *from,
 				       uint64_t tag)
 {
-	return weft_hash_mix(tag | shape->ignore, shape->directed ? (uintptr_t)from : 0);
+	return weft_hash_mix(tag | shape->ignore,
+			     (shape->directed ? (uintptr_t)from : 0) ^ shape->ignore);
 }
 
 #endif

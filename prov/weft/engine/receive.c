@@ -2,6 +2,9 @@
 
 #include "util/iov.h"
 
+/* What a small multi-receive buffer keeps free, unless FI_OPT_MIN_MULTI_RECV is set. */
+#define WEFT_MIN_MULTI_RECV_SMALL 64
+
 static inline const struct weft_outlet *weft_receive_outlet(const struct weft_endpoint *endpoint)
 {
 	return &endpoint->port.outlets[WEFT_OUTLET_RECEIVE];
@@ -42,7 +45,7 @@ static void weft_receive_conclude(struct weft_endpoint *endpoint, struct weft_re
 				  int cause)
 {
 	const struct weft_outlet *outlet = weft_receive_outlet(endpoint);
-	struct fi_cq_tagged_entry entry = { .op_context = receive->context,
+	struct fi_cq_tagged_entry entry = { .op_context = receive->posting.context,
 					    .flags = FI_MULTI_RECV };
 
 	if (cause == WEFT_DISCARDED) {
@@ -107,8 +110,9 @@ static weft_inline void weft_receive_complete(struct weft_endpoint *endpoint,
 {
 	const struct weft_outlet *outlet = weft_receive_outlet(endpoint);
 	struct weft_receive *parent = receive->parent;
-	struct fi_cq_tagged_entry entry = weft_receive_entry(
-		receive->context, &arrival->envelope, weft_min(arrival->size, receive->size));
+	struct fi_cq_tagged_entry entry =
+		weft_receive_entry(receive->posting.context, &arrival->envelope,
+				   weft_min(arrival->size, receive->size));
 	fi_addr_t source = cause ? FI_ADDR_NOTAVAIL : weft_peer_source(arrival->peer);
 	bool told = false;
 
@@ -167,15 +171,36 @@ static inline void weft_receive_copy(struct weft_endpoint *endpoint, struct weft
 	weft_receive_complete(endpoint, receive, arrival, 0);
 }
 
+/*
+ * Without FI_OPT_MIN_MULTI_RECV, a buffer is released where ofi_rxm releases it. That would end a
+ * small buffer with its first message, so such a one is filled nearly to its end.
+ */
+static size_t weft_receive_minimum(const struct weft_endpoint *endpoint,
+				   const struct weft_receive *parent)
+{
+	return !endpoint->min_multi_recv_set && parent->small ? WEFT_MIN_MULTI_RECV_SMALL
+							      : endpoint->min_multi_recv;
+}
+
+/* A program that set no minimum has not agreed to lose a message to the remains of a buffer. */
+static bool weft_receive_is_full(const struct weft_endpoint *endpoint,
+				 const struct weft_receive *receive, size_t size)
+{
+	return receive->begun && size > receive->size && !endpoint->min_multi_recv_set;
+}
+
 /* Cuts the front of parent's buffer off for one message. */
 static struct weft_receive *weft_receive_beget(struct weft_endpoint *endpoint,
 					       struct weft_receive *parent, size_t size)
 {
-	struct weft_receive *child =
-		weft_receive_open(endpoint, parent->context, parent->flags & ~FI_MULTI_RECV);
+	struct weft_receive *child = weft_receive_open(endpoint, parent->posting.context,
+						       parent->flags & ~FI_MULTI_RECV);
 
 	if (!child)
 		return NULL;
+	if (!parent->begun)
+		parent->small = parent->size < 2 * WEFT_MIN_MULTI_RECV;
+	parent->begun = true;
 	child->parent = parent;
 	child->size = weft_min(size, parent->size);
 	child->count = 1;
@@ -184,7 +209,7 @@ static struct weft_receive *weft_receive_beget(struct weft_endpoint *endpoint,
 		parent->iov[0].iov_base = (char *)parent->iov[0].iov_base + child->size;
 	parent->size -= child->size;
 	parent->children++;
-	if (!parent->size || parent->size < endpoint->min_multi_recv)
+	if (!parent->size || parent->size < weft_receive_minimum(endpoint, parent))
 		weft_receive_end(endpoint, parent, 0);
 	return child;
 }
@@ -193,9 +218,14 @@ static __attribute__((noinline)) enum weft_delivery
 weft_receive_deliver_any(struct weft_endpoint *endpoint, struct weft_receive *receive,
 			 const struct weft_arrival *arrival)
 {
-	struct weft_op *op = arrival->offer ? weft_op_open(arrival->peer) : NULL;
 	enum weft_delivery delivery = WEFT_DELIVERY_LAST;
+	struct weft_op *op;
 
+	if (weft_receive_is_full(endpoint, receive, arrival->size)) {
+		weft_receive_end(endpoint, receive, 0);
+		return WEFT_DELIVERY_FULL;
+	}
+	op = arrival->offer ? weft_op_open(arrival->peer) : NULL;
 	if (arrival->offer && !op)
 		return WEFT_DELIVERY_FAILED;
 	if (receive->flags & FI_MULTI_RECV) {

@@ -11,17 +11,18 @@
 struct weft_receive {
 	struct weft_posting posting;
 	struct weft_posted *posted; /* or NULL; while posted, it holds the peer that it names */
-	void *context;
-	uint64_t flags; /* the operation's, and FI_MSG or FI_TAGGED */
+	uint64_t flags;             /* the operation's, and FI_MSG or FI_TAGGED */
 	size_t size;
-	size_t count;
 	struct iovec iov[WEFT_IOV_LIMIT];
+	uint8_t count; /* of iov */
 
-	struct weft_receive *parent;
 	/* Only with FI_MULTI_RECV. */
-	size_t children;
-	bool spent;
+	bool spent; /* it takes no more messages */
+	bool begun; /* it has taken a message */
+	bool small; /* once begun: too small to keep the default minimum free */
 	int cause;
+	size_t children;
+	struct weft_receive *parent; /* of a receive that such a buffer has begotten */
 };
 
 /* Returns NULL without memory. */
@@ -39,11 +40,12 @@ static inline struct weft_receive *weft_receive_open(struct weft_endpoint *endpo
 		return NULL;
 	}
 	receive->posted = NULL;
-	receive->context = context;
+	receive->posting.context = context;
 	receive->flags = flags;
 	receive->parent = NULL;
 	receive->children = 0;
 	receive->spent = false;
+	receive->begun = false;
 	return receive;
 }
 
@@ -51,6 +53,7 @@ enum weft_delivery {
 	WEFT_DELIVERY_FAILED, /* for want of memory; nothing has changed */
 	WEFT_DELIVERY_MORE,   /* the receive takes further messages */
 	WEFT_DELIVERY_LAST,   /* it has been unposted, and is no longer the caller's */
+	WEFT_DELIVERY_FULL,   /* likewise, but without the message, for which it had no room left */
 };
 
 enum weft_delivery weft_receive_deliver(struct weft_endpoint *endpoint,

@@ -1,25 +1,35 @@
 /*
  * Messages that wait for a receive; the oldest that matches wins. When a search gets long, they
- * are indexed by the shape of its pattern, until the queue is next empty.
+ * are indexed by the shape of its pattern, until the queue is next empty. The nodes of the first
+ * indexes are part of each message, and those of further ones come from a pool.
  */
 #ifndef WEFT_UNEXPECTED_H
 #define WEFT_UNEXPECTED_H
 
 #include "engine/pattern.h"
 #include "peer/peer.h"
+#include "util/pool.h"
 
-#define WEFT_UNEXPECTED_INDEXES 3
+#define WEFT_INLINE_INDEXES 3
+
+/* A message's place in an index beyond the inline ones. */
+struct weft_index_node {
+	struct weft_hash_node node;
+	struct weft_message *message;
+	struct weft_index_node *next; /* the same message's node in the next index */
+};
 
 struct weft_message {
 	struct weft_list node;
 	union {
-		struct weft_hash_node indexed[WEFT_UNEXPECTED_INDEXES];
+		struct weft_hash_node indexed[WEFT_INLINE_INDEXES];
 		struct {
 			struct weft_hash_node node;
 			void *context;
 		} claim;
 	};
-	struct weft_peer *peer; /* holds a reference */
+	struct weft_index_node *more; /* valid only while there are more than the inline indexes */
+	struct weft_peer *peer;       /* holds a reference */
 	uint64_t tag;
 	uint64_t data;
 	uint32_t stored; /* bytes */
@@ -39,13 +49,16 @@ struct weft_unexpected {
 	struct weft_list messages;
 	size_t index_count;
 	uint64_t searches;
-	struct weft_index indexes[WEFT_UNEXPECTED_INDEXES];
+	struct weft_index indexes[WEFT_MATCH_SHAPES];
+	struct weft_pool nodes;
 };
 
 void weft_unexpected_init(struct weft_unexpected *queue);
 void weft_unexpected_fini(struct weft_unexpected *queue);
 void weft_unexpected_add(struct weft_unexpected *queue, struct weft_message *message);
 void weft_unexpected_remove(struct weft_unexpected *queue, struct weft_message *message);
+/* Call this after the identity of a stored message's peer has changed. */
+void weft_unexpected_reindex(struct weft_unexpected *queue);
 struct weft_message *weft_unexpected_search(struct weft_unexpected *queue,
 					    const struct weft_pattern *pattern);
 
