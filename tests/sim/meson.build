@@ -12,8 +12,8 @@ sim_library = static_library('simulator', files(
   'oracle/history.c', 'oracle/memory.c', 'oracle/message.c', 'oracle/op.c', 'oracle/oracle.c',
   'oracle/reckoning.c', 'oracle/script.c',
   'world/chance.c', 'world/clock.c', 'world/doorbell.c', 'world/exit.c', 'world/log.c',
-  'world/node.c', 'world/os.c', 'world/process.c', 'world/report.c', 'world/service.c',
-  'world/socket.c', 'world/thread.c', 'world/variant.c', 'world/world.c',
+  'world/node.c', 'world/os.c', 'world/process.c', 'world/pulse.c', 'world/report.c',
+  'world/service.c', 'world/socket.c', 'world/thread.c', 'world/variant.c', 'world/world.c',
 ), c_args: sim_arguments, include_directories: sim_include, dependencies: weft_dependencies,
   pic: false)
 

@@ -178,7 +178,7 @@ static double median(double (*measure)(size_t first), size_t batches)
 static void rest(void)
 {
 	hub.process->suspended_until = 0;
-	sim_check(sim_settle(100 * WEFT_SECOND), "the world never falls idle");
+	sim_run(10 * WEFT_SECOND);
 }
 
 int main(int argc, char **argv)

@@ -125,6 +125,7 @@ static bool client_churn(unsigned round)
 				actor_close(client);
 		}
 		oracle_settle();
+		oracle_run(SILENCE_TIMEOUT + WEFT_SECOND);
 		for (size_t i = 1 + 25 * wave; i <= 25 * (wave + 1); i++) {
 			sim_current = server->process;
 			expect(!fi_av_remove(server->node.av, &oracle.sites[i].index, 1, 0));

@@ -2,8 +2,12 @@
 #include <infiniband/verbs.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "core/objects.h"
+
+#define KEEP_ALIVE_INTERVAL (10 * WEFT_SECOND)
+#define KEEP_ALIVE_PROBES 3
 
 static bool is_dialer(const struct sim_end *end)
 {
@@ -25,21 +29,24 @@ static struct sim_message *make_event(struct fid *subject, uint32_t kind, const 
 	return event;
 }
 
-void sim_end_report(struct sim_end *end, uint32_t kind, int error, const void *data, size_t length)
+void sim_end_report(struct sim_end *end, uint32_t kind, const void *data, size_t length)
 {
-	struct sim_message *event = make_event(&end->fid.fid, kind, data, length);
+	sim_lane_push(&end->events, make_event(&end->fid.fid, kind, data, length));
+}
 
+static void fail_handshake(struct sim_end *end, int error, const struct sim_message *reject)
+{
+	struct sim_message *event = make_event(&end->fid.fid, 0, reject ? reject->data : NULL,
+					       reject ? reject->length : 0);
+
+	end->state = SIM_BROKEN;
+	sim_input_drop(end);
 	event->error = error;
+	if (error == FI_ECONNREFUSED)
+		event->status = reject ? reject->status : SIM_CONSUMER_REJECT;
 	/* In 1.17 a handshake that ends short gives FI_EIO only if errno was clear. */
 	event->trusts_errno = error == FI_EIO && sim_is_old();
 	sim_lane_push(&end->events, event);
-}
-
-static void fail_handshake(struct sim_end *end, int error, const void *data, size_t length)
-{
-	end->state = SIM_BROKEN;
-	sim_input_drop(end);
-	sim_end_report(end, 0, error, data, length);
 }
 
 void sim_end_break(struct sim_end *end, int status)
@@ -47,7 +54,7 @@ void sim_end_break(struct sim_end *end, int status)
 	sim_trace("connection %u breaks at %s, status %d", end->connection->number,
 		  end->process->name, status);
 	if (end->state == SIM_CONNECTING) {
-		fail_handshake(end, sim_is_verbs() ? FI_ETIMEDOUT : FI_ECONNRESET, NULL, 0);
+		fail_handshake(end, sim_is_verbs() ? FI_ETIMEDOUT : FI_ECONNRESET, NULL);
 		return;
 	}
 	if (end->state != SIM_CONNECTED)
@@ -60,7 +67,7 @@ void sim_end_break(struct sim_end *end, int status)
 	else if (!end->wire.is_severed)
 		sim_lane_cut(&end->wire, 0);
 	if (!sim_is_verbs() || !sim_is_old() || !status)
-		sim_end_report(end, FI_SHUTDOWN, 0, NULL, 0);
+		sim_end_report(end, FI_SHUTDOWN, NULL, 0);
 }
 
 static void on_retries_exceeded(struct sim_timer *timer)
@@ -71,11 +78,38 @@ static void on_retries_exceeded(struct sim_timer *timer)
 		sim_end_break(end, IBV_WC_RETRY_EXC_ERR);
 }
 
+static void on_keep_alive(struct sim_timer *timer)
+{
+	struct sim_end *end = weft_owner(timer, struct sim_end, keep_alive_timer);
+	const struct sim_process *other = end->other->process;
+	bool is_silent;
+
+	if (end->state != SIM_CONNECTING && end->state != SIM_CONNECTED)
+		return;
+	sim_timer_set(timer, sim_now + KEEP_ALIVE_INTERVAL);
+	if (!end->connection->is_taken)
+		return;
+	is_silent = other->dead || MAX(other->silent_until, end->process->silent_until) > sim_now;
+	end->unanswered_probes = is_silent ? end->unanswered_probes + 1 : 0;
+	if (end->unanswered_probes < KEEP_ALIVE_PROBES)
+		return;
+	if (end->state == SIM_CONNECTING)
+		fail_handshake(end, FI_ETIMEDOUT, NULL);
+	else
+		sim_end_break(end, 0);
+}
+
+void sim_end_keep_alive(struct sim_end *end, bool on)
+{
+	sim_timer_set(&end->keep_alive_timer, on ? sim_now + KEEP_ALIVE_INTERVAL : SIM_NEVER);
+}
+
 static void init_end(struct sim_connection *connection, struct sim_end *end, struct sim_end *other)
 {
 	end->connection = connection;
 	end->other = other;
 	end->retry_timer.fire = on_retries_exceeded;
+	end->keep_alive_timer.fire = on_keep_alive;
 	sim_lane_init(&end->wire, end, other);
 	sim_lane_init(&end->events, end, end);
 	TAILQ_INIT(&end->inbox);
@@ -93,9 +127,12 @@ struct sim_connection *sim_connection_open(void)
 	return connection;
 }
 
-void sim_connection_refuse(struct sim_end *acceptor, const void *data, size_t length)
+void sim_connection_refuse(struct sim_end *acceptor, int status, const void *data, size_t length)
 {
-	sim_lane_push(&acceptor->wire, sim_message_make(SIM_REJECT, data, length));
+	struct sim_message *reject = sim_message_make(SIM_REJECT, data, length);
+
+	reject->status = status;
+	sim_lane_push(&acceptor->wire, reject);
 	acceptor->state = SIM_CLOSED;
 	acceptor->has_left = true;
 	sim_input_drop(acceptor);
@@ -131,15 +168,17 @@ static void take_request(struct sim_end *end, const struct sim_message *request)
 	if (!listener || end->process->refusals) {
 		if (listener)
 			end->process->refusals--;
-		sim_connection_refuse(end, NULL, 0);
+		sim_connection_refuse(end, SIM_NO_SERVICE, NULL, 0);
 		return;
 	}
 	end->state = SIM_REQUESTED;
+	connection->is_taken = true;
+	connection->seen_source = source;
+	connection->seen_destination = connection->destination;
 	event = make_event(&listener->fid.fid, FI_CONNREQ, request->data, request->length);
 	event->info = fi_dupinfo(listener->info);
 	sim_check(event->info, "no memory for the simulator");
 	event->info->handle = &connection->handle;
-	sim_address_set_port(&source, 1024 + connection->number % 30000);
 	free(event->info->dest_addr);
 	event->info->dest_addr = memcpy(sim_alloc(sizeof(source)), &source, sizeof(source));
 	event->info->dest_addrlen = sim_address_size(&source);
@@ -168,15 +207,15 @@ static void establish(struct sim_end *end, const struct sim_message *message)
 		return;
 	end->state = SIM_CONNECTED;
 	sim_timer_stop(&end->retry_timer);
-	sim_end_report(end, FI_CONNECTED, 0, message->data, message->length);
+	sim_end_report(end, FI_CONNECTED, message->data, message->length);
 }
 
 void sim_connection_hear_end(struct sim_end *end)
 {
 	if (end->state == SIM_CONNECTING)
-		fail_handshake(end, sim_is_verbs() ? FI_ECONNREFUSED : FI_EIO, NULL, 0);
+		fail_handshake(end, sim_is_verbs() ? FI_ECONNREFUSED : FI_EIO, NULL);
 	else if (sim_is_verbs())
-		sim_end_report(end, FI_SHUTDOWN, 0, NULL, 0); /* and the queues stay as they are */
+		sim_end_report(end, FI_SHUTDOWN, NULL, 0); /* and the queues stay as they are */
 	else
 		sim_end_break(end, 0);
 }
@@ -225,7 +264,7 @@ void sim_connection_arrive(struct sim_end *end, struct sim_message *message)
 		establish(end, message);
 	} else if (message->kind == SIM_REJECT) {
 		end->has_left = true;
-		fail_handshake(end, FI_ECONNREFUSED, message->data, message->length);
+		fail_handshake(end, FI_ECONNREFUSED, message);
 	} else {
 		enqueue(end, message);
 		return;

@@ -96,7 +96,7 @@ static void reveal_end(struct sim_end *end)
 		sim_lane_append(&end->wire, sim_message_make(SIM_RESET, NULL, 0), WEFT_US);
 	/* Verbs in 1.17 tells of a failed queue pair only through work that was posted to it. */
 	if (end->state == SIM_BROKEN && end->may_send && sim_is_verbs() && sim_is_old())
-		sim_end_report(end, FI_SHUTDOWN, 0, NULL, 0);
+		sim_end_report(end, FI_SHUTDOWN, NULL, 0);
 }
 
 void sim_core_reveal_resets(void)

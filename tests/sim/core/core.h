@@ -17,6 +17,10 @@
 #define SIM_RELEASE_2_6 FI_VERSION(206, 0)
 #define SIM_VERBS_CM_DATA 55
 #define SIM_TCP_CM_DATA 256
+#define SIM_READ_PIECES 2
+/* The CM status of a reject over verbs: nobody listens, or somebody does and says no. */
+#define SIM_NO_SERVICE 8
+#define SIM_CONSUMER_REJECT 28
 
 enum sim_manner {
 	SIM_VERBS, /* the device moves data; queues are fixed; memory is registered */
@@ -37,17 +41,22 @@ enum sim_kind {
 	SIM_REPLY,
 };
 
+/* A piece of the memory that a read asks for. */
+struct sim_range {
+	uint64_t key, address, length;
+	const void *source; /* in a reply, whose bytes are fetched at the last moment */
+};
+
 struct sim_message {
 	TAILQ_ENTRY(sim_message) entry;
 	enum sim_kind kind;
 	uint64_t due;
-	struct sim_work *work;         /* which it will complete, if its end lasts */
-	uint64_t key, address, extent; /* of a read */
-	const void *source;            /* of a reply, whose bytes are fetched at the last moment */
+	struct sim_work *work; /* which it will complete, if its end lasts */
+	struct sim_range ranges[SIM_READ_PIECES];
 	bool is_forged;
 
 	uint32_t event;
-	int error;
+	int error, status;
 	bool trusts_errno; /* for its error, when the queue is next driven */
 	struct fid *subject;
 	struct fi_info *info;
@@ -65,6 +74,8 @@ struct sim_lane {
 	struct sim_messages messages;
 	struct sim_end *from, *to;
 	size_t count;
+	uint64_t written, delivered; /* bytes so far */
+	uint64_t shortest_delay;
 	bool is_severed; /* it carries nothing more but a reset */
 };
 
@@ -87,7 +98,8 @@ struct sim_end {
 	struct sim_process *process;
 	struct sim_lane wire, events;
 	struct sim_messages inbox;
-	struct sim_timer retry_timer;
+	struct sim_timer retry_timer, keep_alive_timer;
+	unsigned unanswered_probes;
 	bool enabled, may_send, has_left, was_shut_down;
 
 	struct sim_domain *domain;
@@ -104,7 +116,9 @@ struct sim_end {
 struct sim_connection {
 	struct sim_end dialer, acceptor;
 	struct fid handle; /* of the request: open from its event until accepted or rejected */
-	union sim_address source, destination;
+	union sim_address source, destination;           /* as the dialer sees them */
+	union sim_address seen_source, seen_destination; /* and the acceptor */
+	bool is_taken; /* the request has reached a listener's host */
 	unsigned number;
 	struct sim_connection *previous;
 };

@@ -65,6 +65,40 @@ static struct sim_end *start_handshake(struct fid_ep *fid, size_t length)
 	return end;
 }
 
+/* The kernel gives a dial its port, and its address if it was bound to none. */
+static void bind_source(struct sim_connection *connection)
+{
+	union sim_address *source = &connection->source;
+
+	if (sim_address_is_wildcard(source) && connection->destination.any.sa_family == AF_INET6)
+		*source = connection->destination;
+	else if (sim_address_is_wildcard(source))
+		*source = sim_address_make(sim_current->host, 0);
+	sim_address_set_port(source, 8192 + connection->number % 24000);
+}
+
+static int end_getname(fid_t fid, void *address, size_t *length)
+{
+	const struct sim_end *end = use(fid);
+	const struct sim_connection *connection = end->connection;
+
+	return sim_copy_name(end == &connection->dialer ? &connection->source
+							: &connection->seen_destination,
+			     address, length);
+}
+
+static int end_getpeer(struct fid_ep *fid, void *address, size_t *length)
+{
+	const struct sim_end *end = use(&fid->fid);
+	const struct sim_connection *connection = end->connection;
+
+	if (!sim_is_verbs() && (!connection->is_taken || end->state == SIM_BROKEN))
+		return -FI_ENOTCONN;
+	return sim_copy_name(end == &connection->dialer ? &connection->destination
+							: &connection->seen_source,
+			     address, length);
+}
+
 static int end_connect(struct fid_ep *fid, const void *address, const void *data, size_t length)
 {
 	struct sim_end *end = start_handshake(fid, length);
@@ -72,6 +106,7 @@ static int end_connect(struct fid_ep *fid, const void *address, const void *data
 	if (!end)
 		return -FI_ENOMEM;
 	end->connection->destination = sim_address_copy(address);
+	bind_source(end->connection);
 	if (!sim_is_verbs() && sim_chance(sim_core.quirks) &&
 	    !sim_listener_find(&end->connection->destination)) {
 		end->state = SIM_BROKEN;
@@ -95,7 +130,7 @@ static int end_accept(struct fid_ep *fid, const void *data, size_t length)
 		for (size_t i = 0; i < sizeof(junk); i++)
 			junk[i] = (unsigned char)(i * 37 + end->connection->number);
 		end->state = SIM_CONNECTED;
-		sim_end_report(end, FI_CONNECTED, 0, junk, sim_is_old() ? 0 : sizeof(junk));
+		sim_end_report(end, FI_CONNECTED, junk, sim_is_old() ? 0 : sizeof(junk));
 	}
 	sim_input_kick(end);
 	return 0;
@@ -117,7 +152,7 @@ static int end_shutdown(struct fid_ep *fid, uint64_t flags)
 	if (!sim_is_verbs() || sim_chance(500))
 		sim_end_flush(end, 0);
 	if (was_connected)
-		sim_end_report(end, FI_SHUTDOWN, 0, NULL, 0);
+		sim_end_report(end, FI_SHUTDOWN, NULL, 0);
 	return 0;
 }
 
@@ -154,6 +189,7 @@ static int end_close(struct fid *fid)
 	sim_input_drop(end);
 	sim_end_flush(end, 0);
 	sim_lane_cut(&end->events, 0);
+	sim_end_keep_alive(end, false);
 	if (end->eq) {
 		sim_eq_purge(end->eq, fid);
 		end->eq->users--;
@@ -201,6 +237,8 @@ int sim_end_open(struct fid_domain *fid, struct fi_info *info, struct fid_ep **r
 	static struct fi_ops_ep ops = { .size = sizeof(ops), .getopt = sim_cm_getopt };
 	static struct fi_ops_cm cm_ops = {
 		.size = sizeof(cm_ops),
+		.getname = end_getname,
+		.getpeer = end_getpeer,
 		.connect = end_connect,
 		.accept = end_accept,
 		.shutdown = end_shutdown,

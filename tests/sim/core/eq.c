@@ -107,8 +107,7 @@ static ssize_t eq_readerr(struct fid_eq *fid, struct fi_eq_err_entry *entry, uin
 	entry->context = sim_is_verbs() ? NULL : event->subject->context;
 	entry->data = 0;
 	entry->err = event->error;
-	/* Verbs gives minus the CM status: 28 is a consumer's reject, 8 an unknown service. */
-	entry->prov_errno = !sim_is_verbs() ? 0 : event->length ? -28 : -8;
+	entry->prov_errno = sim_is_verbs() ? -event->status : 0;
 	if (entry->err_data_size) {
 		entry->err_data_size = MIN(entry->err_data_size, event->length);
 		memcpy(entry->err_data, event->data, entry->err_data_size);

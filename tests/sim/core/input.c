@@ -60,16 +60,13 @@ void sim_input_drop(struct sim_end *end)
 	wait_on(end, NULL);
 }
 
-static void answer(struct sim_end *end, enum sim_kind kind, const struct sim_message *question,
-		   const void *source, int error)
+static void send_receipt(struct sim_end *end, const struct sim_message *message, int error)
 {
-	struct sim_message *message = sim_message_make(kind, NULL, 0);
+	struct sim_message *receipt = sim_message_make(SIM_RECEIPT, NULL, 0);
 
-	message->work = question->work;
-	message->source = source;
-	message->extent = question->extent;
-	message->error = error;
-	sim_lane_push(&end->wire, message);
+	receipt->work = message->work;
+	receipt->error = error;
+	sim_lane_push(&end->wire, receipt);
 }
 
 /* Verbs tells the sender why; tcp only drops the connection. */
@@ -77,7 +74,7 @@ static void refuse(struct sim_end *end, const struct sim_message *message, int s
 {
 	sim_end_break(end, status);
 	if (sim_is_verbs())
-		answer(end, SIM_RECEIPT, message, NULL, status);
+		send_receipt(end, message, status);
 }
 
 static void place(struct sim_end *end, const struct sim_message *message, struct sim_work *work)
@@ -95,18 +92,34 @@ static void place(struct sim_end *end, const struct sim_message *message, struct
 	end->may_send |= end == &end->connection->acceptor;
 	sim_end_complete(end, work);
 	if (sim_is_verbs() && message->work)
-		answer(end, SIM_RECEIPT, message, NULL, 0);
+		send_receipt(end, message, 0);
 }
 
 static void serve_read(struct sim_end *end, const struct sim_message *message)
 {
-	const void *source =
-		sim_region_resolve(end->domain, message->key, message->address, message->extent);
+	struct sim_message *reply = sim_message_make(SIM_REPLY, NULL, 0);
 
-	if (source)
-		answer(end, SIM_REPLY, message, source, 0);
-	else
-		refuse(end, message, IBV_WC_REM_ACCESS_ERR);
+	reply->work = message->work;
+	for (size_t i = 0; i < SIM_READ_PIECES && message->ranges[i].length; i++) {
+		struct sim_range *range = &reply->ranges[i];
+
+		*range = message->ranges[i];
+		range->source =
+			sim_region_resolve(end->domain, range->key, range->address, range->length);
+		if (!range->source) {
+			sim_message_free(reply);
+			refuse(end, message, IBV_WC_REM_ACCESS_ERR);
+			return;
+		}
+	}
+	sim_lane_push(&end->wire, reply);
+}
+
+static void land(const struct sim_work *read, const struct sim_message *reply)
+{
+	memcpy(read->buffer, reply->data, read->length);
+	if (read->trailer.iov_len)
+		memcpy(read->trailer.iov_base, reply->data + read->length, read->trailer.iov_len);
 }
 
 static void finish(struct sim_end *end, const struct sim_message *message)
@@ -118,7 +131,7 @@ static void finish(struct sim_end *end, const struct sim_message *message)
 		return;
 	}
 	if (message->kind == SIM_REPLY)
-		memcpy(work->buffer, message->data, message->length);
+		land(work, message);
 	sim_end_complete(end, sim_works_take(end->transmits, work));
 }
 

@@ -60,23 +60,18 @@ static void leave_sender(struct sim_end *end, struct sim_message *message)
 	sim_end_complete(end, sim_works_take(end->transmits, work));
 }
 
-/* The latest moment at which a real core could fetch the bytes of a read. */
-static struct sim_message *fetch_reply(struct sim_message *message)
-{
-	return sim_message_edit(message, message->source, message->extent);
-}
-
 void sim_lane_step(struct sim_lane *lane)
 {
 	struct sim_message *message = TAILQ_FIRST(&lane->messages);
 
 	TAILQ_REMOVE(&lane->messages, message, entry);
 	lane->count--;
+	lane->delivered += sim_message_size(message);
 	schedule(lane);
 	if (message->kind == SIM_DATA && message->work)
 		leave_sender(lane->from, message);
 	else if (message->kind == SIM_REPLY)
-		message = fetch_reply(message);
+		message = sim_message_fetch(message);
 	if (sim_tracing)
 		trace(lane, message, "delivers");
 	sim_connection_arrive(lane->to, message);
@@ -116,6 +111,9 @@ void sim_lane_init(struct sim_lane *lane, struct sim_end *from, struct sim_end *
 void sim_lane_append(struct sim_lane *lane, struct sim_message *message, uint64_t delay)
 {
 	message->due = sim_now + delay;
+	lane->written += sim_message_size(message);
+	if (!lane->shortest_delay || delay < lane->shortest_delay)
+		lane->shortest_delay = delay;
 	if (sim_tracing && message->kind != SIM_EVENT && message->kind != SIM_RECEIPT)
 		trace(lane, message, "takes");
 	TAILQ_INSERT_TAIL(&lane->messages, message, entry);
@@ -132,6 +130,7 @@ void sim_lane_push(struct sim_lane *lane, struct sim_message *message)
 	if (is_posthumous || (lane->is_severed && message->kind != SIM_RESET)) {
 		if (!is_posthumous)
 			sim_connection_bounce(lane->to, message);
+		lane->written += sim_message_size(message);
 		sim_message_free(message);
 		return;
 	}

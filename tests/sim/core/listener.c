@@ -113,7 +113,7 @@ static int listener_reject(struct fid_pep *fid, fid_t handle, const void *data, 
 	/* An endpoint that was opened for the request has taken the connection with it. */
 	if (connection->acceptor.state != SIM_REQUESTED)
 		return sim_is_verbs() ? -FI_EBUSY : 0;
-	sim_connection_refuse(&connection->acceptor, data, length);
+	sim_connection_refuse(&connection->acceptor, SIM_CONSUMER_REJECT, data, length);
 	return 0;
 }
 
@@ -145,7 +145,7 @@ static void refuse_unread(struct sim_listener *listener)
 		if (event->subject != &listener->fid.fid)
 			continue;
 		connection = weft_owner(event->info->handle, struct sim_connection, handle);
-		sim_connection_refuse(&connection->acceptor, NULL, 0);
+		sim_connection_refuse(&connection->acceptor, SIM_CONSUMER_REJECT, NULL, 0);
 	}
 	sim_eq_purge(listener->eq, &listener->fid.fid);
 }

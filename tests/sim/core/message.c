@@ -10,7 +10,7 @@ struct sim_message *sim_message_make(enum sim_kind kind, const void *data, size_
 
 	sim_check(message, "no memory for the simulator");
 	*message = (struct sim_message){ .kind = kind, .length = length };
-	if (length)
+	if (data)
 		memcpy(message->data, data, length);
 	return message;
 }
@@ -20,9 +20,36 @@ struct sim_message *sim_message_edit(struct sim_message *message, const void *da
 	struct sim_message *edited = sim_message_make(message->kind, data, length);
 
 	edited->work = message->work;
+	edited->status = message->status;
 	edited->is_forged = true;
 	sim_message_free(message);
 	return edited;
+}
+
+static size_t extent(const struct sim_message *reply)
+{
+	size_t length = 0;
+
+	for (size_t i = 0; i < SIM_READ_PIECES; i++)
+		length += reply->ranges[i].length;
+	return length;
+}
+
+size_t sim_message_size(const struct sim_message *message)
+{
+	return SIM_TCP_HEADER + (message->kind == SIM_REPLY ? extent(message) : message->length);
+}
+
+struct sim_message *sim_message_fetch(struct sim_message *reply)
+{
+	struct sim_message *filled = sim_message_make(SIM_REPLY, NULL, extent(reply));
+	unsigned char *place = filled->data;
+
+	for (size_t i = 0; i < SIM_READ_PIECES && reply->ranges[i].length; i++)
+		place = mempcpy(place, reply->ranges[i].source, reply->ranges[i].length);
+	filled->work = reply->work;
+	sim_message_free(reply);
+	return filled;
 }
 
 void sim_message_free(struct sim_message *message)

@@ -16,6 +16,8 @@
 #define SIM_VERBS_INLINE_SIZE 256
 #define SIM_TCP_INJECT_SIZE 128
 #define SIM_VERBS_QUEUE_MAX 16384
+#define SIM_TCP_HEADER 16
+#define SIM_SEND_BUFFER (256 << 10)
 
 /* A posted send, receive or read, and then its completion. */
 struct sim_work {
@@ -24,6 +26,7 @@ struct sim_work {
 	uint64_t flags;
 	void *buffer;
 	size_t length;
+	struct iovec trailer; /* the second piece of a read */
 	struct sim_region *region;
 	bool is_copied; /* the buffer was free again as soon as it was posted */
 	int error, status;
@@ -169,11 +172,11 @@ void sim_connection_arrive(struct sim_end *end, struct sim_message *message);
 void sim_connection_bounce(struct sim_end *end, const struct sim_message *message);
 void sim_connection_hear_end(struct sim_end *end);
 void sim_connection_event_read(const struct sim_message *event);
-void sim_connection_refuse(struct sim_end *acceptor, const void *data, size_t length);
+void sim_connection_refuse(struct sim_end *acceptor, int status, const void *data, size_t length);
+void sim_end_keep_alive(struct sim_end *end, bool on);
 /* Tells the other end, unless it has been told, that this one is gone. */
 void sim_connection_leave(struct sim_end *end);
-void sim_end_report(struct sim_end *end, uint32_t event, int error, const void *data,
-		    size_t length);
+void sim_end_report(struct sim_end *end, uint32_t event, const void *data, size_t length);
 
 /* transfer.c */
 extern struct fi_ops_msg sim_end_msg_ops;
@@ -191,6 +194,10 @@ void sim_end_flush(struct sim_end *end, int status);
 
 /* message.c */
 struct sim_message *sim_message_make(enum sim_kind kind, const void *data, size_t length);
+/* The bytes that it takes on the wire. */
+size_t sim_message_size(const struct sim_message *message);
+/* Frees a reply and returns one that holds the bytes of its sources. */
+struct sim_message *sim_message_fetch(struct sim_message *reply);
 void sim_message_free(struct sim_message *message);
 void sim_messages_drop(struct sim_messages *messages);
 

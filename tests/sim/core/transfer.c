@@ -87,20 +87,42 @@ static ssize_t end_inject(struct fid_ep *fid, const void *buffer, size_t length,
 	return 0;
 }
 
-static ssize_t end_read(struct fid_ep *fid, void *buffer, size_t length, void *descriptor,
-			fi_addr_t source, uint64_t address, uint64_t key, void *context)
+static ssize_t end_readmsg(struct fid_ep *fid, const struct fi_msg_rma *read, uint64_t flags)
 {
+	const size_t most = sim_is_verbs() ? 1 : SIM_READ_PIECES;
+	const struct iovec *into = read->msg_iov;
 	struct sim_end *end = use(fid, true);
 	struct sim_message *message;
+	struct sim_work *work;
+	size_t length = 0;
 
+	sim_check(read->iov_count - 1 < most && read->rma_iov_count - 1 < most,
+		  "reads %zu pieces into %zu", read->rma_iov_count, read->iov_count);
 	if (pushes_back(end))
 		return -FI_EAGAIN;
 	message = sim_message_make(SIM_READ, NULL, 0);
-	message->key = key;
-	message->address = address;
-	message->extent = length;
-	return transmit(end, make_work(FI_RMA | FI_READ, buffer, length, descriptor, context),
-			message);
+	for (size_t i = 0; i < read->rma_iov_count; i++) {
+		const struct fi_rma_iov *from = &read->rma_iov[i];
+
+		message->ranges[i] = (struct sim_range){ from->key, from->addr, from->len, NULL };
+		length += from->len;
+	}
+	work = make_work(FI_RMA | FI_READ, into->iov_base, into->iov_len,
+			 read->desc ? read->desc[0] : NULL, read->context);
+	if (read->iov_count > 1)
+		work->trailer = into[1];
+	sim_check(work->length + work->trailer.iov_len == length, "reads into another length");
+	return transmit(end, work, message);
+}
+
+static ssize_t end_read(struct fid_ep *fid, void *buffer, size_t length, void *descriptor,
+			fi_addr_t source, uint64_t address, uint64_t key, void *context)
+{
+	struct iovec into = { buffer, length };
+	struct fi_rma_iov from = { address, length, key };
+	struct fi_msg_rma read = { &into, &descriptor, 1, source, &from, 1, context, 0 };
+
+	return end_readmsg(fid, &read, 0);
 }
 
 static ssize_t end_recv(struct fid_ep *fid, void *buffer, size_t length, void *descriptor,
@@ -127,7 +149,11 @@ struct fi_ops_msg sim_end_msg_ops = {
 	.inject = end_inject,
 };
 
-struct fi_ops_rma sim_end_rma_ops = { .size = sizeof(sim_end_rma_ops), .read = end_read };
+struct fi_ops_rma sim_end_rma_ops = {
+	.size = sizeof(sim_end_rma_ops),
+	.read = end_read,
+	.readmsg = end_readmsg,
+};
 
 static ssize_t srx_recv(struct fid_ep *fid, void *buffer, size_t length, void *descriptor,
 			fi_addr_t source, void *context)

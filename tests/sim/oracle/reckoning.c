@@ -3,6 +3,9 @@
 
 #include "oracle/internal.h"
 
+/* Longer than any delay of the wire or of an acknowledgement. */
+#define REST (100 * WEFT_MS)
+
 static const struct op *find_pending(const struct op *unused)
 {
 	EACH_OP (op) {
@@ -17,6 +20,35 @@ static void await_all(void)
 	const struct op *op = oracle_run_until(find_pending, NULL, oracle.patience);
 
 	op_check(op, !op, "never ends");
+}
+
+/* Idle links are probed for ever, so only packets with frames count as work. */
+static bool is_at_work(uint64_t *packets)
+{
+	uint64_t before = *packets, pending = 0;
+
+	*packets = 0;
+	for (size_t i = 0; i < oracle.site_count; i++) {
+		struct fi_weft_counters now;
+
+		if (!oracle_living(i))
+			continue;
+		now = actor_counters(oracle_living(i), NULL);
+		pending += now.pending_ops + now.unacked_packets;
+		*packets += now.packets_sent + now.replays;
+	}
+	return pending || *packets != before;
+}
+
+/* Nobody polls, so the service threads alone must finish what is left. */
+static void await_rest(void)
+{
+	uint64_t limit = sim_now + oracle.patience, packets = UINT64_MAX;
+
+	while (is_at_work(&packets)) {
+		sim_check(sim_now < limit, "the world never comes to rest");
+		sim_run(REST);
+	}
 }
 
 static void stop_faults(void)
@@ -55,7 +87,7 @@ static void receive_the_rest(void)
 				   send->size, 0, ~0ULL, send->flags & FI_TAGGED);
 	}
 	await_all();
-	sim_check(sim_settle(oracle.patience), "the world never falls idle");
+	await_rest();
 	oracle_poll();
 	EACH_OP (op) {
 		if (op->state == OP_PENDING)

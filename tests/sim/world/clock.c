@@ -86,22 +86,12 @@ bool sim_step(uint64_t limit)
 	return true;
 }
 
-bool sim_settle(uint64_t duration)
+void sim_run(uint64_t duration)
 {
 	uint64_t limit = sim_now + duration;
 
 	while (sim_step(limit))
 		;
-	if (heap_count && sim_now < limit)
-		sim_now = limit;
-	return !heap_count;
-}
-
-void sim_run(uint64_t duration)
-{
-	uint64_t limit = sim_now + duration;
-
-	sim_settle(duration);
 	if (sim_now < limit)
 		sim_now = limit;
 }

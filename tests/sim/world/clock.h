@@ -29,7 +29,5 @@ void sim_timer_stop(struct sim_timer *timer);
 /* Fires the next timer if it is due by limit. Timers may call these in turn. */
 bool sim_step(uint64_t limit);
 void sim_run(uint64_t duration);
-/* Runs until no timer is set, or for at most duration. Returns whether the world fell idle. */
-bool sim_settle(uint64_t duration);
 
 #endif

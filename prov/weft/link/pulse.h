@@ -1,0 +1,30 @@
+/*
+ * What the kernel knows of a tcp link's connection, and the core does not tell. The simulator links
+ * its own version of this module. The domain's lock must be held.
+ */
+#ifndef WEFT_PULSE_H
+#define WEFT_PULSE_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include <rdma/fi_endpoint.h>
+
+struct weft_pulse {
+	bool connected;   /* the peer's host has answered the dial */
+	uint64_t backlog; /* bytes written that the peer's host has not acknowledged */
+	/* Bytes so far on this connection, as they move, not only whole messages. */
+	uint64_t delivered, received;
+	uint64_t round_trip; /* the shortest seen, in ns; 0 if unknown */
+};
+
+/* False over verbs, or if the connection is gone. */
+bool weft_pulse_read(struct fid_ep *ep, int socket, struct weft_pulse *pulse);
+
+/*
+ * TCP keep-alive while a dial waits for a slow acceptor: a vanished host then fails it with
+ * ETIMEDOUT within about 30 s.
+ */
+void weft_pulse_keep_alive(struct fid_ep *ep, int socket, bool on);
+
+#endif

@@ -1,0 +1,35 @@
+/* What the kernel would tell of a socket, from the simulated connection. */
+#include "link/pulse.h"
+
+#include <sys/param.h>
+
+#include "core/objects.h"
+
+static struct sim_end *use(struct fid_ep *ep)
+{
+	sim_object_check(&ep->fid);
+	return (struct sim_end *)ep;
+}
+
+bool weft_pulse_read(struct fid_ep *ep, int socket, struct weft_pulse *pulse)
+{
+	const struct sim_end *end = use(ep);
+	const struct sim_lane *out = &end->wire, *in = &end->other->wire;
+
+	if (sim_is_verbs() || (end->state != SIM_CONNECTING && end->state != SIM_CONNECTED))
+		return false;
+	*pulse = (struct weft_pulse){
+		.connected = end->connection->is_taken,
+		.backlog = MIN(out->written - out->delivered, SIM_SEND_BUFFER),
+		.delivered = out->delivered,
+		.received = in->delivered,
+		.round_trip = end->connection->is_taken ? 2 * out->shortest_delay : 0,
+	};
+	return true;
+}
+
+void weft_pulse_keep_alive(struct fid_ep *ep, int socket, bool on)
+{
+	if (!sim_is_verbs())
+		sim_end_keep_alive(use(ep), on);
+}
