@@ -1,4 +1,4 @@
-/* Growth of plain arrays. */
+/* Memory for plain arrays, and their growth. */
 #ifndef WEFT_ARRAY_H
 #define WEFT_ARRAY_H
 
@@ -6,6 +6,23 @@
 
 #include "util/macros.h"
 #include "util/os.h"
+
+/* From this size on an array has pages of its own: malloc might keep them after it is freed. */
+#define WEFT_BULK_MIN ((size_t)64 << 10)
+
+/* For an array that follows the load. It is not zeroed. */
+static inline void *weft_bulk_alloc(size_t bytes)
+{
+	return bytes < WEFT_BULK_MIN ? weft_os_alloc(bytes) : weft_os_map(weft_whole_pages(bytes));
+}
+
+static inline void weft_bulk_free(void *array, size_t bytes)
+{
+	if (bytes < WEFT_BULK_MIN)
+		weft_os_free(array);
+	else
+		weft_os_unmap(array, weft_whole_pages(bytes));
+}
 
 /*
  * Returns a copy of array with room for at least wanted elements, the new ones zeroed, frees the

@@ -1,9 +1,9 @@
 #include "util/hash.h"
 
-#include "util/os.h"
+#include "util/array.h"
 
 #define WEFT_HASH_FIRST 16
-/* An emptied table keeps this many buckets for the next burst. */
+/* A table keeps up to this many buckets for the next burst. */
 #define WEFT_HASH_KEPT 65536
 
 void weft_hash_init(struct weft_hash *table)
@@ -11,20 +11,25 @@ void weft_hash_init(struct weft_hash *table)
 	*table = (struct weft_hash){ .buckets = &table->only_bucket };
 }
 
-void weft_hash_fini(struct weft_hash *table)
+static void weft_hash_free_buckets(struct weft_hash *table)
 {
 	if (table->mask)
-		weft_os_free(table->buckets);
+		weft_bulk_free(table->buckets, (table->mask + 1) * sizeof(void *));
+}
+
+void weft_hash_fini(struct weft_hash *table)
+{
+	weft_hash_free_buckets(table);
 	weft_hash_init(table);
 }
 
-static void weft_hash_grow(struct weft_hash *table)
+static void weft_hash_resize(struct weft_hash *table, size_t count)
 {
-	size_t count = table->mask ? 2 * (table->mask + 1) : WEFT_HASH_FIRST;
-	struct weft_hash_node **buckets = weft_os_zalloc(count * sizeof(void *));
+	struct weft_hash_node **buckets = weft_bulk_alloc(count * sizeof(void *));
 
 	if (!buckets)
 		return;
+	memset(buckets, 0, count * sizeof(void *));
 	for (size_t i = 0; i <= table->mask; i++) {
 		for (struct weft_hash_node *node = table->buckets[i], *next; node; node = next) {
 			next = node->chain;
@@ -32,8 +37,7 @@ static void weft_hash_grow(struct weft_hash *table)
 			buckets[node->hash & (count - 1)] = node;
 		}
 	}
-	if (table->mask)
-		weft_os_free(table->buckets);
+	weft_hash_free_buckets(table);
 	table->buckets = buckets;
 	table->mask = count - 1;
 }
@@ -49,7 +53,7 @@ void weft_hash_insert(struct weft_hash *table, struct weft_hash_node *node, uint
 		return;
 	}
 	if (weft_unlikely(table->distinct++ > table->mask))
-		weft_hash_grow(table);
+		weft_hash_resize(table, table->mask ? 2 * (table->mask + 1) : WEFT_HASH_FIRST);
 	weft_list_init(&node->ring);
 	node->chain = table->buckets[hash & table->mask];
 	table->buckets[hash & table->mask] = node;
@@ -71,6 +75,6 @@ void weft_hash_remove(struct weft_hash *table, struct weft_hash_node *node)
 		return;
 	}
 	*slot = node->chain;
-	if (weft_unlikely(--table->distinct == 0 && table->mask >= WEFT_HASH_KEPT))
-		weft_hash_fini(table);
+	if (weft_unlikely(--table->distinct < table->mask / 16 && table->mask >= WEFT_HASH_KEPT))
+		weft_hash_resize(table, (table->mask + 1) / 8);
 }

@@ -4,10 +4,26 @@
 #include "util/os.h"
 #include "util/poison.h"
 
-#define WEFT_HEAP_CACHED ((size_t)4 << 20)
-#define WEFT_HEAP_WORTH_TRIMMING ((size_t)8 << 20)
-/* What malloc puts before a block. */
-#define WEFT_HEAP_OVERHEAD sizeof(size_t)
+/* A slab holds as many blocks of one class as fit in this size, and at least one. */
+#define WEFT_HEAP_SLAB ((size_t)128 << 10)
+/* Idle slabs beyond this are unmapped at once, which also bounds the time that a trim takes. */
+#define WEFT_HEAP_IDLE_MAX ((size_t)32 << 20)
+#define WEFT_HEAP_WORTH_TRIMMING ((size_t)1 << 20)
+/* Each block follows a pointer to its slab. */
+#define WEFT_HEAP_OVERHEAD sizeof(struct weft_heap_slab *)
+/* Where a slab's first block begins. Costs are multiples of 16, so all are aligned as by malloc. */
+#define WEFT_HEAP_START ((size_t)64)
+
+struct weft_heap_slab {
+	struct weft_heap_slab *next, **link; /* link points to what points to this slab */
+	void **free;                         /* blocks that were put back, each naming the next */
+	size_t bytes;
+	unsigned capacity; /* blocks */
+	unsigned used;
+};
+
+_Static_assert(sizeof(struct weft_heap_slab) + WEFT_HEAP_OVERHEAD <= WEFT_HEAP_START,
+	       "a slab's head precedes its blocks");
 
 /* Classes are 16 bytes apart up to 512, then 16 to each doubling. */
 static size_t weft_heap_class(size_t size, size_t *cost)
@@ -27,54 +43,116 @@ size_t weft_heap_cost(size_t size)
 	return cost;
 }
 
+static void weft_heap_link(struct weft_heap_slab **list, struct weft_heap_slab *slab)
+{
+	slab->next = *list;
+	slab->link = list;
+	if (slab->next)
+		slab->next->link = &slab->next;
+	*list = slab;
+}
+
+static void weft_heap_unlink(struct weft_heap_slab *slab)
+{
+	*slab->link = slab->next;
+	if (slab->next)
+		slab->next->link = slab->link;
+}
+
+static struct weft_heap_slab *weft_heap_map(size_t cost)
+{
+	size_t count = weft_max((WEFT_HEAP_SLAB - WEFT_HEAP_START) / cost, 1);
+	size_t bytes = weft_whole_pages(WEFT_HEAP_START + count * cost);
+	struct weft_heap_slab *slab = weft_os_map(bytes);
+
+	if (!slab)
+		return NULL;
+	*slab = (struct weft_heap_slab){ .bytes = bytes, .capacity = (unsigned)count };
+	weft_poison(slab + 1, bytes - sizeof(*slab));
+	return slab;
+}
+
+static void weft_heap_unmap(struct weft_heap_slab *slab)
+{
+	weft_unpoison(slab, slab->bytes);
+	weft_os_unmap(slab, slab->bytes);
+}
+
+static void weft_heap_release(struct weft_heap *heap, struct weft_heap_slab *slab)
+{
+	weft_heap_unlink(slab);
+	heap->idle -= slab->bytes;
+	weft_heap_unmap(slab);
+}
+
+/* With nothing put back, the blocks in use are the first ones, and later pages are untouched. */
+static void *weft_heap_take(struct weft_heap_slab *slab, size_t cost)
+{
+	void **block = slab->free ? slab->free
+				  : (void *)((char *)slab + WEFT_HEAP_START + slab->used * cost);
+
+	weft_unpoison(block - 1, cost);
+	if (slab->free)
+		slab->free = *block;
+	block[-1] = slab;
+	slab->used++;
+	return block;
+}
+
 void *weft_heap_get(struct weft_heap *heap, size_t size)
 {
 	size_t cost, bin = weft_heap_class(size, &cost);
-	void **block = bin < WEFT_HEAP_CLASSES ? heap->cache[bin] : NULL;
+	struct weft_heap_slab *slab = bin < WEFT_HEAP_CLASSES ? heap->slabs[bin] : NULL;
 
-	if (!block)
-		return weft_os_alloc(cost - WEFT_HEAP_OVERHEAD);
-	weft_unpoison(block, cost - WEFT_HEAP_OVERHEAD);
-	heap->cache[bin] = *block;
-	heap->cached -= cost;
-	return block;
+	if (weft_unlikely(!slab)) {
+		slab = weft_heap_map(cost);
+		if (!slab)
+			return NULL;
+		if (slab->capacity > 1)
+			weft_heap_link(&heap->slabs[bin], slab);
+		return weft_heap_take(slab, cost);
+	}
+	if (!slab->used)
+		heap->idle -= slab->bytes;
+	if (slab->used + 1 == slab->capacity)
+		weft_heap_unlink(slab);
+	return weft_heap_take(slab, cost);
 }
 
 void weft_heap_put(struct weft_heap *heap, void *block, size_t size)
 {
 	size_t cost, bin = weft_heap_class(size, &cost);
+	struct weft_heap_slab *slab = ((void **)block)[-1];
 
-	if (bin >= WEFT_HEAP_CLASSES || heap->cached + cost > WEFT_HEAP_CACHED) {
-		heap->released += cost;
-		weft_os_free(block);
+	if (weft_unlikely(bin >= WEFT_HEAP_CLASSES)) {
+		weft_heap_unmap(slab);
 		return;
 	}
-	*(void **)block = heap->cache[bin];
-	heap->cache[bin] = block;
-	heap->cached += cost;
-	/* The link stays readable, or the leak checker would lose the list. */
-	weft_poison((void **)block + 1, cost - WEFT_HEAP_OVERHEAD - sizeof(void *));
+	*(void **)block = slab->free;
+	slab->free = block;
+	weft_poison((void **)block - 1, cost);
+	if (slab->used-- == slab->capacity)
+		weft_heap_link(&heap->slabs[bin], slab);
+	if (slab->used)
+		return;
+	heap->idle += slab->bytes;
+	if (weft_unlikely(heap->idle > WEFT_HEAP_IDLE_MAX))
+		weft_heap_release(heap, slab);
 }
 
 void weft_heap_trim(struct weft_heap *heap)
 {
-	if (heap->released < WEFT_HEAP_WORTH_TRIMMING)
-		return;
-	/* Cached blocks lie scattered, and would hold their pages. */
-	weft_heap_fini(heap);
-	weft_os_trim();
+	if (heap->idle > WEFT_HEAP_WORTH_TRIMMING)
+		weft_heap_fini(heap);
 }
 
 void weft_heap_fini(struct weft_heap *heap)
 {
 	for (size_t bin = 0; bin < WEFT_HEAP_CLASSES; bin++) {
-		while (heap->cache[bin]) {
-			void **block = heap->cache[bin];
-
-			heap->cache[bin] = *block;
-			weft_os_free(block);
+		for (struct weft_heap_slab *slab = heap->slabs[bin], *next; slab; slab = next) {
+			next = slab->next;
+			if (!slab->used)
+				weft_heap_release(heap, slab);
 		}
 	}
-	heap->cached = 0;
-	heap->released = 0;
 }

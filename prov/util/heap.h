@@ -1,6 +1,7 @@
 /*
- * Blocks of any size, from the system's allocator through a bounded cache, so that steady traffic
- * allocates nothing and a flood's memory is given back. Sizes round up by at most a sixteenth.
+ * Blocks of any size, cut from slabs of private pages. Steady traffic allocates nothing, and a
+ * flood's memory goes back to the system without a call to the application's allocator. Sizes
+ * round up by at most a sixteenth. The owner provides the locking.
  */
 #ifndef WEFT_HEAP_H
 #define WEFT_HEAP_H
@@ -9,10 +10,12 @@
 
 #define WEFT_HEAP_CLASSES 256
 
+struct weft_heap_slab;
+
 struct weft_heap {
-	void *cache[WEFT_HEAP_CLASSES];
-	size_t cached;   /* bytes */
-	size_t released; /* bytes freed since the last trim */
+	/* For each size class, the slabs that have a free block. */
+	struct weft_heap_slab *slabs[WEFT_HEAP_CLASSES];
+	size_t idle; /* bytes of the slabs in which no block is in use */
 };
 
 /* The memory that a block of this size takes. */
@@ -21,7 +24,9 @@ size_t weft_heap_cost(size_t size);
 /* A zeroed struct weft_heap is empty. put needs the size given to get. */
 void *weft_heap_get(struct weft_heap *heap, size_t size);
 void weft_heap_put(struct weft_heap *heap, void *block, size_t size);
+/* Unmaps the idle slabs, unless they are few. */
 void weft_heap_trim(struct weft_heap *heap);
+/* Every block must have been put back. */
 void weft_heap_fini(struct weft_heap *heap);
 
 #endif

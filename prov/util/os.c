@@ -1,6 +1,5 @@
 #include "util/os.h"
 
-#include <malloc.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -53,13 +52,6 @@ void *weft_os_zalloc(size_t size)
 void weft_os_free(void *memory)
 {
 	free(memory);
-}
-
-void weft_os_trim(void)
-{
-#ifdef __GLIBC__
-	malloc_trim(0);
-#endif
 }
 
 void *weft_os_map(size_t size)

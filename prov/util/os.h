@@ -21,8 +21,13 @@ uint64_t weft_os_random(void);
 void *weft_os_alloc(size_t size);
 void *weft_os_zalloc(size_t size);
 void weft_os_free(void *memory);
-/* Hands freed heap back to the system. */
-void weft_os_trim(void);
+
+#define WEFT_PAGE ((size_t)4096)
+
+static inline size_t weft_whole_pages(size_t bytes)
+{
+	return (bytes + WEFT_PAGE - 1) / WEFT_PAGE * WEFT_PAGE;
+}
 
 /* Private zeroed pages, or NULL. */
 void *weft_os_map(size_t size);

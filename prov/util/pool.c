@@ -5,7 +5,6 @@
 #include "util/os.h"
 
 #define WEFT_LINE ((size_t)64)
-#define WEFT_PAGE ((size_t)4096)
 #define WEFT_SLAB_MIN ((size_t)16 << 10)
 #define WEFT_SLAB_MAX ((size_t)2 << 20)
 /* Puts every object, not its header, at the start of a cache line. */
@@ -40,7 +39,7 @@ static void weft_slab_close(struct weft_pool *pool, struct weft_slab *slab)
 static int weft_slab_open(struct weft_pool *pool, size_t wanted)
 {
 	size_t count = weft_max(wanted / pool->stride, 1);
-	size_t bytes = weft_round_up(WEFT_SLAB_START + count * pool->stride, WEFT_PAGE);
+	size_t bytes = weft_whole_pages(WEFT_SLAB_START + count * pool->stride);
 	struct weft_slab *slab = weft_os_map(bytes);
 	int ret;
 

@@ -138,3 +138,49 @@ API_TEST(costs, of_receives_of_many_shapes_over_unexpected_messages)
 	check_linear(receive_in_shapes, node, 4);
 	check_linear(receive_in_shapes, node, 10);
 }
+
+static fi_addr_t insert_numbered(struct fid_av *av, size_t number)
+{
+	/* Of the range that is reserved for benchmarks. Nothing is ever sent there. */
+	const struct sockaddr_in address = { .sin_family = AF_INET,
+					     .sin_port = htons(1 + number % 1000),
+					     .sin_addr = { htonl(0xc6120001 + number / 1000) } };
+	fi_addr_t result;
+
+	check_equal(fi_av_insert(av, &address, 1, &result, 0, NULL), 1);
+	return result;
+}
+
+/* Two distant addresses go and two come, which must get the lowest free indexes. */
+static uint64_t replace_addresses(struct node *node, size_t count, size_t order)
+{
+	struct fid_av *av;
+	uint64_t start;
+
+	must(fi_av_open(node->domain, &(struct fi_av_attr){ .type = FI_AV_TABLE }, &av, NULL));
+	for (size_t i = 0; i < 2 * count; i++)
+		check_equal(insert_numbered(av, i), i);
+	start = thread_time();
+	for (size_t i = 0; i < count; i++) {
+		fi_addr_t pair[] = { count + nth(i, count, order), nth(i, count, order) };
+
+		must(fi_av_remove(av, pair, 2, 0));
+		check_equal(insert_numbered(av, 2 * (count + i)), pair[1]);
+		check_equal(insert_numbered(av, 2 * (count + i) + 1), pair[0]);
+	}
+	for (size_t i = 0; i < count; i++)
+		must(fi_av_remove(av, &(fi_addr_t){ 2 * nth(i, count, order) }, 1, 0));
+	for (size_t i = 0; i < count; i++)
+		check_equal(insert_numbered(av, i), 2 * i);
+	start = thread_time() - start;
+	must(fi_close(&av->fid));
+	return start;
+}
+
+API_TEST(costs, of_removing_and_inserting_addresses)
+{
+	struct node *node = NODE(.stage = STAGE_DOMAIN);
+
+	for (size_t order = 0; order < ORDERS; order++)
+		check_linear(replace_addresses, node, order);
+}

@@ -17,7 +17,7 @@ api_test_dependencies = [criterion, libfabric, threads, cc.find_library('m'),
 
 api_real_sources = files('backend_real.c', 'costs.c', 'huge.c', 'main.c', 'threads.c')
 if get_option('b_sanitize') == 'none'
-  api_real_sources += files('allocations.c')
+  api_real_sources += files('allocations.c', 'memory.c')
 endif
 api_tests = executable('api_tests', api_test_sources, api_real_sources,
                        include_directories: api_test_include,

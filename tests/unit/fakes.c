@@ -46,11 +46,6 @@ void weft_os_free(void *memory)
 	free(memory);
 }
 
-void weft_os_trim(void)
-{
-	fakes.trims++;
-}
-
 void *weft_os_map(size_t size)
 {
 	if (fakes.out_of_memory)

@@ -9,7 +9,7 @@
 /* Criterion gives each test a process, so every test finds this zeroed. */
 extern struct fakes {
 	bool out_of_memory;
-	size_t allocations, live_blocks, mapped_bytes, trims;
+	size_t allocations, live_blocks, mapped_bytes;
 	size_t log_lines;
 	char last_line[1024];
 	size_t definitions;

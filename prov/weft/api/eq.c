@@ -5,6 +5,7 @@
 
 #include "api/fabric.h"
 #include "api/waitable.h"
+#include "util/heap.h"
 #include "util/iov.h"
 
 struct weft_event {
@@ -21,6 +22,7 @@ struct weft_fid_eq {
 	struct weft_fid_fabric *fabric;
 	pthread_mutex_t lock;
 	struct weft_list events;
+	struct weft_heap heap; /* holds the events */
 };
 
 WEFT_WAITABLE_FOLLOWS(struct weft_fid_eq);
@@ -33,17 +35,25 @@ static struct weft_fid_eq *weft_eq(struct fid_eq *fid)
 static int weft_eq_push(struct weft_fid_eq *eq, uint32_t type, const void *bytes, size_t size,
 			int error)
 {
-	struct weft_event *event = size < SSIZE_MAX ? weft_os_alloc(sizeof(*event) + size) : NULL;
+	struct weft_event *event;
 
-	if (!event)
-		return -FI_ENOMEM;
-	*event = (struct weft_event){ .type = type, .error = error, .size = size };
-	weft_copy(event->bytes, bytes, size);
 	pthread_mutex_lock(&eq->lock);
-	weft_list_append(&eq->events, &event->node);
-	weft_wait_signal(eq->waitable.wait);
+	event = size < SSIZE_MAX / 2 ? weft_heap_get(&eq->heap, sizeof(*event) + size) : NULL;
+	if (event) {
+		*event = (struct weft_event){ .type = type, .error = error, .size = size };
+		weft_copy(event->bytes, bytes, size);
+		weft_list_append(&eq->events, &event->node);
+		weft_wait_signal(eq->waitable.wait);
+	}
 	pthread_mutex_unlock(&eq->lock);
-	return 0;
+	return event ? 0 : -FI_ENOMEM;
+}
+
+static void weft_eq_drop(struct weft_fid_eq *eq, struct weft_event *event)
+{
+	weft_list_cut(&event->node);
+	weft_heap_put(&eq->heap, event, sizeof(*event) + event->size);
+	weft_heap_trim(&eq->heap);
 }
 
 int weft_eq_announce(struct weft_fid_eq *eq, uint32_t type, const struct fi_eq_entry *entry,
@@ -84,8 +94,7 @@ static ssize_t weft_eq_take(struct weft_fid_eq *eq, int *error, uint32_t *type, 
 		if (error)
 			*error = event->error;
 		if (!(flags & FI_PEEK))
-			weft_os_free(
-				weft_owner(weft_list_pop(&eq->events), struct weft_event, node));
+			weft_eq_drop(eq, event);
 	}
 	pthread_mutex_unlock(&eq->lock);
 	return ret;
@@ -177,7 +186,8 @@ static int weft_eq_close(struct fid *fid)
 	if (ret)
 		return ret;
 	weft_list_each_safe (node, &eq->events)
-		weft_os_free(weft_owner(node, struct weft_event, node));
+		weft_eq_drop(eq, weft_owner(node, struct weft_event, node));
+	weft_heap_fini(&eq->heap);
 	pthread_mutex_destroy(&eq->lock);
 	eq->fabric->users--;
 	weft_os_free(eq);

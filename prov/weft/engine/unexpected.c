@@ -5,7 +5,7 @@
 /* An emptied queue keeps this much memory of pooled nodes for the next burst. */
 #define WEFT_INDEX_NODES_KEPT ((size_t)256 << 10)
 
-_Static_assert(sizeof(struct weft_message) <= 152, "an unexpected message has a small header");
+_Static_assert(sizeof(struct weft_message) <= 120, "an unexpected message has a small header");
 
 void weft_unexpected_init(struct weft_unexpected *queue)
 {

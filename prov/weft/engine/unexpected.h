@@ -10,7 +10,7 @@
 #include "peer/peer.h"
 #include "util/pool.h"
 
-#define WEFT_INLINE_INDEXES 3
+#define WEFT_INLINE_INDEXES 2
 
 /* A message's place in an index beyond the inline ones. */
 struct weft_index_node {

@@ -29,7 +29,9 @@ struct weft_av_watcher {
 struct weft_av {
 	struct weft_av_entry **entries;
 	size_t capacity;
-	size_t lowest_free; /* no free index lies below */
+	size_t end;       /* no index from here on has been used */
+	fi_addr_t *holes; /* the free indexes below end, as a binary heap with the lowest first */
+	size_t hole_count;
 	struct weft_hash by_addr;
 	struct weft_list watchers;
 };

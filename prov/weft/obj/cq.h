@@ -26,13 +26,15 @@ struct weft_cq {
 	size_t mask;
 	size_t head;
 	size_t count;
-	size_t room; /* neither filled nor reserved */
+	size_t room;      /* neither filled nor reserved */
+	size_t most_room; /* with more than this, the ring is made smaller */
 	struct weft_wait *wait;
 };
 
 /* A zeroed struct weft_cq is empty. */
 void weft_cq_fini(struct weft_cq *cq);
 bool weft_cq_grow(struct weft_cq *cq);
+void weft_cq_shrink(struct weft_cq *cq);
 
 static inline bool weft_cq_reserve(struct weft_cq *cq)
 {
@@ -64,12 +66,15 @@ static inline const struct weft_completion *weft_cq_at(const struct weft_cq *cq,
 	return &cq->ring[(cq->head + position) & cq->mask];
 }
 
+/* Pointers to entries do not survive this. */
 static inline void weft_cq_drop(struct weft_cq *cq, size_t count)
 {
 	cq->room += count;
 	cq->count -= count;
 	/* Starting over keeps a large ring's few live entries in the cache. */
 	cq->head = cq->count ? (cq->head + count) & cq->mask : 0;
+	if (weft_unlikely(cq->room > cq->most_room))
+		weft_cq_shrink(cq);
 }
 
 #endif

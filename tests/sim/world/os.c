@@ -103,11 +103,6 @@ void weft_os_free(void *memory)
 	free(block);
 }
 
-/* Accounts are kept by the block, so there is nothing to hand back. */
-void weft_os_trim(void)
-{
-}
-
 static struct spare *spare_for(size_t size)
 {
 	return size <= SPARE_MAX ? &spares[size / PAGE] : NULL;
