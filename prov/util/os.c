@@ -7,6 +7,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "util/cancel.h"
+
 static uint64_t weft_os_read_clock(clockid_t clock)
 {
 	struct timespec now;
@@ -24,8 +26,11 @@ void weft_os_pause(uint64_t nanoseconds)
 {
 	struct timespec pause = { (time_t)(nanoseconds / WEFT_SECOND),
 				  (long)(nanoseconds % WEFT_SECOND) };
+	struct weft_cancel_guard guard = { 0 };
 
+	weft_cancel_defer(&guard);
 	nanosleep(&pause, NULL);
+	weft_cancel_allow(&guard);
 }
 
 uint64_t weft_os_random(void)

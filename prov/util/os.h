@@ -15,6 +15,7 @@
 
 /* Monotonic nanoseconds, never 0. */
 uint64_t weft_os_now(void);
+/* It is no cancellation point: its callers are in the middle of closing something. */
 void weft_os_pause(uint64_t nanoseconds);
 uint64_t weft_os_random(void);
 

@@ -15,7 +15,7 @@ api_test_sources = files(
 api_test_dependencies = [criterion, libfabric, threads, cc.find_library('m'),
                          declare_dependency(compile_args: '-Wno-deprecated-declarations')]
 
-api_real_sources = files('backend_real.c', 'costs.c', 'huge.c', 'main.c', 'threads.c')
+api_real_sources = files('backend_real.c', 'canceled_threads.c', 'costs.c', 'huge.c', 'main.c', 'threads.c')
 if get_option('b_sanitize') == 'none'
   api_real_sources += files('allocations.c', 'memory.c')
 endif
@@ -32,6 +32,8 @@ api_test = {'env': api_environment, 'depends': weft_plugin, 'timeout': 240}
 # In one process, because starting libfabric 1.17 takes ten times as long as most tests do.
 test('api', api_tests, args: ['--tour', '!(huge|threads)/*'], protocol: 'tap',
      suite: 'api', kwargs: api_test)
+test('api under a hook', api_tests, args: ['--tour', '@(messages|statistics)/*'], protocol: 'tap',
+     suite: 'api', kwargs: api_test + {'env': api_environment + {'FI_HOOK': 'noop'}})
 test('api beyond 4 GiB', api_tests, args: ['--verbose', '--filter', 'huge/*'],
      suite: 'nosan', kwargs: api_test)
 test('api with threads', api_tests, args: ['--tour', 'threads/*'], protocol: 'tap',

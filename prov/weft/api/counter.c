@@ -14,6 +14,7 @@ static uint64_t weft_counter_get(struct fid_cntr *fid, bool errors)
 	struct weft_fid_counter *counter = weft_counter(fid);
 	uint64_t result;
 
+	pthread_testcancel();
 	weft_domain_enter(counter->waitable.domain);
 	weft_progress(counter->waitable.domain);
 	if (errors)

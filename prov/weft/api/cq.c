@@ -57,12 +57,13 @@ static weft_inline ssize_t weft_cq_read_any(struct weft_fid_cq *cq, void *entrie
 
 	if (weft_unlikely(room && !entries))
 		return -FI_EINVAL;
-	weft_domain_enter(domain);
+	weft_domain_enter_fast(domain);
 	if (cq->queue.count && room && !weft_cq_peek(&cq->queue)->cause &&
 	    ++cq->skipped < WEFT_CQ_SKIPS) {
 		weft_pace_turn(&domain->hub);
 	} else {
 		cq->skipped = 0;
+		weft_domain_defer_cancel(domain);
 		weft_progress(domain);
 	}
 	ret = weft_cq_take(cq, entries, room, sources);
@@ -70,14 +71,22 @@ static weft_inline ssize_t weft_cq_read_any(struct weft_fid_cq *cq, void *entrie
 	return ret;
 }
 
+/* A thread that polls can be canceled, as over other providers, but only with no entry in hand. */
+static inline ssize_t weft_cq_end_read(ssize_t ret)
+{
+	if (ret == -FI_EAGAIN)
+		pthread_testcancel();
+	return ret;
+}
+
 static ssize_t weft_cq_read(struct fid_cq *fid, void *entries, size_t room)
 {
-	return weft_cq_read_any(weft_cq(fid), entries, room, NULL);
+	return weft_cq_end_read(weft_cq_read_any(weft_cq(fid), entries, room, NULL));
 }
 
 static ssize_t weft_cq_read_from(struct fid_cq *fid, void *entries, size_t room, fi_addr_t *sources)
 {
-	return weft_cq_read_any(weft_cq(fid), entries, room, sources);
+	return weft_cq_end_read(weft_cq_read_any(weft_cq(fid), entries, room, sources));
 }
 
 /* The sender's address for FI_SOURCE_ERR, and otherwise words. Returns the size. */
@@ -246,8 +255,9 @@ static int weft_cq_signal(struct fid_cq *fid)
 
 static bool weft_cq_poll(struct weft_waitable *waitable)
 {
-	return weft_cq_read(&weft_owner(waitable, struct weft_fid_cq, waitable)->fid, NULL, 0) !=
-	       -FI_EAGAIN;
+	struct weft_fid_cq *cq = weft_owner(waitable, struct weft_fid_cq, waitable);
+
+	return weft_cq_read_any(cq, NULL, 0, NULL) != -FI_EAGAIN;
 }
 
 static bool weft_cq_has_news(struct weft_waitable *waitable)

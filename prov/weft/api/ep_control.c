@@ -4,6 +4,9 @@
 #include "engine/transmit.h"
 #include "peer/tally.h"
 
+/* For ourselves: fi_open_ops with this name passes through libfabric's hooks to our endpoint. */
+#define WEFT_ENDPOINT_ITSELF "ofi_weft endpoint"
+
 void weft_ep_derive_flags(struct weft_fid_ep *ep)
 {
 	/* Only a counter can tell when an injected message has reached its level. */
@@ -107,16 +110,28 @@ static int weft_ep_tally(struct weft_port *port, fi_addr_t addr, struct fi_weft_
 	return 0;
 }
 
+/* Under FI_HOOK the application holds a wrapper. NULL if fid leads to no endpoint of ours. */
+static struct weft_fid_ep *weft_ep_unwrap(struct fid_ep *fid)
+{
+	void *own = NULL;
+
+	if (!fid || fid->fid.fclass != FI_CLASS_EP || !fid->fid.ops->ops_open ||
+	    fi_open_ops(&fid->fid, WEFT_ENDPOINT_ITSELF, 0, &own, NULL))
+		return NULL;
+	return own;
+}
+
 static int weft_ep_read_counters(struct fid_ep *fid, fi_addr_t addr,
 				 struct fi_weft_counters *counters, size_t size)
 {
 	struct fi_weft_counters sum = { 0 };
+	struct weft_fid_ep *ep = weft_ep_unwrap(fid);
 	struct weft_endpoint *endpoint;
 	int ret;
 
-	if (!fid || fid->ops != &weft_ep_ops || !counters)
+	if (!ep || !counters)
 		return -FI_EINVAL;
-	endpoint = &weft_ep(fid)->engine;
+	endpoint = &ep->engine;
 	weft_domain_enter(endpoint->domain);
 	ret = weft_ep_tally(&endpoint->port, addr, &sum);
 	weft_domain_leave(endpoint->domain);
@@ -134,6 +149,10 @@ int weft_ep_open_ops(struct fid *fid, const char *name, uint64_t flags, void **o
 
 	if (!name || !ops)
 		return -FI_EINVAL;
+	if (!strcmp(name, WEFT_ENDPOINT_ITSELF)) {
+		*ops = weft_ep_of(fid);
+		return 0;
+	}
 	if (strcmp(name, FI_WEFT_COUNTER_OPS) != 0)
 		return -FI_ENOSYS;
 	if (flags)

@@ -103,6 +103,7 @@ static ssize_t weft_eq_take(struct weft_fid_eq *eq, int *error, uint32_t *type, 
 static ssize_t weft_eq_read(struct fid_eq *fid, uint32_t *type, void *bytes, size_t room,
 			    uint64_t flags)
 {
+	pthread_testcancel();
 	return weft_eq_take(weft_eq(fid), NULL, type, bytes, bytes ? room : 0, flags);
 }
 

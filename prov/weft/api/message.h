@@ -16,7 +16,7 @@ static weft_inline ssize_t weft_message_send(struct fid_ep *fid, struct weft_req
 
 	if (weft_unlikely(ret))
 		return ret;
-	weft_domain_enter(endpoint->domain);
+	weft_domain_enter_fast(endpoint->domain);
 	ret = weft_transmit_message(endpoint, &request);
 	weft_domain_leave(endpoint->domain);
 	return ret;
@@ -31,10 +31,13 @@ static inline ssize_t weft_message_receive(struct fid_ep *fid, struct weft_recei
 		return ret;
 	if (weft_unlikely(request->flags & FI_MULTI_RECV && request->count != 1))
 		return -FI_EINVAL;
-	weft_domain_enter(endpoint->domain);
-	ret = weft_unlikely(request->flags & (FI_PEEK | FI_CLAIM))
-		      ? weft_match_probe(endpoint, request)
-		      : weft_match_receive(endpoint, request);
+	weft_domain_enter_fast(endpoint->domain);
+	if (weft_unlikely(request->flags & (FI_PEEK | FI_CLAIM))) {
+		weft_domain_defer_cancel(endpoint->domain);
+		ret = weft_match_probe(endpoint, request);
+	} else {
+		ret = weft_match_receive(endpoint, request);
+	}
 	weft_domain_leave(endpoint->domain);
 	return ret;
 }

@@ -19,6 +19,7 @@ static int weft_poll_set_poll(struct fid_poll *fid, void **contexts, int room)
 
 	if (room < 0 || (room && !contexts))
 		return -FI_EINVAL;
+	pthread_testcancel();
 	pthread_mutex_lock(&set->lock);
 	for (size_t i = 0; i < set->count && found < room; i++) {
 		struct weft_waitable *member = weft_waitable_of(set->members[i]);

@@ -128,6 +128,7 @@ static ssize_t weft_waitable_sleep(struct weft_waitable *waitable, uint64_t dead
 		if (weft_os_now() >= deadline)
 			return -FI_ETIMEDOUT;
 		if (waitable->kind == FI_WAIT_YIELD) {
+			pthread_testcancel();
 			sched_yield();
 			continue;
 		}
@@ -141,9 +142,11 @@ static ssize_t weft_waitable_sleep(struct weft_waitable *waitable, uint64_t dead
 ssize_t weft_waitable_block(struct weft_waitable *waitable, int timeout,
 			    ssize_t (*attempt)(void *argument), void *argument)
 {
-	ssize_t ret = attempt(argument);
 	uint64_t deadline;
+	ssize_t ret;
 
+	pthread_testcancel();
+	ret = attempt(argument);
 	if (ret == -FI_EAGAIN && !timeout)
 		return -FI_ETIMEDOUT;
 	if (ret == -FI_EAGAIN) {

@@ -56,6 +56,7 @@ void weft_waitable_hand_over(struct weft_waitable *waitable);
 /*
  * Calls attempt until it returns something other than -FI_EAGAIN, and returns that, sleeping in
  * between. Returns -FI_ETIMEDOUT after timeout milliseconds, or -FI_EINTR after a signal handler.
+ * It is a cancellation point, so the caller must hold no lock.
  */
 ssize_t weft_waitable_block(struct weft_waitable *waitable, int timeout,
 			    ssize_t (*attempt)(void *argument), void *argument);

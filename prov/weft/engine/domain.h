@@ -33,15 +33,35 @@ struct weft_domain {
 int weft_domain_open(struct weft_domain *domain, const struct fi_info *info);
 void weft_domain_close(struct weft_domain *domain);
 
+/* Until the lock is released, pthread_cancel does not end the calling thread. */
+static inline void weft_domain_defer_cancel(struct weft_domain *domain)
+{
+	weft_cancel_defer(&domain->hub.core.guard);
+}
+
+/*
+ * For short messages, to which deferring cancellation would add two atomic instructions. Whatever
+ * may reach a system call on such a path must first call weft_domain_defer_cancel.
+ */
+static inline void weft_domain_enter_fast(struct weft_domain *domain)
+{
+	weft_lock(&domain->lock);
+}
+
 static inline void weft_domain_enter(struct weft_domain *domain)
 {
 	weft_lock(&domain->lock);
+	weft_domain_defer_cancel(domain);
 }
 
 /* Finishes what the call has set going, and releases the lock. */
 static weft_inline void weft_domain_leave(struct weft_domain *domain)
 {
-	weft_pump_ready(&domain->hub);
+	if (weft_unlikely(!weft_list_empty(&domain->hub.ready))) {
+		weft_domain_defer_cancel(domain);
+		weft_pump_ready(&domain->hub);
+	}
+	weft_cancel_allow(&domain->hub.core.guard);
 	if (weft_likely(!domain->hub.alarm)) {
 		weft_unlock(&domain->lock);
 		return;

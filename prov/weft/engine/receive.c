@@ -221,6 +221,7 @@ weft_receive_deliver_any(struct weft_endpoint *endpoint, struct weft_receive *re
 	enum weft_delivery delivery = WEFT_DELIVERY_LAST;
 	struct weft_op *op;
 
+	weft_domain_defer_cancel(endpoint->domain);
 	if (weft_receive_is_full(endpoint, receive, arrival->size)) {
 		weft_receive_end(endpoint, receive, 0);
 		return WEFT_DELIVERY_FULL;

@@ -107,6 +107,7 @@ static void *weft_service_run(void *arg)
 		time = weft_progress_unattended(domain);
 		fruitless = activity == domain->activity ? fruitless + 1 : 0;
 		activity = domain->activity;
+		weft_cancel_allow(&hub->core.guard);
 		weft_unlock(&domain->lock);
 		if (fruitless > WEFT_FRUITLESS_MAX)
 			weft_service_sleep(&hub->core, false, WEFT_HOLD_MAX);
@@ -132,10 +133,14 @@ int weft_service_start(struct weft_domain *domain)
 
 void weft_service_halt(struct weft_domain *domain)
 {
+	struct weft_cancel_guard guard = { 0 };
+
 	if (domain->service.process != getpid() || atomic_exchange(&domain->service.stopping, true))
 		return;
 	weft_service_wake(domain);
+	weft_cancel_defer(&guard);
 	pthread_join(domain->service.thread, NULL);
+	weft_cancel_allow(&guard);
 }
 
 void weft_service_stop(struct weft_domain *domain)

@@ -48,6 +48,7 @@ static weft_inline int weft_transmit_message(struct weft_endpoint *endpoint,
 		/* A copy, so that the caller's can stay in registers. */
 		const struct weft_request copy = *request;
 
+		weft_domain_defer_cancel(endpoint->domain);
 		return weft_transmit_message_as_op(endpoint, &copy);
 	}
 	weft_eager_vouch(peer, &request->envelope, flags);

@@ -55,9 +55,11 @@ static int weft_core_attach_slab(void *owner, void *pages, size_t bytes, void **
 {
 	struct weft_core *core = owner;
 	struct fid_mr *mr;
-	int ret = fi_mr_reg(core->domain, pages, bytes, FI_SEND | FI_RECV, 0, core->next_key++,
-			    core->traits.device ? WEFT_MR_NOCACHE : 0, &mr, NULL);
+	int ret;
 
+	weft_cancel_defer(&core->guard);
+	ret = fi_mr_reg(core->domain, pages, bytes, FI_SEND | FI_RECV, 0, core->next_key++,
+			core->traits.device ? WEFT_MR_NOCACHE : 0, &mr, NULL);
 	if (!ret)
 		*handle = mr;
 	return ret;

@@ -13,6 +13,7 @@
 #include "link/doorbell.h"
 #include "link/notices.h"
 #include "link/traits.h"
+#include "util/cancel.h"
 #include "util/idmap.h"
 #include "util/list.h"
 #include "util/pool.h"
@@ -52,6 +53,7 @@ struct weft_shared {
 
 struct weft_core {
 	struct fid_cq *cq;
+	struct weft_cancel_guard guard; /* of the lock's holder, before it calls the core */
 	struct weft_traits traits;
 	size_t inject_size; /* packets up to this size need no completion */
 	size_t packet_size;

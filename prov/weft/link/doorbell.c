@@ -6,6 +6,8 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+#include "util/cancel.h"
+
 int weft_doorbell_open(struct weft_doorbell *doorbell)
 {
 	int ret;
@@ -29,7 +31,7 @@ void weft_doorbell_close(struct weft_doorbell *doorbell)
 
 void weft_doorbell_ring(struct weft_doorbell *doorbell)
 {
-	eventfd_write(doorbell->bell, 1);
+	weft_eventfd_signal(doorbell->bell);
 }
 
 int weft_doorbell_watch(struct weft_doorbell *doorbell, int fd, void *owner)

@@ -232,6 +232,7 @@ bool weft_link_send(struct weft_link *link, struct weft_packet *packet)
 {
 	ssize_t ret;
 
+	weft_cancel_defer(&link->core->guard);
 	if (packet->size <= link->core->inject_size) {
 		ret = fi_inject(link->ep, packet->bytes, packet->size, 0);
 		return !ret || weft_link_refused(link, ret);

@@ -8,6 +8,7 @@
 
 #include <rdma/fi_errno.h>
 
+#include "util/cancel.h"
 #include "util/os.h"
 #include "util/wheel.h"
 
@@ -24,7 +25,7 @@ void weft_wait_init(struct weft_wait *wait)
 void weft_wait_fini(struct weft_wait *wait)
 {
 	if (wait->fd >= 0)
-		close(wait->fd);
+		weft_descriptor_close(wait->fd);
 }
 
 int weft_wait_fd(struct weft_wait *wait)
@@ -37,9 +38,9 @@ int weft_wait_fd(struct weft_wait *wait)
 	if (fd < 0)
 		return -errno;
 	if (!atomic_compare_exchange_strong(&wait->fd, &none, fd))
-		close(fd);
+		weft_descriptor_close(fd);
 	else if (wait->signaled)
-		eventfd_write(fd, 1);
+		weft_eventfd_signal(fd);
 	return wait->fd;
 }
 
@@ -50,16 +51,15 @@ void weft_wait_wake(struct weft_wait *wait)
 	if (wait->sleepers)
 		syscall(SYS_futex, &wait->sequence, FUTEX_WAKE_PRIVATE, INT_MAX, NULL, NULL, 0);
 	if (wait->fd >= 0)
-		eventfd_write(wait->fd, 1);
+		weft_eventfd_signal(wait->fd);
 }
 
 unsigned weft_wait_reset(struct weft_wait *wait)
 {
 	unsigned ticket = wait->sequence;
-	eventfd_t count;
 
 	if (wait->fd >= 0)
-		eventfd_read(wait->fd, &count);
+		weft_eventfd_clear(wait->fd);
 	wait->signaled = false;
 	return ticket;
 }
@@ -67,6 +67,28 @@ unsigned weft_wait_reset(struct weft_wait *wait)
 uint64_t weft_wait_deadline(int timeout)
 {
 	return timeout < 0 ? WEFT_NEVER : weft_os_now() + (uint64_t)timeout * WEFT_MS;
+}
+
+static void weft_wait_leave(void *wait)
+{
+	((struct weft_wait *)wait)->sleepers--;
+}
+
+/*
+ * The C library has no cancelable futex call, so this is made one as its own calls are: by allowing
+ * asynchronous cancellation for the system call alone. Returns whether a signal handler ran.
+ */
+static bool weft_wait_on_futex(atomic_uint *word, unsigned ticket, const struct timespec *timeout)
+{
+	long ret;
+	int type;
+
+	/* NOLINTNEXTLINE(cert-pos47-c,concurrency-thread-canceltype-asynchronous) */
+	pthread_setcanceltype(PTHREAD_CANCEL_ASYNCHRONOUS, &type);
+	/* With a timeout, the kernel does not restart the call after a signal handler. */
+	ret = syscall(SYS_futex, word, FUTEX_WAIT_PRIVATE, ticket, timeout, NULL, 0);
+	pthread_setcanceltype(type, NULL);
+	return ret < 0 && errno == EINTR;
 }
 
 int weft_wait_sleep(struct weft_wait *wait, unsigned ticket, uint64_t deadline)
@@ -78,10 +100,8 @@ int weft_wait_sleep(struct weft_wait *wait, unsigned ticket, uint64_t deadline)
 	if (now >= deadline)
 		return -FI_ETIMEDOUT;
 	wait->sleepers++;
-	/* With a timeout, the kernel does not restart the call after a signal handler. */
-	interrupted = syscall(SYS_futex, &wait->sequence, FUTEX_WAIT_PRIVATE, ticket, &timeout,
-			      NULL, 0) < 0 &&
-		      errno == EINTR;
-	wait->sleepers--;
+	pthread_cleanup_push(weft_wait_leave, wait);
+	interrupted = weft_wait_on_futex(&wait->sequence, ticket, &timeout);
+	pthread_cleanup_pop(true);
 	return interrupted ? -FI_EINTR : 0;
 }

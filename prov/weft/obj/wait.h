@@ -37,7 +37,10 @@ unsigned weft_wait_reset(struct weft_wait *wait);
 /* The time at which a timeout in milliseconds ends; a negative one never does. */
 uint64_t weft_wait_deadline(int timeout);
 
-/* Returns 0 when it is worth looking again, -FI_ETIMEDOUT, or -FI_EINTR after a signal handler. */
+/*
+ * Returns 0 when it is worth looking again, -FI_ETIMEDOUT, or -FI_EINTR after a signal handler.
+ * It is the only cancellation point here.
+ */
 int weft_wait_sleep(struct weft_wait *wait, unsigned ticket, uint64_t deadline);
 
 #endif
