@@ -21,7 +21,7 @@ void backend_start(void)
 	sim_world_open(variant, "SIM_VARIANT=%s and this test", sim_variant_name(variant));
 	sim_variant_open(variant);
 	sim_core.quirks = 50;
-	sim_current = sim_process_open(HOST, "test");
+	sim_current = sim_process_open(sim_host_open(HOST), "test");
 }
 
 void backend_finish(void)

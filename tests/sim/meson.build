@@ -5,15 +5,17 @@ sim_provider = static_library('provider', weft_sources, include_directories: wef
 # The fuzzers are guided by the provider's branches alone.
 sim_arguments = cc.get_id() == 'clang' ? ['-fno-sanitize=fuzzer-no-link'] : []
 sim_library = static_library('simulator', files(
-  'core/address.c', 'core/connection.c', 'core/core.c', 'core/cq.c', 'core/device.c',
-  'core/endpoint.c', 'core/eq.c', 'core/fabric.c', 'core/info.c', 'core/input.c', 'core/lane.c',
-  'core/listener.c', 'core/message.c', 'core/region.c', 'core/transfer.c', 'core/work.c',
+  'core/address.c', 'core/backlog.c', 'core/connection.c', 'core/core.c', 'core/cq.c',
+  'core/device.c', 'core/endpoint.c', 'core/eq.c', 'core/fabric.c', 'core/info.c', 'core/input.c',
+  'core/lane.c', 'core/listener.c', 'core/message.c', 'core/path.c', 'core/read.c',
+  'core/region.c', 'core/transfer.c', 'core/work.c',
   'oracle/actor.c', 'oracle/atomic.c', 'oracle/buffer.c', 'oracle/completion.c',
   'oracle/history.c', 'oracle/memory.c', 'oracle/message.c', 'oracle/op.c', 'oracle/oracle.c',
   'oracle/reckoning.c', 'oracle/script.c',
-  'world/chance.c', 'world/clock.c', 'world/doorbell.c', 'world/exit.c', 'world/log.c',
-  'world/node.c', 'world/os.c', 'world/process.c', 'world/pulse.c', 'world/report.c',
-  'world/service.c', 'world/socket.c', 'world/thread.c', 'world/variant.c', 'world/world.c',
+  'world/chance.c', 'world/clock.c', 'world/doorbell.c', 'world/exit.c', 'world/host.c',
+  'world/log.c', 'world/node.c', 'world/os.c', 'world/process.c', 'world/pulse.c',
+  'world/report.c', 'world/service.c', 'world/socket.c', 'world/thread.c', 'world/variant.c',
+  'world/world.c',
 ), c_args: sim_arguments, include_directories: sim_include, dependencies: weft_dependencies,
   pic: false)
 

@@ -58,8 +58,10 @@ static void stop_timing(void)
 
 static void open_member(struct member *member, uint32_t host)
 {
-	sim_current = member->process = sim_process_open(host, "%u", host - HUB_HOST);
-	sim_check(!sim_node_open(&member->node, 0, 0, 0), "cannot open a domain");
+	sim_current = member->process =
+		sim_process_open(sim_host_open(host), "%u", host - HUB_HOST);
+	sim_check(!sim_node_open(&member->node, sim_address_make(host, 0), 0, 0),
+		  "cannot open a domain");
 }
 
 static struct fid_ep *open_endpoint(struct member *member)

@@ -8,6 +8,7 @@
 #include "oracle/script.h"
 #include "world/log.h"
 
+/* Each case begins with this one set, since the default takes long to simulate. */
 #define SILENCE_TIMEOUT (60 * WEFT_SECOND)
 #define DIAL_TIMEOUT (3 * WEFT_SECOND)
 #define LINGER (10 * WEFT_SECOND)

@@ -123,7 +123,7 @@ static bool first_contact_at_the_deadline(unsigned round)
 	uint64_t margin = (round / 2) * 5 * WEFT_US;
 
 	actor_impair(waiter);
-	late->process->silent_until = sim_now + SILENCE_TIMEOUT - margin;
+	late->site->host->silent_until = sim_now + SILENCE_TIMEOUT - margin;
 	op_send(waiter, late->site, SMALL, 0, FI_DELIVERY_COMPLETE);
 	oracle_run(SILENCE_TIMEOUT - margin);
 	expect(!oracle_await(op_send(late, waiter->site, SMALL, 0, FI_DELIVERY_COMPLETE),

@@ -57,7 +57,7 @@ static bool retry_exceeded(unsigned round)
 	script_deliver(sender, receiver, SMALL, MOMENT);
 	oracle_run(MOMENT);
 	connection = sim_core.newest;
-	receiver->process->silent_until =
+	receiver->site->host->silent_until =
 		sim_now + (stays_cut ? 2 * SILENCE_TIMEOUT : 5 * WEFT_SECOND);
 	if (stays_cut)
 		actor_impair(receiver);
@@ -114,7 +114,7 @@ static void start_doomed(struct actor *hub)
 		op_send(hub, script_start(i)->site, SMALL, 0, FI_DELIVERY_COMPLETE);
 	oracle_settle();
 	for (size_t i = 2; i < oracle.site_count; i++) {
-		oracle.sites[i].actor->process->silent_until = sim_now + 20 * MOMENT;
+		oracle.sites[i].host->silent_until = sim_now + 20 * MOMENT;
 		for (int sends = 0; sends < 4; sends++)
 			op_send(hub, &oracle.sites[i], 10000, 0, FI_DELIVERY_COMPLETE);
 	}

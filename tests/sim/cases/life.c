@@ -36,7 +36,7 @@ static bool silent_death(unsigned round)
 	oracle_run(MOMENT);
 	sim_core.retry_time = round ? 0 : sim_core.retry_time;
 	actor_impair(victim);
-	victim->process->silent_until = sim_now + 2 * SILENCE_TIMEOUT;
+	victim->site->host->silent_until = sim_now + 2 * SILENCE_TIMEOUT;
 	oracle_run(SILENCE_TIMEOUT - WEFT_SECOND);
 	expect(send->state == OP_PENDING);
 	expect(oracle_await(send, 2 * WEFT_SECOND) == FI_WEFT_SILENT);
@@ -72,7 +72,7 @@ static bool nearly_too_long(unsigned round)
 	script_everything(second, first);
 	is_under_way = script_advance(round / 2 * 12);
 	if (round % 2)
-		second->process->silent_until = until;
+		second->site->host->silent_until = until;
 	else
 		second->process->suspended_until = until;
 	return is_under_way;
@@ -154,7 +154,7 @@ static void lose_a_completed_send(struct actor *sender, struct actor *receiver)
 {
 	script_deliver(sender, receiver, SMALL, MOMENT);
 	actor_impair(receiver);
-	receiver->process->silent_until = sim_now + 2 * SILENCE_TIMEOUT;
+	receiver->site->host->silent_until = sim_now + 2 * SILENCE_TIMEOUT;
 	expect(!oracle_await(op_send(sender, receiver->site, SMALL, 0, 0), MOMENT));
 	sim_connection_reset(sim_core.newest, SIM_NEVER, SIM_NEVER);
 }

@@ -15,6 +15,7 @@ static bool run_round(const struct sim_case *test, unsigned variant, unsigned ro
 	sim_world_open(variant, "%s %s %s %u", program, test->name, sim_variant_name(variant),
 		       round);
 	oracle_open(variant, test->sites);
+	sim_set("SILENCE_TIMEOUT", "60s");
 	again = test->run(round);
 	oracle_close();
 	sim_world_close();

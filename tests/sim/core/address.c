@@ -26,6 +26,11 @@ size_t sim_address_size(const union sim_address *address)
 	return address->any.sa_family == AF_INET6 ? sizeof(address->v6) : sizeof(address->v4);
 }
 
+uint32_t sim_address_host(const union sim_address *address)
+{
+	return ntohl(address->v4.sin_addr.s_addr);
+}
+
 /* Both families keep the port at the same offset. */
 uint16_t sim_address_port(const union sim_address *address)
 {

@@ -16,6 +16,8 @@ union sim_address sim_address_make(uint32_t host, uint16_t port);
 union sim_address sim_address_copy(const void *address);
 
 size_t sim_address_size(const union sim_address *address);
+/* Of an IPv4 address, in host order. */
+uint32_t sim_address_host(const union sim_address *address);
 uint16_t sim_address_port(const union sim_address *address);
 void sim_address_set_port(union sim_address *address, uint16_t port);
 bool sim_address_is_wildcard(const union sim_address *address);

@@ -2,12 +2,14 @@
 #include <infiniband/verbs.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/param.h>
 
 #include "core/objects.h"
 
 #define KEEP_ALIVE_INTERVAL (10 * WEFT_SECOND)
 #define KEEP_ALIVE_PROBES 3
+/* How long a dial that nothing answers is repeated. */
+#define SYN_RETRY_TIME (127 * WEFT_SECOND)
+#define CM_RETRY_TIME (60 * WEFT_SECOND)
 
 static bool is_dialer(const struct sim_end *end)
 {
@@ -34,7 +36,7 @@ void sim_end_report(struct sim_end *end, uint32_t kind, const void *data, size_t
 	sim_lane_push(&end->events, make_event(&end->fid.fid, kind, data, length));
 }
 
-static void fail_handshake(struct sim_end *end, int error, const struct sim_message *reject)
+void sim_end_fail_handshake(struct sim_end *end, int error, const struct sim_message *reject)
 {
 	struct sim_message *event = make_event(&end->fid.fid, 0, reject ? reject->data : NULL,
 					       reject ? reject->length : 0);
@@ -54,7 +56,7 @@ void sim_end_break(struct sim_end *end, int status)
 	sim_trace("connection %u breaks at %s, status %d", end->connection->number,
 		  end->process->name, status);
 	if (end->state == SIM_CONNECTING) {
-		fail_handshake(end, sim_is_verbs() ? FI_ETIMEDOUT : FI_ECONNRESET, NULL);
+		sim_end_fail_handshake(end, sim_is_verbs() ? FI_ETIMEDOUT : FI_ECONNRESET, NULL);
 		return;
 	}
 	if (end->state != SIM_CONNECTED)
@@ -74,7 +76,9 @@ static void on_retries_exceeded(struct sim_timer *timer)
 {
 	struct sim_end *end = weft_owner(timer, struct sim_end, retry_timer);
 
-	if (end->state == SIM_CONNECTING || (end->state == SIM_CONNECTED && end->transmits->count))
+	if (end->state == SIM_CONNECTING)
+		sim_end_fail_handshake(end, FI_ETIMEDOUT, NULL);
+	else if (end->state == SIM_CONNECTED && end->transmits->count)
 		sim_end_break(end, IBV_WC_RETRY_EXC_ERR);
 }
 
@@ -89,12 +93,12 @@ static void on_keep_alive(struct sim_timer *timer)
 	sim_timer_set(timer, sim_now + KEEP_ALIVE_INTERVAL);
 	if (!end->connection->is_taken)
 		return;
-	is_silent = other->dead || MAX(other->silent_until, end->process->silent_until) > sim_now;
+	is_silent = other->dead || sim_lane_audible_from(&end->wire) > sim_now;
 	end->unanswered_probes = is_silent ? end->unanswered_probes + 1 : 0;
 	if (end->unanswered_probes < KEEP_ALIVE_PROBES)
 		return;
 	if (end->state == SIM_CONNECTING)
-		fail_handshake(end, FI_ETIMEDOUT, NULL);
+		sim_end_fail_handshake(end, FI_ETIMEDOUT, NULL);
 	else
 		sim_end_break(end, 0);
 }
@@ -157,24 +161,44 @@ void sim_connection_leave(struct sim_end *end)
 	answer(end, sim_is_verbs() || TAILQ_EMPTY(&end->inbox) ? SIM_END : SIM_RESET);
 }
 
+/* Returns the listener that takes the request, or NULL after dealing with it. */
+static struct sim_listener *admit(struct sim_end *end)
+{
+	const struct sim_path *path = &end->connection->path;
+	struct sim_listener *listener = sim_listener_find(path);
+	struct sim_end *dialer = end->other;
+
+	end->process = listener ? listener->fabric->process : NULL;
+	if (path->fate == SIM_DROPPED) {
+		if (dialer->state == SIM_CONNECTING)
+			sim_timer_set(&dialer->retry_timer,
+				      sim_now + (sim_is_verbs() ? CM_RETRY_TIME : SYN_RETRY_TIME));
+	} else if (!listener) {
+		sim_connection_refuse(end, SIM_NO_SERVICE, NULL, 0);
+	} else if (end->process->refusals) {
+		end->process->refusals--;
+		sim_connection_refuse(end, SIM_NO_SERVICE, NULL, 0);
+	} else if (sim_backlog_is_full(listener)) {
+		sim_connection_refuse(end, SIM_CONSUMER_REJECT, NULL, 0);
+	} else {
+		return listener;
+	}
+	return NULL;
+}
+
 static void take_request(struct sim_end *end, const struct sim_message *request)
 {
 	struct sim_connection *connection = end->connection;
-	struct sim_listener *listener = sim_listener_find(&connection->destination);
-	union sim_address source = connection->source;
+	struct sim_listener *listener = admit(end);
+	union sim_address source = connection->path.seen_source;
 	struct sim_message *event;
 
-	end->process = listener ? listener->fabric->process : NULL;
-	if (!listener || end->process->refusals) {
-		if (listener)
-			end->process->refusals--;
-		sim_connection_refuse(end, SIM_NO_SERVICE, NULL, 0);
+	if (!listener)
 		return;
-	}
 	end->state = SIM_REQUESTED;
 	connection->is_taken = true;
-	connection->seen_source = source;
-	connection->seen_destination = connection->destination;
+	/* The acceptor's host asks for patience, so a device's retries end here. */
+	sim_timer_stop(&end->other->retry_timer);
 	event = make_event(&listener->fid.fid, FI_CONNREQ, request->data, request->length);
 	event->info = fi_dupinfo(listener->info);
 	sim_check(event->info, "no memory for the simulator");
@@ -182,7 +206,7 @@ static void take_request(struct sim_end *end, const struct sim_message *request)
 	free(event->info->dest_addr);
 	event->info->dest_addr = memcpy(sim_alloc(sizeof(source)), &source, sizeof(source));
 	event->info->dest_addrlen = sim_address_size(&source);
-	sim_eq_write(listener->eq, event);
+	sim_backlog_add(listener, event);
 }
 
 void sim_connection_event_read(const struct sim_message *event)
@@ -190,6 +214,7 @@ void sim_connection_event_read(const struct sim_message *event)
 	struct sim_end *end = (struct sim_end *)event->subject;
 
 	if (event->event == FI_CONNREQ) {
+		((struct sim_listener *)event->subject)->unread--;
 		event->info->handle->fclass = FI_CLASS_CONNREQ;
 		sim_current->core_objects++;
 		return;
@@ -213,7 +238,7 @@ static void establish(struct sim_end *end, const struct sim_message *message)
 void sim_connection_hear_end(struct sim_end *end)
 {
 	if (end->state == SIM_CONNECTING)
-		fail_handshake(end, sim_is_verbs() ? FI_ECONNREFUSED : FI_EIO, NULL);
+		sim_end_fail_handshake(end, sim_is_verbs() ? FI_ECONNREFUSED : FI_EIO, NULL);
 	else if (sim_is_verbs())
 		sim_end_report(end, FI_SHUTDOWN, NULL, 0); /* and the queues stay as they are */
 	else
@@ -264,7 +289,7 @@ void sim_connection_arrive(struct sim_end *end, struct sim_message *message)
 		establish(end, message);
 	} else if (message->kind == SIM_REJECT) {
 		end->has_left = true;
-		fail_handshake(end, FI_ECONNREFUSED, message);
+		sim_end_fail_handshake(end, FI_ECONNREFUSED, message);
 	} else {
 		enqueue(end, message);
 		return;

@@ -10,7 +10,7 @@
 
 #include <rdma/fi_endpoint.h>
 
-#include "core/address.h"
+#include "core/path.h"
 #include "world/process.h"
 
 #define SIM_RELEASE_1_17 FI_VERSION(117, 0)
@@ -53,6 +53,7 @@ struct sim_message {
 	uint64_t due;
 	struct sim_work *work; /* which it will complete, if its end lasts */
 	struct sim_range ranges[SIM_READ_PIECES];
+	size_t missing; /* the bytes that a reply announces and does not bring */
 	bool is_forged;
 
 	uint32_t event;
@@ -75,6 +76,8 @@ struct sim_lane {
 	struct sim_end *from, *to;
 	size_t count;
 	uint64_t written, delivered; /* bytes so far */
+	size_t moved, moving; /* of the first message: bytes that have crossed, or are crossing */
+	uint64_t stall_at; /* while a process is stopped, the count at which the buffers are full */
 	uint64_t shortest_delay;
 	bool is_severed; /* it carries nothing more but a reset */
 };
@@ -96,6 +99,7 @@ struct sim_end {
 	struct sim_connection *connection;
 	struct sim_end *other;
 	struct sim_process *process;
+	struct sim_host *host;
 	struct sim_lane wire, events;
 	struct sim_messages inbox;
 	struct sim_timer retry_timer, keep_alive_timer;
@@ -108,6 +112,7 @@ struct sim_end {
 	struct sim_srx *srx;
 	struct sim_works *transmits, *receives;
 	size_t reserved;          /* of the CQ, for receives */
+	size_t reply_left;        /* bytes that the oldest read still takes from the stream */
 	unsigned unfinished;      /* tcp: sends whose completion waits for the wire */
 	struct sim_ends *waiting; /* the list that it is on, if any */
 	TAILQ_ENTRY(sim_end) entry;
@@ -116,8 +121,7 @@ struct sim_end {
 struct sim_connection {
 	struct sim_end dialer, acceptor;
 	struct fid handle; /* of the request: open from its event until accepted or rejected */
-	union sim_address source, destination;           /* as the dialer sees them */
-	union sim_address seen_source, seen_destination; /* and the acceptor */
+	struct sim_path path;
 	bool is_taken; /* the request has reached a listener's host */
 	unsigned number;
 	struct sim_connection *previous;
@@ -145,6 +149,7 @@ struct sim_core {
 	void (*found_empty)(const struct fid *queue);
 
 	struct sim_connection *newest;
+	uint64_t sends; /* so far, of all processes */
 };
 
 extern struct sim_core sim_core;

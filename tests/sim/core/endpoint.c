@@ -1,6 +1,9 @@
 /* The calls that open, connect and close a MSG endpoint. */
 #include "core/objects.h"
 
+#define FIRST_SOURCE_PORT 8192
+#define SOURCE_PORTS 24000
+
 static struct sim_end *use(struct fid *fid)
 {
 	struct sim_end *end = (struct sim_end *)fid;
@@ -65,25 +68,13 @@ static struct sim_end *start_handshake(struct fid_ep *fid, size_t length)
 	return end;
 }
 
-/* The kernel gives a dial its port, and its address if it was bound to none. */
-static void bind_source(struct sim_connection *connection)
-{
-	union sim_address *source = &connection->source;
-
-	if (sim_address_is_wildcard(source) && connection->destination.any.sa_family == AF_INET6)
-		*source = connection->destination;
-	else if (sim_address_is_wildcard(source))
-		*source = sim_address_make(sim_current->host, 0);
-	sim_address_set_port(source, 8192 + connection->number % 24000);
-}
-
 static int end_getname(fid_t fid, void *address, size_t *length)
 {
 	const struct sim_end *end = use(fid);
 	const struct sim_connection *connection = end->connection;
 
-	return sim_copy_name(end == &connection->dialer ? &connection->source
-							: &connection->seen_destination,
+	return sim_copy_name(end == &connection->dialer ? &connection->path.source
+							: &connection->path.seen_destination,
 			     address, length);
 }
 
@@ -94,27 +85,61 @@ static int end_getpeer(struct fid_ep *fid, void *address, size_t *length)
 
 	if (!sim_is_verbs() && (!connection->is_taken || end->state == SIM_BROKEN))
 		return -FI_ENOTCONN;
-	return sim_copy_name(end == &connection->dialer ? &connection->destination
-							: &connection->seen_source,
+	return sim_copy_name(end == &connection->dialer ? &connection->path.destination
+							: &connection->path.seen_source,
 			     address, length);
+}
+
+static void find_path(struct sim_connection *connection, const void *address)
+{
+	union sim_address source = connection->path.source, destination = sim_address_copy(address);
+	struct sim_host *from = connection->dialer.host;
+
+	sim_address_set_port(&source, FIRST_SOURCE_PORT + connection->number % SOURCE_PORTS);
+	connection->path = sim_path_find(from, &source, &destination);
+	connection->acceptor.host = connection->path.host;
+	if (connection->path.host && connection->path.host != from)
+		connection->path.host->dials++;
+}
+
+/* The error with which the dialer's own host ends the dial, or 0. */
+static int local_error(const struct sim_connection *connection)
+{
+	const struct sim_host *from = connection->dialer.host;
+
+	if (from->unaddressed_until > sim_now ||
+	    (from->routeless_until > sim_now && connection->path.host != from))
+		return FI_ENETUNREACH;
+	if (connection->path.fate == SIM_UNREACHABLE)
+		return FI_EHOSTUNREACH;
+	if (!sim_is_verbs() && connection->path.fate != SIM_DROPPED &&
+	    sim_lane_audible_from(&connection->dialer.wire) <= sim_now &&
+	    sim_chance(sim_core.quirks) && !sim_listener_find(&connection->path))
+		return FI_ECONNREFUSED;
+	return 0;
 }
 
 static int end_connect(struct fid_ep *fid, const void *address, const void *data, size_t length)
 {
 	struct sim_end *end = start_handshake(fid, length);
+	int error;
 
 	if (!end)
 		return -FI_ENOMEM;
-	end->connection->destination = sim_address_copy(address);
-	bind_source(end->connection);
-	if (!sim_is_verbs() && sim_chance(sim_core.quirks) &&
-	    !sim_listener_find(&end->connection->destination)) {
-		end->state = SIM_BROKEN;
-		end->has_left = true;
-		return -FI_ECONNREFUSED;
+	find_path(end->connection, address);
+	error = local_error(end->connection);
+	if (!error) {
+		sim_lane_push(&end->wire, sim_message_make(SIM_REQUEST, data, length));
+		return 0;
 	}
-	sim_lane_push(&end->wire, sim_message_make(SIM_REQUEST, data, length));
-	return 0;
+	sim_trace("cannot dial connection %u: %s", end->connection->number, fi_strerror(error));
+	end->has_left = true;
+	if (sim_is_verbs() || error == FI_EHOSTUNREACH) {
+		sim_end_fail_handshake(end, error, NULL);
+		return 0;
+	}
+	end->state = SIM_BROKEN;
+	return -error;
 }
 
 static int end_accept(struct fid_ep *fid, const void *data, size_t length)
@@ -213,15 +238,23 @@ static struct sim_end *claim_request(fid_t handle)
 	return &connection->acceptor;
 }
 
+static bool is_bound(const struct fi_info *info)
+{
+	union sim_address source =
+		info->src_addr ? sim_address_copy(info->src_addr) : sim_address_make(0, 0);
+
+	return !sim_address_is_wildcard(&source);
+}
+
 static struct sim_end *start_dial(const struct fi_info *info)
 {
 	struct sim_connection *connection = sim_connection_open();
 
 	sim_check(!sim_is_verbs() || !sim_is_old() || info->dest_addr,
 		  "verbs in 1.17 needs the destination at fi_endpoint");
-	connection->source = info->src_addr ? sim_address_copy(info->src_addr)
-					    : sim_address_make(sim_current->host, 0);
-	sim_check(!sim_address_port(&connection->source), "dials from its listening port");
+	connection->path.source =
+		info->src_addr ? sim_address_copy(info->src_addr) : sim_address_make(0, 0);
+	sim_check(!sim_address_port(&connection->path.source), "dials from its listening port");
 	return &connection->dialer;
 }
 
@@ -248,6 +281,8 @@ int sim_end_open(struct fid_domain *fid, struct fi_info *info, struct fid_ep **r
 	sim_object_check(&fid->fid);
 	if (!sim_process_request("an endpoint"))
 		return sim_is_verbs() ? -FI_ENOMEM : -FI_EMFILE;
+	if (!info->handle && is_bound(info) && sim_current->host->unaddressed_until > sim_now)
+		return -FI_EADDRNOTAVAIL;
 	end = info->handle ? claim_request(info->handle) : start_dial(info);
 	end->fid = (struct fid_ep){
 		.fid = { .fclass = FI_CLASS_EP, .context = context, .ops = &fid_ops },
@@ -258,6 +293,7 @@ int sim_end_open(struct fid_domain *fid, struct fi_info *info, struct fid_ep **r
 	};
 	end->state = SIM_OPEN;
 	end->process = sim_current;
+	end->host = sim_current->host;
 	end->process->core_objects++;
 	end->domain = (struct sim_domain *)fid;
 	end->domain->users++;

@@ -51,7 +51,7 @@ static bool parse(const char *node, const char *service, union sim_address *addr
 
 static union sim_address own_address(bool v6)
 {
-	union sim_address address = sim_address_make(v6 ? 0 : sim_current->host, 0);
+	union sim_address address = sim_address_make(v6 ? 0 : sim_current->host->address, 0);
 
 	if (v6) {
 		address.any.sa_family = AF_INET6;

@@ -46,6 +46,7 @@ void sim_end_flush(struct sim_end *end, int status)
 	while (end->receives->count)
 		cancel(end, sim_works_take(end->receives, NULL), 0);
 	end->unfinished = 0;
+	end->reply_left = 0;
 }
 
 void sim_input_drop(struct sim_end *end)
@@ -97,42 +98,16 @@ static void place(struct sim_end *end, const struct sim_message *message, struct
 
 static void serve_read(struct sim_end *end, const struct sim_message *message)
 {
-	struct sim_message *reply = sim_message_make(SIM_REPLY, NULL, 0);
-
-	reply->work = message->work;
-	for (size_t i = 0; i < SIM_READ_PIECES && message->ranges[i].length; i++) {
-		struct sim_range *range = &reply->ranges[i];
-
-		*range = message->ranges[i];
-		range->source =
-			sim_region_resolve(end->domain, range->key, range->address, range->length);
-		if (!range->source) {
-			sim_message_free(reply);
-			refuse(end, message, IBV_WC_REM_ACCESS_ERR);
-			return;
-		}
-	}
-	sim_lane_push(&end->wire, reply);
+	if (!sim_read_serve(end, message))
+		refuse(end, message, IBV_WC_REM_ACCESS_ERR);
 }
 
-static void land(const struct sim_work *read, const struct sim_message *reply)
+static void take_receipt(struct sim_end *end, const struct sim_message *receipt)
 {
-	memcpy(read->buffer, reply->data, read->length);
-	if (read->trailer.iov_len)
-		memcpy(read->trailer.iov_base, reply->data + read->length, read->trailer.iov_len);
-}
-
-static void finish(struct sim_end *end, const struct sim_message *message)
-{
-	struct sim_work *work = message->work;
-
-	if (message->error) {
-		sim_end_break(end, message->error);
-		return;
-	}
-	if (message->kind == SIM_REPLY)
-		land(work, message);
-	sim_end_complete(end, sim_works_take(end->transmits, work));
+	if (receipt->error)
+		sim_end_break(end, receipt->error);
+	else
+		sim_end_complete(end, sim_works_take(end->transmits, receipt->work));
 }
 
 static struct sim_works *receives_of(struct sim_end *end)
@@ -142,7 +117,8 @@ static struct sim_works *receives_of(struct sim_end *end)
 
 static bool is_stalled(struct sim_end *end)
 {
-	return TAILQ_FIRST(&end->inbox)->kind == SIM_DATA && !receives_of(end)->count;
+	return TAILQ_FIRST(&end->inbox)->kind == SIM_DATA && !end->reply_left &&
+	       !receives_of(end)->count;
 }
 
 /* A shared buffer may be overtaken by the next, while another link is filling it. */
@@ -160,7 +136,9 @@ static void take_first(struct sim_end *end)
 	struct sim_message *message = TAILQ_FIRST(&end->inbox);
 
 	TAILQ_REMOVE(&end->inbox, message, entry);
-	if (message->kind == SIM_DATA)
+	if (end->reply_left && message->kind >= SIM_DATA)
+		sim_read_swallow(end, message);
+	else if (message->kind == SIM_DATA)
 		place(end, message, take_receive(end));
 	else if (message->kind == SIM_READ)
 		serve_read(end, message);
@@ -168,8 +146,10 @@ static void take_first(struct sim_end *end)
 		sim_connection_hear_end(end);
 	else if (message->kind == SIM_RESET)
 		sim_end_break(end, 0);
+	else if (message->kind == SIM_REPLY)
+		sim_read_land(end, message);
 	else
-		finish(end, message);
+		take_receipt(end, message);
 	sim_message_free(message);
 }
 

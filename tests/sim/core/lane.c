@@ -1,8 +1,14 @@
-/* The wire: it delays messages, keeps their order, and holds them while a host is silent. */
+/*
+ * The wire: it delays messages, carries them at its host's rate, and holds them while a host is
+ * silent. It keeps their order, except that tcp puts a read reply before the sends that wait.
+ */
 #include <string.h>
 #include <sys/param.h>
 
 #include "core/objects.h"
+
+#define SLICES_A_SECOND 200
+#define SMALLEST_SLICE 1448
 
 static void trace(const struct sim_lane *lane, const struct sim_message *message, const char *verb)
 {
@@ -21,22 +27,33 @@ static void trace(const struct sim_lane *lane, const struct sim_message *message
 		  message->event, message->error, message->length, bytes);
 }
 
-/* The time from which the hosts at both ends can be heard. */
-static uint64_t audible_from(const struct sim_lane *lane)
+/* An end that a dial never found has no host. */
+static bool stays_on_host(const struct sim_lane *lane)
 {
-	const struct sim_process *from = lane->from->process, *to = lane->to->process;
+	return !lane->from->host || !lane->to->host || lane->from->host == lane->to->host;
+}
 
-	if (lane->from == lane->to)
-		return 0;
-	if (TAILQ_FIRST(&lane->messages)->kind == SIM_REQUEST) {
-		const struct sim_listener *listener =
-			sim_listener_find(&lane->from->connection->destination);
+static uint64_t audible_from(const struct sim_host *host)
+{
+	return MAX(host->silent_until, host->unaddressed_until);
+}
 
-		to = listener ? listener->fabric->process : NULL;
-	}
-	if (from == to)
+uint64_t sim_lane_audible_from(const struct sim_lane *lane)
+{
+	if (stays_on_host(lane))
 		return 0;
-	return MAX(from ? from->silent_until : 0, to ? to->silent_until : 0);
+	return MAX(audible_from(lane->from->host), audible_from(lane->to->host));
+}
+
+/* The time from which the first message can cross. */
+static uint64_t open_from(const struct sim_lane *lane)
+{
+	uint64_t audible = sim_lane_audible_from(lane);
+
+	if (stays_on_host(lane) ||
+	    sim_message_size(TAILQ_FIRST(&lane->messages)) <= SIM_NARROW_PACKET)
+		return audible;
+	return MAX(audible, MAX(lane->from->host->narrow_until, lane->to->host->narrow_until));
 }
 
 static void schedule(struct sim_lane *lane)
@@ -66,7 +83,8 @@ void sim_lane_step(struct sim_lane *lane)
 
 	TAILQ_REMOVE(&lane->messages, message, entry);
 	lane->count--;
-	lane->delivered += sim_message_size(message);
+	lane->delivered += sim_message_size(message) - lane->moved;
+	lane->moved = lane->moving = 0;
 	schedule(lane);
 	if (message->kind == SIM_DATA && message->work)
 		leave_sender(lane->from, message);
@@ -89,14 +107,68 @@ static void wait_for_silence(struct sim_lane *lane, uint64_t until)
 		sim_timer_set(&waiter->retry_timer, sim_now + sim_core.retry_time);
 }
 
+static uint64_t stopped_until(const struct sim_end *end)
+{
+	return end->state == SIM_CONNECTED && !end->process->dead ? end->process->suspended_until
+								  : 0;
+}
+
+/* While a process at either end is stopped, the kernels move one socket buffer and no more. */
+static size_t room(struct sim_lane *lane, uint64_t resumption)
+{
+	if (sim_is_verbs() || resumption <= sim_now || lane->from == lane->to) {
+		lane->stall_at = 0;
+		return SIZE_MAX;
+	}
+	if (!lane->stall_at)
+		lane->stall_at = lane->delivered + SIM_SOCKET_BUFFER;
+	return lane->stall_at - MIN(lane->delivered, lane->stall_at);
+}
+
+/* The connections of a host take turns on its link, a slice at a time. */
+static void start_slice(struct sim_lane *lane, size_t most)
+{
+	struct sim_host *host = lane->from->host;
+
+	lane->moving = MIN(most, MAX(host->rate / SLICES_A_SECOND, SMALLEST_SLICE));
+	host->busy_until = MAX(host->busy_until, sim_now) + lane->moving * WEFT_SECOND / host->rate;
+	sim_timer_set(&lane->timer, host->busy_until);
+}
+
+static void count_moved(struct sim_lane *lane, size_t bytes)
+{
+	lane->moved += bytes;
+	lane->delivered += bytes;
+	lane->moving = 0;
+}
+
+/* Moves more of the first message. Returns true once all of it has crossed. */
+static bool move(struct sim_lane *lane)
+{
+	size_t size = sim_message_size(TAILQ_FIRST(&lane->messages)), bytes;
+	uint64_t resumption = MAX(stopped_until(lane->from), stopped_until(lane->to));
+
+	count_moved(lane, lane->moving);
+	bytes = MIN(size - lane->moved, room(lane, resumption));
+	if (bytes && !stays_on_host(lane) && lane->from->host->rate) {
+		start_slice(lane, bytes);
+		return false;
+	}
+	count_moved(lane, bytes);
+	if (lane->moved < size)
+		sim_timer_set(&lane->timer, resumption);
+	return lane->moved == size;
+}
+
 static void on_timer(struct sim_timer *timer)
 {
 	struct sim_lane *lane = weft_owner(timer, struct sim_lane, timer);
-	uint64_t audible = audible_from(lane);
+	uint64_t open = open_from(lane);
 
-	if (audible > sim_now)
-		wait_for_silence(lane, audible);
-	else if (!sim_core.hold || !sim_core.hold(lane, TAILQ_FIRST(&lane->messages)))
+	if (open > sim_now)
+		wait_for_silence(lane, open);
+	else if ((!sim_core.hold || !sim_core.hold(lane, TAILQ_FIRST(&lane->messages))) &&
+		 move(lane))
 		sim_lane_step(lane);
 }
 
@@ -108,15 +180,35 @@ void sim_lane_init(struct sim_lane *lane, struct sim_end *from, struct sim_end *
 	TAILQ_INIT(&lane->messages);
 }
 
+/* The first message that is no reply, and of which the socket has taken nothing yet. */
+static struct sim_message *first_waiting(const struct sim_lane *lane)
+{
+	struct sim_message *message;
+	size_t offset = 0;
+
+	TAILQ_FOREACH (message, &lane->messages, entry) {
+		if (message->kind != SIM_REPLY && offset > lane->moved + SIM_SOCKET_BUFFER)
+			break;
+		offset += sim_message_size(message);
+	}
+	return message;
+}
+
 void sim_lane_append(struct sim_lane *lane, struct sim_message *message, uint64_t delay)
 {
+	struct sim_message *overtaken =
+		message->kind == SIM_REPLY && !sim_is_verbs() ? first_waiting(lane) : NULL;
+
 	message->due = sim_now + delay;
 	lane->written += sim_message_size(message);
 	if (!lane->shortest_delay || delay < lane->shortest_delay)
 		lane->shortest_delay = delay;
 	if (sim_tracing && message->kind != SIM_EVENT && message->kind != SIM_RECEIPT)
 		trace(lane, message, "takes");
-	TAILQ_INSERT_TAIL(&lane->messages, message, entry);
+	if (overtaken)
+		TAILQ_INSERT_BEFORE(overtaken, message, entry);
+	else
+		TAILQ_INSERT_TAIL(&lane->messages, message, entry);
 	if (!lane->count++)
 		schedule(lane);
 }
@@ -134,6 +226,7 @@ void sim_lane_push(struct sim_lane *lane, struct sim_message *message)
 		sim_message_free(message);
 		return;
 	}
+	sim_core.sends += message->kind == SIM_DATA;
 	if (sim_core.tamper && (message->kind <= SIM_REJECT || message->kind == SIM_DATA))
 		message = sim_core.tamper(from, message);
 	sim_lane_append(lane, message, WEFT_US + sim_spread(sim_core.latency));
@@ -147,8 +240,10 @@ void sim_lane_cut(struct sim_lane *lane, size_t kept)
 		TAILQ_REMOVE(&lane->messages, message, entry);
 		sim_message_free(message);
 	}
-	if (!lane->count)
-		sim_timer_stop(&lane->timer);
+	if (lane->count)
+		return;
+	sim_timer_stop(&lane->timer);
+	lane->moved = lane->moving = 0;
 }
 
 void sim_lane_release(struct sim_lane *lane)

@@ -15,12 +15,13 @@ void sim_listener_reset(void)
 	next_port = 0;
 }
 
-static struct sim_listener *find_bound(const union sim_address *address)
+static struct sim_listener *find_bound(const struct sim_host *host,
+				       const union sim_address *address)
 {
 	struct sim_listener *listener;
 
 	LIST_FOREACH (listener, &bound[sim_address_port(address)], entry) {
-		if (listener->fabric->process->dead ||
+		if (listener->fabric->process->dead || listener->fabric->process->host != host ||
 		    listener->address.any.sa_family != address->any.sa_family)
 			continue;
 		if (sim_address_same_host(&listener->address, address) ||
@@ -30,9 +31,10 @@ static struct sim_listener *find_bound(const union sim_address *address)
 	return NULL;
 }
 
-struct sim_listener *sim_listener_find(const union sim_address *address)
+struct sim_listener *sim_listener_find(const struct sim_path *path)
 {
-	struct sim_listener *listener = find_bound(address);
+	struct sim_listener *listener =
+		path->fate == SIM_ARRIVES ? find_bound(path->host, &path->seen_destination) : NULL;
 
 	return listener && listener->listening ? listener : NULL;
 }
@@ -40,11 +42,11 @@ struct sim_listener *sim_listener_find(const union sim_address *address)
 static bool bind_address(union sim_address *address)
 {
 	if (sim_address_port(address))
-		return !find_bound(address);
+		return !find_bound(sim_current->host, address);
 	for (unsigned tried = FIRST_FREE_PORT; tried < PORTS; tried++) {
 		sim_address_set_port(address,
 				     FIRST_FREE_PORT + next_port++ % (PORTS - FIRST_FREE_PORT));
-		if (!find_bound(address))
+		if (!find_bound(sim_current->host, address))
 			return true;
 	}
 	return false;
@@ -135,21 +137,6 @@ static int listener_control(struct fid *fid, int command, void *argument)
 	return command == FI_BACKLOG && sim_is_verbs() ? 0 : -FI_ENOSYS;
 }
 
-static void refuse_unread(struct sim_listener *listener)
-{
-	const struct sim_message *event;
-
-	TAILQ_FOREACH (event, &listener->eq->events, entry) {
-		struct sim_connection *connection;
-
-		if (event->subject != &listener->fid.fid)
-			continue;
-		connection = weft_owner(event->info->handle, struct sim_connection, handle);
-		sim_connection_refuse(&connection->acceptor, SIM_CONSUMER_REJECT, NULL, 0);
-	}
-	sim_eq_purge(listener->eq, &listener->fid.fid);
-}
-
 static int listener_close(struct fid *fid)
 {
 	struct sim_listener *listener = (struct sim_listener *)fid;
@@ -157,7 +144,7 @@ static int listener_close(struct fid *fid)
 	sim_object_close(fid, 0);
 	LIST_REMOVE(listener, entry);
 	if (listener->eq) {
-		refuse_unread(listener);
+		sim_backlog_refuse(listener);
 		listener->eq->users--;
 	}
 	fi_freeinfo(listener->info);
@@ -197,6 +184,7 @@ int sim_listener_open(struct fid_fabric *fid, struct fi_info *info, struct fid_p
 	listener->fabric->users++;
 	listener->info = fi_dupinfo(info);
 	listener->address = address;
+	sim_backlog_init(listener);
 	LIST_INSERT_HEAD(&bound[sim_address_port(&address)], listener, entry);
 	*result = &listener->fid;
 	return 0;

@@ -47,7 +47,7 @@ struct sim_message *sim_message_fetch(struct sim_message *reply)
 
 	for (size_t i = 0; i < SIM_READ_PIECES && reply->ranges[i].length; i++)
 		place = mempcpy(place, reply->ranges[i].source, reply->ranges[i].length);
-	filled->work = reply->work;
+	filled->missing = reply->missing;
 	sim_message_free(reply);
 	return filled;
 }

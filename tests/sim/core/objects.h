@@ -17,7 +17,7 @@
 #define SIM_TCP_INJECT_SIZE 128
 #define SIM_VERBS_QUEUE_MAX 16384
 #define SIM_TCP_HEADER 16
-#define SIM_SEND_BUFFER (256 << 10)
+#define SIM_SOCKET_BUFFER (256 << 10)
 
 /* A posted send, receive or read, and then its completion. */
 struct sim_work {
@@ -27,6 +27,7 @@ struct sim_work {
 	void *buffer;
 	size_t length;
 	struct iovec trailer; /* the second piece of a read */
+	size_t landed;        /* bytes of its reply so far */
 	struct sim_region *region;
 	bool is_copied; /* the buffer was free again as soon as it was posted */
 	int error, status;
@@ -103,6 +104,9 @@ struct sim_listener {
 	union sim_address address;
 	LIST_ENTRY(sim_listener) entry;
 	bool listening;
+	struct sim_messages requests; /* that a slow acceptor has yet to put in the event queue */
+	struct sim_timer timer;
+	unsigned unread; /* those, and the requests in the event queue */
 };
 
 static inline bool sim_is_verbs(void)
@@ -158,10 +162,16 @@ void sim_works_drop(struct sim_works *works);
 /* listener.c */
 int sim_listener_open(struct fid_fabric *fid, struct fi_info *info, struct fid_pep **pep,
 		      void *context);
-struct sim_listener *sim_listener_find(const union sim_address *address);
+struct sim_listener *sim_listener_find(const struct sim_path *path);
 void sim_listener_reset(void);
 int sim_copy_name(const union sim_address *name, void *address, size_t *length);
 int sim_cm_getopt(fid_t fid, int level, int name, void *value, size_t *length);
+
+/* backlog.c */
+void sim_backlog_init(struct sim_listener *listener);
+bool sim_backlog_is_full(const struct sim_listener *listener);
+void sim_backlog_add(struct sim_listener *listener, struct sim_message *event);
+void sim_backlog_refuse(struct sim_listener *listener);
 
 /* endpoint.c */
 int sim_end_open(struct fid_domain *fid, struct fi_info *info, struct fid_ep **ep, void *context);
@@ -173,6 +183,7 @@ void sim_connection_bounce(struct sim_end *end, const struct sim_message *messag
 void sim_connection_hear_end(struct sim_end *end);
 void sim_connection_event_read(const struct sim_message *event);
 void sim_connection_refuse(struct sim_end *acceptor, int status, const void *data, size_t length);
+void sim_end_fail_handshake(struct sim_end *end, int error, const struct sim_message *reject);
 void sim_end_keep_alive(struct sim_end *end, bool on);
 /* Tells the other end, unless it has been told, that this one is gone. */
 void sim_connection_leave(struct sim_end *end);
@@ -192,6 +203,13 @@ void sim_input_drop(struct sim_end *end);
 void sim_end_complete(struct sim_end *end, struct sim_work *work);
 void sim_end_flush(struct sim_end *end, int status);
 
+/* read.c */
+/* Returns false if the request is not allowed. */
+bool sim_read_serve(struct sim_end *end, const struct sim_message *request);
+void sim_read_land(struct sim_end *end, const struct sim_message *reply);
+/* After a reply that broke off, what follows it is taken for the rest. */
+void sim_read_swallow(struct sim_end *end, const struct sim_message *message);
+
 /* message.c */
 struct sim_message *sim_message_make(enum sim_kind kind, const void *data, size_t length);
 /* The bytes that it takes on the wire. */
@@ -206,6 +224,8 @@ void sim_lane_init(struct sim_lane *lane, struct sim_end *from, struct sim_end *
 void sim_lane_push(struct sim_lane *lane, struct sim_message *message);
 /* As sim_lane_push, but nothing can stop or change the message. */
 void sim_lane_append(struct sim_lane *lane, struct sim_message *message, uint64_t delay);
+/* The time from which the hosts at both ends can hear each other. */
+uint64_t sim_lane_audible_from(const struct sim_lane *lane);
 void sim_lane_release(struct sim_lane *lane);
 /* Loses all but the first few messages. */
 void sim_lane_cut(struct sim_lane *lane, size_t kept);

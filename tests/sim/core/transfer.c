@@ -53,7 +53,9 @@ static ssize_t transmit(struct sim_end *end, struct sim_work *work, struct sim_m
 	message->work = work;
 	if (!sim_is_verbs() && message->kind == SIM_DATA) {
 		/* A socket that is not backed up takes the bytes at once. */
-		if (end->unfinished || sim_chance(sim_core.quirks)) {
+		if (end->unfinished ||
+		    end->wire.written - end->wire.delivered > SIM_SOCKET_BUFFER ||
+		    sim_chance(sim_core.quirks)) {
 			end->unfinished++;
 		} else {
 			message->work = NULL;

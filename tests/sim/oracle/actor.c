@@ -26,7 +26,7 @@ static int open_endpoint(struct actor *actor)
 static int open_objects(struct actor *actor)
 {
 	struct sim_node *node = &actor->node;
-	int ret = sim_node_open(node, SITE_PORT, actor->is_ordered ? EVERY_ORDER : 0,
+	int ret = sim_node_open(node, actor->site->address, actor->is_ordered ? EVERY_ORDER : 0,
 				oracle.queue_size);
 
 	for (size_t i = 0; !ret && i < oracle.site_count; i++) {
@@ -66,8 +66,7 @@ struct sim_process *site_process(struct site *site)
 
 	for (const struct actor *actor = site->actor; actor; actor = actor->predecessor)
 		generation++;
-	return sim_process_open(ntohl(site->address.v4.sin_addr.s_addr), "%u.%u",
-				(unsigned)site->index, generation);
+	return sim_process_open(site->host, "%u.%u", (unsigned)site->index, generation);
 }
 
 struct actor *actor_open(struct site *site, struct sim_process *process)

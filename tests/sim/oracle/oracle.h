@@ -21,6 +21,7 @@
 struct site {
 	fi_addr_t index; /* in every address vector */
 	union sim_address address;
+	struct sim_host *host;
 	struct actor *actor; /* the latest, living or not */
 	bool is_unreliable;  /* so operations to it may fail */
 	bool is_hostile;     /* what it sends is forged, so it proves nothing */

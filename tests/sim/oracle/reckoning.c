@@ -66,7 +66,8 @@ static void stop_faults(void)
 
 			process->scarcity = process->pinning_scarcity = process->refusals = 0;
 			process->failing_request = process->famine_until = 0;
-			until = MAX(until, MAX(process->suspended_until, process->silent_until));
+			until = MAX(until, MAX(process->suspended_until,
+					       sim_host_troubled_until(process->host)));
 		}
 	}
 	oracle_run(until - sim_now);

@@ -108,7 +108,7 @@ void fault_step(void)
 	else if (choice < 40)
 		break_connection();
 	else if (choice < 48)
-		delay(actor, &actor->process->silent_until, "cut off");
+		delay(actor, &actor->site->host->silent_until, "cut off");
 	else if (choice < 55)
 		delay(actor, &actor->process->suspended_until, "suspended");
 	else if (choice < 61)

@@ -30,13 +30,11 @@ void plan_start(struct site *site)
 	draw_setting(300, "ZERO_COPY", (const char *[]){ "0", "0", "1" });
 	oracle.orders = sim_chance(300);
 	oracle.queue_size = sim_chance(100) ? 1 + sim_below(8) : 0;
-	if (site->actor)
-		process->silent_until = site->actor->process->silent_until;
 	if (actor_open(site, process) && plan.weather == SCARCE && sim_chance(600)) {
 		process->scarcity = sim_spread(300);
 		process->pinning_scarcity = sim_spread(1000);
 	}
-	if (process->silent_until > sim_now && site->actor->predecessor->is_impaired)
+	if (sim_host_troubled_until(site->host) > sim_now && site->actor->predecessor->is_impaired)
 		actor_impair(site->actor);
 }
 

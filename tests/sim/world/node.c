@@ -48,9 +48,9 @@ int sim_fabric(struct fi_fabric_attr *attr, struct fid_fabric **fabric)
 	return ret;
 }
 
-static int choose(struct sim_node *node, uint16_t port, uint64_t orders, size_t queue_size)
+static int choose(struct sim_node *node, union sim_address address, uint64_t orders,
+		  size_t queue_size)
 {
-	union sim_address address = sim_address_make(sim_current->host, port);
 	struct fi_tx_attr tx = { .msg_order = orders, .size = queue_size };
 	struct fi_ep_attr ep = { .type = FI_EP_RDM };
 	struct fi_info hints = {
@@ -66,11 +66,12 @@ static int choose(struct sim_node *node, uint16_t port, uint64_t orders, size_t 
 	return sim_getinfo(SIM_API_VERSION, NULL, NULL, 0, &hints, &node->info);
 }
 
-int sim_node_open(struct sim_node *node, uint16_t port, uint64_t orders, size_t queue_size)
+int sim_node_open(struct sim_node *node, union sim_address address, uint64_t orders,
+		  size_t queue_size)
 {
 	struct fi_av_attr av = { .type = FI_AV_TABLE };
 	struct fi_cq_attr cq = { .format = FI_CQ_FORMAT_TAGGED, .size = 16 };
-	int ret = choose(node, port, orders, queue_size);
+	int ret = choose(node, address, orders, queue_size);
 
 	if (!ret)
 		ret = sim_fabric(node->info->fabric_attr, &node->fabric);

@@ -25,8 +25,10 @@ struct sim_node {
 	struct fid_cq *cq;
 };
 
-/* orders and queue_size are asked for in tx_attr. A node that fails to open is still to close. */
-int sim_node_open(struct sim_node *node, uint16_t port, uint64_t orders, size_t queue_size);
+/* Its endpoints listen at address. orders and queue_size are asked for in tx_attr. A node that
+ * fails to open is still to close. */
+int sim_node_open(struct sim_node *node, union sim_address address, uint64_t orders,
+		  size_t queue_size);
 void sim_node_close(struct sim_node *node);
 
 /* Opens and binds an endpoint, which is yet to be enabled. *ep is set even if binding fails. */

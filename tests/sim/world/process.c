@@ -5,7 +5,7 @@
 
 struct sim_process *sim_current;
 
-struct sim_process *sim_process_open(uint32_t host, const char *name, ...)
+struct sim_process *sim_process_open(struct sim_host *host, const char *name, ...)
 {
 	struct sim_process *process = sim_keep(sizeof(*process));
 	va_list arguments;

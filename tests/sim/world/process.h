@@ -1,22 +1,25 @@
 /*
- * A simulated process, alone on its host: whose turn it is, what it has taken from the system, and
+ * A simulated process: whose turn it is, what it has taken from the system, and
  * which request for more is to fail. os.c gives the provider its system calls from this.
  */
 #ifndef SIM_PROCESS_H
 #define SIM_PROCESS_H
 
+#include "world/host.h"
 #include "world/world.h"
 
 struct sim_process {
 	char name[16];
-	uint32_t host; /* its IPv4 address, in host order */
+	struct sim_host *host;
 
 	/* Nothing that a dead process does reaches the world, and it waits on a private clock. */
 	bool dead;
 	uint64_t private_time;
 	uint64_t suspended_until;
-	uint64_t silent_until; /* nothing crosses its host's wire before then */
-	unsigned refusals;     /* dials that its host is yet to refuse */
+	unsigned refusals; /* dials that its host is yet to refuse */
+	/* tcp: read replies whose source is yet to fault, and the thousandths of each that leave.
+	 */
+	unsigned reply_faults, sent_before_fault;
 
 	size_t bytes; /* of heap and mapped pages */
 	size_t blocks;
@@ -35,7 +38,7 @@ struct sim_process {
 extern struct sim_process *sim_current;
 
 /* It lasts until the world closes. */
-struct sim_process *sim_process_open(uint32_t host, const char *name, ...)
+struct sim_process *sim_process_open(struct sim_host *host, const char *name, ...)
 	__attribute__((format(printf, 2, 3)));
 
 /* Fails the test unless the process has given back all that it took. */

@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "world/host.h"
+
 struct sim_kept {
 	struct sim_kept *next;
 	max_align_t memory[];
@@ -20,6 +22,7 @@ void sim_world_open(uint64_t seed, const char *replay, ...)
 	vsnprintf(text, sizeof(text), replay, arguments);
 	va_end(arguments);
 	sim_report_open(text);
+	sim_newest_host = NULL;
 	sim_clock_reset();
 	sim_seed(seed);
 }

@@ -1,0 +1,91 @@
+#include "core/path.h"
+
+static bool is_inner(uint32_t address)
+{
+	return SIM_NETWORK(address) == SIM_INNER_NETWORK;
+}
+
+static uint32_t choose_source(const struct sim_host *from, uint32_t destination)
+{
+	bool is_on_second = from->second && SIM_NETWORK(from->second) == SIM_NETWORK(destination);
+
+	return is_on_second || (from->is_isolated && destination != from->address) ? from->second
+										   : from->address;
+}
+
+/* An inner address means something only behind the dialer's own gateway. */
+static void find_neighbour(struct sim_path *path, const struct sim_host *from, uint32_t address)
+{
+	path->fate = from->gateway ? SIM_UNREACHABLE : SIM_DROPPED;
+	for (struct sim_host *host = sim_newest_host; host; host = host->previous) {
+		if (from->gateway && host->gateway == from->gateway && host->address == address) {
+			path->host = host;
+			path->fate = SIM_ARRIVES;
+		}
+	}
+}
+
+/* An address that no host has is taken for one of the dialer's own, as those of loopback are. */
+static void find_host(struct sim_path *path, struct sim_host *from, uint32_t address)
+{
+	uint16_t port = sim_address_port(&path->destination);
+
+	for (struct sim_host *host = sim_newest_host; host; host = host->previous) {
+		if (host->gateway == address && host->published_port != port) {
+			path->fate = host->firewall == SIM_DROPS ? SIM_DROPPED : SIM_REFUSED;
+			if (!path->host || host->inner_port == port)
+				path->host = host;
+			continue;
+		}
+		if (host->gateway == address)
+			path->seen_destination = sim_address_make(host->address, host->inner_port);
+		else if (host->address != address && host->second != address)
+			continue;
+		path->host = host;
+		path->fate = SIM_ARRIVES;
+		return;
+	}
+	if (!path->host)
+		path->host = from;
+}
+
+static bool is_cut_off(const struct sim_host *host, const union sim_address *address)
+{
+	return host->is_isolated && sim_address_host(address) == host->address;
+}
+
+static enum sim_fate filter(const struct sim_path *path, const struct sim_host *from)
+{
+	if (is_cut_off(from, &path->source) || is_cut_off(path->host, &path->destination) ||
+	    path->host->firewall == SIM_DROPS)
+		return SIM_DROPPED;
+	return path->host->firewall == SIM_REFUSES ? SIM_REFUSED : SIM_ARRIVES;
+}
+
+struct sim_path sim_path_find(struct sim_host *from, const union sim_address *source,
+			      const union sim_address *destination)
+{
+	struct sim_path path = { .source = *source, .destination = *destination };
+	bool is_v6 = destination->any.sa_family == AF_INET6;
+	uint32_t address = is_v6 ? 0 : sim_address_host(destination);
+
+	if (sim_address_is_wildcard(source)) {
+		path.source =
+			is_v6 ? *destination : sim_address_make(choose_source(from, address), 0);
+		sim_address_set_port(&path.source, sim_address_port(source));
+	}
+	path.seen_source = path.source;
+	path.seen_destination = path.destination;
+	if (!address)
+		path.host = from;
+	else if (is_inner(address))
+		find_neighbour(&path, from, address);
+	else
+		find_host(&path, from, address);
+	/* The gateway takes a port of its own. */
+	if (from->gateway && !is_inner(address))
+		path.seen_source = sim_address_make(from->gateway, sim_address_port(source) + 1);
+	if (path.fate == SIM_ARRIVES && path.host != from)
+		path.fate = filter(&path, from);
+	return path;
+}
