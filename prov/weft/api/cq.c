@@ -71,9 +71,44 @@ static weft_inline ssize_t weft_cq_read_any(struct weft_fid_cq *cq, void *entrie
 	return ret;
 }
 
-/* A thread that polls can be canceled, as over other providers, but only with no entry in hand. */
-static inline ssize_t weft_cq_end_read(ssize_t ret)
+/* Whether the next entry is an error without a context, as that of a lost inject is. */
+static bool weft_cq_has_bare_error(const struct weft_fid_cq *cq)
 {
+	const struct weft_completion *completion = weft_cq_peek(&cq->queue);
+
+	return completion && completion->cause && !completion->entry.op_context;
+}
+
+/*
+ * Given such an entry, Open MPI 4.1 follows the null pointer, and the BTL of Open MPI 5 goes on to
+ * wait for ever. An MPI library gets the entry's error from the read instead, and ends the job.
+ */
+static __attribute__((noinline)) ssize_t weft_cq_announce_error(struct weft_fid_cq *cq)
+{
+	struct weft_domain *domain = cq->waitable.domain;
+	ssize_t ret = -FI_EAVAIL;
+
+	if (cq->reader == WEFT_CALLER_UNKNOWN)
+		cq->reader = weft_caller_find();
+	if (cq->reader == WEFT_CALLER_PROGRAM)
+		return ret;
+	weft_domain_enter(domain);
+	if (weft_cq_has_bare_error(cq)) {
+		ret = -weft_cause_error(weft_cq_peek(&cq->queue)->cause);
+		weft_cq_drop(&cq->queue, 1);
+	}
+	weft_domain_leave(domain);
+	/* MPICH puts errno into its message. */
+	if (ret != -FI_EAVAIL)
+		errno = (int)-ret;
+	return ret;
+}
+
+static inline ssize_t weft_cq_end_read(struct fid_cq *fid, ssize_t ret)
+{
+	if (weft_unlikely(ret == -FI_EAVAIL))
+		return weft_cq_announce_error(weft_cq(fid));
+	/* A thread that polls can be canceled, but only with no entry in hand. */
 	if (ret == -FI_EAGAIN)
 		pthread_testcancel();
 	return ret;
@@ -81,12 +116,12 @@ static inline ssize_t weft_cq_end_read(ssize_t ret)
 
 static ssize_t weft_cq_read(struct fid_cq *fid, void *entries, size_t room)
 {
-	return weft_cq_end_read(weft_cq_read_any(weft_cq(fid), entries, room, NULL));
+	return weft_cq_end_read(fid, weft_cq_read_any(weft_cq(fid), entries, room, NULL));
 }
 
 static ssize_t weft_cq_read_from(struct fid_cq *fid, void *entries, size_t room, fi_addr_t *sources)
 {
-	return weft_cq_end_read(weft_cq_read_any(weft_cq(fid), entries, room, sources));
+	return weft_cq_end_read(fid, weft_cq_read_any(weft_cq(fid), entries, room, sources));
 }
 
 /* The sender's address for FI_SOURCE_ERR, and otherwise words. Returns the size. */
@@ -164,6 +199,9 @@ static ssize_t weft_cq_read_error(struct fid_cq *fid, struct fi_cq_err_entry *re
 		return -FI_EINVAL;
 	weft_domain_enter(cq->waitable.domain);
 	completion = weft_cq_peek(&cq->queue);
+	/* Another thread may have taken the error that a read announced to this one. */
+	if (cq->reader > WEFT_CALLER_PROGRAM && weft_cq_has_bare_error(cq))
+		completion = NULL;
 	if (completion && completion->cause) {
 		weft_cq_give_error(cq, completion, result);
 		weft_cq_drop(&cq->queue, 1);

@@ -2,6 +2,7 @@
 #ifndef WEFT_API_CQ_H
 #define WEFT_API_CQ_H
 
+#include "api/caller.h"
 #include "api/domain.h"
 #include "api/waitable.h"
 #include "obj/cq.h"
@@ -12,8 +13,9 @@ struct weft_fid_cq {
 	struct weft_fid_domain *domain;
 	struct weft_cq queue;
 	size_t entry_size;
-	unsigned skipped;              /* reads that have made no progress */
-	atomic_uint signals, answered; /* calls of fi_cq_signal, and how many have ended a wait */
+	unsigned skipped;                /* reads that have made no progress */
+	atomic_uint signals, answered;   /* calls of fi_cq_signal, and how many have ended a wait */
+	_Atomic enum weft_caller reader; /* found out at the first error */
 	_Alignas(8) char error_data[WEFT_ERR_DATA_SIZE]; /* of the last error that was read */
 };
 

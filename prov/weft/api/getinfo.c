@@ -3,16 +3,20 @@
 
 #include <netinet/in.h>
 #include <stdbool.h>
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <unistd.h>
 
 #include <rdma/fi_errno.h>
 
 #include "api/attr.h"
+#include "api/caller.h"
 #include "api/registry.h"
 #include "base/compat.h"
 #include "base/log.h"
 #include "link/discover.h"
+#include "link/interface.h"
 
 /* The hints, narrowed to the open fabric and domain that they carry. It owns nothing. */
 struct request {
@@ -148,6 +152,64 @@ static void drop_too_local(struct fi_info **cores, uint64_t caps)
 	}
 }
 
+/*
+ * MPI libraries spread a host's ranks over the offers, whatever their order. So they are not shown
+ * bridges, tunnels and loopback where the core has something better.
+ */
+static void drop_last_resorts(struct fi_info *cores)
+{
+	struct weft_interface *interfaces = cores->next ? weft_interfaces_of(cores) : NULL;
+	const struct weft_interface *best = interfaces, *interface = interfaces;
+
+	for (struct fi_info *kept = cores, *core; interfaces && (core = kept->next);) {
+		interface++;
+		if (strcmp(core->fabric_attr->prov_name, kept->fabric_attr->prov_name) != 0)
+			best = interface;
+		if (weft_interface_is_last_resort(interface) && interface->kind > best->kind) {
+			kept->next = core->next;
+			core->next = NULL;
+			fi_freeinfo(core);
+		} else {
+			kept = core;
+		}
+	}
+	free(interfaces);
+}
+
+/* Such as FI_PROVIDER, or the variable behind Open MPI's --mca btl_ofi_provider_include. */
+static bool variable_names_us(const char *entry)
+{
+	const char *value = strchr(entry, '='), *word = strcasestr(entry, "provider");
+	const char *exclusion = strcasestr(entry, "exclude");
+
+	return value && word && word < value && !(exclusion && exclusion < value) &&
+	       value[1] != '^' && strcasestr(value, ";ofi_weft");
+}
+
+static bool is_named(const struct request *request)
+{
+	const char *name = weft_provider.name;
+
+	if (request->fabric.prov_name && lists_name(request->fabric.prov_name, name, strlen(name)))
+		return true;
+	for (char **entry = environ; entry && *entry; entry++) {
+		if (variable_names_us(*entry))
+			return true;
+	}
+	return false;
+}
+
+/*
+ * MPICH asks without hints, at version 0, and takes the first offer with the most capabilities.
+ * Without atomics ours has no more than ofi_rxm's, which comes before it.
+ */
+static void hide_atomics(struct fi_info *info)
+{
+	info->caps &= ~FI_ATOMIC;
+	info->tx_attr->caps &= ~FI_ATOMIC;
+	info->rx_attr->caps &= ~FI_ATOMIC;
+}
+
 #define MOVE(to, from, member) ((to)->member = (from)->member, (from)->member = 0)
 
 /* The provider's name stays the core's: libfabric appends ours. */
@@ -177,16 +239,28 @@ int weft_getinfo(uint32_t version, const char *node, const char *service, uint64
 		 const struct fi_info *hints, struct fi_info **info)
 {
 	struct request request = { .version = version };
+	enum weft_caller caller = weft_caller_find();
 	struct fi_info *cores, **tail = info;
+	bool named;
 	int ret;
 
 	*info = NULL;
 	if (hints && (weft_attr_check(version, hints) || !request_init(&request, hints)))
 		return -FI_ENODATA;
+	/* Installing the plug-in must move no job, and this one passes ofi_rxm over for the next.
+	 */
+	named = is_named(&request);
+	if (!named && caller == WEFT_CALLER_OPEN_MPI_BTL) {
+		weft_inform(FI_LOG_CORE, "Open MPI's ofi BTL gets ofi_weft only if FI_PROVIDER or "
+					 "btl_ofi_provider_include names it\n");
+		return -FI_ENODATA;
+	}
 	ret = weft_discover(node, service, flags, &request.like, false, &cores);
 	if (ret)
 		return ret;
 	drop_too_local(&cores, request.like.caps | request.domain.caps);
+	if (caller != WEFT_CALLER_PROGRAM)
+		drop_last_resorts(cores);
 
 	for (struct fi_info *core = cores; core; core = core->next) {
 		*tail = fi_allocinfo();
@@ -197,6 +271,8 @@ int weft_getinfo(uint32_t version, const char *node, const char *service, uint64
 			break;
 		}
 		weft_attr_answer(version, hints, *tail);
+		if (!named && !hints && (!version || caller == WEFT_CALLER_MPI))
+			hide_atomics(*tail);
 		take_identity(*tail, core);
 		take_handles(*tail, &request);
 		tail = &(*tail)->next;

@@ -14,6 +14,7 @@
 
 #include "base/compat.h"
 #include "base/log.h"
+#include "link/interface.h"
 #include "link/traits.h"
 #include "wire/addr.h"
 
@@ -341,6 +342,9 @@ int weft_discover(const char *node, const char *service, uint64_t flags, const s
 		return -FI_ENODATA;
 
 	ret = ask_cores(&query, flags, &offers);
+	/* Given a destination, the core has put the interface of its route first. */
+	if (!ret && !address_is_concrete(&query.source) && !address_is_concrete(&query.destination))
+		ret = weft_interfaces_sort(&offers);
 	if (!ret)
 		ret = sift(&offers, &query);
 	if (!ret && offers) {

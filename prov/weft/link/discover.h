@@ -7,10 +7,11 @@
 #include <rdma/fabric.h>
 
 /*
- * Lists the MSG endpoints that we can run on: known cores, IPv4 or IPv6, no XRC. From like (ours,
- * or an application's hints; may be NULL) it takes the core's name, the fabric and domain names,
- * the address format, the addresses and the traffic class. shared asks for endpoints that use a
- * shared receive context. node, service and flags are fi_getinfo's.
+ * Lists the MSG endpoints that we can run on, the likeliest to reach other hosts first: known
+ * cores, IPv4 or IPv6, no XRC. From like (ours, or an application's hints; may be NULL) it takes
+ * the core's name, the fabric and domain names, the address format, the addresses and the traffic
+ * class. shared asks for endpoints that use a shared receive context. node, service and flags are
+ * fi_getinfo's.
  */
 int weft_discover(const char *node, const char *service, uint64_t flags, const struct fi_info *like,
 		  bool shared, struct fi_info **cores);
