@@ -15,7 +15,7 @@ api_test_sources = files(
 api_test_dependencies = [criterion, libfabric, threads, cc.find_library('m'),
                          declare_dependency(compile_args: '-Wno-deprecated-declarations')]
 
-api_real_sources = files('backend_real.c', 'canceled_threads.c', 'costs.c', 'huge.c', 'main.c', 'threads.c')
+api_real_sources = files('backend_real.c', 'canceled_threads.c', 'costs.c', 'descriptors.c', 'huge.c', 'main.c', 'threads.c')
 if get_option('b_sanitize') == 'none'
   api_real_sources += files('allocations.c', 'memory.c')
 endif

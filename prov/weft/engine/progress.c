@@ -113,9 +113,14 @@ static void weft_progress_notices(struct weft_domain *domain)
 	for (size_t i = 0; i < count; i++)
 		domain->activity +=
 			weft_reception_serve(weft_owner(listeners[i], struct weft_port, listener));
-	for (count = 0; count < WEFT_NOTICE_BATCH && weft_notices_read(&core->notices, &notice);
-	     count++)
-		weft_progress_notice(&notice);
+	for (count = 0; count < WEFT_NOTICE_BATCH && weft_listeners_read_notice(core, &notice);
+	     count++) {
+		if (notice.kind == WEFT_NOTICE_REQUEST)
+			weft_reception_serve(
+				weft_owner(core->sharing_listener, struct weft_port, listener));
+		else
+			weft_progress_notice(&notice);
+	}
 	domain->activity += count;
 	if (activity == domain->activity && activity != domain->noticed)
 		domain->notice_backoff += domain->notice_backoff < WEFT_NOTICE_BACKOFF_MAX;

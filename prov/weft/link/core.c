@@ -9,6 +9,7 @@
 #include "link/cache.h"
 #include "link/completion.h"
 #include "link/discover.h"
+#include "link/listener.h"
 #include "link/opener.h"
 #include "link/socket.h"
 #include "util/os.h"
@@ -249,6 +250,7 @@ void weft_core_close(struct weft_core *core)
 	weft_opener_finish(core);
 	weft_core_drain(core);
 	weft_shared_close(core);
+	weft_listeners_finish(core);
 	weft_notices_close(&core->notices);
 	if (core->cq)
 		fi_close(&core->cq->fid);

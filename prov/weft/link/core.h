@@ -23,6 +23,7 @@
 
 struct weft_buffer;
 struct weft_link;
+struct weft_listener;
 
 enum weft_work_kind {
 	WEFT_WORK_RECEIVE,
@@ -66,10 +67,12 @@ struct weft_core {
 	struct weft_pool reads;
 	struct weft_pool packets[WEFT_PACKET_CLASSES];
 
-	struct weft_list failed;   /* links whose failure nobody has been told of */
-	struct weft_list opening;  /* dials that a thread is opening */
-	struct weft_list unopened; /* and those that wait for a thread */
-	struct weft_list listeners;
+	struct weft_list failed;                /* links whose failure nobody has been told of */
+	struct weft_list opening;               /* dials that a thread is opening */
+	struct weft_list unopened;              /* and those that wait for a thread */
+	struct weft_list listeners;             /* those with an event queue of their own */
+	struct weft_listener *sharing_listener; /* the one that uses the domain's, or NULL */
+	struct fid_pep *shared_pep;             /* its passive endpoint, which outlives it */
 	size_t openers;
 	size_t unwatched;  /* listeners without a descriptor */
 	size_t handshakes; /* links not yet established */

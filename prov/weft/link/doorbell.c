@@ -10,22 +10,15 @@
 
 int weft_doorbell_open(struct weft_doorbell *doorbell)
 {
-	int ret;
-
+	doorbell->listeners = -1;
 	doorbell->bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-	if (doorbell->bell < 0)
-		return -errno;
-	doorbell->listeners = epoll_create1(EPOLL_CLOEXEC);
-	if (doorbell->listeners >= 0)
-		return 0;
-	ret = -errno;
-	close(doorbell->bell);
-	return ret;
+	return doorbell->bell < 0 ? -errno : 0;
 }
 
 void weft_doorbell_close(struct weft_doorbell *doorbell)
 {
-	close(doorbell->listeners);
+	if (doorbell->listeners >= 0)
+		close(doorbell->listeners);
 	close(doorbell->bell);
 }
 
@@ -38,15 +31,27 @@ int weft_doorbell_watch(struct weft_doorbell *doorbell, int fd, void *owner)
 {
 	struct epoll_event event = { .events = EPOLLIN, .data.ptr = owner };
 
+	if (doorbell->listeners < 0)
+		doorbell->listeners = epoll_create1(EPOLL_CLOEXEC);
+	if (doorbell->listeners < 0)
+		return -errno;
 	return epoll_ctl(doorbell->listeners, owner ? EPOLL_CTL_ADD : EPOLL_CTL_DEL, fd, &event)
 		       ? -errno
 		       : 0;
 }
 
+bool weft_doorbell_is_poll_set(int fd)
+{
+	struct epoll_event event;
+
+	return epoll_wait(fd, &event, 1, 0) >= 0;
+}
+
 int weft_doorbell_ready(struct weft_doorbell *doorbell, void *owners[WEFT_DOORBELL_BATCH])
 {
 	struct epoll_event events[WEFT_DOORBELL_BATCH];
-	int count = epoll_wait(doorbell->listeners, events, WEFT_DOORBELL_BATCH, 0);
+	int set = doorbell->listeners;
+	int count = set < 0 ? 0 : epoll_wait(set, events, WEFT_DOORBELL_BATCH, 0);
 
 	for (int i = 0; i < count; i++)
 		owners[i] = events[i].data.ptr;

@@ -11,9 +11,17 @@
 #include "link/link.h"
 #include "link/receive.h"
 #include "link/socket.h"
+#include "util/lock.h"
 
 /* A tcp core takes one read to accept a socket, and another to find its hello. */
 #define WEFT_READS_FOR_A_REQUEST 2
+
+/* One descriptor for the whole process, to give up when a core has none for a dial. */
+static struct {
+	struct weft_lock lock;
+	size_t listeners;
+	int fd;
+} weft_spare = { .fd = -1 };
 
 static struct fi_info *weft_core_info(const struct weft_core *core, const void *source,
 				      const void *destination)
@@ -91,12 +99,39 @@ static int weft_listener_learn_name(struct weft_listener *listener)
 	return weft_addr_is_wildcard(&listener->name) ? weft_listener_make_concrete(listener) : 0;
 }
 
+static bool weft_listener_may_share(const struct weft_core *core)
+{
+	return core->traits.eq_covers_cq && !core->traits.eq_is_fabric_wide && !core->shared_pep &&
+	       weft_doorbell_is_poll_set(core->notices.fd);
+}
+
+static int weft_listener_listen_shared(struct weft_listener *listener, struct fi_info *info)
+{
+	struct weft_core *core = listener->core;
+	struct fid_pep *pep;
+	int ret = fi_passive_ep(core->fabric, info, &pep, NULL);
+
+	if (ret)
+		return ret;
+	listener->pep = pep;
+	ret = fi_pep_bind(pep, &core->notices.eq->fid, 0);
+	if (!ret)
+		ret = fi_listen(pep);
+	if (ret)
+		return ret;
+	core->shared_pep = pep;
+	core->sharing_listener = listener;
+	return 0;
+}
+
 static int weft_listener_listen(struct weft_listener *listener, struct fi_info *info)
 {
 	struct fid_fabric *fabric = listener->core->fabric;
 	struct fid_pep *pep;
 	int ret;
 
+	if (weft_listener_may_share(listener->core))
+		return weft_listener_listen_shared(listener, info);
 	if (listener->core->traits.eq_is_fabric_wide) {
 		ret = fi_fabric(info->fabric_attr, &fabric, NULL);
 		if (ret)
@@ -114,35 +149,78 @@ static int weft_listener_listen(struct weft_listener *listener, struct fi_info *
 }
 
 /* False if the process has no descriptor left. */
-static bool weft_listener_keep_spare(struct weft_listener *listener)
+static bool weft_spare_keep(const struct weft_core *core)
 {
-	if (listener->spare >= 0 || listener->core->traits.device || listener->notices.fd < 0)
+	bool kept;
+
+	if (core->traits.device || core->notices.fd < 0)
 		return true;
-	listener->spare = fcntl(listener->core->doorbell.bell, F_DUPFD_CLOEXEC, 0);
-	return listener->spare >= 0;
+	weft_lock(&weft_spare.lock);
+	if (weft_spare.fd < 0 && weft_spare.listeners)
+		weft_spare.fd = fcntl(core->doorbell.bell, F_DUPFD_CLOEXEC, 0);
+	kept = weft_spare.fd >= 0;
+	weft_unlock(&weft_spare.lock);
+	return kept;
 }
 
-/* A dial that the core cannot accept would keep the listener readable, and us spinning. */
-static void weft_listener_spend_spare(struct weft_listener *listener)
+/* Closes it, with its lock held. False if there was none. */
+static bool weft_spare_close(void)
+{
+	if (weft_spare.fd < 0)
+		return false;
+	close(weft_spare.fd);
+	weft_spare.fd = -1;
+	return true;
+}
+
+/* change is 1 for a listener that opens, and -1 for one that closes. */
+static void weft_spare_count(int change)
+{
+	weft_lock(&weft_spare.lock);
+	weft_spare.listeners += (size_t)change;
+	if (!weft_spare.listeners)
+		weft_spare_close();
+	weft_unlock(&weft_spare.lock);
+}
+
+/*
+ * After a read that found nothing. A dial that the core cannot accept would keep the listener
+ * readable, and us spinning.
+ */
+static void weft_listener_check_starved(struct weft_listener *listener)
 {
 	char name[WEFT_ADDR_TEXT];
+	bool spent;
 
-	if (!listener->starved)
-		weft_warn(FI_LOG_EP_CTRL, "%s refuses dials: %s\n",
-			  weft_addr_text(&listener->name, name),
-			  weft_cause_words(FI_WEFT_NO_DESCRIPTORS));
+	if (errno != EMFILE && errno != ENFILE)
+		return;
+	weft_lock(&weft_spare.lock);
+	spent = weft_spare_close();
+	weft_unlock(&weft_spare.lock);
+	if (!spent || listener->starved)
+		return;
 	listener->starved = true;
-	close(listener->spare);
-	listener->spare = -1;
+	weft_warn(FI_LOG_EP_CTRL, "%s refuses dials: %s\n", weft_addr_text(&listener->name, name),
+		  weft_cause_words(FI_WEFT_NO_DESCRIPTORS));
 }
 
-static void weft_listener_turn_away(struct weft_listener *listener, struct fi_info *request)
+static void weft_listener_turn_away(struct fid_pep *pep, struct fi_info *request)
 {
-	fi_reject(listener->pep, request->handle, NULL, 0);
+	fi_reject(pep, request->handle, NULL, 0);
 	fi_freeinfo(request);
 }
 
-static int weft_listener_enlist(struct weft_listener *listener)
+/* Turns the request away if it has taken the last descriptor, which the spare needs back. */
+static bool weft_listener_admits(struct weft_listener *listener, struct fi_info *request)
+{
+	if (weft_spare_keep(listener->core))
+		return true;
+	weft_listener_turn_away(listener->pep, request);
+	weft_spare_keep(listener->core);
+	return false;
+}
+
+static int weft_listener_watch(struct weft_listener *listener)
 {
 	struct weft_core *core = listener->core;
 	int fd = listener->notices.fd;
@@ -150,11 +228,21 @@ static int weft_listener_enlist(struct weft_listener *listener)
 
 	if (ret)
 		return ret;
-	weft_socket_adopt_listener(core, listener->pep);
-	weft_listener_keep_spare(listener);
 	weft_notices_rest(&listener->notices);
 	core->unwatched += fd < 0;
 	weft_list_append(&core->listeners, &listener->node);
+	return 0;
+}
+
+static int weft_listener_enlist(struct weft_listener *listener)
+{
+	struct weft_core *core = listener->core;
+	int ret = listener == core->sharing_listener ? 0 : weft_listener_watch(listener);
+
+	if (ret)
+		return ret;
+	weft_socket_adopt_listener(core, listener->pep);
+	weft_spare_keep(core);
 	/* Now, so that the first message does not wait for the core to grow its pools. */
 	weft_shared_fill(core);
 	return 0;
@@ -165,7 +253,8 @@ int weft_listener_open(struct weft_listener *listener, struct weft_core *core, c
 	struct fi_info *info = weft_core_info(core, source ? source : core->info->src_addr, NULL);
 	int ret;
 
-	*listener = (struct weft_listener){ .core = core, .spare = -1 };
+	*listener = (struct weft_listener){ .core = core };
+	weft_spare_count(1);
 	weft_list_init(&listener->node);
 	ret = info ? weft_listener_listen(listener, info) : -FI_ENOMEM;
 	fi_freeinfo(info);
@@ -185,10 +274,8 @@ static void weft_listener_delist(struct weft_listener *listener)
 
 	for (int reads = 0; reads < WEFT_READS_FOR_A_REQUEST; reads++) {
 		while (weft_listener_read(listener, &notice))
-			weft_listener_turn_away(listener, notice.request);
+			weft_listener_turn_away(listener->pep, notice.request);
 	}
-	if (listener->spare >= 0)
-		close(listener->spare);
 	weft_list_cut(&listener->node);
 	if (listener->notices.fd < 0)
 		listener->core->unwatched--;
@@ -202,8 +289,13 @@ void weft_listener_close(struct weft_listener *listener)
 		return;
 	if (!weft_list_empty(&listener->node))
 		weft_listener_delist(listener);
-	if (listener->pep)
+	weft_spare_count(-1);
+	if (listener == listener->core->sharing_listener) {
+		weft_socket_retire_listener(listener->core, listener->pep);
+		listener->core->sharing_listener = NULL;
+	} else if (listener->pep) {
 		fi_close(&listener->pep->fid);
+	}
 	weft_notices_close(&listener->notices);
 	if (listener->own_fabric)
 		fi_close(&listener->own_fabric->fid);
@@ -230,20 +322,53 @@ size_t weft_listeners_ready(struct weft_core *core,
 	return count;
 }
 
+bool weft_listeners_read_notice(struct weft_core *core, struct weft_notice *notice)
+{
+	struct weft_listener *listener = core->sharing_listener;
+
+	while (weft_notices_read(&core->notices, notice)) {
+		if (notice->kind != WEFT_NOTICE_REQUEST)
+			return true;
+		if (!listener) {
+			weft_listener_turn_away(core->shared_pep, notice->request);
+		} else if (weft_listener_admits(listener, notice->request)) {
+			listener->request = notice;
+			return true;
+		}
+	}
+	if (listener)
+		weft_listener_check_starved(listener);
+	return false;
+}
+
+void weft_listeners_finish(struct weft_core *core)
+{
+	struct weft_notice notice;
+
+	if (!core->shared_pep)
+		return;
+	while (weft_listeners_read_notice(core, &notice))
+		continue;
+	fi_close(&core->shared_pep->fid);
+}
+
 bool weft_listener_read(struct weft_listener *listener, struct weft_notice *notice)
 {
 	struct weft_notices *notices = &listener->notices;
 
-	while (weft_notices_read(notices, notice)) {
-		if (notice->kind != WEFT_NOTICE_REQUEST)
-			continue;
-		if (weft_listener_keep_spare(listener))
-			return true;
-		weft_listener_turn_away(listener, notice->request);
-		weft_listener_keep_spare(listener);
+	if (listener->request) {
+		*notice = *listener->request;
+		listener->request = NULL;
+		return true;
 	}
-	if ((errno == EMFILE || errno == ENFILE) && listener->spare >= 0)
-		weft_listener_spend_spare(listener);
+	if (listener == listener->core->sharing_listener)
+		return false;
+	while (weft_notices_read(notices, notice)) {
+		if (notice->kind == WEFT_NOTICE_REQUEST &&
+		    weft_listener_admits(listener, notice->request))
+			return true;
+	}
+	weft_listener_check_starved(listener);
 	weft_notices_rest(notices);
 	return false;
 }

@@ -1,6 +1,10 @@
 /*
- * An endpoint's passive endpoint, whose address is its name. Each has an event queue of its own:
- * the tcp cores keep pointers to a closed passive endpoint for as long as its queue lives.
+ * An endpoint's passive endpoint, whose address is its name. Each has an event queue of its own,
+ * because the tcp cores keep pointers to a closed passive endpoint for as long as its queue lives.
+ *
+ * From libfabric 1.18 on such a queue costs six descriptors, so a domain's first listener, usually
+ * its only one, shares the domain's queue instead. When that listener closes it loses its socket,
+ * but its passive endpoint stays open until the domain closes.
  */
 #ifndef WEFT_LISTENER_H
 #define WEFT_LISTENER_H
@@ -13,9 +17,9 @@ struct weft_listener {
 	struct weft_list node;
 	struct fid_fabric *own_fabric;
 	struct weft_notices notices;
-	struct fid_pep *pep; /* NULL until it listens */
-	int spare;           /* a descriptor to give up when the core has none for a dial, or -1 */
-	bool starved;        /* that has happened, and been logged */
+	struct fid_pep *pep;               /* NULL until it listens */
+	const struct weft_notice *request; /* from the domain's queue, and not yet read */
+	bool starved; /* the core has had no descriptor for a dial, and that has been logged */
 	union weft_sockaddr sockaddr; /* concrete, even if it listens on every address */
 	struct weft_addr name;
 };
@@ -28,6 +32,14 @@ void weft_listener_close(struct weft_listener *listener);
 /* Lists the listeners that may have requests. Returns how many. */
 size_t weft_listeners_ready(struct weft_core *core,
 			    struct weft_listener *listeners[WEFT_DOORBELL_BATCH]);
+
+/*
+ * Reads the domain's event queue. After a WEFT_NOTICE_REQUEST the caller must at once serve
+ * core->sharing_listener, whose next read returns that request.
+ */
+bool weft_listeners_read_notice(struct weft_core *core, struct weft_notice *notice);
+/* Before the domain's event queue closes, when no link or listener is left. */
+void weft_listeners_finish(struct weft_core *core);
 
 /* Reads a request, which the caller accepts or rejects, and then frees. */
 bool weft_listener_read(struct weft_listener *listener, struct weft_notice *notice);

@@ -13,6 +13,7 @@
 #define WEFT_SEARCH_STRIDE 256
 /* The fewest sockets that a core serves in one pass. */
 #define WEFT_CORE_PASS 64
+#define WEFT_POLL_SET_SEARCH (1L << 20)
 #define WEFT_HELLO_PATIENCE_SECONDS 10
 
 struct weft_socket_names {
@@ -124,4 +125,24 @@ void weft_socket_mute_completions(struct weft_core *core)
 		if (!epoll_ctl(core->cq_fd, EPOLL_CTL_DEL, fd, NULL))
 			return;
 	}
+}
+
+/*
+ * The core keeps the descriptor's number, which from now on names a copy of our own eventfd.
+ * A forked child may still hold the socket, so it is first shut down, and taken out of the epoll
+ * set that the core opened just after its event queue's own.
+ */
+void weft_socket_retire_listener(struct weft_core *core, struct fid_pep *pep)
+{
+	int fd = weft_socket_find(core, &pep->fid, &(struct weft_socket_names){ 0 });
+	long limit = sysconf(_SC_OPEN_MAX);
+
+	if (fd < 0)
+		return;
+	for (long step = 1; step < weft_min(limit, WEFT_POLL_SET_SEARCH); step++) {
+		if (!epoll_ctl((int)((core->notices.fd + step) % limit), EPOLL_CTL_DEL, fd, NULL))
+			break;
+	}
+	shutdown(fd, SHUT_RDWR);
+	dup3(core->doorbell.bell, fd, O_CLOEXEC);
 }

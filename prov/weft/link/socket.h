@@ -19,4 +19,7 @@ void weft_socket_abort(struct weft_core *core, int socket);
 /* Call it while the completion queue is new, and serves no endpoint. */
 void weft_socket_mute_completions(struct weft_core *core);
 
+/* Ends a passive endpoint's listening and frees its port, without closing it. */
+void weft_socket_retire_listener(struct weft_core *core, struct fid_pep *pep);
+
 #endif

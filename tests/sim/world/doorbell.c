@@ -39,6 +39,11 @@ int weft_doorbell_watch(struct weft_doorbell *doorbell, int fd, void *owner)
 	return 0;
 }
 
+bool weft_doorbell_is_poll_set(int fd)
+{
+	return false;
+}
+
 int weft_doorbell_ready(struct weft_doorbell *doorbell, void *owners[WEFT_DOORBELL_BATCH])
 {
 	struct sim_eq *eq;
