@@ -116,8 +116,6 @@ static void new_pages_at_the_same_address(void)
 
 static void pages_moved_onto_the_address(void)
 {
-	if (!over_sockets() && !getenv("FI_MR_CACHE_MONITOR"))
-		skip("known to fail: libfabric's memhooks monitor misses the target of an mremap");
 	require_that(transfer_while_pages_change(MOVE_IN, MOVE_IN) > 0);
 }
 

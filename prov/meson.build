@@ -16,7 +16,7 @@ weft_sources = files(
   'util/pool.c', 'util/wheel.c',
   'weft/base/cause.c', 'weft/base/params.c',
   'weft/wire/addr.c', 'weft/wire/frame.c', 'weft/wire/hello.c',
-  'weft/link/cache.c', 'weft/link/interface.c',
+  'weft/link/interface.c',
   'weft/link/completion.c', 'weft/link/core.c', 'weft/link/discover.c', 'weft/link/link.c',
   'weft/link/listener.c', 'weft/link/notices.c', 'weft/link/opener.c', 'weft/link/packet.c',
   'weft/link/receive.c', 'weft/link/socket.c', 'weft/link/traits.c',

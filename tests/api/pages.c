@@ -1,5 +1,8 @@
 /* Buffers whose pages are read-only, or change between two transfers. */
+#include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "harness/test.h"
 
@@ -41,7 +44,8 @@ enum change {
 	UNCHANGED,
 	MAPPED_ANEW,
 	DROPPED,
-	MOVED_OVER
+	MOVED_OVER,
+	REPLACED_UNSEEN, /* by a system call that passes the C library by */
 };
 
 /* A registration cache that misses a change of pages moves the old ones' bytes. */
@@ -65,6 +69,8 @@ static void change_pages(const char *settings, enum change last)
 		} else if (way / 2 == MOVED_OVER) {
 			check(mremap(map(NULL, size), size, size, MREMAP_MAYMOVE | MREMAP_FIXED,
 				     memory) == memory);
+		} else if (way / 2 == REPLACED_UNSEEN) {
+			must(syscall(SYS_madvise, memory, size, MADV_DONTNEED));
 		}
 		pattern_fill(source, size, pattern, 0);
 		receive = RECEIVE(b, .size = size, .memory = sink);
@@ -77,11 +83,43 @@ static void change_pages(const char *settings, enum change last)
 
 TOUR_TEST(pages, that_are_new_at_an_old_address)
 {
-	change_pages("", DROPPED);
+	change_pages("", REPLACED_UNSEEN);
 }
 
-/* Over verbs, libfabric's cache misses the pages that mremap replaces: a limit in fi_weft(7). */
 API_TEST(pages, moved_to_an_old_address_without_zero_copy)
 {
 	change_pages("ZERO_COPY=0", MOVED_OVER);
+}
+
+/* A file's pages change under its mapping, with no call that names the mapping's address. */
+TOUR_TEST(pages, of_a_file_that_is_truncated_or_loses_a_range)
+{
+	struct node *a = NODE(), *b = NODE();
+	const size_t size = 256 * KIB;
+	int file = memfd_create("pages", MFD_CLOEXEC);
+	uint8_t *source, *sink;
+
+	must(ftruncate(file, 2 * size));
+	source = mmap(NULL, 2 * size, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+	check(source != MAP_FAILED);
+	sink = source + size;
+	for (unsigned round = 0; round < 3; round++) {
+		unsigned pattern = pattern_new();
+		struct op *receive;
+
+		during("round %u", round);
+		if (round == 1) {
+			must(ftruncate(file, 0));
+			must(ftruncate(file, 2 * size));
+		} else if (round == 2) {
+			must(fallocate(file, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0,
+				       2 * size));
+		}
+		pattern_fill(source, size, pattern, 0);
+		receive = RECEIVE(b, .size = size, .memory = sink);
+		delivers(SEND(a, b, .size = size, .memory = source), receive);
+		check(pattern_matches(sink, size, pattern, 0));
+	}
+	must(munmap(source, 2 * size));
+	must(close(file));
 }

@@ -6,7 +6,6 @@
 #include <infiniband/verbs.h>
 
 #include "base/log.h"
-#include "link/cache.h"
 #include "link/completion.h"
 #include "link/discover.h"
 #include "link/listener.h"
@@ -20,6 +19,8 @@
 #define WEFT_SOFTWARE_CQ_SIZE 1024
 #define WEFT_LINK_INDEX_BITS 20
 #define WEFT_DRAIN_PATIENCE 1000
+/* Private to libfabric: keeps a registration out of its cache. */
+#define WEFT_MR_NOCACHE (1ULL << 60)
 
 int weft_core_cause(const struct weft_core *core, int error, enum fi_weft_cause otherwise)
 {
@@ -31,15 +32,24 @@ int weft_core_cause(const struct weft_core *core, int error, enum fi_weft_cause 
 	return weft_cause_of_error(error, otherwise);
 }
 
+/*
+ * The verbs core's registration cache is never used. None of its monitors sees every change of
+ * pages: all miss the truncation of a mapped file, and the default one misses mremap and direct
+ * system calls. A stale entry would move the old pages' bytes and report success.
+ */
+static uint64_t weft_core_mr_flags(const struct weft_core *core)
+{
+	return core->traits.device ? WEFT_MR_NOCACHE : 0;
+}
+
 struct fid_mr *weft_core_register(struct weft_core *core, const struct iovec *memory,
 				  uint64_t access, struct weft_range *range)
 {
 	bool absolute = core->info->domain_attr->mr_mode & FI_MR_VIRT_ADDR;
-	uint64_t flags = core->cache_misses_heap ? weft_cache_flags(memory->iov_base) : 0;
 	struct fid_mr *mr;
 
 	if (fi_mr_reg(core->domain, memory->iov_base, memory->iov_len, access, 0, core->next_key++,
-		      flags, &mr, NULL))
+		      weft_core_mr_flags(core), &mr, NULL))
 		return NULL;
 	*range = (struct weft_range){ .addr = absolute ? (uintptr_t)memory->iov_base : 0,
 				      .size = memory->iov_len,
@@ -60,7 +70,7 @@ static int weft_core_attach_slab(void *owner, void *pages, size_t bytes, void **
 
 	weft_cancel_defer(&core->guard);
 	ret = fi_mr_reg(core->domain, pages, bytes, FI_SEND | FI_RECV, 0, core->next_key++,
-			core->traits.device ? WEFT_MR_NOCACHE : 0, &mr, NULL);
+			weft_core_mr_flags(core), &mr, NULL);
 	if (!ret)
 		*handle = mr;
 	return ret;
@@ -211,7 +221,6 @@ int weft_core_open(struct weft_core *core, const struct fi_info *info,
 		ret = weft_core_open_domain(core);
 	if (!ret) {
 		weft_core_init_pools(core, params);
-		core->cache_misses_heap = core->traits.device && weft_cache_misses_heap();
 		/* A device's injects fail silently, and its small sends are inline anyway. */
 		core->inject_size = core->traits.device ? 0 : core->info->tx_attr->inject_size;
 		ret = weft_core_open_queues(core, params->core_cq_size, shared);

@@ -87,7 +87,6 @@ struct weft_core {
 	int cq_fd;
 	int last_socket;
 	uint64_t next_key;
-	bool cache_misses_heap;
 };
 
 /* info is the application's. */
