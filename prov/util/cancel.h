@@ -29,7 +29,7 @@ static inline void weft_cancel_defer(struct weft_cancel_guard *guard)
 /* A request that came meanwhile takes effect at the thread's next cancellation point. */
 static inline void weft_cancel_allow(struct weft_cancel_guard *guard)
 {
-	if (!guard->deferring)
+	if (__builtin_expect(!guard->deferring, 1))
 		return;
 	guard->deferring = false;
 	pthread_setcancelstate(guard->state, NULL);

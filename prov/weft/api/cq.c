@@ -63,7 +63,7 @@ static weft_inline ssize_t weft_cq_read_any(struct weft_fid_cq *cq, void *entrie
 		weft_pace_turn(&domain->hub);
 	} else {
 		cq->skipped = 0;
-		weft_domain_defer_cancel(domain);
+		weft_core_guard_data(&domain->hub.core);
 		weft_progress(domain);
 	}
 	ret = weft_cq_take(cq, entries, room, sources);
@@ -106,7 +106,9 @@ static __attribute__((noinline)) ssize_t weft_cq_announce_error(struct weft_fid_
 
 static inline ssize_t weft_cq_end_read(struct fid_cq *fid, ssize_t ret)
 {
-	if (weft_unlikely(ret == -FI_EAVAIL))
+	if (weft_likely(ret >= 0))
+		return ret;
+	if (ret == -FI_EAVAIL)
 		return weft_cq_announce_error(weft_cq(fid));
 	/* A thread that polls can be canceled, but only with no entry in hand. */
 	if (ret == -FI_EAGAIN)

@@ -7,9 +7,19 @@
 #include <rdma/fabric.h>
 #include <rdma/providers/fi_log.h>
 
+#include "util/cancel.h"
+
 extern struct fi_provider weft_provider;
 
-#define weft_warn(subsystem, ...) FI_WARN(&weft_provider, subsystem, __VA_ARGS__)
+/* Writing a line is a cancellation point, and the writer may hold a lock. */
+#define weft_warn(subsystem, ...)                                \
+	do {                                                     \
+		struct weft_cancel_guard log_guard = { 0 };      \
+                                                                 \
+		weft_cancel_defer(&log_guard);                   \
+		FI_WARN(&weft_provider, subsystem, __VA_ARGS__); \
+		weft_cancel_allow(&log_guard);                   \
+	} while (0)
 #define weft_inform(subsystem, ...) FI_INFO(&weft_provider, subsystem, __VA_ARGS__)
 
 /* Whatever FI_LOG_LEVEL says: for the answer to a variable that the user set. */

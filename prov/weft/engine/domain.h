@@ -57,10 +57,7 @@ static inline void weft_domain_enter(struct weft_domain *domain)
 /* Finishes what the call has set going, and releases the lock. */
 static weft_inline void weft_domain_leave(struct weft_domain *domain)
 {
-	if (weft_unlikely(!weft_list_empty(&domain->hub.ready))) {
-		weft_domain_defer_cancel(domain);
-		weft_pump_ready(&domain->hub);
-	}
+	weft_pump_ready(&domain->hub);
 	weft_cancel_allow(&domain->hub.core.guard);
 	if (weft_likely(!domain->hub.alarm)) {
 		weft_unlock(&domain->lock);

@@ -3,22 +3,37 @@
 #include "engine/store.h"
 #include "proto/answer.h"
 
-static inline int weft_match_arrive(const struct weft_arrival *arrival)
+static weft_inline enum weft_delivery weft_match_try(const struct weft_arrival *arrival)
 {
 	struct weft_endpoint *endpoint = weft_endpoint_of(arrival->peer);
-	struct weft_posted *posted =
-		&weft_endpoint_inbox(endpoint, arrival->envelope.flags)->posted;
+	struct weft_posting *posting =
+		weft_posted_find(&weft_endpoint_inbox(endpoint, arrival->envelope.flags)->posted,
+				 arrival->peer->identity, arrival->envelope.tag);
+
+	if (!posting)
+		return weft_store_add(arrival) ? WEFT_DELIVERY_LAST : WEFT_DELIVERY_FAILED;
+	return weft_receive_deliver(endpoint, weft_owner(posting, struct weft_receive, posting),
+				    arrival);
+}
+
+/* After a multi-receive buffer was released for want of room. */
+static __attribute__((cold, noinline)) enum weft_delivery
+weft_match_retry(const struct weft_arrival *arrival)
+{
 	enum weft_delivery delivery;
 
-	do {
-		struct weft_posting *posting =
-			weft_posted_find(posted, arrival->peer->identity, arrival->envelope.tag);
+	do
+		delivery = weft_match_try(arrival);
+	while (delivery == WEFT_DELIVERY_FULL);
+	return delivery;
+}
 
-		if (!posting)
-			return weft_store_add(arrival) ? 0 : FI_WEFT_NO_MEMORY;
-		delivery = weft_receive_deliver(
-			endpoint, weft_owner(posting, struct weft_receive, posting), arrival);
-	} while (weft_unlikely(delivery == WEFT_DELIVERY_FULL));
+static weft_inline int weft_match_arrive(const struct weft_arrival *arrival)
+{
+	enum weft_delivery delivery = weft_match_try(arrival);
+
+	if (weft_unlikely(delivery == WEFT_DELIVERY_FULL))
+		delivery = weft_match_retry(arrival);
 	return delivery == WEFT_DELIVERY_FAILED ? FI_WEFT_NO_MEMORY : 0;
 }
 

@@ -108,6 +108,7 @@ static void weft_progress_notices(struct weft_domain *domain)
 	struct weft_notice notice;
 	size_t count;
 
+	weft_domain_defer_cancel(domain);
 	weft_opener_collect(core);
 	count = weft_listeners_ready(core, listeners);
 	for (size_t i = 0; i < count; i++)
@@ -143,6 +144,7 @@ static void weft_progress_reap(struct weft_domain *domain)
 	struct weft_link *link;
 	bool more;
 
+	weft_domain_defer_cancel(domain);
 	for (int round = 0; round < WEFT_ROUNDS_BEFORE_REAPING; round++) {
 		if (!weft_progress_poll(domain, &more))
 			break;

@@ -247,9 +247,10 @@ weft_receive_deliver_any(struct weft_endpoint *endpoint, struct weft_receive *re
 	return delivery;
 }
 
-enum weft_delivery weft_receive_deliver(struct weft_endpoint *endpoint,
-					struct weft_receive *receive,
-					const struct weft_arrival *arrival)
+/* Marked so that link-time optimization inlines it into the dispatch of frames. */
+inline __attribute__((hot)) enum weft_delivery
+weft_receive_deliver(struct weft_endpoint *endpoint, struct weft_receive *receive,
+		     const struct weft_arrival *arrival)
 {
 	if (weft_unlikely(arrival->offer || receive->flags & FI_MULTI_RECV))
 		return weft_receive_deliver_any(endpoint, receive, arrival);

@@ -48,6 +48,7 @@ struct fid_mr *weft_core_register(struct weft_core *core, const struct iovec *me
 	bool absolute = core->info->domain_attr->mr_mode & FI_MR_VIRT_ADDR;
 	struct fid_mr *mr;
 
+	weft_cancel_defer(&core->guard);
 	if (fi_mr_reg(core->domain, memory->iov_base, memory->iov_len, access, 0, core->next_key++,
 		      weft_core_mr_flags(core), &mr, NULL))
 		return NULL;
@@ -59,7 +60,11 @@ struct fid_mr *weft_core_register(struct weft_core *core, const struct iovec *me
 
 void weft_core_deregister(struct fid_mr *mr)
 {
+	struct weft_cancel_guard guard = { 0 };
+
+	weft_cancel_defer(&guard);
 	fi_close(&mr->fid);
+	weft_cancel_allow(&guard);
 }
 
 static int weft_core_attach_slab(void *owner, void *pages, size_t bytes, void **handle)
@@ -92,14 +97,14 @@ static void weft_core_init_pools(struct weft_core *core, const struct weft_param
 	weft_packet_pools_init(core, pinned);
 }
 
-/* 0 if the device cannot be asked. */
-static size_t weft_device_cq_limit(const char *name)
+/* Zeroed if the device cannot be asked. */
+static struct ibv_device_attr weft_device_query(const char *name)
 {
 	struct ibv_device **devices = ibv_get_device_list(NULL);
-	size_t limit = 0;
+	struct ibv_device_attr found = { 0 };
 
 	for (struct ibv_device **device = devices; device && *device; device++) {
-		struct ibv_device_attr attr;
+		struct ibv_device_attr attr = { 0 };
 		struct ibv_context *context;
 
 		if (strcmp(ibv_get_device_name(*device), name) != 0)
@@ -108,12 +113,19 @@ static size_t weft_device_cq_limit(const char *name)
 		if (!context)
 			continue;
 		if (!ibv_query_device(context, &attr))
-			limit = (size_t)attr.max_cqe;
+			found = attr;
 		ibv_close_device(context);
 	}
 	if (devices)
 		ibv_free_device_list(devices);
-	return limit;
+	return found;
+}
+
+/* These vendors' drivers post work by write(2): Soft-RoCE, Soft-iWARP, and Omni-Path's hfi1. */
+static bool weft_device_bypasses_kernel(const struct ibv_device_attr *device)
+{
+	return device->vendor_id != 0xffffff && device->vendor_id != 0x626d74 &&
+	       device->vendor_id != 0x1175;
 }
 
 /*
@@ -122,7 +134,8 @@ static size_t weft_device_cq_limit(const char *name)
  */
 static size_t weft_core_plan_queue(struct weft_core *core, size_t wanted, bool shared)
 {
-	size_t size, limit;
+	struct ibv_device_attr device;
+	size_t size;
 
 	core->shared.limit = core->traits.shared_max;
 	core->send_limit = SIZE_MAX;
@@ -131,9 +144,10 @@ static size_t weft_core_plan_queue(struct weft_core *core, size_t wanted, bool s
 		return WEFT_SOFTWARE_CQ_SIZE;
 	size = weft_max(wanted == WEFT_PARAM_AUTO ? WEFT_DEVICE_CQ_SIZE : wanted,
 			WEFT_DEVICE_CQ_MIN);
-	limit = weft_device_cq_limit(core->info->domain_attr->name);
-	if (limit)
-		size = weft_min(size, limit);
+	device = weft_device_query(core->info->domain_attr->name);
+	core->bypasses_kernel = weft_device_bypasses_kernel(&device);
+	if (device.max_cqe)
+		size = weft_min(size, (size_t)device.max_cqe);
 	core->shared.limit = weft_min(2 * core->shared.limit, size / 4);
 	core->send_limit = size / 4;
 	core->link_limit = size / 2 / (1 + (shared ? 0 : core->traits.link_receives));

@@ -55,6 +55,7 @@ struct weft_shared {
 struct weft_core {
 	struct fid_cq *cq;
 	struct weft_cancel_guard guard; /* of the lock's holder, before it calls the core */
+	bool bypasses_kernel;           /* sending and polling make no system call */
 	struct weft_traits traits;
 	size_t inject_size; /* packets up to this size need no completion */
 	size_t packet_size;
@@ -100,6 +101,14 @@ bool weft_core_trim(struct weft_core *core);
 
 /* As weft_cause_of_error, knowing that a device runs out of locked memory first. */
 int weft_core_cause(const struct weft_core *core, int error, enum fi_weft_cause otherwise);
+
+/* Before a send or a poll. On a card these reach no cancellation point, and every instruction
+ * counts. */
+static inline void weft_core_guard_data(struct weft_core *core)
+{
+	if (!core->bypasses_kernel)
+		weft_cancel_defer(&core->guard);
+}
 
 /* Whether local buffers must be registered. */
 static inline bool weft_core_needs_descriptors(const struct weft_core *core)

@@ -152,6 +152,7 @@ void weft_link_close(struct weft_link *link)
 	struct fid_ep *ep = link->ep;
 	struct weft_list *node;
 
+	weft_cancel_defer(&link->core->guard);
 	link->ep = NULL;
 	link->owner = NULL;
 	weft_list_remove(&link->failed);
@@ -232,7 +233,7 @@ bool weft_link_send(struct weft_link *link, struct weft_packet *packet)
 {
 	ssize_t ret;
 
-	weft_cancel_defer(&link->core->guard);
+	weft_core_guard_data(link->core);
 	if (packet->size <= link->core->inject_size) {
 		ret = fi_inject(link->ep, packet->bytes, packet->size, 0);
 		return !ret || weft_link_refused(link, ret);

@@ -74,6 +74,7 @@ static void weft_pump_part(struct weft_peer *peer)
 
 void weft_pump(struct weft_peer *peer)
 {
+	weft_cancel_defer(&peer->hub->core.guard);
 	peer->blocked = false;
 	peer->retry = false;
 	peer->shortage = 0;
@@ -116,6 +117,7 @@ static bool weft_pump_is_starved(struct weft_peer *peer)
 
 void weft_pump_visit(struct weft_peer *peer)
 {
+	weft_cancel_defer(&peer->hub->core.guard);
 	if (weft_peer_is_unused(peer)) {
 		weft_peer_free(peer);
 		return;
