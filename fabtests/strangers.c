@@ -214,7 +214,7 @@ static void send_by_rxm(struct node *node, void *address)
 	must(fi_ep_bind(node->ep, &node->av->fid, 0));
 	must(fi_ep_bind(node->ep, &node->cq->fid, FI_TRANSMIT | FI_RECV));
 	must(fi_enable(node->ep));
-	node_insert(node, 0, address);
+	node_insert(node, 0, address, 0);
 	eventually(fi_inject(node->ep, "rxm", 3, node->peers[0]) == 0);
 	fail("ofi_rxm was given a connection");
 }

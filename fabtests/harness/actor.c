@@ -52,6 +52,11 @@ char *read_whole(int descriptor)
 	return text;
 }
 
+const char *actor_plugin_path(unsigned rank)
+{
+	return getenv(rank % 2 ? "WEFT_TEST_ODD_PATH" : "WEFT_TEST_EVEN_PATH");
+}
+
 static _Noreturn void serve(unsigned rank, int channel, int log)
 {
 	static struct node node;
@@ -62,6 +67,8 @@ static _Noreturn void serve(unsigned rank, int channel, int log)
 	must_system(fcntl(CHANNEL, F_SETFD, FD_CLOEXEC));
 	closefrom(CHANNEL + 1);
 	node.rank = rank;
+	if (actor_plugin_path(rank))
+		must_system(setenv("FI_PROVIDER_PATH", actor_plugin_path(rank), 1));
 	while (recv(CHANNEL, &order, sizeof(order), 0) == sizeof(order)) {
 		order.step(&node, order.argument);
 		must_system(send(CHANNEL, &order, sizeof(order), MSG_NOSIGNAL));

@@ -23,6 +23,12 @@ struct actor {
 /* Runs in the actor, on a copy of the argument. */
 typedef void step_function(struct node *node, void *argument);
 
+/*
+ * WEFT_TEST_EVEN_PATH or WEFT_TEST_ODD_PATH, or NULL. It replaces FI_PROVIDER_PATH for those ranks,
+ * so that a case can mix two releases.
+ */
+const char *actor_plugin_path(unsigned rank);
+
 /* A process with a rank and an address of its own, and no endpoint yet. */
 struct actor *actor_start(void);
 struct actor *actor_start_at(unsigned rank, const union address *address);

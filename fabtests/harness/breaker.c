@@ -1,11 +1,13 @@
 /*
  * Nothing lists a process's RDMA connections, so the test program stands in for the four librdmacm
- * calls that begin and end one, and keeps the list itself.
+ * calls that begin and end one, and keeps the list itself. It stands in for accept(2) as well.
  */
 #include "breaker.h"
 
 #include <dlfcn.h>
 #include <pthread.h>
+#include <stdatomic.h>
+#include <sys/socket.h>
 
 #include "check.h"
 #include "sockets.h"
@@ -20,6 +22,29 @@ int rdma_disconnect(void *id);
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static void *connections[64];
+static _Atomic double accept_delay;
+static atomic_uint accepts;
+
+void delay_accepts(double seconds)
+{
+	accept_delay = seconds;
+}
+
+unsigned count_accepts(void)
+{
+	return accepts;
+}
+
+int accept(int listener, __SOCKADDR_ARG address, socklen_t *restrict size)
+{
+	int connection = NEXT(accept)(listener, address, size);
+
+	if (connection >= 0) {
+		accepts++;
+		nap(accept_delay);
+	}
+	return connection;
+}
 
 static void replace(const void *old, void *new)
 {
@@ -41,6 +66,8 @@ int rdma_connect(void *id, void *parameters)
 
 int rdma_accept(void *id, void *parameters)
 {
+	accepts++;
+	nap(accept_delay);
 	replace(NULL, id);
 	return NEXT(rdma_accept)(id, parameters);
 }

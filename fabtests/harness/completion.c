@@ -21,6 +21,14 @@ static struct operation *pending_operation(void *context)
 	return operation;
 }
 
+static unsigned rank_at(const struct node *node, fi_addr_t address)
+{
+	for (unsigned rank = 0; rank < RANK_LIMIT && address != FI_ADDR_NOTAVAIL; rank++)
+		if (node->peers[rank] == address)
+			return rank;
+	return ANY_RANK;
+}
+
 static void check_message(const struct node *node, const struct operation *operation,
 			  const struct fi_cq_tagged_entry *entry, fi_addr_t source)
 {
@@ -31,6 +39,9 @@ static void check_message(const struct node *node, const struct operation *opera
 		require_that(entry->len == operation->size);
 		require_that(source == node->peers[operation->rank]);
 	}
+	node->traffic->tally.sender = TAG_RANK(entry->tag);
+	node->traffic->tally.source =
+		operation->rank == ANY_RANK ? rank_at(node, source) : operation->rank;
 	if (!operation->unchecked)
 		payload_check(operation->buffer, entry->len, TAG_RANK(entry->tag),
 			      TAG_SEQUENCE(entry->tag));
@@ -67,12 +78,29 @@ static void succeed(struct node *node, const struct fi_cq_tagged_entry *entry, f
 	node->traffic->counted++;
 }
 
+/* With FI_SOURCE_ERR, a message from outside the address vector arrives as an error entry. */
+static void succeed_from_stranger(struct node *node, const struct fi_cq_err_entry *error)
+{
+	struct fi_cq_tagged_entry entry = { .op_context = error->op_context,
+					    .flags = error->flags,
+					    .len = error->len,
+					    .tag = error->tag };
+
+	memcpy(&node->traffic->tally.stranger, error->err_data, node->info->src_addrlen);
+	succeed(node, &entry, FI_ADDR_NOTAVAIL);
+}
+
 static void read_error(struct node *node)
 {
 	struct tally *tally = &node->traffic->tally;
 	struct fi_cq_err_entry entry = { 0 };
 
 	require_that(fi_cq_readerr(node->cq, &entry, 0) == 1);
+	if (FI_WEFT_CAUSE(entry.prov_errno) == FI_WEFT_NO_SOURCE) {
+		require_that(node->options.source_errors && entry.err == FI_EADDRNOTAVAIL);
+		succeed_from_stranger(node, &entry);
+		return;
+	}
 	tally->error = entry.err;
 	tally->prov_errno = entry.prov_errno;
 	fi_cq_strerror(node->cq, entry.prov_errno, entry.err_data, tally->text,

@@ -31,6 +31,8 @@ static struct fi_info *discover(const struct node_options *options, const union 
 
 	require_that(hints);
 	hints->caps = FI_TAGGED | FI_DIRECTED_RECV | FI_SOURCE | FI_RMA | FI_ATOMIC;
+	if (options->source_errors)
+		hints->caps |= FI_SOURCE_ERR;
 	hints->ep_attr->type = FI_EP_RDM;
 	hints->tx_attr->msg_order = hints->rx_attr->msg_order = FI_ORDER_SAS;
 	hints->tx_attr->size = hints->rx_attr->size = options->queue_size;
@@ -97,9 +99,15 @@ void node_open_endpoint(struct node *node, const union address *address)
 	traffic_open(node);
 }
 
-void node_insert(struct node *node, unsigned rank, const union address *address)
+void node_insert(struct node *node, unsigned rank, const union address *address, uint64_t flags)
 {
-	require_that(fi_av_insert(node->av, address, 1, &node->peers[rank], 0, NULL) == 1);
+	require_that(fi_av_insert(node->av, address, 1, &node->peers[rank], flags, NULL) == 1);
+}
+
+void node_remove(struct node *node, unsigned rank)
+{
+	must(fi_av_remove(node->av, &node->peers[rank], 1, 0));
+	node->peers[rank] = FI_ADDR_UNSPEC;
 }
 
 void node_close_endpoint(struct node *node)

@@ -13,6 +13,10 @@
 #define RANK_LIMIT 256
 #define ANY_RANK RANK_LIMIT
 
+/* FI_FIREWALL_ADDR and FI_EFIREWALLADDR of libfabric 2, which older headers lack. */
+#define BEHIND_FIREWALL (1ULL << 42)
+#define FIREWALL_ERROR 271
+
 /* The memory that a node opens to its peers: a word for atomics, then slots for RMA. */
 #define WINDOW_KEY 7
 #define WINDOW_SLOTS 4
@@ -30,6 +34,7 @@ struct node_options {
 	enum waiting waiting;
 	bool window;
 	bool automatic_progress;
+	bool source_errors;     /* FI_SOURCE_ERR */
 	uint64_t default_flags; /* tx_attr->op_flags */
 	size_t queue_size;      /* tx_attr->size and rx_attr->size */
 };
@@ -53,7 +58,8 @@ struct node {
 
 void node_open_domain(struct node *node, const union address *address);
 void node_open_endpoint(struct node *node, const union address *address);
-void node_insert(struct node *node, unsigned rank, const union address *address);
+void node_insert(struct node *node, unsigned rank, const union address *address, uint64_t flags);
+void node_remove(struct node *node, unsigned rank);
 /* Pending operations are discarded, and their buffers freed at once. */
 void node_close_endpoint(struct node *node);
 void node_close(struct node *node);

@@ -19,6 +19,7 @@ struct opening {
 struct acquaintance {
 	unsigned rank;
 	union address address;
+	uint64_t flags;
 };
 
 struct vigil {
@@ -98,14 +99,29 @@ static void insert_step(struct node *node, void *argument)
 {
 	const struct acquaintance *peer = argument;
 
-	node_insert(node, peer->rank, &peer->address);
+	node_insert(node, peer->rank, &peer->address, peer->flags);
+}
+
+void make_known_with(struct actor *actor, const struct actor *peer, uint64_t flags)
+{
+	struct acquaintance acquaintance = { peer->rank, peer->address, flags };
+
+	actor_order(actor, insert_step, &acquaintance, sizeof(acquaintance));
 }
 
 void make_known(struct actor *actor, const struct actor *peer)
 {
-	struct acquaintance acquaintance = { peer->rank, peer->address };
+	make_known_with(actor, peer, 0);
+}
 
-	actor_order(actor, insert_step, &acquaintance, sizeof(acquaintance));
+static void remove_step(struct node *node, void *rank)
+{
+	node_remove(node, *(unsigned *)rank);
+}
+
+void make_unknown(struct actor *actor, const struct actor *peer)
+{
+	actor_order(actor, remove_step, &peer->rank, sizeof(peer->rank));
 }
 
 void introduce(struct actor *first, struct actor *second)
@@ -122,6 +138,16 @@ static void post_step(struct node *node, void *batch)
 void post_batch(struct actor *actor, const struct batch *batch)
 {
 	actor_order(actor, post_step, batch, sizeof(*batch));
+}
+
+static void cancel_step(struct node *node, void *unused)
+{
+	traffic_cancel(node);
+}
+
+void cancel_all(struct actor *actor)
+{
+	actor_order(actor, cancel_step, NULL, 0);
 }
 
 static void finish_step(struct node *node, void *unused)
@@ -284,15 +310,13 @@ struct tally expect_failures(struct actor *actor, const struct actor *peer, unsi
 			     int error)
 {
 	struct tally tally = settle(actor);
-	char port[16];
+	const char *name = address_text(&peer->address);
 
-	snprintf(port, sizeof(port), ":%u", address_port(&peer->address));
 	require(tally.failed == count, "%u operations failed, not %u: %s", tally.failed, count,
 		tally.text);
 	require(tally.error == error, "the error is \"%s\", not \"%s\": %s",
 		fi_strerror(tally.error), fi_strerror(error), tally.text);
-	require(strstr(tally.text, address_host()) && strstr(tally.text, port),
-		"\"%s\" does not name the peer, %s%s", tally.text, address_host(), port);
+	require(strstr(tally.text, name), "\"%s\" does not name the peer, %s", tally.text, name);
 	return tally;
 }
 
@@ -309,4 +333,16 @@ void expect_quiet(struct actor *actor)
 	if (actor->process)
 		actor_await(actor);
 	require(!actor_logged(actor, PROVIDER_LINE), "rank %u logged a warning", actor->rank);
+}
+
+double await_line(struct actor *actor, const char *before, const struct actor *peer,
+		  const char *after, double seconds)
+{
+	const char *name = address_text(&peer->address);
+	double started = now();
+
+	for (; !actor_logged(actor, "%s%s%s", before, name, after); nap(0.05))
+		require(now() - started < seconds, "rank %u was not told \"%s%s%s\" within %.0f s",
+			actor->rank, before, name, after, seconds);
+	return now() - started;
 }

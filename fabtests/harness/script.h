@@ -28,6 +28,9 @@ struct actor *start_node(const struct node_options *options);
 /* Two such actors, which know but have not yet dialed each other. */
 void start_pair(struct actor **first, struct actor **second, const struct node_options *options);
 void make_known(struct actor *actor, const struct actor *peer);
+/* With flags for fi_av_insert. */
+void make_known_with(struct actor *actor, const struct actor *peer, uint64_t flags);
+void make_unknown(struct actor *actor, const struct actor *peer);
 void introduce(struct actor *first, struct actor *second);
 
 /* The arguments after the count are further members of struct batch. */
@@ -37,6 +40,7 @@ void introduce(struct actor *first, struct actor *second);
 					   .count = (how_many),  \
 					   __VA_ARGS__ })
 void post_batch(struct actor *actor, const struct batch *batch);
+void cancel_all(struct actor *actor);
 /* All that is pending must succeed. */
 void finish(struct actor *actor);
 /* Has both finish, and waits for them. */
@@ -69,5 +73,11 @@ struct tally expect_failures(struct actor *actor, const struct actor *peer, unsi
 void expect_drained(struct actor *actor);
 /* The provider has logged nothing. */
 void expect_quiet(struct actor *actor);
+/*
+ * Waits so many seconds at most for a line in the actor's log that has the peer's address between
+ * two regular expressions. Returns how long that took.
+ */
+double await_line(struct actor *actor, const char *before, const struct actor *peer,
+		  const char *after, double seconds);
 
 #endif

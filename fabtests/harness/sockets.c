@@ -3,6 +3,7 @@
 #include <arpa/inet.h>
 #include <dirent.h>
 #include <netinet/tcp.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -36,6 +37,19 @@ unsigned address_port(const union address *address)
 {
 	return ntohs(address->any.sa_family == AF_INET ? address->v4.sin_port
 						       : address->v6.sin6_port);
+}
+
+const char *address_text(const union address *address)
+{
+	static char text[INET6_ADDRSTRLEN + 8];
+	char host[INET6_ADDRSTRLEN];
+	bool v4 = address->any.sa_family == AF_INET;
+
+	inet_ntop(address->any.sa_family,
+		  v4 ? (const void *)&address->v4.sin_addr : &address->v6.sin6_addr, host,
+		  sizeof(host));
+	snprintf(text, sizeof(text), v4 ? "%s:%u" : "[%s]:%u", host, address_port(address));
+	return text;
 }
 
 static int open_socket(const union address *address)

@@ -16,6 +16,8 @@ const char *address_host(void);
 union address address_parse(const char *host, unsigned port);
 socklen_t address_size(const union address *address);
 unsigned address_port(const union address *address);
+/* As the provider prints it. The text lasts until the next call. */
+const char *address_text(const union address *address);
 
 /*
  * Picks a free port, and returns a socket that holds it without listening. An endpoint can still

@@ -25,7 +25,12 @@ static enum {
 	USUAL,
 	FULL
 } scale = USUAL;
-static bool verbose;
+static bool verbose, keep_log_level;
+
+void suite_keep_log_level(void)
+{
+	keep_log_level = true;
+}
 
 size_t scaled(size_t quick, size_t usual, size_t full)
 {
@@ -52,12 +57,15 @@ static void prepare(void)
 	/* Hints select the provider; the variable would hide the others from the tests. */
 	provider_name();
 	unsetenv("FI_PROVIDER");
-	setenv("FI_LOG_LEVEL", "warn", 0);
+	if (keep_log_level)
+		unsetenv("FI_LOG_LEVEL");
+	else
+		setenv("FI_LOG_LEVEL", "warn", 0);
 	/*
 	 * Loading the providers is slow, so do it once for all the processes to come. Not on verbs,
 	 * though: it opens the device, and a killed process would leave its queue pairs behind.
 	 */
-	if (!over_sockets())
+	if (!over_sockets() || actor_plugin_path(0) || actor_plugin_path(1))
 		return;
 	must(fi_getparams(&parameters, &count));
 	fi_freeparams(parameters);

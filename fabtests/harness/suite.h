@@ -18,6 +18,9 @@ struct test_case {
 int suite_main(int argc, char **argv, const struct test_case *cases, size_t count,
 	       unsigned at_once);
 
+/* Before suite_main: leaves FI_LOG_LEVEL as users have it, in place of "warn". */
+void suite_keep_log_level(void);
+
 /* Picks the figure for --quick, for no option, or for --full. */
 size_t scaled(size_t quick, size_t usual, size_t full);
 

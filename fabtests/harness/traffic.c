@@ -167,3 +167,13 @@ void traffic_post(struct node *node, const struct batch *batch)
 	for (unsigned i = 0; i < batch->count; i++)
 		post_one(node, batch, batch->backwards ? *next - 1 - i : first + i);
 }
+
+void traffic_cancel(struct node *node)
+{
+	struct operation *operation;
+
+	TAILQ_FOREACH(operation, &node->traffic->pending, entry)
+	{
+		must(fi_cancel(&node->ep->fid, operation));
+	}
+}

@@ -36,7 +36,12 @@ struct tally {
 	unsigned pending, succeeded, failed, failed_injects;
 	unsigned remote_writes; /* since the endpoint was opened */
 	int error, prov_errno;  /* of the last failure */
-	char text[256];         /* from fi_cq_strerror */
+	char text[512];         /* from fi_cq_strerror */
+
+	/* Of the last message received. */
+	unsigned sender;        /* the rank that its tag names */
+	unsigned source;        /* the rank whose address was reported, or ANY_RANK */
+	union address stranger; /* the address that FI_SOURCE_ERR gave */
 };
 
 void traffic_open(struct node *node);
@@ -44,6 +49,8 @@ void traffic_close(struct node *node);
 
 /* Waits only for room to post. */
 void traffic_post(struct node *node, const struct batch *batch);
+/* Calls fi_cancel for all that is pending. */
+void traffic_cancel(struct node *node);
 /* Reads completions without blocking, and yields the processor if there are none. */
 void traffic_poll(struct node *node);
 /* Waits once in the node's way; returns false if the time ran out. */
