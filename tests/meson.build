@@ -1,5 +1,6 @@
 subdir('lab')
 subdir('mpi')
+subdir('compat')
 subdir('bench')
 subdir('unit')
 subdir('api')

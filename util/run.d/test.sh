@@ -6,7 +6,7 @@ source "$(dirname "$0")/conda.sh"
 source "$(dirname "$0")/results.sh"
 
 # The longest come first, so that the lanes end together.
-stages=(verbs asan tcp upstream verbs-mpi wire install libfabric-2.6 tsan mpi mpich-5 openmpi-5 net)
+stages=(verbs asan tcp upstream verbs-mpi wire install libfabric-2.6 compat tsan mpi mpich-5 openmpi-5 net)
 lab=$root/tests/lab/lab launch=$root/tests/mpi/launch launch_line=$root/tests/info/launch_line
 # Words that go before meson test.
 through=()
@@ -80,6 +80,21 @@ test_verbs() {
 
 test_wire() {
 	suites build --no-rebuild --suite lab --num-processes 1
+}
+
+test_compat() {
+	local release ranks
+	release=$("$root/tests/compat/release")
+	cd "$root/build" || return
+	check "released names" "$root/tests/compat/names" "$release" "$root/build"
+	check "released API tests" timeout 300 "$release/api_tests" --tour '!(huge)/*'
+	check "a mixed pair" env "WEFT_TEST_ODD_PATH=$release" tests/compat/compat_mixed
+	check "resets in a mixed pair" env "WEFT_TEST_ODD_PATH=$release" fabtests/weft_reset --quick
+	check "a mixed mesh" env "WEFT_TEST_ODD_PATH=$release" fabtests/weft_connect all_dial_at_once
+	for ranks in EVEN ODD; do
+		check "restarts, with the release at ${ranks,,} ranks" \
+			env "WEFT_TEST_${ranks}_PATH=$release" fabtests/weft_restart --quick
+	done
 }
 
 # mpi_job_for NAME: sets $prefix to that MPI's installation and $job to the job built against it.
