@@ -159,6 +159,26 @@ Test(consumers, each_is_served)
 	expect_mpich_served();
 }
 
+/* MPICH takes the first offer with the most capabilities, and ofi_rxm's comes before ours. */
+Test(consumers, mpich_is_offered_no_atomics_unless_we_are_named)
+{
+	struct fi_info *all;
+	size_t ours = 0;
+
+	setenv("FI_PROVIDER", core_name(), 1);
+	for (uint32_t version = 0; version <= TEST_API; version += TEST_API) {
+		cr_assert_eq(fi_getinfo(version, NULL, NULL, 0, NULL, &all), 0);
+		for (const struct fi_info *offer = all; offer; offer = offer->next) {
+			if (strcmp(offer->fabric_attr->prov_name, provider_name()) != 0)
+				continue;
+			cr_expect_eq(offer->caps & FI_ATOMIC, version ? FI_ATOMIC : 0);
+			ours |= version ? 2 : 1;
+		}
+		fi_freeinfo(all);
+	}
+	cr_expect_eq(ours, 3, "the provider must stay in both lists");
+}
+
 Test(consumers, a_server_binds_the_address_that_it_chose)
 {
 	cr_assert_eq(query_at(TEST_API, local_address(), "7471", FI_SOURCE), 0);

@@ -21,6 +21,9 @@ test('weft_info', find_program('causes'), args: weft_info, suite: ['info', 'net'
      kwargs: info_script)
 test('weft_info_devices', find_program('device_causes'), args: weft_info, suite: 'verbs',
      is_parallel: false, kwargs: info_script)
+wildcard_name = executable('wildcard_name', 'wildcard_name.c', dependencies: libfabric)
+test('interfaces', find_program('interfaces'), args: [weft_info, wildcard_name],
+     suite: ['info', 'net'], kwargs: info_script)
 # A sanitized plug-in does not load into fi_info.
 test('fi_info', find_program('listing'), suite: ['info', 'net', 'nosan'], kwargs: info_script)
 

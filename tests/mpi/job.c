@@ -22,6 +22,7 @@ static const struct part {
 	{ "atomics", "one-sided", part_atomics },
 	{ "threads", "threads", part_threads },
 	{ "resets", "resets", part_resets },
+	{ "lost-peer", "lost-peer", part_lost_peer },
 };
 
 void job_fail(const char *file, int line, const char *what)

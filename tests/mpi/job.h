@@ -53,5 +53,7 @@ void part_windows(const struct job *job);
 void part_atomics(const struct job *job);
 void part_threads(const struct job *job);
 void part_resets(const struct job *job);
+/* It never returns: the job must be ended by the error. */
+void part_lost_peer(const struct job *job);
 
 #endif

@@ -13,15 +13,20 @@ if not mpi.found()
 endif
 
 mpi_job = executable('mpi_job', 'job.c', 'messages.c', 'matching.c', 'collectives.c', 'windows.c',
-                     'threads.c', 'resets.c', dependencies: [mpi.as_system(), threads])
+                     'threads.c', 'resets.c', 'lost_peer.c', dependencies: [mpi.as_system(), threads])
 launch = find_program('launch')
 mpi_jobs = {
   'two-sided': [mpi_job, 'two-sided'],
   'everything': ['--ranks', '3', '--rma', mpi_job, '--small', 'two-sided', 'one-sided', 'threads'],
   'native one-sided': ['--native', '--rma', mpi_job, 'one-sided'],
   'ten resets': ['--breaks', '10', mpi_job, 'resets'],
+  'a lost peer ends the job': ['--ranks', '2', '--fails', mpi_job, 'lost-peer'],
+  'a lost peer ends a native job': ['--ranks', '2', '--native', '--fails', mpi_job, 'lost-peer'],
+  'a native job that names only tcp': ['--ranks', '2', '--native', '--unnamed', mpi_job, 'order'],
 }
 foreach name, arguments : mpi_jobs
   test(name, launch, args: arguments, suite: 'mpi', kwargs: mpi_test)
 endforeach
+test('ranks keep off a container bridge', find_program('bridged'), args: mpi_job,
+     suite: 'mpi', kwargs: mpi_test)
 test('hpcc', find_program('challenge'), suite: 'mpi', kwargs: mpi_test)

@@ -89,6 +89,66 @@ Test(params, times_are_seconds_unless_told)
 	cr_expect_eq(fakes.log_lines, 0);
 }
 
+Test(params, values_are_taken_as_people_type_them)
+{
+	static const struct example sizes[] = {
+		{ "64 KB", 64 << 10 },   { " 64k ", 64 << 10 },    { "64k\n", 64 << 10 },
+		{ "64k\r\n", 64 << 10 }, { "\"1 MiB\"", 1 << 20 }, { "'2Gi'", 2ULL << 30 },
+		{ "100 bytes", 100 },    { "1T", 1ULL << 40 },     { "none", 0 },
+	};
+	static const struct example times[] = {
+		{ "30sec", 30 * WEFT_SECOND },
+		{ "5min", 300 * WEFT_SECOND },
+		{ "5 Minutes\n", 300 * WEFT_SECOND },
+		{ "\t10 ", 10 * WEFT_SECOND },
+		{ "1m30s", 90 * WEFT_SECOND },
+		{ "1 hr 5 min", 3900 * WEFT_SECOND },
+		{ "2d", 48 * 3600 * WEFT_SECOND },
+		{ "20 msec", 20 * WEFT_MS },
+		{ "never", 0 },
+		{ " \n", 3 * WEFT_SECOND },
+	};
+
+	for (size_t i = 0; i < weft_count(sizes); i++)
+		cr_expect_eq(read_with("FI_OFI_WEFT_UNEXPECTED_CAP", sizes[i].text).unexpected_cap,
+			     sizes[i].value, "%s", sizes[i].text);
+	for (size_t i = 0; i < weft_count(times); i++)
+		cr_expect_eq(read_with("FI_OFI_WEFT_DIAL_TIMEOUT", times[i].text).dial_timeout,
+			     times[i].value, "%s", times[i].text);
+	cr_expect(read_with("FI_OFI_WEFT_COUNTERS", "y").counters);
+	cr_expect(read_with("FI_OFI_WEFT_COUNTERS", "Enabled\n").counters);
+	cr_expect_not(read_with("FI_OFI_WEFT_PACKING", " N").packing);
+	cr_expect_eq(read_with("FI_OFI_WEFT_RECEIVE_MODE", "link ").receive_mode,
+		     WEFT_RECEIVE_LINK);
+	cr_expect_eq(read_with("FI_OFI_WEFT_EAGER_LIMIT", "auto\n").eager_limit, WEFT_PARAM_AUTO);
+	cr_expect_eq(fakes.log_lines, 0, "%s", fakes.last_line);
+}
+
+Test(params, a_mistyped_name_is_told_once_with_the_nearest)
+{
+	static const char *const pairs[][2] = {
+		{ "FI_OFI_WEFT_EAGER_LIMT", "FI_OFI_WEFT_EAGER_LIMIT" },
+		{ "FI_OFI_WEFT_SILENCE", "FI_OFI_WEFT_SILENCE_TIMEOUT" },
+		{ "FI_OFI_WEFT_SLIENCE_TIMEOUT", "FI_OFI_WEFT_SILENCE_TIMEOUT" },
+		{ "FI_OFI_WEFT_LINGER_TIMEOUT", "FI_OFI_WEFT_LINGER" },
+		{ "FI_OFI_WEFT_ZEROCOPY", "FI_OFI_WEFT_ZERO_COPY" },
+		{ "fi_ofi_weft_packing", "FI_OFI_WEFT_PACKING" },
+		{ "FI_WEFT_COUNTERS", "FI_OFI_WEFT_COUNTERS" },
+	};
+
+	for (size_t i = 0; i < weft_count(pairs); i++) {
+		read_with(pairs[i][0], "1");
+		read_with(pairs[i][0], "1");
+		cr_expect_eq(fakes.log_lines, i + 1);
+		cr_expect(strstr(fakes.last_line, pairs[i][0]) &&
+				  strstr(strstr(fakes.last_line, "nearest"), pairs[i][1]),
+			  "%s", fakes.last_line);
+	}
+	read_with("FI_OFI_RXM_EAGER_LIMIT", "1");
+	read_with("OFI_WEFT_ROOT", "/opt");
+	cr_expect_eq(fakes.log_lines, weft_count(pairs));
+}
+
 Test(params, words)
 {
 	cr_expect_eq(read_with("FI_OFI_WEFT_RECEIVE_MODE", "link").receive_mode, WEFT_RECEIVE_LINK);
@@ -136,8 +196,11 @@ Test(params, a_bad_value_gets_a_warning_and_the_default)
 		"1e3",
 		"0x10",
 		"nan",
-		" 1",
-		"1 k",
+		"1 2",
+		"1,5",
+		"1 k b",
+		"\"1",
+		"1m 30",
 		"%s%n",
 		"18446744073709551616",
 		"18446744073709551615",
@@ -152,6 +215,8 @@ Test(params, a_bad_value_gets_a_warning_and_the_default)
 	expect_refused(find_param("FI_OFI_WEFT_CORE_CQ_SIZE"), "63");
 	expect_refused(find_param("FI_OFI_WEFT_UNEXPECTED_BUDGET"), "auto");
 	expect_refused(find_param("FI_OFI_WEFT_LINGER"), "3k");
+	/* Its 0 means no wait at all. */
+	expect_refused(find_param("FI_OFI_WEFT_LINGER"), "unlimited");
 	expect_refused(find_param("FI_OFI_WEFT_PACKING"), "2");
 }
 

@@ -110,6 +110,10 @@ test_mpich_5() {
 	check two-sided "$launch" --prefix "$prefix" --ranks 2 "$job" two-sided
 	check everything "$launch" --prefix "$prefix" --ranks 3 --rma "$job" --small two-sided one-sided threads
 	check "ten resets" "$launch" --prefix "$prefix" --ranks 2 --breaks 10 "$job" resets
+	check "a lost peer" "$launch" --prefix "$prefix" --ranks 2 --fails "$job" lost-peer
+	check "only tcp is named" "$launch" --prefix "$prefix" --ranks 2 --unnamed "$job" order
+	check "16 VCIs in 244 descriptors" env MPIR_CVAR_CH4_NUM_VCIS=16 prlimit --nofile=244 \
+		"$launch" --prefix "$prefix" --ranks 2 "$job" --small two-sided threads
 }
 
 test_openmpi_5() {
@@ -118,6 +122,9 @@ test_openmpi_5() {
 	check two-sided "$launch" --prefix "$prefix" "$job" two-sided
 	check everything "$launch" --prefix "$prefix" --ranks 3 --rma "$job" --small two-sided one-sided threads
 	check "native one-sided" "$launch" --prefix "$prefix" --native --rma "$job" one-sided
+	check "a lost peer" "$launch" --prefix "$prefix" --ranks 2 --fails "$job" lost-peer
+	check "a lost peer, native" "$launch" --prefix "$prefix" --ranks 2 --native --fails "$job" lost-peer
+	check "only tcp is named" "$launch" --prefix "$prefix" --ranks 2 --native --unnamed "$job" order
 }
 
 test_verbs_mpi() {

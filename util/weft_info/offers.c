@@ -2,9 +2,11 @@
 
 #include <net/if.h>
 #include <netdb.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "findings.h"
+#include "link/interface.h"
 #include "plugin.h"
 #include "report.h"
 #include "selection.h"
@@ -91,13 +93,82 @@ void offers_explain(const struct fi_info *offers)
 			     "FI_TCP_IFACE or name that interface in it");
 }
 
+static const char *const kind_names[] = {
+	[WEFT_INTERFACE_PHYSICAL] = "physical",
+	[WEFT_INTERFACE_UPLINKED] = "bridge with an uplink",
+	[WEFT_INTERFACE_VIRTUAL] = "virtual",
+	[WEFT_INTERFACE_BRIDGE] = "bridge",
+	[WEFT_INTERFACE_GUESTS] = "bridge for containers or virtual machines",
+	[WEFT_INTERFACE_TUNNEL] = "tunnel",
+	[WEFT_INTERFACE_LINK_LOCAL] = "link-local address",
+	[WEFT_INTERFACE_LOOPBACK] = "loopback",
+};
+
+/* The first core's other interfaces, each at its best address. NULL if there is none. */
+static const char *passed_over(const struct fi_info *offers,
+			       const struct weft_interface *interfaces)
+{
+	const struct fi_info *offer = offers->next;
+	const char *list = NULL;
+
+	for (size_t i = 1; offer && !strcmp(offer_core(offer), offer_core(offers));
+	     i++, offer = offer->next) {
+		size_t first = 0;
+
+		while (strcmp(interfaces[first].name, interfaces[i].name) != 0)
+			first++;
+		if (first == i)
+			list = text_join(list, ", ",
+					 text_format("%s (%s)", interfaces[i].name,
+						     kind_names[interfaces[i].kind]));
+	}
+	return list;
+}
+
+static void explain_choice(const struct fi_info *offer, const struct weft_interface *interface)
+{
+	const char *variable = !strcmp(offer_core(offer), "verbs") ? "FI_VERBS_IFACE"
+			       : !strcmp(offer_core(offer), "net") ? "FI_NET_IFACE"
+								   : "FI_TCP_IFACE";
+
+	if (!weft_interface_is_last_resort(interface) || interface->kind == WEFT_INTERFACE_LOOPBACK)
+		return;
+	/* A bridge or a tunnel may well be the job's network; the others hardly ever are. */
+	findings_add(
+		interface->kind == WEFT_INTERFACE_BRIDGE || interface->kind == WEFT_INTERFACE_TUNNEL
+			? SEVERITY_NOTE
+			: SEVERITY_WARNING,
+		"interface-doubtful",
+		text_format("programs will use %s on %s, a %s, which other hosts may not reach",
+			    offer_address(offer), interface->name, kind_names[interface->kind]),
+		text_format("for a job on several hosts, bring the interface that joins them "
+			    "up, and name it in %s",
+			    variable));
+}
+
+static void choice_report(const struct fi_info *offers)
+{
+	struct weft_interface *interfaces = offers ? weft_interfaces_of(offers) : NULL;
+
+	if (!interfaces)
+		return;
+	report_section("choice", "Interface that programs will use", REPORT_RECORD);
+	report_text("interface", text_format("%s", interfaces->name));
+	report_text("address", offer_address(offers));
+	report_text("kind", kind_names[interfaces->kind]);
+	report_text("passed_over", passed_over(offers, interfaces));
+	explain_choice(offers, interfaces);
+	free(interfaces);
+}
+
 void offers_report(const struct fi_info *offers)
 {
 	report_section("offers", "Offered on", REPORT_TABLE);
-	for (; offers; offers = offers->next) {
-		report_text("provider", offers->fabric_attr->prov_name);
-		report_text("domain", offers->domain_attr->name);
-		report_text("fabric", offers->fabric_attr->name);
-		report_text("address", offer_address(offers));
+	for (const struct fi_info *offer = offers; offer; offer = offer->next) {
+		report_text("provider", offer->fabric_attr->prov_name);
+		report_text("domain", offer->domain_attr->name);
+		report_text("fabric", offer->fabric_attr->name);
+		report_text("address", offer_address(offer));
 	}
+	choice_report(offers);
 }

@@ -18,6 +18,7 @@ bool offers_include(const struct fi_info *offers, const char *core, const char *
 /* Adds a finding for a choice of interface that is likely a mistake. */
 void offers_explain(const struct fi_info *offers);
 
+/* Lists the offers, and tells which interface the first is on and why. */
 void offers_report(const struct fi_info *offers);
 
 #endif

@@ -107,6 +107,14 @@ void selection_explain(const char *best_core)
 	}
 	if (!admits_any)
 		explain_hidden(remedy);
+	else if (best_core && selection() && !is_exclusion() && lists(PROVIDER_NAME) &&
+		 !lists(text_format("%s;" PROVIDER_NAME, best_core)))
+		findings_add(
+			SEVERITY_WARNING, "provider-comma",
+			text_format("FI_PROVIDER=%s lists separate providers, so programs will "
+				    "take another; a semicolon puts " PROVIDER_NAME " on a core",
+				    text_quote(selection())),
+			remedy);
 	else if (best_core && !comes_first())
 		findings_add(SEVERITY_NOTE, "not-selected",
 			     "libfabric lists other providers first, so programs will take those",

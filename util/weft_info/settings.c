@@ -14,25 +14,16 @@
 /* The table's module can log in this provider's name, but none of that is called here. */
 struct fi_provider weft_provider;
 
-static bool is_ours(const char *variable)
-{
-	const struct weft_param *param = weft_param_table;
-
-	while (param->variable && strcmp(param->variable, variable) != 0)
-		param++;
-	return param->variable != NULL;
-}
-
 static void explain_strays(void)
 {
 	for (char **entry = environ; *entry; entry++) {
 		const char *variable = text_format("%.*s", (int)strcspn(*entry, "="), *entry);
+		const struct weft_param *meant = weft_param_meant(variable);
 
-		if (!strncmp(variable, WEFT_PARAM_PREFIX, strlen(WEFT_PARAM_PREFIX)) &&
-		    !is_ours(variable))
+		if (meant)
 			findings_add(SEVERITY_WARNING, "unknown-variable",
 				     text_format("%s is no parameter, and is ignored", variable),
-				     "check its spelling against the settings above");
+				     text_format("the nearest is %s", meant->variable));
 		else if (!strncmp(variable, RXM_PREFIX, strlen(RXM_PREFIX)))
 			findings_add(SEVERITY_NOTE, "rxm-variable",
 				     text_format("%s has no effect on ofi_weft", variable),
@@ -47,6 +38,8 @@ void settings_report(struct weft_params *params)
 		const char *value = text_variable(param->variable);
 
 		weft_param_parse(param, param->fallback, params);
+		if (weft_param_is_blank(value))
+			value = NULL;
 		if (value && !weft_param_parse(param, value, params)) {
 			findings_add(
 				SEVERITY_WARNING, "bad-value",

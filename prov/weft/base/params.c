@@ -2,12 +2,15 @@
 #include "base/params.h"
 
 #include <ctype.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <unistd.h>
 
 #include "base/limits.h"
 #include "base/log.h"
+#include "util/macros.h"
 #include "util/os.h"
 
 #define AUTO "auto"
@@ -39,6 +42,7 @@ const struct weft_param weft_param_table[] = {
 	},
 	{
 		PARAM("UNEXPECTED_CAP", SIZE, unexpected_cap, "0"),
+		.zero_is_no_limit = true,
 		.max = SIZE_LIMIT,
 		.accepts = ANY_SIZE,
 		.purpose = "Memory for an endpoint's unexpected messages, past which senders are "
@@ -53,11 +57,13 @@ const struct weft_param weft_param_table[] = {
 	},
 	{
 		PARAM("DIAL_TIMEOUT", TIME, dial_timeout, "3s"),
+		.zero_is_no_limit = true,
 		.accepts = ANY_TIME,
 		.purpose = "How long refused connections are retried; 0 is no limit",
 	},
 	{
 		PARAM("SILENCE_TIMEOUT", TIME, silence_timeout, "15m"),
+		.zero_is_no_limit = true,
 		.accepts = ANY_TIME,
 		.purpose = "How long a peer may be silent while work is pending; 0 is no limit",
 	},
@@ -95,32 +101,42 @@ const struct weft_param weft_param_table[] = {
 	{ 0 },
 };
 
-/* A word and what it stands for. A list of them ends with a null word. */
+/* Words, separated by spaces, and what they stand for. A list of them ends with a null entry. */
 struct meaning {
-	const char *word;
+	const char *words;
 	uint64_t value;
 };
 
+/* The first of each list of units is that of a bare number. */
 static const struct meaning size_units[] = {
-	{ "", 1 },          { "b", 1 },        { "k", 1 << 10 },   { "kb", 1 << 10 },
-	{ "kib", 1 << 10 }, { "m", 1 << 20 },  { "mb", 1 << 20 },  { "mib", 1 << 20 },
-	{ "g", 1 << 30 },   { "gb", 1 << 30 }, { "gib", 1 << 30 }, { 0 },
+	{ "b byte bytes", 1 },
+	{ "k kb ki kib kbyte kbytes kilobyte kilobytes", 1ULL << 10 },
+	{ "m mb mi mib mbyte mbytes megabyte megabytes", 1ULL << 20 },
+	{ "g gb gi gib gbyte gbytes gigabyte gigabytes", 1ULL << 30 },
+	{ "t tb ti tib", 1ULL << 40 },
+	{ 0 },
 };
 
 static const struct meaning time_units[] = {
-	{ "", WEFT_SECOND },
-	{ "us", WEFT_US },
-	{ "ms", WEFT_MS },
-	{ "s", WEFT_SECOND },
-	{ "m", 60 * WEFT_SECOND },
-	{ "h", 3600 * WEFT_SECOND },
+	{ "s sec secs second seconds", WEFT_SECOND },
+	{ "us \u00b5s \u03bcs usec usecs microsecond microseconds", WEFT_US },
+	{ "ms msec msecs millisecond milliseconds", WEFT_MS },
+	{ "m min mins minute minutes", 60 * WEFT_SECOND },
+	{ "h hr hrs hour hours", 3600 * WEFT_SECOND },
+	{ "d day days", 24 * 3600 * WEFT_SECOND },
 	{ 0 },
 };
 
 static const struct meaning switch_words[] = {
-	{ "1", true },    { "yes", true },    { "on", true },
-	{ "true", true }, { "0", false },     { "no", false },
-	{ "off", false }, { "false", false }, { 0 },
+	{ "1 y yes on t true enable enabled", true },
+	{ "0 n no off f false disable disabled", false },
+	{ 0 },
+};
+
+/* For a limit whose 0 means that there is none. */
+static const struct meaning no_limit[] = {
+	{ "none never off unlimited infinite infinity inf", 0 },
+	{ 0 },
 };
 
 static const struct meaning receive_modes[] = {
@@ -130,26 +146,70 @@ static const struct meaning receive_modes[] = {
 	{ 0 },
 };
 
-static bool parse_word(const char *text, const struct meaning *meanings, uint64_t *value)
+#define SPACE " \t\r\n"
+/* No value that is accepted, or name that is near one of ours, is longer. */
+#define TEXT_MAX 64
+
+/* Copies text without the space and the quotes that a file of variables may leave around it. */
+static bool trim(const char *text, char trimmed[TEXT_MAX])
 {
-	for (; meanings->word; meanings++) {
-		if (!strcasecmp(text, meanings->word)) {
-			*value = meanings->value;
-			return true;
+	const char *end = text + strlen(text);
+
+	for (;;) {
+		text += strspn(text, SPACE);
+		while (end > text && strchr(SPACE, end[-1]))
+			end--;
+		if (end - text < 2 || (*text != '"' && *text != '\'') || end[-1] != *text)
+			break;
+		text++;
+		end--;
+	}
+	snprintf(trimmed, TEXT_MAX, "%.*s", (int)weft_max(end - text, 0), text);
+	return end - text < TEXT_MAX;
+}
+
+bool weft_param_is_blank(const char *text)
+{
+	char trimmed[TEXT_MAX];
+
+	return !text || (trim(text, trimmed) && !*trimmed);
+}
+
+static bool find_word(const char *text, size_t length, const struct meaning *meanings,
+		      uint64_t *value)
+{
+	for (; meanings->words; meanings++) {
+		for (const char *word = meanings->words; *word; word += strspn(word, " ")) {
+			size_t size = strcspn(word, " ");
+
+			if (size == length && !strncasecmp(text, word, length)) {
+				*value = meanings->value;
+				return true;
+			}
+			word += size;
 		}
 	}
 	return false;
 }
 
+static bool parse_word(const char *text, const struct meaning *meanings, uint64_t *value)
+{
+	return find_word(text, strlen(text), meanings, value);
+}
+
 /*
- * A decimal number and a unit. strtod would follow the application's locale, and take signs,
- * exponents and "nan". Fractions round up, so that a tiny time never becomes 0, "no limit".
+ * Takes a decimal number and its unit from the front of *text. strtod would follow the
+ * application's locale, and take signs, exponents and "nan". Fractions round up, so that a tiny
+ * time never becomes 0, "no limit". A comma is refused, since it may mark thousands or a fraction.
  */
-static bool parse_quantity(const char *text, const struct meaning *units, uint64_t *value)
+static bool take_quantity(const char **rest, const struct meaning *units, bool needs_unit,
+			  uint64_t *value)
 {
 	unsigned __int128 digits = 0, divisor = 1;
 	bool fraction = false, any = false;
-	uint64_t unit;
+	uint64_t unit = units[0].value;
+	const char *text = *rest;
+	size_t length;
 
 	for (; isdigit((unsigned char)*text) || (*text == '.' && !fraction); text++) {
 		if (*text == '.') {
@@ -162,8 +222,11 @@ static bool parse_quantity(const char *text, const struct meaning *units, uint64
 		if (digits > UINT64_MAX || divisor > UINT64_MAX)
 			return false;
 	}
-	if (!any || !parse_word(text, units, &unit))
+	text += strspn(text, SPACE);
+	length = strcspn(text, SPACE "0123456789");
+	if (!any || (length ? !find_word(text, length, units, &unit) : needs_unit || *text))
 		return false;
+	*rest = text + length + strspn(text + length, SPACE);
 
 	digits = (digits * unit + divisor - 1) / divisor;
 	*value = (uint64_t)digits;
@@ -176,15 +239,34 @@ static bool parse_size(const struct weft_param *param, const char *text, uint64_
 		*value = WEFT_PARAM_AUTO;
 		return !strcmp(param->fallback, AUTO);
 	}
-	return parse_quantity(text, size_units, value) && *value >= param->min &&
+	return take_quantity(&text, size_units, false, value) && !*text && *value >= param->min &&
 	       *value <= param->max;
 }
 
-bool weft_param_parse(const struct weft_param *param, const char *text, struct weft_params *params)
+/* Parts add up, as in "1m30s". */
+static bool parse_time(const char *text, uint64_t *value)
+{
+	uint64_t part;
+
+	*value = 0;
+	for (bool first = true; first || *text; first = false) {
+		if (!take_quantity(&text, time_units, !first, &part) || part > TIME_LIMIT - *value)
+			return false;
+		*value += part;
+	}
+	return true;
+}
+
+bool weft_param_parse(const struct weft_param *param, const char *given, struct weft_params *params)
 {
 	void *member = (char *)params + param->offset;
+	char text[TEXT_MAX];
 	uint64_t value;
 
+	if (!trim(given, text))
+		return false;
+	if (param->zero_is_no_limit && parse_word(text, no_limit, &value))
+		strcpy(text, "0");
 	switch (param->kind) {
 	case WEFT_PARAM_SIZE:
 		if (!parse_size(param, text, &value))
@@ -192,7 +274,7 @@ bool weft_param_parse(const struct weft_param *param, const char *text, struct w
 		*(size_t *)member = value;
 		break;
 	case WEFT_PARAM_TIME:
-		if (!parse_quantity(text, time_units, &value) || value > TIME_LIMIT)
+		if (!parse_time(text, &value))
 			return false;
 		*(uint64_t *)member = value;
 		break;
@@ -208,6 +290,66 @@ bool weft_param_parse(const struct weft_param *param, const char *text, struct w
 		break;
 	}
 	return true;
+}
+
+/* The fewest letters to add, drop or replace to make name of the first length letters of typed. */
+static size_t edit_distance(const char *typed, size_t length, const char *name)
+{
+	size_t row[TEXT_MAX + 1];
+
+	length = weft_min(length, TEXT_MAX);
+	for (size_t i = 0; i <= length; i++)
+		row[i] = i;
+	for (; *name; name++) {
+		size_t diagonal = row[0]++;
+
+		for (size_t i = 1; i <= length; i++) {
+			size_t replaced =
+				diagonal + (toupper((unsigned char)typed[i - 1]) != *name);
+
+			diagonal = row[i];
+			row[i] = weft_min(replaced, weft_min(row[i], row[i - 1]) + 1);
+		}
+	}
+	return row[length];
+}
+
+/* The length of the prefix with which a variable seems meant for us, or 0. */
+static size_t prefix_length(const char *entry)
+{
+	static const char *const prefixes[] = { WEFT_PARAM_PREFIX, "FI_WEFT_", "FI_OFIWEFT_" };
+
+	for (size_t i = 0; i < weft_count(prefixes); i++) {
+		if (!strncasecmp(entry, prefixes[i], strlen(prefixes[i])))
+			return strlen(prefixes[i]);
+	}
+	return 0;
+}
+
+const struct weft_param *weft_param_meant(const char *entry)
+{
+	size_t prefix = prefix_length(entry), length = strcspn(entry, "="), least = SIZE_MAX;
+	const struct weft_param *nearest = NULL;
+	char typed[TEXT_MAX];
+
+	if (!prefix)
+		return NULL;
+	snprintf(typed, sizeof(typed), "%.*s", (int)(length - prefix), entry + prefix);
+	for (const struct weft_param *param = weft_param_table; param->variable; param++) {
+		const char *name = param->variable + strlen(WEFT_PARAM_PREFIX);
+		size_t distance = edit_distance(typed, strlen(typed), name);
+
+		if (!strncmp(entry, param->variable, length) && !param->variable[length])
+			return NULL;
+		/* A name that is cut short or drawn out is nearer than its length says. */
+		if (!strcasestr(name, typed) && !strcasestr(typed, name))
+			distance += TEXT_MAX;
+		if (distance < least) {
+			least = distance;
+			nearest = param;
+		}
+	}
+	return nearest;
 }
 
 /* Every domain reads the variables anew, but a mistake is worth one line only. */
@@ -248,19 +390,34 @@ void weft_params_define(void)
 static bool read_libfabric_switch(const char *variable)
 {
 	const char *text = getenv(variable);
+	char trimmed[TEXT_MAX];
 	uint64_t value;
 
-	return text && parse_word(text, switch_words, &value) && value;
+	return text && trim(text, trimmed) && parse_word(trimmed, switch_words, &value) && value;
+}
+
+static void tell_of_mistyped_names(void)
+{
+	for (char **entry = environ; entry && *entry; entry++) {
+		const struct weft_param *meant = weft_param_meant(*entry);
+
+		if (meant && is_new_mistake(meant, *entry))
+			weft_tell(FI_LOG_WARN, FI_LOG_CORE,
+				  "%.*s is no parameter, and is ignored; the nearest is %s\n",
+				  (int)weft_min(strcspn(*entry, "="), TEXT_MAX), *entry,
+				  meant->variable);
+	}
 }
 
 void weft_params_read(struct weft_params *params)
 {
+	tell_of_mistyped_names();
 	params->av_remove_cleanup = read_libfabric_switch("FI_AV_REMOVE_CLEANUP");
 	for (const struct weft_param *param = weft_param_table; param->variable; param++) {
 		const char *text = getenv(param->variable);
 
 		weft_param_parse(param, param->fallback, params);
-		if (!text || !*text || weft_param_parse(param, text, params))
+		if (weft_param_is_blank(text) || weft_param_parse(param, text, params))
 			continue;
 		if (is_new_mistake(param, text))
 			weft_tell(FI_LOG_WARN, FI_LOG_CORE,

@@ -43,9 +43,10 @@ enum weft_param_kind {
 struct weft_param {
 	const char *variable;
 	enum weft_param_kind kind;
-	size_t offset;        /* in struct weft_params */
-	const char *fallback; /* the default, as a user would write it */
-	size_t min, max;      /* of a size */
+	size_t offset;         /* in struct weft_params */
+	const char *fallback;  /* the default, as a user would write it */
+	size_t min, max;       /* of a size */
+	bool zero_is_no_limit; /* then words such as "never" mean 0 */
 	const char *accepts;
 	const char *purpose;
 };
@@ -56,10 +57,19 @@ extern const struct weft_param weft_param_table[];
 /* Sets the member that param stands for. Returns false, and changes nothing, if text is bad. */
 bool weft_param_parse(const struct weft_param *param, const char *text, struct weft_params *params);
 
+/* Whether a variable with this value, which may be NULL, counts as unset. */
+bool weft_param_is_blank(const char *text);
+
+/*
+ * Takes a variable's name, or an entry of the environment. If that looks like a parameter but is
+ * none, returns the parameter with the nearest name, and otherwise NULL.
+ */
+const struct weft_param *weft_param_meant(const char *entry);
+
 /* Makes the variables known to libfabric, once, when the plug-in is loaded. */
 void weft_params_define(void);
 
-/* Reads the environment as it is now. A bad value gets a warning, and the default. */
+/* Reads the environment as it is now. A bad name or value gets a warning, and the default. */
 void weft_params_read(struct weft_params *params);
 
 #endif
