@@ -29,7 +29,7 @@ enum fi_weft_cause {
 	FI_WEFT_CLOSED,    /* the peer closed its endpoint */
 	FI_WEFT_GAP,       /* earlier completed sends to this process were abandoned */
 	FI_WEFT_VERSION,   /* the peer speaks another protocol, or another version */
-	FI_WEFT_ALIAS,     /* the address leads to an endpoint known under another name */
+	FI_WEFT_ALIAS,     /* the address leads nowhere, and several live peers go by it */
 	FI_WEFT_PROTOCOL,  /* the peer sent a malformed packet */
 	FI_WEFT_BROKEN,    /* the connection broke */
 	FI_WEFT_BAD_KEY,
@@ -39,6 +39,7 @@ enum fi_weft_cause {
 	FI_WEFT_NO_DESCRIPTORS,   /* RLIMIT_NOFILE */
 	FI_WEFT_NO_LOCKED_MEMORY, /* RLIMIT_MEMLOCK */
 	FI_WEFT_NO_QUEUE_SPACE,   /* FI_OFI_WEFT_CORE_CQ_SIZE */
+	FI_WEFT_FIREWALLED, /* FI_FIREWALL_ADDR: the peer may not be dialed, and has not dialed */
 };
 
 #define FI_WEFT_CAUSE(prov_errno) ((enum fi_weft_cause)((prov_errno)&0xff))

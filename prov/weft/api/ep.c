@@ -17,7 +17,7 @@ int weft_ep_listen(struct weft_fid_ep *ep)
 	if (port->state != WEFT_PORT_NEW)
 		return -FI_EOPBADSTATE;
 	ret = weft_listener_open(&port->listener, &port->hub->core,
-				 ep->source.any.sa_family ? &ep->source : NULL);
+				 ep->source.any.sa_family ? &ep->source : NULL, port->session);
 	if (ret == -FI_EMFILE)
 		weft_warn(FI_LOG_EP_CTRL, "cannot listen: %s\n",
 			  weft_cause_text(FI_WEFT_NO_DESCRIPTORS, text, sizeof(text)));

@@ -1,6 +1,5 @@
 /* An open endpoint's knobs and gauges: default flags, options, cancel, and our counters. */
 #include "api/ep.h"
-#include "engine/match.h"
 #include "engine/transmit.h"
 #include "peer/tally.h"
 
@@ -45,8 +44,8 @@ static ssize_t weft_ep_cancel(fid_t fid, void *context)
 	if (!context)
 		return 0;
 	weft_domain_enter(endpoint->domain);
-	if (endpoint->port.state == WEFT_PORT_ENABLED && !weft_match_cancel(endpoint, context))
-		ret = weft_transmit_cancel(endpoint, context);
+	if (endpoint->port.state == WEFT_PORT_ENABLED)
+		ret = weft_endpoint_cancel(endpoint, context);
 	weft_domain_leave(endpoint->domain);
 	return ret;
 }

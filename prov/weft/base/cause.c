@@ -6,6 +6,7 @@
 
 #include <infiniband/verbs.h>
 
+#include "base/compat.h"
 #include "util/macros.h"
 
 static const struct weft_reason {
@@ -27,8 +28,8 @@ static const struct weft_reason {
 	[FI_WEFT_GAP] = { FI_ECONNRESET, "earlier completed sends to it were abandoned" },
 	[FI_WEFT_VERSION] = { FI_ENOPROTOOPT,
 			      "it speaks another protocol, or another version of this one" },
-	[FI_WEFT_ALIAS] = { FI_EADDRNOTAVAIL,
-			    "the address leads to an endpoint that is known under another name" },
+	[FI_WEFT_ALIAS] = { FI_EHOSTUNREACH,
+			    "the address leads nowhere, and several live peers go by it" },
 	[FI_WEFT_PROTOCOL] = { FI_EIO, "it sent a malformed packet" },
 	[FI_WEFT_BROKEN] = { FI_ECONNABORTED, "the connection broke" },
 	[FI_WEFT_BAD_KEY] = { FI_ENOKEY, "no memory region has that key" },
@@ -42,6 +43,8 @@ static const struct weft_reason {
 				       "out of lockable memory (RLIMIT_MEMLOCK, ulimit -l)" },
 	[FI_WEFT_NO_QUEUE_SPACE] = { FI_ENOSPC, "too many connections for the device's completion "
 						"queue (FI_OFI_WEFT_CORE_CQ_SIZE)" },
+	[FI_WEFT_FIREWALLED] = { WEFT_EFIREWALLADDR,
+				 "it may not be dialed (FI_FIREWALL_ADDR), and has not dialed" },
 };
 
 static const struct weft_reason *weft_reason_of(int cause)
@@ -60,12 +63,26 @@ int weft_cause_of_error(int error, enum fi_weft_cause otherwise)
 	return weft_cause_make(error == ENOMEM ? FI_WEFT_NO_MEMORY : otherwise, 0, error);
 }
 
-bool weft_cause_is_silence(int cause)
+bool weft_cause_is_limit(int cause)
+{
+	return FI_WEFT_CAUSE(cause) >= FI_WEFT_NO_MEMORY &&
+	       FI_WEFT_CAUSE(cause) <= FI_WEFT_NO_QUEUE_SPACE;
+}
+
+bool weft_cause_is_refusal(int cause)
 {
 	int error = FI_WEFT_CORE_ERROR(cause);
 
-	return error == ETIMEDOUT || error == EHOSTUNREACH || error == EHOSTDOWN ||
-	       error == ENETUNREACH || error == ENETDOWN;
+	return error == ECONNREFUSED || error == ENOPROTOOPT ||
+	       FI_WEFT_CAUSE(cause) == FI_WEFT_PROTOCOL;
+}
+
+bool weft_cause_is_no_route(int cause)
+{
+	int error = FI_WEFT_CORE_ERROR(cause);
+
+	return error == EHOSTUNREACH || error == EHOSTDOWN || error == ENETUNREACH ||
+	       error == ENETDOWN || error == EADDRNOTAVAIL;
 }
 
 int weft_cause_error(int cause)
@@ -78,12 +95,19 @@ const char *weft_cause_words(int cause)
 	return weft_reason_of(cause)->words;
 }
 
+static const char *weft_core_error_words(int error)
+{
+	if (error == EMSGSIZE)
+		return "it connects, but long packets do not arrive; check the MTU";
+	return error == EBUSY ? "it is busy, or not yet enabled" : fi_strerror(error);
+}
+
 char *weft_cause_text(int cause, char *text, size_t size)
 {
 	int status = FI_WEFT_VERBS_STATUS(cause), error = FI_WEFT_CORE_ERROR(cause);
 
 	snprintf(text, size, "%s%s%s%s%s", weft_cause_words(cause), status ? ": " : "",
 		 status ? ibv_wc_status_str((enum ibv_wc_status)status) : "", error ? ": " : "",
-		 error ? fi_strerror(error) : "");
+		 error ? weft_core_error_words(error) : "");
 	return text;
 }

@@ -23,8 +23,14 @@ static inline int weft_cause_recast(int cause, enum fi_weft_cause reason)
 /* The cause for a core's error number, of either sign: a limit if it means one, else otherwise. */
 int weft_cause_of_error(int error, enum fi_weft_cause otherwise);
 
-/* Whether a failed dial says that nobody answered, rather than that somebody said no. */
-bool weft_cause_is_silence(int cause);
+/* Whether this process has run out of something. */
+bool weft_cause_is_limit(int cause);
+
+/* Whether a failed dial shows that nobody listens at the address, or that another program does. */
+bool weft_cause_is_refusal(int cause);
+
+/* Whether a failed dial found no way from this host to the address. */
+bool weft_cause_is_no_route(int cause);
 
 /* The positive FI_E* number. */
 int weft_cause_error(int cause);

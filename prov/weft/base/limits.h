@@ -8,6 +8,7 @@
 #define WEFT_INJECT_SIZE 16384
 #define WEFT_ATOMIC_SIZE 4096 /* bytes of operands in one call */
 #define WEFT_EAGER_MAX (1024 * 1024)
+#define WEFT_BUFFERED_MAX (128 * 1024) /* an offer that is fetched if no receive comes */
 
 #define WEFT_TX_SIZE 1024  /* default: operations that may wait their turn, for each peer */
 #define WEFT_RX_SIZE 16384 /* default; more are accepted while there is memory */

@@ -10,6 +10,7 @@ struct weft_arrival {
 	size_t size;
 	const uint8_t *payload;
 	const struct weft_offer *offer; /* instead of the payload */
+	struct weft_op *fetch;          /* that is already bringing the offer's data, or NULL */
 };
 
 #endif

@@ -7,7 +7,9 @@
 #include "peer/queue.h"
 #include "peer/tally.h"
 
-/* A mere goodbye is not worth the whole linger. */
+/* A stopped peer never answers a goodbye, and one that has left this host needs no answer. */
+#define WEFT_GOODBYE_ANSWER (50 * WEFT_MS)
+/* A goodbye that has yet to leave is not worth the whole linger either. */
 #define WEFT_GOODBYE_MAX WEFT_SECOND
 
 static bool weft_close_is_exposed(const struct weft_peer *peer)
@@ -58,37 +60,60 @@ void weft_close_begin(struct weft_endpoint *endpoint)
 	weft_port_unbind(port);
 }
 
-static bool weft_close_is_worth_waiting(const struct weft_endpoint *endpoint)
+/* quiet is the time since any peer last needed more than a goodbye. */
+static bool weft_close_awaits_goodbye(const struct weft_peer *peer, uint64_t quiet)
+{
+	if (quiet < WEFT_GOODBYE_ANSWER)
+		return peer->link || peer->conn.remote;
+	return quiet < WEFT_GOODBYE_MAX && peer->conn.state == WEFT_CONN_UP &&
+	       (!peer->stream.said_goodbye || peer->link->sends);
+}
+
+/* The linger counts from a peer's last progress, so a slow link loses nothing. */
+static bool weft_close_is_worth_waiting(struct weft_endpoint *endpoint, uint64_t *vital_at)
 {
 	const struct weft_port *port = &endpoint->port;
-	uint64_t waited = port->hub->now - endpoint->closing_since;
+	uint64_t now = port->hub->now, linger = port->hub->params.linger;
+	bool goodbyes = false;
 
-	if (waited >= port->hub->params.linger)
-		return false;
 	weft_list_each (node, &port->peers) {
 		const struct weft_peer *peer = weft_owner(node, struct weft_peer, member);
 
-		if (weft_connect_is_vital(peer) ||
-		    (waited < WEFT_GOODBYE_MAX && (peer->link || peer->conn.remote)))
+		if (now - weft_max(endpoint->closing_since, peer->conn.heard) >= linger)
+			continue;
+		if (weft_connect_is_vital(peer)) {
+			*vital_at = now;
 			return true;
+		}
+		goodbyes |= weft_close_awaits_goodbye(peer, now - *vital_at);
 	}
-	return false;
+	return goodbyes;
 }
 
-static void weft_close_forget(struct weft_peer *peer)
+/* Aliases and the mirror refer to other peers, and go first. */
+static void weft_close_forget(struct weft_port *port)
 {
-	weft_connect_give_up(peer, FI_WEFT_SILENT);
-	weft_peer_free(peer);
+	weft_list_each (node, &port->peers)
+		weft_connect_give_up(weft_owner(node, struct weft_peer, member), FI_WEFT_SILENT);
+	weft_list_each_safe (node, &port->peers) {
+		struct weft_peer *peer = weft_owner(node, struct weft_peer, member);
+
+		if (peer->identity != peer)
+			weft_peer_free(peer);
+	}
+	weft_list_each_safe (node, &port->peers)
+		weft_peer_free(weft_owner(node, struct weft_peer, member));
 }
 
 void weft_close_drain(struct weft_endpoint *endpoint)
 {
 	struct weft_domain *domain = endpoint->domain;
 	struct weft_port *port = &endpoint->port;
+	uint64_t vital_at = endpoint->closing_since;
 
 	endpoint->draining = true;
 	weft_pump_ready(port->hub);
-	for (uint64_t pause = WEFT_PAUSE_MIN; weft_close_is_worth_waiting(endpoint);) {
+	for (uint64_t pause = WEFT_PAUSE_MIN; weft_close_is_worth_waiting(endpoint, &vital_at);) {
 		uint64_t activity = domain->activity;
 
 		weft_progress(domain);
@@ -96,9 +121,6 @@ void weft_close_drain(struct weft_endpoint *endpoint)
 		pause = activity != domain->activity ? WEFT_PAUSE_MIN
 						     : weft_progress_pause(domain, pause);
 	}
-	if (port->mirror)
-		weft_close_forget(port->mirror);
-	weft_list_each_safe (node, &port->peers)
-		weft_close_forget(weft_owner(node, struct weft_peer, member));
+	weft_close_forget(port);
 	weft_listener_close(&port->listener);
 }

@@ -2,6 +2,7 @@
 
 #include "engine/match.h"
 #include "peer/connect.h"
+#include "peer/negotiate.h"
 #include "peer/stream.h"
 #include "proto/answer.h"
 #include "proto/atomic.h"
@@ -21,7 +22,15 @@ static int (*const weft_handlers[WEFT_FRAME_TYPES])(struct weft_peer *,
 	[WEFT_FRAME_CANCEL] = weft_match_take_cancel, [WEFT_FRAME_WRITE] = weft_rma_take_write,
 	[WEFT_FRAME_READ] = weft_rma_take_read,       [WEFT_FRAME_GRANT] = weft_rma_take_grant,
 	[WEFT_FRAME_ATOMIC] = weft_atomic_take,       [WEFT_FRAME_PING] = weft_dispatch_ignore,
+	[WEFT_FRAME_SETTINGS] = weft_negotiate_take,
 };
+
+static int weft_dispatch_other(struct weft_peer *peer, const struct weft_frame *frame)
+{
+	if (weft_frame_features(frame) & ~peer->stream.features)
+		return FI_WEFT_PROTOCOL;
+	return weft_handlers[frame->type](peer, frame);
+}
 
 /* If a frame cannot be taken, the packet's replay resumes with that frame. */
 static weft_inline int weft_dispatch_frames(struct weft_peer *peer,
@@ -42,7 +51,7 @@ static weft_inline int weft_dispatch_frames(struct weft_peer *peer,
 		else if (weft_likely(frame.type == WEFT_FRAME_MESSAGE))
 			cause = weft_match_take_message(peer, &frame);
 		else
-			cause = weft_handlers[frame.type](peer, &frame);
+			cause = weft_dispatch_other(peer, &frame);
 		if (weft_unlikely(cause)) {
 			peer->stream.resume_at = (uint32_t)(at - start);
 			return cause;
@@ -82,7 +91,9 @@ void weft_dispatch(struct weft_peer *peer, const struct weft_buffer *buffer)
 	weft_packet_decode(&header, buffer->bytes);
 	if (weft_unlikely(!weft_stream_hear(peer, &header)))
 		cause = FI_WEFT_PROTOCOL;
-	else if (buffer->size > WEFT_PACKET_HEADER)
+	else if (weft_unlikely(stream->settings_due))
+		cause = weft_negotiate(peer);
+	if (weft_likely(!cause) && buffer->size > WEFT_PACKET_HEADER)
 		cause = weft_dispatch_body(peer, buffer, header.sequence);
 	if (weft_unlikely(cause)) {
 		weft_connect_break(peer, peer->link->failure ? peer->link->failure : cause);
@@ -93,6 +104,12 @@ void weft_dispatch(struct weft_peer *peer, const struct weft_buffer *buffer)
 		stream->ack_now = true;
 	if (weft_unlikely(stream->ack_now))
 		weft_peer_ready(peer);
-	if (weft_unlikely(header.flags & WEFT_PACKET_GOODBYE))
+	if (weft_likely(!(header.flags & (WEFT_PACKET_GOODBYE | WEFT_PACKET_HANG_UP))))
+		return;
+	if (header.flags & WEFT_PACKET_GOODBYE) {
 		weft_connect_goodbye(peer);
+	} else {
+		stream->hanging_up = true;
+		peer->conn.dialer = false;
+	}
 }

@@ -11,6 +11,7 @@ int weft_domain_open(struct weft_domain *domain, const struct fi_info *info)
 	domain->prompt = info->domain_attr->data_progress == FI_PROGRESS_AUTO;
 	weft_pool_init(&domain->receives, sizeof(struct weft_receive), NULL);
 	weft_list_init(&domain->endpoints);
+	weft_list_init(&domain->buffering);
 	ret = weft_service_start(domain);
 	if (ret)
 		weft_domain_close(domain);

@@ -25,6 +25,7 @@ struct weft_domain {
 	uint64_t trimmed;  /* the activity at the last trim, unless more could be freed */
 	struct weft_pool receives;
 	struct weft_list endpoints;
+	struct weft_list buffering; /* stored offers to fetch if no receive comes, oldest first */
 	struct weft_service service;
 	struct weft_hub hub;
 };

@@ -1,6 +1,9 @@
 #include "engine/endpoint.h"
 
+#include "engine/directed.h"
+#include "engine/match.h"
 #include "engine/store.h"
+#include "proto/cancel.h"
 
 void weft_endpoint_init(struct weft_endpoint *endpoint, struct weft_domain *domain,
 			const struct fi_info *info)
@@ -8,7 +11,7 @@ void weft_endpoint_init(struct weft_endpoint *endpoint, struct weft_domain *doma
 	struct weft_port *port = &endpoint->port;
 	const struct fi_tx_attr *tx = info->tx_attr;
 
-	weft_port_init(port, &domain->hub);
+	weft_port_init(port, &domain->hub, &weft_directed_hooks);
 	port->queue_limit = tx && tx->size ? tx->size : WEFT_TX_SIZE;
 	port->order = tx ? tx->msg_order : 0;
 	port->names_sources = endpoint->caps & FI_SOURCE;
@@ -36,4 +39,34 @@ void weft_endpoint_fini(struct weft_endpoint *endpoint)
 	weft_hash_fini(&endpoint->claims);
 	weft_hash_fini(&endpoint->offers);
 	weft_port_fini(&endpoint->port);
+}
+
+/* The multi-receive buffer that an operation is filling a part of, or NULL. */
+static const struct weft_receive *weft_endpoint_buffer_of(const struct weft_op *op)
+{
+	return op && op->kind == FI_RECV ? ((const struct weft_receive *)op->owner)->parent : NULL;
+}
+
+int weft_endpoint_cancel(struct weft_endpoint *endpoint, const void *context)
+{
+	struct weft_receive *receive = weft_match_find(endpoint, context);
+	struct weft_op *op;
+	int ret = 0;
+
+	if (receive) {
+		bool filling = receive->children;
+
+		weft_receive_end(endpoint, receive, FI_WEFT_CANCELED);
+		if (!filling)
+			return 0;
+	}
+	op = weft_op_find_context(&endpoint->port, context);
+	if (op && !weft_endpoint_buffer_of(op))
+		return weft_cancel_begin(op);
+	/* A multi-receive buffer is free only when every message that is coming into it has ended.
+	 */
+	for (; weft_endpoint_buffer_of(op) && !ret;
+	     op = weft_op_find_context(&endpoint->port, context))
+		ret = weft_cancel_begin(op);
+	return ret;
 }

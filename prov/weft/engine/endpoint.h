@@ -39,6 +39,9 @@ void weft_endpoint_init(struct weft_endpoint *endpoint, struct weft_domain *doma
 /* It must have been drained. */
 void weft_endpoint_fini(struct weft_endpoint *endpoint);
 
+/* Cancels one receive or transmission with this context, if there is one. Returns as fi_cancel. */
+int weft_endpoint_cancel(struct weft_endpoint *endpoint, const void *context);
+
 static inline struct weft_endpoint *weft_endpoint_of(const struct weft_peer *peer)
 {
 	return weft_owner(peer->port, struct weft_endpoint, port);

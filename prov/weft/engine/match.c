@@ -1,6 +1,7 @@
 #include "engine/match.h"
 
 #include "engine/store.h"
+#include "peer/alias.h"
 #include "proto/answer.h"
 
 static weft_inline enum weft_delivery weft_match_try(const struct weft_arrival *arrival)
@@ -104,7 +105,9 @@ static inline struct weft_receive *weft_match_open(struct weft_endpoint *endpoin
 
 	if (weft_unlikely(!receive))
 		return NULL;
-	receive->posting.pattern = (struct weft_pattern){ request->tag, request->ignore, from };
+	receive->posting.pattern = (struct weft_pattern){ request->tag, request->ignore,
+							  from ? from->identity : NULL };
+	receive->addr = from ? request->addr : FI_ADDR_UNSPEC;
 	receive->size = request->size;
 	receive->count = (uint8_t)request->count;
 	for (size_t i = 0; i < request->count; i++)
@@ -129,7 +132,8 @@ static enum weft_delivery weft_match_give(struct weft_endpoint *endpoint,
 static __attribute__((noinline)) int weft_match_stored(struct weft_endpoint *endpoint,
 						       struct weft_inbox *inbox,
 						       struct weft_receive *receive,
-						       struct weft_message *message)
+						       struct weft_message *message,
+						       struct weft_peer *from)
 {
 	for (bool first = true; message; first = false) {
 		enum weft_delivery delivery = weft_match_give(endpoint, receive, message);
@@ -143,8 +147,24 @@ static __attribute__((noinline)) int weft_match_stored(struct weft_endpoint *end
 		}
 		message = weft_unexpected_find(&inbox->unexpected, &receive->posting.pattern);
 	}
-	weft_receive_post(receive, &inbox->posted);
+	weft_receive_post(receive, &inbox->posted, from);
 	return 0;
+}
+
+void weft_match_again(struct weft_endpoint *endpoint, struct weft_receive *receive)
+{
+	struct weft_inbox *inbox = &endpoint->inboxes[!!(receive->flags & FI_TAGGED)];
+	struct weft_message *message;
+
+	while ((message = weft_unexpected_find(&inbox->unexpected, &receive->posting.pattern))) {
+		enum weft_delivery delivery = weft_match_give(endpoint, receive, message);
+
+		/* Left posted, it would take a later message before this one. */
+		if (delivery == WEFT_DELIVERY_FAILED)
+			weft_receive_end(endpoint, receive, FI_WEFT_NO_MEMORY);
+		if (delivery != WEFT_DELIVERY_MORE)
+			return;
+	}
 }
 
 int weft_match_receive(struct weft_endpoint *endpoint, const struct weft_receive_request *request)
@@ -162,8 +182,8 @@ int weft_match_receive(struct weft_endpoint *endpoint, const struct weft_receive
 		return -FI_ENOMEM;
 	message = weft_unexpected_find(&inbox->unexpected, &receive->posting.pattern);
 	if (message)
-		return weft_match_stored(endpoint, inbox, receive, message);
-	weft_receive_post(receive, &inbox->posted);
+		return weft_match_stored(endpoint, inbox, receive, message, from);
+	weft_receive_post(receive, &inbox->posted, from);
 	return 0;
 }
 
@@ -191,7 +211,7 @@ static int weft_match_show(struct weft_endpoint *endpoint,
 	weft_store_view(message, &arrival);
 	if (!weft_cq_reserve(cq))
 		return -FI_ENOMEM;
-	if (request->flags & FI_DISCARD && arrival.offer &&
+	if (request->flags & FI_DISCARD && arrival.offer && !arrival.fetch &&
 	    !weft_offer_is_stale(arrival.offer, arrival.peer) &&
 	    !weft_answer(arrival.peer, arrival.offer->id, FI_WEFT_OK, 0, NULL)) {
 		weft_cq_unreserve(cq);
@@ -210,11 +230,19 @@ static int weft_match_peek(struct weft_endpoint *endpoint,
 {
 	struct weft_pattern pattern = { .tag = request->tag, .ignore = request->ignore };
 	struct weft_message *message;
-	int ret = weft_match_admit(endpoint, request->addr, &pattern.from);
+	struct weft_peer *from;
+	int ret = weft_match_admit(endpoint, request->addr, &from);
 
 	if (ret)
 		return ret;
+	pattern.from = from ? from->identity : NULL;
 	message = weft_unexpected_find(&endpoint->inboxes[WEFT_FRAME_TAGGED].unexpected, &pattern);
+	/* As for a posted receive: the sender may be one that we know under another address. */
+	if (!message && from && !from->identity->conn.remote &&
+	    from->naming.arrivals != endpoint->port.arrivals) {
+		weft_alias_carrier(from)->naming.seeking = true;
+		weft_peer_check_soon(from->identity);
+	}
 	return message ? weft_match_show(endpoint, request, message)
 		       : weft_match_miss(endpoint, request);
 }
@@ -233,7 +261,7 @@ int weft_match_probe(struct weft_endpoint *endpoint, const struct weft_receive_r
 		return weft_match_show(endpoint, request, message);
 	receive = weft_match_open(endpoint, request, NULL);
 	return receive ? weft_match_stored(endpoint, &endpoint->inboxes[WEFT_FRAME_TAGGED], receive,
-					   message)
+					   message, NULL)
 		       : -FI_ENOMEM;
 }
 
@@ -260,19 +288,16 @@ static bool weft_match_end_one(struct weft_endpoint *endpoint,
 	return false;
 }
 
-bool weft_match_cancel(struct weft_endpoint *endpoint, const void *context)
+struct weft_receive *weft_match_find(struct weft_endpoint *endpoint, const void *context)
 {
 	for (size_t i = 0; i < weft_count(endpoint->inboxes); i++) {
 		struct weft_posting *posting =
 			weft_posted_find_context(&endpoint->inboxes[i].posted, context);
 
-		if (!posting)
-			continue;
-		weft_receive_end(endpoint, weft_owner(posting, struct weft_receive, posting),
-				 FI_WEFT_CANCELED);
-		return true;
+		if (posting)
+			return weft_owner(posting, struct weft_receive, posting);
 	}
-	return false;
+	return NULL;
 }
 
 void weft_match_clear(struct weft_endpoint *endpoint)

@@ -20,8 +20,11 @@ struct weft_receive_request {
 int weft_match_receive(struct weft_endpoint *endpoint, const struct weft_receive_request *request);
 int weft_match_probe(struct weft_endpoint *endpoint, const struct weft_receive_request *request);
 
-/* Returns whether a receive with this context was posted. */
-bool weft_match_cancel(struct weft_endpoint *endpoint, const void *context);
+/* Gives a posted receive the stored messages that it matches, now that its pattern has changed. */
+void weft_match_again(struct weft_endpoint *endpoint, struct weft_receive *receive);
+
+/* A posted receive with this context, or NULL. */
+struct weft_receive *weft_match_find(struct weft_endpoint *endpoint, const void *context);
 /* Discards every receive that is posted. */
 void weft_match_clear(struct weft_endpoint *endpoint);
 

@@ -53,6 +53,18 @@ static void weft_posted_file_fresh(struct weft_posted *posted)
 	}
 }
 
+void weft_posted_refile(struct weft_posted *posted)
+{
+	weft_hash_fini(&posted->table);
+	weft_list_each (node, &posted->filed) {
+		struct weft_posting *posting = weft_owner(node, struct weft_posting, node);
+
+		weft_hash_insert(&posted->table, &posting->filed,
+				 weft_shape_hash(&posted->shapes[posting->shape].shape,
+						 posting->pattern.from, posting->pattern.tag));
+	}
+}
+
 void weft_posted_unfile(struct weft_posted *posted, struct weft_posting *posting)
 {
 	if (posting->tables & WEFT_POSTING_IN_CONTEXTS)

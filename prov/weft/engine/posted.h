@@ -56,6 +56,9 @@ static inline void weft_posted_remove(struct weft_posted *posted, struct weft_po
 		weft_posted_unfile(posted, posting);
 }
 
+/* The patterns of some filed postings have changed, but not their shapes. */
+void weft_posted_refile(struct weft_posted *posted);
+
 struct weft_posting *weft_posted_search(struct weft_posted *posted, const struct weft_peer *from,
 					uint64_t tag);
 

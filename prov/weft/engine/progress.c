@@ -1,11 +1,14 @@
 #include "engine/progress.h"
 
+#include "engine/buffering.h"
 #include "engine/dispatch.h"
 #include "link/completion.h"
 #include "link/opener.h"
 #include "peer/connect.h"
+#include "peer/dial.h"
 #include "peer/pace.h"
 #include "peer/reception.h"
+#include "proto/cancel.h"
 #include "proto/sink.h"
 
 /* Batches of completions in one call, and before a failed link is closed. */
@@ -23,6 +26,8 @@
 #define WEFT_SLEEP_MAX (WEFT_CLOCK_STEP / 2)
 /* For what no descriptor announces. */
 #define WEFT_SLEEP_BLIND (2 * WEFT_MS)
+/* While peers wait for the application to read its completion queue. */
+#define WEFT_SLEEP_FULL (20 * WEFT_MS)
 
 static inline void weft_progress_packet(struct weft_core *core, struct weft_peer *peer,
 					struct weft_buffer *buffer)
@@ -41,7 +46,7 @@ static inline void weft_progress_completion(struct weft_core *core,
 		weft_progress_packet(core, outcome.link->owner, outcome.buffer);
 		break;
 	case WEFT_OUTCOME_READ:
-		weft_sink_take_read(outcome.reader, outcome.size);
+		weft_sink_take_read(&outcome.read);
 		break;
 	case WEFT_OUTCOME_ROOM:
 		weft_peer_ready(outcome.link->owner);
@@ -80,7 +85,7 @@ static void weft_progress_connected(struct weft_peer *peer, const struct weft_no
 {
 	struct weft_list *node;
 
-	weft_connect_established(peer, notice);
+	weft_dial_take_connected(peer, notice);
 	while (peer->link && peer->link->established && (node = weft_list_pop(&peer->link->early)))
 		weft_progress_packet(&peer->hub->core, peer,
 				     weft_owner(node, struct weft_buffer, node));
@@ -95,7 +100,7 @@ static void weft_progress_notice(const struct weft_notice *notice)
 	if (notice->kind == WEFT_NOTICE_CONNECTED && !link->established)
 		weft_progress_connected(link->owner, notice);
 	else if (notice->kind == WEFT_NOTICE_DOWN && !link->established)
-		weft_connect_refused(link->owner, notice);
+		weft_dial_take_down(link->owner, notice);
 	else if (notice->kind == WEFT_NOTICE_DOWN)
 		weft_link_fail(link, weft_cause_make(FI_WEFT_BROKEN, 0, notice->error));
 }
@@ -161,6 +166,23 @@ static void weft_progress_timers(struct weft_hub *hub)
 	weft_wheel_collect(&hub->wheel, hub->now, &expired);
 	while ((node = weft_list_pop(&expired)))
 		weft_pump_visit(weft_owner(node, struct weft_peer, timer.node));
+	weft_wheel_collect(&hub->far_wheel, hub->now / WEFT_FAR_SCALE, &expired);
+	while ((node = weft_list_pop(&expired))) {
+		struct weft_peer *peer = weft_owner(node, struct weft_peer, far_timer.node);
+
+		weft_hub_set_far_timer(hub, &peer->far_timer, WEFT_NEVER);
+		weft_pump_visit(peer);
+	}
+	weft_list_each_safe (full, &hub->full_ports)
+		weft_port_review_cq(weft_owner(full, struct weft_port, full));
+}
+
+/* The deadlines that are no peer's. */
+static uint64_t weft_progress_own_due(const struct weft_domain *domain)
+{
+	uint64_t cancel = weft_cancel_due(&domain->hub), buffering = weft_buffering_due(domain);
+
+	return weft_min(cancel, buffering);
 }
 
 static bool weft_progress_wants_trim(const struct weft_domain *domain)
@@ -189,6 +211,11 @@ static __attribute__((noinline)) void weft_progress_chores(struct weft_domain *d
 		weft_progress_reap(domain);
 	if (weft_shared_is_short(core))
 		weft_shared_fill(core);
+	if (now >= weft_progress_own_due(domain)) {
+		weft_domain_defer_cancel(domain);
+		weft_cancel_expire(hub);
+		weft_buffering_expire(domain);
+	}
 	if (now / WEFT_MS >= hub->wheel.tick)
 		weft_progress_timers(hub);
 	if (hub->read_at >= domain->trim_due && weft_progress_wants_trim(domain))
@@ -218,8 +245,12 @@ static uint64_t weft_progress_due(const struct weft_domain *domain)
 	const struct weft_hub *hub = &domain->hub;
 	const struct weft_core *core = &hub->core;
 	uint64_t due = weft_wheel_next(&hub->wheel, WEFT_SLEEP_MAX);
-	uint64_t held_since = hub->held_since;
+	uint64_t held_since = hub->held_since, own = weft_progress_own_due(domain);
 
+	if (own != WEFT_NEVER)
+		due = weft_min(due, weft_min(own, hub->now + WEFT_SLEEP_MAX));
+	if (!weft_list_empty(&hub->full_ports))
+		due = weft_min(due, hub->now + WEFT_SLEEP_FULL);
 	if (weft_progress_wants_trim(domain))
 		due = weft_min(due,
 			       hub->now + weft_max(domain->trim_due, hub->read_at) - hub->read_at);
@@ -230,12 +261,28 @@ static uint64_t weft_progress_due(const struct weft_domain *domain)
 	return due;
 }
 
+/* Far timers may be slept for in one piece. That sleep then counts on the domain's clock. */
+static uint64_t weft_progress_plan_sleep(struct weft_domain *domain)
+{
+	struct weft_hub *hub = &domain->hub;
+	uint64_t due = weft_progress_due(domain);
+	uint64_t far = weft_wheel_next(&hub->far_wheel, WEFT_WHEEL_SLOTS * WEFT_MS);
+
+	if (far == WEFT_NEVER)
+		return due;
+	due = weft_min(due, far * WEFT_FAR_SCALE);
+	if (!hub->wheel.timers && due > hub->now)
+		hub->sleeps_until = hub->read_at + due - hub->now;
+	return due;
+}
+
 uint64_t weft_progress_unattended(struct weft_domain *domain)
 {
 	struct weft_hub *hub = &domain->hub;
 	uint64_t activity = domain->activity, held_since = hub->held_since;
 
 	weft_hub_clock(hub);
+	hub->sleeps_until = 0;
 	if (held_since && hub->read_at >= held_since + WEFT_HOLD_MAX)
 		weft_pace_release(hub, true);
 	weft_progress_data(domain);
@@ -249,7 +296,7 @@ uint64_t weft_progress_unattended(struct weft_domain *domain)
 	if (activity != domain->activity || !weft_list_empty(&hub->core.failed) ||
 	    !weft_core_rest(&hub->core))
 		return 0;
-	hub->service_due = weft_progress_due(domain);
+	hub->service_due = weft_progress_plan_sleep(domain);
 	if (hub->service_due == WEFT_NEVER)
 		return WEFT_NEVER;
 	return hub->service_due > hub->now ? hub->service_due - hub->now : 0;

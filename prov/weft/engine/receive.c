@@ -1,5 +1,6 @@
 #include "engine/receive.h"
 
+#include "peer/alias.h"
 #include "util/iov.h"
 
 /* What a small multi-receive buffer keeps free, unless FI_OPT_MIN_MULTI_RECV is set. */
@@ -36,8 +37,16 @@ static inline void weft_receive_unpost(struct weft_receive *receive)
 	if (!receive->posted)
 		return;
 	weft_posted_remove(receive->posted, &receive->posting);
-	if (receive->posting.pattern.from)
-		weft_peer_put(receive->posting.pattern.from);
+	if (!receive->posting.pattern.from)
+		return;
+	/* Both neighbours of the last one are the list's head, and that peer is no longer awaited.
+	 */
+	if (receive->directed.next == receive->directed.prev) {
+		weft_peer_check_soon(
+			weft_owner(receive->directed.next, struct weft_peer, receives));
+		weft_peer_check_soon(receive->posting.pattern.from);
+	}
+	weft_list_cut(&receive->directed);
 }
 
 /* Uses its reservation for an entry that tells of no message. */
@@ -51,9 +60,14 @@ static void weft_receive_conclude(struct weft_endpoint *endpoint, struct weft_re
 	if (cause == WEFT_DISCARDED) {
 		weft_cq_unreserve(outlet->cq);
 	} else if (cause) {
+		const struct weft_av_entry *named =
+			endpoint->port.av ? weft_av_at(endpoint->port.av, receive->addr) : NULL;
+
 		entry.flags = FI_RECV | (receive->flags & (FI_MSG | FI_TAGGED | FI_MULTI_RECV));
 		entry.tag = receive->posting.pattern.tag;
-		weft_outlet_write_error(outlet, &entry, FI_ADDR_NOTAVAIL, cause, NULL, 0);
+		weft_outlet_write_error(outlet, &entry, FI_ADDR_NOTAVAIL, cause,
+					named && cause != FI_WEFT_CANCELED ? &named->addr : NULL,
+					0);
 		weft_counter_count(outlet->counter, false);
 	} else {
 		weft_outlet_write(outlet, &entry, FI_ADDR_NOTAVAIL);
@@ -100,8 +114,25 @@ static __attribute__((noinline)) void weft_receive_fail(struct weft_endpoint *en
 	if (cause != FI_WEFT_TRUNCATED && cause != FI_WEFT_NO_SOURCE)
 		entry->len = 0;
 	weft_outlet_write_error(outlet, entry, weft_peer_source(arrival->peer), cause,
-				&arrival->peer->route, overflow);
+				cause == FI_WEFT_NO_SOURCE
+					? weft_alias_introduce(arrival->peer->identity)
+					: &arrival->peer->route,
+				overflow);
 	weft_counter_count(outlet->counter, cause == FI_WEFT_NO_SOURCE);
+}
+
+/* Of several addresses for one sender, a receive reports the one that it named. */
+static inline fi_addr_t weft_receive_source(const struct weft_receive *receive,
+					    const struct weft_peer *peer)
+{
+	const struct weft_av_entry *named;
+
+	if (weft_likely(!peer->port->names_sources))
+		return FI_ADDR_NOTAVAIL;
+	if (weft_likely(weft_list_empty(&peer->identity->naming.aliases)))
+		return weft_peer_source(peer);
+	named = weft_av_at(peer->port->av, receive->addr);
+	return named ? named->reported : weft_peer_source(peer);
 }
 
 static weft_inline void weft_receive_complete(struct weft_endpoint *endpoint,
@@ -113,7 +144,7 @@ static weft_inline void weft_receive_complete(struct weft_endpoint *endpoint,
 	struct fi_cq_tagged_entry entry =
 		weft_receive_entry(receive->posting.context, &arrival->envelope,
 				   weft_min(arrival->size, receive->size));
-	fi_addr_t source = cause ? FI_ADDR_NOTAVAIL : weft_peer_source(arrival->peer);
+	fi_addr_t source = cause ? FI_ADDR_NOTAVAIL : weft_receive_source(receive, arrival->peer);
 	bool told = false;
 
 	if (weft_unlikely(parent))
@@ -144,24 +175,33 @@ static void weft_receive_report(struct weft_op *op, int cause)
 	const struct weft_arrival arrival = { .peer = op->peer,
 					      .envelope = op->envelope,
 					      .size = op->offered };
+	struct weft_receive *receive = op->owner;
 
-	weft_receive_complete(weft_endpoint_of(op->peer), op->owner, &arrival, cause);
+	if (op->copy && !cause)
+		weft_iov_scatter(receive->iov, 0, op->copy, weft_min(op->size, receive->size));
+	weft_receive_complete(weft_endpoint_of(op->peer), receive, &arrival, cause);
 }
 
 static void weft_receive_fetch(struct weft_op *op, struct weft_receive *receive,
 			       const struct weft_arrival *arrival)
 {
+	const struct weft_offer *offer = arrival->offer;
+
 	op->kind = FI_RECV;
 	op->owner = receive;
 	op->report = weft_receive_report;
 	op->envelope = arrival->envelope;
 	op->offered = arrival->size;
+	weft_op_set_context(op, receive->posting.context);
+	/* It is on its way into our own memory, and is copied from there. */
+	if (arrival->fetch)
+		return;
 	weft_op_set_memory(op, receive->iov, receive->count,
 			   weft_min(arrival->size, receive->size));
-	if (weft_offer_is_stale(arrival->offer, op->peer))
-		weft_op_end(op, op->peer->ended_by);
+	if (weft_offer_is_stale(offer, op->peer))
+		weft_op_end(op, offer->withdrawn ? FI_WEFT_CANCELED : op->peer->ended_by);
 	else
-		weft_sink_start(op, arrival->offer);
+		weft_sink_start(op, offer);
 }
 
 static inline void weft_receive_copy(struct weft_endpoint *endpoint, struct weft_receive *receive,
@@ -202,6 +242,7 @@ static struct weft_receive *weft_receive_beget(struct weft_endpoint *endpoint,
 		parent->small = parent->size < 2 * WEFT_MIN_MULTI_RECV;
 	parent->begun = true;
 	child->parent = parent;
+	child->addr = parent->addr;
 	child->size = weft_min(size, parent->size);
 	child->count = 1;
 	child->iov[0] = (struct iovec){ parent->iov[0].iov_base, child->size };
@@ -226,13 +267,13 @@ weft_receive_deliver_any(struct weft_endpoint *endpoint, struct weft_receive *re
 		weft_receive_end(endpoint, receive, 0);
 		return WEFT_DELIVERY_FULL;
 	}
-	op = arrival->offer ? weft_op_open(arrival->peer) : NULL;
+	op = arrival->offer && !arrival->fetch ? weft_op_open(arrival->peer) : arrival->fetch;
 	if (arrival->offer && !op)
 		return WEFT_DELIVERY_FAILED;
 	if (receive->flags & FI_MULTI_RECV) {
 		receive = weft_receive_beget(endpoint, receive, arrival->size);
 		if (!receive) {
-			if (op)
+			if (op && !arrival->fetch)
 				weft_op_end(op, 0);
 			return WEFT_DELIVERY_FAILED;
 		}

@@ -10,7 +10,9 @@
 
 struct weft_receive {
 	struct weft_posting posting;
-	struct weft_posted *posted; /* or NULL; while posted, it holds the peer that it names */
+	struct weft_posted *posted; /* or NULL */
+	fi_addr_t addr;             /* that it names, or FI_ADDR_UNSPEC */
+	struct weft_list directed;  /* while posted, in the list of the peer at that address */
 	uint64_t flags;             /* the operation's, and FI_MSG or FI_TAGGED */
 	size_t size;
 	struct iovec iov[WEFT_IOV_LIMIT];
@@ -60,12 +62,17 @@ enum weft_delivery weft_receive_deliver(struct weft_endpoint *endpoint,
 					struct weft_receive *receive,
 					const struct weft_arrival *arrival);
 
-static inline void weft_receive_post(struct weft_receive *receive, struct weft_posted *posted)
+/* named is the peer at its address, or NULL. */
+static inline void weft_receive_post(struct weft_receive *receive, struct weft_posted *posted,
+				     struct weft_peer *named)
 {
 	receive->posted = posted;
-	if (receive->posting.pattern.from)
-		weft_peer_get(receive->posting.pattern.from);
 	weft_posted_add(posted, &receive->posting);
+	if (!named)
+		return;
+	weft_list_append(&named->receives, &receive->directed);
+	weft_peer_check_soon(named);
+	weft_peer_check_soon(named->identity);
 }
 
 /* Ends a receive that has no message of its own. */

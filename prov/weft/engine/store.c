@@ -1,5 +1,6 @@
 #include "engine/store.h"
 
+#include "engine/buffering.h"
 #include "util/iov.h"
 
 /* The bytes of a message that was offered. */
@@ -11,6 +12,22 @@ struct weft_stored_offer {
 static struct weft_stored_offer *weft_store_offer(const struct weft_message *message)
 {
 	return (struct weft_stored_offer *)message->bytes;
+}
+
+/* It follows the offer. NULL unless the message may be fetched before it is matched. */
+static struct weft_buffering *weft_store_buffering(const struct weft_message *message)
+{
+	if (!(message->flags & WEFT_FRAME_BUFFER))
+		return NULL;
+	return (struct weft_buffering *)(message->bytes + message->stored) - 1;
+}
+
+/* An endpoint whose eager limit was set by hand keeps no longer messages than that. */
+static bool weft_store_may_buffer(const struct weft_arrival *arrival)
+{
+	return arrival->envelope.flags & WEFT_FRAME_BUFFER && arrival->size &&
+	       arrival->size <= WEFT_BUFFERED_MAX &&
+	       arrival->peer->hub->params.eager_limit == WEFT_PARAM_AUTO;
 }
 
 static uint64_t weft_store_offer_hash(const struct weft_peer *peer, uint64_t id)
@@ -48,16 +65,20 @@ void weft_store_review_credit(struct weft_endpoint *endpoint)
 	weft_port_set_credit(port, credit);
 }
 
+void weft_store_charge(const struct weft_message *message, size_t cost)
+{
+	struct weft_endpoint *endpoint = weft_endpoint_of(message->peer);
+
+	message->peer->counters.unexpected_bytes += cost;
+	endpoint->stored += cost;
+	weft_store_review_credit(endpoint);
+}
+
 /* sign is 1, or -1 to take the message out of the accounts. */
 static void weft_store_account(const struct weft_message *message, size_t sign)
 {
-	struct weft_endpoint *endpoint = weft_endpoint_of(message->peer);
-	size_t cost = weft_heap_cost(sizeof(*message) + message->stored);
-
 	message->peer->counters.unexpected_depth += sign;
-	message->peer->counters.unexpected_bytes += sign * cost;
-	endpoint->stored += sign * cost;
-	weft_store_review_credit(endpoint);
+	weft_store_charge(message, sign * weft_heap_cost(sizeof(*message) + message->stored));
 }
 
 bool weft_store_add(const struct weft_arrival *arrival)
@@ -65,7 +86,9 @@ bool weft_store_add(const struct weft_arrival *arrival)
 	struct weft_peer *peer = arrival->peer;
 	struct weft_endpoint *endpoint = weft_endpoint_of(peer);
 	const struct weft_offer *offer = arrival->offer;
-	size_t stored = offer ? offsetof(struct weft_stored_offer, offer) + weft_offer_size(offer)
+	bool buffered = weft_store_may_buffer(arrival);
+	size_t stored = offer ? offsetof(struct weft_stored_offer, offer) + weft_offer_size(offer) +
+					(buffered ? sizeof(struct weft_buffering) : 0)
 			      : arrival->size;
 	struct weft_message *message = weft_heap_get(&peer->hub->heap, sizeof(*message) + stored);
 
@@ -74,7 +97,7 @@ bool weft_store_add(const struct weft_arrival *arrival)
 	message->peer = weft_peer_get(peer);
 	message->tag = arrival->envelope.tag;
 	message->data = arrival->envelope.data;
-	message->flags = (uint8_t)arrival->envelope.flags;
+	message->flags = (uint8_t)(arrival->envelope.flags & ~(buffered ? 0U : WEFT_FRAME_BUFFER));
 	message->stored = (uint32_t)stored;
 	message->offered = offer;
 	message->claimed = false;
@@ -87,6 +110,8 @@ bool weft_store_add(const struct weft_arrival *arrival)
 	}
 	weft_unexpected_add(&weft_endpoint_inbox(endpoint, message->flags)->unexpected, message);
 	weft_store_account(message, 1);
+	if (buffered)
+		weft_buffering_init(weft_store_buffering(message), message);
 	return true;
 }
 
@@ -108,9 +133,19 @@ void weft_store_drop(struct weft_message *message)
 	} else {
 		weft_store_withdraw(endpoint, message);
 	}
+	if (weft_store_buffering(message))
+		weft_buffering_fini(weft_store_buffering(message));
 	weft_store_account(message, (size_t)-1);
 	weft_heap_put(&peer->hub->heap, message, sizeof(*message) + message->stored);
 	weft_peer_put(peer);
+}
+
+void weft_store_withdraw_offer(struct weft_message *message)
+{
+	if (message->claimed)
+		weft_store_offer(message)->offer.withdrawn = true;
+	else
+		weft_store_drop(message);
 }
 
 void weft_store_clear(struct weft_endpoint *endpoint)
@@ -128,6 +163,7 @@ void weft_store_view(const struct weft_message *message, struct weft_arrival *ar
 {
 	const struct weft_offer *offer =
 		message->offered ? &weft_store_offer(message)->offer : NULL;
+	const struct weft_buffering *buffering = weft_store_buffering(message);
 
 	*arrival = (struct weft_arrival){
 		.peer = message->peer,
@@ -135,7 +171,12 @@ void weft_store_view(const struct weft_message *message, struct weft_arrival *ar
 		.size = offer ? offer->size : message->stored,
 		.payload = message->bytes,
 		.offer = offer,
+		.fetch = buffering ? buffering->fetch : NULL,
 	};
+	if (buffering && buffering->data) {
+		arrival->payload = buffering->data;
+		arrival->offer = NULL;
+	}
 }
 
 void weft_store_claim(struct weft_message *message, void *context)
@@ -166,8 +207,10 @@ struct weft_message *weft_store_find_offer(struct weft_peer *peer, uint64_t id)
 	weft_hash_each (node, &weft_endpoint_of(peer)->offers, weft_store_offer_hash(peer, id)) {
 		struct weft_message *message = weft_owner(node, struct weft_message, bytes);
 		const struct weft_offer *offer = &weft_store_offer(message)->offer;
+		const struct weft_buffering *buffering = weft_store_buffering(message);
 
-		if (message->peer == peer && offer->id == id && !weft_offer_is_stale(offer, peer))
+		if (message->peer == peer && offer->id == id && !weft_offer_is_stale(offer, peer) &&
+		    !(buffering && buffering->size))
 			return message;
 	}
 	return NULL;

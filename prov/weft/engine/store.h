@@ -10,6 +10,11 @@ bool weft_store_add(const struct weft_arrival *arrival);
 void weft_store_drop(struct weft_message *message);
 void weft_store_clear(struct weft_endpoint *endpoint);
 
+/* Adds to what the message costs; cost may be a negated number. */
+void weft_store_charge(const struct weft_message *message, size_t cost);
+/* Its sender has canceled an offer that was being fetched. A claim on it will fail. */
+void weft_store_withdraw_offer(struct weft_message *message);
+
 /* The arrival is good until the message is dropped. */
 void weft_store_view(const struct weft_message *message, struct weft_arrival *arrival);
 
@@ -17,7 +22,7 @@ void weft_store_view(const struct weft_message *message, struct weft_arrival *ar
 void weft_store_claim(struct weft_message *message, void *context);
 struct weft_message *weft_store_find_claim(struct weft_endpoint *endpoint, const void *context);
 
-/* Finds an offer of the peer's present session that has been neither matched nor claimed. */
+/* Finds an offer of the peer's present session that has been neither fetched nor claimed. */
 struct weft_message *weft_store_find_offer(struct weft_peer *peer, uint64_t id);
 
 void weft_store_review_credit(struct weft_endpoint *endpoint);

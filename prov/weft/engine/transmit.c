@@ -1,18 +1,22 @@
 #include "engine/transmit.h"
 
 #include "engine/progress.h"
+#include "peer/alias.h"
 #include "peer/queue.h"
 #include "proto/rendezvous.h"
 #include "proto/rma.h"
 
 /* Room that comes from losing the peer is not for this call, which was meant for that process. */
-static bool weft_transmit_make_room(struct weft_endpoint *endpoint, const struct weft_peer *peer,
-				    bool message)
+static bool weft_transmit_make_room(struct weft_endpoint *endpoint, struct weft_peer *peer,
+				    fi_addr_t addr, bool message)
 {
 	uint32_t sessions = peer->sessions, links = peer->links;
 
+	weft_peer_get(peer);
 	weft_progress(endpoint->domain);
+	weft_peer_put(peer);
 	return peer->sessions == sessions && peer->links == links &&
+	       weft_port_slot(&endpoint->port, addr)->identity == peer &&
 	       !weft_queue_is_full(peer, message);
 }
 
@@ -30,8 +34,9 @@ static int weft_transmit_accept(struct weft_endpoint *endpoint, const struct wef
 	ret = weft_port_resolve(port, request->addr, &peer);
 	if (ret)
 		return ret;
+	peer = weft_alias_carrier(peer);
 	if (weft_queue_is_full(peer, kind & FI_SEND) &&
-	    !weft_transmit_make_room(endpoint, peer, kind & FI_SEND))
+	    !weft_transmit_make_room(endpoint, peer, request->addr, kind & FI_SEND))
 		return -FI_EAGAIN;
 	*op = weft_op_accept(peer, request, kind);
 	return *op ? 0 : -FI_ENOMEM;
@@ -98,33 +103,4 @@ int weft_transmit_atomic(struct weft_endpoint *endpoint, const struct weft_reque
 		return weft_transmit_to_targets(op, targets);
 	weft_op_end(op, WEFT_DISCARDED);
 	return -FI_ENOMEM;
-}
-
-static struct weft_op *weft_transmit_find(const struct weft_peer *peer, const void *context)
-{
-	weft_list_each (node, &peer->ops) {
-		struct weft_op *op = weft_owner(node, struct weft_op, member);
-
-		if (op->owner == context && !(op->flags & WEFT_TRACELESS) &&
-		    (weft_op_is_waiting(op) || weft_rendezvous_is_open(op)))
-			return op;
-	}
-	return NULL;
-}
-
-int weft_transmit_cancel(struct weft_endpoint *endpoint, const void *context)
-{
-	weft_list_each (node, &endpoint->port.peers) {
-		struct weft_peer *peer = weft_owner(node, struct weft_peer, member);
-		struct weft_op *op = weft_transmit_find(peer, context);
-
-		if (!op)
-			continue;
-		if (!weft_op_is_waiting(op))
-			return weft_rendezvous_cancel(op);
-		weft_op_end(op, FI_WEFT_CANCELED);
-		weft_peer_check_soon(peer);
-		break;
-	}
-	return 0;
 }

@@ -24,9 +24,6 @@ int weft_transmit_rma(struct weft_endpoint *endpoint, const struct weft_request 
 int weft_transmit_atomic(struct weft_endpoint *endpoint, const struct weft_request *request,
 			 const struct weft_atomic *atomic, const struct weft_targets *targets);
 
-/* Cancels a transmission that has not started, or asks for an offer back. */
-int weft_transmit_cancel(struct weft_endpoint *endpoint, const void *context);
-
 static inline uint64_t weft_transmit_message_kind(const struct weft_envelope *envelope)
 {
 	return FI_SEND | (envelope->flags & WEFT_FRAME_TAGGED ? FI_TAGGED : FI_MSG);
@@ -37,11 +34,12 @@ static weft_inline int weft_transmit_message(struct weft_endpoint *endpoint,
 					     const struct weft_request *request)
 {
 	const struct weft_outlet *outlet = &endpoint->port.outlets[WEFT_OUTLET_SEND];
-	struct weft_peer *peer = weft_port_slot(&endpoint->port, request->addr);
+	struct weft_peer *named = weft_port_slot(&endpoint->port, request->addr);
+	struct weft_peer *peer = named ? named->identity : NULL;
 	uint64_t flags = request->flags;
 
 	if (weft_unlikely(
-		    !peer || flags & (WEFT_ACKED_LEVELS | FI_MATCH_COMPLETE | FI_FENCE) ||
+		    !named || flags & (WEFT_ACKED_LEVELS | FI_MATCH_COMPLETE | FI_FENCE) ||
 		    !weft_peer_is_clear(peer) || peer->stream.credit ||
 		    request->size > peer->eager_limit || !outlet->cq || !outlet->cq->room ||
 		    !weft_eager_write(peer, &request->envelope, request->iov, request->size))) {

@@ -1,5 +1,6 @@
 #include "link/completion.h"
 
+#include <errno.h>
 #include <stdlib.h>
 
 #include <infiniband/verbs.h>
@@ -148,8 +149,9 @@ static inline enum weft_outcome_kind weft_settle_send(struct weft_core *core,
 
 		kind = WEFT_OUTCOME_READ;
 		link->reads--;
-		outcome->reader = read->owner;
-		outcome->size = read->size;
+		outcome->read = *read;
+		if (!cause && read->trailer != read->expected_trailer)
+			cause = weft_cause_make(FI_WEFT_BROKEN, 0, EFAULT);
 		weft_pool_put(&core->reads, read);
 	} else if (weft_owner(work, struct weft_packet, work)->orphan) {
 		weft_packet_put(core, weft_owner(work, struct weft_packet, work));

@@ -17,8 +17,7 @@ enum weft_outcome_kind {
 struct weft_outcome {
 	struct weft_link *link; /* open */
 	struct weft_buffer *buffer;
-	void *reader;
-	size_t size;
+	struct weft_read read;
 };
 
 /* Returns how many. A full batch, or a failure, suggests that more are waiting. */

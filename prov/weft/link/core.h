@@ -20,6 +20,7 @@
 #include "wire/frame.h"
 
 #define WEFT_PACKET_CLASSES 4
+#define WEFT_SOCKET_HINTS 4
 
 struct weft_buffer;
 struct weft_link;
@@ -86,7 +87,7 @@ struct weft_core {
 	struct weft_notices notices;
 	struct weft_doorbell doorbell;
 	int cq_fd;
-	int last_socket;
+	int socket_hints[WEFT_SOCKET_HINTS]; /* where new sockets are likely to be, latest first */
 	uint64_t next_key;
 };
 

@@ -7,12 +7,13 @@
 #include "link/listener.h"
 #include "link/opener.h"
 #include "link/socket.h"
+#include "link/trailer.h"
 #include "util/os.h"
 
 void weft_link_size_queues(const struct weft_core *core, struct fi_info *info)
 {
 	info->tx_attr->size = core->traits.send_depth;
-	info->tx_attr->iov_limit = 1;
+	info->tx_attr->iov_limit = weft_trailers_are_needed(core) ? 2 : 1;
 	info->tx_attr->op_flags = 0;
 	info->rx_attr->size = core->traits.link_receives;
 	info->rx_attr->iov_limit = 1;
@@ -37,6 +38,7 @@ static int weft_link_open(struct weft_core *core, void *owner, struct weft_hello
 		weft_os_free(link);
 		return FI_WEFT_NO_MEMORY;
 	}
+	link->lost_errors = core->notices.lost_errors;
 	weft_list_init(&link->failed);
 	weft_list_init(&link->early);
 	core->link_count++;
@@ -102,6 +104,7 @@ static int weft_link_answer(struct weft_link *link, struct fi_info *request,
 	ret = fi_endpoint(link->core->domain, request, &ep, link);
 	if (!ret) {
 		link->ep = ep;
+		link->socket = weft_socket_adopt(link->core, ep);
 		cause = weft_link_enable(link);
 		if (cause)
 			return cause;
@@ -127,12 +130,61 @@ int weft_link_accept(struct weft_core *core, struct fi_info *request, struct wef
 	return cause;
 }
 
+/* A dial's socket can be told from others only once it is connected. */
+static void weft_link_find_socket(struct weft_link *link)
+{
+	if (link->socket >= 0)
+		return;
+	weft_socket_hint(link->core, link->socket_hint);
+	link->socket = weft_socket_adopt(link->core, link->ep);
+}
+
 void weft_link_establish(struct weft_link *link, uint32_t remote_id)
 {
 	link->established = true;
 	link->remote_id = remote_id;
 	link->core->handshakes--;
-	link->socket = weft_socket_adopt(link->core, link->ep);
+	weft_link_find_socket(link);
+	if (link->kept_alive)
+		weft_pulse_keep_alive(link->ep, link->socket, false);
+}
+
+bool weft_link_is_queued(struct weft_link *link)
+{
+	struct weft_pulse pulse;
+
+	if (!link->ep)
+		return false;
+	/* The connection manager repeats a request and times it out, unless its error was lost. */
+	if (link->core->traits.device)
+		return link->lost_errors == link->core->notices.lost_errors;
+	weft_link_find_socket(link);
+	if (!weft_pulse_read(link->ep, link->socket, &pulse) || !pulse.connected || pulse.backlog)
+		return false;
+	if (!link->kept_alive)
+		weft_pulse_keep_alive(link->ep, link->socket, true);
+	link->kept_alive = true;
+	return true;
+}
+
+struct weft_pulse weft_link_pulse(const struct weft_link *link)
+{
+	struct weft_pulse pulse;
+
+	if (weft_pulse_read(link->ep, link->socket, &pulse))
+		return pulse;
+	/* A device completes a send when the other device has acknowledged it. */
+	return (struct weft_pulse){ .backlog = !link->core->traits.device ||
+					       link->sends > link->reads };
+}
+
+bool weft_link_source(const struct weft_link *link, struct weft_addr *source)
+{
+	union weft_sockaddr sockaddr;
+	size_t size = sizeof(sockaddr);
+
+	return !fi_getname(&link->ep->fid, &sockaddr, &size) &&
+	       weft_addr_read(source, &sockaddr, size);
 }
 
 static void weft_link_shut_down(struct weft_link *link, struct fid_ep *ep)
@@ -243,8 +295,32 @@ bool weft_link_send(struct weft_link *link, struct weft_packet *packet)
 	return ret ? weft_link_refused(link, ret) : weft_link_posted(link, &packet->work);
 }
 
-bool weft_link_read(struct weft_link *link, const struct iovec *into, struct fid_mr *mr,
-		    const struct weft_range *from, void *owner)
+static ssize_t weft_link_post_read(struct weft_link *link, const struct weft_read_request *request,
+				   struct weft_read *read)
+{
+	const struct weft_trailer_table *table = request->trailers;
+	unsigned index = link->trailers++ % WEFT_TRAILER_WORDS;
+	size_t count = weft_trailers_are_needed(link->core) ? 2 : 1;
+	const struct iovec into[] = { request->into, { &read->trailer, sizeof(read->trailer) } };
+	const struct fi_rma_iov from[] = {
+		{ request->from.addr, read->size, request->from.key },
+		{ table->addr + index * sizeof(read->trailer), sizeof(read->trailer), table->key },
+	};
+	const struct fi_msg_rma message = { .msg_iov = into,
+					    .iov_count = count,
+					    .rma_iov = from,
+					    .rma_iov_count = count,
+					    .context = &read->work };
+
+	if (count == 1)
+		return fi_read(link->ep, into->iov_base, read->size,
+			       weft_core_descriptor(request->mr), 0, from->addr, from->key,
+			       &read->work);
+	read->expected_trailer = weft_trailer_word(table->seed, index);
+	return fi_readmsg(link->ep, &message, FI_COMPLETION);
+}
+
+bool weft_link_read(struct weft_link *link, const struct weft_read_request *request)
 {
 	struct weft_read *read = weft_pool_get(&link->core->reads);
 	ssize_t ret;
@@ -252,10 +328,11 @@ bool weft_link_read(struct weft_link *link, const struct iovec *into, struct fid
 	if (!read)
 		return weft_link_refused(link, -FI_EAGAIN);
 	*read = (struct weft_read){ .work.kind = WEFT_WORK_READ,
-				    .owner = owner,
-				    .size = into->iov_len };
-	ret = fi_read(link->ep, into->iov_base, into->iov_len, weft_core_descriptor(mr), 0,
-		      from->addr, from->key, &read->work);
+				    .owner = request->owner,
+				    .size = request->into.iov_len,
+				    .in_flight = request->in_flight,
+				    .posted_at = request->now };
+	ret = weft_link_post_read(link, request, read);
 	if (!ret) {
 		link->reads++;
 		return weft_link_posted(link, &read->work);

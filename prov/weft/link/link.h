@@ -6,6 +6,7 @@
 #define WEFT_LINK_H
 
 #include "link/packet.h"
+#include "link/pulse.h"
 #include "wire/hello.h"
 
 struct weft_listener;
@@ -19,10 +20,14 @@ struct weft_link {
 	unsigned refs;  /* the owner, and each piece of work in flight */
 	unsigned sends; /* and reads */
 	unsigned reads;
-	int socket; /* the core's, or -1 */
+	unsigned trailers;    /* asked for so far */
+	int socket;           /* the core's, or -1 */
+	int socket_hint;      /* the descriptor that a dial's socket probably got */
+	unsigned lost_errors; /* the event queue's count, when the link was opened */
 	int failure;
 	bool established;
-	bool blocked; /* the owner wants to hear when a send or read completes */
+	bool kept_alive; /* by TCP, while its dial waits to be accepted */
+	bool blocked;    /* the owner wants to hear when a send or read completes */
 	struct weft_list failed;
 	struct weft_list early; /* buffers that came before it was established */
 };
@@ -31,6 +36,20 @@ struct weft_read {
 	struct weft_work work;
 	void *owner;
 	size_t size;
+	size_t in_flight;   /* bytes in the link's reads when it was posted, its own included */
+	uint64_t posted_at; /* on the system's clock */
+	uint64_t trailer, expected_trailer; /* equal if it is whole, or has no trailer */
+};
+
+/* What to read, and for whom. */
+struct weft_read_request {
+	struct iovec into;
+	struct fid_mr *mr; /* of into, or NULL */
+	struct weft_range from;
+	const struct weft_trailer_table *trailers; /* the peer's */
+	void *owner;
+	size_t in_flight;
+	uint64_t now;
 };
 
 /* Each fills in hello's link and limits, and returns 0 or a cause. */
@@ -65,8 +84,19 @@ bool weft_link_has_room(struct weft_link *link);
 
 /* These need weft_link_has_room, and return false if the core did not take the work. */
 bool weft_link_send(struct weft_link *link, struct weft_packet *packet);
-bool weft_link_read(struct weft_link *link, const struct iovec *into, struct fid_mr *mr,
-		    const struct weft_range *from, void *owner);
+bool weft_link_read(struct weft_link *link, const struct weft_read_request *request);
+
+/*
+ * Whether a link that is not yet established is with the peer's host, where it waits its turn. The
+ * core then reports it if that host goes away, and dialing again would only lengthen the queue.
+ */
+bool weft_link_is_queued(struct weft_link *link);
+
+/* How the link's bytes move. Of a device's link only the backlog is known, as 0 or not. */
+struct weft_pulse weft_link_pulse(const struct weft_link *link);
+
+/* The address of our end of an established link. False if the core does not tell. */
+bool weft_link_source(const struct weft_link *link, struct weft_addr *source);
 
 /* Sets the queue sizes of a link in a core's info. */
 void weft_link_size_queues(const struct weft_core *core, struct fi_info *info);

@@ -44,6 +44,10 @@ struct fi_info *weft_listener_route(const struct weft_listener *from, const stru
 	source.v4.sin_port = 0;
 	weft_addr_to_sockaddr(to, source.any.sa_family == AF_INET6 ? source.v6.sin6_scope_id : 0,
 			      &destination);
+	/* No interface was chosen, so the routing table decides. A device must stay the domain's.
+	 */
+	if (from->wildcard && !from->core->traits.device)
+		source = (union weft_sockaddr){ .v6.sin6_family = source.any.sa_family };
 	return weft_core_info(from->core, &source, &destination);
 }
 
@@ -96,7 +100,8 @@ static int weft_listener_learn_name(struct weft_listener *listener)
 	if (!weft_sockaddr_size(&listener->sockaddr))
 		return -FI_EADDRNOTAVAIL;
 	weft_addr_from_sockaddr(&listener->name, &listener->sockaddr);
-	return weft_addr_is_wildcard(&listener->name) ? weft_listener_make_concrete(listener) : 0;
+	listener->wildcard = weft_addr_is_wildcard(&listener->name);
+	return listener->wildcard ? weft_listener_make_concrete(listener) : 0;
 }
 
 static bool weft_listener_may_share(const struct weft_core *core)
@@ -109,8 +114,10 @@ static int weft_listener_listen_shared(struct weft_listener *listener, struct fi
 {
 	struct weft_core *core = listener->core;
 	struct fid_pep *pep;
-	int ret = fi_passive_ep(core->fabric, info, &pep, NULL);
+	int ret;
 
+	weft_socket_expect(core);
+	ret = fi_passive_ep(core->fabric, info, &pep, NULL);
 	if (ret)
 		return ret;
 	listener->pep = pep;
@@ -139,6 +146,7 @@ static int weft_listener_listen(struct weft_listener *listener, struct fi_info *
 		listener->own_fabric = fabric;
 	}
 	ret = weft_notices_open(&listener->notices, fabric, &listener->core->traits);
+	weft_socket_expect(listener->core);
 	if (!ret)
 		ret = fi_passive_ep(fabric, info, &pep, listener);
 	if (ret)
@@ -215,7 +223,8 @@ static bool weft_listener_admits(struct weft_listener *listener, struct fi_info 
 {
 	if (weft_spare_keep(listener->core))
 		return true;
-	weft_listener_turn_away(listener->pep, request);
+	weft_listener_reject(listener, request, WEFT_REJECT_BUSY);
+	fi_freeinfo(request);
 	weft_spare_keep(listener->core);
 	return false;
 }
@@ -248,12 +257,13 @@ static int weft_listener_enlist(struct weft_listener *listener)
 	return 0;
 }
 
-int weft_listener_open(struct weft_listener *listener, struct weft_core *core, const void *source)
+int weft_listener_open(struct weft_listener *listener, struct weft_core *core, const void *source,
+		       uint64_t session)
 {
 	struct fi_info *info = weft_core_info(core, source ? source : core->info->src_addr, NULL);
 	int ret;
 
-	*listener = (struct weft_listener){ .core = core };
+	*listener = (struct weft_listener){ .core = core, .session = session };
 	weft_spare_count(1);
 	weft_list_init(&listener->node);
 	ret = info ? weft_listener_listen(listener, info) : -FI_ENOMEM;
@@ -326,6 +336,8 @@ bool weft_listeners_read_notice(struct weft_core *core, struct weft_notice *noti
 {
 	struct weft_listener *listener = core->sharing_listener;
 
+	if (listener)
+		weft_socket_expect(core);
 	while (weft_notices_read(&core->notices, notice)) {
 		if (notice->kind != WEFT_NOTICE_REQUEST)
 			return true;
@@ -363,6 +375,7 @@ bool weft_listener_read(struct weft_listener *listener, struct weft_notice *noti
 	}
 	if (listener == listener->core->sharing_listener)
 		return false;
+	weft_socket_expect(listener->core);
 	while (weft_notices_read(notices, notice)) {
 		if (notice->kind == WEFT_NOTICE_REQUEST &&
 		    weft_listener_admits(listener, notice->request))
@@ -374,10 +387,14 @@ bool weft_listener_read(struct weft_listener *listener, struct weft_notice *noti
 }
 
 void weft_listener_reject(struct weft_listener *listener, struct fi_info *request,
-			  const struct weft_hello *hello)
+			  enum weft_rejection rejection)
 {
+	const struct weft_hello hello = { .kind = WEFT_HELLO_REJECT,
+					  .rejection = rejection,
+					  .name = listener->name,
+					  .session = listener->session };
 	uint8_t bytes[WEFT_HELLO_SIZE];
 
-	weft_hello_encode(hello, bytes);
+	weft_hello_encode(&hello, bytes);
 	fi_reject(listener->pep, request->handle, bytes, sizeof(bytes));
 }

@@ -19,13 +19,16 @@ struct weft_listener {
 	struct weft_notices notices;
 	struct fid_pep *pep;               /* NULL until it listens */
 	const struct weft_notice *request; /* from the domain's queue, and not yet read */
-	bool starved; /* the core has had no descriptor for a dial, and that has been logged */
+	bool starved;  /* the core has had no descriptor for a dial, and that has been logged */
+	bool wildcard; /* it listens on every address of the host */
 	union weft_sockaddr sockaddr; /* concrete, even if it listens on every address */
 	struct weft_addr name;
+	uint64_t session; /* any of the endpoint's, so that a reject carries its id */
 };
 
 /* source is a socket address or NULL; a wildcard or a zero port is filled in. */
-int weft_listener_open(struct weft_listener *listener, struct weft_core *core, const void *source);
+int weft_listener_open(struct weft_listener *listener, struct weft_core *core, const void *source,
+		       uint64_t session);
 /* Harmless if it is zeroed or closed. */
 void weft_listener_close(struct weft_listener *listener);
 
@@ -44,7 +47,7 @@ void weft_listeners_finish(struct weft_core *core);
 /* Reads a request, which the caller accepts or rejects, and then frees. */
 bool weft_listener_read(struct weft_listener *listener, struct weft_notice *notice);
 void weft_listener_reject(struct weft_listener *listener, struct fi_info *request,
-			  const struct weft_hello *hello);
+			  enum weft_rejection rejection);
 
 /* The core's info for a dial from here, or NULL without memory. */
 struct fi_info *weft_listener_route(const struct weft_listener *from, const struct weft_addr *to);

@@ -1,8 +1,12 @@
 #include "link/notices.h"
 
 #include <errno.h>
+#include <stdlib.h>
 
 #include "util/iov.h"
+
+/* InfiniBand's and RoCE's reason for a reject, "invalid service id". iWARP gives an errno. */
+#define WEFT_CM_NO_LISTENER 8
 
 static int weft_notices_open_queue(struct weft_notices *notices, struct fid_fabric *fabric)
 {
@@ -53,6 +57,7 @@ static bool weft_notices_read_error(struct weft_notices *notices, struct weft_no
 	notice->kind = WEFT_NOTICE_DOWN;
 	notice->fid = entry.fid;
 	notice->error = entry.err;
+	notice->status = entry.prov_errno;
 	notice->size = entry.err_data ? weft_min(entry.err_data_size, sizeof(notice->data)) : 0;
 	if (entry.err_data != notice->data)
 		weft_copy(notice->data, entry.err_data, notice->size);
@@ -88,15 +93,25 @@ bool weft_notices_read(struct weft_notices *notices, struct weft_notice *notice)
 	if (size == -FI_EAVAIL)
 		return weft_notices_read_error(notices, notice);
 	/* A bare error names no connection; the deadline of its dial will end it. */
+	notices->lost_errors += size < 0 && size != -FI_EAGAIN;
 	if (size < (ssize_t)sizeof(buffer.entry))
 		return false;
 	notice->kind = weft_notice_kind(event);
 	notice->fid = buffer.entry.fid;
 	notice->request = buffer.entry.info;
 	notice->error = 0;
+	notice->status = 0;
 	notice->size = (size_t)size - sizeof(buffer.entry);
 	weft_copy(notice->data, buffer.bytes + sizeof(buffer.entry), notice->size);
 	return true;
+}
+
+bool weft_notice_is_busy(const struct weft_notice *notice, const struct weft_traits *traits)
+{
+	int status = abs(notice->status);
+
+	return traits->device && notice->error == ECONNREFUSED && !notice->size && status &&
+	       status != WEFT_CM_NO_LISTENER && status != ECONNREFUSED;
 }
 
 bool weft_notices_rest(struct weft_notices *notices)

@@ -4,6 +4,7 @@
 #include <stdatomic.h>
 #include <unistd.h>
 
+#include "link/socket.h"
 #include "util/os.h"
 
 #define WEFT_OPENERS 64
@@ -18,6 +19,7 @@ struct weft_opening {
 	/* The thread's, until done. */
 	struct fid_ep *ep;
 	int result;
+	int socket_hint;
 	atomic_bool done;
 };
 
@@ -34,6 +36,7 @@ static int weft_opening_true_error(const struct weft_core *core)
 
 static void weft_opening_open(struct weft_opening *opening)
 {
+	opening->socket_hint = weft_socket_predict(opening->core);
 	opening->result =
 		fi_endpoint(opening->core->domain, opening->route, &opening->ep, opening->link);
 	if (opening->result == -FI_ENOMEM && opening->core->traits.device)
@@ -59,6 +62,7 @@ static void weft_opening_end(struct weft_opening *opening)
 		cause = weft_core_cause(opening->core, opening->result, FI_WEFT_BROKEN);
 	} else if (link->owner) {
 		link->ep = opening->ep;
+		link->socket_hint = opening->socket_hint;
 		cause = weft_link_connect(link, opening->route, opening->hello);
 	} else {
 		fi_close(&opening->ep->fid);

@@ -15,7 +15,6 @@ struct weft_pulse {
 	uint64_t backlog; /* bytes written that the peer's host has not acknowledged */
 	/* Bytes so far on this connection, as they move, not only whole messages. */
 	uint64_t delivered, received;
-	uint64_t round_trip; /* the shortest seen, in ns; 0 if unknown */
 };
 
 /* False over verbs, or if the connection is gone. */

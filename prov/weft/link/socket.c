@@ -56,17 +56,44 @@ static bool weft_socket_is_connected(struct weft_socket_names *names)
 	return !names->ep || !fi_getpeer(names->ep, &names->remote, &size);
 }
 
-/* A new descriptor is the lowest free one, so it is usually near the last that was found. */
+void weft_socket_hint(struct weft_core *core, int fd)
+{
+	int *hints = core->socket_hints;
+
+	if (fd <= 0 || fd == hints[0])
+		return;
+	memmove(hints + 1, hints, (WEFT_SOCKET_HINTS - 1) * sizeof(*hints));
+	hints[0] = fd;
+}
+
+int weft_socket_predict(const struct weft_core *core)
+{
+	int fd = weft_core_has_sockets(core) ? fcntl(core->notices.fd, F_DUPFD_CLOEXEC, 0) : -1;
+
+	if (fd >= 0)
+		close(fd);
+	return fd;
+}
+
+/* The hints, and then the descriptors on both sides of the latest. */
+static int weft_socket_candidate(const struct weft_core *core, long step)
+{
+	if (step < WEFT_SOCKET_HINTS)
+		return core->socket_hints[step];
+	step -= WEFT_SOCKET_HINTS;
+	return core->socket_hints[0] + (int)(step % 2 ? step / 2 + 1 : -step / 2 - 1);
+}
+
 static int weft_socket_find(struct weft_core *core, struct fid *fid,
 			    struct weft_socket_names *names)
 {
 	size_t size = sizeof(names->local);
-	long limit = sysconf(_SC_OPEN_MAX);
+	long limit = sysconf(_SC_OPEN_MAX) + WEFT_SOCKET_HINTS;
 
 	if (!weft_core_has_sockets(core) || fi_getname(fid, &names->local, &size))
 		return -1;
 	for (long step = 0; step / 2 < limit; step++) {
-		int fd = core->last_socket + (int)(step % 2 ? step / 2 + 1 : -step / 2);
+		int fd = weft_socket_candidate(core, step);
 
 		if (step % WEFT_SEARCH_STRIDE == 0 && !weft_socket_is_connected(names))
 			break;
@@ -74,7 +101,6 @@ static int weft_socket_find(struct weft_core *core, struct fid *fid,
 			continue;
 		/* Or a program that we start would keep our sockets after we die. */
 		fcntl(fd, F_SETFD, FD_CLOEXEC);
-		core->last_socket = fd;
 		return fd;
 	}
 	return -1;

@@ -7,6 +7,17 @@
 
 #include "link/core.h"
 
+/* The descriptor that the core's next socket will get: the lowest free one. -1 without sockets. */
+int weft_socket_predict(const struct weft_core *core);
+/* Has the next searches look at this descriptor first, however many others the process has. */
+void weft_socket_hint(struct weft_core *core, int fd);
+
+/* Call it before the core may open a socket. */
+static inline void weft_socket_expect(struct weft_core *core)
+{
+	weft_socket_hint(core, weft_socket_predict(core));
+}
+
 /* Sets the options of a listening socket, which the sockets accepted from it inherit. */
 void weft_socket_adopt_listener(struct weft_core *core, struct fid_pep *pep);
 

@@ -103,12 +103,12 @@ struct weft_av_entry *weft_av_add(struct weft_av *av, const union weft_sockaddr 
 	return entry;
 }
 
-static void weft_av_announce(struct weft_av *av, fi_addr_t index)
+static void weft_av_announce(struct weft_av *av, const struct weft_av_entry *entry)
 {
 	weft_list_each (node, &av->watchers) {
 		struct weft_av_watcher *watcher = weft_owner(node, struct weft_av_watcher, node);
 
-		watcher->changed(watcher, index);
+		watcher->changed(watcher, entry);
 	}
 }
 
@@ -119,12 +119,12 @@ void weft_av_drop(struct weft_av *av, struct weft_av_entry *entry)
 	av->entries[entry->index] = NULL;
 	weft_av_put_index(av, entry->index);
 	weft_hash_remove(&av->by_addr, &entry->node);
-	weft_av_announce(av, entry->index);
+	weft_av_announce(av, entry);
 	weft_os_free(entry);
 }
 
 void weft_av_rename(struct weft_av *av, struct weft_av_entry *entry, fi_addr_t reported)
 {
 	entry->reported = reported;
-	weft_av_announce(av, entry->index);
+	weft_av_announce(av, entry);
 }

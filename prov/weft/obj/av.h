@@ -23,7 +23,7 @@ struct weft_av_entry {
 /* An endpoint that must hear when an entry goes or is renamed. */
 struct weft_av_watcher {
 	struct weft_list node;
-	void (*changed)(struct weft_av_watcher *watcher, fi_addr_t index);
+	void (*changed)(struct weft_av_watcher *watcher, const struct weft_av_entry *entry);
 };
 
 struct weft_av {

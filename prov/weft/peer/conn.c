@@ -6,25 +6,45 @@
 #include "util/wheel.h"
 
 #define WEFT_BACKOFF_MAX (250 * WEFT_MS)
+/* In a long outage the back-off grows to a sixteenth of the silence, and at most to this. */
+#define WEFT_BACKOFF_OUTAGE (2 * WEFT_SECOND)
 /* The winner of crossed dials needs a moment to arrive. */
 #define WEFT_CROSSED_WAIT (10 * WEFT_MS)
+/* If it has not arrived by now, it may be unable to, and yields. */
+#define WEFT_CROSSED_MAX (250 * WEFT_MS)
 #define WEFT_ATTEMPT_MIN WEFT_SECOND
 #define WEFT_ATTEMPT_MAX (10 * WEFT_SECOND)
 #define WEFT_LEAVING_MAX WEFT_SECOND
+#define WEFT_HEARTBEAT_MAX (10 * WEFT_SECOND)
+/* Shorter than the time for which address translators remember an idle connection. */
+#define WEFT_KEEP_ALIVE_MAX (60 * WEFT_SECOND)
+/* An idle link is suspect when this many probes in a row have had no answer. */
+#define WEFT_PROBES 2
 /* Paces heartbeats and new links when silence has no limit. */
-#define WEFT_SILENCE_NOMINAL (60 * WEFT_SECOND)
+#define WEFT_SILENCE_NOMINAL (900 * WEFT_SECOND)
 
 static const struct weft_verdict weft_nothing;
 
-static uint64_t weft_conn_patience(const struct weft_conn_input *input)
+static uint64_t weft_conn_patience(const struct weft_params *params)
 {
-	return input->params->silence_timeout ? input->params->silence_timeout
-					      : WEFT_SILENCE_NOMINAL;
+	return params->silence_timeout ? params->silence_timeout : WEFT_SILENCE_NOMINAL;
 }
 
-static uint64_t weft_conn_heartbeat(const struct weft_conn_input *input)
+uint64_t weft_conn_heartbeat(const struct weft_params *params)
 {
-	return weft_conn_patience(input) / 6;
+	return weft_min(weft_conn_patience(params) / 6, WEFT_HEARTBEAT_MAX);
+}
+
+static uint64_t weft_conn_idle_interval(const struct weft_conn_input *input)
+{
+	return weft_conn_patience(input->params) / 4;
+}
+
+static enum weft_need weft_conn_need(const struct weft_conn_input *input)
+{
+	if (input->pending)
+		return WEFT_NEED_PENDING;
+	return input->awaited ? WEFT_NEED_AWAITED : WEFT_NEED_NONE;
 }
 
 static uint64_t weft_after(uint64_t start, uint64_t limit)
@@ -32,14 +52,20 @@ static uint64_t weft_after(uint64_t start, uint64_t limit)
 	return limit && limit < WEFT_NEVER - start ? start + limit : WEFT_NEVER;
 }
 
+/* Between half of time and all of it, so that peers which failed together do not dial together. */
+static uint64_t weft_conn_jitter(const struct weft_conn_input *input, uint64_t time)
+{
+	return time - time / 2 * (input->chance % 1024) / 1024;
+}
+
 static void weft_conn_enter(struct weft_conn *conn, enum weft_conn_state state, uint64_t now)
 {
 	conn->state = state;
 	conn->since = now;
-	conn->packet_came = false;
+	conn->mark = now;
 }
 
-static struct weft_verdict weft_conn_end(struct weft_conn *conn, uint64_t now, int cause)
+struct weft_verdict weft_conn_end(struct weft_conn *conn, uint64_t now, int cause)
 {
 	struct weft_verdict verdict = { .actions = WEFT_DO_CLOSE | WEFT_DO_END,
 					.cause = cause,
@@ -68,29 +94,58 @@ static int weft_conn_succession(const struct weft_conn *conn, uint64_t session)
 		       : FI_WEFT_RESTARTED;
 }
 
-/* A limit of our own explains more than what followed from it. */
-static int weft_conn_blame(const struct weft_conn *conn, enum fi_weft_cause reason)
+/* Some failures explain more than the refusals or the silence that followed from them. */
+static int weft_conn_blame(const struct weft_conn *conn, const struct weft_conn_input *input,
+			   enum fi_weft_cause reason)
 {
-	return FI_WEFT_CAUSE(conn->cause) >= FI_WEFT_NO_MEMORY ||
-			       FI_WEFT_CAUSE(conn->cause) == FI_WEFT_PROTOCOL
-		       ? conn->cause
-		       : weft_cause_recast(conn->cause, reason);
+	enum fi_weft_cause last = FI_WEFT_CAUSE(conn->cause);
+
+	if (weft_cause_is_limit(last) || last == FI_WEFT_PROTOCOL || last == FI_WEFT_FIREWALLED)
+		return conn->cause;
+	if (conn->reconnected && input->bulky)
+		return weft_cause_make(reason, FI_WEFT_VERBS_STATUS(conn->cause), EMSGSIZE);
+	return weft_cause_recast(conn->cause, reason);
 }
 
-static struct weft_verdict weft_conn_wait(struct weft_conn *conn, uint64_t now, int cause)
+static uint64_t weft_conn_backoff(const struct weft_conn *conn, const struct weft_conn_input *input)
+{
+	uint64_t silence = conn->first_refusal ? 0 : input->now - weft_min(conn->heard, input->now);
+	uint64_t most = weft_max(WEFT_BACKOFF_MAX, weft_min(silence / 16, WEFT_BACKOFF_OUTAGE));
+	uint64_t backoff = conn->attempts ? WEFT_MS << weft_min(conn->attempts - 1, 11U) : 0;
+
+	backoff = weft_conn_jitter(input, weft_min(backoff, most));
+	return conn->state == WEFT_CONN_UP && !conn->attempts ? 0 : weft_max(backoff, WEFT_MS);
+}
+
+static struct weft_verdict weft_conn_wait(struct weft_conn *conn,
+					  const struct weft_conn_input *input, int cause)
 {
 	uint64_t backoff;
 
-	/* Only a link that had served, or lasted, is replaced at once. */
-	if (conn->state == WEFT_CONN_UP && now - conn->since >= WEFT_BACKOFF_MAX)
-		conn->attempts = 0;
-	backoff = conn->attempts ? WEFT_MS << weft_min(conn->attempts - 1, 8U) : 0;
-	if (conn->state != WEFT_CONN_UP)
-		backoff = weft_max(backoff, WEFT_MS);
+	if (conn->state == WEFT_CONN_UP) {
+		/* Only a link that had served, or lasted, is replaced at once. */
+		if (input->now - conn->since >= WEFT_BACKOFF_MAX)
+			conn->attempts = 0;
+		/* An idle peer that had answered every probe was not silent. */
+		if (!input->pending && !conn->probes)
+			conn->heard = input->now;
+	}
+	backoff = weft_conn_backoff(conn, input);
 	conn->attempts++;
-	conn->retry_at = now + weft_min(backoff, WEFT_BACKOFF_MAX);
-	weft_conn_enter(conn, WEFT_CONN_WAITING, now);
+	weft_conn_enter(conn, WEFT_CONN_WAITING, input->now);
+	conn->mark += backoff;
 	return (struct weft_verdict){ .actions = WEFT_DO_CLOSE, .cause = cause };
+}
+
+/* Whether a failed dial counts towards the dial timeout. Anything else is silence. */
+static bool weft_conn_is_proof(const struct weft_conn *conn, const struct weft_conn_input *input,
+			       int cause)
+{
+	if (weft_cause_is_limit(cause))
+		return input->pending;
+	if (FI_WEFT_CAUSE(cause) == FI_WEFT_FIREWALLED)
+		return !conn->remote;
+	return weft_cause_is_refusal(cause) && !(conn->remote && input->unproven);
 }
 
 /* A run of refusals has its own deadline, and is no silence. */
@@ -114,13 +169,27 @@ struct weft_verdict weft_conn_down(struct weft_conn *conn, const struct weft_con
 			      ? weft_cause_recast(conn->cause, FI_WEFT_CAUSE(cause))
 			      : cause;
 	if (conn->state == WEFT_CONN_DIALING) {
-		if (weft_cause_is_silence(cause) && !input->parting)
+		conn->reconnected = false;
+		if (!weft_conn_is_proof(conn, input, cause) && !input->parting)
 			conn->first_refusal = 0;
 		else if (input->parting || weft_conn_refused_too_long(conn, input))
 			return weft_conn_give_up(conn, input,
-						 weft_conn_blame(conn, FI_WEFT_REFUSED));
+						 weft_conn_blame(conn, input, FI_WEFT_REFUSED));
 	}
-	return weft_conn_wait(conn, input->now, cause);
+	return weft_conn_wait(conn, input, cause);
+}
+
+/* Another endpoint at an address that never was known to be the peer's says nothing of the peer. */
+static struct weft_verdict weft_conn_misdialed(struct weft_conn *conn,
+					       const struct weft_conn_input *input,
+					       const struct weft_hello *answer)
+{
+	int cause = weft_conn_succession(conn, answer->session);
+
+	if (cause == FI_WEFT_RESTARTED && input->unproven)
+		return weft_conn_down(conn, input,
+				      weft_cause_make(FI_WEFT_BROKEN, 0, EHOSTUNREACH));
+	return weft_conn_end(conn, input->now, cause);
 }
 
 struct weft_verdict weft_conn_rejected(struct weft_conn *conn, const struct weft_conn_input *input,
@@ -131,29 +200,41 @@ struct weft_verdict weft_conn_rejected(struct weft_conn *conn, const struct weft
 	switch (answer->rejection) {
 	case WEFT_REJECT_CROSSED:
 		conn->first_refusal = 0;
-		verdict = weft_conn_wait(conn, input->now, 0);
-		conn->retry_at += WEFT_CROSSED_WAIT;
+		verdict = weft_conn_wait(conn, input, 0);
+		conn->mark += WEFT_CROSSED_WAIT;
 		return verdict;
 	case WEFT_REJECT_UNKNOWN:
 	case WEFT_REJECT_ALIAS:
 		if (conn->remote)
-			return weft_conn_end(conn, input->now,
-					     weft_conn_succession(conn, answer->session));
-		break;
+			return weft_conn_misdialed(conn, input, answer);
+		conn->first_refusal = 0;
+		if (input->pending)
+			return weft_conn_wait(conn, input, 0);
+		/* The dial was only a probe, and the next one is in no hurry. */
+		verdict = weft_conn_end(conn, input->now, 0);
+		conn->mark = input->now + WEFT_BACKOFF_MAX;
+		return verdict;
 	case WEFT_REJECT_VERSION:
 		return weft_conn_give_up(conn, input, FI_WEFT_VERSION);
 	default:
-		break;
+		return weft_conn_down(conn, input, weft_cause_make(FI_WEFT_BROKEN, 0, EBUSY));
 	}
-	return weft_conn_down(conn, input, weft_cause_make(FI_WEFT_BROKEN, 0, ECONNREFUSED));
 }
 
-/* Both sides reach the same verdict, because each compares the same two addresses. */
-bool weft_conn_yields(const struct weft_addr *local, const struct weft_hello *request)
+/*
+ * Both sides reach the same verdict, because each compares the two declared names, which no
+ * translation of addresses changes. If they are equal, the ids decide.
+ */
+bool weft_conn_yields(const struct weft_addr *local, uint64_t session,
+		      const struct weft_hello *request)
 {
+	uint64_t ours = weft_session_incarnation(session);
+	uint64_t theirs = weft_session_incarnation(request->session);
 	int order = weft_addr_compare(&request->name, local);
 
-	return order ? order > 0 : request->kind == WEFT_HELLO_DIAL;
+	if (order)
+		return order > 0;
+	return theirs != ours ? theirs > ours : request->kind == WEFT_HELLO_DIAL;
 }
 
 static struct weft_verdict weft_conn_reject(enum weft_rejection rejection)
@@ -165,7 +246,7 @@ static struct weft_verdict weft_conn_reject(enum weft_rejection rejection)
 static void weft_conn_meet(struct weft_conn *conn, const struct weft_hello *hello, uint64_t now)
 {
 	if (!conn->remote)
-		conn->heard = now;
+		weft_conn_alive(conn, now);
 	conn->remote = hello->session;
 	conn->remote_generation = hello->generation;
 }
@@ -175,6 +256,14 @@ static bool weft_conn_is_stale(const struct weft_conn *conn, const struct weft_h
 	if (request->session == conn->remote)
 		return (int32_t)(request->generation - conn->remote_generation) <= 0;
 	return weft_session_precedes(request->session, conn->remote);
+}
+
+/* A peer that goes on dialing has not seen our dial, which a firewall may be dropping. */
+static bool weft_conn_insists(struct weft_conn *conn, uint64_t now)
+{
+	if (!conn->crossed_at)
+		conn->crossed_at = now;
+	return now - conn->crossed_at < WEFT_CROSSED_MAX;
 }
 
 struct weft_verdict weft_conn_request(struct weft_conn *conn, const struct weft_conn_input *input,
@@ -191,12 +280,13 @@ struct weft_verdict weft_conn_request(struct weft_conn *conn, const struct weft_
 	if (leaving) {
 		verdict = weft_conn_end(conn, input->now, FI_WEFT_CLOSED);
 	} else if (same) {
-		if (conn->state == WEFT_CONN_DIALING && !yields)
+		if (conn->state == WEFT_CONN_DIALING && !yields &&
+		    weft_conn_insists(conn, input->now))
 			return weft_conn_reject(WEFT_REJECT_CROSSED);
 	} else if (conn->state == WEFT_CONN_UP &&
 		   weft_conn_succession(conn, request->session) == FI_WEFT_RESTARTED) {
 		/* It may be the last dial of a dead predecessor. A live process dials again. */
-		verdict = weft_conn_wait(conn, input->now, FI_WEFT_BROKEN);
+		verdict = weft_conn_wait(conn, input, FI_WEFT_BROKEN);
 		verdict.rejection = WEFT_REJECT_CROSSED;
 		return verdict;
 	} else {
@@ -204,6 +294,8 @@ struct weft_verdict weft_conn_request(struct weft_conn *conn, const struct weft_
 					weft_conn_succession(conn, request->session));
 	}
 	weft_conn_meet(conn, request, input->now);
+	/* If the link is lost again, our next dial gets its full chance. */
+	conn->crossed_at = 0;
 	weft_conn_enter(conn, WEFT_CONN_ACCEPTING, input->now);
 	verdict.actions |= WEFT_DO_ACCEPT;
 	return verdict;
@@ -218,7 +310,15 @@ struct weft_verdict weft_conn_connected(struct weft_conn *conn, const struct wef
 			return weft_conn_down(conn, input, FI_WEFT_PROTOCOL);
 		weft_conn_meet(conn, answer, input->now);
 	}
+	/* If this link stalls too, there is something new to tell. */
+	if (conn->cause && !conn->reconnected) {
+		conn->reconnected = true;
+		conn->warned = false;
+	}
+	conn->dialer = answer;
+	conn->probes = 0;
 	conn->first_refusal = 0;
+	conn->crossed_at = 0;
 	weft_conn_enter(conn, WEFT_CONN_UP, input->now);
 	return weft_nothing;
 }
@@ -228,81 +328,229 @@ void weft_conn_goodbye(struct weft_conn *conn, const struct weft_conn_input *inp
 	weft_conn_enter(conn, WEFT_CONN_LEAVING, input->now);
 }
 
-static uint64_t weft_conn_give_up_at(const struct weft_conn *conn,
-				     const struct weft_conn_input *input)
+static uint64_t weft_conn_silence_end(const struct weft_conn *conn,
+				      const struct weft_conn_input *input)
 {
-	if (!input->pending || conn->state == WEFT_CONN_LEAVING)
-		return WEFT_NEVER;
 	/* Between two refusals the next one is awaited. */
 	return weft_after(conn->heard + (conn->first_refusal ? WEFT_BACKOFF_MAX : 0),
 			  input->params->silence_timeout);
 }
 
-static uint64_t weft_conn_relink_at(const struct weft_conn *conn,
+/* Pending work fails then. Without any, only a session that has no link is forgotten. */
+static uint64_t weft_conn_end_at(const struct weft_conn *conn, const struct weft_conn_input *input)
+{
+	bool linked = conn->state == WEFT_CONN_UP || conn->state == WEFT_CONN_ACCEPTING;
+
+	if (conn->state == WEFT_CONN_LEAVING ||
+	    (!input->pending && (linked || !conn->remote || input->remembered)))
+		return WEFT_NEVER;
+	return weft_conn_silence_end(conn, input);
+}
+
+static uint64_t weft_conn_warn_at(const struct weft_conn *conn, const struct weft_conn_input *input)
+{
+	uint64_t heartbeat = weft_conn_heartbeat(input->params), at = conn->heard + 2 * heartbeat;
+
+	if (conn->warned || conn->state == WEFT_CONN_IDLE || conn->state == WEFT_CONN_LEAVING ||
+	    input->parting || weft_conn_need(input) == WEFT_NEED_NONE)
+		return WEFT_NEVER;
+	/* A run of refusals is told when it ends, unless it has no limit. */
+	if (conn->first_refusal)
+		return weft_max(at, conn->first_refusal + 2 * heartbeat);
+	if (!input->pending && !conn->remote)
+		return at + weft_conn_idle_interval(input);
+	/* A question that has only just been asked cannot have been answered. */
+	if (conn->state == WEFT_CONN_UP && !input->unacked && !conn->probes)
+		return WEFT_NEVER;
+	return conn->state == WEFT_CONN_UP ? weft_max(at, conn->since + heartbeat) : at;
+}
+
+/* For a peer without a link. */
+static uint64_t weft_conn_dial_at(const struct weft_conn *conn, const struct weft_conn_input *input)
+{
+	if (input->pending && conn->state == WEFT_CONN_IDLE)
+		return 0;
+	if (input->pending || (input->seeking && !conn->remote))
+		return conn->mark;
+	if (!conn->remote)
+		return input->awaited
+			       ? weft_max(conn->mark, conn->heard + weft_conn_idle_interval(input))
+			       : WEFT_NEVER;
+	/* The peer may have work for us, and no way to dial. */
+	if ((conn->dialer || input->awaited || input->seeking) &&
+	    conn->mark < weft_conn_silence_end(conn, input))
+		return conn->mark;
+	return WEFT_NEVER;
+}
+
+/* For a link without pending work. One side's probes serve both, so the acceptor's come later. */
+static uint64_t weft_conn_probe_at(const struct weft_conn *conn,
+				   const struct weft_conn_input *input)
+{
+	uint64_t interval = weft_conn_idle_interval(input);
+
+	if (input->awaited)
+		interval = weft_conn_heartbeat(input->params);
+	else if (input->keep_alive)
+		interval = weft_min(interval, WEFT_KEEP_ALIVE_MAX);
+	if (!conn->probes && !conn->dialer)
+		interval += interval / 8;
+	return weft_max(conn->heard, conn->mark) + interval;
+}
+
+/* A dial or accept that waits its turn at the peer is not repeated for most of the patience. */
+static uint64_t weft_conn_queue_end(const struct weft_conn *conn,
 				    const struct weft_conn_input *input)
 {
-	return weft_max(conn->heard, conn->since) + weft_conn_patience(input) / 2;
+	return conn->since + weft_conn_patience(input->params) / 3 * 2;
+}
+
+static uint64_t weft_conn_attempt_end(const struct weft_conn *conn,
+				      const struct weft_conn_input *input)
+{
+	uint64_t attempt = weft_max(weft_conn_patience(input->params) / 2, WEFT_ATTEMPT_MIN);
+	uint64_t end = conn->mark + weft_min(attempt, WEFT_ATTEMPT_MAX);
+
+	return conn->mark == conn->since ? end : weft_min(end, weft_conn_queue_end(conn, input));
 }
 
 /* When the state's own time is up. */
 static uint64_t weft_conn_state_due(const struct weft_conn *conn,
 				    const struct weft_conn_input *input)
 {
-	uint64_t attempt = weft_max(weft_conn_patience(input) / 2, WEFT_ATTEMPT_MIN);
+	uint64_t heartbeat = weft_conn_heartbeat(input->params);
 
 	switch (conn->state) {
 	case WEFT_CONN_IDLE:
-		return input->pending ? 0 : WEFT_NEVER;
+		return weft_conn_dial_at(conn, input);
 	case WEFT_CONN_WAITING:
-		if (input->pending)
-			return conn->retry_at;
-		return conn->remote ? weft_after(conn->since, input->params->silence_timeout) : 0;
+		if (!conn->remote && weft_conn_need(input) == WEFT_NEED_NONE && !input->seeking)
+			return 0;
+		return weft_conn_dial_at(conn, input);
 	case WEFT_CONN_UP:
 		if (!input->pending)
-			return WEFT_NEVER;
-		return input->unacked ? weft_conn_relink_at(conn, input)
-				      : conn->heard + weft_conn_heartbeat(input);
+			return weft_conn_probe_at(conn, input);
+		return input->unacked ? weft_max(conn->heard, conn->since) + 3 * heartbeat
+				      : conn->heard + heartbeat;
 	case WEFT_CONN_LEAVING:
 		return conn->since + WEFT_LEAVING_MAX;
 	default:
-		return conn->since + weft_min(attempt, WEFT_ATTEMPT_MAX);
+		return weft_conn_attempt_end(conn, input);
 	}
+}
+
+bool weft_conn_is_due(const struct weft_conn *conn, const struct weft_conn_input *input)
+{
+	return input->now >= weft_conn_state_due(conn, input);
 }
 
 uint64_t weft_conn_due(const struct weft_conn *conn, const struct weft_conn_input *input)
 {
-	if (input->pending && !conn->watching)
+	uint64_t end = weft_conn_end_at(conn, input), warn = weft_conn_warn_at(conn, input);
+	uint64_t state = weft_conn_state_due(conn, input);
+
+	if (weft_conn_need(input) > conn->need)
 		return 0;
-	return weft_min(weft_conn_state_due(conn, input), weft_conn_give_up_at(conn, input));
+	return weft_min(state, weft_min(end, warn));
 }
 
+/* Silence and refusals count only from the moment at which something depends on the peer. */
 static void weft_conn_watch(struct weft_conn *conn, const struct weft_conn_input *input)
 {
-	/* An acknowledgement can be stuck behind data, but a new link's traffic proves nothing. */
-	bool alive = conn->packet_came && input->now - conn->since >= weft_conn_heartbeat(input);
+	enum weft_need need = weft_conn_need(input);
 
-	if (alive || (input->pending && !conn->watching))
+	if (need > conn->need) {
 		conn->heard = input->now;
-	if (!input->pending)
+		conn->warned = false;
+		conn->reconnected = false;
 		conn->first_refusal = 0;
-	conn->watching = input->pending;
-	conn->packet_came = false;
+		if (conn->state == WEFT_CONN_WAITING)
+			conn->mark = weft_min(conn->mark, input->now + WEFT_BACKOFF_MAX);
+	}
+	conn->need = need;
+}
+
+static struct weft_verdict weft_conn_time_out(struct weft_conn *conn,
+					      const struct weft_conn_input *input)
+{
+	return weft_conn_down(conn, input, weft_cause_make(FI_WEFT_BROKEN, 0, ETIMEDOUT));
+}
+
+/* The host of a stopped process still acknowledges the probes, and that link is kept. */
+static struct weft_verdict weft_conn_tick_idle(struct weft_conn *conn,
+					       const struct weft_conn_input *input)
+{
+	struct weft_verdict verdict = { .actions = WEFT_DO_PROBE };
+
+	if (conn->probes < WEFT_PROBES || input->delivered) {
+		conn->probes += conn->probes < WEFT_PROBES;
+		conn->mark = input->now;
+		return verdict;
+	}
+	verdict = weft_conn_time_out(conn, input);
+	if (input->remembered && !conn->warned)
+		verdict.actions |= WEFT_DO_WARN;
+	return verdict;
+}
+
+static struct weft_verdict weft_conn_tick_unlinked(struct weft_conn *conn,
+						   const struct weft_conn_input *input)
+{
+	if (input->now < weft_conn_dial_at(conn, input))
+		return weft_conn_end(conn, input->now, FI_WEFT_FORGOTTEN);
+	conn->generation++;
+	weft_conn_enter(conn, WEFT_CONN_DIALING, input->now);
+	return (struct weft_verdict){ .actions = WEFT_DO_DIAL };
+}
+
+static struct weft_verdict weft_conn_tick_state(struct weft_conn *conn,
+						const struct weft_conn_input *input)
+{
+	switch (conn->state) {
+	case WEFT_CONN_IDLE:
+	case WEFT_CONN_WAITING:
+		return weft_conn_tick_unlinked(conn, input);
+	case WEFT_CONN_UP:
+		if (!input->pending)
+			return weft_conn_tick_idle(conn, input);
+		if (!input->unacked)
+			return (struct weft_verdict){ .actions = WEFT_DO_PING };
+		break;
+	case WEFT_CONN_DIALING:
+	case WEFT_CONN_ACCEPTING:
+		if (!input->queued || input->now >= weft_conn_queue_end(conn, input))
+			break;
+		conn->mark = input->now;
+		return weft_nothing;
+	case WEFT_CONN_LEAVING:
+		break;
+	}
+	return weft_conn_time_out(conn, input);
+}
+
+static struct weft_verdict weft_conn_warn(struct weft_conn *conn,
+					  const struct weft_conn_input *input)
+{
+	int cause = weft_conn_blame(conn, input, FI_WEFT_SILENT);
+	/* A peer that was only awaited, and never met, is left alone until the next probe. */
+	struct weft_verdict verdict = !input->pending && !conn->remote
+					      ? weft_conn_end(conn, input->now, cause)
+					      : (struct weft_verdict){ .cause = cause };
+
+	conn->warned = true;
+	verdict.actions |= WEFT_DO_WARN;
+	return verdict;
 }
 
 struct weft_verdict weft_conn_tick(struct weft_conn *conn, const struct weft_conn_input *input)
 {
 	weft_conn_watch(conn, input);
-	if (input->now >= weft_conn_give_up_at(conn, input))
-		return weft_conn_give_up(conn, input, weft_conn_blame(conn, FI_WEFT_SILENT));
-	if (input->now < weft_conn_state_due(conn, input))
-		return weft_nothing;
-	if (conn->state == WEFT_CONN_UP && !input->unacked)
-		return (struct weft_verdict){ .actions = WEFT_DO_PING };
-	if (conn->state != WEFT_CONN_IDLE && conn->state != WEFT_CONN_WAITING)
-		return weft_conn_down(conn, input, weft_cause_make(FI_WEFT_BROKEN, 0, ETIMEDOUT));
-	if (!input->pending)
-		return weft_conn_end(conn, input->now, FI_WEFT_FORGOTTEN);
-	conn->generation++;
-	weft_conn_enter(conn, WEFT_CONN_DIALING, input->now);
-	return (struct weft_verdict){ .actions = WEFT_DO_DIAL };
+	if (input->now >= weft_conn_end_at(conn, input))
+		return input->pending
+			       ? weft_conn_give_up(conn, input,
+						   weft_conn_blame(conn, input, FI_WEFT_SILENT))
+			       : weft_conn_end(conn, input->now, FI_WEFT_FORGOTTEN);
+	if (input->now >= weft_conn_warn_at(conn, input))
+		return weft_conn_warn(conn, input);
+	return weft_conn_is_due(conn, input) ? weft_conn_tick_state(conn, input) : weft_nothing;
 }

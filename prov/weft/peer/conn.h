@@ -18,27 +18,50 @@ enum weft_conn_state {
 	WEFT_CONN_LEAVING, /* the peer has said goodbye; the link carries only our answer */
 };
 
+/* How much depends on a peer. */
+enum weft_need {
+	WEFT_NEED_NONE,
+	WEFT_NEED_AWAITED, /* a receive names it: it is watched, but silence fails nothing */
+	WEFT_NEED_PENDING, /* work that fails if it is given up */
+};
+
 struct weft_conn {
 	enum weft_conn_state state;
-	unsigned attempts; /* links lost since the last progress */
-	uint64_t heard;    /* the start of the silence */
-	int cause;         /* the most telling failure since the last progress */
-	bool packet_came;  /* a packet came, but acknowledged nothing */
-	bool watching;     /* work was pending at the last tick */
-	uint64_t local;    /* our session */
-	uint64_t remote;   /* the peer's, or 0 */
+	unsigned attempts;   /* links lost since the last progress */
+	uint64_t heard;      /* the start of the silence */
+	int cause;           /* the most telling failure since the last progress */
+	uint8_t probes;      /* sent since the peer's last packet */
+	bool warned;         /* the user has been told of this silence */
+	bool reconnected;    /* a new link has come up in this silence, and no dial failed since */
+	bool dialer;         /* we dialed the last link, so we replace it even when idle */
+	enum weft_need need; /* at the last tick */
+	uint64_t local;      /* our session */
+	uint64_t remote;     /* the peer's, or 0 */
 	uint32_t generation, remote_generation; /* of each side's latest dial */
 	uint64_t since;                         /* when the state began */
-	uint64_t retry_at;
+	/* WAITING: of the next dial. UP: of the last probe. Else: when the attempt was last queued.
+	 */
+	uint64_t mark;
 	uint64_t first_refusal, last_refusal; /* of the present run, or 0 */
+	uint64_t crossed_at; /* when we first turned its dial down for ours, or 0 since a link */
 };
 
 struct weft_conn_input {
 	const struct weft_params *params;
 	uint64_t now;
-	bool pending; /* work depends on the peer */
-	bool unacked; /* a packet awaits its acknowledgement */
-	bool parting; /* we are closing, and have only a goodbye to deliver */
+	uint32_t chance; /* any number, for jitter */
+	bool pending;    /* work depends on the peer */
+	bool unacked;    /* a packet or a read is on its way, and stands in for a PING */
+	bool bulky;      /* and may be too long for the path */
+	bool parting;    /* we are closing, and have only a goodbye to deliver */
+	bool awaited;    /* a posted receive names the peer */
+	bool seeking;    /* we want to know who answers at its address */
+	bool unproven;   /* the address that we dial is not known to lead to it */
+	bool keep_alive; /* it has asked us to keep the link up */
+	bool remembered; /* its session is kept for as long as nothing is pending */
+	/* These two are needed only by a tick for which weft_conn_is_due holds. */
+	bool queued;    /* the dial or accept is with the peer's host, and waits its turn */
+	bool delivered; /* that host has acknowledged all that the link sent */
 };
 
 /* In the order in which they are carried out. */
@@ -48,7 +71,9 @@ enum weft_conn_action {
 	WEFT_DO_GIVE_UP = 1 << 2, /* with END: queued work fails too */
 	WEFT_DO_DIAL = 1 << 3,
 	WEFT_DO_ACCEPT = 1 << 4,
-	WEFT_DO_PING = 1 << 5,
+	WEFT_DO_PING = 1 << 5,  /* a frame, which must be acknowledged */
+	WEFT_DO_PROBE = 1 << 6, /* a packet without frames, which asks for one in return */
+	WEFT_DO_WARN = 1 << 7,  /* tell the user that the peer is silent */
 };
 
 struct weft_verdict {
@@ -63,8 +88,14 @@ struct weft_verdict weft_conn_tick(struct weft_conn *conn, const struct weft_con
 /* When the next tick is needed, if the input stays as it is. */
 uint64_t weft_conn_due(const struct weft_conn *conn, const struct weft_conn_input *input);
 
-/* Of two crossed dials, whether the one that has just come in wins. */
-bool weft_conn_yields(const struct weft_addr *local, const struct weft_hello *request);
+/* Whether a tick would now act on the state's own deadline. */
+bool weft_conn_is_due(const struct weft_conn *conn, const struct weft_conn_input *input);
+/* How long pending work may hear nothing before a PING is sent. */
+uint64_t weft_conn_heartbeat(const struct weft_params *params);
+
+/* Of two crossed dials, whether the one that has just come in wins. session is any of ours. */
+bool weft_conn_yields(const struct weft_addr *local, uint64_t session,
+		      const struct weft_hello *request);
 
 struct weft_verdict weft_conn_request(struct weft_conn *conn, const struct weft_conn_input *input,
 				      const struct weft_hello *request, bool yields);
@@ -80,12 +111,16 @@ struct weft_verdict weft_conn_down(struct weft_conn *conn, const struct weft_con
 void weft_conn_goodbye(struct weft_conn *conn, const struct weft_conn_input *input);
 struct weft_verdict weft_conn_give_up(struct weft_conn *conn, const struct weft_conn_input *input,
 				      int cause);
+/* Ends the session, but lets queued work go to whoever comes next. */
+struct weft_verdict weft_conn_end(struct weft_conn *conn, uint64_t now, int cause);
 
 /* A sign of life that is no progress: its packet may yet be refused, and replayed. */
 static inline void weft_conn_alive(struct weft_conn *conn, uint64_t now)
 {
 	conn->heard = now;
 	conn->cause = 0;
+	conn->warned = false;
+	conn->reconnected = false;
 }
 
 /* The link has been of use, so the next is dialed without delay. */

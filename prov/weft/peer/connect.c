@@ -1,32 +1,65 @@
 #include "peer/connect.h"
 
+#include "peer/alias.h"
+#include "peer/dial.h"
+#include "peer/identity.h"
+#include "peer/life.h"
+#include "peer/negotiate.h"
 #include "peer/op.h"
 #include "peer/session.h"
 #include "peer/stream.h"
+#include "peer/tell.h"
+
+/* A timer that is further off than this, of a peer without pending work, is a far one. */
+#define WEFT_TIMER_FAR (2 * WEFT_SECOND)
 
 bool weft_connect_is_vital(const struct weft_peer *peer)
 {
 	return !peer->departed && (!weft_list_empty(&peer->ops) || weft_stream_is_vital(peer));
 }
 
-static struct weft_conn_input weft_connect_input(const struct weft_peer *peer)
+/* The part of the input that matters only while no work is pending. */
+static void weft_connect_describe_idle(const struct weft_peer *peer, struct weft_conn_input *input,
+				       bool awaited)
 {
-	bool closing = peer->port->state == WEFT_PORT_CLOSING;
-	bool unacked = peer->stream.oldest || peer->stream.open;
+	const struct weft_naming *naming = &peer->naming;
 
-	return (struct weft_conn_input){
-		.params = &peer->hub->params,
-		.now = peer->hub->now,
-		.pending =
-			unacked || !weft_list_empty(&peer->ops) || (closing && peer->conn.remote),
-		.unacked = unacked,
-		.parting = closing && !weft_connect_is_vital(peer),
-	};
+	/* Without a session, each address is probed by its own peer. */
+	if (!peer->conn.remote) {
+		awaited = naming->has_address && !weft_list_empty(&peer->receives) &&
+			  !peer->identity->conn.remote;
+		input->seeking |= awaited && naming->arrivals != peer->port->arrivals;
+		awaited = awaited && peer->identity == peer && !peer->departed &&
+			  !weft_dial_is_forbidden(peer);
+	}
+	input->awaited = awaited;
+	input->keep_alive = peer->stream.keep_alive;
+	input->remembered = awaited || (peer->conn.remote && naming->proven &&
+					weft_alias_entry(peer->identity));
 }
 
-static void weft_connect_note(struct weft_peer *peer, enum weft_history_event event, int cause)
+struct weft_conn_input weft_connect_input(const struct weft_peer *peer)
 {
-	weft_history_add(&peer->history, peer->hub->now, event, cause);
+	const struct weft_hub *hub = peer->hub;
+	bool closing = peer->port->state == WEFT_PORT_CLOSING;
+	bool unacked = peer->stream.oldest || peer->stream.open;
+	bool awaited = weft_alias_is_awaited(peer);
+	struct weft_conn_input input = {
+		.params = &hub->params,
+		.now = hub->now,
+		.chance = (uint32_t)weft_hash_mix(hub->now, peer->conn.local),
+		.pending = unacked || !weft_list_empty(&peer->ops) ||
+			   (closing && peer->conn.remote) || (awaited && hub->params.fail_receives),
+		.unacked = unacked || peer->reading,
+		.bulky = peer->reading || weft_stream_is_bulky(peer),
+		.parting = closing && !weft_connect_is_vital(peer),
+		.seeking = peer->naming.seeking,
+		.unproven = !peer->naming.proven,
+	};
+
+	if (!input.pending)
+		weft_connect_describe_idle(peer, &input, awaited);
+	return input;
 }
 
 static void weft_connect_note_loss(struct weft_peer *peer, enum weft_conn_state was, int cause)
@@ -37,7 +70,7 @@ static void weft_connect_note_loss(struct weft_peer *peer, enum weft_conn_state 
 		weft_connect_note(peer, WEFT_HISTORY_DIAL_FAILED, cause);
 	if (was == WEFT_CONN_ACCEPTING)
 		weft_connect_note(peer, WEFT_HISTORY_ACCEPT_FAILED, cause);
-	if (was != WEFT_CONN_UP)
+	if (was != WEFT_CONN_UP || peer->stream.hanging_up)
 		return;
 	weft_connect_note(peer, WEFT_HISTORY_LOST, cause);
 	peer->counters.breaks++;
@@ -61,6 +94,8 @@ static void weft_connect_close_link(struct weft_peer *peer)
 		return;
 	peer->links++;
 	peer->reading = 0;
+	peer->bulk = (struct weft_bulk){ 0 };
+	peer->life = (struct weft_life){ 0 };
 	weft_list_each (node, &peer->ops) {
 		struct weft_op *op = weft_owner(node, struct weft_op, member);
 
@@ -71,7 +106,7 @@ static void weft_connect_close_link(struct weft_peer *peer)
 	}
 }
 
-static void weft_connect_tear_down(struct weft_peer *peer, struct weft_verdict verdict)
+void weft_connect_tear_down(struct weft_peer *peer, struct weft_verdict verdict)
 {
 	if (verdict.actions & WEFT_DO_CLOSE)
 		weft_connect_close_link(peer);
@@ -79,48 +114,36 @@ static void weft_connect_tear_down(struct weft_peer *peer, struct weft_verdict v
 		weft_session_end(peer, &verdict);
 }
 
-static void weft_connect_fail(struct weft_peer *peer, int cause)
+void weft_connect_fail(struct weft_peer *peer, int cause)
 {
 	struct weft_conn_input input = weft_connect_input(peer);
+	enum weft_conn_state was = peer->conn.state;
 
-	weft_connect_note_loss(peer, peer->conn.state, cause);
+	weft_connect_note_loss(peer, was, cause);
+	if (was == WEFT_CONN_DIALING && weft_dial_take_failure(peer, cause))
+		return;
 	weft_connect_tear_down(peer, weft_conn_down(&peer->conn, &input, cause));
+	if (was == WEFT_CONN_DIALING)
+		weft_dial_choose_route(peer);
 }
 
-void weft_connect_greet(const struct weft_port *port, enum weft_hello_kind kind,
-			struct weft_hello *hello)
+void weft_connect_introduce(struct weft_peer *peer, enum weft_hello_kind kind,
+			    struct weft_hello *hello)
 {
+	const struct weft_port *port = peer->port;
+
 	*hello = (struct weft_hello){ .kind = kind,
+				      .credit = port->credit,
+				      .features = WEFT_FEATURES,
 				      .name = port->listener.name,
-				      .session = port->session };
+				      .session = peer->conn.local,
+				      .expected = peer->conn.remote,
+				      .generation = peer->conn.generation };
+	/* The hello may not arrive, so this only makes sure that a later relaxation is told. */
+	peer->stream.credit_told = weft_max(peer->stream.credit_told, (uint8_t)port->credit);
 }
 
-static void weft_connect_introduce(const struct weft_peer *peer, enum weft_hello_kind kind,
-				   struct weft_hello *hello)
-{
-	weft_connect_greet(peer->port, kind, hello);
-	hello->session = peer->conn.local;
-	hello->expected = peer->conn.remote;
-	hello->generation = peer->conn.generation;
-	hello->dialed = weft_hello_digest(&peer->name);
-}
-
-static void weft_connect_dial(struct weft_peer *peer)
-{
-	struct weft_hello hello;
-	int cause;
-
-	weft_connect_introduce(
-		peer, peer == peer->port->mirror ? WEFT_HELLO_MIRROR_DIAL : WEFT_HELLO_DIAL,
-		&hello);
-	peer->counters.dials++;
-	peer->counters.redials += peer->conn.remote != 0;
-	cause = weft_link_dial(&peer->port->listener, &peer->route, &hello, peer, &peer->link);
-	if (cause)
-		weft_connect_fail(peer, cause);
-}
-
-static void weft_connect_ping(struct weft_peer *peer)
+void weft_connect_ping(struct weft_peer *peer)
 {
 	const struct weft_frame ping = { .type = WEFT_FRAME_PING };
 
@@ -130,38 +153,69 @@ static void weft_connect_ping(struct weft_peer *peer)
 	weft_stream_flush(peer);
 }
 
+void weft_connect_probe(struct weft_peer *peer)
+{
+	peer->conn.probes = weft_max(peer->conn.probes, 1);
+	peer->stream.probe_due = true;
+	weft_peer_ready(peer);
+}
+
 static void weft_connect_set_timer(struct weft_peer *peer)
 {
 	struct weft_conn_input input = weft_connect_input(peer);
 	uint64_t due = weft_peer_is_unused(peer) ? 0 : weft_conn_due(&peer->conn, &input);
+	uint64_t life = weft_life_due(peer), dial = weft_dial_due(peer);
+	bool far;
 
+	due = weft_min(due, weft_min(life, dial));
 	if (peer->stream.ack_due)
 		due = weft_min(due, peer->stream.ack_due);
 	due = weft_max(due, input.now);
+	far = !input.pending && due - input.now > WEFT_TIMER_FAR;
+	if (!peer->timer_is_soon)
+		weft_hub_set_far_timer(peer->hub, &peer->far_timer, far ? due : WEFT_NEVER);
 	if (!peer->timer_is_soon || due < peer->timer.due)
-		weft_hub_set_timer(peer->hub, &peer->timer, due);
+		weft_hub_set_timer(peer->hub, &peer->timer, far ? WEFT_NEVER : due);
+}
+
+/* Looking at the link costs system calls, so it is done only when a deadline depends on it. */
+static struct weft_verdict weft_connect_tick(struct weft_peer *peer)
+{
+	struct weft_conn_input input = weft_connect_input(peer);
+
+	if (peer->link && weft_conn_is_due(&peer->conn, &input)) {
+		if (!peer->link->established)
+			input.queued = weft_link_is_queued(peer->link);
+		else if (!input.pending && peer->conn.probes)
+			input.delivered = !weft_link_pulse(peer->link).backlog;
+	}
+	return weft_conn_tick(&peer->conn, &input);
 }
 
 void weft_connect_review(struct weft_peer *peer)
 {
-	struct weft_conn_input input = weft_connect_input(peer);
-	enum weft_conn_state was = peer->conn.state;
-	struct weft_verdict verdict = weft_conn_tick(&peer->conn, &input);
+	enum weft_conn_state was;
+	struct weft_verdict verdict;
 
-	if (verdict.actions == WEFT_DO_CLOSE)
+	weft_dial_review(peer);
+	was = peer->conn.state;
+	verdict = weft_connect_tick(peer);
+	if (verdict.actions & WEFT_DO_WARN)
+		weft_tell_silence(peer, verdict.cause);
+	if ((verdict.actions & (WEFT_DO_CLOSE | WEFT_DO_END)) == WEFT_DO_CLOSE)
 		weft_connect_note_loss(peer, was, verdict.cause);
 	weft_connect_tear_down(peer, verdict);
+	if (was == WEFT_CONN_DIALING && peer->conn.state != was) {
+		peer->naming.seeking = false;
+		weft_dial_choose_route(peer);
+	}
 	if (verdict.actions & WEFT_DO_DIAL)
-		weft_connect_dial(peer);
+		weft_dial(peer);
 	if (verdict.actions & WEFT_DO_PING)
 		weft_connect_ping(peer);
+	if (verdict.actions & WEFT_DO_PROBE)
+		weft_connect_probe(peer);
 	weft_connect_set_timer(peer);
-}
-
-static void weft_connect_conclude(struct weft_peer *peer, struct weft_verdict verdict)
-{
-	weft_connect_tear_down(peer, verdict);
-	weft_connect_review(peer);
 }
 
 static enum weft_rejection weft_connect_accept(struct weft_peer *peer, struct fi_info *request,
@@ -171,7 +225,10 @@ static enum weft_rejection weft_connect_accept(struct weft_peer *peer, struct fi
 	struct weft_hello answer;
 	int cause;
 
-	weft_stream_agree(peer, hello);
+	weft_identity_adopt(peer, hello);
+	if (!hello->expected && !peer->stream.packet_size)
+		weft_session_renumber(peer);
+	weft_session_meet(peer, hello);
 	peer->accepted_link = hello->link;
 	weft_connect_introduce(peer, WEFT_HELLO_ACCEPT, &answer);
 	cause = weft_link_accept(&peer->hub->core, request, &answer, peer, &peer->link);
@@ -179,8 +236,7 @@ static enum weft_rejection weft_connect_accept(struct weft_peer *peer, struct fi
 		peer->counters.accepts++;
 		return WEFT_REJECT_NONE;
 	}
-	if (FI_WEFT_CAUSE(cause) >= FI_WEFT_NO_MEMORY &&
-	    weft_log_limit_allows(&peer->hub->breaks, peer->hub->now))
+	if (weft_cause_is_limit(cause) && weft_log_limit_allows(&peer->hub->breaks, peer->hub->now))
 		weft_warn(FI_LOG_EP_CTRL, "cannot accept peer %s: %s\n",
 			  weft_addr_text(&peer->route, name),
 			  weft_cause_text(cause, text, sizeof(text)));
@@ -192,8 +248,10 @@ enum weft_rejection weft_connect_request(struct weft_peer *peer, struct fi_info 
 					 const struct weft_hello *hello)
 {
 	struct weft_conn_input input = weft_connect_input(peer);
+	const struct weft_port *port = peer->port;
 	enum weft_conn_state was = peer->conn.state;
-	bool yields = weft_conn_yields(&peer->port->listener.name, hello);
+	bool yields = peer->naming.probing ||
+		      weft_conn_yields(&port->listener.name, port->session, hello);
 	struct weft_verdict verdict = weft_conn_request(&peer->conn, &input, hello, yields);
 
 	if (verdict.actions & WEFT_DO_CLOSE && was == WEFT_CONN_UP)
@@ -207,67 +265,36 @@ enum weft_rejection weft_connect_request(struct weft_peer *peer, struct fi_info 
 
 static void weft_connect_start(struct weft_peer *peer, uint32_t remote_link, bool dialed)
 {
+	int cause;
+
 	weft_link_establish(peer->link, remote_link);
 	weft_connect_note(peer, dialed ? WEFT_HISTORY_DIALED : WEFT_HISTORY_ACCEPTED, 0);
 	peer->departed = false;
+	peer->naming.seeking = false;
 	weft_session_check_partner(peer);
 	weft_stream_rewind(peer);
 	/* The other side may be waiting for our first packet. */
 	peer->stream.ack_now |= dialed;
 	weft_peer_ready(peer);
+	cause = weft_negotiate(peer);
+	if (cause)
+		weft_connect_fail(peer, cause);
 }
 
-void weft_connect_established(struct weft_peer *peer, const struct weft_notice *notice)
+void weft_connect_established(struct weft_peer *peer, const struct weft_hello *answer)
 {
 	struct weft_conn_input input = weft_connect_input(peer);
-	bool dialed = peer->conn.state == WEFT_CONN_DIALING;
-	struct weft_hello answer = { .link = peer->accepted_link };
-	struct weft_verdict verdict;
+	struct weft_verdict verdict = weft_conn_connected(&peer->conn, &input, answer);
 
-	if (dialed && weft_hello_decode(&answer, notice->data, notice->size) != WEFT_HELLO_VALID) {
-		weft_connect_give_up(peer, FI_WEFT_VERSION);
-		return;
-	}
-	verdict = weft_conn_connected(&peer->conn, &input, dialed ? &answer : NULL);
 	if (verdict.actions) {
 		weft_connect_note(peer, WEFT_HISTORY_DIAL_FAILED, verdict.cause);
+		weft_connect_tear_down(peer, verdict);
 	} else {
-		if (dialed)
-			weft_stream_agree(peer, &answer);
-		weft_connect_start(peer, answer.link, dialed);
+		if (answer)
+			weft_session_meet(peer, answer);
+		weft_connect_start(peer, answer ? answer->link : peer->accepted_link, answer);
 	}
-	weft_connect_conclude(peer, verdict);
-}
-
-static void weft_connect_rejected(struct weft_peer *peer, const struct weft_hello *answer)
-{
-	struct weft_conn_input input = weft_connect_input(peer);
-	struct weft_verdict verdict;
-
-	if (answer->rejection == WEFT_REJECT_ALIAS && !weft_port_rename(peer, &answer->name)) {
-		weft_connect_give_up(peer, FI_WEFT_ALIAS);
-		return;
-	}
-	verdict = weft_conn_rejected(&peer->conn, &input, answer);
-	weft_connect_note(peer, verdict.cause ? WEFT_HISTORY_DIAL_FAILED : WEFT_HISTORY_CROSSED,
-			  verdict.cause);
-	weft_connect_conclude(peer, verdict);
-}
-
-void weft_connect_refused(struct weft_peer *peer, const struct weft_notice *notice)
-{
-	enum weft_hello_verdict verdict = WEFT_HELLO_FOREIGN;
-	struct weft_hello answer;
-
-	if (peer->conn.state == WEFT_CONN_DIALING)
-		verdict = weft_hello_decode(&answer, notice->data, notice->size);
-	if (verdict == WEFT_HELLO_OTHER_VERSION)
-		weft_connect_give_up(peer, FI_WEFT_VERSION);
-	else if (verdict == WEFT_HELLO_VALID && answer.kind == WEFT_HELLO_REJECT)
-		weft_connect_rejected(peer, &answer);
-	else
-		weft_connect_break(
-			peer, weft_core_cause(&peer->hub->core, notice->error, FI_WEFT_BROKEN));
+	weft_connect_review(peer);
 }
 
 void weft_connect_break(struct weft_peer *peer, int cause)
@@ -282,6 +309,12 @@ void weft_connect_drop(struct weft_peer *peer)
 
 	weft_connect_tear_down(peer, weft_conn_down(&peer->conn, &input, FI_WEFT_BROKEN));
 	weft_connect_set_timer(peer);
+}
+
+void weft_connect_reset(struct weft_peer *peer)
+{
+	weft_conn_end(&peer->conn, peer->hub->now, 0);
+	weft_connect_close_link(peer);
 }
 
 void weft_connect_goodbye(struct weft_peer *peer)
@@ -306,5 +339,6 @@ void weft_connect_give_up(struct weft_peer *peer, int cause)
 {
 	struct weft_conn_input input = weft_connect_input(peer);
 
-	weft_connect_conclude(peer, weft_conn_give_up(&peer->conn, &input, cause));
+	weft_connect_tear_down(peer, weft_conn_give_up(&peer->conn, &input, cause));
+	weft_connect_set_timer(peer);
 }

@@ -4,20 +4,34 @@
 
 #include "peer/peer.h"
 
+/* What the state machine needs to know of the peer now. */
+struct weft_conn_input weft_connect_input(const struct weft_peer *peer);
+
 /* Dials, pings or gives up as is due, and sets the peer's timer. */
 void weft_connect_review(struct weft_peer *peer);
+
+/* Closes the link and ends the session, as the verdict says. */
+void weft_connect_tear_down(struct weft_peer *peer, struct weft_verdict verdict);
 
 /* Accepts a request, or returns the reason to reject it. */
 enum weft_rejection weft_connect_request(struct weft_peer *peer, struct fi_info *request,
 					 const struct weft_hello *hello);
 
-/* What the core says of the peer's link while it is not established. */
-void weft_connect_established(struct weft_peer *peer, const struct weft_notice *notice);
-void weft_connect_refused(struct weft_peer *peer, const struct weft_notice *notice);
+/* The core says that the peer's link is established. answer is NULL for one that we accepted. */
+void weft_connect_established(struct weft_peer *peer, const struct weft_hello *answer);
+
+/* The link, or the attempt to make it, has failed. The caller reviews the peer afterwards. */
+void weft_connect_fail(struct weft_peer *peer, int cause);
 
 /* Closes the link at once: because it has failed, or without a word, because we choose to. */
 void weft_connect_break(struct weft_peer *peer, int cause);
 void weft_connect_drop(struct weft_peer *peer);
+/* For a peer without a session: stops its dials, and leaves its work queued. */
+void weft_connect_reset(struct weft_peer *peer);
+
+void weft_connect_ping(struct weft_peer *peer);
+/* Asks the other end of an established link for any packet. conn.probes is 0 once one has come. */
+void weft_connect_probe(struct weft_peer *peer);
 
 void weft_connect_goodbye(struct weft_peer *peer);
 void weft_connect_give_up(struct weft_peer *peer, int cause);
@@ -25,8 +39,14 @@ void weft_connect_give_up(struct weft_peer *peer, int cause);
 /* Whether a closing endpoint has more for the peer than a goodbye. */
 bool weft_connect_is_vital(const struct weft_peer *peer);
 
-/* Fills in the hello that every answer and dial of this port starts from. */
-void weft_connect_greet(const struct weft_port *port, enum weft_hello_kind kind,
-			struct weft_hello *hello);
+/* Fills in the hello of a dial or an accept, but for the link's part and the dialed name. */
+void weft_connect_introduce(struct weft_peer *peer, enum weft_hello_kind kind,
+			    struct weft_hello *hello);
+
+static inline void weft_connect_note(struct weft_peer *peer, enum weft_history_event event,
+				     int cause)
+{
+	weft_history_add(&peer->history, peer->hub->now, event, cause);
+}
 
 #endif

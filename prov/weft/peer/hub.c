@@ -18,9 +18,12 @@ int weft_hub_open(struct weft_hub *hub, const struct fi_info *info)
 	weft_list_init(&hub->ready);
 	weft_list_init(&hub->held);
 	weft_list_init(&hub->served);
+	weft_list_init(&hub->canceled);
+	weft_list_init(&hub->full_ports);
 	weft_pool_init(&hub->ops, sizeof(struct weft_op), NULL);
 	weft_hash_init(&hub->regions);
 	weft_wheel_init(&hub->wheel, hub->now);
+	weft_wheel_init(&hub->far_wheel, hub->now / WEFT_FAR_SCALE);
 	return 0;
 }
 
@@ -32,25 +35,42 @@ void weft_hub_close(struct weft_hub *hub)
 		weft_warn(FI_LOG_DOMAIN, "%zu operations leaked\n", lost);
 	weft_heap_fini(&hub->heap);
 	weft_hash_fini(&hub->regions);
+	weft_trailers_close(&hub->trailers);
 	weft_core_close(&hub->core);
 }
 
 uint64_t weft_hub_clock(struct weft_hub *hub)
 {
 	uint64_t now = weft_os_now();
+	uint64_t slept = hub->sleeps_until - weft_min(hub->read_at, hub->sleeps_until);
 
-	hub->now += weft_min(now - hub->read_at, WEFT_CLOCK_STEP);
+	hub->now += weft_min(now - hub->read_at, slept + WEFT_CLOCK_STEP);
 	hub->read_at = now;
 	return hub->now;
+}
+
+void weft_hub_wake_by(struct weft_hub *hub, uint64_t due)
+{
+	if (due >= hub->service_due)
+		return;
+	hub->service_due = 0;
+	hub->alarm = true;
+	if (hub->sleeps_until)
+		weft_hub_clock(hub);
+	hub->sleeps_until = 0;
 }
 
 void weft_hub_set_timer(struct weft_hub *hub, struct weft_timer *timer, uint64_t due)
 {
 	weft_wheel_set(&hub->wheel, timer, due);
-	if (due < hub->service_due) {
-		hub->service_due = 0;
-		hub->alarm = true;
-	}
+	weft_hub_wake_by(hub, due);
+}
+
+void weft_hub_set_far_timer(struct weft_hub *hub, struct weft_timer *timer, uint64_t due)
+{
+	weft_wheel_set(&hub->far_wheel, timer,
+		       due == WEFT_NEVER ? due : (due - WEFT_SECOND) / WEFT_FAR_SCALE);
+	weft_hub_wake_by(hub, due == WEFT_NEVER ? due : due - WEFT_SECOND);
 }
 
 bool weft_hub_trim(struct weft_hub *hub)

@@ -7,7 +7,7 @@
 
 #include <stdatomic.h>
 
-#include "link/core.h"
+#include "link/trailer.h"
 #include "peer/log_limit.h"
 #include "util/hash.h"
 #include "util/heap.h"
@@ -16,6 +16,10 @@
 
 /* Of a longer gap between two readings of the clock only this counts: we were suspended. */
 #define WEFT_CLOCK_STEP (200 * WEFT_MS)
+/* The wheel of far timers counts seconds where the other counts milliseconds. */
+#define WEFT_FAR_SCALE 1000
+/* One for each cause of giving up, and a few for warnings; see peer/tell.h. */
+#define WEFT_TOPICS 32
 
 struct weft_hub {
 	uint64_t epoch;         /* progress calls so far */
@@ -25,6 +29,7 @@ struct weft_hub {
 	uint64_t now;           /* the domain's clock, as last read */
 	uint64_t read_at;       /* and the system's at that moment */
 	uint64_t service_due;   /* the service thread looks again by then */
+	uint64_t sleeps_until;  /* on the system's clock, while only far timers are set; or 0 */
 
 	/* Shared with the service thread, which holds no lock while it watches. */
 	_Atomic uint64_t held_since; /* on the system's clock; 0 if no frame is held */
@@ -39,7 +44,12 @@ struct weft_hub {
 	struct weft_hash regions;
 	struct weft_list served; /* ops that use a region's memory */
 	struct weft_log_limit breaks, failures, strangers;
+	uint64_t told_at[WEFT_TOPICS]; /* when the user was last told of each, or 0 */
+	struct weft_list canceled;     /* ops that still have time to finish, oldest first */
+	struct weft_list full_ports;   /* whose completion queues take no remote CQ data */
 	struct weft_wheel wheel;
+	struct weft_wheel far_wheel; /* for idle peers, which must not keep the thread waking */
+	struct weft_trailers trailers;
 };
 
 /* info is the application's. */
@@ -49,7 +59,12 @@ void weft_hub_close(struct weft_hub *hub);
 /* Brings hub->now up to date, and returns it. */
 uint64_t weft_hub_clock(struct weft_hub *hub);
 
+/* Makes sure that the service thread looks by then. */
+void weft_hub_wake_by(struct weft_hub *hub, uint64_t due);
 void weft_hub_set_timer(struct weft_hub *hub, struct weft_timer *timer, uint64_t due);
+
+/* The timer fires within the second before due. */
+void weft_hub_set_far_timer(struct weft_hub *hub, struct weft_timer *timer, uint64_t due);
 
 /* Gives idle memory back. Returns whether a later call may free more. */
 bool weft_hub_trim(struct weft_hub *hub);

@@ -11,7 +11,7 @@ struct weft_op *weft_op_open(struct weft_peer *peer)
 	memset(op, 0, offsetof(struct weft_op, iov));
 	op->peer = peer;
 	weft_list_init(&op->node);
-	weft_list_init(&op->served);
+	weft_list_init(&op->listed);
 	weft_list_append(&peer->ops, &op->member);
 	peer->counters.pending_ops++;
 	weft_peer_check_soon(peer);
@@ -50,6 +50,9 @@ struct weft_op *weft_op_accept(struct weft_peer *peer, const struct weft_request
 	}
 	op->report = weft_op_report_transmission;
 	op->owner = request->context;
+	op->addr = request->addr;
+	if (!(request->flags & WEFT_TRACELESS))
+		weft_op_set_context(op, request->context);
 	op->flags = request->flags;
 	op->kind = kind;
 	op->envelope = request->envelope;
@@ -153,8 +156,59 @@ bool weft_op_is_exposed(const struct weft_op *op)
 	return op->role == WEFT_ROLE_SINK && op->asked > op->done;
 }
 
+static uint64_t weft_op_context_hash(const void *context)
+{
+	return weft_hash_mix(0, (uintptr_t)context);
+}
+
+struct weft_op *weft_op_find_context(struct weft_port *port, const void *context)
+{
+	struct weft_list *unhashed;
+
+	while ((unhashed = weft_list_pop(&port->unhashed))) {
+		struct weft_op *op = weft_owner(unhashed, struct weft_op, listed);
+
+		op->hashed = true;
+		weft_hash_insert(&port->by_context, &op->by_context,
+				 weft_op_context_hash(op->context));
+	}
+	weft_hash_each (node, &port->by_context, weft_op_context_hash(context)) {
+		struct weft_op *op = weft_owner(node, struct weft_op, by_context);
+
+		if (op->context == context)
+			return op;
+	}
+	return NULL;
+}
+
+void weft_op_unlist(struct weft_op *op)
+{
+	weft_list_remove(&op->listed);
+	if (weft_unlikely(op->hashed))
+		weft_hash_remove(&op->peer->port->by_context, &op->by_context);
+	op->hashed = false;
+}
+
+void weft_op_transfer(struct weft_op *op, struct weft_peer *peer)
+{
+	struct weft_peer *former = op->peer;
+
+	weft_op_enter(op, WEFT_PHASE_OTHER);
+	former->counters.pending_ops--;
+	former->counters.wire_ids -= op->id != 0;
+	weft_peer_check_soon(former);
+	op->peer = peer;
+	peer->counters.pending_ops++;
+	peer->counters.wire_ids += op->id != 0;
+	weft_list_move(&peer->ops, &op->member);
+	weft_op_enter(op, WEFT_PHASE_QUEUED);
+	weft_op_schedule(op, WEFT_LANE_QUEUE, op->step);
+	weft_peer_check_soon(peer);
+}
+
 void weft_op_disown(struct weft_op *op)
 {
+	weft_op_unlist(op);
 	if (op->report)
 		op->report(op, WEFT_DISCARDED);
 	op->report = NULL;
@@ -167,7 +221,7 @@ void weft_op_settle(struct weft_op *op, int cause)
 
 	weft_op_enter(op, WEFT_PHASE_OTHER);
 	weft_op_park(op);
-	weft_list_remove(&op->served);
+	weft_op_unlist(op);
 	weft_op_deregister(op);
 	if (op->id) {
 		weft_idmap_remove(&peer->port->ids, op->id);
@@ -191,5 +245,6 @@ void weft_op_end(struct weft_op *op, int cause)
 		weft_heap_put(&peer->hub->heap, op->copy, op->copy_size);
 	weft_list_cut(&op->member);
 	peer->counters.pending_ops--;
+	weft_peer_check_soon(peer);
 	weft_pool_put(&peer->hub->ops, op);
 }

@@ -46,7 +46,8 @@ struct weft_request {
 struct weft_op {
 	struct weft_list node;
 	struct weft_list member;
-	struct weft_list served;
+	/* In the hub's served or canceled list, or among the port's operations not yet hashed. */
+	struct weft_list listed;
 	struct weft_peer *peer;
 	/* Returns false if it must wait. The link is up. */
 	bool (*step)(struct weft_op *op);
@@ -54,13 +55,18 @@ struct weft_op {
 	void (*lost)(struct weft_op *op);
 	/* Called once, unless it is NULL. */
 	void (*report)(struct weft_op *op, int cause);
-	void *owner; /* report's */
+	void *owner;        /* report's */
+	void *context;      /* by which the application can cancel it, or NULL */
+	fi_addr_t addr;     /* to which the application posted it */
+	uint64_t cancel_at; /* when it is ended by force; 0 unless it has been canceled */
 
 	enum weft_role role;
 	enum weft_phase phase;
 	bool bulk;
 	bool streaming; /* in DATA frames */
-	bool recalled;  /* the receiver has been asked to give its offer back */
+	bool hashed;    /* by its context */
+	bool abandoned; /* it was ended by force, has no memory, and only awaits the peer's answer
+			 */
 	bool addressed; /* it has had a link, so it is for that process and for no successor */
 	uint32_t sequence;
 	uint64_t flags;
@@ -78,6 +84,7 @@ struct weft_op {
 	size_t count, mr_count, target_count;
 
 	/* Not zeroed. */
+	struct weft_hash_node by_context;
 	struct iovec iov[WEFT_IOV_LIMIT];
 	struct fid_mr *mrs[WEFT_IOV_LIMIT];
 	struct weft_range targets[WEFT_IOV_LIMIT];
@@ -106,6 +113,15 @@ static inline void weft_op_park(struct weft_op *op)
 	weft_list_remove(&op->node);
 }
 
+/* After a chunk of a long transfer: the others in its lane go first, so that none starves. */
+static inline void weft_op_take_turn(struct weft_op *op, enum weft_lane lane, bool last)
+{
+	if (last)
+		weft_op_park(op);
+	else
+		weft_list_move(&op->peer->lanes[lane], &op->node);
+}
+
 /* Whether it is the application's, and has not started. */
 static inline bool weft_op_is_waiting(const struct weft_op *op)
 {
@@ -126,6 +142,22 @@ bool weft_op_register(struct weft_op *op, uint64_t access, struct weft_range *ra
 void weft_op_deregister(struct weft_op *op);
 /* Whether the core may touch its memory until the link is closed. */
 bool weft_op_is_exposed(const struct weft_op *op);
+
+/* Lets fi_cancel find it. It is hashed only once that is called. */
+static inline void weft_op_set_context(struct weft_op *op, void *context)
+{
+	op->context = context;
+	if (context)
+		weft_list_append(&op->peer->port->unhashed, &op->listed);
+}
+
+/* The oldest operation with this context that has not been canceled, or NULL. */
+struct weft_op *weft_op_find_context(struct weft_port *port, const void *context);
+/* Makes it unknown to fi_cancel. */
+void weft_op_unlist(struct weft_op *op);
+
+/* Puts an operation that has not started at the end of another peer's queue. */
+void weft_op_transfer(struct weft_op *op, struct weft_peer *peer);
 
 /* Lets it go on without the application, which will hear no more of it. */
 void weft_op_disown(struct weft_op *op);

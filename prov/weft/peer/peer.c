@@ -1,8 +1,10 @@
 #include "peer/peer.h"
 
+#include "peer/alias.h"
+#include "peer/identity.h"
 #include "peer/tally.h"
 
-struct weft_peer *weft_peer_open(struct weft_port *port, const struct weft_addr *name)
+struct weft_peer *weft_peer_open(struct weft_port *port, const struct weft_addr *address)
 {
 	struct weft_peer *peer = weft_os_zalloc(sizeof(*peer));
 
@@ -12,8 +14,8 @@ struct weft_peer *weft_peer_open(struct weft_port *port, const struct weft_addr 
 	peer->hub = port->hub;
 	peer->identity = peer;
 	peer->source = FI_ADDR_NOTAVAIL;
-	peer->name = *name;
-	peer->route = *name;
+	peer->address = *address;
+	peer->route = *address;
 	peer->conn.local = weft_port_new_session(port);
 	for (size_t i = 0; i < WEFT_LANES; i++)
 		weft_list_init(&peer->lanes[i]);
@@ -23,7 +25,12 @@ struct weft_peer *weft_peer_open(struct weft_port *port, const struct weft_addr 
 	weft_list_init(&peer->ready);
 	weft_list_init(&peer->throttled);
 	weft_list_init(&peer->pace.node);
+	weft_list_init(&peer->receives);
+	weft_list_init(&peer->naming.aliases);
+	weft_list_init(&peer->naming.alias);
+	weft_list_init(&peer->naming.unplaced);
 	weft_timer_init(&peer->timer);
+	weft_timer_init(&peer->far_timer);
 	weft_list_append(&port->peers, &peer->member);
 	/* If it is never used, the timer frees it. */
 	weft_peer_advance_timer(peer);
@@ -34,12 +41,16 @@ void weft_peer_free(struct weft_peer *peer)
 {
 	struct weft_port *port = peer->port;
 
-	if (peer == port->mirror) {
+	if (peer == port->mirror)
 		port->mirror = NULL;
+	if (peer->identity != peer)
 		weft_peer_put(peer->identity);
-	} else {
-		weft_hash_remove(&port->by_name, &peer->by_name);
-	}
+	if (peer->naming.has_address)
+		weft_hash_remove(&port->by_address, &peer->naming.by_address);
+	weft_identity_forget(peer);
+	weft_list_cut(&peer->naming.alias);
+	weft_list_cut(&peer->naming.unplaced);
+	weft_hub_set_far_timer(peer->hub, &peer->far_timer, WEFT_NEVER);
 	weft_tally_add(&port->former, &peer->counters);
 	weft_hub_set_timer(peer->hub, &peer->timer, WEFT_NEVER);
 	weft_list_cut(&peer->member);
@@ -58,13 +69,18 @@ void weft_peer_advance_timer(struct weft_peer *peer)
 		weft_hub_set_timer(peer->hub, &peer->timer, due);
 }
 
+const struct weft_av_entry *weft_peer_identify(struct weft_peer *peer)
+{
+	return weft_alias_identify(peer);
+}
+
 void weft_peer_announce(const struct weft_peer *peer, const struct fi_cq_tagged_entry *entry)
 {
 	const struct weft_outlet *outlet = &peer->port->outlets[WEFT_OUTLET_RECEIVE];
 
 	if (weft_peer_is_stranger(peer))
 		weft_outlet_write_error(outlet, entry, FI_ADDR_NOTAVAIL, FI_WEFT_NO_SOURCE,
-					&peer->route, 0);
+					weft_alias_introduce(peer->identity), 0);
 	else
 		weft_outlet_write(outlet, entry, weft_peer_source(peer));
 }

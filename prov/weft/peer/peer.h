@@ -7,6 +7,7 @@
 
 #include "link/link.h"
 #include "peer/conn.h"
+#include "peer/flight.h"
 #include "peer/history.h"
 #include "peer/port.h"
 
@@ -45,8 +46,15 @@ struct weft_stream {
 	uint32_t resume_at;   /* bytes of the expected packet that have taken effect */
 	uint8_t credit;       /* the peer's */
 	uint8_t credit_told;  /* and ours, as it knows it */
+	uint8_t cq_full;      /* the peer takes no remote CQ data for now */
 	bool ack_now;
+	bool probe_due;    /* a packet without frames must ask for an acknowledgement */
 	bool said_goodbye; /* on this link */
+	bool hanging_up;   /* either side has said that it closes this link on purpose */
+	bool settings_due; /* our SETTINGS have yet to be written */
+	bool keep_alive;   /* the peer has asked for it */
+	uint64_t features; /* that both sides have */
+	struct weft_trailer_table trailers; /* the peer's */
 };
 
 enum weft_hold {
@@ -65,21 +73,63 @@ struct weft_pace {
 	struct weft_list node;
 };
 
+/* The pace of long transfers on the present link. */
+struct weft_bulk {
+	struct weft_flight reads, data; /* of our RMA reads, and of our DATA frames */
+	uint32_t read_before;           /* every read was posted before this packet was sent */
+	uint32_t timed;                 /* the DATA packet whose acknowledgement is being timed */
+	size_t timed_in_flight;         /* unacknowledged bytes when it was written */
+	uint64_t timed_at;              /* on the system's clock; 0 if none is being timed */
+	uint64_t check_at; /* when to check that reads let the peer's packets through */
+	bool checking;     /* a probe has been sent for that */
+};
+
+/* The last look at the bytes of a silent link; see peer/life.h. */
+struct weft_life {
+	uint64_t sampled_at; /* 0 if there was none on this link */
+	struct weft_pulse pulse;
+};
+
+/* Who a peer is, and which addresses lead to it; see peer/identity.h and peer/alias.h. */
+struct weft_naming {
+	uint64_t id;               /* the incarnation of the endpoint last met, or 0 */
+	struct weft_addr name;     /* what that endpoint declares */
+	struct weft_addr origin;   /* if it has no address: where its first dial came from */
+	bool has_address;          /* else it was made for a dial from an unexpected address */
+	bool proven;               /* the route is known to lead to the endpoint */
+	bool declared;             /* it is filed by its name, which is not its address */
+	bool guessed;              /* an alias that no dial has confirmed */
+	bool reported;             /* an alias that the application has been given as a source */
+	bool renumber;             /* its next session needs an id that is newer than all others */
+	bool probing;              /* the present dial only asks who is there */
+	bool seeking;              /* such a dial is wanted */
+	uint32_t arrivals;         /* the port's count, when the address was last probed */
+	uint64_t answered_at;      /* when a dial without a session was last answered, or 0 */
+	uint64_t challenged_at;    /* when it was last asked whether it is still there, or 0 */
+	struct weft_list aliases;  /* the peers whose identity this one is */
+	struct weft_list alias;    /* in that list of its own identity */
+	struct weft_list unplaced; /* in the port's list */
+	struct weft_hash_node by_address, by_id, by_name, by_origin;
+};
+
 struct weft_peer {
 	struct weft_port *port;
 	struct weft_hub *hub;
 	struct weft_link *link;
-	struct weft_peer *identity; /* whom messages come from: itself, unless it is the mirror */
-	fi_addr_t source;           /* FI_ADDR_NOTAVAIL until it is found in the address vector */
+	/* Whom messages come from, and who carries sends: itself, unless it is an alias or the
+	 * mirror. */
+	struct weft_peer *identity;
+	fi_addr_t source; /* FI_ADDR_NOTAVAIL until it is found in the address vector */
 	size_t refs;
 	size_t eager_limit;
 	size_t queued; /* operations not yet started */
 	unsigned bulk_reads, bulk_writes;
-	bool gap_due;       /* the next operation fails */
-	bool timer_is_soon; /* the timer is due within WEFT_TIMER_SOON */
-	bool blocked;       /* the pump left work behind */
-	bool retry;         /* and only the timer will bring it back */
-	bool departed;      /* it said goodbye, and no successor has been seen */
+	bool gap_due;              /* the next operation fails */
+	bool timer_is_soon;        /* the timer is due within WEFT_TIMER_SOON */
+	bool blocked;              /* the pump left work behind */
+	bool retry;                /* and only the timer will bring it back */
+	bool departed;             /* it said goodbye, and no successor has been seen */
+	struct weft_list receives; /* posted ones that name it */
 	struct weft_stream stream;
 	struct weft_pace pace;
 	struct weft_conn conn;
@@ -104,20 +154,35 @@ struct weft_peer {
 	uint64_t addressee; /* the incarnation whose queued work has outlived its session */
 	uint32_t accepted_link;
 
-	struct weft_addr name;
-	struct weft_addr route; /* the address to dial */
-	struct weft_hash_node by_name;
+	uint64_t hang_up_by; /* its address was removed, and its link is to be closed; or 0 */
+	struct weft_bulk bulk;
+	struct weft_life life;
+
+	/* Under which the application knows it; without has_address, where it would listen. */
+	struct weft_addr address;
+	struct weft_addr route; /* the address to dial: its own, or one of its aliases' */
+	struct weft_naming naming;
 	struct weft_list member, ready, throttled;
-	struct weft_timer timer;
+	struct weft_timer timer, far_timer;
 	struct weft_history history;
 };
 
-struct weft_peer *weft_peer_open(struct weft_port *port, const struct weft_addr *name);
+/* The caller files it. */
+struct weft_peer *weft_peer_open(struct weft_port *port, const struct weft_addr *address);
 void weft_peer_free(struct weft_peer *peer);
+
+static inline bool weft_peer_is_alias(const struct weft_peer *peer)
+{
+	return !weft_list_empty(&peer->naming.alias);
+}
 
 static inline bool weft_peer_is_unused(const struct weft_peer *peer)
 {
-	return !peer->refs && peer->conn.state == WEFT_CONN_IDLE && weft_list_empty(&peer->ops);
+	/* An address that was given out as a source leads to that peer for as long as it lives. */
+	if (peer->naming.reported && peer->identity->conn.remote)
+		return false;
+	return !peer->refs && peer->conn.state == WEFT_CONN_IDLE && weft_list_empty(&peer->ops) &&
+	       weft_list_empty(&peer->receives) && !peer->naming.seeking;
 }
 
 void weft_peer_advance_timer(struct weft_peer *peer);
@@ -166,23 +231,24 @@ static inline bool weft_peer_defer(struct weft_peer *peer, int shortage)
 	return false;
 }
 
+/* Looks for the peer in the address vector, under any address that leads to it. May be NULL. */
+const struct weft_av_entry *weft_peer_identify(struct weft_peer *peer);
+
 /* What completions call the peer, or FI_ADDR_NOTAVAIL. */
 static inline fi_addr_t weft_peer_source(const struct weft_peer *peer)
 {
-	fi_addr_t source = peer->identity->source;
-
 	if (!peer->port->names_sources)
 		return FI_ADDR_NOTAVAIL;
-	return weft_likely(source != FI_ADDR_NOTAVAIL) ? source
-						       : weft_port_identify(peer->identity);
+	if (weft_unlikely(peer->identity->source == FI_ADDR_NOTAVAIL))
+		weft_peer_identify(peer->identity);
+	return peer->identity->source;
 }
 
 /* Whether FI_SOURCE_ERR makes its completions errors. One that only lacks a user id is known. */
 static inline bool weft_peer_is_stranger(const struct weft_peer *peer)
 {
 	return weft_unlikely(peer->port->names_strangers) &&
-	       peer->identity->source == FI_ADDR_NOTAVAIL &&
-	       !weft_av_find(peer->port->av, &peer->identity->name);
+	       peer->identity->source == FI_ADDR_NOTAVAIL && !weft_peer_identify(peer->identity);
 }
 
 /* Writes what the peer has sent into a reserved entry of the receive queue. */

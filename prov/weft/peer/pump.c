@@ -1,6 +1,8 @@
 #include "peer/pump.h"
 
+#include "peer/alias.h"
 #include "peer/connect.h"
+#include "peer/life.h"
 #include "peer/queue.h"
 #include "peer/stream.h"
 
@@ -87,7 +89,9 @@ void weft_pump(struct weft_peer *peer)
 	weft_stream_flush(peer);
 	if (weft_unlikely(peer->port->state == WEFT_PORT_CLOSING))
 		weft_pump_part(peer);
-	if (peer->stream.ack_now)
+	if (weft_unlikely(peer->stream.probe_due))
+		peer->stream.probe_due = !weft_stream_signal(peer, WEFT_PACKET_ACK_NOW);
+	else if (peer->stream.ack_now)
 		weft_stream_signal(peer, 0);
 }
 
@@ -115,6 +119,32 @@ static bool weft_pump_is_starved(struct weft_peer *peer)
 	return peer->shortage && peer->hub->now - peer->short_since >= WEFT_SHORTAGE_MAX;
 }
 
+/* FI_AV_REMOVE_CLEANUP: closes the link once it is idle. The session stays, so nothing is lost. */
+static void weft_pump_hang_up(struct weft_peer *peer)
+{
+	struct weft_stream *stream = &peer->stream;
+
+	if (weft_alias_entry(peer)) {
+		peer->hang_up_by = 0;
+		return;
+	}
+	if (weft_connect_input(peer).pending)
+		return;
+	if (peer->conn.state == WEFT_CONN_UP) {
+		if (!stream->hanging_up)
+			stream->hanging_up = weft_stream_signal(peer, WEFT_PACKET_HANG_UP);
+		if ((!stream->hanging_up || peer->link->sends) &&
+		    peer->hub->now < peer->hang_up_by) {
+			weft_peer_check_soon(peer);
+			return;
+		}
+	}
+	peer->hang_up_by = 0;
+	peer->conn.dialer = false;
+	if (peer->link)
+		weft_connect_drop(peer);
+}
+
 void weft_pump_visit(struct weft_peer *peer)
 {
 	weft_cancel_defer(&peer->hub->core.guard);
@@ -127,6 +157,9 @@ void weft_pump_visit(struct weft_peer *peer)
 	weft_pump_review_ack(peer);
 	if (peer->retry || peer->stream.ack_now)
 		weft_pump(peer);
+	if (peer->hang_up_by)
+		weft_pump_hang_up(peer);
+	weft_life_review(peer);
 	if (weft_pump_is_starved(peer))
 		weft_connect_give_up(peer, peer->shortage);
 	else

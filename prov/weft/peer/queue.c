@@ -49,6 +49,9 @@ static bool weft_queue_may_start(const struct weft_op *op)
 
 	if (peer->stream.credit == WEFT_CREDIT_UNHEARD)
 		return false;
+	if (peer->stream.cq_full && !(op->kind & FI_SEND) &&
+	    op->envelope.flags & WEFT_FRAME_CQ_DATA && peer->port->state != WEFT_PORT_CLOSING)
+		return false;
 	if (op->flags & FI_FENCE && (peer->started || peer->withheld_count))
 		return false;
 	if (peer->withheld_count && order & weft_orders_after_send(op->kind))

@@ -1,7 +1,10 @@
 #include "peer/session.h"
 
+#include "peer/alias.h"
+#include "peer/identity.h"
 #include "peer/op.h"
 #include "peer/stream.h"
+#include "peer/tell.h"
 
 /* Returns how many of the application's operations failed. */
 static size_t weft_session_fail_ops(struct weft_peer *peer, int cause, bool queued)
@@ -40,27 +43,33 @@ static void weft_session_fail_injects(struct weft_peer *peer,
 	}
 }
 
+/* Returns how many failed. */
+static size_t weft_session_fail_receives(struct weft_peer *peer, int cause)
+{
+	const struct weft_port_hooks *hooks = peer->port->hooks;
+	size_t failed;
+
+	if (!peer->hub->params.fail_receives || peer->identity != peer)
+		return 0;
+	failed = hooks->fail_receives(peer, cause);
+	weft_list_each (node, &peer->naming.aliases)
+		failed += hooks->fail_receives(weft_alias_at(node), cause);
+	return failed;
+}
+
 static void weft_session_log(struct weft_peer *peer, int cause, size_t failed, size_t completed)
 {
-	char name[WEFT_ADDR_TEXT], text[WEFT_ERR_DATA_SIZE];
-	struct weft_hub *hub = peer->hub;
-
-	if (weft_log_limit_allows(&hub->failures, hub->now)) {
-		weft_warn(FI_LOG_EP_CTRL,
-			  "gave up on peer %s: %s; %zu operations failed, %zu completed sends "
-			  "were never acknowledged\n",
-			  weft_addr_text(&peer->route, name),
-			  weft_cause_text(cause, text, sizeof(text)), failed, completed);
-		weft_history_log(&peer->history, hub->now, name);
-	}
-	weft_history_add(&peer->history, hub->now, WEFT_HISTORY_GIVEN_UP, cause);
+	weft_tell_given_up(peer, cause, failed, completed);
+	weft_history_add(&peer->history, peer->hub->now, WEFT_HISTORY_GIVEN_UP, cause);
 }
 
 void weft_session_abandon(struct weft_peer *peer, int cause, uint64_t former, bool all)
 {
 	struct weft_abandoned abandoned = weft_stream_abandon(peer);
-	size_t failed = weft_session_fail_ops(peer, cause, all);
+	size_t failed = weft_session_fail_ops(peer, cause, all), receives = 0;
 
+	if (all || (former && cause == FI_WEFT_RESTARTED))
+		receives = weft_session_fail_receives(peer, cause);
 	if (peer->departed) {
 		peer->counters.dropped_injects += abandoned.completed;
 		abandoned = (struct weft_abandoned){ 0 };
@@ -69,10 +78,16 @@ void weft_session_abandon(struct weft_peer *peer, int cause, uint64_t former, bo
 		peer->sessions++;
 		peer->ended_by = cause;
 	}
-	if (!failed && !abandoned.completed)
-		return;
 	/* What is queued was meant to follow what is lost. */
-	failed += weft_session_fail_ops(peer, cause, true);
+	if (failed || abandoned.completed)
+		failed += weft_session_fail_ops(peer, cause, true);
+	failed += receives;
+	if (!failed && !abandoned.completed) {
+		/* Its receives stay posted, and may wait for ever. */
+		if (all && !peer->departed && weft_alias_is_awaited(peer))
+			weft_session_log(peer, cause, 0, 0);
+		return;
+	}
 	if (abandoned.completed)
 		peer->gap = weft_session_incarnation(former);
 	if (peer->port->state != WEFT_PORT_CLOSING)
@@ -95,9 +110,36 @@ void weft_session_end(struct weft_peer *peer, const struct weft_verdict *verdict
 	if (peer->gap_due)
 		peer->gap = weft_session_incarnation(verdict->former);
 	peer->gap_due = false;
+	if (verdict->former || verdict->actions & WEFT_DO_GIVE_UP) {
+		weft_identity_retire(peer);
+		peer->route = peer->address;
+		peer->naming.proven = peer->naming.has_address || peer == peer->port->mirror;
+		peer->naming.challenged_at = 0;
+		weft_list_each (node, &peer->naming.aliases)
+			weft_peer_check_soon(weft_alias_at(node));
+	}
 	/* A session that never met its partner has nothing to be confused with. */
 	if (verdict->former)
 		peer->conn.local = weft_port_new_session(peer->port);
+}
+
+void weft_session_renumber(struct weft_peer *peer)
+{
+	if (peer->naming.renumber)
+		peer->conn.local = weft_port_new_session(peer->port);
+	peer->naming.renumber = false;
+}
+
+void weft_session_meet(struct weft_peer *peer, const struct weft_hello *hello)
+{
+	bool first = !peer->stream.packet_size;
+
+	weft_stream_agree(peer, hello);
+	if (!first || peer->identity != peer)
+		return;
+	weft_alias_claim(peer);
+	if (peer->naming.declared || !weft_alias_entry(peer))
+		weft_identity_note_arrival(peer->port);
 }
 
 static void weft_session_check_gap(struct weft_peer *peer)

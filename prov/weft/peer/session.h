@@ -1,4 +1,4 @@
-/* The end of a session: what fails, what is logged, and what is remembered. */
+/* The start and the end of a session: what fails, what is logged, and what is remembered. */
 #ifndef WEFT_SESSION_H
 #define WEFT_SESSION_H
 
@@ -12,6 +12,12 @@ void weft_session_abandon(struct weft_peer *peer, int cause, uint64_t former, bo
 
 /* Abandons the work, and starts the numbers afresh. The link must be closed. */
 void weft_session_end(struct weft_peer *peer, const struct weft_verdict *verdict);
+
+/* Before a session's first hello: its id must not look stale beside one of a merged peer's. */
+void weft_session_renumber(struct weft_peer *peer);
+
+/* Takes in the hello of a link that will serve the session. */
+void weft_session_meet(struct weft_peer *peer, const struct weft_hello *hello);
 
 /*
  * A link is up. Fails queued work that was for a predecessor of the process that it leads to, and

@@ -2,13 +2,17 @@
 
 #include "peer/op.h"
 
+/* Every path carries a packet of this size. */
+#define WEFT_PACKET_SAFE 512
+
 static void weft_stream_stamp(struct weft_peer *peer, struct weft_packet *packet, unsigned flags)
 {
 	const struct weft_packet_header header = { .link = peer->link->remote_id,
 						   .sequence = packet->sequence,
 						   .ack = peer->stream.expected,
 						   .flags = (uint8_t)flags,
-						   .credit = (uint8_t)peer->port->credit };
+						   .credit = (uint8_t)peer->port->credit,
+						   .cq_full = peer->port->cq_full };
 
 	weft_packet_encode(&header, packet->bytes);
 }
@@ -32,7 +36,7 @@ static inline bool weft_stream_post(struct weft_peer *peer, struct weft_packet *
 	stream->told = stream->expected;
 	stream->ack_now = false;
 	stream->credit_told = (uint8_t)port->credit;
-	if (weft_unlikely(port->credit) && weft_list_empty(&peer->throttled))
+	if (weft_unlikely(port->credit | port->cq_full) && weft_list_empty(&peer->throttled))
 		weft_list_append(&port->throttled, &peer->throttled);
 	return true;
 }
@@ -167,7 +171,8 @@ uint8_t *weft_stream_write(struct weft_peer *peer, const struct weft_frame *fram
 
 	if (!place)
 		return NULL;
-	peer->stream.open->vital |= frame->type != WEFT_FRAME_PING;
+	peer->stream.open->vital |=
+		frame->type != WEFT_FRAME_PING && frame->type != WEFT_FRAME_SETTINGS;
 	return weft_frame_encode(frame, place);
 }
 
@@ -208,6 +213,8 @@ static inline void weft_stream_acknowledge(struct weft_peer *peer, uint32_t ack)
 		stream->unasked = 0;
 		stream->unasked_bytes = 0;
 	}
+	/* The state machine must learn that nothing is pending, or the silence would run on. */
+	weft_peer_check_soon(peer);
 	while (!weft_list_empty(&peer->awaiting)) {
 		struct weft_op *op = weft_owner(peer->awaiting.next, struct weft_op, node);
 
@@ -226,16 +233,17 @@ bool weft_stream_hear(struct weft_peer *peer, const struct weft_packet_header *h
 	if (weft_unlikely(gained > stream->sent - stream->acked ||
 			  header->credit > WEFT_CREDIT_NONE))
 		return false;
-	if (gained)
+	peer->conn.probes = 0;
+	if (gained) {
 		weft_conn_heard(&peer->conn, peer->hub->now);
-	else if (!stream->oldest)
-		weft_conn_alive(&peer->conn, peer->hub->now);
-	else
-		peer->conn.packet_came = true;
-	if (gained)
 		weft_stream_acknowledge(peer, header->ack);
-	if (weft_unlikely(stream->credit != header->credit)) {
+	} else if (!stream->oldest && !peer->reading) {
+		/* What is pending waits for the peer's application, not for the network. */
+		weft_conn_alive(&peer->conn, peer->hub->now);
+	}
+	if (weft_unlikely(stream->credit != header->credit || stream->cq_full != header->cq_full)) {
 		stream->credit = header->credit;
+		stream->cq_full = header->cq_full;
 		weft_peer_ready(peer);
 	}
 	return true;
@@ -247,13 +255,15 @@ void weft_stream_agree(struct weft_peer *peer, const struct weft_hello *hello)
 
 	if (!hello->expected && !stream->packet_size)
 		stream->credit = WEFT_CREDIT_UNHEARD;
-	else if (hello->expected && stream->credit == WEFT_CREDIT_UNHEARD)
-		stream->credit = WEFT_CREDIT_OPEN;
+	else if (hello->expected && (hello->features || stream->credit == WEFT_CREDIT_UNHEARD))
+		stream->credit = (uint8_t)hello->credit;
 	/* Packets may be waiting that were made to the session's first limits. */
 	if (stream->packet_size)
 		return;
 	stream->packet_size = weft_min(hello->packet_size, (uint32_t)peer->hub->core.packet_size);
 	stream->window = hello->window;
+	stream->features = hello->features & WEFT_FEATURES;
+	stream->settings_due = stream->features & WEFT_FEATURE_SETTINGS;
 	peer->eager_limit =
 		weft_min(peer->hub->eager_limit, stream->packet_size - WEFT_PACKET_OVERHEAD);
 }
@@ -264,6 +274,8 @@ void weft_stream_rewind(struct weft_peer *peer)
 
 	stream->unsent = stream->oldest;
 	stream->said_goodbye = false;
+	stream->hanging_up = false;
+	stream->probe_due = false;
 	/* The last acknowledgement, or change of credit, may have died with the old link. */
 	stream->ack_now = stream->expected || stream->credit_told || peer->port->credit;
 }
@@ -274,7 +286,21 @@ bool weft_stream_is_vital(const struct weft_peer *peer)
 
 	while (packet && !packet->vital)
 		packet = packet->next;
-	return packet || peer->stream.open;
+	return packet || (peer->stream.open && peer->stream.open->vital);
+}
+
+bool weft_stream_is_bulky(const struct weft_peer *peer)
+{
+	return peer->stream.oldest && peer->stream.oldest->size > WEFT_PACKET_SAFE;
+}
+
+size_t weft_stream_in_flight(const struct weft_peer *peer)
+{
+	size_t bytes = peer->stream.open ? peer->stream.open->size : 0;
+
+	for (const struct weft_packet *packet = peer->stream.oldest; packet; packet = packet->next)
+		bytes += packet->size;
+	return bytes;
 }
 
 struct weft_abandoned weft_stream_abandon(struct weft_peer *peer)

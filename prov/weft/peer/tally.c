@@ -77,6 +77,7 @@ void weft_tally_peer(struct fi_weft_counters *sum, const struct weft_peer *peer)
 {
 	const struct weft_peer *mirror = peer->port->mirror;
 
+	peer = peer->identity;
 	weft_tally_one(sum, peer);
 	if (mirror && mirror->identity == peer)
 		weft_tally_one(sum, mirror);
@@ -114,7 +115,7 @@ void weft_tally_log(const struct weft_port *port)
 		char name[WEFT_ADDR_TEXT], whom[WEFT_ADDR_TEXT + sizeof("peer ")];
 		struct fi_weft_counters counters = { 0 };
 
-		if (peer == port->mirror)
+		if (peer->identity != peer)
 			continue;
 		weft_tally_peer(&counters, peer);
 		snprintf(whom, sizeof(whom), "peer %s", weft_addr_text(&peer->route, name));

@@ -3,6 +3,18 @@
 #include "peer/stream.h"
 #include "proto/source.h"
 
+/* Programs that were written on ofi_rxm count on sends up to this size not waiting for a receive.
+ */
+static bool weft_rendezvous_may_be_buffered(const struct weft_op *op)
+{
+	const struct weft_peer *peer = op->peer;
+
+	return op->size <= WEFT_BUFFERED_MAX && op->size > peer->eager_limit &&
+	       !(op->flags & FI_MATCH_COMPLETE) &&
+	       peer->hub->params.eager_limit == WEFT_PARAM_AUTO &&
+	       peer->stream.features & WEFT_FEATURE_BUFFERING;
+}
+
 bool weft_rendezvous_step(struct weft_op *op)
 {
 	struct weft_peer *peer = op->peer;
@@ -12,6 +24,8 @@ bool weft_rendezvous_step(struct weft_op *op)
 	/* A short message is not worth a registration. */
 	bool is_short = op->size <= peer->eager_limit;
 
+	if (weft_rendezvous_may_be_buffered(op))
+		frame.envelope.flags |= WEFT_FRAME_BUFFER;
 	if (!weft_source_announce(op, &frame, !is_short))
 		return false;
 	weft_op_enter(op, WEFT_PHASE_STARTED);
@@ -19,12 +33,6 @@ bool weft_rendezvous_step(struct weft_op *op)
 	peer->counters.rendezvous_sent++;
 	peer->counters.rendezvous_sent_bytes += op->size;
 	return true;
-}
-
-bool weft_rendezvous_is_open(const struct weft_op *op)
-{
-	return op->kind & FI_SEND && op->role == WEFT_ROLE_SOURCE && !op->streaming &&
-	       !op->recalled;
 }
 
 static bool weft_rendezvous_cancel_step(struct weft_op *op)
@@ -39,11 +47,13 @@ static bool weft_rendezvous_cancel_step(struct weft_op *op)
 
 int weft_rendezvous_cancel(struct weft_op *op)
 {
-	struct weft_op *request = weft_op_open(op->peer);
+	struct weft_op *request;
 
+	if (!(op->kind & FI_SEND) || op->role != WEFT_ROLE_SOURCE || op->streaming)
+		return 0;
+	request = weft_op_open(op->peer);
 	if (!request)
 		return -FI_ENOMEM;
-	op->recalled = true;
 	request->remote = op->id;
 	weft_op_schedule(request, WEFT_LANE_ANSWERS, weft_rendezvous_cancel_step);
 	return 0;

@@ -108,7 +108,7 @@ static struct weft_op *weft_rma_open_served(struct weft_peer *peer, const struct
 	op->target_count = frame->target_count;
 	memcpy(op->targets, frame->targets, frame->target_count * sizeof(op->targets[0]));
 	weft_op_set_memory(op, access->iov, frame->target_count, access->size);
-	weft_list_append(&peer->hub->served, &op->served);
+	weft_list_append(&peer->hub->served, &op->listed);
 	return op;
 }
 

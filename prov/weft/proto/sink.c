@@ -1,11 +1,14 @@
 #include "proto/sink.h"
 
+#include "peer/connect.h"
 #include "peer/stream.h"
 #include "proto/answer.h"
 #include "util/iov.h"
 
 /* Chunks in flight: one being read, and one so that the link does not fall idle. */
 #define WEFT_SINK_CHUNKS 2
+/* The time between probes during reads, in units of what one chunk should take. */
+#define WEFT_SINK_CHECK 3
 
 bool weft_offer_read(struct weft_offer *offer, const struct weft_peer *peer,
 		     const struct weft_frame *frame, uint64_t size)
@@ -20,7 +23,8 @@ bool weft_offer_read(struct weft_offer *offer, const struct weft_peer *peer,
 	offer->session = peer->sessions;
 	offer->link = peer->links;
 	/* A frame that was replayed lends memory that has since been withdrawn. */
-	offer->count = frame->link == peer->link->id ? frame->source_count : 0;
+	offer->count = frame->link == peer->link->id ? (uint32_t)frame->source_count : 0;
+	offer->withdrawn = false;
 	memcpy(offer->ranges, frame->sources, offer->count * sizeof(offer->ranges[0]));
 	return true;
 }
@@ -71,14 +75,40 @@ static struct fid_mr *weft_sink_mr_at(const struct weft_op *op, size_t offset)
 	return op->mrs[i];
 }
 
+/*
+ * The tcp cores send the replies to reads before anything else, so reads that keep the peer's
+ * socket full would hold its packets back for good. If a probe has no answer in time, the reads
+ * pause.
+ */
+static bool weft_sink_must_pause(struct weft_peer *peer, uint64_t now)
+{
+	struct weft_bulk *bulk = &peer->bulk;
+
+	if (peer->reading && (now < bulk->check_at || !weft_trailers_are_needed(&peer->hub->core)))
+		return false;
+	if (peer->reading && bulk->checking && peer->conn.probes)
+		return true;
+	bulk->checking = peer->reading;
+	bulk->check_at = now + WEFT_SINK_CHECK * weft_flight_target(&bulk->reads);
+	if (bulk->checking)
+		weft_connect_probe(peer);
+	return false;
+}
+
 static bool weft_sink_read_step(struct weft_op *op)
 {
 	struct weft_peer *peer = op->peer;
-	size_t chunk = peer->hub->core.traits.read_chunk;
-	struct weft_range from = weft_sink_source_at(op, op->asked);
-	struct iovec into = weft_iov_at(op->iov, op->asked);
+	size_t limit = weft_flight_limit(&peer->bulk.reads);
+	struct weft_read_request read = { .into = weft_iov_at(op->iov, op->asked),
+					  .from = weft_sink_source_at(op, op->asked),
+					  .trailers = &peer->stream.trailers,
+					  .owner = op,
+					  .now = weft_os_now() };
+	size_t size =
+		weft_min(weft_min(read.into.iov_len, read.from.size), limit / WEFT_SINK_CHUNKS);
 
-	if (peer->reading >= WEFT_SINK_CHUNKS * chunk || !weft_link_has_room(peer->link)) {
+	if (peer->reading >= limit || !weft_link_has_room(peer->link) ||
+	    weft_sink_must_pause(peer, read.now)) {
 		peer->blocked = true;
 		return false;
 	}
@@ -88,13 +118,15 @@ static bool weft_sink_read_step(struct weft_op *op)
 		weft_sink_pull(op);
 		return true;
 	}
-	into.iov_len = weft_min(weft_min(into.iov_len, from.size), chunk);
-	if (!weft_link_read(peer->link, &into, weft_sink_mr_at(op, op->asked), &from, op))
+	read.into.iov_len = size;
+	read.mr = weft_sink_mr_at(op, op->asked);
+	read.in_flight = peer->reading + size;
+	if (!weft_link_read(peer->link, &read))
 		return weft_peer_defer(peer, 0);
-	peer->reading += into.iov_len;
-	op->asked += into.iov_len;
-	if (op->asked == op->size)
-		weft_op_park(op);
+	peer->bulk.read_before = peer->stream.sent;
+	peer->reading += size;
+	op->asked += size;
+	weft_op_take_turn(op, WEFT_LANE_READS, op->asked == op->size);
 	return true;
 }
 
@@ -104,9 +136,10 @@ void weft_sink_start(struct weft_op *op, const struct weft_offer *offer)
 
 	op->role = WEFT_ROLE_SINK;
 	op->remote = offer->id;
-	if (!op->size) {
-		weft_answer_with(op, FI_WEFT_OK);
-	} else if (offer->count && offer->link == peer->links && peer->hub->params.zero_copy) {
+	if (op->abandoned || !op->size) {
+		weft_answer_with(op, op->abandoned ? FI_WEFT_CANCELED : FI_WEFT_OK);
+	} else if (offer->count && offer->link == peer->links && peer->hub->params.zero_copy &&
+		   (peer->stream.trailers.seed || !weft_trailers_are_needed(&peer->hub->core))) {
 		memcpy(op->sources, offer->ranges, offer->count * sizeof(op->sources[0]));
 		op->lost = weft_sink_pull;
 		weft_op_schedule(op, WEFT_LANE_READS, weft_sink_read_step);
@@ -122,10 +155,14 @@ static void weft_sink_advance(struct weft_op *op, size_t size)
 		weft_answer_with(op, FI_WEFT_OK);
 }
 
-void weft_sink_take_read(struct weft_op *op, size_t size)
+void weft_sink_take_read(const struct weft_read *read)
 {
+	struct weft_op *op = read->owner;
 	struct weft_peer *peer = op->peer;
+	size_t size = read->size;
 
+	weft_flight_learn(&peer->bulk.reads, size, read->in_flight, weft_os_now() - read->posted_at,
+			  WEFT_SINK_CHUNKS * peer->hub->core.traits.read_chunk);
 	peer->reading -= size;
 	peer->counters.direct_bytes += size;
 	weft_conn_heard(&peer->conn, peer->hub->now);

@@ -43,8 +43,11 @@ void weft_target_report(struct weft_peer *peer, const struct weft_envelope *enve
 						  .len = size,
 						  .data = envelope->data };
 
-	if (weft_target_cq(peer->port, envelope))
+	if (weft_target_cq(peer->port, envelope)) {
 		weft_peer_announce(peer, &entry);
+		/* The answer to this request tells the peer if that was the last that fits. */
+		weft_port_review_cq(peer->port);
+	}
 	weft_counter_count(outlets[counted].counter, true);
 }
 
@@ -60,7 +63,7 @@ static bool weft_target_uses(const struct weft_op *op, uint64_t key)
 static struct weft_op *weft_target_find_user(const struct weft_hub *hub, uint64_t key)
 {
 	weft_list_each (node, &hub->served) {
-		struct weft_op *op = weft_owner(node, struct weft_op, served);
+		struct weft_op *op = weft_owner(node, struct weft_op, listed);
 
 		if (weft_target_uses(op, key))
 			return op;
@@ -71,7 +74,7 @@ static struct weft_op *weft_target_find_user(const struct weft_hub *hub, uint64_
 bool weft_target_is_lent(const struct weft_hub *hub, uint64_t key)
 {
 	weft_list_each (node, &hub->served) {
-		const struct weft_op *op = weft_owner(node, struct weft_op, served);
+		const struct weft_op *op = weft_owner(node, struct weft_op, listed);
 
 		if (op->role == WEFT_ROLE_SOURCE && weft_target_uses(op, key))
 			return true;

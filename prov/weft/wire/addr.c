@@ -35,6 +35,18 @@ void weft_addr_from_sockaddr(struct weft_addr *addr, const union weft_sockaddr *
 	}
 }
 
+bool weft_addr_read(struct weft_addr *addr, const void *bytes, size_t size)
+{
+	size_t needed = bytes && size >= sizeof(sa_family_t) ? weft_sockaddr_size(bytes) : 0;
+	union weft_sockaddr sockaddr = { .v6 = { 0 } };
+
+	if (!needed || needed > size)
+		return false;
+	memcpy(&sockaddr, bytes, needed);
+	weft_addr_from_sockaddr(addr, &sockaddr);
+	return true;
+}
+
 size_t weft_addr_to_sockaddr(const struct weft_addr *addr, uint32_t scope,
 			     union weft_sockaddr *sockaddr)
 {
@@ -56,6 +68,11 @@ size_t weft_addr_to_sockaddr(const struct weft_addr *addr, uint32_t scope,
 int weft_addr_compare(const struct weft_addr *a, const struct weft_addr *b)
 {
 	return memcmp(a, b, sizeof(*a));
+}
+
+bool weft_addr_same_host(const struct weft_addr *a, const struct weft_addr *b)
+{
+	return !memcmp(a->ip, b->ip, sizeof(a->ip));
 }
 
 uint64_t weft_addr_hash(const struct weft_addr *addr)

@@ -24,11 +24,14 @@ union weft_sockaddr {
 size_t weft_sockaddr_size(const void *sockaddr);
 
 void weft_addr_from_sockaddr(struct weft_addr *addr, const union weft_sockaddr *sockaddr);
+/* False unless bytes, which may be NULL, hold a whole IPv4 or IPv6 socket address. */
+bool weft_addr_read(struct weft_addr *addr, const void *bytes, size_t size);
 /* scope is the interface for a link-local address. Returns the size. */
 size_t weft_addr_to_sockaddr(const struct weft_addr *addr, uint32_t scope,
 			     union weft_sockaddr *sockaddr);
 
 int weft_addr_compare(const struct weft_addr *a, const struct weft_addr *b);
+bool weft_addr_same_host(const struct weft_addr *a, const struct weft_addr *b);
 uint64_t weft_addr_hash(const struct weft_addr *addr);
 bool weft_addr_is_wildcard(const struct weft_addr *addr);
 bool weft_addr_has_port(const struct weft_addr *addr);

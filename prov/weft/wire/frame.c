@@ -1,6 +1,7 @@
 #include "wire/frame.h"
 
 #include "util/macros.h"
+#include "wire/settings.h"
 
 #define WEFT_RANGE_BYTES 24
 
@@ -21,20 +22,22 @@ enum weft_frame_part {
 static const struct weft_frame_shape {
 	unsigned parts;
 	unsigned flags;
+	uint64_t features; /* that the type needs */
 } weft_frame_shapes[WEFT_FRAME_TYPES] = {
-	[WEFT_FRAME_MESSAGE] = { PAYLOAD, WEFT_FRAME_TAGGED | WEFT_FRAME_CQ_DATA },
+	[WEFT_FRAME_MESSAGE] = { PAYLOAD, WEFT_FRAME_TAGGED | WEFT_FRAME_CQ_DATA, 0 },
 	[WEFT_FRAME_OFFER] = { REPLY | SIZE | LINK | SOURCES,
-			       WEFT_FRAME_TAGGED | WEFT_FRAME_CQ_DATA },
-	[WEFT_FRAME_PULL] = { ID | REPLY | OFFSET | SIZE, 0 },
-	[WEFT_FRAME_DATA] = { ID | OFFSET | PAYLOAD, 0 },
-	[WEFT_FRAME_DONE] = { ID | CODE | PAYLOAD, 0 },
-	[WEFT_FRAME_CANCEL] = { REPLY, 0 },
+			       WEFT_FRAME_TAGGED | WEFT_FRAME_CQ_DATA | WEFT_FRAME_BUFFER, 0 },
+	[WEFT_FRAME_PULL] = { ID | REPLY | OFFSET | SIZE, 0, 0 },
+	[WEFT_FRAME_DATA] = { ID | OFFSET | PAYLOAD, 0, 0 },
+	[WEFT_FRAME_DONE] = { ID | CODE | PAYLOAD, 0, 0 },
+	[WEFT_FRAME_CANCEL] = { REPLY, 0, 0 },
 	[WEFT_FRAME_WRITE] = { REPLY | LINK | TARGETS | SOURCES | PAYLOAD,
-			       WEFT_FRAME_CQ_DATA | WEFT_FRAME_BULK },
-	[WEFT_FRAME_READ] = { REPLY | TARGETS, WEFT_FRAME_BULK },
-	[WEFT_FRAME_GRANT] = { ID | REPLY | LINK | SOURCES, 0 },
-	[WEFT_FRAME_ATOMIC] = { REPLY | CODE | TARGETS | PAYLOAD, WEFT_FRAME_CQ_DATA },
-	[WEFT_FRAME_PING] = { 0, 0 },
+			       WEFT_FRAME_CQ_DATA | WEFT_FRAME_BULK, 0 },
+	[WEFT_FRAME_READ] = { REPLY | TARGETS, WEFT_FRAME_BULK, 0 },
+	[WEFT_FRAME_GRANT] = { ID | REPLY | LINK | SOURCES, 0, 0 },
+	[WEFT_FRAME_ATOMIC] = { REPLY | CODE | TARGETS | PAYLOAD, WEFT_FRAME_CQ_DATA, 0 },
+	[WEFT_FRAME_PING] = { 0, 0, 0 },
+	[WEFT_FRAME_SETTINGS] = { PAYLOAD, 0, WEFT_FEATURE_SETTINGS },
 };
 
 size_t weft_frame_size(const struct weft_frame *frame)
@@ -138,6 +141,12 @@ const uint8_t *weft_frame_decode(struct weft_frame *frame, const uint8_t *bytes,
 		return NULL;
 	frame->payload = weft_envelope_decode(&frame->envelope, cursor);
 	return frame->payload + frame->payload_size;
+}
+
+uint64_t weft_frame_features(const struct weft_frame *frame)
+{
+	return weft_frame_shapes[frame->type].features |
+	       (frame->envelope.flags & WEFT_FRAME_BUFFER ? WEFT_FEATURE_BUFFERING : 0);
 }
 
 bool weft_ranges_size(const struct weft_range *ranges, size_t count, uint64_t *size)

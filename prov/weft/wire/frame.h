@@ -25,13 +25,15 @@ enum weft_frame_type {
 	WEFT_FRAME_GRANT,
 	WEFT_FRAME_ATOMIC,
 	WEFT_FRAME_PING,
+	WEFT_FRAME_SETTINGS,
 	WEFT_FRAME_TYPES,
 };
 
 enum weft_frame_flags {
 	WEFT_FRAME_TAGGED = 1 << 0,
 	WEFT_FRAME_CQ_DATA = 1 << 1,
-	WEFT_FRAME_BULK = 1 << 2, /* a read or write whose data follows as a transfer */
+	WEFT_FRAME_BULK = 1 << 2,   /* a read or write whose data follows as a transfer */
+	WEFT_FRAME_BUFFER = 1 << 3, /* an offer that may be fetched before it is matched */
 };
 
 /* What a receive matches on and reports. Words that flags does not call for are 0. */
@@ -99,6 +101,9 @@ uint8_t *weft_frame_encode(const struct weft_frame *frame, uint8_t *bytes);
  */
 const uint8_t *weft_frame_decode(struct weft_frame *frame, const uint8_t *bytes,
 				 const uint8_t *end);
+
+/* The WEFT_FEATURE_* bits that a session must have agreed on for this frame. */
+uint64_t weft_frame_features(const struct weft_frame *frame);
 
 /* False if the sum overflows. */
 bool weft_ranges_size(const struct weft_range *ranges, size_t count, uint64_t *size);

@@ -1,18 +1,35 @@
 #include "wire/hello.h"
 
 #include "wire/bytes.h"
-#include "wire/packet.h"
 
 #define WEFT_HELLO_MAGIC 0x54464557 /* "WEFT" */
 /* Magic and version: the part that no later version may move. */
 #define WEFT_HELLO_PREFIX 5
+/* Outside a reject, the byte of the rejection holds the credit below the feature bits. */
+#define WEFT_HELLO_CREDIT_BITS 2
+
+static unsigned weft_hello_join_terms(const struct weft_hello *hello)
+{
+	if (hello->kind == WEFT_HELLO_REJECT)
+		return hello->rejection;
+	return hello->credit | (hello->features & WEFT_HELLO_FEATURES) << WEFT_HELLO_CREDIT_BITS;
+}
+
+static void weft_hello_split_terms(struct weft_hello *hello, unsigned byte)
+{
+	bool reject = hello->kind == WEFT_HELLO_REJECT;
+
+	hello->rejection = (enum weft_rejection)(reject ? byte : 0);
+	hello->credit = (enum weft_credit)(reject ? 0 : byte % (1 << WEFT_HELLO_CREDIT_BITS));
+	hello->features = reject ? 0 : byte >> WEFT_HELLO_CREDIT_BITS;
+}
 
 void weft_hello_encode(const struct weft_hello *hello, uint8_t bytes[WEFT_HELLO_SIZE])
 {
 	weft_put(&bytes, WEFT_HELLO_MAGIC, 4);
 	weft_put(&bytes, WEFT_PROTOCOL_VERSION, 1);
 	weft_put(&bytes, hello->kind, 1);
-	weft_put(&bytes, hello->rejection, 1);
+	weft_put(&bytes, weft_hello_join_terms(hello), 1);
 	memcpy(bytes, &hello->name, sizeof(hello->name));
 	bytes += sizeof(hello->name);
 	weft_put(&bytes, hello->session, 8);
@@ -31,7 +48,8 @@ static bool weft_hello_is_sound(const struct weft_hello *hello)
 	    !weft_addr_has_port(&hello->name))
 		return false;
 	return hello->kind == WEFT_HELLO_REJECT ||
-	       (hello->link && hello->window && hello->packet_size >= WEFT_PACKET_MIN);
+	       (hello->link && hello->window && hello->packet_size >= WEFT_PACKET_MIN &&
+		hello->credit <= WEFT_CREDIT_NONE);
 }
 
 enum weft_hello_verdict weft_hello_decode(struct weft_hello *hello, const uint8_t *bytes,
@@ -44,7 +62,7 @@ enum weft_hello_verdict weft_hello_decode(struct weft_hello *hello, const uint8_
 	if (size < WEFT_HELLO_SIZE)
 		return WEFT_HELLO_MALFORMED;
 	hello->kind = (enum weft_hello_kind)weft_take(&bytes, 1);
-	hello->rejection = (enum weft_rejection)weft_take(&bytes, 1);
+	weft_hello_split_terms(hello, (unsigned)weft_take(&bytes, 1));
 	memcpy(&hello->name, bytes, sizeof(hello->name));
 	bytes += sizeof(hello->name);
 	hello->session = weft_take(&bytes, 8);

@@ -3,10 +3,14 @@
 #define WEFT_HELLO_H
 
 #include "wire/addr.h"
+#include "wire/packet.h"
+#include "wire/settings.h"
 
 /* All that verbs allows. */
 #define WEFT_HELLO_SIZE 55
 #define WEFT_HELLO_PACKET_UNIT 64
+/* The feature bits that fit in a hello. Later ones travel in SETTINGS alone. */
+#define WEFT_HELLO_FEATURES 0x3f
 
 /* A session is its endpoint's random incarnation above a count. It is never 0. */
 #define WEFT_SESSION_COUNT_BITS 24
@@ -29,7 +33,9 @@ enum weft_rejection {
 
 struct weft_hello {
 	enum weft_hello_kind kind;
-	enum weft_rejection rejection;
+	enum weft_rejection rejection; /* only in a reject */
+	enum weft_credit credit;       /* the sender's, in a dial or an accept */
+	unsigned features;             /* those of WEFT_HELLO_FEATURES that the sender has */
 	struct weft_addr name;
 	uint64_t session;
 	uint64_t expected;    /* the other side's session; 0 in a dial that starts afresh */

@@ -14,6 +14,7 @@
 enum weft_packet_flags {
 	WEFT_PACKET_ACK_NOW = 1 << 0,
 	WEFT_PACKET_GOODBYE = 1 << 1,
+	WEFT_PACKET_HANG_UP = 1 << 2, /* the link is closed on purpose, and the session stays */
 };
 
 /* What the sender of a packet will take in the way of messages. */
@@ -29,6 +30,7 @@ struct weft_packet_header {
 	uint32_t ack;      /* the next sequence number expected */
 	uint8_t flags;
 	uint8_t credit;
+	uint8_t cq_full; /* the sender's completion queue takes no more remote CQ data */
 };
 
 static inline void weft_packet_encode(const struct weft_packet_header *header, uint8_t *bytes)
@@ -37,7 +39,8 @@ static inline void weft_packet_encode(const struct weft_packet_header *header, u
 	weft_put(&bytes, header->sequence, 4);
 	weft_put(&bytes, header->ack, 4);
 	weft_put(&bytes, header->flags, 1);
-	weft_put(&bytes, header->credit, 3);
+	weft_put(&bytes, header->credit, 1);
+	weft_put(&bytes, header->cq_full, 2);
 }
 
 static inline void weft_packet_decode(struct weft_packet_header *header, const uint8_t *bytes)
@@ -47,6 +50,7 @@ static inline void weft_packet_decode(struct weft_packet_header *header, const u
 	header->ack = (uint32_t)weft_take(&bytes, 4);
 	header->flags = (uint8_t)weft_take(&bytes, 1);
 	header->credit = (uint8_t)weft_take(&bytes, 1);
+	header->cq_full = (uint8_t)weft_take(&bytes, 1);
 }
 
 /* Sequence numbers wrap. */

@@ -23,7 +23,6 @@ bool weft_pulse_read(struct fid_ep *ep, int socket, struct weft_pulse *pulse)
 		.backlog = MIN(out->written - out->delivered, SIM_SOCKET_BUFFER),
 		.delivered = out->delivered,
 		.received = in->delivered,
-		.round_trip = end->connection->is_taken ? 2 * out->shortest_delay : 0,
 	};
 	return true;
 }

@@ -1,0 +1,308 @@
+#include "peer/alias.h"
+
+#include "peer/connect.h"
+#include "peer/identity.h"
+#include "peer/op.h"
+#include "peer/session.h"
+
+/* Both peers hear of it through their timers, which also free an alias that is of no more use. */
+static void weft_alias_set_identity(struct weft_peer *peer, struct weft_peer *identity)
+{
+	struct weft_peer *former = peer->identity;
+
+	weft_list_remove(&peer->naming.alias);
+	peer->identity = identity;
+	peer->source = FI_ADDR_NOTAVAIL;
+	if (former != peer) {
+		former->source = FI_ADDR_NOTAVAIL;
+		weft_peer_put(former);
+	}
+	if (identity != peer)
+		weft_list_append(&weft_peer_get(identity)->naming.aliases, &peer->naming.alias);
+	weft_peer_check_soon(peer);
+	weft_peer_check_soon(identity);
+}
+
+/* Hands over the queued work that was posted to only, or all of it if only is NULL. */
+static void weft_alias_move_work(struct weft_peer *from, struct weft_peer *to,
+				 const struct weft_peer *only)
+{
+	weft_list_each_safe (node, &from->ops) {
+		struct weft_op *op = weft_owner(node, struct weft_op, member);
+
+		if (weft_op_is_waiting(op) &&
+		    (!only || weft_port_slot(from->port, op->addr) == only))
+			weft_op_transfer(op, to);
+	}
+}
+
+/* What must be remembered of an endpoint goes with the work for it. */
+static void weft_alias_pass_on(const struct weft_peer *from, struct weft_peer *to)
+{
+	if (!to->gap)
+		to->gap = from->gap;
+	if (!to->addressee && !to->conn.remote)
+		to->addressee = from->addressee;
+}
+
+static void weft_alias_join(struct weft_peer *peer, struct weft_peer *holder, bool guessed)
+{
+	weft_alias_split_all(peer, false);
+	weft_connect_reset(peer);
+	if (peer->addressee && peer->addressee != holder->naming.id)
+		weft_session_abandon(peer, FI_WEFT_RESTARTED, 0, false);
+	peer->addressee = 0;
+	if (peer->gap && peer->gap == holder->naming.id) {
+		holder->gap = peer->gap;
+		if (holder->conn.state == WEFT_CONN_UP)
+			weft_session_check_partner(holder);
+	}
+	peer->gap = 0;
+	weft_identity_forget(peer);
+	peer->naming.guessed = guessed;
+	peer->naming.seeking = false;
+	holder->naming.renumber = true;
+	weft_alias_move_work(peer, holder, NULL);
+	/* Only peers without an address are left, and they keep the messages of former sessions. */
+	weft_list_each_safe (node, &peer->naming.aliases) {
+		weft_alias_set_identity(weft_alias_at(node), holder);
+		peer->port->hooks->regroup(weft_alias_at(node));
+	}
+	weft_alias_set_identity(peer, holder);
+	peer->port->hooks->regroup(peer);
+}
+
+void weft_alias_prove(struct weft_peer *peer, struct weft_peer *holder)
+{
+	struct weft_addr route = peer->route;
+
+	weft_alias_join(peer, holder, false);
+	if (!weft_addr_compare(&holder->address, &holder->port->listener.name) &&
+	    holder->naming.has_address && !holder->naming.declared)
+		return;
+	/* The answer to a dial under way must be judged by the address that was dialed. */
+	if (holder->conn.state == WEFT_CONN_DIALING &&
+	    (!holder->naming.proven || !holder->conn.remote))
+		weft_connect_drop(holder);
+	if (holder->conn.state == WEFT_CONN_DIALING ||
+	    (holder->conn.state == WEFT_CONN_UP && holder->naming.proven))
+		return;
+	holder->route = route;
+	holder->naming.proven = true;
+	holder->naming.answered_at = holder->hub->now;
+}
+
+/* Whether the peer's address may be taken to mean an endpoint that has never answered there. */
+static bool weft_alias_is_free(const struct weft_peer *peer)
+{
+	return !peer->naming.id && !peer->identity->conn.remote &&
+	       weft_addr_compare(&peer->address, &peer->port->listener.name);
+}
+
+bool weft_alias_guess(struct weft_peer *peer)
+{
+	struct weft_peer *holder;
+	bool ambiguous;
+
+	if (!peer->naming.has_address || peer->identity != peer || !weft_alias_is_free(peer))
+		return false;
+	holder = weft_identity_guess(peer->port, &peer->address, &ambiguous);
+	if (holder)
+		weft_alias_join(peer, holder, true);
+	else if (ambiguous && !weft_list_empty(&peer->ops))
+		weft_connect_give_up(peer, FI_WEFT_ALIAS);
+	else
+		return false;
+	return true;
+}
+
+/* busy allows a peer with receives or work, which may complete some of them. */
+static struct weft_peer *weft_alias_take(struct weft_peer *holder, const struct weft_addr *address,
+					 bool busy)
+{
+	struct weft_peer *peer = weft_port_meet(holder->port, address);
+
+	if (!peer || peer->identity == holder)
+		return peer;
+	if (!weft_alias_is_free(peer) || (!busy && (!weft_list_empty(&peer->receives) ||
+						    !weft_list_empty(&peer->identity->ops) ||
+						    peer->identity->counters.unexpected_depth)))
+		return NULL;
+	if (weft_peer_is_alias(peer))
+		weft_alias_split(peer);
+	weft_alias_join(peer, holder, true);
+	return peer;
+}
+
+/* A name that two live endpoints declare means neither. */
+static bool weft_alias_owns_name(struct weft_peer *holder)
+{
+	bool ambiguous;
+	struct weft_peer *meant =
+		weft_identity_guess(holder->port, &holder->naming.name, &ambiguous);
+
+	return meant ? meant == holder : !ambiguous;
+}
+
+static struct weft_peer *weft_alias_take_inserted(struct weft_peer *holder, bool busy)
+{
+	const struct weft_port *port = holder->port;
+	struct weft_peer *peer = NULL;
+
+	if (!holder->naming.id)
+		return NULL;
+	if (!holder->naming.has_address && weft_port_entry(port, &holder->address))
+		peer = weft_alias_take(holder, &holder->address, busy);
+	if (!peer && weft_port_entry(port, &holder->naming.name) && weft_alias_owns_name(holder))
+		peer = weft_alias_take(holder, &holder->naming.name, busy);
+	return peer;
+}
+
+void weft_alias_claim(struct weft_peer *holder)
+{
+	if (!holder->naming.has_address && weft_list_empty(&holder->naming.aliases))
+		weft_alias_take_inserted(holder, true);
+}
+
+void weft_alias_split(struct weft_peer *alias)
+{
+	struct weft_peer *holder = alias->identity;
+
+	if (holder->conn.state != WEFT_CONN_UP)
+		weft_alias_move_work(holder, alias, alias);
+	weft_alias_pass_on(holder, alias);
+	alias->departed = holder->departed;
+	alias->naming.guessed = false;
+	alias->naming.reported = false;
+	weft_alias_set_identity(alias, alias);
+	if (!weft_addr_compare(&holder->route, &alias->address) &&
+	    weft_addr_compare(&holder->route, &holder->address)) {
+		if (holder->conn.state == WEFT_CONN_DIALING)
+			weft_connect_drop(holder);
+		holder->route = holder->address;
+		holder->naming.proven = holder->naming.has_address;
+	}
+	/* The messages of a peer that has gone stay receivable under the address that they had. */
+	if (!holder->naming.has_address && !holder->conn.remote && weft_list_empty(&holder->ops) &&
+	    weft_list_empty(&holder->naming.aliases) && holder->counters.unexpected_depth) {
+		weft_connect_reset(holder);
+		weft_identity_forget(holder);
+		weft_alias_set_identity(holder, alias);
+		holder->port->hooks->regroup(holder);
+	}
+	alias->port->hooks->regroup(alias);
+}
+
+void weft_alias_split_all(struct weft_peer *holder, bool keep_guessed)
+{
+	weft_list_each_safe (node, &holder->naming.aliases) {
+		struct weft_peer *alias = weft_alias_at(node);
+
+		if (alias->naming.has_address && !(keep_guessed && alias->naming.guessed))
+			weft_alias_split(alias);
+	}
+}
+
+void weft_alias_review_name(struct weft_peer *holder)
+{
+	struct weft_peer *named = weft_port_find(holder->port, &holder->naming.name);
+
+	if (!named || named->identity == holder)
+		return;
+	/* Its dial may reach the same endpoint, which would take it for the end of our session. */
+	if (named->conn.state == WEFT_CONN_DIALING && !named->conn.remote && !named->naming.probing)
+		weft_connect_drop(named);
+	if (named->naming.guessed && !named->naming.reported && named->identity->conn.remote &&
+	    weft_addr_compare(&named->address, &named->identity->address))
+		weft_alias_split(named);
+}
+
+static const struct weft_av_entry *weft_alias_own_entry(const struct weft_peer *peer)
+{
+	return peer->naming.has_address ? weft_port_entry(peer->port, &peer->address) : NULL;
+}
+
+const struct weft_av_entry *weft_alias_entry(const struct weft_peer *holder)
+{
+	const struct weft_av_entry *entry = weft_alias_own_entry(holder);
+
+	weft_list_each (node, &holder->naming.aliases) {
+		if (!entry)
+			entry = weft_alias_own_entry(weft_alias_at(node));
+	}
+	return entry;
+}
+
+const struct weft_av_entry *weft_alias_identify(struct weft_peer *holder)
+{
+	const struct weft_av_entry *entry = weft_alias_entry(holder);
+	struct weft_peer *named;
+
+	if (!entry && (holder->naming.declared || !holder->naming.has_address) &&
+	    weft_alias_take_inserted(holder, false))
+		entry = weft_alias_entry(holder);
+	if (!entry)
+		return NULL;
+	named = weft_port_find(holder->port, &entry->addr);
+	named->naming.reported = named != holder;
+	weft_port_fill_slot(holder->port, entry, named);
+	holder->source = entry->reported;
+	return entry;
+}
+
+const struct weft_addr *weft_alias_introduce(struct weft_peer *holder)
+{
+	struct weft_naming *naming = &holder->naming;
+	/* Untranslated, its name is its own. The source port of its dial is a last resort. */
+	const struct weft_addr *choices[] = { naming->proven ? &naming->name : &holder->address,
+					      &holder->address, &naming->name, &naming->origin };
+
+	if (naming->has_address)
+		return &holder->address;
+	weft_list_each (node, &naming->aliases) {
+		if (weft_alias_at(node)->naming.reported)
+			return &weft_alias_at(node)->address;
+	}
+	for (size_t i = 0; i < weft_count(choices); i++) {
+		struct weft_peer *alias;
+
+		if (choices[i] == &naming->name && !weft_alias_owns_name(holder))
+			continue;
+		alias = weft_alias_take(holder, choices[i], false);
+		if (alias) {
+			alias->naming.reported = true;
+			return &alias->address;
+		}
+	}
+	return &naming->origin;
+}
+
+bool weft_alias_is_awaited(const struct weft_peer *holder)
+{
+	weft_list_each (node, &holder->naming.aliases) {
+		if (!weft_list_empty(&weft_alias_at(node)->receives))
+			return true;
+	}
+	return holder->identity == holder && !weft_list_empty(&holder->receives);
+}
+
+void weft_alias_next_route(struct weft_peer *holder)
+{
+	bool passed = !weft_addr_compare(&holder->route, &holder->address);
+
+	weft_list_each (node, &holder->naming.aliases) {
+		const struct weft_peer *alias = weft_alias_at(node);
+
+		if (!alias->naming.has_address || alias->naming.guessed ||
+		    !weft_addr_compare(&alias->address, &holder->address))
+			continue;
+		if (passed) {
+			holder->route = alias->address;
+			holder->naming.proven = true;
+			return;
+		}
+		passed = !weft_addr_compare(&holder->route, &alias->address);
+	}
+	if (holder->naming.has_address)
+		holder->route = holder->address;
+}

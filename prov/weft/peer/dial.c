@@ -1,0 +1,244 @@
+#include "peer/dial.h"
+
+#include "peer/alias.h"
+#include "peer/connect.h"
+#include "peer/identity.h"
+#include "peer/session.h"
+#include "peer/tell.h"
+
+/* For so long, the endpoint that answered at an address is expected to be there still. */
+#define WEFT_ANSWER_LIFE (10 * WEFT_SECOND)
+/* An address leads nowhere if a dial has no answer for this long, or fails this many times. */
+#define WEFT_NOWHERE_TIME WEFT_SECOND
+#define WEFT_NOWHERE_ATTEMPTS 10
+
+bool weft_dial_is_forbidden(const struct weft_peer *peer)
+{
+	const struct weft_av_entry *entry = weft_port_entry(peer->port, &peer->route);
+
+	if (!entry && !peer->naming.proven)
+		entry = weft_alias_entry(peer);
+	return entry && entry->firewalled;
+}
+
+/*
+ * A listener that is dialed under the wrong name rejects the dial, and says who it is. A probe gets
+ * that answer on purpose: a real dial to an endpoint with which we have a session under another
+ * address would end that session.
+ */
+static uint16_t weft_dial_choose_name(struct weft_peer *peer)
+{
+	struct weft_naming *naming = &peer->naming;
+	bool known = peer->conn.remote || (naming->answered_at &&
+					   peer->hub->now - naming->answered_at < WEFT_ANSWER_LIFE);
+	uint16_t digest = weft_hello_digest(known && naming->id ? &naming->name : &peer->route);
+
+	naming->probing = !peer->conn.remote &&
+			  (!weft_connect_input(peer).pending ||
+			   (!known && weft_identity_is_declared(peer->port, &peer->route)));
+	return digest ^ naming->probing;
+}
+
+void weft_dial(struct weft_peer *peer)
+{
+	struct weft_port *port = peer->port;
+	struct weft_hello hello;
+	int cause = FI_WEFT_FIREWALLED;
+
+	if (!weft_dial_is_forbidden(peer)) {
+		if (!peer->conn.remote)
+			weft_session_renumber(peer);
+		weft_connect_introduce(
+			peer, peer == port->mirror ? WEFT_HELLO_MIRROR_DIAL : WEFT_HELLO_DIAL,
+			&hello);
+		hello.dialed = weft_dial_choose_name(peer);
+		peer->counters.dials += !peer->naming.probing;
+		peer->counters.redials += peer->conn.remote != 0;
+		cause = weft_link_dial(&port->listener, &peer->route, &hello, peer, &peer->link);
+	}
+	if (cause)
+		weft_connect_fail(peer, cause);
+}
+
+static void weft_dial_end_search(struct weft_peer *peer)
+{
+	peer->naming.seeking = false;
+	peer->naming.arrivals = peer->port->arrivals;
+}
+
+bool weft_dial_take_failure(struct weft_peer *peer, int cause)
+{
+	bool closed = weft_cause_is_refusal(cause) || cause == FI_WEFT_FIREWALLED;
+	bool no_route = weft_cause_is_no_route(cause);
+
+	peer->naming.seeking = false;
+	if (peer->conn.remote)
+		return false;
+	if (closed)
+		weft_dial_end_search(peer);
+	if ((closed || no_route || peer->conn.attempts >= WEFT_NOWHERE_ATTEMPTS) &&
+	    !weft_cause_is_limit(cause) && weft_alias_guess(peer))
+		return true;
+	if (no_route && !peer->naming.id && !weft_list_empty(&peer->ops) &&
+	    !weft_cause_is_no_route(peer->conn.cause))
+		weft_tell_no_route(peer, cause);
+	return false;
+}
+
+void weft_dial_choose_route(struct weft_peer *peer)
+{
+	/* A run of refusals must stay with one address to prove anything. */
+	if (peer->conn.remote && !peer->conn.first_refusal)
+		weft_alias_next_route(peer);
+}
+
+/* The dial was for an endpoint, at an alias's address, and another endpoint has answered. */
+static void weft_dial_start_over(struct weft_peer *peer)
+{
+	weft_identity_retire(peer);
+	weft_connect_reset(peer);
+	weft_alias_split_all(peer, false);
+	weft_peer_check_soon(peer);
+}
+
+/* Takes in who has answered a dial without a session. False if the peer's dials are over. */
+static bool weft_dial_learn(struct weft_peer *peer, const struct weft_hello *answer)
+{
+	struct weft_port *port = peer->port;
+	struct weft_naming *naming = &peer->naming;
+	struct weft_peer *holder = weft_identity_is_own(port, answer)
+					   ? weft_port_meet(port, &port->listener.name)
+					   : weft_identity_find(port, answer);
+
+	weft_dial_end_search(peer);
+	if (peer->conn.remote || peer == port->mirror)
+		return true;
+	if (holder != peer &&
+	    (!naming->has_address || weft_addr_compare(&peer->route, &peer->address))) {
+		weft_dial_start_over(peer);
+		return false;
+	}
+	if (holder && holder->identity != peer) {
+		weft_alias_prove(peer, holder->identity);
+		return false;
+	}
+	weft_identity_adopt(peer, answer);
+	naming->proven = true;
+	naming->answered_at = peer->hub->now;
+	return true;
+}
+
+/* Another program listens there. That ends the peer only if the address is known to be its own. */
+static void weft_dial_take_stranger(struct weft_peer *peer)
+{
+	weft_dial_end_search(peer);
+	if (peer->conn.remote && !peer->naming.proven)
+		weft_connect_break(peer, weft_cause_make(FI_WEFT_BROKEN, 0, ENOPROTOOPT));
+	else if (peer->conn.remote || !weft_alias_guess(peer))
+		weft_connect_give_up(peer, FI_WEFT_VERSION);
+}
+
+void weft_dial_take_connected(struct weft_peer *peer, const struct weft_notice *notice)
+{
+	struct weft_hello answer;
+
+	if (peer->conn.state != WEFT_CONN_DIALING)
+		weft_connect_established(peer, NULL);
+	else if (weft_hello_decode(&answer, notice->data, notice->size) != WEFT_HELLO_VALID)
+		weft_dial_take_stranger(peer);
+	else if (weft_dial_learn(peer, &answer))
+		weft_connect_established(peer, &answer);
+}
+
+static void weft_dial_take_rejection(struct weft_peer *peer, const struct weft_hello *answer)
+{
+	bool own_address =
+		peer->naming.has_address && !weft_addr_compare(&peer->route, &peer->address);
+	bool had_session = peer->conn.remote;
+	struct weft_conn_input input;
+	struct weft_verdict verdict;
+
+	if (!weft_dial_learn(peer, answer))
+		return;
+	input = weft_connect_input(peer);
+	verdict = weft_conn_rejected(&peer->conn, &input, answer);
+	if (verdict.cause)
+		weft_connect_note(peer, WEFT_HISTORY_DIAL_FAILED, verdict.cause);
+	else if (answer->rejection == WEFT_REJECT_CROSSED)
+		weft_connect_note(peer, WEFT_HISTORY_CROSSED, 0);
+	weft_connect_tear_down(peer, verdict);
+	/* The answer that ends a session also names the successor. */
+	if (had_session && !peer->conn.remote && own_address)
+		weft_dial_learn(peer, answer);
+	else if (verdict.cause)
+		weft_dial_choose_route(peer);
+	weft_connect_review(peer);
+}
+
+void weft_dial_take_down(struct weft_peer *peer, const struct weft_notice *notice)
+{
+	const struct weft_core *core = &peer->hub->core;
+	enum weft_hello_verdict verdict = WEFT_HELLO_FOREIGN;
+	struct weft_hello answer;
+
+	if (peer->conn.state == WEFT_CONN_DIALING)
+		verdict = weft_hello_decode(&answer, notice->data, notice->size);
+	if (verdict == WEFT_HELLO_VALID && answer.kind == WEFT_HELLO_REJECT &&
+	    answer.rejection != WEFT_REJECT_VERSION)
+		weft_dial_take_rejection(peer, &answer);
+	else if (verdict == WEFT_HELLO_OTHER_VERSION ||
+		 (verdict == WEFT_HELLO_VALID && answer.kind == WEFT_HELLO_REJECT))
+		weft_dial_take_stranger(peer);
+	else if (weft_notice_is_busy(notice, &core->traits))
+		weft_connect_break(peer, weft_cause_make(FI_WEFT_BROKEN, 0, EBUSY));
+	else
+		weft_connect_break(peer, weft_core_cause(core, notice->error, FI_WEFT_BROKEN));
+}
+
+/* A peer that receives name hears of each new endpoint that may be the one at its address. */
+static void weft_dial_review_receives(struct weft_peer *peer)
+{
+	struct weft_naming *naming = &peer->naming;
+	struct weft_port *port = peer->port;
+
+	weft_list_remove(&naming->unplaced);
+	if (weft_list_empty(&peer->receives) || peer->identity->conn.remote)
+		return;
+	weft_list_append(&port->unplaced, &naming->unplaced);
+	if (!weft_peer_is_alias(peer))
+		return;
+	if (port->hub->params.fail_receives || naming->arrivals != port->arrivals)
+		weft_alias_carrier(peer);
+	/* If the holder is dialing, its answer will show where this address stands. */
+	if (weft_peer_is_alias(peer))
+		naming->arrivals = port->arrivals;
+}
+
+void weft_dial_review(struct weft_peer *peer)
+{
+	const struct weft_conn *conn = &peer->conn;
+
+	weft_dial_review_receives(peer);
+	if (conn->remote || peer->identity != peer)
+		return;
+	if (!peer->naming.answered_at && weft_connect_input(peer).pending) {
+		/* With its session went the knowledge of which addresses lead to one endpoint. */
+		weft_alias_split_all(peer, false);
+		if (!peer->naming.has_address && !weft_list_empty(&peer->ops))
+			weft_connect_give_up(peer, FI_WEFT_FORGOTTEN);
+	}
+	if (conn->state == WEFT_CONN_DIALING && peer->hub->now - conn->since >= WEFT_NOWHERE_TIME &&
+	    peer->port->by_name.distinct &&
+	    (peer->hub->core.traits.device || !weft_link_is_queued(peer->link)))
+		weft_alias_guess(peer);
+}
+
+uint64_t weft_dial_due(const struct weft_peer *peer)
+{
+	const struct weft_conn *conn = &peer->conn;
+	uint64_t waited = peer->hub->now - conn->since;
+
+	if (conn->remote || conn->state != WEFT_CONN_DIALING || peer->naming.id)
+		return WEFT_NEVER;
+	return peer->hub->now + WEFT_NOWHERE_TIME - waited % WEFT_NOWHERE_TIME;
+}

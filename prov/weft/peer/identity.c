@@ -1,0 +1,171 @@
+#include "peer/identity.h"
+
+#include "peer/alias.h"
+
+/* Of many peers with one name on one host, so many are looked at for one that has gone. */
+#define WEFT_PREDECESSOR_SCAN 16
+
+static uint64_t weft_identity_hash(const struct weft_hello *hello)
+{
+	return weft_hash_mix(0, weft_session_incarnation(hello->session));
+}
+
+bool weft_identity_is_own(const struct weft_port *port, const struct weft_hello *hello)
+{
+	return weft_session_incarnation(hello->session) ==
+		       weft_session_incarnation(port->session) &&
+	       !weft_addr_compare(&hello->name, &port->listener.name);
+}
+
+bool weft_identity_is(const struct weft_peer *peer, const struct weft_hello *hello)
+{
+	return peer->naming.id == weft_session_incarnation(hello->session) &&
+	       !weft_addr_compare(&peer->naming.name, &hello->name);
+}
+
+struct weft_peer *weft_identity_find(const struct weft_port *port, const struct weft_hello *hello)
+{
+	weft_hash_each (node, &port->by_id, weft_identity_hash(hello)) {
+		struct weft_peer *peer = weft_owner(node, struct weft_peer, naming.by_id);
+
+		if (weft_identity_is(peer, hello))
+			return peer;
+	}
+	return NULL;
+}
+
+struct weft_addr weft_identity_locate(const struct weft_addr *origin, const struct weft_addr *name)
+{
+	struct weft_addr location = *origin;
+
+	memcpy(location.port, name->port, sizeof(location.port));
+	return location;
+}
+
+void weft_identity_retire(struct weft_peer *peer)
+{
+	if (peer->naming.declared)
+		weft_hash_remove(&peer->port->by_name, &peer->naming.by_name);
+	peer->naming.declared = false;
+	peer->naming.answered_at = 0;
+}
+
+void weft_identity_forget(struct weft_peer *peer)
+{
+	struct weft_naming *naming = &peer->naming;
+
+	weft_identity_retire(peer);
+	if (!naming->id)
+		return;
+	weft_hash_remove(&peer->port->by_id, &naming->by_id);
+	if (!naming->has_address)
+		weft_hash_remove(&peer->port->by_origin, &naming->by_origin);
+	naming->id = 0;
+}
+
+static void weft_identity_declare(struct weft_peer *peer)
+{
+	struct weft_naming *naming = &peer->naming;
+
+	naming->declared = true;
+	naming->renumber = true;
+	weft_hash_insert(&peer->port->by_name, &naming->by_name, weft_addr_hash(&naming->name));
+	weft_alias_review_name(peer);
+}
+
+void weft_identity_adopt(struct weft_peer *peer, const struct weft_hello *hello)
+{
+	struct weft_naming *naming = &peer->naming;
+	struct weft_port *port = peer->port;
+
+	if (peer == port->mirror)
+		return;
+	if (!weft_identity_is(peer, hello)) {
+		/* A successor from the same host under the same name inherits the guesses. */
+		weft_alias_split_all(peer, !naming->has_address);
+		weft_identity_forget(peer);
+		naming->id = weft_session_incarnation(hello->session);
+		naming->name = hello->name;
+		weft_hash_insert(&port->by_id, &naming->by_id, weft_identity_hash(hello));
+		if (!naming->has_address)
+			weft_hash_insert(&port->by_origin, &naming->by_origin,
+					 weft_addr_hash(&peer->address));
+	}
+	if (!naming->declared &&
+	    (!naming->has_address || weft_addr_compare(&peer->address, &naming->name)))
+		weft_identity_declare(peer);
+}
+
+bool weft_identity_is_declared(const struct weft_port *port, const struct weft_addr *address)
+{
+	return weft_hash_find(&port->by_name, weft_addr_hash(address));
+}
+
+/* Adds a candidate to a search, and returns whether it may go on. */
+static bool weft_identity_consider(struct weft_peer *peer, struct weft_peer **found,
+				   bool *ambiguous)
+{
+	if (!peer->conn.remote)
+		return true;
+	*ambiguous = *found;
+	*found = *ambiguous ? NULL : peer;
+	return !*ambiguous;
+}
+
+struct weft_peer *weft_identity_guess(const struct weft_port *port, const struct weft_addr *address,
+				      bool *ambiguous)
+{
+	uint64_t hash = weft_addr_hash(address);
+	struct weft_peer *found = NULL;
+
+	*ambiguous = false;
+	weft_hash_each (node, &port->by_origin, hash) {
+		struct weft_peer *peer = weft_owner(node, struct weft_peer, naming.by_origin);
+
+		if (!weft_addr_compare(&peer->address, address) &&
+		    !weft_identity_consider(peer, &found, ambiguous))
+			return NULL;
+	}
+	if (found)
+		return found;
+	weft_hash_each (node, &port->by_name, hash) {
+		struct weft_peer *peer = weft_owner(node, struct weft_peer, naming.by_name);
+
+		if (!weft_addr_compare(&peer->naming.name, address) &&
+		    !weft_identity_consider(peer, &found, ambiguous))
+			return NULL;
+	}
+	return found;
+}
+
+struct weft_peer *weft_identity_find_predecessor(const struct weft_port *port,
+						 const struct weft_addr *origin,
+						 const struct weft_addr *name)
+{
+	struct weft_addr location = weft_identity_locate(origin, name);
+	struct weft_peer *found = NULL;
+	size_t seen = 0;
+
+	weft_hash_each (node, &port->by_origin, weft_addr_hash(&location)) {
+		struct weft_peer *peer = weft_owner(node, struct weft_peer, naming.by_origin);
+
+		if (++seen > WEFT_PREDECESSOR_SCAN)
+			break;
+		if (weft_addr_compare(&peer->address, &location) ||
+		    weft_addr_compare(&peer->naming.name, name))
+			continue;
+		if (!found ||
+		    (found->conn.state == WEFT_CONN_UP && peer->conn.state != WEFT_CONN_UP))
+			found = peer;
+	}
+	return found;
+}
+
+void weft_identity_note_arrival(struct weft_port *port)
+{
+	struct weft_list *node;
+
+	port->arrivals++;
+	while ((node = weft_list_pop(&port->unplaced)))
+		weft_peer_check_soon(weft_owner(node, struct weft_peer, naming.unplaced));
+}

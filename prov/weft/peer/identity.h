@@ -1,0 +1,44 @@
+/*
+ * Who a peer is. An endpoint is its random id together with the name that it declares, and has one
+ * peer, which holds the session, however many addresses lead to it. A peer is made for an address
+ * and learns its endpoint from the answer to its dial, or it is made for a dial that came in.
+ */
+#ifndef WEFT_IDENTITY_H
+#define WEFT_IDENTITY_H
+
+#include "peer/peer.h"
+
+bool weft_identity_is_own(const struct weft_port *port, const struct weft_hello *hello);
+/* Whether the hello is from the endpoint that the peer last met. */
+bool weft_identity_is(const struct weft_peer *peer, const struct weft_hello *hello);
+/* The peer of the hello's sender, or NULL. */
+struct weft_peer *weft_identity_find(const struct weft_port *port, const struct weft_hello *hello);
+
+/* Makes the hello's sender the peer's endpoint. It must be no other peer's. */
+void weft_identity_adopt(struct weft_peer *peer, const struct weft_hello *hello);
+/* Its session has ended, so its name no longer points to a live endpoint. */
+void weft_identity_retire(struct weft_peer *peer);
+void weft_identity_forget(struct weft_peer *peer);
+
+/* Where a peer without an address would listen: the host of its dial, and its declared port. */
+struct weft_addr weft_identity_locate(const struct weft_addr *origin, const struct weft_addr *name);
+
+/* Whether an endpoint that is met elsewhere declares this address. */
+bool weft_identity_is_declared(const struct weft_port *port, const struct weft_addr *address);
+
+/*
+ * The live peer that an address which leads nowhere must mean: the one located there, or else the
+ * one that declares it. NULL if there is none, or if there are several, as *ambiguous then says.
+ */
+struct weft_peer *weft_identity_guess(const struct weft_port *port, const struct weft_addr *address,
+				      bool *ambiguous);
+
+/* The peer without an address that a newcomer from this origin may be the successor of, or NULL. */
+struct weft_peer *weft_identity_find_predecessor(const struct weft_port *port,
+						 const struct weft_addr *origin,
+						 const struct weft_addr *name);
+
+/* A session has begun whose endpoint may be the one at any address that a receive names. */
+void weft_identity_note_arrival(struct weft_port *port);
+
+#endif

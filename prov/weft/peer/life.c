@@ -1,0 +1,77 @@
+#include "peer/life.h"
+
+#include "peer/connect.h"
+
+#define WEFT_SAMPLE_MAX WEFT_SECOND
+/* More than the probes and acknowledgements that come between two samples. */
+#define WEFT_SAMPLE_BYTES 1024
+
+static uint64_t weft_life_interval(const struct weft_peer *peer)
+{
+	uint64_t heartbeat = weft_conn_heartbeat(&peer->hub->params);
+
+	return weft_max(weft_min(heartbeat / 2, WEFT_SAMPLE_MAX), WEFT_MS);
+}
+
+uint64_t weft_life_due(const struct weft_peer *peer)
+{
+	uint64_t last = weft_max(peer->conn.heard, peer->conn.since);
+
+	if (peer->conn.state != WEFT_CONN_UP || (!peer->stream.oldest && !peer->reading))
+		return WEFT_NEVER;
+	return weft_max(last, peer->life.sampled_at) + weft_life_interval(peer);
+}
+
+static struct weft_pulse weft_life_sample(const struct weft_peer *peer)
+{
+	const struct fi_weft_counters *counters = &peer->counters;
+	struct weft_pulse pulse = weft_link_pulse(peer->link);
+
+	/* Without a socket to ask, whole frames must do. */
+	if (!pulse.connected)
+		pulse.received = counters->eager_received_bytes + counters->copied_bytes +
+				 counters->rma_served_bytes;
+	return pulse;
+}
+
+/*
+ * Ours move if a backlog shrinks: a stopped peer's host acknowledges new bytes too, but at once.
+ * Theirs count if we are reading, or if ours have arrived and the acknowledgement is behind them.
+ */
+static bool weft_life_moves(const struct weft_peer *peer, const struct weft_pulse *now)
+{
+	const struct weft_pulse *before = &peer->life.pulse;
+
+	return (before->backlog && now->delivered > before->delivered) ||
+	       ((peer->reading || !now->backlog) &&
+		now->received >= before->received + WEFT_SAMPLE_BYTES);
+}
+
+/* The tcp cores reply to a read before they take a later packet, so this reply was dropped. */
+static bool weft_life_has_lost_read(const struct weft_peer *peer)
+{
+	return peer->reading && weft_trailers_are_needed(&peer->hub->core) &&
+	       weft_sequence_distance(peer->bulk.read_before, peer->stream.acked) > 0;
+}
+
+void weft_life_review(struct weft_peer *peer)
+{
+	struct weft_life *life = &peer->life;
+	uint64_t now = peer->hub->now;
+	struct weft_pulse pulse;
+
+	if (weft_life_has_lost_read(peer)) {
+		weft_connect_fail(peer, weft_cause_make(FI_WEFT_BROKEN, 0, EFAULT));
+		return;
+	}
+	if (now < weft_life_due(peer))
+		return;
+	pulse = weft_life_sample(peer);
+	if (life->sampled_at && life->sampled_at >= peer->conn.heard &&
+	    weft_life_moves(peer, &pulse))
+		weft_conn_heard(&peer->conn, now);
+	else if (!peer->stream.oldest && weft_trailers_are_needed(&peer->hub->core))
+		weft_connect_ping(peer);
+	life->sampled_at = now;
+	life->pulse = pulse;
+}

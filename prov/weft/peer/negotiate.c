@@ -1,0 +1,49 @@
+#include "peer/negotiate.h"
+
+#include "peer/dial.h"
+#include "peer/identity.h"
+#include "peer/stream.h"
+
+int weft_negotiate(struct weft_peer *peer)
+{
+	struct weft_settings settings = { .features = WEFT_FEATURES };
+	struct weft_frame frame = { .type = WEFT_FRAME_SETTINGS };
+	uint8_t bytes[WEFT_SETTINGS_SIZE], *payload;
+	struct weft_hub *hub = peer->hub;
+
+	if (!peer->stream.settings_due || peer->stream.credit == WEFT_CREDIT_UNHEARD)
+		return 0;
+	weft_trailers_open(&hub->trailers, &hub->core);
+	settings.trailers = hub->trailers.table;
+	settings.keep_alive = !peer->naming.proven || weft_dial_is_forbidden(peer);
+	settings.wildcard =
+		peer->port->listener.wildcard && weft_link_source(peer->link, &settings.source);
+	frame.payload_size = weft_settings_encode(&settings, bytes);
+	payload = weft_stream_write(peer, &frame);
+	if (!payload)
+		return peer->shortage ? peer->shortage : FI_WEFT_NO_MEMORY;
+	memcpy(payload, bytes, frame.payload_size);
+	peer->stream.settings_due = false;
+	weft_peer_ready(peer);
+	return 0;
+}
+
+int weft_negotiate_take(struct weft_peer *peer, const struct weft_frame *frame)
+{
+	struct weft_stream *stream = &peer->stream;
+	struct weft_naming *naming = &peer->naming;
+	struct weft_settings settings;
+
+	if (!weft_settings_decode(&settings, frame->payload, frame->payload_size))
+		return FI_WEFT_PROTOCOL;
+	stream->features |= settings.features & WEFT_FEATURES;
+	stream->trailers = settings.trailers;
+	stream->keep_alive = settings.keep_alive;
+	if (!settings.wildcard || peer->identity != peer)
+		return 0;
+	/* Nothing translated its dial, and it listens on the address that the dial came from. */
+	if (!naming->has_address && weft_addr_same_host(&settings.source, &peer->address))
+		naming->proven = true;
+	weft_identity_note_arrival(peer->port);
+	return 0;
+}

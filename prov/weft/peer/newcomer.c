@@ -1,0 +1,148 @@
+#include "peer/newcomer.h"
+
+#include "peer/alias.h"
+#include "peer/connect.h"
+#include "peer/dial.h"
+#include "peer/identity.h"
+
+/* A dead process's last packets can look like an answer, but its link does not last this long. */
+#define WEFT_CHALLENGE_MIN (100 * WEFT_MS)
+#define WEFT_CHALLENGE_MAX WEFT_SECOND
+/* A live peer that we cannot dial has replaced a broken link by then. */
+#define WEFT_CHALLENGE_UNLINKED (2 * WEFT_SECOND)
+/* The outcome serves all newcomers for this long. */
+#define WEFT_CHALLENGE_LIFE (5 * WEFT_SECOND)
+
+enum weft_presence {
+	WEFT_PRESENCE_OPEN,   /* it is too early to say */
+	WEFT_PRESENCE_ALIVE,  /* it has answered on its link */
+	WEFT_PRESENCE_SILENT, /* it has a link, and has not answered */
+	WEFT_PRESENCE_GONE,   /* it has no link */
+};
+
+/* Asks whether a peer is still there. One without a link has grace to get one. */
+static enum weft_presence weft_newcomer_challenge(struct weft_peer *peer, uint64_t grace)
+{
+	struct weft_naming *naming = &peer->naming;
+	bool linked = peer->conn.state == WEFT_CONN_UP && !peer->link->failure;
+	uint64_t waited = peer->hub->now - naming->challenged_at;
+	bool fresh = !naming->challenged_at || waited >= WEFT_CHALLENGE_LIFE;
+
+	if (peer->conn.state == WEFT_CONN_LEAVING || (!linked && !grace))
+		return WEFT_PRESENCE_GONE;
+	if (fresh) {
+		waited = 0;
+		naming->challenged_at = peer->hub->now;
+		naming->seeking = !linked;
+		weft_peer_check_soon(peer);
+	}
+	if (!linked)
+		return waited < grace && (peer->conn.remote || naming->seeking)
+			       ? WEFT_PRESENCE_OPEN
+			       : WEFT_PRESENCE_GONE;
+	if (!fresh && peer->conn.probes)
+		return waited < WEFT_CHALLENGE_MAX ? WEFT_PRESENCE_OPEN : WEFT_PRESENCE_SILENT;
+	if (waited >= WEFT_CHALLENGE_MIN)
+		return WEFT_PRESENCE_ALIVE;
+	weft_connect_probe(peer);
+	return WEFT_PRESENCE_OPEN;
+}
+
+/* An endpoint is not reported under an address before we have asked who answers there. */
+static bool weft_newcomer_has_asked(struct weft_port *port, const struct weft_addr *address)
+{
+	struct weft_peer *peer = weft_addr_compare(address, &port->listener.name)
+					 ? weft_port_meet(port, address)
+					 : NULL;
+
+	if (!peer || weft_dial_is_forbidden(peer))
+		return true;
+	/* A guess has asked already. */
+	if (peer->naming.guessed)
+		return true;
+	return weft_newcomer_challenge(weft_alias_carrier(peer), WEFT_CHALLENGE_MAX) !=
+	       WEFT_PRESENCE_OPEN;
+}
+
+static struct weft_peer *weft_newcomer_open(struct weft_port *port, const struct weft_hello *hello,
+					    const struct weft_addr *origin)
+{
+	struct weft_addr location = weft_identity_locate(origin, &hello->name);
+	struct weft_peer *peer = weft_peer_open(port, &location);
+
+	if (peer)
+		peer->naming.origin = *origin;
+	return peer;
+}
+
+/* Its dial came from another host than its name says, so that name proves nothing. */
+static struct weft_peer *weft_newcomer_place_indirect(struct weft_port *port,
+						      const struct weft_hello *hello,
+						      const struct weft_addr *origin,
+						      enum weft_rejection *rejection)
+{
+	struct weft_peer *former = weft_identity_find_predecessor(port, origin, &hello->name);
+	struct weft_addr location = weft_identity_locate(origin, &hello->name);
+	const struct weft_addr *address =
+		weft_port_entry(port, &location) ? &location : &hello->name;
+	enum weft_presence presence = WEFT_PRESENCE_GONE;
+
+	if (former && former->conn.remote)
+		presence = weft_newcomer_challenge(former, WEFT_CHALLENGE_UNLINKED);
+	if (former && presence == WEFT_PRESENCE_GONE) {
+		former->naming.origin = *origin;
+		return former;
+	}
+	if (presence != WEFT_PRESENCE_OPEN &&
+	    (!weft_port_entry(port, address) || weft_newcomer_has_asked(port, address)))
+		return weft_newcomer_open(port, hello, origin);
+	*rejection = WEFT_REJECT_CROSSED;
+	return NULL;
+}
+
+/* Its name is its address, unless a live endpoint is known by that. */
+static struct weft_peer *weft_newcomer_place_direct(struct weft_peer *named,
+						    const struct weft_hello *hello,
+						    const struct weft_addr *origin,
+						    enum weft_rejection *rejection)
+{
+	struct weft_peer *holder = named->identity;
+
+	if (holder->conn.remote && (!named->naming.guessed || named->naming.reported)) {
+		enum weft_presence presence = weft_newcomer_challenge(holder, 0);
+
+		if (presence == WEFT_PRESENCE_OPEN) {
+			*rejection = WEFT_REJECT_CROSSED;
+			return NULL;
+		}
+		if (presence == WEFT_PRESENCE_ALIVE || !holder->naming.proven)
+			return weft_newcomer_open(named->port, hello, origin);
+		if (holder != named)
+			weft_connect_tear_down(
+				holder,
+				weft_conn_end(&holder->conn, holder->hub->now, FI_WEFT_RESTARTED));
+	}
+	if (holder != named)
+		weft_alias_split(named);
+	named->naming.proven = true;
+	return named;
+}
+
+struct weft_peer *weft_newcomer_place(struct weft_port *port, const struct weft_hello *hello,
+				      const struct weft_addr *origin,
+				      enum weft_rejection *rejection)
+{
+	bool direct = weft_addr_same_host(origin, &hello->name) &&
+		      weft_addr_compare(&hello->name, &port->listener.name);
+	struct weft_peer *named;
+
+	/* A closing endpoint sees only those with whom it has unfinished business. */
+	if (port->state != WEFT_PORT_ENABLED) {
+		named = direct ? weft_port_find(port, &hello->name) : NULL;
+		return named && named->identity == named ? named : NULL;
+	}
+	if (!direct)
+		return weft_newcomer_place_indirect(port, hello, origin, rejection);
+	named = weft_port_meet(port, &hello->name);
+	return named ? weft_newcomer_place_direct(named, hello, origin, rejection) : NULL;
+}

@@ -1,0 +1,15 @@
+/*
+ * The lines for a user whose job is in danger: the peer, the cause, and what to try. They appear at
+ * any log level, once an hour for each cause in a domain. Repeats are ordinary warnings.
+ */
+#ifndef WEFT_TELL_H
+#define WEFT_TELL_H
+
+#include "peer/peer.h"
+
+void weft_tell_silence(struct weft_peer *peer, int cause);
+void weft_tell_no_route(struct weft_peer *peer, int cause);
+/* failed operations ended with it, and completed sends were never acknowledged. */
+void weft_tell_given_up(struct weft_peer *peer, int cause, size_t failed, size_t completed);
+
+#endif

@@ -1,0 +1,46 @@
+/*
+ * Feature bits, and the payload of a SETTINGS frame: typed fields, of which unknown ones are
+ * skipped. See fi_weft_protocol(7).
+ */
+#ifndef WEFT_SETTINGS_H
+#define WEFT_SETTINGS_H
+
+#include <stddef.h>
+
+#include "wire/addr.h"
+
+/* A session uses a feature only if both sides have it. */
+enum weft_feature {
+	WEFT_FEATURE_SETTINGS = 1 << 0,  /* the first frame each way is SETTINGS */
+	WEFT_FEATURE_BUFFERING = 1 << 1, /* offers may carry WEFT_FRAME_BUFFER */
+	WEFT_FEATURES = (1 << 2) - 1,    /* all that this build has */
+};
+
+/* The most that weft_settings_encode writes. */
+#define WEFT_SETTINGS_SIZE 66
+
+/* Where a peer reads the trailers that prove its RMA reads whole; see link/trailer.h. */
+struct weft_trailer_table {
+	uint64_t addr;
+	uint64_t key;
+	uint64_t seed; /* from which the table's words follow; 0 if there is no table */
+};
+
+struct weft_settings {
+	uint64_t features;
+	struct weft_trailer_table trailers;
+	bool keep_alive; /* the sender may be unable to dial, so the receiver keeps the link up */
+	/* The sender listens on all its addresses, and source is its own view of its end of the
+	 * link. */
+	bool wildcard;
+	struct weft_addr source;
+};
+
+/* Returns the size. */
+size_t weft_settings_encode(const struct weft_settings *settings,
+			    uint8_t bytes[WEFT_SETTINGS_SIZE]);
+
+/* Reads untrusted bytes. False if a field is cut off, or too short for its type. */
+bool weft_settings_decode(struct weft_settings *settings, const uint8_t *bytes, size_t size);
+
+#endif
