@@ -23,6 +23,7 @@
 static struct weft_params params;
 static struct weft_conn_input input;
 static struct weft_conn conn;
+static int warnings;
 
 static void start(void)
 {
@@ -30,12 +31,13 @@ static void start(void)
 				       .silence_timeout = 60 * WEFT_SECOND };
 	input = (struct weft_conn_input){ .params = &params, .now = WEFT_SECOND, .pending = true };
 	conn = (struct weft_conn){ .local = OURS };
+	warnings = 0;
 }
 
 TestSuite(conn, .init = start);
 
 /* Ticks at each time that the machine asks for, until it does something. */
-static struct weft_verdict next_verdict(void)
+static struct weft_verdict next_verdict_or_warning(void)
 {
 	struct weft_verdict verdict = { 0 };
 
@@ -51,6 +53,16 @@ static struct weft_verdict next_verdict(void)
 		input.now += due > input.now;
 		verdict = weft_conn_tick(&conn, &input);
 	}
+	return verdict;
+}
+
+/* The same, but a warning is only counted. */
+static struct weft_verdict next_verdict(void)
+{
+	struct weft_verdict verdict;
+
+	while ((verdict = next_verdict_or_warning()).actions == WEFT_DO_WARN)
+		warnings++;
 	return verdict;
 }
 
@@ -96,6 +108,12 @@ static struct weft_verdict request(uint64_t session, uint64_t expected, uint32_t
 	return weft_conn_request(&conn, &input, &hello, yields);
 }
 
+static void come_up_by_accepting(void)
+{
+	cr_assert_eq(request(THEIRS, 0, 1, true).actions, ACCEPTS);
+	cr_assert_eq(weft_conn_connected(&conn, &input, NULL).actions, 0);
+}
+
 static struct weft_verdict fail_with(int error)
 {
 	return weft_conn_down(&conn, &input, weft_cause_make(FI_WEFT_BROKEN, 0, error));
@@ -123,7 +141,7 @@ Test(conn, it_dials_only_for_work_and_rests_without)
 	come_up();
 	cr_expect_eq(input.now, WEFT_SECOND);
 	input.pending = false;
-	cr_expect_eq(weft_conn_due(&conn, &input), WEFT_NEVER);
+	cr_expect_eq(weft_conn_due(&conn, &input), input.now + params.silence_timeout / 4);
 }
 
 Test(conn, refusals_back_off_until_the_dial_timeout)
@@ -192,8 +210,6 @@ Test(conn, a_successful_redial_resets_no_deadline)
 		if (verdict.actions != WEFT_DO_DIAL)
 			continue;
 		accepted_by(THEIRS, 0);
-		/* Nor does the packet with which the peer opens each link. */
-		conn.packet_came = true;
 		weft_conn_tick(&conn, &input);
 		cr_assert_lt(++redials, 10);
 	}
@@ -243,7 +259,7 @@ Test(conn, an_idle_session_is_kept_for_the_silence_timeout)
 {
 	struct weft_verdict verdict;
 
-	come_up();
+	come_up_by_accepting();
 	input.pending = false;
 	fail_with(ECONNRESET);
 	verdict = next_verdict();
@@ -254,13 +270,22 @@ Test(conn, an_idle_session_is_kept_for_the_silence_timeout)
 
 Test(conn, of_two_crossed_dials_both_sides_choose_the_same)
 {
-	const struct weft_hello low = { .kind = WEFT_HELLO_DIAL, .name = { { 9 }, { 0, 1 } } };
-	const struct weft_hello high = { .kind = WEFT_HELLO_DIAL, .name = { { 9 }, { 0, 2 } } };
-	struct weft_hello mirror = low;
+	const struct weft_hello low = { .kind = WEFT_HELLO_DIAL,
+					.session = THEIRS,
+					.name = { { 9 }, { 0, 1 } } };
+	const struct weft_hello high = { .kind = WEFT_HELLO_DIAL,
+					 .session = OURS,
+					 .name = { { 9 }, { 0, 2 } } };
+	struct weft_hello mirror = low, twin = low;
 
 	mirror.kind = WEFT_HELLO_MIRROR_DIAL;
-	cr_expect_neq(weft_conn_yields(&low.name, &high), weft_conn_yields(&high.name, &low));
-	cr_expect_neq(weft_conn_yields(&low.name, &low), weft_conn_yields(&low.name, &mirror));
+	twin.session = OURS;
+	cr_expect(weft_conn_yields(&low.name, THEIRS, &high));
+	cr_expect_not(weft_conn_yields(&high.name, OURS, &low));
+	cr_expect_neq(weft_conn_yields(&low.name, THEIRS, &low),
+		      weft_conn_yields(&low.name, THEIRS, &mirror));
+	cr_expect_neq(weft_conn_yields(&low.name, THEIRS, &twin),
+		      weft_conn_yields(&low.name, OURS, &low));
 
 	dial();
 	cr_expect_eq(request(THEIRS, 0, 1, false).rejection, WEFT_REJECT_CROSSED);
@@ -380,4 +405,113 @@ Test(conn, a_mere_goodbye_is_worth_one_dial)
 	fail_with(ECONNRESET);
 	dial();
 	cr_expect_eq(fail_with(EHOSTUNREACH).actions, GIVES_UP);
+}
+
+Test(conn, only_a_refusal_at_a_proven_address_is_quick)
+{
+	static const int borne[] = { EADDRNOTAVAIL, ENETUNREACH, ECONNRESET, EBUSY, EPERM, EIO };
+
+	for (size_t i = 0; i <= weft_count(borne); i++) {
+		struct weft_verdict verdict;
+
+		start();
+		come_up();
+		fail_with(ECONNRESET);
+		input.unproven = i == weft_count(borne);
+		verdict = fail_dials(input.unproven ? ECONNREFUSED : borne[i], 600 * WEFT_SECOND);
+		cr_expect_eq(input.now, WEFT_SECOND + params.silence_timeout, "case %zu", i);
+		cr_expect_eq(FI_WEFT_CAUSE(verdict.cause), FI_WEFT_SILENT, "case %zu", i);
+		cr_expect_eq(warnings, 1, "case %zu", i);
+	}
+}
+
+Test(conn, the_user_is_warned_within_half_a_minute_whatever_the_timeout)
+{
+	for (uint64_t timeout = 0; timeout <= 1800; timeout += 900) {
+		start();
+		params.silence_timeout = timeout * WEFT_SECOND;
+		come_up();
+		input.unacked = true;
+		cr_expect_eq(next_verdict_or_warning().actions, WEFT_DO_WARN);
+		cr_expect_leq(input.now, 30 * WEFT_SECOND);
+	}
+}
+
+Test(conn, links_that_connect_and_carry_nothing_long_point_to_the_mtu)
+{
+	struct weft_verdict verdict;
+
+	input.unacked = input.bulky = true;
+	come_up();
+	while ((verdict = next_verdict()).actions != GIVES_UP) {
+		if (verdict.actions == WEFT_DO_DIAL)
+			accepted_by(THEIRS, 0);
+	}
+	cr_expect_eq(verdict.cause, weft_cause_make(FI_WEFT_SILENT, 0, EMSGSIZE));
+}
+
+Test(conn, the_back_off_has_jitter)
+{
+	uint64_t pauses[2];
+
+	for (unsigned i = 0; i < 2; i++) {
+		start();
+		fail_dials(ECONNREFUSED, WEFT_SECOND);
+		dial();
+		input.chance = i * 1023;
+		fail_with(ECONNREFUSED);
+		pauses[i] = weft_conn_due(&conn, &input) - input.now;
+	}
+	cr_expect(pauses[1] < pauses[0] * 2 / 3 && pauses[1] >= pauses[0] / 2);
+}
+
+Test(conn, a_dial_that_waits_its_turn_is_not_repeated)
+{
+	input.queued = true;
+	dial();
+	while (!(weft_conn_tick(&conn, &input).actions & WEFT_DO_CLOSE))
+		input.now = weft_conn_due(&conn, &input);
+	cr_expect_eq(input.now, WEFT_SECOND + params.silence_timeout / 3 * 2);
+}
+
+Test(conn, a_winner_whose_dial_does_not_get_through_yields)
+{
+	dial();
+	cr_expect_eq(request(THEIRS, 0, 1, false).rejection, WEFT_REJECT_CROSSED);
+	input.now += WEFT_SECOND;
+	cr_expect_eq(request(THEIRS, 0, 2, false).actions, ACCEPTS);
+}
+
+Test(conn, the_side_that_dialed_dials_again_without_work)
+{
+	come_up();
+	input.pending = false;
+	fail_with(ECONNRESET);
+	dial();
+	cr_expect_eq(input.now, WEFT_SECOND);
+}
+
+Test(conn, an_idle_link_to_a_vanished_host_is_closed_and_forgotten_in_time)
+{
+	come_up_by_accepting();
+	input.pending = false;
+	weft_conn_alive(&conn, input.now);
+	cr_expect_eq(next_verdict().actions, WEFT_DO_PROBE);
+	cr_expect_eq(next_verdict().actions, WEFT_DO_PROBE);
+	cr_expect_eq(next_verdict().actions, WEFT_DO_CLOSE);
+	input.remembered = true;
+	cr_expect_eq(weft_conn_due(&conn, &input), WEFT_NEVER);
+	input.remembered = false;
+	cr_expect_eq(next_verdict().actions, ENDS);
+	cr_expect_eq(input.now, WEFT_SECOND + params.silence_timeout);
+}
+
+Test(conn, a_stopped_peer_that_is_only_awaited_is_told_of_and_kept)
+{
+	come_up();
+	input.pending = false;
+	input.awaited = input.remembered = input.delivered = true;
+	while (input.now < 10 * params.silence_timeout)
+		cr_assert_eq(next_verdict().actions, WEFT_DO_PROBE);
+	cr_expect_eq(warnings, 1);
 }

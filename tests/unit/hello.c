@@ -108,3 +108,20 @@ Test(hello, a_sessions_count_wraps_within_its_incarnation)
 	cr_expect_not(weft_session_precedes(next, last) || weft_session_precedes(last, last));
 	cr_expect_not(weft_session_precedes(last, last + 1), "incarnations have no order");
 }
+
+Test(hello, credit_and_features_lie_in_the_byte_that_only_a_reject_used)
+{
+	struct weft_hello hello = sound, found;
+	uint8_t bytes[WEFT_HELLO_SIZE];
+
+	hello.credit = WEFT_CREDIT_NONE;
+	hello.features = 0x21;
+	weft_hello_encode(&hello, bytes);
+	cr_expect_eq(bytes[6], 0x86);
+	cr_assert_eq(weft_hello_decode(&found, bytes, sizeof(bytes)), WEFT_HELLO_VALID);
+	cr_expect(found.credit == WEFT_CREDIT_NONE && found.features == 0x21 && !found.rejection);
+	bytes[6] = 3;
+	cr_expect_eq(weft_hello_decode(&found, bytes, sizeof(bytes)), WEFT_HELLO_MALFORMED);
+	bytes[6] = 0;
+	cr_expect_arr_eq(bytes, sound_bytes, sizeof(bytes));
+}

@@ -6,7 +6,8 @@ endif
 unit_subjects = []
 foreach name : ['util/hash', 'util/heap', 'util/idmap', 'util/iov', 'util/pool', 'util/wheel',
                 'weft/base/cause', 'weft/base/params', 'weft/peer/conn', 'weft/proto/arithmetic',
-                'weft/proto/small_float', 'weft/wire/addr', 'weft/wire/frame', 'weft/wire/hello']
+                'weft/proto/small_float', 'weft/wire/addr', 'weft/wire/frame', 'weft/wire/hello',
+                'weft/peer/flight', 'weft/wire/settings']
   unit_subjects += files('../../prov' / name + '.c')
 endforeach
 
@@ -14,7 +15,7 @@ endforeach
 unit_test = executable('unit_test', unit_subjects,
                        files('fakes.c', 'addr.c', 'arithmetic.c', 'arithmetic_small.c', 'cause.c',
                              'conn.c', 'frame.c', 'hash.c', 'heap.c', 'hello.c', 'idmap.c', 'iov.c',
-                             'list.c', 'params.c', 'pool.c', 'wheel.c'),
+                             'list.c', 'params.c', 'pool.c', 'wheel.c', 'flight.c', 'settings.c'),
                        include_directories: weft_include,
                        dependencies: [criterion, libibverbs, threads, cc.find_library('m'),
                                       libfabric.partial_dependency(compile_args: true)])

@@ -183,11 +183,9 @@ void weft_dial_take_down(struct weft_peer *peer, const struct weft_notice *notic
 
 	if (peer->conn.state == WEFT_CONN_DIALING)
 		verdict = weft_hello_decode(&answer, notice->data, notice->size);
-	if (verdict == WEFT_HELLO_VALID && answer.kind == WEFT_HELLO_REJECT &&
-	    answer.rejection != WEFT_REJECT_VERSION)
+	if (verdict == WEFT_HELLO_VALID && answer.kind == WEFT_HELLO_REJECT)
 		weft_dial_take_rejection(peer, &answer);
-	else if (verdict == WEFT_HELLO_OTHER_VERSION ||
-		 (verdict == WEFT_HELLO_VALID && answer.kind == WEFT_HELLO_REJECT))
+	else if (verdict == WEFT_HELLO_OTHER_VERSION)
 		weft_dial_take_stranger(peer);
 	else if (weft_notice_is_busy(notice, &core->traits))
 		weft_connect_break(peer, weft_cause_make(FI_WEFT_BROKEN, 0, EBUSY));
