@@ -6,47 +6,12 @@
 /* What a small multi-receive buffer keeps free, unless FI_OPT_MIN_MULTI_RECV is set. */
 #define WEFT_MIN_MULTI_RECV_SMALL 64
 
-static inline const struct weft_outlet *weft_receive_outlet(const struct weft_endpoint *endpoint)
-{
-	return &endpoint->port.outlets[WEFT_OUTLET_RECEIVE];
-}
-
-static inline struct fi_cq_tagged_entry
-weft_receive_entry(void *context, const struct weft_envelope *envelope, size_t size)
-{
-	return (struct fi_cq_tagged_entry){
-		.op_context = context,
-		.flags = FI_RECV | (envelope->flags & WEFT_FRAME_TAGGED ? FI_TAGGED : FI_MSG) |
-			 (envelope->flags & WEFT_FRAME_CQ_DATA ? FI_REMOTE_CQ_DATA : 0),
-		.len = size,
-		.data = envelope->data,
-		.tag = envelope->tag,
-	};
-}
-
 void weft_receive_describe(void *context, const struct weft_arrival *arrival)
 {
 	const struct fi_cq_tagged_entry entry =
 		weft_receive_entry(context, &arrival->envelope, arrival->size);
 
 	weft_peer_announce(arrival->peer, &entry);
-}
-
-static inline void weft_receive_unpost(struct weft_receive *receive)
-{
-	if (!receive->posted)
-		return;
-	weft_posted_remove(receive->posted, &receive->posting);
-	if (!receive->posting.pattern.from)
-		return;
-	/* Both neighbours of the last one are the list's head, and that peer is no longer awaited.
-	 */
-	if (receive->directed.next == receive->directed.prev) {
-		weft_peer_check_soon(
-			weft_owner(receive->directed.next, struct weft_peer, receives));
-		weft_peer_check_soon(receive->posting.pattern.from);
-	}
-	weft_list_cut(&receive->directed);
 }
 
 /* Uses its reservation for an entry that tells of no message. */
@@ -77,6 +42,14 @@ static void weft_receive_conclude(struct weft_endpoint *endpoint, struct weft_re
 
 void weft_receive_end(struct weft_endpoint *endpoint, struct weft_receive *receive, int cause)
 {
+	/* Both neighbours of the last one are the list's head, and that peer is no longer awaited.
+	 */
+	if (receive->posted && receive->posting.pattern.from &&
+	    receive->directed.next == receive->directed.prev) {
+		weft_peer_check_soon(
+			weft_owner(receive->directed.next, struct weft_peer, receives));
+		weft_peer_check_soon(receive->posting.pattern.from);
+	}
 	weft_receive_unpost(receive);
 	receive->spent = true;
 	receive->cause = cause;
@@ -122,12 +95,12 @@ static __attribute__((noinline)) void weft_receive_fail(struct weft_endpoint *en
 }
 
 /* Of several addresses for one sender, a receive reports the one that it named. */
-static inline fi_addr_t weft_receive_source(const struct weft_receive *receive,
-					    const struct weft_peer *peer)
+static fi_addr_t weft_receive_source(const struct weft_receive *receive,
+				     const struct weft_peer *peer)
 {
 	const struct weft_av_entry *named;
 
-	if (weft_likely(!peer->port->names_sources))
+	if (!peer->port->names_sources)
 		return FI_ADDR_NOTAVAIL;
 	if (weft_likely(weft_list_empty(&peer->identity->naming.aliases)))
 		return weft_peer_source(peer);
@@ -135,11 +108,9 @@ static inline fi_addr_t weft_receive_source(const struct weft_receive *receive,
 	return named ? named->reported : weft_peer_source(peer);
 }
 
-static weft_inline void weft_receive_complete(struct weft_endpoint *endpoint,
-					      struct weft_receive *receive,
-					      const struct weft_arrival *arrival, int cause)
+static void weft_receive_complete(struct weft_endpoint *endpoint, struct weft_receive *receive,
+				  const struct weft_arrival *arrival, int cause)
 {
-	const struct weft_outlet *outlet = weft_receive_outlet(endpoint);
 	struct weft_receive *parent = receive->parent;
 	struct fi_cq_tagged_entry entry =
 		weft_receive_entry(receive->posting.context, &arrival->envelope,
@@ -156,14 +127,9 @@ static weft_inline void weft_receive_complete(struct weft_endpoint *endpoint,
 	if (weft_unlikely(cause)) {
 		weft_receive_fail(endpoint, &entry, arrival, cause);
 	} else {
-		if (receive->flags & FI_COMPLETION) {
-			told = weft_receive_is_last_child(receive);
-			entry.flags |= told ? FI_MULTI_RECV : 0;
-			weft_outlet_write(outlet, &entry, source);
-		} else {
-			weft_cq_unreserve(outlet->cq);
-		}
-		weft_counter_count(outlet->counter, true);
+		told = receive->flags & FI_COMPLETION && weft_receive_is_last_child(receive);
+		entry.flags |= told ? FI_MULTI_RECV : 0;
+		weft_receive_succeed(endpoint, receive, entry, source);
 	}
 	weft_pool_put(&endpoint->domain->receives, receive);
 	if (weft_unlikely(parent))
@@ -204,8 +170,8 @@ static void weft_receive_fetch(struct weft_op *op, struct weft_receive *receive,
 		weft_sink_start(op, offer);
 }
 
-static inline void weft_receive_copy(struct weft_endpoint *endpoint, struct weft_receive *receive,
-				     const struct weft_arrival *arrival)
+static void weft_receive_copy(struct weft_endpoint *endpoint, struct weft_receive *receive,
+			      const struct weft_arrival *arrival)
 {
 	weft_iov_scatter(receive->iov, 0, arrival->payload, weft_min(arrival->size, receive->size));
 	weft_receive_complete(endpoint, receive, arrival, 0);
@@ -255,7 +221,7 @@ static struct weft_receive *weft_receive_beget(struct weft_endpoint *endpoint,
 	return child;
 }
 
-static __attribute__((noinline)) enum weft_delivery
+__attribute__((noinline)) enum weft_delivery
 weft_receive_deliver_any(struct weft_endpoint *endpoint, struct weft_receive *receive,
 			 const struct weft_arrival *arrival)
 {
@@ -286,16 +252,4 @@ weft_receive_deliver_any(struct weft_endpoint *endpoint, struct weft_receive *re
 	else
 		weft_receive_copy(endpoint, receive, arrival);
 	return delivery;
-}
-
-/* Marked so that link-time optimization inlines it into the dispatch of frames. */
-inline __attribute__((hot)) enum weft_delivery
-weft_receive_deliver(struct weft_endpoint *endpoint, struct weft_receive *receive,
-		     const struct weft_arrival *arrival)
-{
-	if (weft_unlikely(arrival->offer || receive->flags & FI_MULTI_RECV))
-		return weft_receive_deliver_any(endpoint, receive, arrival);
-	weft_receive_unpost(receive);
-	weft_receive_copy(endpoint, receive, arrival);
-	return WEFT_DELIVERY_LAST;
 }

@@ -7,6 +7,7 @@
 
 #include "engine/arrival.h"
 #include "engine/endpoint.h"
+#include "util/iov.h"
 
 struct weft_receive {
 	struct weft_posting posting;
@@ -58,9 +59,80 @@ enum weft_delivery {
 	WEFT_DELIVERY_FULL,   /* likewise, but without the message, for which it had no room left */
 };
 
-enum weft_delivery weft_receive_deliver(struct weft_endpoint *endpoint,
-					struct weft_receive *receive,
-					const struct weft_arrival *arrival);
+enum weft_delivery weft_receive_deliver_any(struct weft_endpoint *endpoint,
+					    struct weft_receive *receive,
+					    const struct weft_arrival *arrival);
+
+static inline const struct weft_outlet *weft_receive_outlet(const struct weft_endpoint *endpoint)
+{
+	return &endpoint->port.outlets[WEFT_OUTLET_RECEIVE];
+}
+
+static inline struct fi_cq_tagged_entry
+weft_receive_entry(void *context, const struct weft_envelope *envelope, size_t size)
+{
+	return (struct fi_cq_tagged_entry){
+		.op_context = context,
+		.flags = FI_RECV | (envelope->flags & WEFT_FRAME_TAGGED ? FI_TAGGED : FI_MSG) |
+			 (envelope->flags & WEFT_FRAME_CQ_DATA ? FI_REMOTE_CQ_DATA : 0),
+		.len = size,
+		.data = envelope->data,
+		.tag = envelope->tag,
+	};
+}
+
+static inline void weft_receive_unpost(struct weft_receive *receive)
+{
+	if (!receive->posted)
+		return;
+	weft_posted_remove(receive->posted, &receive->posting);
+	if (receive->posting.pattern.from)
+		weft_list_cut(&receive->directed);
+}
+
+/* Uses its reservation for a success. */
+static weft_inline void weft_receive_succeed(struct weft_endpoint *endpoint,
+					     const struct weft_receive *receive,
+					     struct fi_cq_tagged_entry entry, fi_addr_t source)
+{
+	const struct weft_outlet *outlet = weft_receive_outlet(endpoint);
+
+	if (receive->flags & FI_COMPLETION)
+		weft_outlet_write(outlet, &entry, source);
+	else
+		weft_cq_unreserve(outlet->cq);
+	weft_counter_count(outlet->counter, true);
+}
+
+/* Whether the completion of a message from this peer needs no search for its source. */
+static weft_inline bool weft_receive_knows_source(const struct weft_peer *peer)
+{
+	const struct weft_port *port = peer->port;
+
+	return !(port->names_sources | port->names_strangers) ||
+	       (port->names_sources && peer->identity->source != FI_ADDR_NOTAVAIL &&
+		weft_list_empty(&peer->identity->naming.aliases));
+}
+
+static weft_inline enum weft_delivery weft_receive_deliver(struct weft_endpoint *endpoint,
+							   struct weft_receive *receive,
+							   const struct weft_arrival *arrival)
+{
+	const struct weft_peer *peer = arrival->peer;
+
+	/* What is left is the common case: a whole message that fits, with nothing to look up. */
+	if (weft_unlikely(arrival->offer || receive->flags & FI_MULTI_RECV ||
+			  arrival->size > receive->size || !weft_receive_knows_source(peer)))
+		return weft_receive_deliver_any(endpoint, receive, arrival);
+	weft_receive_unpost(receive);
+	weft_iov_scatter(receive->iov, 0, arrival->payload, arrival->size);
+	weft_receive_succeed(
+		endpoint, receive,
+		weft_receive_entry(receive->posting.context, &arrival->envelope, arrival->size),
+		endpoint->port.names_sources ? peer->identity->source : FI_ADDR_NOTAVAIL);
+	weft_pool_put(&endpoint->domain->receives, receive);
+	return WEFT_DELIVERY_LAST;
+}
 
 /* named is the peer at its address, or NULL. */
 static inline void weft_receive_post(struct weft_receive *receive, struct weft_posted *posted,
@@ -72,7 +144,6 @@ static inline void weft_receive_post(struct weft_receive *receive, struct weft_p
 		return;
 	weft_list_append(&named->receives, &receive->directed);
 	weft_peer_check_soon(named);
-	weft_peer_check_soon(named->identity);
 }
 
 /* Ends a receive that has no message of its own. */

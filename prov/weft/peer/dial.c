@@ -200,6 +200,8 @@ static void weft_dial_review_receives(struct weft_peer *peer)
 	struct weft_port *port = peer->port;
 
 	weft_list_remove(&naming->unplaced);
+	if (weft_peer_is_alias(peer) && !weft_list_empty(&peer->receives))
+		weft_peer_check_soon(peer->identity);
 	if (weft_list_empty(&peer->receives) || peer->identity->conn.remote)
 		return;
 	weft_list_append(&port->unplaced, &naming->unplaced);
