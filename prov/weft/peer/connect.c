@@ -168,6 +168,8 @@ static void weft_connect_set_timer(struct weft_peer *peer)
 	bool far;
 
 	due = weft_min(due, weft_min(life, dial));
+	if (weft_peer_is_challenged(peer))
+		due = weft_min(due, peer->naming.challenged_at + WEFT_CHALLENGE_LIFE);
 	if (peer->stream.ack_due)
 		due = weft_min(due, peer->stream.ack_due);
 	due = weft_max(due, input.now);

@@ -10,8 +10,6 @@
 #define WEFT_CHALLENGE_MAX WEFT_SECOND
 /* A live peer that we cannot dial has replaced a broken link by then. */
 #define WEFT_CHALLENGE_UNLINKED (2 * WEFT_SECOND)
-/* The outcome serves all newcomers for this long. */
-#define WEFT_CHALLENGE_LIFE (5 * WEFT_SECOND)
 
 enum weft_presence {
 	WEFT_PRESENCE_OPEN,   /* it is too early to say */
@@ -26,7 +24,7 @@ static enum weft_presence weft_newcomer_challenge(struct weft_peer *peer, uint64
 	struct weft_naming *naming = &peer->naming;
 	bool linked = peer->conn.state == WEFT_CONN_UP && !peer->link->failure;
 	uint64_t waited = peer->hub->now - naming->challenged_at;
-	bool fresh = !naming->challenged_at || waited >= WEFT_CHALLENGE_LIFE;
+	bool fresh = !weft_peer_is_challenged(peer);
 
 	if (peer->conn.state == WEFT_CONN_LEAVING || (!linked && !grace))
 		return WEFT_PRESENCE_GONE;

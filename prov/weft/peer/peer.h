@@ -13,6 +13,8 @@
 
 /* While there is traffic, a peer's timer runs at this pace. */
 #define WEFT_TIMER_SOON (2 * WEFT_MS)
+/* What we learn by asking whether a peer is there serves all newcomers for this long. */
+#define WEFT_CHALLENGE_LIFE (5 * WEFT_SECOND)
 
 /* Where operations wait for their next step, most urgent first. */
 enum weft_lane {
@@ -176,10 +178,19 @@ static inline bool weft_peer_is_alias(const struct weft_peer *peer)
 	return !weft_list_empty(&peer->naming.alias);
 }
 
+static inline bool weft_peer_is_challenged(const struct weft_peer *peer)
+{
+	return peer->naming.challenged_at &&
+	       peer->hub->now - peer->naming.challenged_at < WEFT_CHALLENGE_LIFE;
+}
+
 static inline bool weft_peer_is_unused(const struct weft_peer *peer)
 {
 	/* An address that was given out as a source leads to that peer for as long as it lives. */
 	if (peer->naming.reported && peer->identity->conn.remote)
+		return false;
+	/* The newcomer for whom we asked has yet to dial again. */
+	if (weft_peer_is_challenged(peer))
 		return false;
 	return !peer->refs && peer->conn.state == WEFT_CONN_IDLE && weft_list_empty(&peer->ops) &&
 	       weft_list_empty(&peer->receives) && !peer->naming.seeking;
