@@ -1,6 +1,7 @@
 #include "engine/receive.h"
 
 #include "peer/alias.h"
+#include "peer/tell.h"
 #include "util/iov.h"
 
 /* What a small multi-receive buffer keeps free, unless FI_OPT_MIN_MULTI_RECV is set. */
@@ -164,10 +165,15 @@ static void weft_receive_fetch(struct weft_op *op, struct weft_receive *receive,
 		return;
 	weft_op_set_memory(op, receive->iov, receive->count,
 			   weft_min(arrival->size, receive->size));
-	if (weft_offer_is_stale(offer, op->peer))
-		weft_op_end(op, offer->withdrawn ? FI_WEFT_CANCELED : op->peer->ended_by);
-	else
+	if (!weft_offer_is_stale(offer, op->peer)) {
 		weft_sink_start(op, offer);
+	} else if (offer->withdrawn) {
+		weft_op_end(op, FI_WEFT_CANCELED);
+	} else {
+		/* Nothing may have failed when the session ended, so the user has not been told. */
+		weft_tell_given_up(op->peer, op->peer->ended_by, 1, 0);
+		weft_op_end(op, op->peer->ended_by);
+	}
 }
 
 static void weft_receive_copy(struct weft_endpoint *endpoint, struct weft_receive *receive,
