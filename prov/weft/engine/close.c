@@ -4,6 +4,7 @@
 #include "engine/progress.h"
 #include "engine/store.h"
 #include "peer/connect.h"
+#include "peer/dial.h"
 #include "peer/queue.h"
 #include "peer/tally.h"
 
@@ -24,6 +25,7 @@ static bool weft_close_is_exposed(const struct weft_peer *peer)
 /* What stays is the answers that we owe, and sends whose data we have copied. */
 static void weft_close_peer(struct weft_peer *peer)
 {
+	peer->naming.firewalled = weft_dial_is_forbidden(peer);
 	if (weft_close_is_exposed(peer))
 		weft_connect_drop(peer);
 	weft_list_each_safe (node, &peer->ops) {

@@ -78,8 +78,10 @@ void weft_alias_prove(struct weft_peer *peer, struct weft_peer *holder)
 
 	weft_alias_join(peer, holder, false);
 	if (!weft_addr_compare(&holder->address, &holder->port->listener.name) &&
-	    holder->naming.has_address && !holder->naming.declared)
+	    holder->naming.has_address && !holder->naming.declared) {
+		holder->naming.answered_at = holder->hub->now;
 		return;
+	}
 	/* The answer to a dial under way must be judged by the address that was dialed. */
 	if (holder->conn.state == WEFT_CONN_DIALING &&
 	    (!holder->naming.proven || !holder->conn.remote))

@@ -16,6 +16,8 @@ bool weft_dial_is_forbidden(const struct weft_peer *peer)
 {
 	const struct weft_av_entry *entry = weft_port_entry(peer->port, &peer->route);
 
+	if (!peer->port->av)
+		return peer->naming.firewalled;
 	if (!entry && !peer->naming.proven)
 		entry = weft_alias_entry(peer);
 	return entry && entry->firewalled;
@@ -119,6 +121,9 @@ static bool weft_dial_learn(struct weft_peer *peer, const struct weft_hello *ans
 		return false;
 	}
 	if (holder && holder->identity != peer) {
+		/* Or our own first hello would pass for a successor's, and undo the alias. */
+		if (weft_identity_is_own(port, answer) && holder->identity == holder)
+			weft_identity_adopt(holder, answer);
 		weft_alias_prove(peer, holder->identity);
 		return false;
 	}

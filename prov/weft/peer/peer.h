@@ -94,18 +94,19 @@ struct weft_life {
 
 /* Who a peer is, and which addresses lead to it; see peer/identity.h and peer/alias.h. */
 struct weft_naming {
-	uint64_t id;               /* the incarnation of the endpoint last met, or 0 */
-	struct weft_addr name;     /* what that endpoint declares */
-	struct weft_addr origin;   /* if it has no address: where its first dial came from */
-	bool has_address;          /* else it was made for a dial from an unexpected address */
-	bool proven;               /* the route is known to lead to the endpoint */
-	bool declared;             /* it is filed by its name, which is not its address */
-	bool guessed;              /* an alias that no dial has confirmed */
-	bool reported;             /* an alias that the application has been given as a source */
-	bool renumber;             /* its next session needs an id that is newer than all others */
-	bool probing;              /* the present dial only asks who is there */
-	bool seeking;              /* such a dial is wanted */
-	uint32_t arrivals;         /* the port's count, when the address was last probed */
+	uint64_t id;             /* the incarnation of the endpoint last met, or 0 */
+	struct weft_addr name;   /* what that endpoint declares */
+	struct weft_addr origin; /* if it has no address: where its first dial came from */
+	bool has_address;        /* else it was made for a dial from an unexpected address */
+	bool proven;             /* the route is known to lead to the endpoint */
+	bool declared;           /* it is filed by its name, which is not its address */
+	bool guessed;            /* an alias that no dial has confirmed */
+	bool reported;           /* an alias that the application has been given as a source */
+	bool renumber;           /* its next session needs an id that is newer than all others */
+	bool probing;            /* the present dial only asks who is there */
+	bool seeking;            /* such a dial is wanted */
+	bool firewalled;   /* what the address vector said, once a closing endpoint has let it go */
+	uint32_t arrivals; /* the port's count, when the address was last probed */
 	uint64_t answered_at;      /* when a dial without a session was last answered, or 0 */
 	uint64_t challenged_at;    /* when it was last asked whether it is still there, or 0 */
 	struct weft_list aliases;  /* the peers whose identity this one is */
