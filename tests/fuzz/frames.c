@@ -33,7 +33,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 	hostile = forgery.hostile;
 	script_everything(hostile, victim);
 	script_everything(victim, hostile);
-	canceled = op_send(hostile, victim->site, LARGE, 3, FI_TAGGED);
+	canceled = op_send(hostile, victim->site, VAST, 3, FI_TAGGED);
 	oracle_run(WEFT_MS);
 	if (canceled->state == OP_PENDING)
 		op_cancel(canceled);

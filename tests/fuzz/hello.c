@@ -35,7 +35,7 @@ static struct sim_message *forge(struct sim_end *from, struct sim_message *messa
 static void make_move(uint8_t choice)
 {
 	struct actor *victim = forgery.victim, *hostile = forgery.hostile;
-	size_t size = choice & 8 ? LARGE : SMALL;
+	size_t size = choice & 8 ? VAST : SMALL;
 
 	switch (choice % 8) {
 	case 0:

@@ -9,9 +9,10 @@ sim_library = static_library('simulator', files(
   'core/device.c', 'core/endpoint.c', 'core/eq.c', 'core/fabric.c', 'core/info.c', 'core/input.c',
   'core/lane.c', 'core/listener.c', 'core/message.c', 'core/path.c', 'core/read.c',
   'core/region.c', 'core/transfer.c', 'core/work.c',
-  'oracle/actor.c', 'oracle/atomic.c', 'oracle/buffer.c', 'oracle/completion.c',
-  'oracle/history.c', 'oracle/memory.c', 'oracle/message.c', 'oracle/op.c', 'oracle/oracle.c',
-  'oracle/reckoning.c', 'oracle/script.c',
+  'oracle/actor.c', 'oracle/atomic.c', 'oracle/buffer.c', 'oracle/cancel.c',
+  'oracle/completion.c', 'oracle/history.c', 'oracle/idle.c', 'oracle/memory.c',
+  'oracle/message.c', 'oracle/op.c', 'oracle/oracle.c', 'oracle/reckoning.c', 'oracle/script.c',
+  'oracle/site.c',
   'world/chance.c', 'world/clock.c', 'world/doorbell.c', 'world/exit.c', 'world/host.c',
   'world/log.c', 'world/node.c', 'world/os.c', 'world/process.c', 'world/pulse.c',
   'world/report.c', 'world/service.c', 'world/socket.c', 'world/thread.c', 'world/variant.c',
@@ -29,11 +30,12 @@ endforeach
 simulator = declare_dependency(link_with: [sim_library, sim_provider], link_args: sim_wraps,
                                include_directories: sim_include, dependencies: weft_dependencies)
 
-sim_random = executable('sim_random', 'random/main.c', 'random/faults.c', 'random/traffic.c',
-                        dependencies: simulator)
+sim_random = executable('sim_random', 'random/main.c', 'random/faults.c', 'random/network.c',
+                        'random/traffic.c', dependencies: simulator)
 sim_cases = executable('sim_cases', 'cases/main.c', 'cases/close.c', 'cases/defects.c',
                        'cases/dials.c', 'cases/exit.c', 'cases/field.c', 'cases/life.c',
-                       'cases/limits.c', dependencies: simulator)
+                       'cases/limits.c', 'cases/names.c', 'cases/patience.c', 'cases/transfers.c',
+                       'cases/waits.c', dependencies: simulator)
 sim_walk = executable('sim_walk', 'walk.c', dependencies: simulator)
 sim_scale = executable('sim_scale', 'scale.c', dependencies: simulator)
 

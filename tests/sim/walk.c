@@ -77,8 +77,8 @@ static void make_move(char move)
 		send_from(move - 'a', SMALL);
 		break;
 	case 'X':
-		send_from(0, LARGE);
-		send_from(1, LARGE);
+		send_from(0, VAST);
+		send_from(1, VAST);
 		break;
 	case 'A':
 	case 'B':

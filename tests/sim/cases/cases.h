@@ -24,7 +24,8 @@ struct sim_case {
 
 /* Each list ends with a case that has no name. */
 extern const struct sim_case field_cases[], dial_cases[], life_cases[], close_cases[], exit_cases[],
-	defect_cases[], limit_cases[];
+	defect_cases[], limit_cases[], patience_cases[], wait_cases[], name_cases[],
+	transfer_cases[];
 
 #define expect(condition) \
 	sim_check(condition, "%s:%d: %s does not hold", __FILE__, __LINE__, #condition)

@@ -71,10 +71,40 @@ static bool linger_is_bounded(unsigned round)
 	return false;
 }
 
+static bool idle_close_is_prompt(unsigned round)
+{
+	struct actor *leaver = script_start(0), *stopped = script_start(1);
+	uint64_t start;
+
+	script_deliver(round ? leaver : stopped, round ? stopped : leaver, SMALL, MOMENT);
+	oracle_run(WEFT_SECOND);
+	start = sim_now;
+	stopped->process->suspended_until = start + LINGER;
+	actor_close(leaver);
+	expect(sim_now - start < 100 * WEFT_MS);
+	return !round;
+}
+
+/* The injects take twice the linger to leave, and all of them must arrive. */
+static bool linger_counts_from_progress(unsigned round)
+{
+	struct actor *sender = script_start(0), *receiver = script_start(1);
+	uint64_t start = sim_now;
+
+	sender->site->host->rate = 50000;
+	for (int i = 0; i < 1000; i++)
+		op_send(sender, receiver->site, 1000, 0, SILENTLY);
+	actor_close(sender);
+	expect(sim_now - start >= 2 * LINGER);
+	return false;
+}
+
 const struct sim_case close_cases[] = {
 	{ CASE(closed_at_any_step), .sites = 2 },
 	{ CASE(close_drains), .sites = 2 },
 	{ CASE(region_closed_after_read), .sites = 2 },
 	{ CASE(linger_is_bounded), .sites = 4 },
+	{ CASE(idle_close_is_prompt), .sites = 2 },
+	{ CASE(linger_counts_from_progress), .sites = 2 },
 	{ 0 },
 };

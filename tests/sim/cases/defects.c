@@ -71,7 +71,7 @@ static bool unread_failure(unsigned round)
 {
 	struct actor *dialer = script_start(0), *acceptor = script_start(1);
 
-	op_send(dialer, acceptor->site, LARGE, 0, 0);
+	op_send(dialer, acceptor->site, VAST, 0, 0);
 	oracle_run(MOMENT);
 	doomed = sim_core.newest;
 	op_send(acceptor, dialer->site, SMALL, 0, FI_DELIVERY_COMPLETE);
@@ -101,15 +101,17 @@ static void soil_errno(const struct fid *queue)
 /* Every dial is hung up on. What errno happened to hold must not be given as the cause. */
 static bool stale_errno(unsigned round)
 {
-	struct actor *dialer = script_start(0);
+	struct actor *dialer;
 	struct op *send;
 
+	sim_set("SILENCE_TIMEOUT", "5s");
+	dialer = script_start(0);
 	is_met_before_sleep = round;
 	sim_core.tamper = hang_up;
 	send = op_send(dialer, &oracle.sites[1], SMALL, 0, 0);
 	sim_core.found_empty = soil_errno;
-	sim_run(2 * DIAL_TIMEOUT);
-	expect(oracle_await(send, 0) == FI_WEFT_REFUSED);
+	sim_run(6 * WEFT_SECOND);
+	expect(oracle_await(send, 0) == FI_WEFT_SILENT);
 	expect(FI_WEFT_CORE_ERROR(send->cause) == FI_EIO);
 	return !round;
 }

@@ -73,7 +73,7 @@ static bool abandoned_dial(unsigned round)
 	first_held = SIM_REQUEST;
 	sim_core.hold = hold_loser;
 	script_deliver(high, low, SMALL, MOMENT);
-	send = op_send(low, high->site, LARGE, 0, 0);
+	send = op_send(low, high->site, VAST, 0, 0);
 	actor_kill(high, false);
 	high = actor_start(high->site);
 	expect(oracle_await(send, SILENCE_TIMEOUT) == FI_WEFT_RESTARTED);
@@ -105,12 +105,13 @@ static bool silent_restart(unsigned round)
 	struct op *send;
 
 	script_deliver(survivor, victim, SMALL, MOMENT);
-	send = op_send(survivor, victim->site, LARGE, 0, 0);
+	send = op_send(survivor, victim->site, VAST, 0, 0);
 	oracle_run(MOMENT);
 	actor_kill(victim, true);
 	victim = actor_start(victim->site);
+	/* The survivor first asks whether the old process is still there. */
 	if (round & 2)
-		script_deliver(victim, survivor, SMALL, MOMENT);
+		script_deliver(victim, survivor, SMALL, 2 * WEFT_SECOND);
 	expect(oracle_await(send, SILENCE_TIMEOUT) == FI_WEFT_RESTARTED);
 	script_deliver(survivor, victim, SMALL, MOMENT);
 	return round < 3;
@@ -207,19 +208,17 @@ static bool half_open(unsigned round)
 	return round < 3;
 }
 
-/* The limit of that: who has not noticed by the deadline is forgotten, and one operation fails. */
-static bool half_open_too_long(unsigned round)
+/* Probes find an idle link that is half open, before the other side has forgotten the session. */
+static bool half_open_while_idle(unsigned round)
 {
-	struct actor *ignorant = script_start(0), *informed = script_start(1);
+	struct actor *dialer = script_start(0), *acceptor = script_start(1);
 
-	script_deliver(ignorant, informed, SMALL, MOMENT);
+	script_deliver(dialer, acceptor, SMALL, MOMENT);
 	oracle_run(WEFT_SECOND);
-	sim_connection_reset(sim_core.newest, SIM_NEVER, WEFT_US);
-	oracle_run(SILENCE_TIMEOUT + (round ? WEFT_SECOND : -WEFT_SECOND));
-	actor_impair(informed);
-	expect(oracle_await(op_send(ignorant, informed->site, SMALL, 0, FI_DELIVERY_COMPLETE),
-			    WEFT_SECOND) == (round ? FI_WEFT_FORGOTTEN : FI_WEFT_OK));
-	script_deliver(ignorant, informed, SMALL, MOMENT);
+	sim_connection_reset(sim_core.newest, round ? WEFT_US : SIM_NEVER,
+			     round ? SIM_NEVER : WEFT_US);
+	oracle_run(2 * SILENCE_TIMEOUT);
+	script_deliver(dialer, acceptor, SMALL, MOMENT);
 	return !round;
 }
 
@@ -254,7 +253,7 @@ const struct sim_case dial_cases[] = {
 	{ CASE(forgotten_then_restart), .sites = 2 },
 	{ CASE(restart_makes_room), .sites = 2 },
 	{ CASE(half_open), .sites = 2 },
-	{ CASE(half_open_too_long), .sites = 2 },
+	{ CASE(half_open_while_idle), .sites = 2 },
 	{ CASE(other_version), .sites = 2 },
 	{ 0 },
 };

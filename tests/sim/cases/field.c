@@ -36,7 +36,7 @@ static bool stale_endpoint(unsigned round)
 	held_kind = stage ? SIM_ACCEPT : SIM_REQUEST;
 	sim_core.hold = stage < 2 ? hold_kind : NULL;
 	oracle_run(10 * MOMENT);
-	expect(actor_counters(sender, NULL).connections == (stage == 2));
+	expect(sim_core_connections_up() == (stage == 2));
 	script_receive_the_unexpected(sender, receiver);
 	oracle_run(MOMENT);
 	oracle_settle();
@@ -174,7 +174,7 @@ static void bring_about(enum outcome outcome, struct op *send, struct actor *rec
 	else if (outcome >= SENDER_CLOSES)
 		actor_close(outcome == SENDER_CLOSES ? send->actor : receiver);
 	else
-		op_receive(receiver, NULL, outcome == SUCCESS ? LARGE : LARGE / 2, 0, 0, 0);
+		op_receive(receiver, NULL, outcome == SUCCESS ? VAST : VAST / 2, 0, 0, 0);
 }
 
 /* UCX: the ids of a rendezvous are kept when it ends in any way but the usual one. */
@@ -192,7 +192,7 @@ static bool rendezvous_ids(unsigned round)
 	receiver = script_start(1);
 	if (round / OUTCOMES & 1)
 		script_deliver(sender, receiver, SMALL, MOMENT);
-	send = op_send(sender, receiver->site, LARGE, 0, 0);
+	send = op_send(sender, receiver->site, VAST, 0, 0);
 	oracle_run(MOMENT);
 	expect(actor_counters(sender, NULL).wire_ids == 1);
 	bring_about(outcome, send, receiver);
@@ -243,7 +243,7 @@ static bool stale_id(unsigned round)
 	script_deliver(sender, receiver, LARGE, MOMENT);
 	expect(echo.size);
 	for (int i = 0; i < 80; i++)
-		op_send(sender, receiver->site, LARGE, 0, 0);
+		op_send(sender, receiver->site, VAST, 0, 0);
 	oracle_run(MOMENT);
 	echo.is_due = true;
 	script_deliver(receiver, sender, SMALL, MOMENT);

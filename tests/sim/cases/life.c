@@ -31,7 +31,7 @@ static bool killed_at_any_step(unsigned round)
 static bool silent_death(unsigned round)
 {
 	struct actor *survivor = script_start(0), *victim = script_start(1);
-	struct op *send = op_send(survivor, victim->site, LARGE, 0, 0);
+	struct op *send = op_send(survivor, victim->site, VAST, 0, 0);
 
 	oracle_run(MOMENT);
 	sim_core.retry_time = round ? 0 : sim_core.retry_time;
@@ -61,11 +61,11 @@ static bool long_pause(unsigned round)
 	return round < 7;
 }
 
-/* A wire that is cut, or a peer that is suspended, for a little less than the deadline. */
+/* A wire that is cut, or a peer that is suspended, until one back-off before the deadline. */
 static bool nearly_too_long(unsigned round)
 {
 	struct actor *first = script_start(0), *second = script_start(1);
-	uint64_t until = sim_now + SILENCE_TIMEOUT - WEFT_SECOND;
+	uint64_t until = sim_now + SILENCE_TIMEOUT - 3 * WEFT_SECOND;
 	bool is_under_way;
 
 	script_everything(first, second);
@@ -123,7 +123,7 @@ static bool bad_frame_backs_off(unsigned round)
 {
 	struct actor *sender = script_start(0), *receiver = script_start(1);
 
-	op_send(receiver, sender->site, LARGE, 0, 0);
+	op_send(receiver, sender->site, VAST, 0, 0);
 	oracle_run(MOMENT);
 	sim_core.tamper = spoil_frames;
 	op_send(sender, receiver->site, SMALL, 0, 0);
@@ -139,7 +139,7 @@ static bool useful_link_is_replaced_at_once(unsigned round)
 {
 	struct actor *waiter = script_start(0), *talker = script_start(1);
 
-	op_send(waiter, talker->site, LARGE, 0, 0);
+	op_send(waiter, talker->site, VAST, 0, 0);
 	for (int flap = 0; flap < 12; flap++) {
 		oracle_run(MOMENT);
 		expect(actor_counters(waiter, NULL).connections == 1);

@@ -106,6 +106,25 @@ static bool cap_spares_the_rest(unsigned round)
 	return false;
 }
 
+/* Sends that were queued before the accept obey the credit, too. */
+static bool credit_holds_from_the_start(unsigned round)
+{
+	struct actor *sender, *receiver;
+
+	sim_set("UNEXPECTED_BUDGET", "0");
+	sim_set("UNEXPECTED_CAP", "64k");
+	sender = script_start(0);
+	receiver = script_start(1);
+	/* The sender accepts the dial, or makes it. */
+	if (round)
+		op_atomic(receiver, sender->site, 0);
+	for (int i = 0; i < 400; i++)
+		op_send(sender, receiver->site, 8 << 10, 0, 0);
+	oracle_run(MOMENT);
+	expect(actor_counters(receiver, NULL).unexpected_bytes < 256 << 10);
+	return !round;
+}
+
 /* Clients come and go, half of them killed. Once their state has expired, nothing of it is left. */
 static bool client_churn(unsigned round)
 {
@@ -132,6 +151,8 @@ static bool client_churn(unsigned round)
 		}
 		oracle_run(MOMENT);
 		expect(actor_counters(server, NULL).peers == 0);
+		/* Pools are trimmed a little later. */
+		oracle_run(10 * WEFT_SECOND);
 		level = wave ? level : server->process->bytes;
 		objects = wave ? objects : server->process->core_objects;
 		expect(server->process->bytes <= level + level / 8 &&
@@ -161,7 +182,7 @@ static bool sequence_wraps(unsigned round)
 	bool is_under_way;
 
 	script_deliver(first, second, SMALL, MOMENT);
-	oracle_run(MOMENT);
+	oracle_settle();
 	age_stream(first, second, -(2 + round % 4));
 	age_stream(second, first, -(2 + round % 4));
 	script_everything(first, second);
@@ -179,6 +200,7 @@ const struct sim_case limit_cases[] = {
 	{ CASE(small_device), .sites = 140, .only = "verbs" },
 	{ CASE(mutual_flood), .sites = 2 },
 	{ CASE(cap_spares_the_rest), .sites = 2 },
+	{ CASE(credit_holds_from_the_start), .sites = 2 },
 	{ CASE(client_churn), .sites = 101 },
 	{ CASE(sequence_wraps), .sites = 2 },
 	{ 0 },

@@ -41,8 +41,10 @@ static void run(const struct sim_case *test)
 
 int main(int argc, char **argv)
 {
-	const struct sim_case *const lists[] = { field_cases, dial_cases,   life_cases, close_cases,
-						 exit_cases,  defect_cases, limit_cases };
+	const struct sim_case *const lists[] = { field_cases, dial_cases,     life_cases,
+						 close_cases, exit_cases,     defect_cases,
+						 limit_cases, patience_cases, wait_cases,
+						 name_cases,  transfer_cases };
 	bool found = false;
 
 	program = argv[0];

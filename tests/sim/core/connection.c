@@ -150,6 +150,12 @@ void sim_connection_leave(struct sim_end *end)
 	if (end->has_left || (is_dialer(end) && end->state == SIM_OPEN))
 		return;
 	end->has_left = true;
+	/* A dial that is given up before it could cross is not repeated. */
+	if (is_dialer(end) && end->other->state == SIM_UNUSED &&
+	    sim_lane_audible_from(&end->wire) > sim_now) {
+		sim_lane_cut(&end->wire, 0);
+		return;
+	}
 	/* Sends that had not really left are lost, and so is the source of a read. */
 	TAILQ_FOREACH (message, &end->wire.messages, entry) {
 		if (message->kind == SIM_REPLY || (message->kind >= SIM_DATA && sim_chance(300)))
@@ -197,8 +203,9 @@ static void take_request(struct sim_end *end, const struct sim_message *request)
 		return;
 	end->state = SIM_REQUESTED;
 	connection->is_taken = true;
-	/* The acceptor's host asks for patience, so a device's retries end here. */
-	sim_timer_stop(&end->other->retry_timer);
+	/* The acceptor's host asks for patience, which a device has for a while. */
+	if (sim_is_verbs() && end->other->state == SIM_CONNECTING)
+		sim_timer_set(&end->other->retry_timer, sim_now + CM_RETRY_TIME);
 	event = make_event(&listener->fid.fid, FI_CONNREQ, request->data, request->length);
 	event->info = fi_dupinfo(listener->info);
 	sim_check(event->info, "no memory for the simulator");

@@ -1,4 +1,5 @@
 /* How actors come and go. */
+#include "base/compat.h"
 #include "oracle/internal.h"
 
 #define EVERY_ORDER                                                                                \
@@ -23,16 +24,38 @@ static int open_endpoint(struct actor *actor)
 	return ret ? ret : fi_enable(actor->ep);
 }
 
+static bool insert(struct actor *actor, const struct site *site, const union sim_address *address)
+{
+	uint64_t flags = site->is_firewalled && site != actor->site ? WEFT_FIREWALL_ADDR : 0;
+
+	return fi_av_insert(actor->node.av, address, 1, NULL, flags, NULL) == 1;
+}
+
+static int insert_sites(struct actor *actor)
+{
+	const struct site *end = oracle.sites + oracle.site_count;
+
+	for (const struct site *site = oracle.sites; site < end; site++) {
+		if (!insert(actor, site, &site->address))
+			return -FI_ENOMEM;
+	}
+	for (const struct site *site = oracle.sites; site < end; site++) {
+		if (site->has_alias && !insert(actor, site, &site->name))
+			return -FI_ENOMEM;
+	}
+	return 0;
+}
+
 static int open_objects(struct actor *actor)
 {
+	const struct site *site = actor->site;
 	struct sim_node *node = &actor->node;
-	int ret = sim_node_open(node, actor->site->address, actor->is_ordered ? EVERY_ORDER : 0,
-				oracle.queue_size);
+	int ret = sim_node_open(node,
+				site->host->second ? sim_address_make(0, SITE_PORT) : site->name,
+				actor->is_ordered ? EVERY_ORDER : 0, oracle.queue_size);
 
-	for (size_t i = 0; !ret && i < oracle.site_count; i++) {
-		if (fi_av_insert(node->av, &oracle.sites[i].address, 1, NULL, 0, NULL) != 1)
-			ret = -FI_ENOMEM;
-	}
+	if (!ret)
+		ret = insert_sites(actor);
 	if (!ret)
 		ret = fi_mr_reg(node->domain, actor->ledger, sizeof(actor->ledger),
 				FI_REMOTE_READ | FI_REMOTE_WRITE, 0, LEDGER_KEY, 0,
@@ -118,8 +141,7 @@ void actor_reinsert(struct actor *actor, struct site *site)
 	sim_current = actor->process;
 	sim_trace("removes and inserts site %u", (unsigned)site->index);
 	sim_check(!fi_av_remove(actor->node.av, &site->index, 1, 0), "cannot remove an address");
-	for (int tries = 0; fi_av_insert(actor->node.av, &site->address, 1, NULL, 0, NULL) != 1;
-	     tries++) {
+	for (int tries = 0; !insert(actor, site, &site->address); tries++) {
 		sim_check(actor->process->denials && tries < 100, "cannot insert an address");
 		actor->process->famine_until = 0;
 	}
@@ -130,6 +152,17 @@ void actor_reinsert(struct actor *actor, struct site *site)
 bool actor_can_act(const struct actor *actor)
 {
 	return actor && actor->state == ACTOR_LIVE && actor->process->suspended_until <= sim_now;
+}
+
+bool actor_can_reach(struct actor *actor, const struct site *site)
+{
+	struct route *route = &actor->routes[site->index];
+
+	if (site_can_dial(actor->site, site))
+		return true;
+	if (!route->has_met)
+		route->has_met = actor_counters(actor, site).connections;
+	return route->has_met;
 }
 
 void actor_impair(struct actor *actor)

@@ -1,44 +1,47 @@
 /* Reads an actor's completion queue, and judges whether each entry may be there. */
-#include <arpa/inet.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "oracle/internal.h"
+#include "world/log.h"
 
-/* The site whose address is in the text of an error, or NULL. */
-static struct site *site_named(const char *text)
+/* The site that the text of an error names. Of several with one name, an excused one. */
+static struct site *site_named(const struct actor *actor, const struct op *op, const char *text)
 {
-	const char *start = strstr(text, "10.");
-	char host[INET_ADDRSTRLEN];
-	struct in_addr address;
-	size_t index;
+	struct site *found = NULL;
 
-	if (!start || sscanf(start, "%15[0-9.]", host) != 1 || !inet_aton(host, &address))
-		return NULL;
-	index = ntohl(address.s_addr) - ntohl(oracle.sites->address.v4.sin_addr.s_addr);
-	return index < oracle.site_count ? &oracle.sites[index] : NULL;
+	if (op && op->site)
+		return site_is_named(op->site, text) ? op->site : NULL;
+	for (struct site *site = oracle.sites; site < oracle.sites + oracle.site_count; site++) {
+		if (site_is_named(site, text) && (!found || !actor_is_excused(actor, found)))
+			found = site;
+	}
+	return found;
 }
 
-/* Promise 1: a failure names the peer. Promises 3 to 5: only a fault can excuse it. */
-static void judge_loss(struct actor *actor, const struct op *op, const char *text)
+/* A failure names the peer, and only a fault can excuse it. Whoever gives a peer up says so. */
+static void judge_loss(struct actor *actor, const struct op *op, enum fi_weft_cause cause,
+		       const char *text)
 {
-	struct site *site = site_named(text);
+	struct site *site = site_named(actor, op, text);
 	const char *what = op ? op_describe(op) : "an inject";
 
 	if (!site && oracle.has_forgery)
 		return;
-	sim_check(site && (!op || !op->site || op->site == site),
-		  "%s fails without naming its peer: %s", what, text);
+	sim_check(site, "%s fails without naming its peer: %s", what, text);
 	sim_check(actor_is_excused(actor, site), "%s fails for no fault: %s", what, text);
+	if (cause == FI_WEFT_SILENT || cause == FI_WEFT_REFUSED)
+		sim_check(sim_log_told(actor->process, "gave up on peer"),
+			  "%s fails, and the user is not told: %s", what, text);
 	if (!op || op->kind != OP_RECEIVE)
 		actor->routes[site->index].last_error = ++oracle.tick;
 }
 
-static bool is_asked_for(const struct op *op, enum fi_weft_cause cause)
+static bool is_asked_for(struct op *op, enum fi_weft_cause cause)
 {
 	switch (cause) {
 	case FI_WEFT_CANCELED:
-		return op->canceled;
+		return cancel_explains(op);
 	case FI_WEFT_TRUNCATED:
 		return op->kind == OP_RECEIVE;
 	case FI_WEFT_NO_MATCH:
@@ -57,7 +60,7 @@ static void judge_failure(struct actor *actor, struct op *op, const struct fi_cq
 	sim_trace("reads that %s failed: %s", op ? op_describe(op) : "an inject", text);
 	sim_check(entry->err > 0 && FI_WEFT_CAUSE(entry->prov_errno), "an error has no cause");
 	if (!op || !is_asked_for(op, FI_WEFT_CAUSE(entry->prov_errno)))
-		judge_loss(actor, op, text);
+		judge_loss(actor, op, FI_WEFT_CAUSE(entry->prov_errno), text);
 	if (op) {
 		op->cause = entry->prov_errno;
 		snprintf(op->text, sizeof(op->text), "%s", text);
@@ -133,4 +136,5 @@ void actor_poll(struct actor *actor)
 	sim_current = actor->process;
 	while (poll_once(actor))
 		;
+	cancels_check(actor);
 }

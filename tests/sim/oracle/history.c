@@ -22,11 +22,17 @@ static bool had_listener(const struct op *send)
 	return false;
 }
 
+/* Of two addresses for one endpoint, one is known to lead there only after it has been asked. */
+static bool may_match_late(const struct op *receive)
+{
+	return receive->site && receive->site->has_alias;
+}
+
 static bool is_taken_in_order(const struct op *first, const struct op *second)
 {
 	if (first->match == second->match)
 		return first->offset + first->size <= second->offset;
-	return first->match->posted < second->match->posted;
+	return first->match->posted < second->match->posted || may_match_late(second->match);
 }
 
 /* Promise 4: no gap is silent. */
@@ -66,10 +72,10 @@ void message_judge(const struct op *send)
 	}
 }
 
-/* A receive that could be canceled was unmatched, so no later one may have had its message. */
+/* A receive that could be withdrawn was unmatched, so no later one may have had its message. */
 void receive_judge(const struct op *receive)
 {
-	if (FI_WEFT_CAUSE(receive->cause) != FI_WEFT_CANCELED)
+	if (!op_was_withdrawn(receive) || may_match_late(receive))
 		return;
 	for (const struct op *send = receive->actor->last_taken; send; send = send->taken_before) {
 		if (send->taken < receive->canceled && send->match->posted > receive->posted)

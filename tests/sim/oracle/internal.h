@@ -12,7 +12,7 @@
 #define op_check(op, condition, format, ...) \
 	sim_check(condition, "%s: " format, op_describe(op), ##__VA_ARGS__)
 
-#define EACH_OP(op) for (struct op *op = op_find(1); op; (op) = op_find((op)->id + 1))
+#define EACH_OP(each) for (struct op *each = op_find(1); each; (each) = op_find((each)->id + 1))
 
 /* oracle.c */
 /* The actor on the site with this index, or NULL unless it is live. */
@@ -21,7 +21,25 @@ struct actor *oracle_living(size_t index);
 const struct op *oracle_run_until(const struct op *(*find_unfinished)(const struct op *),
 				  const struct op *op, uint64_t duration);
 
+/* site.c */
+bool site_can_dial(const struct site *from, const struct site *to);
+/* The index of its name in every address vector, if it has_alias. */
+fi_addr_t site_alias(const struct site *site);
+bool site_may_be_source(const struct site *site, const struct site *at, fi_addr_t source);
+/* Whether the text of an error has its address or its name. */
+bool site_is_named(const struct site *site, const char *text);
+
+/* cancel.c */
+/* Follows a poll. */
+void cancels_check(const struct actor *actor);
+/* Judges FI_ECANCELED: whether a cancel of op, or of the other side of its transfer, is why. */
+bool cancel_explains(struct op *op);
+/* Whether it was canceled in time to have no effect. */
+bool op_was_withdrawn(const struct op *op);
+
 /* op.c */
+/* The address that its call names. */
+fi_addr_t op_address(const struct op *op);
 struct op *op_open(struct actor *actor, struct site *site, enum op_kind kind, size_t size,
 		   uint64_t flags);
 /* Takes what the call returned. */

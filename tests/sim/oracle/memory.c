@@ -80,7 +80,7 @@ static struct op *post(struct op *op, struct region *region)
 	struct fi_msg_rma message = {
 		.msg_iov = op->buffer.pieces,
 		.iov_count = op->buffer.count,
-		.addr = op->site->index,
+		.addr = op_address(op),
 		.rma_iov = cut ? ranges : ranges + 1,
 		.rma_iov_count = cut ? 2 : 1,
 		.context = op,
@@ -165,6 +165,12 @@ void access_complete(struct op *access)
 		seal(region);
 }
 
+/* Its region was made for it, and no other access has followed. */
+static bool is_alone(const struct op *access)
+{
+	return access->region->key == access->id && access->region->last == access;
+}
+
 void access_notice(struct actor *actor, const struct fi_cq_err_entry *entry)
 {
 	struct op *write = op_find(entry->data);
@@ -176,8 +182,11 @@ void access_notice(struct actor *actor, const struct fi_cq_err_entry *entry)
 	op_check(write, write->flags & FI_REMOTE_CQ_DATA && !write->taken, "is noticed twice");
 	op_check_reached(write, actor);
 	write->taken = ++oracle.tick;
-	if (write->region->host && write->region->last == write && !write->region->is_sealed)
-		suspect(write->region, write, has_landed(write->region));
+	if (!write->region->host || write->region->last != write || write->region->is_sealed)
+		return;
+	op_check(write, !is_alone(write) || has_landed(write->region),
+		 "is noticed before it lands");
+	suspect(write->region, write, has_landed(write->region));
 }
 
 void access_precede(const struct op *send)
@@ -200,6 +209,9 @@ void access_judge(const struct op *access)
 	if (region->is_sealed)
 		op_check(access, buffer_holds(&region->memory, SEAL, access->size),
 			 "touched its region after it was over");
+	else if (is_alone(access) && op_was_withdrawn(access))
+		op_check(access, buffer_holds(&region->memory, access->expected, access->size),
+			 "was canceled, and yet took effect");
 	if (region->pending || region->has_failure)
 		return;
 	sim_check(!region->suspect, "%s finds or leaves the wrong contents in region %u",

@@ -46,6 +46,14 @@ const char *op_describe(const struct op *op)
 	return text;
 }
 
+fi_addr_t op_address(const struct op *op)
+{
+	if (!op->site)
+		return FI_ADDR_UNSPEC;
+	return op->actor->routes[op->site->index].uses_alias ? site_alias(op->site)
+							     : op->site->index;
+}
+
 bool op_is_forged(const struct op *op)
 {
 	return op->actor->site->is_hostile || (op->site && op->site->is_hostile);
@@ -63,8 +71,7 @@ void op_check_reached(const struct op *op, const struct actor *actor)
 	op_check(op, !op->had_connection || actor->opened < op->posted,
 		 "was meant for an earlier process than %s", actor->process->name);
 	op_check(op, op->state != OP_REFUSED, "was refused, and yet took effect");
-	op_check(op, FI_WEFT_CAUSE(op->cause) != FI_WEFT_CANCELED,
-		 "was canceled, and yet took effect");
+	op_check(op, !op_was_withdrawn(op), "was canceled, and yet took effect");
 }
 
 /* A forged confirmation frees a buffer that the other side may still read. */
@@ -111,14 +118,4 @@ struct op *op_posted(struct op *op, ssize_t result)
 	else if (op->flags & FI_INJECT)
 		release(op);
 	return op;
-}
-
-void op_cancel(struct op *op)
-{
-	ssize_t result;
-
-	sim_current = op->actor->process;
-	op->canceled = op->canceled ? op->canceled : ++oracle.tick;
-	result = fi_cancel(&op->actor->ep->fid, op);
-	sim_trace("cancels %s: %zd", op_describe(op), result);
 }

@@ -1,10 +1,10 @@
 /*
  * Applications on the simulated core, and the oracle that holds the provider to its promises.
  *
- * A site is an address, and an actor is one process that has had it. A test makes actors post
- * operations and suffer faults. Each completion is judged when it is read, and the whole history
- * when the test ends. An operation may fail only if a fault has excused it; all else that the
- * promises say holds whatever happens. The oracle sees only the public interface.
+ * A site is a place in the network, and an actor is one process that has had it. A test makes
+ * actors post operations and suffer faults. Each completion is judged when it is read, and the
+ * whole history when the test ends. An operation may fail only if a fault has excused it; all else
+ * that the promises say holds whatever happens. The oracle sees only the public interface.
  */
 #ifndef SIM_ORACLE_H
 #define SIM_ORACLE_H
@@ -19,8 +19,11 @@
 #define SILENTLY (1ULL << 62)
 
 struct site {
-	fi_addr_t index; /* in every address vector */
-	union sim_address address;
+	fi_addr_t index;           /* in every address vector */
+	union sim_address address; /* by which the others know it */
+	union sim_address name;    /* which it declares */
+	bool has_alias;            /* its name is in every address vector too */
+	bool is_firewalled;        /* the others insert it with FI_FIREWALL_ADDR */
 	struct sim_host *host;
 	struct actor *actor; /* the latest, living or not */
 	bool is_unreliable;  /* so operations to it may fail */
@@ -39,6 +42,8 @@ enum op_kind {
 struct route {
 	struct op *last;
 	uint64_t last_error; /* the tick at which one was read */
+	bool uses_alias;
+	bool has_met; /* it has had a connection to the site */
 };
 
 enum actor_state {
@@ -59,7 +64,7 @@ struct actor {
 	bool is_ordered;  /* it has asked for every order */
 	uint64_t opened, gone;
 	struct route *routes;
-	struct op *last_taken;
+	struct op *last_taken, *last_canceled;
 	struct region *regions;
 	/* Every atomic adds 1 to an element of its own. */
 	uint8_t ledger[LEDGER_SIZE];
@@ -80,7 +85,7 @@ struct op {
 	enum op_kind kind;
 	enum op_state state;
 	int cause;
-	char text[160]; /* of its failure */
+	char text[256]; /* of its failure */
 	struct actor *actor;
 	struct site *site;  /* NULL: from any */
 	struct op *earlier; /* on its route */
@@ -89,6 +94,10 @@ struct op {
 	struct buffer buffer;
 	uint64_t posted, canceled, ended; /* ticks */
 	bool had_connection, is_judged;
+
+	uint64_t canceled_at; /* the time */
+	struct op *canceled_before;
+	bool was_cut_short; /* canceled when under way, so it may have taken effect */
 
 	/* A send: where its message went. A peek that claims: which message. */
 	struct op *match, *taken_before;
@@ -111,10 +120,11 @@ struct oracle {
 	size_t op_count;
 	size_t pending[OP_RECEIVE + 1];
 	unsigned atomics;
-	uint64_t tick;     /* orders what the actors do and see */
-	uint64_t patience; /* the longest that anything may take once faults have stopped */
-	size_t queue_size; /* for the actors to come; 0 is the default */
-	bool orders;       /* likewise: whether they ask for every order */
+	uint64_t tick;         /* orders what the actors do and see */
+	uint64_t patience;     /* the longest that anything may take once faults have stopped */
+	uint64_t slowest_rate; /* of any link; the time that the bytes need adds to the patience */
+	size_t queue_size;     /* for the actors to come; 0 is the default */
+	bool orders;           /* likewise: whether they ask for every order */
 	bool has_forgery;
 };
 
@@ -133,9 +143,21 @@ enum fi_weft_cause oracle_await(const struct op *op, uint64_t within);
 
 /*
  * Ends all faults, receives every message, and demands that every operation ends, that the world
- * falls idle, and that the history keeps the promises. Then no fault excuses anything any longer.
+ * comes to rest, and that the history keeps the promises. Then no fault excuses anything any
+ * longer.
  */
 void oracle_settle(void);
+
+/* After oracle_settle: links to the dead must go, and those to the living cost next to nothing. */
+void oracle_idle(uint64_t silence_timeout);
+
+/* These two come before any actor starts. A published_port of 0 leaves the container no way in. */
+void site_contain(struct site *site, uint32_t gateway, union sim_address name,
+		  uint16_t published_port);
+/* The site listens on the wildcard, and is known by its address on the new network. */
+void site_add_network(struct site *site);
+/* Whether its dials show which entry of the other's address vector it is. */
+bool site_is_recognized(const struct site *site, const struct site *by);
 
 /* Returns NULL if a denied request kept it from opening. */
 struct actor *actor_open(struct site *site, struct sim_process *process);
@@ -149,6 +171,8 @@ void actor_poll(struct actor *actor);
 void actor_reinsert(struct actor *actor, struct site *site);
 /* Whether it is there, and running, to make a call. */
 bool actor_can_act(const struct actor *actor);
+/* Whether it can dial the site, or has met it and can count on being dialed again. */
+bool actor_can_reach(struct actor *actor, const struct site *site);
 /* Excuses failures of operations to and from it. */
 void actor_impair(struct actor *actor);
 struct fi_weft_counters actor_counters(struct actor *actor, const struct site *peer);

@@ -15,9 +15,19 @@ static const struct op *find_pending(const struct op *unused)
 	return NULL;
 }
 
+/* A break may make the slowest link carry everything more than once. */
+static uint64_t patience(void)
+{
+	uint64_t bytes = 0;
+
+	EACH_OP (op)
+		bytes += op->kind != OP_RECEIVE && !op->is_judged ? op->size : 0;
+	return oracle.patience + 3 * bytes * WEFT_SECOND / oracle.slowest_rate;
+}
+
 static void await_all(void)
 {
-	const struct op *op = oracle_run_until(find_pending, NULL, oracle.patience);
+	const struct op *op = oracle_run_until(find_pending, NULL, patience());
 
 	op_check(op, !op, "never ends");
 }
@@ -43,7 +53,7 @@ static bool is_at_work(uint64_t *packets)
 /* Nobody polls, so the service threads alone must finish what is left. */
 static void await_rest(void)
 {
-	uint64_t limit = sim_now + oracle.patience, packets = UINT64_MAX;
+	uint64_t limit = sim_now + patience(), packets = UINT64_MAX;
 
 	while (is_at_work(&packets)) {
 		sim_check(sim_now < limit, "the world never comes to rest");
@@ -65,12 +75,25 @@ static void stop_faults(void)
 			struct sim_process *process = actor->process;
 
 			process->scarcity = process->pinning_scarcity = process->refusals = 0;
+			process->reply_faults = 0;
 			process->failing_request = process->famine_until = 0;
 			until = MAX(until, MAX(process->suspended_until,
 					       sim_host_troubled_until(process->host)));
 		}
 	}
 	oracle_run(until - sim_now);
+}
+
+/* What the dead have left on a slow link is nobody's pending work, and must arrive all the same. */
+static void lift_rates(void)
+{
+	uint64_t until = sim_now;
+
+	for (size_t i = 0; i < oracle.site_count; i++) {
+		oracle.sites[i].host->rate = 0;
+		until = MAX(until, oracle.sites[i].host->busy_until);
+	}
+	sim_run(until - sim_now);
 }
 
 /* One receive for each message that may still come, and then none is left waiting. */
@@ -88,6 +111,7 @@ static void receive_the_rest(void)
 				   send->size, 0, ~0ULL, send->flags & FI_TAGGED);
 	}
 	await_all();
+	lift_rates();
 	await_rest();
 	oracle_poll();
 	EACH_OP (op) {
@@ -160,8 +184,20 @@ static void reckon(void)
 	receive_the_rest();
 	judge_history();
 	for (size_t i = 0; i < oracle.site_count; i++) {
+		sim_check(!oracle.sites[i].is_firewalled || !oracle.sites[i].host->dials,
+			  "site %zu is dialed in spite of FI_FIREWALL_ADDR", i);
 		if (oracle_living(i))
 			judge_rest(oracle_living(i));
+	}
+}
+
+/* A site that cannot be dialed must call first. It may meet a restart and a gap on the way. */
+static void call_back(struct actor *caller, struct site *site)
+{
+	for (int tries = 0; tries < 3; tries++) {
+		if (!oracle_await(op_access(caller, site, OP_READ, 1, 0, FI_WEFT_OK),
+				  oracle.patience))
+			return;
 	}
 }
 
@@ -176,9 +212,15 @@ static bool try_routes(bool *routes)
 
 		routes[i] |= actor && actor->routes[site->index].last &&
 			     oracle_living(site->index) && actor_is_excused(actor, site);
-		if (routes[i])
-			op_send(actor, site, STAMP_SIZE, 0, FI_DELIVERY_COMPLETE);
+		if (routes[i] && !site_can_dial(actor->site, site))
+			call_back(site->actor, actor->site);
 		any |= routes[i];
+	}
+	for (size_t i = 0; i < oracle.site_count * oracle.site_count; i++) {
+		if (routes[i])
+			op_send(oracle_living(i / oracle.site_count),
+				&oracle.sites[i % oracle.site_count], STAMP_SIZE, 0,
+				FI_DELIVERY_COMPLETE);
 	}
 	if (any)
 		reckon();

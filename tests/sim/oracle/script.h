@@ -6,6 +6,7 @@
 
 #define SMALL 8
 #define LARGE 100000 /* above the eager limit of either manner */
+#define VAST 140000  /* too long to be fetched before its receive is posted */
 /* Ample for whatever needs no timer. */
 #define MOMENT (20 * WEFT_MS)
 

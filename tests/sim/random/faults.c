@@ -67,6 +67,28 @@ static void delay(struct actor *actor, uint64_t *until, const char *what)
 	*until = MAX(*until, sim_now + outage);
 }
 
+static void trouble_host(struct actor *actor)
+{
+	struct sim_host *host = actor->site->host;
+	uint64_t choice = sim_below(100);
+
+	if (choice < 50)
+		delay(actor, &host->silent_until, "cut off");
+	else if (choice < 70)
+		delay(actor, &host->narrow_until, "limited to short packets");
+	else if (choice < 85)
+		delay(actor, &host->unaddressed_until, "without its address");
+	else
+		delay(actor, &host->routeless_until, "without a route");
+}
+
+static void fault_source(struct actor *actor)
+{
+	actor_impair(actor);
+	actor->process->reply_faults++;
+	actor->process->sent_before_fault = sim_chance(500) ? sim_below(1000) : 0;
+}
+
 /* Promise 5: however long all compute, or all are suspended, nobody is dead. */
 static void pause_everybody(void)
 {
@@ -105,16 +127,18 @@ void fault_step(void)
 
 	if (actor->state == ACTOR_GONE)
 		plan_start(actor->site);
-	else if (choice < 40)
+	else if (choice < 36)
 		break_connection();
 	else if (choice < 48)
-		delay(actor, &actor->site->host->silent_until, "cut off");
+		trouble_host(actor);
 	else if (choice < 55)
 		delay(actor, &actor->process->suspended_until, "suspended");
 	else if (choice < 61)
 		actor->process->refusals += suffers(actor, REFUSAL_COST);
 	else if (choice < 65)
 		pause_everybody();
+	else if (choice < 70 && sim_core.manner == SIM_TCP)
+		fault_source(actor);
 	else if (choice < 85 && plan.weather == SCARCE)
 		actor->process->famine_until = sim_now + draw_outage();
 	else

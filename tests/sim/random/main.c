@@ -28,12 +28,16 @@ void plan_start(struct site *site)
 	draw_setting(300, "RECEIVE_MODE", (const char *[]){ "link", "link", "shared" });
 	draw_setting(300, "PACKING", (const char *[]){ "0", "0", "1" });
 	draw_setting(300, "ZERO_COPY", (const char *[]){ "0", "0", "1" });
+	draw_setting(200, "FAIL_RECEIVES", (const char *[]){ "1", "1", "0" });
+	setenv("FI_AV_REMOVE_CLEANUP", sim_chance(200) ? "1" : "0", 1);
 	oracle.orders = sim_chance(300);
 	oracle.queue_size = sim_chance(100) ? 1 + sim_below(8) : 0;
 	if (actor_open(site, process) && plan.weather == SCARCE && sim_chance(600)) {
 		process->scarcity = sim_spread(300);
 		process->pinning_scarcity = sim_spread(1000);
 	}
+	for (size_t i = 0; i < oracle.site_count; i++)
+		site->actor->routes[i].uses_alias = oracle.sites[i].has_alias && sim_chance(500);
 	if (sim_host_troubled_until(site->host) > sim_now && site->actor->predecessor->is_impaired)
 		actor_impair(site->actor);
 }
@@ -94,12 +98,15 @@ static void run(const char *program, uint64_t seed)
 			     : sim_chance(600) ? 2
 					       : 1 + sim_below(4));
 	draw_plan();
+	plan_network();
 	for (size_t i = 0; i < oracle.site_count; i++)
 		plan_start(&oracle.sites[i]);
 	sim_timer_set(&driver, sim_now);
 	while (plan.steps)
 		sim_step(SIM_NEVER);
 	oracle_settle();
+	if (sim_chance(50))
+		oracle_idle(plan.silence_timeout);
 	if (plan.weather == CALM)
 		sim_check(sim_log_count(NULL, "") == sim_log_count(NULL, "UNEXPECTED_"),
 			  "a healthy run warns: %s", sim_log_find(NULL, ""));

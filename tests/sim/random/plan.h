@@ -34,6 +34,11 @@ static inline struct site *plan_site(void)
 	return &oracle.sites[sim_below(oracle.site_count)];
 }
 
+/* Comes before any process starts. */
+void plan_network(void);
+/* A site that the actor can reach, or NULL if there is none. */
+struct site *plan_destination(struct actor *actor);
+
 void traffic_step(struct actor *actor);
 void fault_step(void);
 

@@ -41,20 +41,18 @@ static void send_message(struct actor *actor, struct site *to, size_t size)
 	op_send(actor, to, size, tag, flags);
 }
 
-static void send_burst(struct actor *actor)
+static void send_burst(struct actor *actor, struct site *to)
 {
-	struct site *to = plan_site();
 	size_t size = MIN(draw_size(), 20000);
 
 	for (uint64_t count = 2 + sim_spread(size < 2000 ? 60 : 16); count; count--)
 		send_message(actor, to, size);
 }
 
-static void receive_message(struct actor *actor)
+static void receive_message(struct actor *actor, struct site *from)
 {
 	static const uint64_t masks[] = { 0, 0, 1, 2, 1ULL << 60, ~0ULL };
 	static const uint64_t peeks[] = { FI_PEEK, FI_PEEK | FI_CLAIM, FI_PEEK | FI_CLAIM };
-	struct site *from = sim_chance(400) ? plan_site() : NULL;
 	size_t size = sim_chance(600) ? plan.largest : draw_size();
 	uint64_t tag = sim_below(4), ignore = SIM_PICK(masks);
 
@@ -72,11 +70,10 @@ static enum op_kind draw_access(void)
 	return sim_chance(500) ? OP_READ : OP_WRITE;
 }
 
-static void access_memory(struct actor *actor)
+static void access_memory(struct actor *actor, struct site *to)
 {
 	static const enum fi_weft_cause flaws[] = { FI_WEFT_BAD_KEY, FI_WEFT_BAD_RANGE,
 						    FI_WEFT_BAD_ACCESS };
-	struct site *to = plan_site();
 	enum op_kind kind = draw_access();
 	size_t size = draw_size();
 	uint64_t flags = draw_flag(kind == OP_WRITE ? 300 : 0, FI_REMOTE_CQ_DATA);
@@ -108,25 +105,30 @@ static void interfere(void)
 
 	if (!op || op->state != OP_PENDING || !actor_can_act(op->actor))
 		return;
-	if (op->kind == OP_SEND || (op->kind == OP_RECEIVE && !(op->flags & FI_PEEK)))
-		op_cancel(op);
-	else if (op->region && plan.weather != CALM) /* it may cost the connection */
+	/* To take a region away may cost the connection. */
+	if (op->region && plan.weather != CALM && sim_chance(600))
 		revoke_alone(op);
+	else if (!(op->flags & FI_PEEK))
+		op_cancel(op);
 }
 
 void traffic_step(struct actor *actor)
 {
 	uint64_t choice = sim_below(100);
-	struct site *site = plan_site();
+	struct site *site = plan_destination(actor);
 
-	if (choice < 28)
+	if (!site)
+		receive_message(actor, NULL);
+	else if (choice < 28)
 		send_message(actor, site, draw_size());
 	else if (choice < 30)
-		send_burst(actor);
+		send_burst(actor, site);
 	else if (choice < 55)
-		receive_message(actor);
+		receive_message(actor, sim_chance(400) && site_is_recognized(site, actor->site)
+					       ? site
+					       : NULL);
 	else if (choice < 65)
-		access_memory(actor);
+		access_memory(actor, site);
 	else if (choice < 71)
 		op_atomic(actor, site, draw_flag(600, FI_READ));
 	else if (choice < 78)

@@ -9,26 +9,31 @@
 struct line {
 	struct line *previous;
 	const struct sim_process *process;
+	bool is_unconditional;
 	char text[];
 };
 
 static struct line *latest;
+/* The provider has just asked for the level, so the next line depends on it. */
+static bool is_conditional;
 
 int __wrap_fi_log_enabled(const struct fi_provider *provider, enum fi_log_level level,
 			  enum fi_log_subsys subsystem)
 {
-	return level == FI_LOG_WARN || sim_tracing;
+	return is_conditional = level == FI_LOG_WARN || sim_tracing;
 }
 
 void __wrap_fi_log(const struct fi_provider *provider, enum fi_log_level level,
 		   enum fi_log_subsys subsystem, const char *function, int number,
 		   const char *format, ...)
 {
+	bool is_unconditional = !is_conditional;
 	char text[1024];
 	va_list arguments;
 	struct line *line;
 	size_t length;
 
+	is_conditional = false;
 	va_start(arguments, format);
 	vsnprintf(text, sizeof(text), format, arguments);
 	va_end(arguments);
@@ -41,6 +46,7 @@ void __wrap_fi_log(const struct fi_provider *provider, enum fi_log_level level,
 	line = sim_keep(sizeof(*line) + length + 1);
 	line->previous = latest;
 	line->process = sim_current;
+	line->is_unconditional = is_unconditional;
 	memcpy(line->text, text, length + 1);
 	latest = line;
 }
@@ -65,6 +71,16 @@ unsigned sim_log_count(const struct sim_process *process, const char *text)
 	for (const struct line *line = latest; (line = search(line, process, text));
 	     line = line->previous)
 		count++;
+	return count;
+}
+
+unsigned sim_log_told(const struct sim_process *process, const char *text)
+{
+	unsigned count = 0;
+
+	for (const struct line *line = latest; (line = search(line, process, text));
+	     line = line->previous)
+		count += line->is_unconditional;
 	return count;
 }
 

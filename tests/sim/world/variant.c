@@ -35,6 +35,7 @@ void sim_variant_open(unsigned variant)
 	sim_service_delay = 20 * WEFT_US;
 	for (const struct weft_param *param = weft_param_table; param->variable; param++)
 		unsetenv(param->variable);
+	unsetenv("FI_AV_REMOVE_CLEANUP");
 	sim_set("RECEIVE_MODE", variant & 4 ? "link" : "shared");
 }
 

@@ -1,0 +1,261 @@
+/* Who is who, behind address translation and firewalls, and with two networks. */
+#include "cases/cases.h"
+
+/* Ample for a listener to find out that nobody answers at the address of a newcomer. */
+#define INQUIRY (2 * WEFT_SECOND)
+
+static union sim_address inner_name(unsigned container)
+{
+	return sim_address_make(SIM_INNER_NETWORK + 2 + container, SITE_PORT);
+}
+
+/* Makes the site the first container of what was its host. */
+static void contain(size_t index, uint16_t published_port)
+{
+	struct site *site = &oracle.sites[index];
+
+	site_contain(site, site->host->address, inner_name(0), published_port);
+}
+
+static void ask(struct actor *client, struct actor *server)
+{
+	op_receive(client, server->site, LARGE, 0, 0, 0);
+	op_receive(server, NULL, SMALL, 0, 0, 0);
+	op_send(client, server->site, SMALL, 0, FI_DELIVERY_COMPLETE);
+}
+
+static void expect_all_done(uint64_t within)
+{
+	oracle_run(within);
+	for (size_t i = 0; i < oracle.op_count; i++)
+		expect(oracle.ops[i]->state == OP_DONE);
+}
+
+/* Two containers declare one name. The server has inserted that, and both hosts' addresses. */
+static struct actor *serve_namesakes(uint16_t published_port)
+{
+	struct actor *server;
+
+	contain(1, published_port);
+	contain(2, published_port);
+	oracle.sites[3].address = oracle.sites[3].name = inner_name(0);
+	server = script_start(0);
+	ask(script_start(1), server);
+	ask(script_start(2), server);
+	oracle_run(2 * INQUIRY);
+	return server;
+}
+
+static bool namesakes_get_their_own_answers(unsigned round)
+{
+	struct actor *server = serve_namesakes(round & 1 ? SITE_PORT : 0);
+
+	if (round & 2)
+		script_reset_all();
+	op_send(server, &oracle.sites[1], LARGE, 0, 0);
+	op_send(server, &oracle.sites[2], LARGE, 0, 0);
+	expect_all_done(WEFT_SECOND);
+	return round < 3;
+}
+
+static bool shared_name_leads_to_nobody(unsigned round)
+{
+	struct actor *server = serve_namesakes(0);
+	struct op *send = op_send(server, &oracle.sites[3], SMALL, 0, FI_DELIVERY_COMPLETE);
+
+	expect(oracle_await(send, SILENCE_TIMEOUT + WEFT_SECOND) == FI_WEFT_ALIAS);
+	return false;
+}
+
+/* The server knows its client only by the name that the client gave it. */
+static bool declared_name_serves(unsigned round)
+{
+	struct actor *server, *client;
+
+	contain(1, 0);
+	oracle.sites[1].address = oracle.sites[1].name;
+	server = script_start(0);
+	client = script_start(1);
+	script_deliver(client, server, SMALL, INQUIRY);
+	script_deliver(server, client, LARGE, WEFT_SECOND);
+	return false;
+}
+
+/* One image on two hosts, each published. The client may be a third copy of it. */
+static bool one_image_on_two_hosts(unsigned round)
+{
+	struct actor *client;
+
+	for (size_t i = round ? 0 : 1; i < oracle.site_count; i++)
+		contain(i, SITE_PORT);
+	client = script_start(0);
+	script_everything(client, script_start(1));
+	script_everything(client, script_start(2));
+	oracle_run(WEFT_SECOND);
+	script_everything(oracle.sites[2].actor, client);
+	oracle_settle();
+	expect(sim_core_connections_up() == 2);
+	return !round;
+}
+
+/* Both listen on one port, and the gateway's port of that number leads to the first. */
+static bool neighbours_behind_one_gateway(unsigned round)
+{
+	const uint32_t gateway = oracle.sites[1].host->address;
+	struct actor *server, *first, *second;
+
+	site_contain(&oracle.sites[1], gateway, inner_name(0), SITE_PORT);
+	site_contain(&oracle.sites[2], gateway, inner_name(1), SITE_PORT + 1);
+	server = script_start(0);
+	first = script_start(1);
+	second = script_start(2);
+	if (round == 1)
+		script_deliver(first, server, SMALL, WEFT_SECOND);
+	else if (round == 2)
+		script_deliver(server, first, SMALL, WEFT_SECOND);
+	ask(second, server);
+	oracle_run(WEFT_SECOND);
+	script_deliver(server, first, SMALL, WEFT_SECOND);
+	op_send(server, second->site, LARGE, 0, 0);
+	expect_all_done(WEFT_SECOND);
+	return round < 2;
+}
+
+/* Both declare one name, and each sees the other at an address that is not that. */
+static bool namesakes_cross_dials(unsigned round)
+{
+	struct actor *first, *second;
+
+	contain(0, SITE_PORT);
+	contain(1, SITE_PORT);
+	first = script_start(0);
+	second = script_start(1);
+	op_send(first, second->site, SMALL, 0, FI_DELIVERY_COMPLETE);
+	script_advance(round);
+	op_send(second, first->site, SMALL, 0, FI_DELIVERY_COMPLETE);
+	expect_all_done(10 * MOMENT);
+	expect(sim_core_connections_up() == 1);
+	return round < 12;
+}
+
+/* The connection breaks when only the side that cannot dial has work. */
+static bool idle_dialer_dials_again(unsigned round)
+{
+	const bool client_notices = round & 1;
+	struct site *site = &oracle.sites[1];
+	struct actor *server, *client;
+
+	if (round / 2 % 2)
+		site->host->firewall = SIM_DROPS;
+	else
+		contain(1, 0);
+	site->is_firewalled = round >= 4;
+	server = script_start(0);
+	client = script_start(1);
+	script_deliver(client, server, SMALL, WEFT_SECOND);
+	oracle_run(WEFT_SECOND);
+	sim_connection_reset(sim_core.newest, client_notices ? WEFT_US : SIM_NEVER, WEFT_US);
+	expect(!oracle_await(op_send(server, site, SMALL, 0, FI_DELIVERY_COMPLETE),
+			     client_notices ? WEFT_SECOND : SILENCE_TIMEOUT / 2));
+	return round < 7;
+}
+
+/* Not even by an endpoint that closes, when it has let its address vector go. */
+static bool firewalled_peer_is_never_dialed(unsigned round)
+{
+	struct actor *server, *client;
+
+	oracle.sites[1].is_firewalled = true;
+	server = script_start(0);
+	client = script_start(1);
+	script_deliver(client, server, SMALL, MOMENT);
+	sim_connection_reset(sim_core.newest, WEFT_SECOND, WEFT_US);
+	op_send(server, client->site, SMALL, 0, SILENTLY);
+	actor_close(server);
+	return false;
+}
+
+/* The dial that would win goes into a firewall. */
+static bool only_the_loser_gets_through(unsigned round)
+{
+	struct actor *inside = script_start(round), *outside = script_start(!round);
+
+	inside->site->host->firewall = SIM_DROPS;
+	op_send(outside, inside->site, SMALL, 0, FI_DELIVERY_COMPLETE);
+	op_send(inside, outside->site, SMALL, 0, FI_DELIVERY_COMPLETE);
+	expect_all_done(WEFT_SECOND);
+	return !round;
+}
+
+/* Both listen on the wildcard, and know each other by the second network. */
+static bool known_by_second_network(unsigned round)
+{
+	struct actor *first, *second;
+
+	for (size_t i = 0; i < oracle.site_count; i++) {
+		site_add_network(&oracle.sites[i]);
+		oracle.sites[i].host->is_isolated = round & 1 && sim_core.manner == SIM_TCP;
+	}
+	first = script_start(0);
+	second = script_start(1);
+	script_everything(first, second);
+	if (round & 2)
+		oracle_run(WEFT_SECOND);
+	script_everything(second, first);
+	script_receive_the_unexpected(first, second);
+	script_receive_the_unexpected(second, first);
+	oracle_run(WEFT_SECOND);
+	expect(!oracle.pending[OP_SEND] && sim_core_connections_up() == 1);
+	return round < 3;
+}
+
+/* Each has inserted both of the other's addresses, and uses them in every combination. */
+static bool two_addresses_at_once(unsigned round)
+{
+	struct actor *actors[2];
+
+	for (size_t i = 0; i < 2; i++) {
+		site_add_network(&oracle.sites[i]);
+		oracle.sites[i].has_alias = true;
+	}
+	for (size_t i = 0; i < 2; i++)
+		actors[i] = script_start(i);
+	for (unsigned turn = round; turn < round + 8; turn++) {
+		actors[0]->routes[1].uses_alias = turn & 1;
+		actors[1]->routes[0].uses_alias = turn & 2;
+		script_deliver(actors[turn / 4 % 2], actors[!(turn / 4 % 2)], LARGE, WEFT_SECOND);
+	}
+	expect(sim_core_connections_up() == 1);
+	expect_no_warning();
+	return round < 3;
+}
+
+/* An endpoint knows itself by another address than its name. */
+static bool self_by_second_address(unsigned round)
+{
+	struct actor *actor;
+
+	site_add_network(&oracle.sites[0]);
+	actor = script_start(0);
+	/* With no receive that names the address, nothing would have it asked again. */
+	op_send(actor, actor->site, SMALL, 0, 0);
+	oracle_settle();
+	script_deliver(actor, actor, LARGE, WEFT_SECOND);
+	return false;
+}
+
+const struct sim_case name_cases[] = {
+	{ CASE(namesakes_get_their_own_answers), .sites = 4, .only = "tcp" },
+	{ CASE(shared_name_leads_to_nobody), .sites = 4, .only = "tcp" },
+	{ CASE(declared_name_serves), .sites = 2, .only = "tcp" },
+	{ CASE(one_image_on_two_hosts), .sites = 3, .only = "tcp" },
+	{ CASE(neighbours_behind_one_gateway), .sites = 3, .only = "tcp" },
+	{ CASE(namesakes_cross_dials), .sites = 2, .only = "tcp" },
+	{ CASE(idle_dialer_dials_again), .sites = 2, .only = "tcp" },
+	{ CASE(firewalled_peer_is_never_dialed), .sites = 2 },
+	{ CASE(only_the_loser_gets_through), .sites = 2 },
+	{ CASE(known_by_second_network), .sites = 2 },
+	{ CASE(two_addresses_at_once), .sites = 2 },
+	{ CASE(self_by_second_address), .sites = 1 },
+	{ 0 },
+};

@@ -1,0 +1,75 @@
+/* Long transfers: what they may cost other traffic, and when they are true. */
+#include "cases/cases.h"
+
+/* 100 Mbit/s, and about a second's worth of it. */
+#define RATE 12500000
+#define BULK (12 << 20)
+
+static struct op *transfer(struct actor *from, struct actor *to, size_t size)
+{
+	op_receive(to, from->site, size, 0, 0, 0);
+	return op_send(from, to->site, size, 0, 0);
+}
+
+static bool short_message_passes_a_transfer(unsigned round)
+{
+	struct actor *sender = script_start(0), *receiver = script_start(1);
+
+	sender->site->host->rate = RATE;
+	transfer(sender, receiver, BULK);
+	oracle_run(300 * WEFT_MS);
+	script_deliver(sender, receiver, SMALL, 150 * WEFT_MS);
+	return false;
+}
+
+static bool transfers_are_full_duplex(unsigned round)
+{
+	struct actor *first = script_start(0), *second = script_start(1);
+
+	first->site->host->rate = second->site->host->rate = RATE;
+	transfer(first, second, BULK);
+	oracle_run(round * 100 * WEFT_MS);
+	transfer(second, first, BULK);
+	oracle_run(BULK * WEFT_SECOND / RATE * 7 / 5);
+	expect(!oracle.pending[OP_SEND]);
+	return false;
+}
+
+/* The reply to a read is dropped, or breaks off. What follows it must not be taken for it. */
+static bool source_faults(unsigned round)
+{
+	static const unsigned thousandths[] = { 0, 1, 500, 999 };
+	struct actor *sender = script_start(0), *receiver = script_start(1);
+	unsigned followers = round / weft_count(thousandths);
+
+	actor_impair(sender);
+	sender->process->reply_faults = 1;
+	sender->process->sent_before_fault = thousandths[round % weft_count(thousandths)];
+	for (unsigned i = 0; i <= followers; i++)
+		transfer(sender, receiver, VAST);
+	oracle_run(MOMENT);
+	expect(!sender->process->reply_faults);
+	return round + 1 < 3 * weft_count(thousandths);
+}
+
+/* Two ranks both send before they receive. */
+static bool unmatched_sends_complete(unsigned round)
+{
+	static const size_t sizes[] = { 80 << 10, 128 << 10, (128 << 10) + 1, 80 << 10 };
+	struct actor *first = script_start(0), *second = script_start(1);
+	uint64_t flags = round == 3 ? FI_MATCH_COMPLETE : 0;
+
+	op_send(first, second->site, sizes[round], 0, flags);
+	op_send(second, first->site, sizes[round], 0, flags);
+	oracle_run(5 * MOMENT);
+	expect(oracle.pending[OP_SEND] == (round < 2 ? 0 : 2));
+	return round + 1 < weft_count(sizes);
+}
+
+const struct sim_case transfer_cases[] = {
+	{ CASE(short_message_passes_a_transfer), .sites = 2, .only = "tcp" },
+	{ CASE(transfers_are_full_duplex), .sites = 2, .only = "tcp" },
+	{ CASE(source_faults), .sites = 2, .only = "tcp" },
+	{ CASE(unmatched_sends_complete), .sites = 2, .only = "tcp" },
+	{ 0 },
+};

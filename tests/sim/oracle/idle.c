@@ -1,0 +1,43 @@
+/* What a world costs once nothing is left to do. */
+#include "oracle/internal.h"
+
+/* Each end probes four times in a silence timeout, and answers the other's probes. */
+#define SENDS_OF_AN_END (2 * (4 + 1))
+
+static struct fi_weft_counters sum_counters(void)
+{
+	struct fi_weft_counters sum = { 0 };
+
+	for (size_t i = 0; i < oracle.site_count; i++) {
+		struct fi_weft_counters each;
+
+		if (!oracle_living(i))
+			continue;
+		each = actor_counters(oracle_living(i), NULL);
+		sum.connections += each.connections;
+		sum.dials += each.dials;
+		sum.breaks += each.breaks;
+	}
+	return sum;
+}
+
+void oracle_idle(uint64_t silence_timeout)
+{
+	struct fi_weft_counters before, after;
+	uint64_t sends;
+
+	sim_trace("the world idles");
+	oracle_run(silence_timeout + WEFT_SECOND);
+	before = sum_counters();
+	sim_check(before.connections == 2 * sim_core_connections_up(),
+		  "%u ends are kept of %u connections", (unsigned)before.connections,
+		  sim_core_connections_up());
+	sends = sim_core.sends;
+	oracle_run(silence_timeout);
+	after = sum_counters();
+	sim_check(after.dials == before.dials && after.breaks == before.breaks,
+		  "an idle world dials, or loses a connection");
+	sim_check(sim_core.sends - sends <= SENDS_OF_AN_END * after.connections,
+		  "%u idle ends send %u packets", (unsigned)after.connections,
+		  (unsigned)(sim_core.sends - sends));
+}

@@ -1,0 +1,106 @@
+/* The network of a seed: who is behind what, and how fast the links are. */
+#include <inttypes.h>
+#include <sys/param.h>
+
+#include "random/plan.h"
+
+#define SLOWEST_TCP 100000
+/* A device tells nothing of a read until all of it has come. */
+#define SLOWEST_DEVICE 10000000
+
+static bool is_tcp(void)
+{
+	return sim_core.manner == SIM_TCP;
+}
+
+/* Containers of different hosts have one name. Those of one host differ in address and port. */
+static void draw_container(struct site *site)
+{
+	uint32_t gateway = site->host->address;
+	unsigned neighbours = 0;
+	uint16_t port;
+
+	if (site->index && site[-1].host->gateway && sim_chance(400)) {
+		gateway = site[-1].host->gateway;
+		neighbours = site[-1].host->inner_port - SITE_PORT + 1;
+	}
+	port = SITE_PORT + neighbours;
+	site_contain(site, gateway, sim_address_make(SIM_INNER_NETWORK + 2 + neighbours, port),
+		     sim_chance(400) ? 0 : port + (sim_chance(200) ? 1000 : 0));
+	if (!site->host->published_port && sim_chance(500))
+		site->host->firewall = SIM_DROPS;
+}
+
+static void draw_place(struct site *site)
+{
+	if (is_tcp() && sim_chance(500))
+		draw_container(site);
+	else if (sim_chance(400))
+		site->host->firewall = sim_chance(700) ? SIM_DROPS : SIM_REFUSES;
+	if (site->host->gateway ? !site->host->published_port : site->host->firewall)
+		site->is_firewalled = sim_chance(400);
+}
+
+static void draw_second_network(struct site *site, bool is_isolated)
+{
+	if (!is_isolated && sim_chance(200))
+		return;
+	site_add_network(site);
+	site->host->is_isolated = is_isolated;
+	site->has_alias = !is_isolated && sim_chance(400);
+}
+
+static void draw_link(struct sim_host *host)
+{
+	uint64_t slowest = is_tcp() ? MAX(SLOWEST_TCP, plan.largest / 8) : SLOWEST_DEVICE;
+
+	if (sim_chance(500)) {
+		host->rate = slowest + sim_spread(100 * slowest);
+		oracle.slowest_rate = MIN(oracle.slowest_rate, host->rate);
+	}
+	if (sim_chance(400))
+		host->accept_time = sim_spread(30 * WEFT_MS);
+	if (sim_chance(400))
+		host->backlog = 1 + sim_below(2);
+}
+
+static void trace_site(const struct site *site)
+{
+	const struct sim_host *host = site->host;
+
+	sim_trace("site %u is %08x:%u, declares %08x:%u; published %u, firewall %d, flagged %d, "
+		  "alias %d, isolated %d, rate %" PRIu64,
+		  (unsigned)site->index, sim_address_host(&site->address),
+		  sim_address_port(&site->address), sim_address_host(&site->name),
+		  sim_address_port(&site->name), host->published_port, host->firewall,
+		  site->is_firewalled, site->has_alias, host->is_isolated, host->rate);
+}
+
+void plan_network(void)
+{
+	uint64_t layout = sim_below(100);
+	bool is_isolated = is_tcp() && sim_chance(400), is_slow = sim_chance(250);
+
+	for (struct site *site = oracle.sites; site < oracle.sites + oracle.site_count; site++) {
+		if (layout < 35)
+			draw_place(site);
+		else if (layout < 50)
+			draw_second_network(site, is_isolated);
+		if (is_slow)
+			draw_link(site->host);
+		trace_site(site);
+	}
+}
+
+struct site *plan_destination(struct actor *actor)
+{
+	struct site *first = plan_site();
+
+	for (size_t i = 0; i < oracle.site_count; i++) {
+		struct site *site = &oracle.sites[(first->index + i) % oracle.site_count];
+
+		if (actor_can_reach(actor, site))
+			return site;
+	}
+	return NULL;
+}
