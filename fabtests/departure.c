@@ -88,6 +88,35 @@ static void linger_is_bounded(void)
 	actor_continue(receiver);
 }
 
+static void time_the_close(struct node *node, void *seconds)
+{
+	double started = now();
+
+	node_close_endpoint(node);
+	*(double *)seconds += now() - started;
+}
+
+/* Guards against waiting for the answer to a goodbye when nothing depends on it. */
+static void an_idle_close_does_not_wait(void)
+{
+	const unsigned count = scaled(3, 10, 10);
+	struct actor *stopped = start_node(NULL), *leavers[10];
+	double seconds = 0;
+
+	for (unsigned i = 0; i < count; i++) {
+		leavers[i] = start_node(NULL);
+		introduce(leavers[i], stopped);
+		make_contact(leavers[i], stopped);
+		expect_drained(leavers[i]);
+	}
+	actor_stop(stopped);
+	for (unsigned i = 0; i < count; i++)
+		actor_run(leavers[i], time_the_close, &seconds, sizeof(seconds));
+	actor_continue(stopped);
+	note("%u endpoints closed in %.2f s", count, seconds);
+	require_that(seconds / count < (over_sockets() ? 0.4 : 0.8));
+}
+
 /* Guards against buffers being used after fi_close, by either side. */
 static void close_with_work_in_flight(void)
 {
@@ -193,7 +222,7 @@ int main(int argc, char **argv)
 		CASE(sends_survive_exit),           CASE(injects_survive_close),
 		CASE(injects_survive_exit),         CASE(linger_is_bounded),
 		CASE(close_with_work_in_flight),    CASE(close_in_the_middle_of_a_read),
-		CASE(fork_during_traffic),
+		CASE(fork_during_traffic),          CASE(an_idle_close_does_not_wait),
 	};
 
 	return suite_main(argc, argv, cases, COUNT_OF(cases), 2);

@@ -64,14 +64,18 @@ static void no_descriptor_for_a_dial(void)
 	expect_recovery(RLIMIT_NOFILE);
 }
 
-/* Guards against a dial that stays in the backlog, with the listener spinning on it. */
+/*
+ * Guards against a dial that stays in the backlog, with the listener spinning on it. To the dialer
+ * the listener is busy, which is borne for longer than a refusal.
+ */
 static void no_descriptor_for_an_answer(void)
 {
 	need_sockets();
-	set_parameter("DIAL_TIMEOUT", "60s");
+	set_parameter("DIAL_TIMEOUT", "300ms");
 	start_pair(&poor, &peer, NULL);
 	actor_run(poor, use_up_descriptors, NULL, 0);
 	post(peer, SEND, poor, 1, .size = 8);
+	require(watch(peer, 1.5).pending == 1, "%s", watch(peer, 0).text);
 	eventually(counters(peer).dials > 3);
 	set_limit(RLIMIT_NOFILE, RLIM_INFINITY);
 	post(poor, RECEIVE, peer, 1, .size = 8);

@@ -18,18 +18,26 @@ fabtests_environment = {
 
 # Each program, with the further runs that it takes part in.
 fabtests = {
+  'addresses': ['net'],
+  'cancel': ['net', 'verbs'],
   'churn': [],
   'connect': ['net', 'verbs'],
+  'credit': ['net', 'verbs'],
   'death': ['net', 'verbs'],
   'departure': ['net', 'verbs'],
+  'descriptors': ['net'],
+  'faults': ['net'],
   'limits': ['verbs'],
   'logging': ['net'],
   'memory': ['verbs'],
   'patience': ['net'],
   'pressure': [],
+  'receives': [],
   'reset': ['net', 'verbs'],
   'restart': ['net', 'verbs'],
+  'storm': ['verbs'],
   'strangers': ['net'],
+  'telling': [],
   'waiting': ['net', 'verbs', 'threads'],
 }
 foreach name, suites : fabtests

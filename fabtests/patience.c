@@ -77,6 +77,20 @@ static void silence_with_nothing_pending_is_no_fault(void)
 	expect_quiet(waiter);
 }
 
+/* Guards against a clock that starts with the last answer, though nothing was asked since. */
+static void idle_time_is_not_silence(void)
+{
+	set_parameter("SILENCE_TIMEOUT", "8s");
+	start_pair(&waiter, &absent, &(struct node_options){ .waiting = BY_SREAD });
+	make_contact(waiter, absent);
+	watch(waiter, 3.6);
+	actor_stop(absent);
+	post(waiter, SEND, absent, 2, .size = LARGE);
+	require(watch(waiter, 5.6).pending == 2, "given up before the silence timeout");
+	actor_continue(absent);
+	receive_at_last();
+}
+
 static void complete_only_after_continuing(uint64_t flags, uint64_t default_flags)
 {
 	start_pair(&waiter, &absent,
@@ -137,6 +151,7 @@ static void a_delivered_write_is_in_memory(void)
 int main(int argc, char **argv)
 {
 	static const struct test_case cases[] = {
+		CASE(idle_time_is_not_silence),
 		CASE(a_computing_peer_is_not_dead),
 		CASE(suspension_counts_towards_no_deadline),
 		CASE(silence_with_nothing_pending_is_no_fault),
@@ -148,5 +163,5 @@ int main(int argc, char **argv)
 		CASE(a_delivered_write_is_in_memory),
 	};
 
-	return suite_main(argc, argv, cases, COUNT_OF(cases), 5);
+	return suite_main(argc, argv, cases, COUNT_OF(cases), 6);
 }
