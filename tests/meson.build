@@ -1,5 +1,6 @@
 subdir('lab')
 subdir('mpi')
+subdir('hosts')
 subdir('compat')
 subdir('bench')
 subdir('unit')

@@ -4,9 +4,10 @@
 
 source "$(dirname "$0")/common.sh"
 
-[[ ${1:-sim} =~ ^(sim|fuzz)$ ]] || die "usage: util/run soak [sim|fuzz [ARGUMENT...]]"
+[[ ${1:-sim} =~ ^(sim|fuzz|hosts)$ ]] || die "usage: util/run soak [sim|fuzz|hosts [ARGUMENT...]]"
 need build tests fuzz
 cd "$root" || exit
 (($# == 0)) || exec "tests/$1/soak" "${@:2}"
 tests/sim/soak
 tests/fuzz/soak
+tests/hosts/soak

@@ -6,7 +6,7 @@ source "$(dirname "$0")/conda.sh"
 source "$(dirname "$0")/results.sh"
 
 # The longest come first, so that the lanes end together.
-stages=(verbs asan tcp upstream verbs-mpi wire install libfabric-2.6 compat tsan mpi mpich-5 openmpi-5 net)
+stages=(verbs asan tcp upstream hosts verbs-mpi wire install libfabric-2.6 compat tsan mpi mpich-5 openmpi-5 net)
 lab=$root/tests/lab/lab launch=$root/tests/mpi/launch launch_line=$root/tests/info/launch_line
 # Words that go before meson test.
 through=()
@@ -40,7 +40,7 @@ sanitized() {
 }
 
 test_tcp() {
-	suites build --no-rebuild --no-suite lab --no-suite mpi
+	suites build --no-rebuild --no-suite lab --no-suite mpi --no-suite hosts
 }
 
 test_mpi() {
@@ -80,6 +80,16 @@ test_verbs() {
 
 test_wire() {
 	suites build --no-rebuild --suite lab --num-processes 1
+}
+
+# These tests mostly sleep, so more run at once. Those that sleep for a minute run only once.
+test_hosts() {
+	local prefix
+	"$root/tests/hosts/run" true
+	suites build --no-rebuild --suite hosts --num-processes 3
+	prefix=$(conda_prefix libfabric-2.6)
+	through=(env "LD_LIBRARY_PATH=$prefix/lib")
+	suites build --no-rebuild --suite hosts --no-suite minute --num-processes 3
 }
 
 test_compat() {
