@@ -12,10 +12,25 @@
 
 /* A timer that is further off than this, of a peer without pending work, is a far one. */
 #define WEFT_TIMER_FAR (2 * WEFT_SECOND)
+/* Every path carries a packet of this size. */
+#define WEFT_PACKET_SAFE 512
 
 bool weft_connect_is_vital(const struct weft_peer *peer)
 {
 	return !peer->departed && (!weft_list_empty(&peer->ops) || weft_stream_is_vital(peer));
+}
+
+/* Whether what is pending, either way, may be too long for a path with a wrong MTU. */
+static bool weft_connect_is_bulky(const struct weft_peer *peer)
+{
+	weft_list_each (node, &peer->ops) {
+		const struct weft_op *op = weft_owner(node, struct weft_op, member);
+
+		if ((op->role == WEFT_ROLE_SINK || op->role == WEFT_ROLE_FETCH) &&
+		    op->size > WEFT_PACKET_SAFE)
+			return true;
+	}
+	return peer->stream.oldest && peer->stream.oldest->size > WEFT_PACKET_SAFE;
 }
 
 /* The part of the input that matters only while no work is pending. */
@@ -51,7 +66,7 @@ struct weft_conn_input weft_connect_input(const struct weft_peer *peer)
 		.pending = unacked || !weft_list_empty(&peer->ops) ||
 			   (closing && peer->conn.remote) || (awaited && hub->params.fail_receives),
 		.unacked = unacked || peer->reading,
-		.bulky = peer->reading || weft_stream_is_bulky(peer),
+		.bulky = peer->conn.reconnected && weft_connect_is_bulky(peer),
 		.parting = closing && !weft_connect_is_vital(peer),
 		.seeking = peer->naming.seeking,
 		.unproven = !peer->naming.proven,

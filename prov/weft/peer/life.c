@@ -54,24 +54,43 @@ static bool weft_life_has_lost_read(const struct weft_peer *peer)
 	       weft_sequence_distance(peer->bulk.read_before, peer->stream.acked) > 0;
 }
 
+/* A few bytes came and made no packet: the core took the answer to our PING for part of a reply. */
+static bool weft_life_has_short_read(const struct weft_peer *peer, const struct weft_pulse *now)
+{
+	return peer->reading && now->connected && peer->conn.probes &&
+	       now->received > peer->life.pulse.received;
+}
+
+/* Reads have stalled. The answer to a PING will show whether their replies are still to come. */
+static void weft_life_ask(struct weft_peer *peer)
+{
+	peer->life.asked = true;
+	peer->conn.probes = 1;
+	if (!peer->stream.oldest)
+		weft_connect_ping(peer);
+}
+
 void weft_life_review(struct weft_peer *peer)
 {
 	struct weft_life *life = &peer->life;
+	bool follows = life->sampled_at && life->sampled_at >= peer->conn.heard;
+	bool lost = weft_life_has_lost_read(peer);
 	uint64_t now = peer->hub->now;
-	struct weft_pulse pulse;
 
-	if (weft_life_has_lost_read(peer)) {
-		weft_connect_fail(peer, weft_cause_make(FI_WEFT_BROKEN, 0, EFAULT));
-		return;
+	if (!lost && now >= weft_life_due(peer)) {
+		struct weft_pulse pulse = weft_life_sample(peer);
+		bool asked = follows && life->asked;
+
+		life->asked = false;
+		if (follows && weft_life_moves(peer, &pulse)) {
+			weft_conn_heard(&peer->conn, now);
+		} else if (peer->reading && weft_trailers_are_needed(&peer->hub->core)) {
+			lost = asked && weft_life_has_short_read(peer, &pulse);
+			weft_life_ask(peer);
+		}
+		life->sampled_at = now;
+		life->pulse = pulse;
 	}
-	if (now < weft_life_due(peer))
-		return;
-	pulse = weft_life_sample(peer);
-	if (life->sampled_at && life->sampled_at >= peer->conn.heard &&
-	    weft_life_moves(peer, &pulse))
-		weft_conn_heard(&peer->conn, now);
-	else if (!peer->stream.oldest && weft_trailers_are_needed(&peer->hub->core))
-		weft_connect_ping(peer);
-	life->sampled_at = now;
-	life->pulse = pulse;
+	if (lost)
+		weft_connect_fail(peer, weft_cause_make(FI_WEFT_BROKEN, 0, EFAULT));
 }

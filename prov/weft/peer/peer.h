@@ -90,6 +90,8 @@ struct weft_bulk {
 struct weft_life {
 	uint64_t sampled_at; /* 0 if there was none on this link */
 	struct weft_pulse pulse;
+	bool asked; /* reads had stalled then, and any packet since would have cleared conn.probes
+		     */
 };
 
 /* Who a peer is, and which addresses lead to it; see peer/identity.h and peer/alias.h. */

@@ -2,9 +2,6 @@
 
 #include "peer/op.h"
 
-/* Every path carries a packet of this size. */
-#define WEFT_PACKET_SAFE 512
-
 static void weft_stream_stamp(struct weft_peer *peer, struct weft_packet *packet, unsigned flags)
 {
 	const struct weft_packet_header header = { .link = peer->link->remote_id,
@@ -287,11 +284,6 @@ bool weft_stream_is_vital(const struct weft_peer *peer)
 	while (packet && !packet->vital)
 		packet = packet->next;
 	return packet || (peer->stream.open && peer->stream.open->vital);
-}
-
-bool weft_stream_is_bulky(const struct weft_peer *peer)
-{
-	return peer->stream.oldest && peer->stream.oldest->size > WEFT_PACKET_SAFE;
 }
 
 size_t weft_stream_in_flight(const struct weft_peer *peer)

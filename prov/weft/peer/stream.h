@@ -66,9 +66,6 @@ void weft_stream_rewind(struct weft_peer *peer);
 /* Whether a packet that is worth lingering for is unacknowledged. */
 bool weft_stream_is_vital(const struct weft_peer *peer);
 
-/* Whether the oldest unacknowledged packet may be too long for a path with a wrong MTU. */
-bool weft_stream_is_bulky(const struct weft_peer *peer);
-
 /* The bytes that are written and not yet acknowledged. */
 size_t weft_stream_in_flight(const struct weft_peer *peer);
 
