@@ -47,3 +47,11 @@ Test(flight, a_long_link_is_kept_full)
 	cr_expect_geq(weft_flight_limit(&flight), 2 * 1250000);
 	cr_expect_lt(weft_flight_limit(&flight), 3 * 1250000);
 }
+
+Test(flight, a_queue_that_others_fill_does_not_starve_it)
+{
+	struct weft_flight flight = { .round_trip = 200 * WEFT_US };
+
+	run(&flight, 12.5e6, 200 * WEFT_MS, 100);
+	cr_expect_geq(weft_flight_limit(&flight), 8 * WEFT_FLIGHT_MIN);
+}

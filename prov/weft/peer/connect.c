@@ -109,7 +109,6 @@ static void weft_connect_close_link(struct weft_peer *peer)
 		return;
 	peer->links++;
 	peer->reading = 0;
-	peer->bulk = (struct weft_bulk){ 0 };
 	peer->life = (struct weft_life){ 0 };
 	weft_list_each (node, &peer->ops) {
 		struct weft_op *op = weft_owner(node, struct weft_op, member);
@@ -290,6 +289,8 @@ static void weft_connect_start(struct weft_peer *peer, uint32_t remote_link, boo
 	peer->naming.seeking = false;
 	weft_session_check_partner(peer);
 	weft_stream_rewind(peer);
+	peer->bulk = (struct weft_bulk){ 0 };
+	weft_peer_start_bulk(peer);
 	/* The other side may be waiting for our first packet. */
 	peer->stream.ack_now |= dialed;
 	weft_peer_ready(peer);

@@ -6,10 +6,28 @@
 /* Long enough that fast links, and a scheduler's delays, never lower the limit for long. */
 #define WEFT_FLIGHT_TARGET_MIN (20 * WEFT_MS)
 #define WEFT_FLIGHT_GROWTH 4
+#define WEFT_FLIGHT_CROWDED WEFT_SECOND
 
 uint64_t weft_flight_target(const struct weft_flight *flight)
 {
-	return weft_max(WEFT_FLIGHT_TARGET_MIN, 2 * flight->quickest);
+	return weft_max(WEFT_FLIGHT_TARGET_MIN, 2 * flight->round_trip);
+}
+
+/* A delay that stays when we send little is other traffic's. Yielding to it would starve us. */
+static void weft_flight_learn_round_trip(struct weft_flight *flight, size_t size, size_t in_flight,
+					 uint64_t took)
+{
+	uint64_t target = weft_flight_target(flight);
+
+	/* Each chunk stands for its share of the time. One long stall is no queue. */
+	if (in_flight <= 2 * WEFT_FLIGHT_MIN && took > 3 * target)
+		flight->crowded += weft_min(took * size / in_flight, WEFT_FLIGHT_CROWDED / 8);
+	else
+		flight->crowded = 0;
+	if (flight->crowded >= WEFT_FLIGHT_CROWDED)
+		flight->round_trip = took / 2;
+	else if (!flight->round_trip || took < flight->round_trip)
+		flight->round_trip = took;
 }
 
 void weft_flight_learn(struct weft_flight *flight, size_t size, size_t in_flight, uint64_t took,
@@ -18,7 +36,7 @@ void weft_flight_learn(struct weft_flight *flight, size_t size, size_t in_flight
 	double limit = (double)weft_flight_limit(flight), fitting;
 
 	took = weft_max(took, 1);
-	flight->quickest = flight->quickest ? weft_min(flight->quickest, took) : took;
+	weft_flight_learn_round_trip(flight, size, in_flight, took);
 	/*
 	 * What would have taken the target's time. The constant on top makes transfers that share a
 	 * queue, as the two directions of an exchange do, settle on equal limits.

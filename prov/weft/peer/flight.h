@@ -11,10 +11,11 @@
 
 #define WEFT_FLIGHT_MIN ((size_t)32 << 10)
 
-/* A zeroed one is that of a new link. */
+/* That of a new link is zeroed, but for the round trip if that is known. */
 struct weft_flight {
-	size_t extra;      /* the limit, less WEFT_FLIGHT_MIN */
-	uint64_t quickest; /* the shortest time that a chunk took: about one round trip */
+	size_t extra;        /* the limit, less WEFT_FLIGHT_MIN */
+	uint64_t round_trip; /* the shortest time that a chunk or the handshake took, or 0 */
+	uint64_t crowded;    /* for how long chunks have been slow though little was in flight */
 };
 
 static inline size_t weft_flight_limit(const struct weft_flight *flight)

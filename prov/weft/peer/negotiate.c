@@ -36,6 +36,8 @@ int weft_negotiate_take(struct weft_peer *peer, const struct weft_frame *frame)
 
 	if (!weft_settings_decode(&settings, frame->payload, frame->payload_size))
 		return FI_WEFT_PROTOCOL;
+	stream->round_trip = weft_os_now() - stream->met_at;
+	weft_peer_start_bulk(peer);
 	stream->features |= settings.features & WEFT_FEATURES;
 	stream->trailers = settings.trailers;
 	stream->keep_alive = settings.keep_alive;

@@ -50,12 +50,15 @@ struct weft_stream {
 	uint8_t credit_told;  /* and ours, as it knows it */
 	uint8_t cq_full;      /* the peer takes no remote CQ data for now */
 	bool ack_now;
-	bool probe_due;    /* a packet without frames must ask for an acknowledgement */
-	bool said_goodbye; /* on this link */
-	bool hanging_up;   /* either side has said that it closes this link on purpose */
-	bool settings_due; /* our SETTINGS have yet to be written */
-	bool keep_alive;   /* the peer has asked for it */
-	uint64_t features; /* that both sides have */
+	bool probe_due;      /* a packet without frames must ask for an acknowledgement */
+	bool said_goodbye;   /* on this link */
+	bool hanging_up;     /* either side has said that it closes this link on purpose */
+	bool settings_due;   /* our SETTINGS have yet to be written */
+	bool keep_alive;     /* the peer has asked for it */
+	uint64_t met_at;     /* on the system's clock: when we last took a hello in */
+	uint64_t round_trip; /* from there to the peer's SETTINGS, before any queue had formed; or 0
+			      */
+	uint64_t features;   /* that both sides have */
 	struct weft_trailer_table trailers; /* the peer's */
 };
 
@@ -218,6 +221,13 @@ static inline void weft_peer_put(struct weft_peer *peer)
 {
 	if (weft_unlikely(--peer->refs == 0))
 		weft_peer_check_soon(peer);
+}
+
+/* Both directions must take the same delay for normal, or one would crowd the other out. */
+static inline void weft_peer_start_bulk(struct weft_peer *peer)
+{
+	peer->bulk.reads.round_trip = peer->stream.round_trip;
+	peer->bulk.data.round_trip = peer->stream.round_trip;
 }
 
 /* Has the peer pumped before the lock is released. */

@@ -135,6 +135,7 @@ void weft_session_meet(struct weft_peer *peer, const struct weft_hello *hello)
 	bool first = !peer->stream.packet_size;
 
 	weft_stream_agree(peer, hello);
+	peer->stream.met_at = weft_os_now();
 	if (!first || peer->identity != peer)
 		return;
 	weft_alias_claim(peer);

@@ -7,6 +7,7 @@
 
 /* Chunks in flight: one being read, and one so that the link does not fall idle. */
 #define WEFT_SINK_CHUNKS 2
+#define WEFT_SINK_CHUNKS_SLOW 6
 /* The time between probes during reads, in units of what one chunk should take. */
 #define WEFT_SINK_CHECK 3
 
@@ -95,6 +96,14 @@ static bool weft_sink_must_pause(struct weft_peer *peer, uint64_t now)
 	return false;
 }
 
+/* Where the limit binds, requests wait in the other direction's queue, and must come evenly. */
+static size_t weft_sink_chunk(const struct weft_peer *peer, size_t limit)
+{
+	size_t longest = peer->hub->core.traits.read_chunk;
+
+	return limit < WEFT_SINK_CHUNKS * longest ? limit / WEFT_SINK_CHUNKS_SLOW : longest;
+}
+
 static bool weft_sink_read_step(struct weft_op *op)
 {
 	struct weft_peer *peer = op->peer;
@@ -105,7 +114,7 @@ static bool weft_sink_read_step(struct weft_op *op)
 					  .owner = op,
 					  .now = weft_os_now() };
 	size_t size =
-		weft_min(weft_min(read.into.iov_len, read.from.size), limit / WEFT_SINK_CHUNKS);
+		weft_min(weft_min(read.into.iov_len, read.from.size), weft_sink_chunk(peer, limit));
 
 	if (peer->reading >= limit || !weft_link_has_room(peer->link) ||
 	    weft_sink_must_pause(peer, read.now)) {

@@ -32,7 +32,7 @@ static bool transfers_are_full_duplex(unsigned round)
 	transfer(second, first, BULK);
 	oracle_run(BULK * WEFT_SECOND / RATE * 7 / 5);
 	expect(!oracle.pending[OP_SEND]);
-	return false;
+	return !round;
 }
 
 /* The reply to a read is dropped, or breaks off. What follows it must not be taken for it. */
