@@ -1,5 +1,5 @@
 project('ofi_weft', 'c',
-        version: '1.0.0',
+        version: '1.1.0',
         license: 'BSD-2-Clause',
         meson_version: '>= 1.0.0',
         default_options: ['c_std=gnu11', 'buildtype=debugoptimized', 'warning_level=2'])
