@@ -1,6 +1,7 @@
 #include "peer/identity.h"
 
 #include "peer/alias.h"
+#include "peer/connect.h"
 
 /* Of many peers with one name on one host, so many are looked at for one that has gone. */
 #define WEFT_PREDECESSOR_SCAN 16
@@ -73,6 +74,39 @@ static void weft_identity_declare(struct weft_peer *peer)
 	weft_alias_review_name(peer);
 }
 
+static void weft_identity_doubt(struct weft_peer *other, const struct weft_peer *newcomer)
+{
+	if (other->conn.remote || !other->naming.declared ||
+	    weft_addr_compare(&other->naming.name, &newcomer->naming.name))
+		return;
+	other->naming.answered_at = 0;
+	if (other->conn.state == WEFT_CONN_DIALING && !other->naming.probing)
+		weft_connect_drop(other);
+}
+
+/*
+ * A new endpoint may be the successor of one that answered under its name at another address: where
+ * it is located, or anywhere if it is at its name. A real dial there would end our session with it,
+ * so that address is asked again.
+ */
+static void weft_identity_doubt_namesakes(const struct weft_peer *peer)
+{
+	bool is_at_name = !weft_addr_compare(&peer->address, &peer->naming.name);
+	struct weft_peer *located = weft_port_find(peer->port, &peer->address);
+	size_t seen = 0;
+
+	if (located && located != peer)
+		weft_identity_doubt(located, peer);
+	weft_hash_each (node, &peer->port->by_name, weft_addr_hash(&peer->naming.name)) {
+		struct weft_peer *other = weft_owner(node, struct weft_peer, naming.by_name);
+
+		if (++seen > WEFT_PREDECESSOR_SCAN)
+			break;
+		if (is_at_name || weft_addr_same_host(&other->address, &peer->address))
+			weft_identity_doubt(other, peer);
+	}
+}
+
 void weft_identity_adopt(struct weft_peer *peer, const struct weft_hello *hello)
 {
 	struct weft_naming *naming = &peer->naming;
@@ -86,6 +120,7 @@ void weft_identity_adopt(struct weft_peer *peer, const struct weft_hello *hello)
 		weft_identity_forget(peer);
 		naming->id = weft_session_incarnation(hello->session);
 		naming->name = hello->name;
+		weft_identity_doubt_namesakes(peer);
 		weft_hash_insert(&port->by_id, &naming->by_id, weft_identity_hash(hello));
 		if (!naming->has_address)
 			weft_hash_insert(&port->by_origin, &naming->by_origin,
