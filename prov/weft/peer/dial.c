@@ -120,6 +120,15 @@ static bool weft_dial_learn(struct weft_peer *peer, const struct weft_hello *ans
 		weft_dial_start_over(peer);
 		return false;
 	}
+	if (holder && holder->identity != peer && port->state == WEFT_PORT_CLOSING) {
+		/* Our work would be lost behind a goodbye, so it waits for the next session. */
+		if (holder->identity->stream.said_goodbye) {
+			weft_connect_drop(peer);
+			return false;
+		}
+		/* Its goodbye may only have answered ours. */
+		holder->identity->departed = false;
+	}
 	if (holder && holder->identity != peer) {
 		/* Or our own first hello would pass for a successor's, and undo the alias. */
 		if (weft_identity_is_own(port, answer) && holder->identity == holder)
