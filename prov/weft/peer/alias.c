@@ -162,8 +162,15 @@ static struct weft_peer *weft_alias_take_inserted(struct weft_peer *holder, bool
 
 void weft_alias_claim(struct weft_peer *holder)
 {
-	if (!holder->naming.has_address && weft_list_empty(&holder->naming.aliases))
-		weft_alias_take_inserted(holder, true);
+	struct weft_peer *alias;
+
+	if (holder->naming.has_address || !weft_list_empty(&holder->naming.aliases))
+		return;
+	alias = weft_alias_take_inserted(holder, true);
+	/* The slot keeps the alias, which nothing else may refer to yet. */
+	if (alias)
+		weft_port_fill_slot(holder->port, weft_port_entry(holder->port, &alias->address),
+				    alias);
 }
 
 void weft_alias_split(struct weft_peer *alias)

@@ -58,8 +58,10 @@ static bool weft_newcomer_has_asked(struct weft_port *port, const struct weft_ad
 	/* A guess has asked already. */
 	if (peer->naming.guessed)
 		return true;
-	return weft_newcomer_challenge(weft_alias_carrier(peer), WEFT_CHALLENGE_MAX) !=
-	       WEFT_PRESENCE_OPEN;
+	peer = weft_alias_carrier(peer);
+	/* The endpoint that is leaving may have a successor there. */
+	return peer->conn.state != WEFT_CONN_LEAVING &&
+	       weft_newcomer_challenge(peer, WEFT_CHALLENGE_MAX) != WEFT_PRESENCE_OPEN;
 }
 
 static struct weft_peer *weft_newcomer_open(struct weft_port *port, const struct weft_hello *hello,
