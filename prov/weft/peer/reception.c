@@ -39,7 +39,11 @@ static struct weft_peer *weft_reception_find_dialer(const struct weft_port *port
 {
 	struct weft_peer *peer = weft_port_find(port, &hello->name);
 
-	return peer && peer->identity == peer && peer->conn.local == hello->expected ? peer : NULL;
+	if (!peer || peer->identity != peer || peer->conn.local != hello->expected)
+		return NULL;
+	/* Only our dial to that address can have told it our session. */
+	peer->naming.proven = true;
+	return peer;
 }
 
 static enum weft_rejection weft_reception_admit(struct weft_port *port, struct fi_info *request,
