@@ -222,6 +222,28 @@ static bool half_open_while_idle(unsigned round)
 	return !round;
 }
 
+static bool hold_first_accept(const struct sim_lane *lane, const struct sim_message *message)
+{
+	return message->kind == SIM_ACCEPT && lane->from->connection->number == 1;
+}
+
+/* The answer to the first dial is lost, and the acceptor resumes. Its death must still be quick. */
+static bool lost_answer_proves_the_address(unsigned round)
+{
+	struct actor *dialer = script_start(0), *acceptor = script_start(1);
+	struct op *send = op_send(dialer, acceptor->site, VAST, 0, 0);
+
+	sim_core.hold = hold_first_accept;
+	oracle_run(MOMENT);
+	op_send(acceptor, dialer->site, SMALL, 0, 0);
+	sim_connection_reset(sim_core.newest, 10 * MOMENT, WEFT_US);
+	oracle_run(MOMENT);
+	expect(sim_core_connections_up() == 1);
+	actor_kill(acceptor, false);
+	expect(oracle_await(send, DIAL_TIMEOUT + WEFT_SECOND) == FI_WEFT_REFUSED);
+	return false;
+}
+
 static struct sim_message *change_version(struct sim_end *from, struct sim_message *message)
 {
 	const size_t version_offset = 4;
@@ -254,6 +276,7 @@ const struct sim_case dial_cases[] = {
 	{ CASE(restart_makes_room), .sites = 2 },
 	{ CASE(half_open), .sites = 2 },
 	{ CASE(half_open_while_idle), .sites = 2 },
+	{ CASE(lost_answer_proves_the_address), .sites = 2 },
 	{ CASE(other_version), .sites = 2 },
 	{ 0 },
 };

@@ -81,6 +81,23 @@ static bool declared_name_serves(unsigned round)
 	return false;
 }
 
+/* The server first uses the client's address long after it came, and before its message is read. */
+static bool unused_address_stays_known(unsigned round)
+{
+	struct actor *server, *client;
+
+	contain(1, 0);
+	oracle.sites[1].host->firewall = SIM_DROPS;
+	server = script_start(0);
+	client = script_start(1);
+	op_send(client, server->site, SMALL, 0, 0);
+	oracle_run(10 * WEFT_SECOND);
+	op_send(server, client->site, SMALL, 0, FI_DELIVERY_COMPLETE);
+	op_receive(server, NULL, SMALL, 0, 0, 0);
+	expect_all_done(MOMENT);
+	return false;
+}
+
 /* One image on two hosts, each published. The client may be a third copy of it. */
 static bool one_image_on_two_hosts(unsigned round)
 {
@@ -135,6 +152,7 @@ static bool namesakes_cross_dials(unsigned round)
 	op_send(second, first->site, SMALL, 0, FI_DELIVERY_COMPLETE);
 	expect_all_done(10 * MOMENT);
 	expect(sim_core_connections_up() == 1);
+	expect_no_warning();
 	return round < 12;
 }
 
@@ -244,10 +262,72 @@ static bool self_by_second_address(unsigned round)
 	return false;
 }
 
+/* The sender has a session under one address, and closes while the other is still being asked. */
+static bool close_drains_to_second_address(unsigned round)
+{
+	struct actor *sender, *receiver;
+
+	site_add_network(&oracle.sites[1]);
+	oracle.sites[1].has_alias = true;
+	sender = script_start(0);
+	receiver = script_start(1);
+	sender->routes[1].uses_alias = true;
+	script_deliver(sender, receiver, SMALL, MOMENT);
+	sender->routes[1].uses_alias = false;
+	receiver->site->host->accept_time = round * WEFT_MS;
+	op_send(sender, receiver->site, SMALL, 0, SILENTLY);
+	actor_close(sender);
+	return !round;
+}
+
+/* What answered at the second address has died, and its successor has dialed from the first. */
+static bool successor_has_two_addresses(unsigned round)
+{
+	struct actor *survivor, *victim;
+
+	site_add_network(&oracle.sites[1]);
+	oracle.sites[1].has_alias = true;
+	survivor = script_start(0);
+	victim = script_start(1);
+	op_receive(survivor, victim->site, SMALL, 0, 0, 0);
+	oracle_run(SILENCE_TIMEOUT / 4 + 2 * WEFT_SECOND);
+	actor_kill(victim, false);
+	victim = actor_start(victim->site);
+	op_send(victim, survivor->site, VAST, 0, FI_TAGGED);
+	script_advance(round);
+	script_deliver(survivor, victim, SMALL, INQUIRY);
+	expect(!actor_counters(victim, NULL).failures);
+	return round < 20;
+}
+
+static bool hold_ends(const struct sim_lane *lane, const struct sim_message *message)
+{
+	return message->kind == SIM_END;
+}
+
+/* The first dial of a restarted container meets its predecessor's goodbye. */
+static bool restarted_container_is_recognized(unsigned round)
+{
+	struct actor *server, *client;
+
+	contain(1, SITE_PORT);
+	server = script_start(0);
+	client = script_start(1);
+	script_deliver(server, client, SMALL, INQUIRY);
+	script_deliver(client, server, SMALL, MOMENT);
+	sim_core.hold = hold_ends;
+	actor_close(client);
+	op_receive(server, NULL, SMALL, 0, 0, 0);
+	op_send(actor_start(client->site), server->site, SMALL, 0, 0);
+	expect_all_done(INQUIRY);
+	return false;
+}
+
 const struct sim_case name_cases[] = {
 	{ CASE(namesakes_get_their_own_answers), .sites = 4, .only = "tcp" },
 	{ CASE(shared_name_leads_to_nobody), .sites = 4, .only = "tcp" },
 	{ CASE(declared_name_serves), .sites = 2, .only = "tcp" },
+	{ CASE(unused_address_stays_known), .sites = 2, .only = "tcp" },
 	{ CASE(one_image_on_two_hosts), .sites = 3, .only = "tcp" },
 	{ CASE(neighbours_behind_one_gateway), .sites = 3, .only = "tcp" },
 	{ CASE(namesakes_cross_dials), .sites = 2, .only = "tcp" },
@@ -257,5 +337,8 @@ const struct sim_case name_cases[] = {
 	{ CASE(known_by_second_network), .sites = 2 },
 	{ CASE(two_addresses_at_once), .sites = 2 },
 	{ CASE(self_by_second_address), .sites = 1 },
+	{ CASE(close_drains_to_second_address), .sites = 2 },
+	{ CASE(successor_has_two_addresses), .sites = 2 },
+	{ CASE(restarted_container_is_recognized), .sites = 2, .only = "tcp" },
 	{ 0 },
 };

@@ -88,6 +88,20 @@ static bool slow_transfer(unsigned round)
 	return round < 3;
 }
 
+/* One packet takes longer than the silence timeout, and only the socket shows that it moves. */
+static bool slow_packet(unsigned round)
+{
+	struct actor *sender, *receiver;
+
+	sim_set("SILENCE_TIMEOUT", "6s");
+	sender = script_start(0);
+	receiver = script_start(1);
+	sender->site->host->rate = 8000;
+	script_deliver(sender, receiver, 60000, 10 * WEFT_SECOND);
+	expect(sim_core.newest->number == 1);
+	return false;
+}
+
 /* Every other site dials the first at once. */
 static void storm(uint64_t within)
 {
@@ -203,6 +217,7 @@ const struct sim_case patience_cases[] = {
 	{ CASE(address_removed), .sites = 2 },
 	{ CASE(idle_time_is_no_silence), .sites = 2 },
 	{ CASE(slow_transfer), .sites = 2 },
+	{ CASE(slow_packet), .sites = 2, .only = "tcp" },
 	{ CASE(slow_acceptor), .sites = 61 },
 	{ CASE(full_backlog), .sites = 31, .only = "verbs" },
 	{ CASE(busy_is_no_refusal), .sites = 2 },

@@ -145,6 +145,7 @@ void actor_reinsert(struct actor *actor, struct site *site)
 		sim_check(actor->process->denials && tries < 100, "cannot insert an address");
 		actor->process->famine_until = 0;
 	}
+	actor->routes[site->index].was_reinserted = true;
 	/* A gap need not be remembered for an address that was given up. */
 	actor->routes[site->index].last_error = ++oracle.tick;
 }
@@ -171,8 +172,15 @@ void actor_impair(struct actor *actor)
 	actor->site->is_unreliable = true;
 }
 
+fi_addr_t actor_address(const struct actor *actor, const struct site *site)
+{
+	if (!site)
+		return FI_ADDR_UNSPEC;
+	return actor->routes[site->index].uses_alias ? site_alias(site) : site->index;
+}
+
 struct fi_weft_counters actor_counters(struct actor *actor, const struct site *peer)
 {
 	sim_current = actor->process;
-	return sim_counters(actor->ep, peer ? peer->index : FI_ADDR_UNSPEC);
+	return sim_counters(actor->ep, actor_address(actor, peer));
 }

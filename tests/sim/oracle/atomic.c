@@ -18,10 +18,12 @@ struct op *op_atomic(struct actor *actor, struct site *to, uint64_t flags)
 	operands[op->slot] = 1;
 	if (flags & FI_READ)
 		return op_posted(op, fi_fetch_atomic(actor->ep, operands, LEDGER_SIZE, NULL,
-						     op->fetched, NULL, op_address(op), 0,
+						     op->fetched, NULL,
+						     actor_address(op->actor, op->site), 0,
 						     LEDGER_KEY, FI_UINT8, FI_SUM, op));
-	return op_posted(op, fi_atomic(actor->ep, operands, LEDGER_SIZE, NULL, op_address(op), 0,
-				       LEDGER_KEY, FI_UINT8, FI_SUM, op));
+	return op_posted(op, fi_atomic(actor->ep, operands, LEDGER_SIZE, NULL,
+				       actor_address(op->actor, op->site), 0, LEDGER_KEY, FI_UINT8,
+				       FI_SUM, op));
 }
 
 /* The process that applied it, or NULL. */

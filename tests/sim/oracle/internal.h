@@ -21,12 +21,16 @@ struct actor *oracle_living(size_t index);
 const struct op *oracle_run_until(const struct op *(*find_unfinished)(const struct op *),
 				  const struct op *op, uint64_t duration);
 
+/* actor.c */
+/* The address by which its calls name the site, which may be NULL. */
+fi_addr_t actor_address(const struct actor *actor, const struct site *site);
+
 /* site.c */
 bool site_can_dial(const struct site *from, const struct site *to);
 /* The index of its name in every address vector, if it has_alias. */
 fi_addr_t site_alias(const struct site *site);
-bool site_may_be_source(const struct site *site, const struct site *at, fi_addr_t source);
-/* Whether the text of an error has its address or its name. */
+bool site_may_be_source(const struct actor *sender, const struct actor *receiver, fi_addr_t source);
+/* Whether the text of an error has its address, its name, or the one with the port of the other. */
 bool site_is_named(const struct site *site, const char *text);
 
 /* cancel.c */
@@ -38,8 +42,6 @@ bool cancel_explains(struct op *op);
 bool op_was_withdrawn(const struct op *op);
 
 /* op.c */
-/* The address that its call names. */
-fi_addr_t op_address(const struct op *op);
 struct op *op_open(struct actor *actor, struct site *site, enum op_kind kind, size_t size,
 		   uint64_t flags);
 /* Takes what the call returned. */

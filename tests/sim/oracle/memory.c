@@ -80,7 +80,7 @@ static struct op *post(struct op *op, struct region *region)
 	struct fi_msg_rma message = {
 		.msg_iov = op->buffer.pieces,
 		.iov_count = op->buffer.count,
-		.addr = op_address(op),
+		.addr = actor_address(op->actor, op->site),
 		.rma_iov = cut ? ranges : ranges + 1,
 		.rma_iov_count = cut ? 2 : 1,
 		.context = op,

@@ -12,7 +12,7 @@ static ssize_t inject(struct op *op)
 {
 	struct fid_ep *ep = op->actor->ep;
 	const void *bytes = op->buffer.pieces->iov_base;
-	fi_addr_t to = op_address(op);
+	fi_addr_t to = actor_address(op->actor, op->site);
 
 	switch (op->flags & (FI_TAGGED | FI_REMOTE_CQ_DATA)) {
 	case FI_TAGGED | FI_REMOTE_CQ_DATA:
@@ -30,7 +30,7 @@ static ssize_t post(struct op *op, uint64_t flags)
 {
 	struct fid_ep *ep = op->actor->ep;
 	const struct iovec *iov = op->buffer.pieces;
-	fi_addr_t peer = op_address(op);
+	fi_addr_t peer = actor_address(op->actor, op->site);
 	size_t count = op->buffer.count;
 	struct fi_msg plain = { iov, NULL, count, peer, op, op->id };
 	struct fi_msg_tagged tagged = { iov, NULL, count, peer, op->tag, op->ignore, op, op->id };
@@ -82,8 +82,7 @@ static struct op *identify(const struct op *receive, uint64_t id,
 	op_check(receive, send && send->kind == OP_SEND, "gets a message that nobody sent");
 	op_check(send, !send->match, "arrives twice");
 	op_check(send, receive_matches(receive, send), "does not match receive %u", receive->id);
-	op_check(send,
-		 entry->err || site_may_be_source(send->actor->site, receive->actor->site, source),
+	op_check(send, entry->err || site_may_be_source(send->actor, receive->actor, source),
 		 "has the wrong source, %d", (int)source);
 	op_check(send, entry->len + entry->olen == send->size, "arrives as %zu and %zu bytes",
 		 entry->len, entry->olen);

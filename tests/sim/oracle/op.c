@@ -46,14 +46,6 @@ const char *op_describe(const struct op *op)
 	return text;
 }
 
-fi_addr_t op_address(const struct op *op)
-{
-	if (!op->site)
-		return FI_ADDR_UNSPEC;
-	return op->actor->routes[op->site->index].uses_alias ? site_alias(op->site)
-							     : op->site->index;
-}
-
 bool op_is_forged(const struct op *op)
 {
 	return op->actor->site->is_hostile || (op->site && op->site->is_hostile);

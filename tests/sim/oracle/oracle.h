@@ -42,7 +42,7 @@ enum op_kind {
 struct route {
 	struct op *last;
 	uint64_t last_error; /* the tick at which one was read */
-	bool uses_alias;
+	bool uses_alias, was_reinserted;
 	bool has_met; /* it has had a connection to the site */
 };
 

@@ -74,10 +74,37 @@ fi_addr_t site_alias(const struct site *site)
 	return index;
 }
 
-bool site_may_be_source(const struct site *site, const struct site *at, fi_addr_t source)
+static bool has_heard(const struct actor *receiver, const struct actor *sender)
 {
+	for (const struct op *send = receiver->last_taken; send; send = send->taken_before) {
+		if (send->actor == sender)
+			return true;
+	}
+	return false;
+}
+
+/*
+ * That an address other than its name leads to a process is learned by asking. Removing the address
+ * undoes that, and a denial prevents it. An answer is trusted for a while, even if the process that
+ * gave it has gone without ever having a session.
+ */
+static bool may_be_unplaced(const struct actor *sender, const struct actor *receiver)
+{
+	const struct site *site = sender->site;
+
+	if (is_same(&site->name, &site->address))
+		return false;
+	return !site_is_recognized(site, receiver->site) ||
+	       receiver->routes[site->index].was_reinserted || receiver->process->denials ||
+	       (sender->predecessor && !has_heard(receiver, sender->predecessor));
+}
+
+bool site_may_be_source(const struct actor *sender, const struct actor *receiver, fi_addr_t source)
+{
+	const struct site *site = sender->site;
+
 	if (source == FI_ADDR_NOTAVAIL)
-		return !site_is_recognized(site, at);
+		return may_be_unplaced(sender, receiver);
 	return source == site->index || (site->has_alias && source == site_alias(site));
 }
 
@@ -92,5 +119,9 @@ static bool mentions(const char *text, const union sim_address *address)
 
 bool site_is_named(const struct site *site, const char *text)
 {
-	return mentions(text, &site->address) || mentions(text, &site->name);
+	union sim_address seen = site->address;
+
+	sim_address_set_port(&seen, sim_address_port(&site->name));
+	return mentions(text, &site->address) || mentions(text, &site->name) ||
+	       mentions(text, &seen);
 }

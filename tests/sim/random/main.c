@@ -87,6 +87,22 @@ static void take_step(struct sim_timer *timer)
 		traffic_step(actor);
 }
 
+/* Where names are not addresses, a dial may be withdrawn after its acceptor has taken it. */
+static void check_no_warning(void)
+{
+	unsigned expected = sim_log_count(NULL, "UNEXPECTED_");
+
+	for (const struct site *site = oracle.sites; site < oracle.sites + oracle.site_count;
+	     site++) {
+		if (!sim_address_same_host(&site->name, &site->address)) {
+			expected += sim_log_count(NULL, "lost the connection");
+			break;
+		}
+	}
+	sim_check(sim_log_count(NULL, "") == expected, "a healthy run warns: %s",
+		  sim_log_find(NULL, ""));
+}
+
 static void run(const char *program, uint64_t seed)
 {
 	struct sim_timer driver = { .fire = take_step };
@@ -108,8 +124,7 @@ static void run(const char *program, uint64_t seed)
 	if (sim_chance(50))
 		oracle_idle(plan.silence_timeout);
 	if (plan.weather == CALM)
-		sim_check(sim_log_count(NULL, "") == sim_log_count(NULL, "UNEXPECTED_"),
-			  "a healthy run warns: %s", sim_log_find(NULL, ""));
+		check_no_warning();
 	oracle_close();
 	sim_world_close();
 }
