@@ -32,12 +32,12 @@ fabtests = {
   'memory': ['verbs'],
   'patience': ['net'],
   'pressure': [],
-  'receives': [],
+  'receives': ['net'],
   'reset': ['net', 'verbs'],
   'restart': ['net', 'verbs'],
-  'storm': ['verbs'],
+  'storm': ['net', 'verbs'],
   'strangers': ['net'],
-  'telling': [],
+  'telling': ['net'],
   'waiting': ['net', 'verbs', 'threads'],
 }
 foreach name, suites : fabtests
