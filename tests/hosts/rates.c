@@ -58,7 +58,7 @@ static void a_message_of_one_chunk_keeps_its_link(void)
 
 static void eager_messages_keep_their_link(void)
 {
-	send_slowly("1mbit", 17, 60 * KIB);
+	send_slowly("4mbit", 68, 60 * KIB);
 }
 
 static void a_write_keeps_its_link(void)
