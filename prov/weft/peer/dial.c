@@ -138,7 +138,7 @@ static bool weft_dial_learn(struct weft_peer *peer, const struct weft_hello *ans
 	}
 	weft_identity_adopt(peer, answer);
 	naming->proven = true;
-	naming->answered_at = peer->hub->now;
+	naming->answered_at = weft_identity_is_overtaken(peer) ? 0 : peer->hub->now;
 	return true;
 }
 

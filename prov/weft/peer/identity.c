@@ -196,6 +196,22 @@ struct weft_peer *weft_identity_find_predecessor(const struct weft_port *port,
 	return found;
 }
 
+bool weft_identity_is_overtaken(const struct weft_peer *peer)
+{
+	const struct weft_addr *name = &peer->naming.name;
+	const struct weft_peer *rivals[] = {
+		weft_port_find(peer->port, name),
+		weft_identity_find_predecessor(peer->port, &peer->address, name),
+	};
+
+	for (size_t i = 0; i < weft_count(rivals); i++) {
+		if (rivals[i] && rivals[i]->conn.remote &&
+		    rivals[i]->conn.since >= peer->conn.since)
+			return true;
+	}
+	return false;
+}
+
 void weft_identity_note_arrival(struct weft_port *port)
 {
 	struct weft_list *node;

@@ -38,6 +38,10 @@ struct weft_peer *weft_identity_find_predecessor(const struct weft_port *port,
 						 const struct weft_addr *origin,
 						 const struct weft_addr *name);
 
+/* Whether a namesake has come since the peer's dial began, so that the answer may be a dead one's.
+ */
+bool weft_identity_is_overtaken(const struct weft_peer *peer);
+
 /* A session has begun whose endpoint may be the one at any address that a receive names. */
 void weft_identity_note_arrival(struct weft_port *port);
 
