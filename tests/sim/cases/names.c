@@ -300,6 +300,33 @@ static bool successor_has_two_addresses(unsigned round)
 	return round < 20;
 }
 
+static bool hold_rejects(const struct sim_lane *lane, const struct sim_message *message)
+{
+	return message->kind == SIM_REJECT && lane->from->connection->number == 1;
+}
+
+/* What a dead process answered at its second address comes only after its successor's dial. */
+static bool late_answer_of_a_predecessor(unsigned round)
+{
+	struct actor *survivor, *victim;
+	struct op *send;
+
+	site_add_network(&oracle.sites[1]);
+	oracle.sites[1].has_alias = true;
+	survivor = script_start(0);
+	victim = script_start(1);
+	sim_core.hold = hold_rejects;
+	op_send(survivor, victim->site, SMALL, 0, 0);
+	oracle_run(MOMENT);
+	actor_kill(victim, false);
+	send = op_send(actor_start(victim->site), survivor->site, VAST, 0, 0);
+	oracle_run(MOMENT);
+	sim_core_release();
+	oracle_run(MOMENT);
+	expect(send->state == OP_PENDING);
+	return false;
+}
+
 static bool hold_ends(const struct sim_lane *lane, const struct sim_message *message)
 {
 	return message->kind == SIM_END;
@@ -309,6 +336,7 @@ static bool hold_ends(const struct sim_lane *lane, const struct sim_message *mes
 static bool restarted_container_is_recognized(unsigned round)
 {
 	struct actor *server, *client;
+	struct op *send;
 
 	contain(1, SITE_PORT);
 	server = script_start(0);
@@ -318,8 +346,9 @@ static bool restarted_container_is_recognized(unsigned round)
 	sim_core.hold = hold_ends;
 	actor_close(client);
 	op_receive(server, NULL, SMALL, 0, 0, 0);
-	op_send(actor_start(client->site), server->site, SMALL, 0, 0);
+	send = op_send(actor_start(client->site), server->site, SMALL, 0, 0);
 	expect_all_done(INQUIRY);
+	expect(send->source == client->site->index);
 	return false;
 }
 
@@ -339,6 +368,7 @@ const struct sim_case name_cases[] = {
 	{ CASE(self_by_second_address), .sites = 1 },
 	{ CASE(close_drains_to_second_address), .sites = 2 },
 	{ CASE(successor_has_two_addresses), .sites = 2 },
+	{ CASE(late_answer_of_a_predecessor), .sites = 2 },
 	{ CASE(restarted_container_is_recognized), .sites = 2, .only = "tcp" },
 	{ 0 },
 };

@@ -69,9 +69,9 @@ static void close_objects(struct actor *actor)
 	actor->site->is_unreliable = true;
 	sim_current = actor->process;
 	sim_close(actor->ep);
-	for (size_t i = 0; i < oracle.op_count; i++) {
-		if (oracle.ops[i]->actor == actor && oracle.ops[i]->state == OP_PENDING)
-			op_end(oracle.ops[i], OP_DISCARDED);
+	for (struct op *op = actor->last_opened; op; op = op->opened_before) {
+		if (op->state == OP_PENDING)
+			op_end(op, OP_DISCARDED);
 	}
 	regions_close(actor);
 	sim_close(actor->ledger_mr);

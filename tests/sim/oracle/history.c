@@ -22,10 +22,11 @@ static bool had_listener(const struct op *send)
 	return false;
 }
 
-/* Of two addresses for one endpoint, one is known to lead there only after it has been asked. */
+/* A receive that names an address matches only once that is known to lead to the sender. */
 static bool may_match_late(const struct op *receive)
 {
-	return receive->site && receive->site->has_alias;
+	return receive->site &&
+	       (receive->site->has_alias || site_may_be_unplaced(receive->site, receive->actor));
 }
 
 static bool is_taken_in_order(const struct op *first, const struct op *second)

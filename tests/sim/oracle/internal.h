@@ -29,7 +29,9 @@ fi_addr_t actor_address(const struct actor *actor, const struct site *site);
 bool site_can_dial(const struct site *from, const struct site *to);
 /* The index of its name in every address vector, if it has_alias. */
 fi_addr_t site_alias(const struct site *site);
-bool site_may_be_source(const struct actor *sender, const struct actor *receiver, fi_addr_t source);
+/* Whether the actor may not know yet that a message is from the site's address. */
+bool site_may_be_unplaced(const struct site *site, const struct actor *at);
+bool site_may_be_source(const struct site *site, const struct actor *at, fi_addr_t source);
 /* Whether the text of an error has its address, its name, or the one with the port of the other. */
 bool site_is_named(const struct site *site, const char *text);
 

@@ -82,7 +82,7 @@ static struct op *identify(const struct op *receive, uint64_t id,
 	op_check(receive, send && send->kind == OP_SEND, "gets a message that nobody sent");
 	op_check(send, !send->match, "arrives twice");
 	op_check(send, receive_matches(receive, send), "does not match receive %u", receive->id);
-	op_check(send, entry->err || site_may_be_source(send->actor, receive->actor, source),
+	op_check(send, entry->err || site_may_be_source(send->actor->site, receive->actor, source),
 		 "has the wrong source, %d", (int)source);
 	op_check(send, entry->len + entry->olen == send->size, "arrives as %zu and %zu bytes",
 		 entry->len, entry->olen);
@@ -123,6 +123,7 @@ static void deliver(struct op *receive, const struct fi_cq_err_entry *entry, fi_
 	op_check(send, buffer_holds(&view, send->id, entry->len), "arrives damaged");
 	op_check(send, !receive->match || receive->match == send, "is not what was claimed");
 	send->offset = offset;
+	send->source = source;
 	take(receive, send);
 }
 

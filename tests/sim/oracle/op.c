@@ -15,6 +15,8 @@ struct op *op_open(struct actor *actor, struct site *site, enum op_kind kind, si
 	op->id = (uint32_t)oracle.op_count;
 	op->kind = kind;
 	op->actor = actor;
+	op->opened_before = actor->last_opened;
+	actor->last_opened = op;
 	op->site = site;
 	op->size = size;
 	op->flags = flags;

@@ -64,7 +64,7 @@ struct actor {
 	bool is_ordered;  /* it has asked for every order */
 	uint64_t opened, gone;
 	struct route *routes;
-	struct op *last_taken, *last_canceled;
+	struct op *last_opened, *last_taken, *last_canceled;
 	struct region *regions;
 	/* Every atomic adds 1 to an element of its own. */
 	uint8_t ledger[LEDGER_SIZE];
@@ -87,8 +87,9 @@ struct op {
 	int cause;
 	char text[256]; /* of its failure */
 	struct actor *actor;
-	struct site *site;  /* NULL: from any */
-	struct op *earlier; /* on its route */
+	struct site *site;        /* NULL: from any */
+	struct op *opened_before; /* by its actor */
+	struct op *earlier;       /* on its route */
 	uint64_t flags, tag, ignore;
 	size_t size;
 	struct buffer buffer;
@@ -102,6 +103,7 @@ struct op {
 	/* A send: where its message went. A peek that claims: which message. */
 	struct op *match, *taken_before;
 	size_t offset;
+	fi_addr_t source; /* that its receive reported */
 	uint64_t taken;
 	bool is_claiming;
 

@@ -143,12 +143,12 @@ static void judge_counters(struct actor *actor)
 	uint64_t ended[weft_count(actor->counters)] = { 0 }, failed[weft_count(ended)] = { 0 };
 	uint64_t silent[weft_count(ended)] = { 0 };
 
-	EACH_OP (op) {
+	for (const struct op *op = actor->last_opened; op; op = op->opened_before) {
 		size_t kind = op->kind != OP_ATOMIC ? op->kind
 			      : op->flags & FI_READ ? OP_READ
 						    : OP_WRITE;
 
-		if (op->actor != actor || op->kind == OP_RECEIVE || op->state == OP_REFUSED)
+		if (op->kind == OP_RECEIVE || op->state == OP_REFUSED)
 			continue;
 		ended[kind]++;
 		failed[kind] += op->state == OP_FAILED;

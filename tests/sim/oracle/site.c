@@ -74,37 +74,22 @@ fi_addr_t site_alias(const struct site *site)
 	return index;
 }
 
-static bool has_heard(const struct actor *receiver, const struct actor *sender)
-{
-	for (const struct op *send = receiver->last_taken; send; send = send->taken_before) {
-		if (send->actor == sender)
-			return true;
-	}
-	return false;
-}
-
 /*
  * That an address other than its name leads to a process is learned by asking. Removing the address
- * undoes that, and a denial prevents it. An answer is trusted for a while, even if the process that
- * gave it has gone without ever having a session.
+ * undoes that, and a denial prevents it. What a predecessor answered is trusted for a few seconds.
  */
-static bool may_be_unplaced(const struct actor *sender, const struct actor *receiver)
+bool site_may_be_unplaced(const struct site *site, const struct actor *at)
 {
-	const struct site *site = sender->site;
-
 	if (is_same(&site->name, &site->address))
 		return false;
-	return !site_is_recognized(site, receiver->site) ||
-	       receiver->routes[site->index].was_reinserted || receiver->process->denials ||
-	       (sender->predecessor && !has_heard(receiver, sender->predecessor));
+	return !site_is_recognized(site, at->site) || at->routes[site->index].was_reinserted ||
+	       at->process->denials || (site->actor && site->actor->predecessor);
 }
 
-bool site_may_be_source(const struct actor *sender, const struct actor *receiver, fi_addr_t source)
+bool site_may_be_source(const struct site *site, const struct actor *at, fi_addr_t source)
 {
-	const struct site *site = sender->site;
-
 	if (source == FI_ADDR_NOTAVAIL)
-		return may_be_unplaced(sender, receiver);
+		return site_may_be_unplaced(site, at);
 	return source == site->index || (site->has_alias && source == site_alias(site));
 }
 

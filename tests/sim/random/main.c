@@ -87,18 +87,29 @@ static void take_step(struct sim_timer *timer)
 		traffic_step(actor);
 }
 
-/* Where names are not addresses, a dial may be withdrawn after its acceptor has taken it. */
+/*
+ * A cancel may close a link to get its buffer back. Where names are not addresses, a dial may be
+ * withdrawn after its acceptor has taken it.
+ */
+static bool may_lose_connections(void)
+{
+	for (size_t i = 0; i < oracle.op_count; i++) {
+		if (oracle.ops[i]->was_cut_short)
+			return true;
+	}
+	for (size_t i = 0; i < oracle.site_count; i++) {
+		if (!sim_address_same_host(&oracle.sites[i].name, &oracle.sites[i].address))
+			return true;
+	}
+	return false;
+}
+
 static void check_no_warning(void)
 {
 	unsigned expected = sim_log_count(NULL, "UNEXPECTED_");
 
-	for (const struct site *site = oracle.sites; site < oracle.sites + oracle.site_count;
-	     site++) {
-		if (!sim_address_same_host(&site->name, &site->address)) {
-			expected += sim_log_count(NULL, "lost the connection");
-			break;
-		}
-	}
+	if (may_lose_connections())
+		expected += sim_log_count(NULL, "lost the connection");
 	sim_check(sim_log_count(NULL, "") == expected, "a healthy run warns: %s",
 		  sim_log_find(NULL, ""));
 }
