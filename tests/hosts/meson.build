@@ -12,6 +12,7 @@ hosts_tests = {
   'one_way': [],
   'outages': [],
   'rates': [],
+  'turnover': [],
 }
 foreach name, suites : hosts_tests
   test(name, executable('hosts_' + name, name + '.c', link_with: hosts,

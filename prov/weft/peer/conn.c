@@ -370,15 +370,14 @@ static uint64_t weft_conn_dial_at(const struct weft_conn *conn, const struct wef
 {
 	if (input->pending && conn->state == WEFT_CONN_IDLE)
 		return 0;
-	if (input->pending || (input->seeking && !conn->remote))
+	if (input->pending || input->seeking)
 		return conn->mark;
 	if (!conn->remote)
 		return input->awaited
 			       ? weft_max(conn->mark, conn->heard + weft_conn_idle_interval(input))
 			       : WEFT_NEVER;
 	/* The peer may have work for us, and no way to dial. */
-	if ((conn->dialer || input->awaited || input->seeking) &&
-	    conn->mark < weft_conn_silence_end(conn, input))
+	if ((conn->dialer || input->awaited) && conn->mark < weft_conn_silence_end(conn, input))
 		return conn->mark;
 	return WEFT_NEVER;
 }

@@ -110,6 +110,8 @@ static void weft_connect_close_link(struct weft_peer *peer)
 	peer->links++;
 	peer->reading = 0;
 	peer->life = (struct weft_life){ 0 };
+	/* What a challenge has shown holds only until a link comes or goes. */
+	peer->naming.challenged_at = 0;
 	weft_list_each (node, &peer->ops) {
 		struct weft_op *op = weft_owner(node, struct weft_op, member);
 
@@ -287,6 +289,7 @@ static void weft_connect_start(struct weft_peer *peer, uint32_t remote_link, boo
 	weft_connect_note(peer, dialed ? WEFT_HISTORY_DIALED : WEFT_HISTORY_ACCEPTED, 0);
 	peer->departed = false;
 	peer->naming.seeking = false;
+	peer->naming.challenged_at = 0;
 	weft_session_check_partner(peer);
 	weft_stream_rewind(peer);
 	peer->bulk = (struct weft_bulk){ 0 };

@@ -1,0 +1,81 @@
+/* Containers come and go behind NAT, and the server learns their addresses early or late. */
+#include "hosts.h"
+
+#define OUTSIDE "192.0.2.2"
+
+static struct actor *server;
+
+static struct actor *client_on(const char *host)
+{
+	struct actor *client = node_on(host, INSIDE, PORT);
+
+	make_known(client, server);
+	return client;
+}
+
+/* The server is on host1. Returns the first client, in a container on host2. */
+static struct actor *begin(const char *published, const char *silence_timeout)
+{
+	set_parameter("DIAL_TIMEOUT", "500ms");
+	set_parameter("SILENCE_TIMEOUT", silence_timeout);
+	need_hosts(3, 1);
+	hostctl("container host2 %s", published);
+	server = node_on("host1", "192.0.2.1", PORT);
+	return client_on("host2-box");
+}
+
+static void deliver(struct actor *client)
+{
+	post(client, SEND, server, 1, .size = 8, .flags = FI_DELIVERY_COMPLETE);
+	finish(client);
+	actor_await(client);
+}
+
+/* Returns the rank whose address was reported as the source. */
+static unsigned ask(struct actor *client)
+{
+	struct tally tally;
+
+	deliver(client);
+	post_batch(server,
+		   &(struct batch){ .kind = RECEIVE, .rank = ANY_RANK, .count = 1, .size = 8 });
+	tally = settle(server);
+	require(tally.succeeded == 1 && tally.sender == client->rank, "%s", tally.text);
+	return tally.source;
+}
+
+static void restart_published(const char *silence_timeout, double downtime)
+{
+	struct actor *client = begin("7000", silence_timeout);
+	struct actor *entry = entry_for(OUTSIDE, PORT);
+
+	make_known(server, entry);
+	actor_await(server);
+	for (unsigned round = 0; round < 2; round++) {
+		require(ask(client) == entry->rank, "no source in round %u", round);
+		expect_drained(server);
+		actor_kill(client);
+		watch(server, downtime);
+		client = client_on("host2-box");
+	}
+}
+
+static void a_published_port_restarts_at_once(void)
+{
+	restart_published("20s", 0.05);
+}
+
+static void a_published_port_restarts_after_the_silence_timeout(void)
+{
+	restart_published("2s", 3);
+}
+
+int main(int argc, char **argv)
+{
+	static const struct test_case cases[] = {
+		CASE(a_published_port_restarts_at_once),
+		CASE(a_published_port_restarts_after_the_silence_timeout),
+	};
+
+	return suite_main(argc, argv, cases, COUNT_OF(cases), 4);
+}
