@@ -70,11 +70,46 @@ static void a_published_port_restarts_after_the_silence_timeout(void)
 	restart_published("2s", 3);
 }
 
+static void a_late_answer_goes_to_no_namesake(void)
+{
+	struct actor *first = begin("", "4s"), *second;
+
+	hostctl("container host3");
+	second = client_on("host3-box");
+	make_known(server, first);
+	actor_await(server);
+	require_that(ask(first) == first->rank);
+	require_that(ask(second) == ANY_RANK);
+	close_endpoint(first);
+	actor_await(first);
+	eventually(counters(server).connections == 1);
+	post(server, SEND, first, 1, .size = 8, .flags = FI_DELIVERY_COMPLETE);
+	require(settle(server).failed == 1, "the other client got the answer");
+	require_that(ask(second) == ANY_RANK);
+}
+
+/* Nothing shows that the two ever lived at once, so the second is the first's successor. */
+static void a_container_moves_to_another_host(void)
+{
+	struct actor *first = begin("", "20s"), *second;
+
+	hostctl("container host3");
+	make_known(server, first);
+	actor_await(server);
+	require_that(ask(first) == first->rank);
+	close_endpoint(first);
+	actor_await(first);
+	second = client_on("host3-box");
+	require_that(ask(second) == first->rank);
+}
+
 int main(int argc, char **argv)
 {
 	static const struct test_case cases[] = {
 		CASE(a_published_port_restarts_at_once),
 		CASE(a_published_port_restarts_after_the_silence_timeout),
+		CASE(a_late_answer_goes_to_no_namesake),
+		CASE(a_container_moves_to_another_host),
 	};
 
 	return suite_main(argc, argv, cases, COUNT_OF(cases), 4);

@@ -101,6 +101,12 @@ static bool weft_alias_is_free(const struct weft_peer *peer)
 	       weft_addr_compare(&peer->address, &peer->port->listener.name);
 }
 
+/* One that we met while the address still meant another is no successor, but somebody else. */
+static bool weft_alias_may_mean(const struct weft_peer *peer, const struct weft_peer *holder)
+{
+	return holder->naming.met_at >= peer->naming.vacated_at;
+}
+
 bool weft_alias_guess(struct weft_peer *peer)
 {
 	struct weft_peer *holder;
@@ -109,7 +115,7 @@ bool weft_alias_guess(struct weft_peer *peer)
 	if (!peer->naming.has_address || peer->identity != peer || !weft_alias_is_free(peer))
 		return false;
 	holder = weft_identity_guess(peer->port, &peer->address, &ambiguous);
-	if (holder)
+	if (holder && weft_alias_may_mean(peer, holder))
 		weft_alias_join(peer, holder, true);
 	else if (ambiguous && !weft_list_empty(&peer->ops))
 		weft_connect_give_up(peer, FI_WEFT_ALIAS);
@@ -126,9 +132,10 @@ static struct weft_peer *weft_alias_take(struct weft_peer *holder, const struct 
 
 	if (!peer || peer->identity == holder)
 		return peer;
-	if (!weft_alias_is_free(peer) || (!busy && (!weft_list_empty(&peer->receives) ||
-						    !weft_list_empty(&peer->identity->ops) ||
-						    peer->identity->counters.unexpected_depth)))
+	if (!weft_alias_is_free(peer) || !weft_alias_may_mean(peer, holder))
+		return NULL;
+	if (!busy && (!weft_list_empty(&peer->receives) || !weft_list_empty(&peer->identity->ops) ||
+		      peer->identity->counters.unexpected_depth))
 		return NULL;
 	if (weft_peer_is_alias(peer))
 		weft_alias_split(peer);

@@ -110,6 +110,8 @@ static void weft_connect_close_link(struct weft_peer *peer)
 	peer->links++;
 	peer->reading = 0;
 	peer->life = (struct weft_life){ 0 };
+	if (!peer->departed)
+		peer->naming.unlinked_at = peer->hub->now;
 	/* What a challenge has shown holds only until a link comes or goes. */
 	peer->naming.challenged_at = 0;
 	weft_list_each (node, &peer->ops) {
@@ -344,6 +346,7 @@ void weft_connect_goodbye(struct weft_peer *peer)
 
 	weft_connect_note(peer, WEFT_HISTORY_GOODBYE, 0);
 	peer->departed = true;
+	peer->naming.unlinked_at = peer->hub->now;
 	peer->gap_due = false;
 	/* It vouches that it reads no more of our memory, but our own reads must be stopped. */
 	if (peer->reading) {

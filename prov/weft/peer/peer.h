@@ -112,8 +112,11 @@ struct weft_naming {
 	bool seeking;            /* such a dial is wanted */
 	bool firewalled;   /* what the address vector said, once a closing endpoint has let it go */
 	uint32_t arrivals; /* the port's count, when the address was last probed */
-	uint64_t answered_at;      /* when a dial without a session was last answered, or 0 */
-	uint64_t challenged_at;    /* when it was last asked whether it is still there, or 0 */
+	uint64_t answered_at;   /* when a dial without a session was last answered, or 0 */
+	uint64_t challenged_at; /* when it was last asked whether it is still there, or 0 */
+	uint64_t met_at;        /* when its session began */
+	uint64_t unlinked_at;   /* when it last said goodbye, or lost a link without one */
+	uint64_t vacated_at; /* that time of the last endpoint that its address was an alias of */
 	struct weft_list aliases;  /* the peers whose identity this one is */
 	struct weft_list alias;    /* in that list of its own identity */
 	struct weft_list unplaced; /* in the port's list */

@@ -115,8 +115,10 @@ void weft_session_end(struct weft_peer *peer, const struct weft_verdict *verdict
 		peer->route = peer->address;
 		peer->naming.proven = peer->naming.has_address || peer == peer->port->mirror;
 		peer->naming.challenged_at = 0;
-		weft_list_each (node, &peer->naming.aliases)
+		weft_list_each (node, &peer->naming.aliases) {
+			weft_alias_at(node)->naming.vacated_at = peer->naming.unlinked_at;
 			weft_peer_check_soon(weft_alias_at(node));
+		}
 	}
 	/* A session that never met its partner has nothing to be confused with. */
 	if (verdict->former)
@@ -138,6 +140,7 @@ void weft_session_meet(struct weft_peer *peer, const struct weft_hello *hello)
 	peer->stream.met_at = weft_os_now();
 	if (!first || peer->identity != peer)
 		return;
+	peer->naming.met_at = peer->hub->now;
 	weft_alias_claim(peer);
 	if (peer->naming.declared || !weft_alias_entry(peer))
 		weft_identity_note_arrival(peer->port);
