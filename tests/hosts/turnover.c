@@ -70,6 +70,31 @@ static void a_published_port_restarts_after_the_silence_timeout(void)
 	restart_published("2s", 3);
 }
 
+static void receive_from_one_that_has_left(const char *address)
+{
+	struct actor *client = begin("", "20s");
+
+	deliver(client);
+	close_endpoint(client);
+	actor_await(client);
+	eventually(counters(server).connections == 0);
+	make_known(server, known_as(client, address, PORT));
+	post(server, RECEIVE, client, 1, .size = 8);
+	for (double limit = now() + 5; watch(server, 0.05).pending;)
+		require(now() < limit, "the receive never matches");
+	finish(server);
+}
+
+static void its_name_is_inserted_after_it_has_left(void)
+{
+	receive_from_one_that_has_left(INSIDE);
+}
+
+static void its_host_is_inserted_after_it_has_left(void)
+{
+	receive_from_one_that_has_left(OUTSIDE);
+}
+
 static void a_late_answer_goes_to_no_namesake(void)
 {
 	struct actor *first = begin("", "4s"), *second;
@@ -108,6 +133,8 @@ int main(int argc, char **argv)
 	static const struct test_case cases[] = {
 		CASE(a_published_port_restarts_at_once),
 		CASE(a_published_port_restarts_after_the_silence_timeout),
+		CASE(its_name_is_inserted_after_it_has_left),
+		CASE(its_host_is_inserted_after_it_has_left),
 		CASE(a_late_answer_goes_to_no_namesake),
 		CASE(a_container_moves_to_another_host),
 	};

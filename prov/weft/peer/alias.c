@@ -107,6 +107,26 @@ static bool weft_alias_may_mean(const struct weft_peer *peer, const struct weft_
 	return holder->naming.met_at >= peer->naming.vacated_at;
 }
 
+/* Makes the orphan's messages the heir's, whose receives the caller regroups. */
+static void weft_alias_inherit(struct weft_peer *heir, struct weft_peer *orphan)
+{
+	weft_connect_reset(orphan);
+	weft_identity_forget(orphan);
+	weft_alias_set_identity(orphan, heir);
+	orphan->port->hooks->regroup(orphan);
+}
+
+/* The address may have been inserted after its endpoint had sent its messages and left. */
+static void weft_alias_guess_orphan(struct weft_peer *peer)
+{
+	struct weft_peer *orphan = weft_identity_guess_orphan(peer->port, &peer->address);
+
+	if (!orphan || !weft_alias_may_mean(peer, orphan))
+		return;
+	weft_alias_inherit(peer, orphan);
+	peer->port->hooks->regroup(peer);
+}
+
 bool weft_alias_guess(struct weft_peer *peer)
 {
 	struct weft_peer *holder;
@@ -115,6 +135,8 @@ bool weft_alias_guess(struct weft_peer *peer)
 	if (!peer->naming.has_address || peer->identity != peer || !weft_alias_is_free(peer))
 		return false;
 	holder = weft_identity_guess(peer->port, &peer->address, &ambiguous);
+	if (!holder && !ambiguous)
+		weft_alias_guess_orphan(peer);
 	if (holder && weft_alias_may_mean(peer, holder))
 		weft_alias_join(peer, holder, true);
 	else if (ambiguous && !weft_list_empty(&peer->ops))
@@ -199,13 +221,8 @@ void weft_alias_split(struct weft_peer *alias)
 		holder->naming.proven = holder->naming.has_address;
 	}
 	/* The messages of a peer that has gone stay receivable under the address that they had. */
-	if (!holder->naming.has_address && !holder->conn.remote && weft_list_empty(&holder->ops) &&
-	    weft_list_empty(&holder->naming.aliases) && holder->counters.unexpected_depth) {
-		weft_connect_reset(holder);
-		weft_identity_forget(holder);
-		weft_alias_set_identity(holder, alias);
-		holder->port->hooks->regroup(holder);
-	}
+	if (weft_identity_is_orphan(holder))
+		weft_alias_inherit(alias, holder);
 	alias->port->hooks->regroup(alias);
 }
 

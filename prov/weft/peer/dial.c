@@ -242,7 +242,7 @@ void weft_dial_review(struct weft_peer *peer)
 			weft_connect_give_up(peer, FI_WEFT_FORGOTTEN);
 	}
 	if (conn->state == WEFT_CONN_DIALING && peer->hub->now - conn->since >= WEFT_NOWHERE_TIME &&
-	    peer->port->by_name.distinct &&
+	    (peer->port->by_name.distinct || peer->port->by_origin.distinct) &&
 	    (peer->hub->core.traits.device || !weft_link_is_queued(peer->link)))
 		weft_alias_guess(peer);
 }

@@ -59,8 +59,10 @@ void weft_identity_forget(struct weft_peer *peer)
 	if (!naming->id)
 		return;
 	weft_hash_remove(&peer->port->by_id, &naming->by_id);
-	if (!naming->has_address)
+	if (!naming->has_address) {
 		weft_hash_remove(&peer->port->by_origin, &naming->by_origin);
+		weft_hash_remove(&peer->port->by_last_name, &naming->by_last_name);
+	}
 	naming->id = 0;
 }
 
@@ -122,9 +124,12 @@ void weft_identity_adopt(struct weft_peer *peer, const struct weft_hello *hello)
 		naming->name = hello->name;
 		weft_identity_doubt_namesakes(peer);
 		weft_hash_insert(&port->by_id, &naming->by_id, weft_identity_hash(hello));
-		if (!naming->has_address)
+		if (!naming->has_address) {
 			weft_hash_insert(&port->by_origin, &naming->by_origin,
 					 weft_addr_hash(&peer->address));
+			weft_hash_insert(&port->by_last_name, &naming->by_last_name,
+					 weft_addr_hash(&naming->name));
+		}
 	}
 	if (!naming->declared &&
 	    (!naming->has_address || weft_addr_compare(&peer->address, &naming->name)))
@@ -140,8 +145,6 @@ bool weft_identity_is_declared(const struct weft_port *port, const struct weft_a
 static bool weft_identity_consider(struct weft_peer *peer, struct weft_peer **found,
 				   bool *ambiguous)
 {
-	if (!peer->conn.remote)
-		return true;
 	*ambiguous = *found;
 	*found = *ambiguous ? NULL : peer;
 	return !*ambiguous;
@@ -157,7 +160,7 @@ struct weft_peer *weft_identity_guess(const struct weft_port *port, const struct
 	weft_hash_each (node, &port->by_origin, hash) {
 		struct weft_peer *peer = weft_owner(node, struct weft_peer, naming.by_origin);
 
-		if (!weft_addr_compare(&peer->address, address) &&
+		if (peer->conn.remote && !weft_addr_compare(&peer->address, address) &&
 		    !weft_identity_consider(peer, &found, ambiguous))
 			return NULL;
 	}
@@ -166,8 +169,41 @@ struct weft_peer *weft_identity_guess(const struct weft_port *port, const struct
 	weft_hash_each (node, &port->by_name, hash) {
 		struct weft_peer *peer = weft_owner(node, struct weft_peer, naming.by_name);
 
-		if (!weft_addr_compare(&peer->naming.name, address) &&
+		if (peer->conn.remote && !weft_addr_compare(&peer->naming.name, address) &&
 		    !weft_identity_consider(peer, &found, ambiguous))
+			return NULL;
+	}
+	return found;
+}
+
+bool weft_identity_is_orphan(const struct weft_peer *peer)
+{
+	return !peer->naming.has_address && !peer->conn.remote && weft_list_empty(&peer->ops) &&
+	       weft_list_empty(&peer->naming.aliases) && peer->counters.unexpected_depth;
+}
+
+struct weft_peer *weft_identity_guess_orphan(const struct weft_port *port,
+					     const struct weft_addr *address)
+{
+	uint64_t hash = weft_addr_hash(address);
+	struct weft_peer *found = NULL;
+	bool ambiguous;
+
+	weft_hash_each (node, &port->by_origin, hash) {
+		struct weft_peer *peer = weft_owner(node, struct weft_peer, naming.by_origin);
+
+		if (weft_identity_is_orphan(peer) && !weft_addr_compare(&peer->address, address) &&
+		    !weft_identity_consider(peer, &found, &ambiguous))
+			return NULL;
+	}
+	if (found)
+		return found;
+	weft_hash_each (node, &port->by_last_name, hash) {
+		struct weft_peer *peer = weft_owner(node, struct weft_peer, naming.by_last_name);
+
+		if (weft_identity_is_orphan(peer) &&
+		    !weft_addr_compare(&peer->naming.name, address) &&
+		    !weft_identity_consider(peer, &found, &ambiguous))
 			return NULL;
 	}
 	return found;

@@ -33,6 +33,12 @@ bool weft_identity_is_declared(const struct weft_port *port, const struct weft_a
 struct weft_peer *weft_identity_guess(const struct weft_port *port, const struct weft_addr *address,
 				      bool *ambiguous);
 
+/* Whether the peer has gone, and has left messages that no address leads to. */
+bool weft_identity_is_orphan(const struct weft_peer *peer);
+/* The one such peer that was located at the address, or else declared it; or NULL. */
+struct weft_peer *weft_identity_guess_orphan(const struct weft_port *port,
+					     const struct weft_addr *address);
+
 /* The peer without an address that a newcomer from this origin may be the successor of, or NULL. */
 struct weft_peer *weft_identity_find_predecessor(const struct weft_port *port,
 						 const struct weft_addr *origin,

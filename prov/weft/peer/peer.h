@@ -120,7 +120,7 @@ struct weft_naming {
 	struct weft_list aliases;  /* the peers whose identity this one is */
 	struct weft_list alias;    /* in that list of its own identity */
 	struct weft_list unplaced; /* in the port's list */
-	struct weft_hash_node by_address, by_id, by_name, by_origin;
+	struct weft_hash_node by_address, by_id, by_name, by_origin, by_last_name;
 };
 
 struct weft_peer {

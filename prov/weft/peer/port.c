@@ -17,6 +17,7 @@ void weft_port_init(struct weft_port *port, struct weft_hub *hub,
 	weft_hash_init(&port->by_id);
 	weft_hash_init(&port->by_name);
 	weft_hash_init(&port->by_origin);
+	weft_hash_init(&port->by_last_name);
 	weft_hash_init(&port->by_context);
 	weft_list_init(&port->unhashed);
 	weft_list_init(&port->unplaced);
@@ -38,6 +39,7 @@ void weft_port_fini(struct weft_port *port)
 	weft_hash_fini(&port->by_context);
 	weft_hash_fini(&port->by_name);
 	weft_hash_fini(&port->by_origin);
+	weft_hash_fini(&port->by_last_name);
 }
 
 static void weft_port_clear_slot(struct weft_port *port, fi_addr_t index)

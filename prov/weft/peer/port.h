@@ -45,6 +45,8 @@ struct weft_port {
 	struct weft_hash by_id;      /* every peer that knows its endpoint */
 	struct weft_hash by_name;    /* those of them whose endpoints declare another address */
 	struct weft_hash by_origin;  /* and those without an address, by host and declared port */
+	struct weft_hash
+		by_last_name;      /* the same by declared name, which outlasts their sessions */
 	uint32_t arrivals;         /* sessions begun by endpoints that any address might lead to */
 	struct weft_list unplaced; /* peers that receives name, and that have no session */
 	struct weft_list full;     /* in the hub's list, while cq_full */
