@@ -165,14 +165,63 @@ static void a_send_that_the_peer_has_matched(void)
 	check_aftermath();
 }
 
+/* Nothing of the application's is pending, so there is nothing to linger for. */
+static void close_after_canceling(enum kind kind, size_t size)
+{
+	double started;
+
+	need_sockets();
+	begin(true);
+	if (kind == RECEIVE) {
+		post(peer, SEND, caller, 1, .size = size);
+		await_unexpected(caller, 1);
+	}
+	actor_stop(peer);
+	post(caller, kind, peer, 1, .size = size);
+	require_that(cancel_in_time().failed == 1);
+	started = now();
+	close_endpoint(caller);
+	actor_await(caller);
+	require(now() - started < 4, "fi_close took %.1f s", now() - started);
+	actor_kill(peer);
+}
+
+static void close_after_a_read(void)
+{
+	close_after_canceling(READ, 8);
+}
+
+static void close_after_a_write(void)
+{
+	close_after_canceling(WRITE, SIZE);
+}
+
+static void close_after_a_send(void)
+{
+	close_after_canceling(SEND, SIZE);
+}
+
+static void close_after_a_receive(void)
+{
+	close_after_canceling(RECEIVE, SIZE);
+}
+
 int main(int argc, char **argv)
 {
 	static const struct test_case cases[] = {
-		CASE(a_read_from_a_stopped_peer),       CASE(a_short_read_from_a_stopped_peer),
-		CASE(an_atomic_at_a_stopped_peer),      CASE(a_write_to_a_stopped_peer),
-		CASE(a_send_to_a_stopped_peer),         CASE(a_send_during_the_handshake),
-		CASE(a_read_whose_peer_then_dies),      CASE(a_receive_from_a_stopped_sender),
+		CASE(a_read_from_a_stopped_peer),
+		CASE(a_short_read_from_a_stopped_peer),
+		CASE(an_atomic_at_a_stopped_peer),
+		CASE(a_write_to_a_stopped_peer),
+		CASE(a_send_to_a_stopped_peer),
+		CASE(a_send_during_the_handshake),
+		CASE(a_read_whose_peer_then_dies),
+		CASE(a_receive_from_a_stopped_sender),
 		CASE(a_send_that_the_peer_has_matched),
+		CASE(close_after_a_read),
+		CASE(close_after_a_write),
+		CASE(close_after_a_send),
+		CASE(close_after_a_receive),
 	};
 
 	return suite_main(argc, argv, cases, COUNT_OF(cases), 3);

@@ -22,7 +22,7 @@ static bool weft_close_is_exposed(const struct weft_peer *peer)
 	return false;
 }
 
-/* What stays is the answers that we owe, and sends whose data we have copied. */
+/* What stays is the answers that we owe, but for cancellations, and sends that we have copied. */
 static void weft_close_peer(struct weft_peer *peer)
 {
 	peer->naming.firewalled = weft_dial_is_forbidden(peer);
@@ -33,7 +33,7 @@ static void weft_close_peer(struct weft_peer *peer)
 
 		if (weft_queue_outlives_close(op))
 			weft_op_disown(op);
-		else if (op->report)
+		else if (op->report || op->cancel_at)
 			weft_op_end(op, WEFT_DISCARDED);
 	}
 	weft_connect_review(peer);

@@ -162,14 +162,33 @@ bool weft_stream_make_room(struct weft_peer *peer, size_t size)
 	return true;
 }
 
+/* A goodbye withdraws our requests, and ends what we have canceled, just as well. */
+static bool weft_frame_is_vital(const struct weft_frame *frame)
+{
+	switch (frame->type) {
+	case WEFT_FRAME_PING:
+	case WEFT_FRAME_SETTINGS:
+	case WEFT_FRAME_OFFER:
+	case WEFT_FRAME_PULL:
+	case WEFT_FRAME_CANCEL:
+	case WEFT_FRAME_READ:
+		return false;
+	case WEFT_FRAME_WRITE:
+		return !(frame->envelope.flags & WEFT_FRAME_BULK);
+	case WEFT_FRAME_DONE:
+		return frame->code != FI_WEFT_CANCELED;
+	default:
+		return true;
+	}
+}
+
 uint8_t *weft_stream_write(struct weft_peer *peer, const struct weft_frame *frame)
 {
 	uint8_t *place = weft_stream_take(peer, weft_frame_size(frame));
 
 	if (!place)
 		return NULL;
-	peer->stream.open->vital |=
-		frame->type != WEFT_FRAME_PING && frame->type != WEFT_FRAME_SETTINGS;
+	peer->stream.open->vital |= weft_frame_is_vital(frame);
 	return weft_frame_encode(frame, place);
 }
 

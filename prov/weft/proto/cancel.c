@@ -15,11 +15,13 @@ int weft_cancel_begin(struct weft_op *op)
 		weft_op_end(op, FI_WEFT_CANCELED);
 		return 0;
 	}
-	ret = weft_rendezvous_cancel(op);
-	if (ret)
-		return ret;
-	weft_op_unlist(op);
 	op->cancel_at = weft_hub_clock(hub) + WEFT_CANCEL_GRACE;
+	ret = weft_rendezvous_cancel(op);
+	if (ret) {
+		op->cancel_at = 0;
+		return ret;
+	}
+	weft_op_unlist(op);
 	weft_list_append(&hub->canceled, &op->listed);
 	weft_hub_wake_by(hub, op->cancel_at);
 	return 0;

@@ -55,6 +55,7 @@ int weft_rendezvous_cancel(struct weft_op *op)
 	if (!request)
 		return -FI_ENOMEM;
 	request->remote = op->id;
+	request->cancel_at = op->cancel_at;
 	weft_op_schedule(request, WEFT_LANE_ANSWERS, weft_rendezvous_cancel_step);
 	return 0;
 }
