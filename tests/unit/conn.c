@@ -495,6 +495,7 @@ Test(conn, an_idle_link_to_a_vanished_host_is_closed_and_forgotten_in_time)
 {
 	come_up_by_accepting();
 	input.pending = false;
+	input.removed = true;
 	weft_conn_alive(&conn, input.now);
 	cr_expect_eq(next_verdict().actions, WEFT_DO_PROBE);
 	cr_expect_eq(next_verdict().actions, WEFT_DO_PROBE);
@@ -514,4 +515,29 @@ Test(conn, a_stopped_peer_that_is_only_awaited_is_told_of_and_kept)
 	while (input.now < 10 * params.silence_timeout)
 		cr_assert_eq(next_verdict().actions, WEFT_DO_PROBE);
 	cr_expect_eq(warnings, 1);
+}
+
+Test(conn, an_idle_stranger_is_kept_through_any_outage_shorter_than_the_timeout)
+{
+	uint64_t asked;
+
+	come_up();
+	input.pending = false;
+	cr_assert_eq(next_verdict().actions, WEFT_DO_PROBE);
+	asked = input.now;
+	while (next_verdict().actions != ENDS)
+		continue;
+	cr_expect_eq(input.now, asked + params.silence_timeout);
+}
+
+Test(conn, a_peer_that_timed_out_first_does_not_hide_the_mtu)
+{
+	input.unacked = input.bulky = true;
+	come_up();
+	cr_assert_eq(next_verdict().actions, WEFT_DO_CLOSE);
+	come_up();
+	fail_with(ECONNRESET);
+	dial();
+	cr_expect_eq(rejected_by(THEIR_NEXT, WEFT_REJECT_UNKNOWN).cause,
+		     weft_cause_make(FI_WEFT_SILENT, 0, EMSGSIZE));
 }

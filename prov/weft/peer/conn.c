@@ -129,6 +129,10 @@ static struct weft_verdict weft_conn_wait(struct weft_conn *conn,
 		/* An idle peer that had answered every probe was not silent. */
 		if (!input->pending && !conn->probes)
 			conn->heard = input->now;
+		/* Else its silence may have begun as late as the first probe. */
+		else if (!input->pending && !input->removed)
+			conn->heard =
+				weft_min(conn->heard + weft_conn_idle_interval(input), input->now);
 	}
 	backoff = weft_conn_backoff(conn, input);
 	conn->attempts++;
@@ -189,6 +193,9 @@ static struct weft_verdict weft_conn_misdialed(struct weft_conn *conn,
 	if (cause == FI_WEFT_RESTARTED && input->unproven)
 		return weft_conn_down(conn, input,
 				      weft_cause_make(FI_WEFT_BROKEN, 0, EHOSTUNREACH));
+	/* It has only been the first to time out, and we know why. */
+	if (cause == FI_WEFT_FORGOTTEN && conn->reconnected && input->bulky)
+		return weft_conn_give_up(conn, input, weft_conn_blame(conn, input, FI_WEFT_SILENT));
 	return weft_conn_end(conn, input->now, cause);
 }
 
@@ -342,7 +349,8 @@ static uint64_t weft_conn_end_at(const struct weft_conn *conn, const struct weft
 	bool linked = conn->state == WEFT_CONN_UP || conn->state == WEFT_CONN_ACCEPTING;
 
 	if (conn->state == WEFT_CONN_LEAVING ||
-	    (!input->pending && (linked || !conn->remote || input->remembered)))
+	    (!input->pending &&
+	     (linked || !conn->remote || (input->remembered && !input->unacked))))
 		return WEFT_NEVER;
 	return weft_conn_silence_end(conn, input);
 }
@@ -377,7 +385,8 @@ static uint64_t weft_conn_dial_at(const struct weft_conn *conn, const struct wef
 			       ? weft_max(conn->mark, conn->heard + weft_conn_idle_interval(input))
 			       : WEFT_NEVER;
 	/* The peer may have work for us, and no way to dial. */
-	if ((conn->dialer || input->awaited) && conn->mark < weft_conn_silence_end(conn, input))
+	if ((conn->dialer || input->awaited || input->unacked) &&
+	    conn->mark < weft_conn_silence_end(conn, input))
 		return conn->mark;
 	return WEFT_NEVER;
 }

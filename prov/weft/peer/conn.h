@@ -59,6 +59,7 @@ struct weft_conn_input {
 	bool unproven;   /* the address that we dial is not known to lead to it */
 	bool keep_alive; /* it has asked us to keep the link up */
 	bool remembered; /* its session is kept for as long as nothing is pending */
+	bool removed;    /* the application has removed its address */
 	/* These two are needed only by a tick for which weft_conn_is_due holds. */
 	bool queued;    /* the dial or accept is with the peer's host, and waits its turn */
 	bool delivered; /* that host has acknowledged all that the link sent */

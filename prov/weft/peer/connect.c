@@ -48,6 +48,7 @@ static void weft_connect_describe_idle(const struct weft_peer *peer, struct weft
 			  !weft_dial_is_forbidden(peer);
 	}
 	input->awaited = awaited;
+	input->removed = peer->removed;
 	input->keep_alive = peer->stream.keep_alive;
 	input->remembered = awaited || (peer->conn.remote && naming->proven &&
 					weft_alias_entry(peer->identity));
@@ -63,7 +64,8 @@ struct weft_conn_input weft_connect_input(const struct weft_peer *peer)
 		.params = &hub->params,
 		.now = hub->now,
 		.chance = (uint32_t)weft_hash_mix(hub->now, peer->conn.local),
-		.pending = unacked || !weft_list_empty(&peer->ops) ||
+		/* A PING or SETTINGS alone is no reason to give a peer up. */
+		.pending = weft_stream_is_vital(peer) || !weft_list_empty(&peer->ops) ||
 			   (closing && peer->conn.remote) || (awaited && hub->params.fail_receives),
 		.unacked = unacked || peer->reading,
 		.bulky = peer->conn.reconnected && weft_connect_is_bulky(peer),

@@ -17,7 +17,8 @@ uint64_t weft_life_due(const struct weft_peer *peer)
 {
 	uint64_t last = weft_max(peer->conn.heard, peer->conn.since);
 
-	if (peer->conn.state != WEFT_CONN_UP || (!peer->stream.oldest && !peer->reading))
+	if (peer->conn.state != WEFT_CONN_UP || (!peer->stream.oldest && !peer->reading) ||
+	    peer->conn.need != WEFT_NEED_PENDING)
 		return WEFT_NEVER;
 	return weft_max(last, peer->life.sampled_at) + weft_life_interval(peer);
 }

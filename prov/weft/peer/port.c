@@ -63,6 +63,7 @@ static void weft_port_av_changed(struct weft_av_watcher *watcher, const struct w
 	if (weft_av_at(port->av, entry->index))
 		return;
 	weft_port_clear_slot(port, entry->index);
+	peer->identity->removed = true;
 	if (port->hub->params.av_remove_cleanup)
 		peer->identity->hang_up_by = weft_hub_clock(port->hub) + WEFT_HANG_UP_MAX;
 	weft_peer_check_soon(peer->identity);
