@@ -128,6 +128,23 @@ static void a_container_moves_to_another_host(void)
 	require_that(ask(second) == first->rank);
 }
 
+static void a_directed_receive_settles_the_name(void)
+{
+	struct actor *first = begin("", "20s"), *second;
+
+	hostctl("container host3");
+	second = client_on("host3-box");
+	make_known(server, first);
+	post(server, RECEIVE, first, 1, .size = 8);
+	actor_await(server);
+	deliver(first);
+	require_that(settle(server).source == first->rank);
+	deliver(second);
+	post(server, SEND, first, 1, .size = 8);
+	post(first, RECEIVE, server, 1, .size = 8);
+	finish_both(server, first);
+}
+
 int main(int argc, char **argv)
 {
 	static const struct test_case cases[] = {
@@ -137,6 +154,7 @@ int main(int argc, char **argv)
 		CASE(its_host_is_inserted_after_it_has_left),
 		CASE(a_late_answer_goes_to_no_namesake),
 		CASE(a_container_moves_to_another_host),
+		CASE(a_directed_receive_settles_the_name),
 	};
 
 	return suite_main(argc, argv, cases, COUNT_OF(cases), 4);

@@ -100,13 +100,19 @@ static fi_addr_t weft_receive_source(const struct weft_receive *receive,
 				     const struct weft_peer *peer)
 {
 	const struct weft_av_entry *named;
+	struct weft_peer *alias;
 
 	if (!peer->port->names_sources)
 		return FI_ADDR_NOTAVAIL;
 	if (weft_likely(weft_list_empty(&peer->identity->naming.aliases)))
 		return weft_peer_source(peer);
 	named = weft_av_at(peer->port->av, receive->addr);
-	return named ? named->reported : weft_peer_source(peer);
+	if (!named)
+		return weft_peer_source(peer);
+	alias = weft_port_slot(peer->port, receive->addr);
+	if (alias && alias->identity == peer->identity)
+		alias->naming.reported = weft_peer_is_alias(alias);
+	return named->reported;
 }
 
 static void weft_receive_complete(struct weft_endpoint *endpoint, struct weft_receive *receive,
