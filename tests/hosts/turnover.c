@@ -145,6 +145,23 @@ static void a_directed_receive_settles_the_name(void)
 	finish_both(server, first);
 }
 
+/* Its address never led to it, so no refusal will ever come. */
+static void a_send_to_one_that_has_said_goodbye_fails(void)
+{
+	struct actor *client = begin("", "60s");
+
+	make_known(server, client);
+	actor_await(server);
+	ask(client);
+	close_endpoint(client);
+	actor_await(client);
+	eventually(counters(server).connections == 0);
+	post(server, SEND, client, 1, .size = 8);
+	for (double limit = now() + 10; watch(server, 0.05).pending;)
+		require(now() < limit, "the send waits for the silence timeout");
+	require_that(FI_WEFT_CAUSE(settle(server).prov_errno) == FI_WEFT_CLOSED);
+}
+
 int main(int argc, char **argv)
 {
 	static const struct test_case cases[] = {
@@ -155,6 +172,7 @@ int main(int argc, char **argv)
 		CASE(a_late_answer_goes_to_no_namesake),
 		CASE(a_container_moves_to_another_host),
 		CASE(a_directed_receive_settles_the_name),
+		CASE(a_send_to_one_that_has_said_goodbye_fails),
 	};
 
 	return suite_main(argc, argv, cases, COUNT_OF(cases), 4);

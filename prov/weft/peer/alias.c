@@ -210,6 +210,7 @@ void weft_alias_split(struct weft_peer *alias)
 		weft_alias_move_work(holder, alias, alias);
 	weft_alias_pass_on(holder, alias);
 	alias->departed = holder->departed;
+	alias->naming.deserted = holder->departed && alias->naming.guessed;
 	alias->naming.guessed = false;
 	alias->naming.reported = false;
 	weft_alias_set_identity(alias, alias);

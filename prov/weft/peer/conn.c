@@ -102,6 +102,8 @@ static int weft_conn_blame(const struct weft_conn *conn, const struct weft_conn_
 
 	if (weft_cause_is_limit(last) || last == FI_WEFT_PROTOCOL || last == FI_WEFT_FIREWALLED)
 		return conn->cause;
+	if (input->deserted && !weft_cause_is_refusal(conn->cause))
+		return FI_WEFT_CLOSED;
 	if (conn->reconnected && input->bulky)
 		return weft_cause_make(reason, FI_WEFT_VERBS_STATUS(conn->cause), EMSGSIZE);
 	return weft_cause_recast(conn->cause, reason);
@@ -149,6 +151,8 @@ static bool weft_conn_is_proof(const struct weft_conn *conn, const struct weft_c
 		return input->pending;
 	if (FI_WEFT_CAUSE(cause) == FI_WEFT_FIREWALLED)
 		return !conn->remote;
+	if (input->deserted)
+		return true;
 	return weft_cause_is_refusal(cause) && !(conn->remote && input->unproven);
 }
 

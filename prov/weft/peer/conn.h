@@ -57,6 +57,7 @@ struct weft_conn_input {
 	bool awaited;    /* a posted receive names the peer */
 	bool seeking;    /* we want to know who answers at its address */
 	bool unproven;   /* the address that we dial is not known to lead to it */
+	bool deserted;   /* it was only a guess for an endpoint that has said goodbye */
 	bool keep_alive; /* it has asked us to keep the link up */
 	bool remembered; /* its session is kept for as long as nothing is pending */
 	bool removed;    /* the application has removed its address */

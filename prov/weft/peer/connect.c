@@ -72,6 +72,7 @@ struct weft_conn_input weft_connect_input(const struct weft_peer *peer)
 		.parting = closing && !weft_connect_is_vital(peer),
 		.seeking = peer->naming.seeking,
 		.unproven = !peer->naming.proven,
+		.deserted = peer->naming.deserted,
 	};
 
 	if (!input.pending)

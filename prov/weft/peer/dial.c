@@ -70,8 +70,9 @@ static void weft_dial_end_search(struct weft_peer *peer)
 
 bool weft_dial_take_failure(struct weft_peer *peer, int cause)
 {
-	bool closed = weft_cause_is_refusal(cause) || cause == FI_WEFT_FIREWALLED;
-	bool no_route = weft_cause_is_no_route(cause);
+	bool closed = weft_cause_is_refusal(cause) || cause == FI_WEFT_FIREWALLED ||
+		      peer->naming.deserted;
+	bool no_route = !closed && weft_cause_is_no_route(cause);
 
 	peer->naming.seeking = false;
 	if (peer->conn.remote)

@@ -122,6 +122,7 @@ void weft_identity_adopt(struct weft_peer *peer, const struct weft_hello *hello)
 		weft_identity_forget(peer);
 		naming->id = weft_session_incarnation(hello->session);
 		naming->name = hello->name;
+		naming->deserted = false;
 		weft_identity_doubt_namesakes(peer);
 		weft_hash_insert(&port->by_id, &naming->by_id, weft_identity_hash(hello));
 		if (!naming->has_address) {

@@ -107,6 +107,7 @@ struct weft_naming {
 	bool declared;           /* it is filed by its name, which is not its address */
 	bool guessed;            /* an alias that no dial has confirmed */
 	bool reported;           /* an alias that the application has been given as a source */
+	bool deserted;           /* it was a guess until a goodbye, and nobody has answered since */
 	bool renumber;           /* its next session needs an id that is newer than all others */
 	bool probing;            /* the present dial only asks who is there */
 	bool seeking;            /* such a dial is wanted */
