@@ -162,6 +162,38 @@ static void a_send_to_one_that_has_said_goodbye_fails(void)
 	require_that(FI_WEFT_CAUSE(settle(server).prov_errno) == FI_WEFT_CLOSED);
 }
 
+/* Nothing in its dial points to the published port, and once it has left nobody answers there. */
+static void it_sends_once_from_another_published_port(void)
+{
+	struct actor *client = begin("7100:7000", "20s");
+
+	make_known(server, known_as(client, OUTSIDE, 7100));
+	post(server, RECEIVE, client, 1, .size = 8);
+	watch(server, 0.1);
+	post(client, SEND, server, 1, .size = 8);
+	finish(client);
+	close_endpoint(client);
+	actor_await(client);
+	for (double limit = now() + 5; watch(server, 0.05).pending;)
+		require(now() < limit, "the receive never matches");
+	finish(server);
+}
+
+static void silent_addresses_keep_no_stranger_out(void)
+{
+	struct actor *client = begin("", "60s");
+	struct actor *absent = entry_for("192.0.2.3", PORT);
+	double started;
+
+	hostctl("firewall host3");
+	make_known(server, absent);
+	post(server, RECEIVE, absent, 1, .size = 8);
+	watch(server, 0.1);
+	started = now();
+	deliver(client);
+	require(now() - started < 4, "it took %.1f s", now() - started);
+}
+
 int main(int argc, char **argv)
 {
 	static const struct test_case cases[] = {
@@ -173,6 +205,8 @@ int main(int argc, char **argv)
 		CASE(a_container_moves_to_another_host),
 		CASE(a_directed_receive_settles_the_name),
 		CASE(a_send_to_one_that_has_said_goodbye_fails),
+		CASE(it_sends_once_from_another_published_port),
+		CASE(silent_addresses_keep_no_stranger_out),
 	};
 
 	return suite_main(argc, argv, cases, COUNT_OF(cases), 4);

@@ -10,6 +10,8 @@
 #define WEFT_CHALLENGE_MAX WEFT_SECOND
 /* A live peer that we cannot dial has replaced a broken link by then. */
 #define WEFT_CHALLENGE_UNLINKED (2 * WEFT_SECOND)
+/* A newcomer waits for the answers from so many addresses. Any others are asked after it is in. */
+#define WEFT_SEARCH_MAX 64
 
 enum weft_presence {
 	WEFT_PRESENCE_OPEN,   /* it is too early to say */
@@ -62,6 +64,36 @@ static bool weft_newcomer_has_asked(struct weft_port *port, const struct weft_ad
 	/* The endpoint that is leaving may have a successor there. */
 	return peer->conn.state != WEFT_CONN_LEAVING &&
 	       weft_newcomer_challenge(peer, WEFT_CHALLENGE_MAX) != WEFT_PRESENCE_OPEN;
+}
+
+/*
+ * One that is not in the address vector may be at an address that a receive names. Once accepted,
+ * it could send its message and leave before we had asked there.
+ */
+static bool weft_newcomer_has_searched(struct weft_port *port, const struct weft_hello *hello,
+				       const struct weft_addr *origin)
+{
+	struct weft_addr location = weft_identity_locate(origin, &hello->name);
+	uint64_t waited = port->hub->now - port->searched_at;
+	bool searching = port->searched_at && waited < WEFT_CHALLENGE_LIFE, asked = true;
+	size_t seen = 0;
+
+	if (weft_port_entry(port, &location) || weft_port_entry(port, &hello->name))
+		return true;
+	/* Addresses that never answer must not take turns at keeping it out. */
+	if (searching && waited >= WEFT_CHALLENGE_MAX)
+		return true;
+	weft_list_each (node, &port->unplaced) {
+		struct weft_peer *peer = weft_owner(node, struct weft_peer, naming.unplaced);
+
+		if (++seen > WEFT_SEARCH_MAX)
+			break;
+		if (!weft_list_empty(&peer->receives) && !peer->identity->conn.remote)
+			asked &= weft_newcomer_has_asked(port, &peer->address);
+	}
+	if (asked || !searching)
+		port->searched_at = asked ? 0 : port->hub->now;
+	return asked;
 }
 
 static struct weft_peer *weft_newcomer_open(struct weft_port *port, const struct weft_hello *hello,
@@ -140,6 +172,10 @@ struct weft_peer *weft_newcomer_place(struct weft_port *port, const struct weft_
 	if (port->state != WEFT_PORT_ENABLED) {
 		named = direct ? weft_port_find(port, &hello->name) : NULL;
 		return named && named->identity == named ? named : NULL;
+	}
+	if (!weft_newcomer_has_searched(port, hello, origin)) {
+		*rejection = WEFT_REJECT_CROSSED;
+		return NULL;
 	}
 	if (!direct)
 		return weft_newcomer_place_indirect(port, hello, origin, rejection);

@@ -49,6 +49,7 @@ struct weft_port {
 		by_last_name;      /* the same by declared name, which outlasts their sessions */
 	uint32_t arrivals;         /* sessions begun by endpoints that any address might lead to */
 	struct weft_list unplaced; /* peers that receives name, and that have no session */
+	uint64_t searched_at;      /* since when newcomers wait for answers from those, or 0 */
 	struct weft_list full;     /* in the hub's list, while cq_full */
 	struct weft_list peers;
 	struct weft_list throttled; /* peers that were told to hold back */
