@@ -6,7 +6,7 @@
 /* Long enough that fast links, and a scheduler's delays, never lower the limit for long. */
 #define WEFT_FLIGHT_TARGET_MIN (20 * WEFT_MS)
 #define WEFT_FLIGHT_GROWTH 4
-#define WEFT_FLIGHT_CROWDED WEFT_SECOND
+#define WEFT_FLIGHT_CROWDED (500 * WEFT_MS)
 
 uint64_t weft_flight_target(const struct weft_flight *flight)
 {
@@ -19,15 +19,18 @@ static void weft_flight_learn_round_trip(struct weft_flight *flight, size_t size
 {
 	uint64_t target = weft_flight_target(flight);
 
+	flight->least = flight->crowded ? weft_min(flight->least, took) : took;
 	/* Each chunk stands for its share of the time. One long stall is no queue. */
-	if (in_flight <= 2 * WEFT_FLIGHT_MIN && took > 3 * target)
+	if (in_flight <= 4 * WEFT_FLIGHT_MIN && took > target + target / 2)
 		flight->crowded += weft_min(took * size / in_flight, WEFT_FLIGHT_CROWDED / 8);
 	else
 		flight->crowded = 0;
-	if (flight->crowded >= WEFT_FLIGHT_CROWDED)
-		flight->round_trip = took / 2;
-	else if (!flight->round_trip || took < flight->round_trip)
+	if (flight->crowded >= WEFT_FLIGHT_CROWDED) {
+		flight->round_trip = flight->least / 2;
+		flight->crowded = 0;
+	} else if (!flight->round_trip || took < flight->round_trip) {
 		flight->round_trip = took;
+	}
 }
 
 void weft_flight_learn(struct weft_flight *flight, size_t size, size_t in_flight, uint64_t took,

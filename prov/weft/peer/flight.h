@@ -16,6 +16,7 @@ struct weft_flight {
 	size_t extra;        /* the limit, less WEFT_FLIGHT_MIN */
 	uint64_t round_trip; /* the shortest time that a chunk or the handshake took, or 0 */
 	uint64_t crowded;    /* for how long chunks have been slow though little was in flight */
+	uint64_t least;      /* the time of the quickest of those */
 };
 
 static inline size_t weft_flight_limit(const struct weft_flight *flight)
