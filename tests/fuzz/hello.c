@@ -3,22 +3,10 @@
 #include <sys/param.h>
 
 #include "forgery.h"
-#include "wire/hello.h"
 
 #define MOST_MOVES 12
 
-/* There is no authentication: whoever claims the bystander's name is the bystander. */
-static bool impersonates(const uint8_t *bytes, size_t length)
-{
-	union weft_sockaddr bystander = { .v4 = forgery.bystander->site->address.v4 };
-	struct weft_addr name;
-	struct weft_hello hello;
-
-	weft_addr_from_sockaddr(&name, &bystander);
-	return weft_hello_decode(&hello, bytes, length) == WEFT_HELLO_VALID &&
-	       !weft_addr_compare(&name, &hello.name);
-}
-
+/* It may claim the bystander's name too, which must not make it the bystander. */
 static struct sim_message *forge(struct sim_end *from, struct sim_message *message)
 {
 	static uint8_t bytes[FORGERY_ROOM];
@@ -28,8 +16,7 @@ static struct sim_message *forge(struct sim_end *from, struct sim_message *messa
 		return message;
 	memcpy(bytes, message->data, message->length);
 	length = forgery_edit(bytes, message->length);
-	length = MIN(length, most);
-	return impersonates(bytes, length) ? message : sim_message_edit(message, bytes, length);
+	return sim_message_edit(message, bytes, MIN(length, most));
 }
 
 static void make_move(uint8_t choice)

@@ -210,7 +210,9 @@ static bool try_routes(bool *routes)
 		struct actor *actor = oracle_living(i / oracle.site_count);
 		struct site *site = &oracle.sites[i % oracle.site_count];
 
-		routes[i] |= actor && actor->routes[site->index].last &&
+		if (!actor)
+			continue;
+		routes[i] |= actor->routes[site->index].last &&
 			     oracle_living(site->index) && actor_is_excused(actor, site);
 		if (routes[i] && !site_can_dial(actor->site, site))
 			call_back(site->actor, actor->site);
