@@ -194,6 +194,20 @@ static void silent_addresses_keep_no_stranger_out(void)
 	require(now() - started < 4, "it took %.1f s", now() - started);
 }
 
+/* The server's own host has a container too, which is what the name leads to. */
+static void a_name_inserted_late_belongs_to_whoever_answers(void)
+{
+	struct actor *client = begin("", "20s"), *neighbour;
+
+	hostctl("container host1");
+	neighbour = client_on("host1-box");
+	ask(client);
+	make_known(server, neighbour);
+	watch(server, 0.5);
+	require(ask(client) == ANY_RANK, "the client was taken for the neighbour");
+	make_contact(server, neighbour);
+}
+
 int main(int argc, char **argv)
 {
 	static const struct test_case cases[] = {
@@ -207,6 +221,7 @@ int main(int argc, char **argv)
 		CASE(a_send_to_one_that_has_said_goodbye_fails),
 		CASE(it_sends_once_from_another_published_port),
 		CASE(silent_addresses_keep_no_stranger_out),
+		CASE(a_name_inserted_late_belongs_to_whoever_answers),
 	};
 
 	return suite_main(argc, argv, cases, COUNT_OF(cases), 4);

@@ -80,6 +80,15 @@ static fi_addr_t weft_av_get_index(struct weft_av *av)
 	return lowest;
 }
 
+static void weft_av_announce(struct weft_av *av, const struct weft_av_entry *entry)
+{
+	weft_list_each (node, &av->watchers) {
+		struct weft_av_watcher *watcher = weft_owner(node, struct weft_av_watcher, node);
+
+		watcher->changed(watcher, entry);
+	}
+}
+
 struct weft_av_entry *weft_av_add(struct weft_av *av, const union weft_sockaddr *sockaddr)
 {
 	struct weft_av_entry *entry;
@@ -100,16 +109,8 @@ struct weft_av_entry *weft_av_add(struct weft_av *av, const union weft_sockaddr 
 	entry->reported = entry->index;
 	av->entries[entry->index] = entry;
 	weft_hash_insert(&av->by_addr, &entry->node, weft_addr_hash(&addr));
+	weft_av_announce(av, entry);
 	return entry;
-}
-
-static void weft_av_announce(struct weft_av *av, const struct weft_av_entry *entry)
-{
-	weft_list_each (node, &av->watchers) {
-		struct weft_av_watcher *watcher = weft_owner(node, struct weft_av_watcher, node);
-
-		watcher->changed(watcher, entry);
-	}
 }
 
 void weft_av_drop(struct weft_av *av, struct weft_av_entry *entry)

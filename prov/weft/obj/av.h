@@ -20,7 +20,7 @@ struct weft_av_entry {
 	bool firewalled; /* some insertion had FI_FIREWALL_ADDR: the peer must not be dialed */
 };
 
-/* An endpoint that must hear when an entry goes or is renamed. */
+/* An endpoint that must hear when an entry comes, goes or is renamed. */
 struct weft_av_watcher {
 	struct weft_list node;
 	void (*changed)(struct weft_av_watcher *watcher, const struct weft_av_entry *entry);

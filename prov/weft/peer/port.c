@@ -1,6 +1,6 @@
 #include "peer/port.h"
 
-#include "peer/peer.h"
+#include "peer/identity.h"
 #include "util/array.h"
 
 /* Unread remote CQ data may always take this much, whatever the budget. */
@@ -52,13 +52,30 @@ static void weft_port_clear_slot(struct weft_port *port, fi_addr_t index)
 	weft_peer_put(peer);
 }
 
+/* A live endpoint would be guessed to be at this new address, so we ask who really is. */
+static void weft_port_ask(struct weft_port *port, const struct weft_av_entry *entry)
+{
+	struct weft_peer *peer;
+	bool ambiguous;
+
+	if (!port->by_name.distinct || !weft_identity_guess(port, &entry->addr, &ambiguous) ||
+	    !weft_addr_compare(&entry->addr, &port->listener.name) ||
+	    weft_port_resolve(port, entry->index, &peer))
+		return;
+	peer->naming.seeking = true;
+	weft_peer_check_soon(peer);
+}
+
 static void weft_port_av_changed(struct weft_av_watcher *watcher, const struct weft_av_entry *entry)
 {
 	struct weft_port *port = weft_owner(watcher, struct weft_port, watcher);
 	struct weft_peer *peer = weft_port_find(port, &entry->addr);
 
-	if (!peer)
+	if (!peer) {
+		if (weft_av_at(port->av, entry->index))
+			weft_port_ask(port, entry);
 		return;
+	}
 	peer->identity->source = FI_ADDR_NOTAVAIL;
 	if (weft_av_at(port->av, entry->index))
 		return;
