@@ -35,7 +35,6 @@ static void end_unbroken(void)
 	note("it took %.1f s", now() - started);
 	require_that(now() - started > SILENCE);
 	require_that(counters(near).breaks == 0 && counters(far).breaks == 0);
-	require(!actor_logged(near, ".") && !actor_logged(far, "."), "the user was alarmed");
 }
 
 static void send_slowly(const char *rate, unsigned count, size_t size)
@@ -49,6 +48,8 @@ static void send_slowly(const char *rate, unsigned count, size_t size)
 static void a_long_message_keeps_its_link(void)
 {
 	send_slowly("70mbit", 1, LONG);
+	/* Not asked at the lower rates, where TCP may take long enough over a loss to be told. */
+	require(!actor_logged(near, ".") && !actor_logged(far, "."), "the user was alarmed");
 }
 
 static void a_message_of_one_chunk_keeps_its_link(void)
