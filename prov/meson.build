@@ -24,7 +24,7 @@ weft_sources = files(
   'weft/peer/conn.c', 'weft/peer/connect.c', 'weft/peer/history.c', 'weft/peer/hub.c',
   'weft/peer/op.c', 'weft/peer/pace.c', 'weft/peer/peer.c', 'weft/peer/port.c', 'weft/peer/pump.c',
   'weft/peer/queue.c', 'weft/peer/reception.c', 'weft/peer/session.c', 'weft/peer/stream.c',
-  'weft/peer/alias.c', 'weft/peer/dial.c', 'weft/peer/flight.c', 'weft/peer/identity.c',
+  'weft/peer/alias.c', 'weft/peer/deadline.c', 'weft/peer/dial.c', 'weft/peer/flight.c', 'weft/peer/identity.c',
   'weft/peer/life.c', 'weft/peer/negotiate.c', 'weft/peer/newcomer.c', 'weft/peer/tally.c',
   'weft/peer/tell.c',
   'weft/proto/answer.c', 'weft/proto/arithmetic.c', 'weft/proto/atomic.c', 'weft/proto/eager.c',

@@ -7,7 +7,7 @@ unit_subjects = []
 foreach name : ['util/hash', 'util/heap', 'util/idmap', 'util/iov', 'util/pool', 'util/wheel',
                 'weft/base/cause', 'weft/base/params', 'weft/peer/conn', 'weft/proto/arithmetic',
                 'weft/proto/small_float', 'weft/wire/addr', 'weft/wire/frame', 'weft/wire/hello',
-                'weft/peer/flight', 'weft/wire/settings']
+                'weft/peer/deadline', 'weft/peer/flight', 'weft/wire/settings']
   unit_subjects += files('../../prov' / name + '.c')
 endforeach
 

@@ -2,55 +2,18 @@
 
 #include <errno.h>
 
-#include "util/os.h"
-#include "util/wheel.h"
+#include "peer/deadline.h"
 
-#define WEFT_BACKOFF_MAX (250 * WEFT_MS)
 /* In a long outage the back-off grows to a sixteenth of the silence, and at most to this. */
 #define WEFT_BACKOFF_OUTAGE (2 * WEFT_SECOND)
 /* The winner of crossed dials needs a moment to arrive. */
 #define WEFT_CROSSED_WAIT (10 * WEFT_MS)
 /* If it has not arrived by now, it may be unable to, and yields. */
 #define WEFT_CROSSED_MAX (250 * WEFT_MS)
-#define WEFT_ATTEMPT_MIN WEFT_SECOND
-#define WEFT_ATTEMPT_MAX (10 * WEFT_SECOND)
-#define WEFT_LEAVING_MAX WEFT_SECOND
-#define WEFT_HEARTBEAT_MAX (10 * WEFT_SECOND)
-/* Shorter than the time for which address translators remember an idle connection. */
-#define WEFT_KEEP_ALIVE_MAX (60 * WEFT_SECOND)
 /* An idle link is suspect when this many probes in a row have had no answer. */
 #define WEFT_PROBES 2
-/* Paces heartbeats and new links when silence has no limit. */
-#define WEFT_SILENCE_NOMINAL (900 * WEFT_SECOND)
 
 static const struct weft_verdict weft_nothing;
-
-static uint64_t weft_conn_patience(const struct weft_params *params)
-{
-	return params->silence_timeout ? params->silence_timeout : WEFT_SILENCE_NOMINAL;
-}
-
-uint64_t weft_conn_heartbeat(const struct weft_params *params)
-{
-	return weft_min(weft_conn_patience(params) / 6, WEFT_HEARTBEAT_MAX);
-}
-
-static uint64_t weft_conn_idle_interval(const struct weft_conn_input *input)
-{
-	return weft_conn_patience(input->params) / 4;
-}
-
-static enum weft_need weft_conn_need(const struct weft_conn_input *input)
-{
-	if (input->pending)
-		return WEFT_NEED_PENDING;
-	return input->awaited ? WEFT_NEED_AWAITED : WEFT_NEED_NONE;
-}
-
-static uint64_t weft_after(uint64_t start, uint64_t limit)
-{
-	return limit && limit < WEFT_NEVER - start ? start + limit : WEFT_NEVER;
-}
 
 /* Between half of time and all of it, so that peers which failed together do not dial together. */
 static uint64_t weft_conn_jitter(const struct weft_conn_input *input, uint64_t time)
@@ -337,133 +300,6 @@ struct weft_verdict weft_conn_connected(struct weft_conn *conn, const struct wef
 void weft_conn_goodbye(struct weft_conn *conn, const struct weft_conn_input *input)
 {
 	weft_conn_enter(conn, WEFT_CONN_LEAVING, input->now);
-}
-
-static uint64_t weft_conn_silence_end(const struct weft_conn *conn,
-				      const struct weft_conn_input *input)
-{
-	/* Between two refusals the next one is awaited. */
-	return weft_after(conn->heard + (conn->first_refusal ? WEFT_BACKOFF_MAX : 0),
-			  input->params->silence_timeout);
-}
-
-/* Pending work fails then. Without any, only a session that has no link is forgotten. */
-static uint64_t weft_conn_end_at(const struct weft_conn *conn, const struct weft_conn_input *input)
-{
-	bool linked = conn->state == WEFT_CONN_UP || conn->state == WEFT_CONN_ACCEPTING;
-
-	if (conn->state == WEFT_CONN_LEAVING ||
-	    (!input->pending &&
-	     (linked || !conn->remote || (input->remembered && !input->unacked))))
-		return WEFT_NEVER;
-	return weft_conn_silence_end(conn, input);
-}
-
-static uint64_t weft_conn_warn_at(const struct weft_conn *conn, const struct weft_conn_input *input)
-{
-	uint64_t heartbeat = weft_conn_heartbeat(input->params), at = conn->heard + 2 * heartbeat;
-
-	if (conn->warned || conn->state == WEFT_CONN_IDLE || conn->state == WEFT_CONN_LEAVING ||
-	    input->parting || weft_conn_need(input) == WEFT_NEED_NONE)
-		return WEFT_NEVER;
-	/* A run of refusals is told when it ends, unless it has no limit. */
-	if (conn->first_refusal)
-		return weft_max(at, conn->first_refusal + 2 * heartbeat);
-	if (!input->pending && !conn->remote)
-		return at + weft_conn_idle_interval(input);
-	/* A question that has only just been asked cannot have been answered. */
-	if (conn->state == WEFT_CONN_UP && !input->unacked && !conn->probes)
-		return WEFT_NEVER;
-	return conn->state == WEFT_CONN_UP ? weft_max(at, conn->since + heartbeat) : at;
-}
-
-/* For a peer without a link. */
-static uint64_t weft_conn_dial_at(const struct weft_conn *conn, const struct weft_conn_input *input)
-{
-	if (input->pending && conn->state == WEFT_CONN_IDLE)
-		return 0;
-	if (input->pending || input->seeking)
-		return conn->mark;
-	if (!conn->remote)
-		return input->awaited
-			       ? weft_max(conn->mark, conn->heard + weft_conn_idle_interval(input))
-			       : WEFT_NEVER;
-	/* The peer may have work for us, and no way to dial. */
-	if ((conn->dialer || input->awaited || input->unacked) &&
-	    conn->mark < weft_conn_silence_end(conn, input))
-		return conn->mark;
-	return WEFT_NEVER;
-}
-
-/* For a link without pending work. One side's probes serve both, so the acceptor's come later. */
-static uint64_t weft_conn_probe_at(const struct weft_conn *conn,
-				   const struct weft_conn_input *input)
-{
-	uint64_t interval = weft_conn_idle_interval(input);
-
-	if (input->awaited)
-		interval = weft_conn_heartbeat(input->params);
-	else if (input->keep_alive)
-		interval = weft_min(interval, WEFT_KEEP_ALIVE_MAX);
-	if (!conn->probes && !conn->dialer)
-		interval += interval / 8;
-	return weft_max(conn->heard, conn->mark) + interval;
-}
-
-/* A dial or accept that waits its turn at the peer is not repeated for most of the patience. */
-static uint64_t weft_conn_queue_end(const struct weft_conn *conn,
-				    const struct weft_conn_input *input)
-{
-	return conn->since + weft_conn_patience(input->params) / 3 * 2;
-}
-
-static uint64_t weft_conn_attempt_end(const struct weft_conn *conn,
-				      const struct weft_conn_input *input)
-{
-	uint64_t attempt = weft_max(weft_conn_patience(input->params) / 2, WEFT_ATTEMPT_MIN);
-	uint64_t end = conn->mark + weft_min(attempt, WEFT_ATTEMPT_MAX);
-
-	return conn->mark == conn->since ? end : weft_min(end, weft_conn_queue_end(conn, input));
-}
-
-/* When the state's own time is up. */
-static uint64_t weft_conn_state_due(const struct weft_conn *conn,
-				    const struct weft_conn_input *input)
-{
-	uint64_t heartbeat = weft_conn_heartbeat(input->params);
-
-	switch (conn->state) {
-	case WEFT_CONN_IDLE:
-		return weft_conn_dial_at(conn, input);
-	case WEFT_CONN_WAITING:
-		if (!conn->remote && weft_conn_need(input) == WEFT_NEED_NONE && !input->seeking)
-			return 0;
-		return weft_conn_dial_at(conn, input);
-	case WEFT_CONN_UP:
-		if (!input->pending)
-			return weft_conn_probe_at(conn, input);
-		return input->unacked ? weft_max(conn->heard, conn->since) + 3 * heartbeat
-				      : conn->heard + heartbeat;
-	case WEFT_CONN_LEAVING:
-		return conn->since + WEFT_LEAVING_MAX;
-	default:
-		return weft_conn_attempt_end(conn, input);
-	}
-}
-
-bool weft_conn_is_due(const struct weft_conn *conn, const struct weft_conn_input *input)
-{
-	return input->now >= weft_conn_state_due(conn, input);
-}
-
-uint64_t weft_conn_due(const struct weft_conn *conn, const struct weft_conn_input *input)
-{
-	uint64_t end = weft_conn_end_at(conn, input), warn = weft_conn_warn_at(conn, input);
-	uint64_t state = weft_conn_state_due(conn, input);
-
-	if (weft_conn_need(input) > conn->need)
-		return 0;
-	return weft_min(state, weft_min(end, warn));
 }
 
 /* Silence and refusals count only from the moment at which something depends on the peer. */
