@@ -13,6 +13,9 @@ enum change {
 	MOVE_IN,
 };
 
+/* Far below other mappings, so that no thread takes the address while it is unmapped. */
+#define FAR_ADDRESS ((void *)0x200000000000)
+
 struct transfers {
 	struct batch batch;
 	enum change first, last;
@@ -82,7 +85,9 @@ static void transfer_through_one_address(struct node *node, void *argument)
 	struct batch *batch = &transfers->batch;
 	const uint32_t changes = transfers->last - transfers->first + 1;
 
-	batch->buffer = map(NULL);
+	batch->buffer =
+		mmap(FAR_ADDRESS, SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	require_that(batch->buffer != MAP_FAILED);
 	for (uint32_t i = 0; i <= 2 * changes; i++) {
 		if (batch->kind == SEND)
 			payload_fill(batch->buffer, SIZE, node->rank, i);

@@ -62,17 +62,28 @@ void weft_close_begin(struct weft_endpoint *endpoint)
 	weft_port_unbind(port);
 }
 
-/* quiet is the time since any peer last needed more than a goodbye. */
-static bool weft_close_awaits_goodbye(const struct weft_peer *peer, uint64_t quiet)
+/* When any peer was last in each stage of being closed. */
+struct weft_close_times {
+	uint64_t vital;  /* it needed more than a goodbye */
+	uint64_t unsaid; /* its goodbye had yet to leave */
+};
+
+static bool weft_close_awaits_goodbye(const struct weft_peer *peer, struct weft_close_times *times)
 {
-	if (quiet < WEFT_GOODBYE_ANSWER)
-		return peer->link || peer->conn.remote;
-	return quiet < WEFT_GOODBYE_MAX && peer->conn.state == WEFT_CONN_UP &&
-	       (!peer->stream.said_goodbye || peer->link->sends);
+	uint64_t now = peer->hub->now;
+	bool said = peer->link && peer->link->established && peer->stream.said_goodbye &&
+		    !peer->link->sends;
+
+	if ((!peer->link && !peer->conn.remote) || now - times->vital >= WEFT_GOODBYE_MAX)
+		return false;
+	if (!said && peer->conn.remote)
+		times->unsaid = now;
+	return now - weft_max(times->vital, times->unsaid) < WEFT_GOODBYE_ANSWER;
 }
 
 /* The linger counts from a peer's last progress, so a slow link loses nothing. */
-static bool weft_close_is_worth_waiting(struct weft_endpoint *endpoint, uint64_t *vital_at)
+static bool weft_close_is_worth_waiting(struct weft_endpoint *endpoint,
+					struct weft_close_times *times)
 {
 	const struct weft_port *port = &endpoint->port;
 	uint64_t now = port->hub->now, linger = port->hub->params.linger;
@@ -84,10 +95,10 @@ static bool weft_close_is_worth_waiting(struct weft_endpoint *endpoint, uint64_t
 		if (now - weft_max(endpoint->closing_since, peer->conn.heard) >= linger)
 			continue;
 		if (weft_connect_is_vital(peer)) {
-			*vital_at = now;
+			times->vital = now;
 			return true;
 		}
-		goodbyes |= weft_close_awaits_goodbye(peer, now - *vital_at);
+		goodbyes |= weft_close_awaits_goodbye(peer, times);
 	}
 	return goodbyes;
 }
@@ -111,11 +122,11 @@ void weft_close_drain(struct weft_endpoint *endpoint)
 {
 	struct weft_domain *domain = endpoint->domain;
 	struct weft_port *port = &endpoint->port;
-	uint64_t vital_at = endpoint->closing_since;
+	struct weft_close_times times = { .vital = endpoint->closing_since };
 
 	endpoint->draining = true;
 	weft_pump_ready(port->hub);
-	for (uint64_t pause = WEFT_PAUSE_MIN; weft_close_is_worth_waiting(endpoint, &vital_at);) {
+	for (uint64_t pause = WEFT_PAUSE_MIN; weft_close_is_worth_waiting(endpoint, &times);) {
 		uint64_t activity = domain->activity;
 
 		weft_progress(domain);

@@ -162,9 +162,9 @@ static int interface_find(struct weft_interface *interface, const struct ifaddrs
 	snprintf(interface->name, sizeof(interface->name), "%.*s", (int)strcspn(all->ifa_name, ":"),
 		 all->ifa_name);
 	memcpy(request.ifr_name, interface->name, sizeof(request.ifr_name));
-	if (!ioctl(fd, SIOCETHTOOL, &request) &&
-	    ethtool_cmd_speed(&settings) != (uint32_t)SPEED_UNKNOWN)
-		interface->speed = ethtool_cmd_speed(&settings);
+	/* Not ethtool_cmd_speed, whose shift overflows for an unknown speed. */
+	if (!ioctl(fd, SIOCETHTOOL, &request) && settings.speed_hi != UINT16_MAX)
+		interface->speed = (uint32_t)settings.speed_hi << 16 | settings.speed;
 	return ioctl(fd, SIOCGIFINDEX, &request) ? 0 : request.ifr_ifindex;
 }
 

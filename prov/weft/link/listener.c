@@ -208,8 +208,8 @@ static void weft_listener_check_starved(struct weft_listener *listener)
 	if (!spent || listener->starved)
 		return;
 	listener->starved = true;
-	weft_warn(FI_LOG_EP_CTRL, "%s refuses dials: %s\n", weft_addr_text(&listener->name, name),
-		  weft_cause_words(FI_WEFT_NO_DESCRIPTORS));
+	weft_tell(FI_LOG_WARN, FI_LOG_EP_CTRL, "%s refuses dials: %s\n",
+		  weft_addr_text(&listener->name, name), weft_cause_words(FI_WEFT_NO_DESCRIPTORS));
 }
 
 static void weft_listener_turn_away(struct fid_pep *pep, struct fi_info *request)

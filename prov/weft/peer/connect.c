@@ -244,7 +244,6 @@ void weft_connect_review(struct weft_peer *peer)
 static enum weft_rejection weft_connect_accept(struct weft_peer *peer, struct fi_info *request,
 					       const struct weft_hello *hello)
 {
-	char name[WEFT_ADDR_TEXT], text[WEFT_ERR_DATA_SIZE];
 	struct weft_hello answer;
 	int cause;
 
@@ -259,10 +258,10 @@ static enum weft_rejection weft_connect_accept(struct weft_peer *peer, struct fi
 		peer->counters.accepts++;
 		return WEFT_REJECT_NONE;
 	}
-	if (weft_cause_is_limit(cause) && weft_log_limit_allows(&peer->hub->breaks, peer->hub->now))
-		weft_warn(FI_LOG_EP_CTRL, "cannot accept peer %s: %s\n",
-			  weft_addr_text(&peer->route, name),
-			  weft_cause_text(cause, text, sizeof(text)));
+	if (weft_cause_is_limit(cause)) {
+		weft_tell_not_accepted(peer, cause);
+		peer->port->shortage = cause;
+	}
 	weft_connect_fail(peer, cause);
 	return WEFT_REJECT_BUSY;
 }

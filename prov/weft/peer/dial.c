@@ -175,6 +175,13 @@ static void weft_dial_take_rejection(struct weft_peer *peer, const struct weft_h
 
 	if (!weft_dial_learn(peer, answer))
 		return;
+	/* When we dial ourselves, the limit that makes the listener busy is our own. */
+	if (answer->rejection == WEFT_REJECT_BUSY && weft_identity_is_own(peer->port, answer) &&
+	    (peer->port->shortage || peer->port->listener.starved)) {
+		weft_connect_break(peer, peer->port->shortage ? peer->port->shortage
+							      : FI_WEFT_NO_DESCRIPTORS);
+		return;
+	}
 	input = weft_connect_input(peer);
 	verdict = weft_conn_rejected(&peer->conn, &input, answer);
 	if (verdict.cause)

@@ -54,6 +54,7 @@ struct weft_port {
 	struct weft_list peers;
 	struct weft_list throttled; /* peers that were told to hold back */
 	struct weft_peer *mirror;   /* the answering side of a connection to ourselves */
+	int shortage;               /* the limit that last kept a dial from being accepted, or 0 */
 	struct weft_idmap ids;
 	struct weft_hash by_context;    /* operations that can be canceled */
 	struct weft_list unhashed;      /* and those that began after the last fi_cancel */

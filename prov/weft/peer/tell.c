@@ -7,8 +7,9 @@
 
 /* The topics below these are the causes of giving up. */
 enum weft_topic {
-	WEFT_TOPIC_SILENCE = WEFT_TOPICS - 4,
+	WEFT_TOPIC_SILENCE = WEFT_TOPICS - 5,
 	WEFT_TOPIC_NO_ROUTE,
+	WEFT_TOPIC_NOT_ACCEPTED,
 	WEFT_TOPIC_MTU,
 	WEFT_TOPIC_GIVEN_UP_MTU,
 };
@@ -84,6 +85,16 @@ void weft_tell_no_route(struct weft_peer *peer, int cause)
 		 weft_addr_text(&peer->port->listener.name, own),
 		 fi_strerror(FI_WEFT_CORE_ERROR(cause)));
 	weft_tell_once(peer->hub, WEFT_TOPIC_NO_ROUTE, line);
+}
+
+void weft_tell_not_accepted(struct weft_peer *peer, int cause)
+{
+	char line[WEFT_LINE_SIZE], name[WEFT_ADDR_TEXT], text[WEFT_ERR_DATA_SIZE];
+
+	snprintf(line, sizeof(line), "cannot accept peer %s: %s. %s",
+		 weft_addr_text(&peer->route, name), weft_cause_text(cause, text, sizeof(text)),
+		 weft_advice(cause));
+	weft_tell_once(peer->hub, WEFT_TOPIC_NOT_ACCEPTED, line);
 }
 
 void weft_tell_given_up(struct weft_peer *peer, int cause, size_t failed, size_t completed)

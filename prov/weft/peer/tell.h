@@ -9,6 +9,8 @@
 
 void weft_tell_silence(struct weft_peer *peer, int cause);
 void weft_tell_no_route(struct weft_peer *peer, int cause);
+/* A limit of this process keeps the peer out. It is only told that we are busy, and waits. */
+void weft_tell_not_accepted(struct weft_peer *peer, int cause);
 /* failed operations ended with it, and completed sends were never acknowledged. */
 void weft_tell_given_up(struct weft_peer *peer, int cause, size_t failed, size_t completed);
 

@@ -212,8 +212,8 @@ static bool try_routes(bool *routes)
 
 		if (!actor)
 			continue;
-		routes[i] |= actor->routes[site->index].last &&
-			     oracle_living(site->index) && actor_is_excused(actor, site);
+		routes[i] |= actor->routes[site->index].last && oracle_living(site->index) &&
+			     actor_is_excused(actor, site);
 		if (routes[i] && !site_can_dial(actor->site, site))
 			call_back(site->actor, actor->site);
 		any |= routes[i];
