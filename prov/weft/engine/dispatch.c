@@ -92,7 +92,7 @@ void weft_dispatch(struct weft_peer *peer, const struct weft_buffer *buffer)
 	if (weft_unlikely(!weft_stream_hear(peer, &header)))
 		cause = FI_WEFT_PROTOCOL;
 	else if (weft_unlikely(stream->settings_due))
-		cause = weft_negotiate(peer);
+		weft_negotiate(peer);
 	if (weft_likely(!cause) && buffer->size > WEFT_PACKET_HEADER)
 		cause = weft_dispatch_body(peer, buffer, header.sequence);
 	if (weft_unlikely(cause)) {

@@ -287,8 +287,6 @@ enum weft_rejection weft_connect_request(struct weft_peer *peer, struct fi_info 
 
 static void weft_connect_start(struct weft_peer *peer, uint32_t remote_link, bool dialed)
 {
-	int cause;
-
 	weft_link_establish(peer->link, remote_link);
 	weft_connect_note(peer, dialed ? WEFT_HISTORY_DIALED : WEFT_HISTORY_ACCEPTED, 0);
 	peer->departed = false;
@@ -301,9 +299,7 @@ static void weft_connect_start(struct weft_peer *peer, uint32_t remote_link, boo
 	/* The other side may be waiting for our first packet. */
 	peer->stream.ack_now |= dialed;
 	weft_peer_ready(peer);
-	cause = weft_negotiate(peer);
-	if (cause)
-		weft_connect_fail(peer, cause);
+	weft_negotiate(peer);
 }
 
 void weft_connect_established(struct weft_peer *peer, const struct weft_hello *answer)

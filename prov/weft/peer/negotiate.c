@@ -4,7 +4,7 @@
 #include "peer/identity.h"
 #include "peer/stream.h"
 
-int weft_negotiate(struct weft_peer *peer)
+void weft_negotiate(struct weft_peer *peer)
 {
 	struct weft_settings settings = { .features = WEFT_FEATURES };
 	struct weft_frame frame = { .type = WEFT_FRAME_SETTINGS };
@@ -12,7 +12,7 @@ int weft_negotiate(struct weft_peer *peer)
 	struct weft_hub *hub = peer->hub;
 
 	if (!peer->stream.settings_due || peer->stream.credit == WEFT_CREDIT_UNHEARD)
-		return 0;
+		return;
 	weft_trailers_open(&hub->trailers, &hub->core);
 	settings.trailers = hub->trailers.table;
 	settings.keep_alive = !peer->naming.proven || weft_dial_is_forbidden(peer);
@@ -21,11 +21,10 @@ int weft_negotiate(struct weft_peer *peer)
 	frame.payload_size = weft_settings_encode(&settings, bytes);
 	payload = weft_stream_write(peer, &frame);
 	if (!payload)
-		return peer->shortage ? peer->shortage : FI_WEFT_NO_MEMORY;
+		return;
 	memcpy(payload, bytes, frame.payload_size);
 	peer->stream.settings_due = false;
 	weft_peer_ready(peer);
-	return 0;
 }
 
 int weft_negotiate_take(struct weft_peer *peer, const struct weft_frame *frame)

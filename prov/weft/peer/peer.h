@@ -287,7 +287,8 @@ void weft_peer_announce(const struct weft_peer *peer, const struct fi_cq_tagged_
 static inline bool weft_peer_is_clear(const struct weft_peer *peer)
 {
 	return peer->conn.state == WEFT_CONN_UP &&
-	       !(peer->queued | peer->bulk_reads | peer->bulk_writes | peer->gap_due);
+	       !(peer->queued | peer->bulk_reads | peer->bulk_writes | peer->gap_due |
+		 peer->stream.settings_due);
 }
 
 #endif

@@ -3,6 +3,7 @@
 #include "peer/alias.h"
 #include "peer/connect.h"
 #include "peer/life.h"
+#include "peer/negotiate.h"
 #include "peer/queue.h"
 #include "peer/stream.h"
 
@@ -84,6 +85,8 @@ void weft_pump(struct weft_peer *peer)
 		weft_pump_leave(peer);
 	if (peer->conn.state != WEFT_CONN_UP)
 		return;
+	if (weft_unlikely(peer->stream.settings_due))
+		weft_negotiate(peer);
 	if (weft_pump_ops(peer))
 		peer->short_since = 0;
 	weft_stream_flush(peer);

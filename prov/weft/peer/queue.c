@@ -47,7 +47,7 @@ static bool weft_queue_may_start(const struct weft_op *op)
 	const struct weft_peer *peer = op->peer;
 	uint64_t order = peer->port->order;
 
-	if (peer->stream.credit == WEFT_CREDIT_UNHEARD)
+	if (peer->stream.credit == WEFT_CREDIT_UNHEARD || peer->stream.settings_due)
 		return false;
 	if (peer->stream.cq_full && !(op->kind & FI_SEND) &&
 	    op->envelope.flags & WEFT_FRAME_CQ_DATA && peer->port->state != WEFT_PORT_CLOSING)

@@ -66,10 +66,12 @@ static bool weft_tell_once(struct weft_hub *hub, unsigned topic, const char *lin
 void weft_tell_silence(struct weft_peer *peer, int cause)
 {
 	char line[WEFT_LINE_SIZE], name[WEFT_ADDR_TEXT], text[WEFT_ERR_DATA_SIZE];
+	int shown = FI_WEFT_CAUSE(cause) == FI_WEFT_BROKEN
+			    ? weft_cause_recast(cause, FI_WEFT_SILENT)
+			    : cause;
 
 	snprintf(line, sizeof(line), "peer %s is not answering, and is still waited for: %s. %s",
-		 weft_addr_text(&peer->route, name),
-		 weft_cause_text(weft_cause_recast(cause, FI_WEFT_SILENT), text, sizeof(text)),
+		 weft_addr_text(&peer->route, name), weft_cause_text(shown, text, sizeof(text)),
 		 weft_advice(cause));
 	weft_tell_once(peer->hub, weft_is_mtu(cause) ? WEFT_TOPIC_MTU : WEFT_TOPIC_SILENCE, line);
 }
