@@ -24,6 +24,11 @@ void weft_negotiate(struct weft_peer *peer)
 		return;
 	memcpy(payload, bytes, frame.payload_size);
 	peer->stream.settings_due = false;
+	/*
+	 * In a packet of its own. Linux times its acknowledgements by the longest segment that it
+	 * has seen, and a first burst that is longer than all later ones slows those by a tenth.
+	 */
+	weft_stream_flush(peer);
 	weft_peer_ready(peer);
 }
 
