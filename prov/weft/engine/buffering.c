@@ -35,7 +35,7 @@ static void weft_buffering_report(struct weft_op *op, int cause)
 	op->copy_size = 0;
 }
 
-void weft_buffering_fini(struct weft_buffering *buffering)
+__attribute__((noinline)) void weft_buffering_fini(struct weft_buffering *buffering)
 {
 	weft_list_remove(&buffering->node);
 	if (buffering->fetch && buffering->fetch->owner == buffering)

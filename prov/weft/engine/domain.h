@@ -17,6 +17,7 @@ struct weft_domain {
 	atomic_bool prompt; /* it relies on the thread for progress, so naps are short */
 	atomic_bool handed_over; /* and now ends the nap */
 	unsigned turns;
+	bool spinning; /* the last two readings of the clock were close, so one call may skip it */
 	uint64_t activity;   /* completions and events so far */
 	uint64_t noticed_at; /* the last look at the event queues */
 	uint64_t noticed;    /* and the activity after it */

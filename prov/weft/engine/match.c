@@ -129,11 +129,11 @@ static enum weft_delivery weft_match_give(struct weft_endpoint *endpoint,
 	return delivery;
 }
 
-static __attribute__((noinline)) int weft_match_stored(struct weft_endpoint *endpoint,
-						       struct weft_inbox *inbox,
-						       struct weft_receive *receive,
-						       struct weft_message *message,
-						       struct weft_peer *from)
+static __attribute__((noinline, flatten)) int weft_match_stored(struct weft_endpoint *endpoint,
+								struct weft_inbox *inbox,
+								struct weft_receive *receive,
+								struct weft_message *message,
+								struct weft_peer *from)
 {
 	for (bool first = true; message; first = false) {
 		enum weft_delivery delivery = weft_match_give(endpoint, receive, message);

@@ -16,6 +16,8 @@
 #define WEFT_ROUNDS_BEFORE_REAPING 64
 /* While completions keep coming, the chores get one call in this many. */
 #define WEFT_CHORE_TURNS 16
+/* Calls this close together do the chores, and read the clock, only every other time. */
+#define WEFT_SPIN_GAP (2 * WEFT_US)
 /* A look at the event queues costs system calls, so it gets rarer while only data comes. */
 #define WEFT_NOTICE_INTERVAL (250 * WEFT_US)
 #define WEFT_NOTICE_BACKOFF_MAX 4
@@ -203,8 +205,9 @@ static __attribute__((noinline)) void weft_progress_chores(struct weft_domain *d
 {
 	struct weft_hub *hub = &domain->hub;
 	struct weft_core *core = &hub->core;
-	uint64_t now = weft_hub_clock(hub);
+	uint64_t before = hub->now, now = weft_hub_clock(hub);
 
+	domain->spinning = now != before && now - before < WEFT_SPIN_GAP;
 	if (all || now - domain->noticed_at >= weft_progress_notice_interval(domain))
 		weft_progress_notices(domain);
 	if (!weft_list_empty(&core->failed))
@@ -226,8 +229,11 @@ void weft_progress(struct weft_domain *domain)
 {
 	atomic_store_explicit(&domain->attended, true, memory_order_relaxed);
 	weft_pace_turn(&domain->hub);
-	if (!weft_progress_data(domain) || ++domain->turns % WEFT_CHORE_TURNS == 0)
+	if (weft_progress_data(domain) ? ++domain->turns % WEFT_CHORE_TURNS == 0
+				       : !domain->spinning)
 		weft_progress_chores(domain, false);
+	else
+		domain->spinning = false;
 	weft_pump_ready(&domain->hub);
 }
 

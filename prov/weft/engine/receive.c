@@ -41,7 +41,8 @@ static void weft_receive_conclude(struct weft_endpoint *endpoint, struct weft_re
 	weft_pool_put(&endpoint->domain->receives, receive);
 }
 
-void weft_receive_end(struct weft_endpoint *endpoint, struct weft_receive *receive, int cause)
+__attribute__((noinline)) void weft_receive_end(struct weft_endpoint *endpoint,
+						struct weft_receive *receive, int cause)
 {
 	/* Both neighbours of the last one are the list's head, and that peer is no longer awaited.
 	 */

@@ -2,6 +2,7 @@
 
 #include <poll.h>
 #include <sys/eventfd.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -119,6 +120,19 @@ static void *weft_service_run(void *arg)
 	return NULL;
 }
 
+/*
+ * Otherwise the first connection would wait for the plug-in's code to be paged in, and so would
+ * the first failure: perhaps from a file server, in the very outage that it is about.
+ */
+static void weft_service_load_code(void)
+{
+	extern char weft_code_start[] __asm__("__ehdr_start") __attribute__((visibility("hidden")));
+	extern char weft_code_end[] __asm__("__etext") __attribute__((visibility("hidden")));
+
+	madvise(weft_code_start, (uintptr_t)weft_code_end - (uintptr_t)weft_code_start,
+		MADV_POPULATE_READ);
+}
+
 int weft_service_start(struct weft_domain *domain)
 {
 	int ret = weft_os_thread_start(&domain->service.thread, "weft-service", weft_service_run,
@@ -126,6 +140,7 @@ int weft_service_start(struct weft_domain *domain)
 
 	if (ret)
 		return ret;
+	weft_service_load_code();
 	domain->service.process = getpid();
 	weft_exit_enlist(domain);
 	return 0;

@@ -35,7 +35,7 @@ static uint64_t weft_store_offer_hash(const struct weft_peer *peer, uint64_t id)
 	return weft_hash_mix((uintptr_t)peer, id);
 }
 
-static void weft_store_warn(struct weft_endpoint *endpoint)
+static __attribute__((noinline)) void weft_store_warn(struct weft_endpoint *endpoint)
 {
 	char name[WEFT_ADDR_TEXT];
 

@@ -70,13 +70,11 @@ static int weft_buffer_shortage(const struct weft_core *core)
 
 int weft_shared_fill(struct weft_core *core)
 {
-	const struct weft_traits *traits = &core->traits;
-	size_t most = weft_min(traits->shared_max, core->shared.limit);
+	size_t wanted = weft_traits_shared_buffers(&core->traits, core->links.used);
 
 	if (!core->shared.ep)
 		return 0;
-	core->shared.wanted =
-		weft_min(traits->shared_base + traits->shared_step * core->links.used, most);
+	core->shared.wanted = weft_min(wanted, core->shared.limit);
 	weft_shared_release_spent(core);
 	while (weft_shared_is_short(core)) {
 		struct weft_buffer *buffer = weft_buffer_get(core, NULL);

@@ -7,7 +7,7 @@ void weft_trailers_open(struct weft_trailers *trailers, struct weft_core *core)
 	const struct iovec memory = { trailers->words, sizeof(trailers->words) };
 	struct weft_range range;
 
-	if (trailers->mr || !weft_trailers_are_needed(core))
+	if (!weft_trailers_are_needed(core))
 		return;
 	trailers->mr = weft_core_register(core, &memory, FI_REMOTE_READ, &range);
 	if (!trailers->mr)

@@ -25,7 +25,7 @@ static inline bool weft_trailers_are_needed(const struct weft_core *core)
 	return !core->traits.device;
 }
 
-/* Registers the table, once. If that fails there is none, and peers have their data copied. */
+/* Registers the table. If that fails there is none, and peers have their data copied. */
 void weft_trailers_open(struct weft_trailers *trailers, struct weft_core *core);
 void weft_trailers_close(struct weft_trailers *trailers);
 

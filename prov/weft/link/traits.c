@@ -20,8 +20,8 @@ static const struct weft_traits weft_verbs = {
 	.send_depth = 32,
 	.window = 32,
 	.link_receives = 16,
-	.shared_base = 64,
-	.shared_step = 1,
+	.shared_min = 64,
+	.shared_spare = 64,
 	.shared_max = 1024,
 	.device = true,
 };
@@ -36,8 +36,8 @@ static const struct weft_traits weft_tcp = {
 	.send_depth = 256,
 	.window = 256,
 	.link_receives = 4,
-	.shared_base = 8,
-	.shared_step = 1,
+	.shared_min = 9,
+	.shared_spare = 2,
 	.shared_max = 65536,
 };
 
@@ -58,6 +58,13 @@ bool weft_traits_find(const char *name, unsigned version, struct weft_traits *tr
 		return false;
 	}
 	return true;
+}
+
+size_t weft_traits_shared_buffers(const struct weft_traits *traits, size_t links)
+{
+	size_t wanted = weft_max(traits->shared_min, traits->shared_spare + links);
+
+	return weft_min(wanted, traits->shared_max);
 }
 
 size_t weft_traits_eager_limit(const struct weft_traits *traits, const struct weft_params *params)

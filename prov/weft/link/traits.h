@@ -16,8 +16,8 @@ struct weft_traits {
 	unsigned send_depth;    /* sends and reads in flight on a link */
 	unsigned window;        /* packets that a peer may leave unacknowledged */
 	unsigned link_receives; /* buffers for a link that has its own */
-	unsigned shared_base;   /* buffers in a shared receive context */
-	unsigned shared_step;   /* more for each link */
+	unsigned shared_min;    /* buffers in a shared receive context */
+	unsigned shared_spare;  /* and the least beyond one for each link */
 	unsigned shared_max;
 	bool device;       /* queues are fixed, memory is pinned, errors carry a verbs status */
 	bool open_blocks;  /* fi_endpoint may wait for the network */
@@ -28,6 +28,9 @@ struct weft_traits {
 
 /* version is fi_fabric_attr.prov_version. Returns false for a core that we do not run on. */
 bool weft_traits_find(const char *name, unsigned version, struct weft_traits *traits);
+
+/* How many buffers a shared receive context should hold for so many links. */
+size_t weft_traits_shared_buffers(const struct weft_traits *traits, size_t links);
 
 /* What follows from the traits and FI_OFI_WEFT_EAGER_LIMIT. */
 size_t weft_traits_eager_limit(const struct weft_traits *traits, const struct weft_params *params);

@@ -12,6 +12,7 @@ int weft_hub_open(struct weft_hub *hub, const struct fi_info *info)
 	if (ret)
 		return ret;
 	hub->eager_limit = weft_traits_eager_limit(&hub->core.traits, &hub->params);
+	weft_trailers_open(&hub->trailers, &hub->core);
 	hub->epoch = 1;
 	hub->read_at = weft_os_now();
 	hub->now = WEFT_SECOND;

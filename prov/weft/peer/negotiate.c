@@ -9,12 +9,10 @@ void weft_negotiate(struct weft_peer *peer)
 	struct weft_settings settings = { .features = WEFT_FEATURES };
 	struct weft_frame frame = { .type = WEFT_FRAME_SETTINGS };
 	uint8_t bytes[WEFT_SETTINGS_SIZE], *payload;
-	struct weft_hub *hub = peer->hub;
 
 	if (!peer->stream.settings_due || peer->stream.credit == WEFT_CREDIT_UNHEARD)
 		return;
-	weft_trailers_open(&hub->trailers, &hub->core);
-	settings.trailers = hub->trailers.table;
+	settings.trailers = peer->hub->trailers.table;
 	settings.keep_alive = !peer->naming.proven || weft_dial_is_forbidden(peer);
 	settings.wildcard =
 		peer->port->listener.wildcard && weft_link_source(peer->link, &settings.source);
@@ -25,10 +23,12 @@ void weft_negotiate(struct weft_peer *peer)
 	memcpy(payload, bytes, frame.payload_size);
 	peer->stream.settings_due = false;
 	/*
-	 * In a packet of its own. Linux times its acknowledgements by the longest segment that it
-	 * has seen, and a first burst that is longer than all later ones slows those by a tenth.
+	 * Not in one packet with a burst. Linux times its acknowledgements by the longest segment
+	 * that it has seen, and a first burst that is longer than all later ones slows those by a
+	 * tenth.
 	 */
-	weft_stream_flush(peer);
+	if (peer->queued > 1)
+		weft_stream_flush(peer);
 	weft_peer_ready(peer);
 }
 
