@@ -1,5 +1,7 @@
 #include "engine/service.h"
 
+#include <dlfcn.h>
+#include <link.h>
 #include <poll.h>
 #include <sys/eventfd.h>
 #include <sys/mman.h>
@@ -126,11 +128,19 @@ static void *weft_service_run(void *arg)
  */
 static void weft_service_load_code(void)
 {
-	extern char weft_code_start[] __asm__("__ehdr_start") __attribute__((visibility("hidden")));
-	extern char weft_code_end[] __asm__("__etext") __attribute__((visibility("hidden")));
+	const ElfW(Ehdr) * header;
+	const ElfW(Phdr) * segments;
+	Dl_info plugin;
 
-	madvise(weft_code_start, (uintptr_t)weft_code_end - (uintptr_t)weft_code_start,
-		MADV_POPULATE_READ);
+	if (!dladdr(&weft_provider, &plugin))
+		return;
+	header = plugin.dli_fbase;
+	segments = (const void *)((const char *)header + header->e_phoff);
+	for (size_t i = 0; i < header->e_phnum; i++) {
+		if (segments[i].p_type == PT_LOAD && segments[i].p_flags & PF_X)
+			madvise(plugin.dli_fbase, segments[i].p_vaddr + segments[i].p_memsz,
+				MADV_POPULATE_READ);
+	}
 }
 
 int weft_service_start(struct weft_domain *domain)
