@@ -119,6 +119,8 @@ static void receive_the_rest(void)
 			op_cancel(op);
 	}
 	await_all();
+	/* A heartbeat for one of those receives may have left at this very moment. */
+	await_rest();
 }
 
 static void judge_history(void)
