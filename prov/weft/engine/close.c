@@ -10,6 +10,8 @@
 
 /* A stopped peer never answers a goodbye, and one that has left this host needs no answer. */
 #define WEFT_GOODBYE_ANSWER (50 * WEFT_MS)
+/* One that was heard so lately may still send, and would take our closed socket for a break. */
+#define WEFT_GOODBYE_ACTIVE (500 * WEFT_MS)
 /* A goodbye that has yet to leave is not worth the whole linger either. */
 #define WEFT_GOODBYE_MAX WEFT_SECOND
 
@@ -25,6 +27,7 @@ static bool weft_close_is_exposed(const struct weft_peer *peer)
 /* What stays is the answers that we owe, but for cancellations, and sends that we have copied. */
 static void weft_close_peer(struct weft_peer *peer)
 {
+	peer->heard_at_close = peer->conn.heard;
 	peer->naming.firewalled = weft_dial_is_forbidden(peer);
 	if (weft_close_is_exposed(peer))
 		weft_connect_drop(peer);
@@ -78,7 +81,8 @@ static bool weft_close_awaits_goodbye(const struct weft_peer *peer, struct weft_
 		return false;
 	if (!said && peer->conn.remote)
 		times->unsaid = now;
-	return now - weft_max(times->vital, times->unsaid) < WEFT_GOODBYE_ANSWER;
+	return now - weft_max(times->vital, times->unsaid) < WEFT_GOODBYE_ANSWER ||
+	       (said && now - peer->heard_at_close < WEFT_GOODBYE_ACTIVE);
 }
 
 /* The linger counts from a peer's last progress, so a slow link loses nothing. */

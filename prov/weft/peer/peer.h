@@ -166,8 +166,9 @@ struct weft_peer {
 	uint64_t addressee; /* the incarnation whose queued work has outlived its session */
 	uint32_t accepted_link;
 
-	bool removed;        /* an address of it has been removed from the address vector */
-	uint64_t hang_up_by; /* its address was removed, and its link is to be closed; or 0 */
+	bool removed;            /* an address of it has been removed from the address vector */
+	uint64_t hang_up_by;     /* its address was removed, and its link is to be closed; or 0 */
+	uint64_t heard_at_close; /* conn.heard, when its endpoint began to close */
 	struct weft_bulk bulk;
 	struct weft_life life;
 
