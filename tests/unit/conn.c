@@ -476,10 +476,22 @@ Test(conn, a_dial_that_waits_its_turn_is_not_repeated)
 
 Test(conn, a_winner_whose_dial_does_not_get_through_yields)
 {
+	uint32_t generation = 1;
+
+	dial();
+	while (generation < 10)
+		cr_expect_eq(request(THEIRS, 0, generation++, false).rejection,
+			     WEFT_REJECT_CROSSED);
+	input.now += WEFT_SECOND;
+	cr_expect_eq(request(THEIRS, 0, generation, false).actions, ACCEPTS);
+}
+
+Test(conn, a_winner_that_was_only_descheduled_does_not_yield)
+{
 	dial();
 	cr_expect_eq(request(THEIRS, 0, 1, false).rejection, WEFT_REJECT_CROSSED);
 	input.now += WEFT_SECOND;
-	cr_expect_eq(request(THEIRS, 0, 2, false).actions, ACCEPTS);
+	cr_expect_eq(request(THEIRS, 0, 2, false).rejection, WEFT_REJECT_CROSSED);
 }
 
 Test(conn, the_side_that_dialed_dials_again_without_work)

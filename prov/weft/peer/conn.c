@@ -8,8 +8,9 @@
 #define WEFT_BACKOFF_OUTAGE (2 * WEFT_SECOND)
 /* The winner of crossed dials needs a moment to arrive. */
 #define WEFT_CROSSED_WAIT (10 * WEFT_MS)
-/* If it has not arrived by now, it may be unable to, and yields. */
+/* If it has not arrived after this time and this many rejections, it may be unable to. */
 #define WEFT_CROSSED_MAX (250 * WEFT_MS)
+#define WEFT_CROSSED_REJECTIONS 4
 /* An idle link is suspect when this many probes in a row have had no answer. */
 #define WEFT_PROBES 2
 
@@ -232,11 +233,18 @@ static bool weft_conn_is_stale(const struct weft_conn *conn, const struct weft_h
 	return weft_session_precedes(request->session, conn->remote);
 }
 
-/* A peer that goes on dialing has not seen our dial, which a firewall may be dropping. */
+/*
+ * A peer that goes on dialing has not seen our dial, which a firewall may be dropping. Time alone
+ * does not show that: this process may have been descheduled, with its dial about to be accepted.
+ */
 static bool weft_conn_insists(struct weft_conn *conn, uint64_t now)
 {
-	if (!conn->crossed_at)
+	if (!conn->crossings)
 		conn->crossed_at = now;
+	if (conn->crossings < WEFT_CROSSED_REJECTIONS) {
+		conn->crossings++;
+		return true;
+	}
 	return now - conn->crossed_at < WEFT_CROSSED_MAX;
 }
 
@@ -269,7 +277,7 @@ struct weft_verdict weft_conn_request(struct weft_conn *conn, const struct weft_
 	}
 	weft_conn_meet(conn, request, input->now);
 	/* If the link is lost again, our next dial gets its full chance. */
-	conn->crossed_at = 0;
+	conn->crossings = 0;
 	weft_conn_enter(conn, WEFT_CONN_ACCEPTING, input->now);
 	verdict.actions |= WEFT_DO_ACCEPT;
 	return verdict;
@@ -292,7 +300,7 @@ struct weft_verdict weft_conn_connected(struct weft_conn *conn, const struct wef
 	conn->dialer = answer;
 	conn->probes = 0;
 	conn->first_refusal = 0;
-	conn->crossed_at = 0;
+	conn->crossings = 0;
 	weft_conn_enter(conn, WEFT_CONN_UP, input->now);
 	return weft_nothing;
 }

@@ -30,6 +30,7 @@ struct weft_conn {
 	unsigned attempts;   /* links lost since the last progress */
 	uint64_t heard;      /* the start of the silence */
 	int cause;           /* the most telling failure since the last progress */
+	uint8_t crossings;   /* its dials that we have rejected for ours, since the last link */
 	uint8_t probes;      /* sent since the peer's last packet */
 	bool warned;         /* the user has been told of this silence */
 	bool reconnected;    /* a new link has come up in this silence, and no dial failed since */
@@ -43,7 +44,7 @@ struct weft_conn {
 	 */
 	uint64_t mark;
 	uint64_t first_refusal, last_refusal; /* of the present run, or 0 */
-	uint64_t crossed_at; /* when we first turned its dial down for ours, or 0 since a link */
+	uint64_t crossed_at;                  /* when the first of the crossings was */
 };
 
 struct weft_conn_input {
