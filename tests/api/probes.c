@@ -67,9 +67,10 @@ TOUR_TEST(probes, a_claimed_message_is_kept_for_its_context)
 	check_equal(totals(b).unexpected_bytes, 0);
 }
 
-TOUR_TEST(probes, a_discarded_message_completes_its_send)
+/* Returns the bytes of long messages that were moved to the receiver. */
+static uint64_t discard_each_size(const char *settings)
 {
-	struct node *a = NODE(), *b = NODE();
+	struct node *a = NODE(.settings = settings), *b = NODE(.settings = settings);
 
 	for (size_t i = 0; i < 2 * PROTOCOLS; i++) {
 		struct op *send = store(a, b, protocol_size(i / 2), 1),
@@ -88,7 +89,14 @@ TOUR_TEST(probes, a_discarded_message_completes_its_send)
 		delivers(next, RECEIVE(b, .size = LARGE, .tag = 1));
 	}
 	misses(RECEIVE(b, .flags = FI_PEEK | FI_DISCARD, .ignore = ANY_TAG));
-	check_equal(totals(b).direct_bytes + totals(b).copied_bytes, 0);
+	return totals(b).direct_bytes + totals(b).copied_bytes;
+}
+
+/* With the default eager limit, a MEDIUM message that waits may be fetched ahead of its receive. */
+TOUR_TEST(probes, a_discarded_message_completes_its_send)
+{
+	check_equal(discard_each_size("EAGER_LIMIT=12000"), 0);
+	check(discard_each_size("") <= 2 * MEDIUM);
 }
 
 API_TEST(probes, always_write_an_entry)
