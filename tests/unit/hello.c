@@ -99,6 +99,17 @@ Test(hello, the_ports_of_a_host_have_different_digests)
 	cr_expect_null(memchr(seen, false, sizeof(seen)));
 }
 
+/* The values are those of Python's binascii.crc_hqx, starting from 0xffff. */
+Test(hello, the_digest_is_crc_16_ccitt)
+{
+	struct weft_addr name = { { [10] = 0xff, 0xff, 192, 0, 2, 1 }, { 7000 >> 8, 7000 & 0xff } };
+
+	cr_expect_eq(weft_hello_digest(&name), 0x1489);
+	for (size_t i = 0; i < sizeof(name); i++)
+		((uint8_t *)&name)[i] = (uint8_t)(238 + i);
+	cr_expect_eq(weft_hello_digest(&name), 0x8dae);
+}
+
 Test(hello, a_sessions_count_wraps_within_its_incarnation)
 {
 	uint64_t last = (6ULL << WEFT_SESSION_COUNT_BITS) - 1, next = weft_session_after(last);

@@ -94,9 +94,11 @@ uint16_t weft_hello_digest(const struct weft_addr *name)
 	unsigned crc = 0xffff;
 
 	for (size_t i = 0; i < sizeof(*name); i++) {
-		crc ^= (unsigned)bytes[i] << 8;
-		for (int bit = 0; bit < 8; bit++)
-			crc = crc & 0x8000 ? crc << 1 ^ 0x1021 : crc << 1;
+		/* Eight steps of the division by x^16 + x^12 + x^5 + 1, taken at once. */
+		unsigned quotient = (crc >> 8 ^ bytes[i]) & 0xff;
+
+		quotient ^= quotient >> 4;
+		crc = crc << 8 ^ quotient << 12 ^ quotient << 5 ^ quotient;
 	}
 	return (uint16_t)crc;
 }
