@@ -85,7 +85,7 @@ int weft_link_dial(struct weft_listener *from, const struct weft_addr *to, struc
 
 	if (cause)
 		return cause;
-	cause = weft_opener_start(link, weft_listener_route(from, to), hello);
+	cause = weft_opener_start(link, from, to, hello);
 	if (cause)
 		weft_link_close(link);
 	else

@@ -23,13 +23,12 @@ static struct {
 	int fd;
 } weft_spare = { .fd = -1 };
 
-static struct fi_info *weft_core_info(const struct weft_core *core, const void *source,
-				      const void *destination)
+static struct fi_info *weft_core_info(const struct weft_core *core, const void *source)
 {
 	struct fi_info *info = fi_dupinfo(core->info);
 
 	if (info && !weft_info_set_address(&info->src_addr, &info->src_addrlen, source) &&
-	    !weft_info_set_address(&info->dest_addr, &info->dest_addrlen, destination)) {
+	    !weft_info_set_address(&info->dest_addr, &info->dest_addrlen, NULL)) {
 		weft_link_size_queues(core, info);
 		return info;
 	}
@@ -37,18 +36,16 @@ static struct fi_info *weft_core_info(const struct weft_core *core, const void *
 	return NULL;
 }
 
-struct fi_info *weft_listener_route(const struct weft_listener *from, const struct weft_addr *to)
+void weft_listener_route(const struct weft_listener *from, const struct weft_addr *to,
+			 union weft_sockaddr *source, union weft_sockaddr *destination)
 {
-	union weft_sockaddr source = from->sockaddr, destination;
-
-	source.v4.sin_port = 0;
-	weft_addr_to_sockaddr(to, source.any.sa_family == AF_INET6 ? source.v6.sin6_scope_id : 0,
-			      &destination);
-	/* No interface was chosen, so the routing table decides. A device must stay the domain's.
-	 */
+	*source = from->sockaddr;
+	source->v4.sin_port = 0;
+	weft_addr_to_sockaddr(to, source->any.sa_family == AF_INET6 ? source->v6.sin6_scope_id : 0,
+			      destination);
+	/* With no interface chosen, the routing table decides. A device must stay the domain's. */
 	if (from->wildcard && !from->core->traits.device)
-		source = (union weft_sockaddr){ .v6.sin6_family = source.any.sa_family };
-	return weft_core_info(from->core, &source, &destination);
+		*source = (union weft_sockaddr){ .v6.sin6_family = source->any.sa_family };
 }
 
 static bool weft_listener_adopt(struct weft_listener *listener, const struct fi_info *info)
@@ -68,7 +65,7 @@ static bool weft_listener_adopt(struct weft_listener *listener, const struct fi_
 static int weft_listener_make_concrete(struct weft_listener *listener)
 {
 	const struct weft_core *core = listener->core;
-	struct fi_info *like = weft_core_info(core, NULL, NULL), *cores, *info;
+	struct fi_info *like = weft_core_info(core, NULL), *cores, *info;
 	int ret;
 
 	if (!like)
@@ -260,7 +257,7 @@ static int weft_listener_enlist(struct weft_listener *listener)
 int weft_listener_open(struct weft_listener *listener, struct weft_core *core, const void *source,
 		       uint64_t session)
 {
-	struct fi_info *info = weft_core_info(core, source ? source : core->info->src_addr, NULL);
+	struct fi_info *info = weft_core_info(core, source ? source : core->info->src_addr);
 	int ret;
 
 	*listener = (struct weft_listener){ .core = core, .session = session };

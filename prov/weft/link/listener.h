@@ -49,7 +49,8 @@ bool weft_listener_read(struct weft_listener *listener, struct weft_notice *noti
 void weft_listener_reject(struct weft_listener *listener, struct fi_info *request,
 			  enum weft_rejection rejection);
 
-/* The core's info for a dial from here, or NULL without memory. */
-struct fi_info *weft_listener_route(const struct weft_listener *from, const struct weft_addr *to);
+/* Gives the two socket addresses of a dial from here. */
+void weft_listener_route(const struct weft_listener *from, const struct weft_addr *to,
+			 union weft_sockaddr *source, union weft_sockaddr *destination);
 
 #endif

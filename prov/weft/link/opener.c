@@ -4,16 +4,29 @@
 #include <stdatomic.h>
 #include <unistd.h>
 
+#include "link/listener.h"
 #include "link/socket.h"
 #include "util/os.h"
 
 #define WEFT_OPENERS 64
 
+/*
+ * The core's info with a dial's own addresses and queue sizes. It borrows the rest from the
+ * domain's, where fi_dupinfo would make a dozen allocations.
+ */
+struct weft_route {
+	struct fi_info info;
+	struct fi_tx_attr tx_attr;
+	struct fi_rx_attr rx_attr;
+	struct fi_ep_attr ep_attr;
+	union weft_sockaddr source, destination;
+};
+
 struct weft_opening {
 	struct weft_list node;
 	struct weft_core *core;
 	struct weft_link *link;
-	struct fi_info *route;
+	struct weft_route route;
 	uint8_t hello[WEFT_HELLO_SIZE];
 	pthread_t thread;
 	/* The thread's, until done. */
@@ -37,8 +50,8 @@ static int weft_opening_true_error(const struct weft_core *core)
 static void weft_opening_open(struct weft_opening *opening)
 {
 	opening->socket_hint = weft_socket_predict(opening->core);
-	opening->result =
-		fi_endpoint(opening->core->domain, opening->route, &opening->ep, opening->link);
+	opening->result = fi_endpoint(opening->core->domain, &opening->route.info, &opening->ep,
+				      opening->link);
 	if (opening->result == -FI_ENOMEM && opening->core->traits.device)
 		opening->result = weft_opening_true_error(opening->core);
 }
@@ -63,14 +76,13 @@ static void weft_opening_end(struct weft_opening *opening)
 	} else if (link->owner) {
 		link->ep = opening->ep;
 		link->socket_hint = opening->socket_hint;
-		cause = weft_link_connect(link, opening->route, opening->hello);
+		cause = weft_link_connect(link, &opening->route.info, opening->hello);
 	} else {
 		fi_close(&opening->ep->fid);
 	}
 	if (cause)
 		weft_link_fail(link, cause);
 	weft_link_put(link);
-	fi_freeinfo(opening->route);
 	weft_os_free(opening);
 }
 
@@ -96,17 +108,38 @@ static void weft_opener_launch(struct weft_core *core)
 	}
 }
 
-int weft_opener_start(struct weft_link *link, struct fi_info *route, const struct weft_hello *hello)
+static void weft_route_init(struct weft_route *route, const struct weft_listener *from,
+			    const struct weft_addr *to)
 {
-	struct weft_opening *opening = route ? weft_os_zalloc(sizeof(*opening)) : NULL;
+	struct fi_info *info = &route->info;
 
-	if (!opening) {
-		fi_freeinfo(route);
+	*info = *from->core->info;
+	info->next = NULL;
+	route->tx_attr = *info->tx_attr;
+	route->rx_attr = *info->rx_attr;
+	route->ep_attr = *info->ep_attr;
+	info->tx_attr = &route->tx_attr;
+	info->rx_attr = &route->rx_attr;
+	info->ep_attr = &route->ep_attr;
+	weft_link_size_queues(from->core, info);
+	weft_listener_route(from, to, &route->source, &route->destination);
+	info->src_addr = &route->source;
+	info->src_addrlen = weft_sockaddr_size(&route->source);
+	info->dest_addr = &route->destination;
+	info->dest_addrlen = weft_sockaddr_size(&route->destination);
+}
+
+int weft_opener_start(struct weft_link *link, const struct weft_listener *from,
+		      const struct weft_addr *to, const struct weft_hello *hello)
+{
+	struct weft_opening *opening = weft_os_alloc(sizeof(*opening));
+
+	if (!opening)
 		return FI_WEFT_NO_MEMORY;
-	}
 	opening->core = link->core;
 	opening->link = link;
-	opening->route = route;
+	atomic_init(&opening->done, false);
+	weft_route_init(&opening->route, from, to);
 	weft_hello_encode(hello, opening->hello);
 	link->refs++;
 	weft_list_append(&link->core->unopened, &opening->node);

@@ -7,9 +7,9 @@
 
 #include "link/link.h"
 
-/* Takes route, which may be NULL for want of memory. Returns 0 or a cause. */
-int weft_opener_start(struct weft_link *link, struct fi_info *route,
-		      const struct weft_hello *hello);
+/* Returns 0 or a cause. */
+int weft_opener_start(struct weft_link *link, const struct weft_listener *from,
+		      const struct weft_addr *to, const struct weft_hello *hello);
 
 /* Carries on with the dials whose endpoints are open. */
 void weft_opener_collect(struct weft_core *core);
