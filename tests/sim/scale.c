@@ -14,6 +14,8 @@
 #include "world/node.h"
 
 #define PEERS_IN_A_PROCESS 500
+/* The simulated network searches its hosts for each dial, so there are few. */
+#define PEERS_ON_A_HOST 25000
 #define BATCH 50
 #define MESSAGE_BATCHES 1000
 #define IDLE_BATCHES 200
@@ -56,11 +58,10 @@ static void stop_timing(void)
 	spent += real_microseconds();
 }
 
-static void open_member(struct member *member, uint32_t host)
+static void open_member(struct member *member, struct sim_host *host, size_t number)
 {
-	sim_current = member->process =
-		sim_process_open(sim_host_open(host), "%u", host - HUB_HOST);
-	sim_check(!sim_node_open(&member->node, sim_address_make(host, 0), 0, 0),
+	sim_current = member->process = sim_process_open(host, "%zu", number);
+	sim_check(!sim_node_open(&member->node, sim_address_make(host->address, 0), 0, 0),
 		  "cannot open a domain");
 }
 
@@ -88,12 +89,15 @@ static void introduce(struct member *member, struct fid_ep *ep)
 static void open_peers(void)
 {
 	struct member *member = NULL;
+	struct sim_host *host = NULL;
 
 	peers = sim_keep(peer_count * sizeof(*peers));
 	for (size_t i = 0; i < peer_count; i++) {
+		if (i % PEERS_ON_A_HOST == 0)
+			host = sim_host_open(HUB_HOST + 1 + i / PEERS_ON_A_HOST);
 		if (i % PEERS_IN_A_PROCESS == 0) {
 			member = sim_keep(sizeof(*member));
-			open_member(member, HUB_HOST + 1 + i / PEERS_IN_A_PROCESS);
+			open_member(member, host, 1 + i / PEERS_IN_A_PROCESS);
 			introduce(member, hub_ep);
 		}
 		peers[i] = (struct peer){ member, open_endpoint(member) };
@@ -196,7 +200,7 @@ int main(int argc, char **argv)
 	sim_variant_open(sim_variant_find("verbs-2.6-shared"));
 	sim_core.cq_limit = 1 << 22;
 	sim_set("CORE_CQ_SIZE", "4M");
-	open_member(&hub, HUB_HOST);
+	open_member(&hub, sim_host_open(HUB_HOST), 0);
 	hub_ep = open_endpoint(&hub);
 	bytes = hub.process->bytes;
 	open_peers();
