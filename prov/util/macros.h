@@ -5,6 +5,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#define WEFT_CACHE_LINE 64
+
 #define weft_likely(x) __builtin_expect(!!(x), 1)
 #define weft_unlikely(x) __builtin_expect(!!(x), 0)
 /* For the eager path, where a call costs more than the work. */

@@ -63,8 +63,8 @@ int weft_match_take_offer(struct weft_peer *peer, const struct weft_frame *frame
 								      : FI_WEFT_PROTOCOL;
 
 	if (!cause) {
-		peer->counters.rendezvous_received++;
-		peer->counters.rendezvous_received_bytes += arrival.size;
+		weft_peer_rare_counters(peer)->rendezvous_received++;
+		weft_peer_rare_counters(peer)->rendezvous_received_bytes += arrival.size;
 	}
 	return cause;
 }

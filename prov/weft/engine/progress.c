@@ -166,8 +166,11 @@ static void weft_progress_timers(struct weft_hub *hub)
 
 	weft_list_init(&expired);
 	weft_wheel_collect(&hub->wheel, hub->now, &expired);
-	while ((node = weft_list_pop(&expired)))
+	while ((node = weft_list_pop(&expired))) {
+		if (!weft_list_empty(&expired))
+			weft_peer_prefetch(weft_owner(expired.next, struct weft_peer, timer.node));
 		weft_pump_visit(weft_owner(node, struct weft_peer, timer.node));
+	}
 	weft_wheel_collect(&hub->far_wheel, hub->now / WEFT_FAR_SCALE, &expired);
 	while ((node = weft_list_pop(&expired))) {
 		struct weft_peer *peer = weft_owner(node, struct weft_peer, far_timer.node);
@@ -201,13 +204,12 @@ static void weft_progress_trim(struct weft_domain *domain)
 	domain->trim_due = domain->hub.read_at + WEFT_TRIM_INTERVAL;
 }
 
-static __attribute__((noinline)) void weft_progress_chores(struct weft_domain *domain, bool all)
+static __attribute__((noinline)) void weft_progress_do_chores(struct weft_domain *domain, bool all)
 {
 	struct weft_hub *hub = &domain->hub;
 	struct weft_core *core = &hub->core;
-	uint64_t before = hub->now, now = weft_hub_clock(hub);
+	uint64_t now = hub->now;
 
-	domain->spinning = now != before && now - before < WEFT_SPIN_GAP;
 	if (all || now - domain->noticed_at >= weft_progress_notice_interval(domain))
 		weft_progress_notices(domain);
 	if (!weft_list_empty(&core->failed))
@@ -219,10 +221,30 @@ static __attribute__((noinline)) void weft_progress_chores(struct weft_domain *d
 		weft_cancel_expire(hub);
 		weft_buffering_expire(domain);
 	}
-	if (now / WEFT_MS >= hub->wheel.tick)
+	if (now >= hub->wheel.tick * WEFT_MS)
 		weft_progress_timers(hub);
 	if (hub->read_at >= domain->trim_due && weft_progress_wants_trim(domain))
 		weft_progress_trim(domain);
+}
+
+/* Spares an idle poll the call above. Trimming can wait for the next tick of the timers. */
+static inline bool weft_progress_has_chores(const struct weft_domain *domain)
+{
+	const struct weft_hub *hub = &domain->hub;
+
+	return hub->now - domain->noticed_at >= weft_progress_notice_interval(domain) ||
+	       hub->now >= hub->wheel.tick * WEFT_MS || !weft_list_empty(&hub->core.failed) ||
+	       weft_shared_is_short(&hub->core) || !weft_list_empty(&hub->canceled) ||
+	       !weft_list_empty(&domain->buffering);
+}
+
+static weft_inline void weft_progress_chores(struct weft_domain *domain, bool all)
+{
+	uint64_t before = domain->hub.now, now = weft_hub_clock(&domain->hub);
+
+	domain->spinning = now != before && now - before < WEFT_SPIN_GAP;
+	if (all || weft_progress_has_chores(domain))
+		weft_progress_do_chores(domain, all);
 }
 
 void weft_progress(struct weft_domain *domain)

@@ -13,11 +13,11 @@
 struct weft_av_entry {
 	struct weft_hash_node node;
 	struct weft_addr addr;
+	bool firewalled; /* some insertion had FI_FIREWALL_ADDR: the peer must not be dialed */
 	union weft_sockaddr sockaddr; /* as it was inserted */
 	fi_addr_t index;
 	fi_addr_t reported; /* what completions call it: the index, or the application's id */
 	size_t insertions;
-	bool firewalled; /* some insertion had FI_FIREWALL_ADDR: the peer must not be dialed */
 };
 
 /* An endpoint that must hear when an entry comes, goes or is renamed. */

@@ -251,18 +251,13 @@ void weft_alias_review_name(struct weft_peer *holder)
 		weft_alias_split(named);
 }
 
-static const struct weft_av_entry *weft_alias_own_entry(const struct weft_peer *peer)
-{
-	return peer->naming.has_address ? weft_port_entry(peer->port, &peer->address) : NULL;
-}
-
 const struct weft_av_entry *weft_alias_entry(const struct weft_peer *holder)
 {
-	const struct weft_av_entry *entry = weft_alias_own_entry(holder);
+	const struct weft_av_entry *entry = holder->naming.entry;
 
 	weft_list_each (node, &holder->naming.aliases) {
 		if (!entry)
-			entry = weft_alias_own_entry(weft_alias_at(node));
+			entry = weft_alias_at(node)->naming.entry;
 	}
 	return entry;
 }
@@ -277,7 +272,7 @@ const struct weft_av_entry *weft_alias_identify(struct weft_peer *holder)
 		entry = weft_alias_entry(holder);
 	if (!entry)
 		return NULL;
-	named = weft_port_find(holder->port, &entry->addr);
+	named = entry == holder->naming.entry ? holder : weft_port_find(holder->port, &entry->addr);
 	named->naming.reported = named != holder;
 	weft_port_fill_slot(holder->port, entry, named);
 	holder->source = entry->reported;
@@ -289,7 +284,8 @@ const struct weft_addr *weft_alias_introduce(struct weft_peer *holder)
 	struct weft_naming *naming = &holder->naming;
 	/* Untranslated, its name is its own. The source port of its dial is a last resort. */
 	const struct weft_addr *choices[] = { naming->proven ? &naming->name : &holder->address,
-					      &holder->address, &naming->name, &naming->origin };
+					      &holder->address, &naming->name,
+					      &holder->origin->address };
 
 	if (naming->has_address)
 		return &holder->address;
@@ -308,7 +304,7 @@ const struct weft_addr *weft_alias_introduce(struct weft_peer *holder)
 			return &alias->address;
 		}
 	}
-	return &naming->origin;
+	return &holder->origin->address;
 }
 
 bool weft_alias_is_awaited(const struct weft_peer *holder)

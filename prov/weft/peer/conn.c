@@ -310,8 +310,7 @@ void weft_conn_goodbye(struct weft_conn *conn, const struct weft_conn_input *inp
 	weft_conn_enter(conn, WEFT_CONN_LEAVING, input->now);
 }
 
-/* Silence and refusals count only from the moment at which something depends on the peer. */
-static void weft_conn_watch(struct weft_conn *conn, const struct weft_conn_input *input)
+void weft_conn_watch(struct weft_conn *conn, const struct weft_conn_input *input)
 {
 	enum weft_need need = weft_conn_need(input);
 

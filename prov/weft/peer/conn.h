@@ -86,10 +86,18 @@ struct weft_verdict {
 	uint64_t former;               /* with END: the peer's session, if there was one */
 };
 
+/*
+ * Takes note of what depends on the peer: silence and refusals count only from the moment at which
+ * something does. Before weft_conn_due, this is all that a tick would do.
+ */
+void weft_conn_watch(struct weft_conn *conn, const struct weft_conn_input *input);
 /* Time has passed, or work has come or gone. */
 struct weft_verdict weft_conn_tick(struct weft_conn *conn, const struct weft_conn_input *input);
 /* When the next tick is needed, if the input stays as it is. */
 uint64_t weft_conn_due(const struct weft_conn *conn, const struct weft_conn_input *input);
+
+/* A quick weft_conn_watch and weft_conn_due, for an established link on which nothing depends. */
+uint64_t weft_conn_rest(struct weft_conn *conn, const struct weft_params *params, bool keep_alive);
 
 /* Whether a tick would now act on the state's own deadline. */
 bool weft_conn_is_due(const struct weft_conn *conn, const struct weft_conn_input *input);

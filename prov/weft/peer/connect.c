@@ -33,11 +33,19 @@ static bool weft_connect_is_bulky(const struct weft_peer *peer)
 	return peer->stream.oldest && peer->stream.oldest->size > WEFT_PACKET_SAFE;
 }
 
+bool weft_connect_is_pending(const struct weft_peer *peer)
+{
+	/* A PING or SETTINGS alone is no reason to give a peer up. */
+	return !weft_list_empty(&peer->ops) || weft_stream_is_vital(peer) ||
+	       (peer->port->state == WEFT_PORT_CLOSING && peer->conn.remote) ||
+	       (peer->hub->params.fail_receives && weft_alias_is_awaited(peer));
+}
+
 /* The part of the input that matters only while no work is pending. */
-static void weft_connect_describe_idle(const struct weft_peer *peer, struct weft_conn_input *input,
-				       bool awaited)
+static void weft_connect_describe_idle(const struct weft_peer *peer, struct weft_conn_input *input)
 {
 	const struct weft_naming *naming = &peer->naming;
+	bool awaited = weft_alias_is_awaited(peer);
 
 	/* Without a session, each address is probed by its own peer. */
 	if (!peer->conn.remote) {
@@ -59,14 +67,11 @@ struct weft_conn_input weft_connect_input(const struct weft_peer *peer)
 	const struct weft_hub *hub = peer->hub;
 	bool closing = peer->port->state == WEFT_PORT_CLOSING;
 	bool unacked = peer->stream.oldest || peer->stream.open;
-	bool awaited = weft_alias_is_awaited(peer);
 	struct weft_conn_input input = {
 		.params = &hub->params,
 		.now = hub->now,
 		.chance = (uint32_t)weft_hash_mix(hub->now, peer->conn.local),
-		/* A PING or SETTINGS alone is no reason to give a peer up. */
-		.pending = weft_stream_is_vital(peer) || !weft_list_empty(&peer->ops) ||
-			   (closing && peer->conn.remote) || (awaited && hub->params.fail_receives),
+		.pending = weft_connect_is_pending(peer),
 		.unacked = unacked || peer->reading,
 		.bulky = peer->conn.reconnected && weft_connect_is_bulky(peer),
 		.parting = closing && !weft_connect_is_vital(peer),
@@ -76,7 +81,7 @@ struct weft_conn_input weft_connect_input(const struct weft_peer *peer)
 	};
 
 	if (!input.pending)
-		weft_connect_describe_idle(peer, &input, awaited);
+		weft_connect_describe_idle(peer, &input);
 	return input;
 }
 
@@ -91,7 +96,7 @@ static void weft_connect_note_loss(struct weft_peer *peer, enum weft_conn_state 
 	if (was != WEFT_CONN_UP || peer->stream.hanging_up)
 		return;
 	weft_connect_note(peer, WEFT_HISTORY_LOST, cause);
-	peer->counters.breaks++;
+	weft_peer_rare_counters(peer)->breaks++;
 	/* Once we have said goodbye, the peer may hang up. */
 	if (!peer->stream.said_goodbye && weft_log_limit_allows(&peer->hub->breaks, peer->hub->now))
 		weft_warn(FI_LOG_EP_CTRL, "lost the connection to peer %s: %s\n",
@@ -112,7 +117,10 @@ static void weft_connect_close_link(struct weft_peer *peer)
 		return;
 	peer->links++;
 	peer->reading = 0;
-	peer->life = (struct weft_life){ 0 };
+	weft_os_free(peer->bulk);
+	weft_os_free(peer->life);
+	peer->bulk = NULL;
+	peer->life = NULL;
 	if (!peer->departed)
 		peer->naming.unlinked_at = peer->hub->now;
 	/* What a challenge has shown holds only until a link comes or goes. */
@@ -181,48 +189,55 @@ void weft_connect_probe(struct weft_peer *peer)
 	weft_peer_ready(peer);
 }
 
-static void weft_connect_set_timer(struct weft_peer *peer)
+/* due is the state machine's deadline. */
+static void weft_connect_schedule(struct weft_peer *peer, uint64_t due, bool pending)
 {
-	struct weft_conn_input input = weft_connect_input(peer);
-	uint64_t due = weft_peer_is_unused(peer) ? 0 : weft_conn_due(&peer->conn, &input);
-	uint64_t life = weft_life_due(peer), dial = weft_dial_due(peer);
-	bool far;
+	struct weft_hub *hub = peer->hub;
+	uint64_t other =
+		peer->conn.state == WEFT_CONN_UP ? weft_life_due(peer) : weft_dial_due(peer);
 
-	due = weft_min(due, weft_min(life, dial));
+	due = weft_peer_is_unused(peer) ? 0 : weft_min(due, other);
 	if (weft_peer_is_challenged(peer))
 		due = weft_min(due, peer->naming.challenged_at + WEFT_CHALLENGE_LIFE);
 	if (peer->stream.ack_due)
 		due = weft_min(due, peer->stream.ack_due);
-	due = weft_max(due, input.now);
-	far = !input.pending && due - input.now > WEFT_TIMER_FAR;
-	if (!peer->timer_is_soon)
-		weft_hub_set_far_timer(peer->hub, &peer->far_timer, far ? due : WEFT_NEVER);
-	if (!peer->timer_is_soon || due < peer->timer.due)
-		weft_hub_set_timer(peer->hub, &peer->timer, far ? WEFT_NEVER : due);
+	due = weft_max(due, hub->now);
+	if (peer->timer_is_soon) {
+		if (due < peer->timer.due)
+			weft_hub_set_timer(hub, &peer->timer, due);
+	} else if (pending || due - hub->now <= WEFT_TIMER_FAR) {
+		weft_hub_set_timer(hub, &peer->timer, due);
+	} else {
+		weft_hub_set_timer(hub, &peer->timer, WEFT_NEVER);
+		weft_hub_set_far_timer(hub, &peer->far_timer, due);
+	}
 }
 
-/* Looking at the link costs system calls, so it is done only when a deadline depends on it. */
-static struct weft_verdict weft_connect_tick(struct weft_peer *peer)
+static void weft_connect_set_timer(struct weft_peer *peer)
 {
 	struct weft_conn_input input = weft_connect_input(peer);
 
-	if (peer->link && weft_conn_is_due(&peer->conn, &input)) {
-		if (!peer->link->established)
-			input.queued = weft_link_is_queued(peer->link);
-		else if (!input.pending && peer->conn.probes)
-			input.delivered = !weft_link_pulse(peer->link).backlog;
-	}
-	return weft_conn_tick(&peer->conn, &input);
+	weft_connect_schedule(peer, weft_conn_due(&peer->conn, &input), input.pending);
 }
 
-void weft_connect_review(struct weft_peer *peer)
+/* Looking at the link costs system calls, so it is done only when a deadline depends on it. */
+static struct weft_verdict weft_connect_tick(struct weft_peer *peer, struct weft_conn_input *input)
 {
-	enum weft_conn_state was;
-	struct weft_verdict verdict;
+	if (peer->link && weft_conn_is_due(&peer->conn, input)) {
+		if (!peer->link->established)
+			input->queued = weft_link_is_queued(peer->link);
+		else if (!input->pending && peer->conn.probes)
+			input->delivered = !weft_link_pulse(peer->link).backlog;
+	}
+	return weft_conn_tick(&peer->conn, input);
+}
 
-	weft_dial_review(peer);
-	was = peer->conn.state;
-	verdict = weft_connect_tick(peer);
+static __attribute__((noinline)) void weft_connect_act(struct weft_peer *peer,
+						       struct weft_conn_input *input)
+{
+	enum weft_conn_state was = peer->conn.state;
+	struct weft_verdict verdict = weft_connect_tick(peer, input);
+
 	if (verdict.actions & WEFT_DO_WARN)
 		weft_tell_silence(peer, verdict.cause);
 	if ((verdict.actions & (WEFT_DO_CLOSE | WEFT_DO_END)) == WEFT_DO_CLOSE)
@@ -239,6 +254,37 @@ void weft_connect_review(struct weft_peer *peer)
 	if (verdict.actions & WEFT_DO_PROBE)
 		weft_connect_probe(peer);
 	weft_connect_set_timer(peer);
+}
+
+/* Connected, with no work, receive or question open: what most reviews find after traffic. */
+static bool weft_connect_is_at_rest(const struct weft_peer *peer)
+{
+	return peer->conn.state == WEFT_CONN_UP && peer->port->state == WEFT_PORT_ENABLED &&
+	       !peer->stream.oldest && !peer->stream.open && weft_list_empty(&peer->ops) &&
+	       weft_list_empty(&peer->receives) && weft_list_empty(&peer->naming.aliases) &&
+	       weft_list_empty(&peer->naming.unplaced);
+}
+
+void weft_connect_review(struct weft_peer *peer)
+{
+	struct weft_conn_input input;
+	uint64_t due;
+
+	if (weft_connect_is_at_rest(peer)) {
+		due = weft_conn_rest(&peer->conn, &peer->hub->params, peer->stream.keep_alive);
+		if (peer->hub->now < due) {
+			weft_connect_schedule(peer, due, false);
+			return;
+		}
+	}
+	weft_dial_review(peer);
+	input = weft_connect_input(peer);
+	weft_conn_watch(&peer->conn, &input);
+	due = weft_conn_due(&peer->conn, &input);
+	if (input.now < due)
+		weft_connect_schedule(peer, due, input.pending);
+	else
+		weft_connect_act(peer, &input);
 }
 
 static enum weft_rejection weft_connect_accept(struct weft_peer *peer, struct fi_info *request,
@@ -294,8 +340,6 @@ static void weft_connect_start(struct weft_peer *peer, uint32_t remote_link, boo
 	peer->naming.challenged_at = 0;
 	weft_session_check_partner(peer);
 	weft_stream_rewind(peer);
-	peer->bulk = (struct weft_bulk){ 0 };
-	weft_peer_start_bulk(peer);
 	/* The other side may be waiting for our first packet. */
 	peer->stream.ack_now |= dialed;
 	weft_peer_ready(peer);

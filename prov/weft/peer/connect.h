@@ -4,6 +4,8 @@
 
 #include "peer/peer.h"
 
+/* Whether work depends on the peer, and would fail if it were given up. */
+bool weft_connect_is_pending(const struct weft_peer *peer);
 /* What the state machine needs to know of the peer now. */
 struct weft_conn_input weft_connect_input(const struct weft_peer *peer);
 

@@ -79,8 +79,8 @@ uint64_t weft_conn_dial_at(const struct weft_conn *conn, const struct weft_conn_
 }
 
 /* For a link without pending work. One side's probes serve both, so the acceptor's come later. */
-static uint64_t weft_conn_probe_at(const struct weft_conn *conn,
-				   const struct weft_conn_input *input)
+static inline uint64_t weft_conn_probe_at(const struct weft_conn *conn,
+					  const struct weft_conn_input *input)
 {
 	uint64_t interval = weft_conn_idle_interval(input);
 
@@ -91,6 +91,14 @@ static uint64_t weft_conn_probe_at(const struct weft_conn *conn,
 	if (!conn->probes && !conn->dialer)
 		interval += interval / 8;
 	return weft_max(conn->heard, conn->mark) + interval;
+}
+
+uint64_t weft_conn_rest(struct weft_conn *conn, const struct weft_params *params, bool keep_alive)
+{
+	const struct weft_conn_input input = { .params = params, .keep_alive = keep_alive };
+
+	conn->need = WEFT_NEED_NONE;
+	return weft_conn_probe_at(conn, &input);
 }
 
 uint64_t weft_conn_queue_end(const struct weft_conn *conn, const struct weft_conn_input *input)

@@ -14,10 +14,12 @@
 
 bool weft_dial_is_forbidden(const struct weft_peer *peer)
 {
-	const struct weft_av_entry *entry = weft_port_entry(peer->port, &peer->route);
+	const struct weft_av_entry *entry = peer->naming.entry;
 
 	if (!peer->port->av)
 		return peer->naming.firewalled;
+	if (!entry || weft_addr_compare(&peer->route, &peer->address))
+		entry = weft_port_entry(peer->port, &peer->route);
 	if (!entry && !peer->naming.proven)
 		entry = weft_alias_entry(peer);
 	return entry && entry->firewalled;
@@ -36,7 +38,7 @@ static uint16_t weft_dial_choose_name(struct weft_peer *peer)
 	uint16_t digest = weft_hello_digest(known && naming->id ? &naming->name : &peer->route);
 
 	naming->probing = !peer->conn.remote &&
-			  (!weft_connect_input(peer).pending ||
+			  (!weft_connect_is_pending(peer) ||
 			   (!known && weft_identity_is_declared(peer->port, &peer->route)));
 	return digest ^ naming->probing;
 }
@@ -55,7 +57,8 @@ void weft_dial(struct weft_peer *peer)
 			&hello);
 		hello.dialed = weft_dial_choose_name(peer);
 		peer->counters.dials += !peer->naming.probing;
-		peer->counters.redials += peer->conn.remote != 0;
+		if (peer->conn.remote)
+			weft_peer_rare_counters(peer)->redials++;
 		cause = weft_link_dial(&port->listener, &peer->route, &hello, peer, &peer->link);
 	}
 	if (cause)
@@ -243,7 +246,7 @@ void weft_dial_review(struct weft_peer *peer)
 	weft_dial_review_receives(peer);
 	if (conn->remote || peer->identity != peer)
 		return;
-	if (!peer->naming.answered_at && weft_connect_input(peer).pending) {
+	if (!peer->naming.answered_at && weft_connect_is_pending(peer)) {
 		/* With its session went the knowledge of which addresses lead to one endpoint. */
 		weft_alias_split_all(peer, false);
 		if (!peer->naming.has_address && !weft_list_empty(&peer->ops))

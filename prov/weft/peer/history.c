@@ -1,10 +1,14 @@
 #include "peer/history.h"
 
+#include <string.h>
+
 #include "base/cause.h"
 #include "base/limits.h"
 #include "base/log.h"
-#include "util/macros.h"
 #include "util/os.h"
+
+/* Events that are kept besides the latest. */
+#define WEFT_HISTORY_EARLIER 7
 
 static const char *const weft_history_words[] = {
 	[WEFT_HISTORY_DIAL_FAILED] = "our dial failed",
@@ -17,33 +21,56 @@ static const char *const weft_history_words[] = {
 	[WEFT_HISTORY_GIVEN_UP] = "given up",
 };
 
+void weft_history_fini(struct weft_history *history)
+{
+	weft_os_free(history->earlier);
+}
+
+/* Without memory the latest event is simply forgotten. */
+static void weft_history_make_room(struct weft_history *history)
+{
+	if (!history->earlier)
+		history->earlier = weft_os_zalloc(WEFT_HISTORY_EARLIER * sizeof(history->latest));
+	if (!history->earlier)
+		return;
+	memmove(history->earlier + 1, history->earlier,
+		(WEFT_HISTORY_EARLIER - 1) * sizeof(history->latest));
+	history->earlier[0] = history->latest;
+}
+
 void weft_history_add(struct weft_history *history, uint64_t now, enum weft_history_event event,
 		      int cause)
 {
-	struct weft_history_entry *last =
-		&history->entries[(history->count - 1) % WEFT_HISTORY_SIZE];
+	struct weft_history_entry *last = &history->latest;
 
 	if (last->times && last->times < UINT16_MAX && last->event == event &&
 	    last->cause == cause) {
 		last->times++;
 		return;
 	}
-	history->entries[history->count++ % WEFT_HISTORY_SIZE] = (struct weft_history_entry){
+	if (last->times)
+		weft_history_make_room(history);
+	*last = (struct weft_history_entry){
 		.at = now, .cause = cause, .times = 1, .event = (uint8_t)event
 	};
 }
 
-void weft_history_log(const struct weft_history *history, uint64_t now, const char *peer)
+static void weft_history_log_entry(const struct weft_history_entry *entry, uint64_t now,
+				   const char *peer)
 {
 	char text[WEFT_ERR_DATA_SIZE];
 
-	for (unsigned back = weft_min(history->count, WEFT_HISTORY_SIZE); back; back--) {
-		const struct weft_history_entry *entry =
-			&history->entries[(history->count - back) % WEFT_HISTORY_SIZE];
+	if (!entry->times)
+		return;
+	weft_warn(FI_LOG_EP_CTRL, "  history of %s, %.3f s ago, x%u: %s%s%s\n", peer,
+		  (double)(now - entry->at) / WEFT_SECOND, entry->times,
+		  weft_history_words[entry->event], entry->cause ? ": " : "",
+		  entry->cause ? weft_cause_text(entry->cause, text, sizeof(text)) : "");
+}
 
-		weft_warn(FI_LOG_EP_CTRL, "  history of %s, %.3f s ago, x%u: %s%s%s\n", peer,
-			  (double)(now - entry->at) / WEFT_SECOND, entry->times,
-			  weft_history_words[entry->event], entry->cause ? ": " : "",
-			  entry->cause ? weft_cause_text(entry->cause, text, sizeof(text)) : "");
-	}
+void weft_history_log(const struct weft_history *history, uint64_t now, const char *peer)
+{
+	for (size_t i = history->earlier ? WEFT_HISTORY_EARLIER : 0; i; i--)
+		weft_history_log_entry(&history->earlier[i - 1], now, peer);
+	weft_history_log_entry(&history->latest, now, peer);
 }

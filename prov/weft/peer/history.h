@@ -4,8 +4,6 @@
 
 #include <stdint.h>
 
-#define WEFT_HISTORY_SIZE 8
-
 enum weft_history_event {
 	WEFT_HISTORY_DIAL_FAILED,
 	WEFT_HISTORY_ACCEPT_FAILED,
@@ -24,10 +22,13 @@ struct weft_history_entry {
 	uint8_t event;
 };
 
+/* Most peers have one event in their whole life, so room for more is allocated with the second. */
 struct weft_history {
-	struct weft_history_entry entries[WEFT_HISTORY_SIZE];
-	unsigned count;
+	struct weft_history_entry latest;   /* its times is 0 before the first */
+	struct weft_history_entry *earlier; /* the rest, newest first; or NULL */
 };
+
+void weft_history_fini(struct weft_history *history);
 
 /* A repeat of the last event is only counted, so that a run of dials hides nothing. */
 void weft_history_add(struct weft_history *history, uint64_t now, enum weft_history_event event,

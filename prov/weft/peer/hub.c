@@ -40,16 +40,6 @@ void weft_hub_close(struct weft_hub *hub)
 	weft_core_close(&hub->core);
 }
 
-uint64_t weft_hub_clock(struct weft_hub *hub)
-{
-	uint64_t now = weft_os_now();
-	uint64_t slept = hub->sleeps_until - weft_min(hub->read_at, hub->sleeps_until);
-
-	hub->now += weft_min(now - hub->read_at, slept + WEFT_CLOCK_STEP);
-	hub->read_at = now;
-	return hub->now;
-}
-
 void weft_hub_wake_by(struct weft_hub *hub, uint64_t due)
 {
 	if (due >= hub->service_due)
@@ -69,9 +59,14 @@ void weft_hub_set_timer(struct weft_hub *hub, struct weft_timer *timer, uint64_t
 
 void weft_hub_set_far_timer(struct weft_hub *hub, struct weft_timer *timer, uint64_t due)
 {
-	weft_wheel_set(&hub->far_wheel, timer,
-		       due == WEFT_NEVER ? due : (due - WEFT_SECOND) / WEFT_FAR_SCALE);
-	weft_hub_wake_by(hub, due == WEFT_NEVER ? due : due - WEFT_SECOND);
+	uint64_t early = due - WEFT_SECOND;
+
+	if (due == WEFT_NEVER) {
+		weft_wheel_set(&hub->far_wheel, timer, WEFT_NEVER);
+	} else if (early / WEFT_FAR_SCALE < timer->due) {
+		weft_wheel_set(&hub->far_wheel, timer, early / WEFT_FAR_SCALE);
+		weft_hub_wake_by(hub, early);
+	}
 }
 
 bool weft_hub_trim(struct weft_hub *hub)

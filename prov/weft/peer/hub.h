@@ -57,13 +57,29 @@ int weft_hub_open(struct weft_hub *hub, const struct fi_info *info);
 void weft_hub_close(struct weft_hub *hub);
 
 /* Brings hub->now up to date, and returns it. */
-uint64_t weft_hub_clock(struct weft_hub *hub);
+static inline uint64_t weft_hub_clock(struct weft_hub *hub)
+{
+	uint64_t now = weft_os_now();
+	uint64_t step = now - hub->read_at;
+
+	if (weft_unlikely(step > WEFT_CLOCK_STEP)) {
+		uint64_t slept = hub->sleeps_until - weft_min(hub->read_at, hub->sleeps_until);
+
+		step = weft_min(step, slept + WEFT_CLOCK_STEP);
+	}
+	hub->now += step;
+	hub->read_at = now;
+	return hub->now;
+}
 
 /* Makes sure that the service thread looks by then. */
 void weft_hub_wake_by(struct weft_hub *hub, uint64_t due);
 void weft_hub_set_timer(struct weft_hub *hub, struct weft_timer *timer, uint64_t due);
 
-/* The timer fires within the second before due. */
+/*
+ * The timer fires within the second before due, or when it would have if that is sooner: traffic
+ * puts an idle deadline off all the time, and one early look costs less than following it.
+ */
 void weft_hub_set_far_timer(struct weft_hub *hub, struct weft_timer *timer, uint64_t due);
 
 /* Gives idle memory back. Returns whether a later call may free more. */

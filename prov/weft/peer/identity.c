@@ -24,8 +24,18 @@ bool weft_identity_is(const struct weft_peer *peer, const struct weft_hello *hel
 	       !weft_addr_compare(&peer->naming.name, &hello->name);
 }
 
+/* Most peers are, and the table of addresses then finds them without one of ids. */
+static bool weft_identity_is_at_name(const struct weft_peer *peer)
+{
+	return peer->naming.has_address && !weft_addr_compare(&peer->address, &peer->naming.name);
+}
+
 struct weft_peer *weft_identity_find(const struct weft_port *port, const struct weft_hello *hello)
 {
+	struct weft_peer *named = weft_port_find(port, &hello->name);
+
+	if (named && weft_identity_is(named, hello))
+		return named;
 	weft_hash_each (node, &port->by_id, weft_identity_hash(hello)) {
 		struct weft_peer *peer = weft_owner(node, struct weft_peer, naming.by_id);
 
@@ -58,10 +68,11 @@ void weft_identity_forget(struct weft_peer *peer)
 	weft_identity_retire(peer);
 	if (!naming->id)
 		return;
-	weft_hash_remove(&peer->port->by_id, &naming->by_id);
+	if (!weft_identity_is_at_name(peer))
+		weft_hash_remove(&peer->port->by_id, &naming->by_id);
 	if (!naming->has_address) {
-		weft_hash_remove(&peer->port->by_origin, &naming->by_origin);
-		weft_hash_remove(&peer->port->by_last_name, &naming->by_last_name);
+		weft_hash_remove(&peer->port->by_origin, &peer->origin->by_origin);
+		weft_hash_remove(&peer->port->by_last_name, &peer->origin->by_last_name);
 	}
 	naming->id = 0;
 }
@@ -94,10 +105,11 @@ static void weft_identity_doubt(struct weft_peer *other, const struct weft_peer 
 static void weft_identity_doubt_namesakes(const struct weft_peer *peer)
 {
 	bool is_at_name = !weft_addr_compare(&peer->address, &peer->naming.name);
-	struct weft_peer *located = weft_port_find(peer->port, &peer->address);
+	struct weft_peer *located =
+		peer->naming.has_address ? NULL : weft_port_find(peer->port, &peer->address);
 	size_t seen = 0;
 
-	if (located && located != peer)
+	if (located)
 		weft_identity_doubt(located, peer);
 	weft_hash_each (node, &peer->port->by_name, weft_addr_hash(&peer->naming.name)) {
 		struct weft_peer *other = weft_owner(node, struct weft_peer, naming.by_name);
@@ -124,16 +136,16 @@ void weft_identity_adopt(struct weft_peer *peer, const struct weft_hello *hello)
 		naming->name = hello->name;
 		naming->deserted = false;
 		weft_identity_doubt_namesakes(peer);
-		weft_hash_insert(&port->by_id, &naming->by_id, weft_identity_hash(hello));
+		if (!weft_identity_is_at_name(peer))
+			weft_hash_insert(&port->by_id, &naming->by_id, weft_identity_hash(hello));
 		if (!naming->has_address) {
-			weft_hash_insert(&port->by_origin, &naming->by_origin,
+			weft_hash_insert(&port->by_origin, &peer->origin->by_origin,
 					 weft_addr_hash(&peer->address));
-			weft_hash_insert(&port->by_last_name, &naming->by_last_name,
+			weft_hash_insert(&port->by_last_name, &peer->origin->by_last_name,
 					 weft_addr_hash(&naming->name));
 		}
 	}
-	if (!naming->declared &&
-	    (!naming->has_address || weft_addr_compare(&peer->address, &naming->name)))
+	if (!naming->declared && !weft_identity_is_at_name(peer))
 		weft_identity_declare(peer);
 }
 
@@ -159,7 +171,7 @@ struct weft_peer *weft_identity_guess(const struct weft_port *port, const struct
 
 	*ambiguous = false;
 	weft_hash_each (node, &port->by_origin, hash) {
-		struct weft_peer *peer = weft_owner(node, struct weft_peer, naming.by_origin);
+		struct weft_peer *peer = weft_owner(node, struct weft_peer, origin[0].by_origin);
 
 		if (peer->conn.remote && !weft_addr_compare(&peer->address, address) &&
 		    !weft_identity_consider(peer, &found, ambiguous))
@@ -191,7 +203,7 @@ struct weft_peer *weft_identity_guess_orphan(const struct weft_port *port,
 	bool ambiguous;
 
 	weft_hash_each (node, &port->by_origin, hash) {
-		struct weft_peer *peer = weft_owner(node, struct weft_peer, naming.by_origin);
+		struct weft_peer *peer = weft_owner(node, struct weft_peer, origin[0].by_origin);
 
 		if (weft_identity_is_orphan(peer) && !weft_addr_compare(&peer->address, address) &&
 		    !weft_identity_consider(peer, &found, &ambiguous))
@@ -200,7 +212,7 @@ struct weft_peer *weft_identity_guess_orphan(const struct weft_port *port,
 	if (found)
 		return found;
 	weft_hash_each (node, &port->by_last_name, hash) {
-		struct weft_peer *peer = weft_owner(node, struct weft_peer, naming.by_last_name);
+		struct weft_peer *peer = weft_owner(node, struct weft_peer, origin[0].by_last_name);
 
 		if (weft_identity_is_orphan(peer) &&
 		    !weft_addr_compare(&peer->naming.name, address) &&
@@ -219,7 +231,7 @@ struct weft_peer *weft_identity_find_predecessor(const struct weft_port *port,
 	size_t seen = 0;
 
 	weft_hash_each (node, &port->by_origin, weft_addr_hash(&location)) {
-		struct weft_peer *peer = weft_owner(node, struct weft_peer, naming.by_origin);
+		struct weft_peer *peer = weft_owner(node, struct weft_peer, origin[0].by_origin);
 
 		if (++seen > WEFT_PREDECESSOR_SCAN)
 			break;
@@ -237,7 +249,7 @@ bool weft_identity_is_overtaken(const struct weft_peer *peer)
 {
 	const struct weft_addr *name = &peer->naming.name;
 	const struct weft_peer *rivals[] = {
-		weft_port_find(peer->port, name),
+		weft_identity_is_at_name(peer) ? peer : weft_port_find(peer->port, name),
 		weft_identity_find_predecessor(peer->port, &peer->address, name),
 	};
 

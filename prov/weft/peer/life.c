@@ -20,18 +20,18 @@ uint64_t weft_life_due(const struct weft_peer *peer)
 	if (peer->conn.state != WEFT_CONN_UP || (!peer->stream.oldest && !peer->reading) ||
 	    peer->conn.need != WEFT_NEED_PENDING)
 		return WEFT_NEVER;
-	return weft_max(last, peer->life.sampled_at) + weft_life_interval(peer);
+	return weft_max(last, peer->life ? peer->life->sampled_at : 0) + weft_life_interval(peer);
 }
 
 static struct weft_pulse weft_life_sample(const struct weft_peer *peer)
 {
-	const struct fi_weft_counters *counters = &peer->counters;
+	const struct fi_weft_counters *rare = peer->rare_counters;
 	struct weft_pulse pulse = weft_link_pulse(peer->link);
 
 	/* Without a socket to ask, whole frames must do. */
 	if (!pulse.connected)
-		pulse.received = counters->eager_received_bytes + counters->copied_bytes +
-				 counters->rma_served_bytes;
+		pulse.received = peer->counters.eager_received_bytes +
+				 (rare ? rare->copied_bytes + rare->rma_served_bytes : 0);
 	return pulse;
 }
 
@@ -41,7 +41,7 @@ static struct weft_pulse weft_life_sample(const struct weft_peer *peer)
  */
 static bool weft_life_moves(const struct weft_peer *peer, const struct weft_pulse *now)
 {
-	const struct weft_pulse *before = &peer->life.pulse;
+	const struct weft_pulse *before = &peer->life->pulse;
 
 	return (before->backlog && now->delivered > before->delivered) ||
 	       ((peer->reading || !now->backlog) &&
@@ -52,46 +52,52 @@ static bool weft_life_moves(const struct weft_peer *peer, const struct weft_puls
 static bool weft_life_has_lost_read(const struct weft_peer *peer)
 {
 	return peer->reading && weft_trailers_are_needed(&peer->hub->core) &&
-	       weft_sequence_distance(peer->bulk.read_before, peer->stream.acked) > 0;
+	       weft_sequence_distance(peer->bulk->read_before, peer->stream.acked) > 0;
 }
 
 /* A few bytes came and made no packet: the core took the answer to our PING for part of a reply. */
 static bool weft_life_has_short_read(const struct weft_peer *peer, const struct weft_pulse *now)
 {
 	return peer->reading && now->connected && peer->conn.probes &&
-	       now->received > peer->life.pulse.received;
+	       now->received > peer->life->pulse.received;
 }
 
 /* Reads have stalled. The answer to a PING will show whether their replies are still to come. */
 static void weft_life_ask(struct weft_peer *peer)
 {
-	peer->life.asked = true;
+	peer->life->asked = true;
 	peer->conn.probes = 1;
 	if (!peer->stream.oldest)
 		weft_connect_ping(peer);
 }
 
+/* Returns whether a read turns out to be lost. Without memory, the next visit tries again. */
+static bool weft_life_look(struct weft_peer *peer)
+{
+	struct weft_life *life = peer->life ? peer->life : weft_os_zalloc(sizeof(*life));
+	struct weft_pulse pulse = weft_life_sample(peer);
+	bool follows, asked, lost = false;
+
+	if (!life)
+		return false;
+	peer->life = life;
+	follows = life->sampled_at && life->sampled_at >= peer->conn.heard;
+	asked = follows && life->asked;
+	life->asked = false;
+	if (follows && weft_life_moves(peer, &pulse)) {
+		weft_conn_heard(&peer->conn, peer->hub->now);
+	} else if (peer->reading && weft_trailers_are_needed(&peer->hub->core)) {
+		lost = asked && weft_life_has_short_read(peer, &pulse);
+		weft_life_ask(peer);
+	}
+	life->sampled_at = peer->hub->now;
+	life->pulse = pulse;
+	return lost;
+}
+
 void weft_life_review(struct weft_peer *peer)
 {
-	struct weft_life *life = &peer->life;
-	bool follows = life->sampled_at && life->sampled_at >= peer->conn.heard;
-	bool lost = weft_life_has_lost_read(peer);
-	uint64_t now = peer->hub->now;
-
-	if (!lost && now >= weft_life_due(peer)) {
-		struct weft_pulse pulse = weft_life_sample(peer);
-		bool asked = follows && life->asked;
-
-		life->asked = false;
-		if (follows && weft_life_moves(peer, &pulse)) {
-			weft_conn_heard(&peer->conn, now);
-		} else if (peer->reading && weft_trailers_are_needed(&peer->hub->core)) {
-			lost = asked && weft_life_has_short_read(peer, &pulse);
-			weft_life_ask(peer);
-		}
-		life->sampled_at = now;
-		life->pulse = pulse;
-	}
-	if (lost)
+	if (weft_life_has_lost_read(peer) ||
+	    (peer->hub->now >= weft_life_due(peer) && weft_life_look(peer)))
 		weft_connect_fail(peer, weft_cause_make(FI_WEFT_BROKEN, 0, EFAULT));
 }

@@ -100,11 +100,8 @@ static struct weft_peer *weft_newcomer_open(struct weft_port *port, const struct
 					    const struct weft_addr *origin)
 {
 	struct weft_addr location = weft_identity_locate(origin, &hello->name);
-	struct weft_peer *peer = weft_peer_open(port, &location);
 
-	if (peer)
-		peer->naming.origin = *origin;
-	return peer;
+	return weft_peer_open(port, &location, origin);
 }
 
 /* Its dial came from another host than its name says, so that name proves nothing. */
@@ -122,7 +119,7 @@ static struct weft_peer *weft_newcomer_place_indirect(struct weft_port *port,
 	if (former && former->conn.remote)
 		presence = weft_newcomer_challenge(former, WEFT_CHALLENGE_UNLINKED);
 	if (former && presence == WEFT_PRESENCE_GONE) {
-		former->naming.origin = *origin;
+		former->origin->address = *origin;
 		return former;
 	}
 	if (presence != WEFT_PRESENCE_OPEN &&

@@ -85,7 +85,8 @@ void weft_pace_release(struct weft_hub *hub, bool by_timer)
 		struct weft_pace *pace = &peer->pace;
 
 		if (pace->hold && peer->stream.open) {
-			peer->counters.timer_flushes += by_timer;
+			if (by_timer)
+				weft_peer_rare_counters(peer)->timer_flushes++;
 			weft_pace_judge_hold(peer, now);
 		} else if (!pace->hold && pace->doubt) {
 			pace->doubt =

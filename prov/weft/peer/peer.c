@@ -4,12 +4,16 @@
 #include "peer/identity.h"
 #include "peer/tally.h"
 
-struct weft_peer *weft_peer_open(struct weft_port *port, const struct weft_addr *address)
+struct weft_peer *weft_peer_open(struct weft_port *port, const struct weft_addr *address,
+				 const struct weft_addr *origin)
 {
-	struct weft_peer *peer = weft_os_zalloc(sizeof(*peer));
+	struct weft_peer *peer =
+		weft_os_zalloc(sizeof(*peer) + (origin ? sizeof(*peer->origin) : 0));
 
 	if (!peer)
 		return NULL;
+	if (origin)
+		peer->origin->address = *origin;
 	peer->port = port;
 	peer->hub = port->hub;
 	peer->identity = peer;
@@ -51,19 +55,36 @@ void weft_peer_free(struct weft_peer *peer)
 	weft_list_cut(&peer->naming.alias);
 	weft_list_cut(&peer->naming.unplaced);
 	weft_hub_set_far_timer(peer->hub, &peer->far_timer, WEFT_NEVER);
-	weft_tally_add(&port->former, &peer->counters);
+	weft_tally_counted(&port->former, peer);
 	weft_hub_set_timer(peer->hub, &peer->timer, WEFT_NEVER);
 	weft_list_cut(&peer->member);
 	weft_list_cut(&peer->ready);
 	weft_list_cut(&peer->throttled);
 	weft_list_cut(&peer->pace.node);
+	weft_history_fini(&peer->history);
+	weft_os_free(peer->rare_counters);
 	weft_os_free(peer);
+}
+
+struct fi_weft_counters *weft_peer_make_rare_counters(struct weft_peer *peer)
+{
+	peer->rare_counters = weft_os_zalloc(sizeof(*peer->rare_counters));
+	return peer->rare_counters ? peer->rare_counters : &peer->port->former;
+}
+
+bool weft_peer_make_bulk(struct weft_peer *peer)
+{
+	peer->bulk = weft_os_zalloc(sizeof(*peer->bulk));
+	weft_peer_start_bulk(peer);
+	return peer->bulk || weft_peer_defer(peer, FI_WEFT_NO_MEMORY);
 }
 
 void weft_peer_advance_timer(struct weft_peer *peer)
 {
 	uint64_t due = peer->hub->now + WEFT_TIMER_SOON;
 
+	/* It has been quiet, and traffic is about to follow. */
+	weft_peer_prefetch(peer);
 	peer->timer_is_soon = true;
 	if (due < peer->timer.due)
 		weft_hub_set_timer(peer->hub, &peer->timer, due);

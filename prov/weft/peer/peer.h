@@ -56,8 +56,7 @@ struct weft_stream {
 	bool settings_due;   /* our SETTINGS have yet to be written */
 	bool keep_alive;     /* the peer has asked for it */
 	uint64_t met_at;     /* on the system's clock: when we last took a hello in */
-	uint64_t round_trip; /* from there to the peer's SETTINGS, before any queue had formed; or 0
-			      */
+	uint64_t round_trip; /* from there to the peer's SETTINGS, before any queue; or 0 */
 	uint64_t features;   /* that both sides have */
 	struct weft_trailer_table trailers; /* the peer's */
 };
@@ -91,39 +90,58 @@ struct weft_bulk {
 
 /* The last look at the bytes of a silent link; see peer/life.h. */
 struct weft_life {
-	uint64_t sampled_at; /* 0 if there was none on this link */
+	uint64_t sampled_at;
 	struct weft_pulse pulse;
-	bool asked; /* reads had stalled then, and any packet since would have cleared conn.probes
-		     */
+	bool asked; /* reads had stalled then, and any packet since has cleared conn.probes */
 };
 
 /* Who a peer is, and which addresses lead to it; see peer/identity.h and peer/alias.h. */
 struct weft_naming {
-	uint64_t id;             /* the incarnation of the endpoint last met, or 0 */
-	struct weft_addr name;   /* what that endpoint declares */
-	struct weft_addr origin; /* if it has no address: where its first dial came from */
-	bool has_address;        /* else it was made for a dial from an unexpected address */
-	bool proven;             /* the route is known to lead to the endpoint */
-	bool declared;           /* it is filed by its name, which is not its address */
-	bool guessed;            /* an alias that no dial has confirmed */
-	bool reported;           /* an alias that the application has been given as a source */
-	bool deserted;           /* it was a guess until a goodbye, and nobody has answered since */
-	bool renumber;           /* its next session needs an id that is newer than all others */
-	bool probing;            /* the present dial only asks who is there */
-	bool seeking;            /* such a dial is wanted */
-	bool firewalled;   /* what the address vector said, once a closing endpoint has let it go */
-	uint32_t arrivals; /* the port's count, when the address was last probed */
-	uint64_t answered_at;   /* when a dial without a session was last answered, or 0 */
-	uint64_t challenged_at; /* when it was last asked whether it is still there, or 0 */
-	uint64_t met_at;        /* when its session began */
-	uint64_t unlinked_at;   /* when it last said goodbye, or lost a link without one */
-	uint64_t vacated_at; /* that time of the last endpoint that its address was an alias of */
 	struct weft_list aliases;  /* the peers whose identity this one is */
-	struct weft_list alias;    /* in that list of its own identity */
 	struct weft_list unplaced; /* in the port's list */
-	struct weft_hash_node by_address, by_id, by_name, by_origin, by_last_name;
+	uint64_t challenged_at;    /* when it was last asked whether it is still there, or 0 */
+	bool has_address;          /* else it was made for a dial from an unexpected address */
+	bool proven;               /* the route is known to lead to the endpoint */
+	bool declared;             /* it is filed by its name, which is not its address */
+	bool guessed;              /* an alias that no dial has confirmed */
+	bool reported;             /* an alias that the application has been given as a source */
+	bool deserted;   /* it was a guess until a goodbye, and nobody has answered since */
+	bool renumber;   /* its next session needs an id that is newer than all others */
+	bool probing;    /* the present dial only asks who is there */
+	bool seeking;    /* such a dial is wanted */
+	bool firewalled; /* what the address vector said, once a closing endpoint has let it go */
+	struct weft_addr name; /* what the endpoint last met declares */
+	uint32_t arrivals;     /* the port's count, when the address was last probed */
+	uint64_t id;           /* the incarnation of that endpoint, or 0 */
+	uint64_t answered_at;  /* when a dial without a session was last answered, or 0 */
+	uint64_t met_at;       /* when its session began */
+	uint64_t unlinked_at;  /* when it last said goodbye, or lost a link without one */
+	uint64_t vacated_at;   /* that time of the last endpoint that its address was an alias of */
+	const struct weft_av_entry *entry; /* of its address, or NULL */
+	struct weft_list alias;            /* in the list of its own identity's aliases */
+	struct weft_hash_node by_address, by_id, by_name;
 };
 
+/* What a peer has besides, if it was made for a dial from an unexpected address. */
+struct weft_origin {
+	struct weft_addr address; /* where that dial came from */
+	struct weft_hash_node by_origin, by_last_name;
+};
+
+/* Those of fi_weft_counters that a peer with nothing but short messages needs. */
+struct weft_common_counters {
+	uint64_t eager_sent, eager_sent_bytes;
+	uint64_t eager_received, eager_received_bytes;
+	uint64_t frames_sent, packets_sent, acks_sent;
+	uint64_t unexpected_depth, unexpected_bytes;
+	uint32_t pending_ops, wire_ids;
+	uint64_t dials, accepts;
+};
+
+/*
+ * An endpoint may have 100,000 of these, so what few of them need is allocated on first use. What
+ * a short message and the timer's visit after it touch comes first, to share cache lines.
+ */
 struct weft_peer {
 	struct weft_port *port;
 	struct weft_hub *hub;
@@ -132,58 +150,69 @@ struct weft_peer {
 	 * mirror. */
 	struct weft_peer *identity;
 	fi_addr_t source; /* FI_ADDR_NOTAVAIL until it is found in the address vector */
-	size_t refs;
-	size_t eager_limit;
-	size_t queued; /* operations not yet started */
+	uint32_t refs;
+	uint32_t eager_limit;
+	uint32_t queued; /* operations not yet started */
 	unsigned bulk_reads, bulk_writes;
+	int shortage;              /* why the last pump found no memory */
 	bool gap_due;              /* the next operation fails */
 	bool timer_is_soon;        /* the timer is due within WEFT_TIMER_SOON */
 	bool blocked;              /* the pump left work behind */
 	bool retry;                /* and only the timer will bring it back */
 	bool departed;             /* it said goodbye, and no successor has been seen */
+	bool removed;              /* an address of it has been removed from the address vector */
 	struct weft_list receives; /* posted ones that name it */
 	struct weft_stream stream;
 	struct weft_pace pace;
 	struct weft_conn conn;
-	struct fi_weft_counters counters;
-
+	struct weft_common_counters counters;
+	struct weft_timer timer, far_timer;
+	struct weft_list ready;
 	struct weft_list ops;
-	struct weft_list lanes[WEFT_LANES];
 	struct weft_list awaiting; /* their acknowledgement, in order */
-	struct weft_list withheld; /* sends that wait for credit */
-	size_t withheld_count;
-	size_t copied;    /* bytes that queued operations have copied */
-	size_t started;   /* the application's operations under way */
-	size_t requested; /* memory that their answers may cost the peer */
-	size_t reading;   /* bytes in the core's reads */
-	int shortage;     /* why the last pump found no memory */
+	size_t reading;            /* bytes in the core's reads */
 	uint64_t short_since;
+	uint64_t hang_up_by; /* its address was removed, and its link is to be closed; or 0 */
+	struct weft_naming naming;
+
+	struct weft_list lanes[WEFT_LANES];
+	struct weft_list withheld; /* sends that wait for credit */
+	uint32_t withheld_count;
+	uint32_t started; /* the application's operations under way */
+	size_t copied;    /* bytes that queued operations have copied */
+	size_t requested; /* memory that their answers may cost the peer */
 
 	/* An offer is good for one session, and its sources for one link. */
 	uint32_t sessions, links;
-	int ended_by;       /* the cause that ended the last session */
-	uint64_t gap;       /* the incarnation to which completed sends were abandoned */
-	uint64_t addressee; /* the incarnation whose queued work has outlived its session */
+	int ended_by; /* the cause that ended the last session */
 	uint32_t accepted_link;
-
-	bool removed;            /* an address of it has been removed from the address vector */
-	uint64_t hang_up_by;     /* its address was removed, and its link is to be closed; or 0 */
+	uint64_t gap;            /* the incarnation to which completed sends were abandoned */
+	uint64_t addressee;      /* the incarnation whose queued work has outlived its session */
 	uint64_t heard_at_close; /* conn.heard, when its endpoint began to close */
-	struct weft_bulk bulk;
-	struct weft_life life;
+
+	struct weft_bulk *bulk; /* NULL until this link carries a long transfer */
+	struct weft_life *life; /* NULL until this link is silent with work pending */
+	struct fi_weft_counters *rare_counters; /* NULL until one of the others counts */
 
 	/* Under which the application knows it; without has_address, where it would listen. */
 	struct weft_addr address;
 	struct weft_addr route; /* the address to dial: its own, or one of its aliases' */
-	struct weft_naming naming;
-	struct weft_list member, ready, throttled;
-	struct weft_timer timer, far_timer;
+	struct weft_list member, throttled;
 	struct weft_history history;
+	struct weft_origin origin[]; /* one, unless it has an address or is the mirror */
 };
 
-/* The caller files it. */
-struct weft_peer *weft_peer_open(struct weft_port *port, const struct weft_addr *address);
+/* origin is NULL but for a dial from an unexpected address. The caller files the peer. */
+struct weft_peer *weft_peer_open(struct weft_port *port, const struct weft_addr *address,
+				 const struct weft_addr *origin);
 void weft_peer_free(struct weft_peer *peer);
+
+/* Among thousands of peers, the one whose turn comes is seldom in the processor's cache. */
+static inline void weft_peer_prefetch(const struct weft_peer *peer)
+{
+	for (size_t at = 0; at <= offsetof(struct weft_peer, naming.name); at += WEFT_CACHE_LINE)
+		__builtin_prefetch((const char *)peer + at, 1);
+}
 
 static inline bool weft_peer_is_alias(const struct weft_peer *peer)
 {
@@ -232,8 +261,26 @@ static inline void weft_peer_put(struct weft_peer *peer)
 /* Both directions must take the same delay for normal, or one would crowd the other out. */
 static inline void weft_peer_start_bulk(struct weft_peer *peer)
 {
-	peer->bulk.reads.round_trip = peer->stream.round_trip;
-	peer->bulk.data.round_trip = peer->stream.round_trip;
+	if (!peer->bulk)
+		return;
+	peer->bulk->reads.round_trip = peer->stream.round_trip;
+	peer->bulk->data.round_trip = peer->stream.round_trip;
+}
+
+bool weft_peer_make_bulk(struct weft_peer *peer);
+
+/* The link must be up. False without memory, and the peer is then pumped again later. */
+static inline bool weft_peer_has_bulk(struct weft_peer *peer)
+{
+	return peer->bulk || weft_peer_make_bulk(peer);
+}
+
+struct fi_weft_counters *weft_peer_make_rare_counters(struct weft_peer *peer);
+
+/* Where to count all but the common counters. Without memory, only the endpoint's total does. */
+static inline struct fi_weft_counters *weft_peer_rare_counters(struct weft_peer *peer)
+{
+	return peer->rare_counters ? peer->rare_counters : weft_peer_make_rare_counters(peer);
 }
 
 /* Has the peer pumped before the lock is released. */

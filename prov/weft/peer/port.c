@@ -77,7 +77,8 @@ static void weft_port_av_changed(struct weft_av_watcher *watcher, const struct w
 		return;
 	}
 	peer->identity->source = FI_ADDR_NOTAVAIL;
-	if (weft_av_at(port->av, entry->index))
+	peer->naming.entry = weft_av_at(port->av, entry->index);
+	if (peer->naming.entry)
 		return;
 	weft_port_clear_slot(port, entry->index);
 	peer->identity->removed = true;
@@ -97,6 +98,8 @@ void weft_port_unbind(struct weft_port *port)
 {
 	for (size_t i = 0; i < port->slot_count; i++)
 		weft_port_clear_slot(port, i);
+	weft_list_each (node, &port->peers)
+		weft_owner(node, struct weft_peer, member)->naming.entry = NULL;
 	weft_os_free(port->slots);
 	port->slots = NULL;
 	port->slot_count = 0;
@@ -117,18 +120,25 @@ struct weft_peer *weft_port_find(const struct weft_port *port, const struct weft
 	return NULL;
 }
 
+/* entry is that of the address, or NULL if it has none. */
+static struct weft_peer *weft_port_add(struct weft_port *port, const struct weft_addr *address,
+				       const struct weft_av_entry *entry)
+{
+	struct weft_peer *peer = weft_peer_open(port, address, NULL);
+
+	if (!peer)
+		return NULL;
+	peer->naming.has_address = true;
+	peer->naming.entry = entry;
+	weft_hash_insert(&port->by_address, &peer->naming.by_address, weft_addr_hash(address));
+	return peer;
+}
+
 struct weft_peer *weft_port_meet(struct weft_port *port, const struct weft_addr *address)
 {
 	struct weft_peer *peer = weft_port_find(port, address);
 
-	if (peer)
-		return peer;
-	peer = weft_peer_open(port, address);
-	if (!peer)
-		return NULL;
-	peer->naming.has_address = true;
-	weft_hash_insert(&port->by_address, &peer->naming.by_address, weft_addr_hash(address));
-	return peer;
+	return peer ? peer : weft_port_add(port, address, weft_port_entry(port, address));
 }
 
 struct weft_peer *weft_port_meet_mirror(struct weft_port *port)
@@ -138,7 +148,7 @@ struct weft_peer *weft_port_meet_mirror(struct weft_port *port)
 	if (port->mirror)
 		return port->mirror;
 	self = weft_port_meet(port, &port->listener.name);
-	port->mirror = self ? weft_peer_open(port, &self->address) : NULL;
+	port->mirror = self ? weft_peer_open(port, &self->address, NULL) : NULL;
 	if (!port->mirror)
 		return NULL;
 	port->mirror->identity = weft_peer_get(self);
@@ -172,7 +182,9 @@ int weft_port_resolve(struct weft_port *port, fi_addr_t addr, struct weft_peer *
 	entry = weft_av_at(port->av, addr);
 	if (!entry)
 		return -FI_EINVAL;
-	*peer = weft_port_meet(port, &entry->addr);
+	*peer = weft_port_find(port, &entry->addr);
+	if (!*peer)
+		*peer = weft_port_add(port, &entry->addr, entry);
 	return *peer && weft_port_fill_slot(port, entry, *peer) ? 0 : -FI_ENOMEM;
 }
 

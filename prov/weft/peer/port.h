@@ -41,12 +41,11 @@ struct weft_port {
 
 	struct weft_av *av;
 	struct weft_av_watcher watcher;
-	struct weft_hash by_address; /* every peer that has one */
-	struct weft_hash by_id;      /* every peer that knows its endpoint */
-	struct weft_hash by_name;    /* those of them whose endpoints declare another address */
-	struct weft_hash by_origin;  /* and those without an address, by host and declared port */
-	struct weft_hash
-		by_last_name;      /* the same by declared name, which outlasts their sessions */
+	struct weft_hash by_address;   /* every peer that has one */
+	struct weft_hash by_id;        /* those whose endpoints have declared another name */
+	struct weft_hash by_name;      /* the same, until their sessions end */
+	struct weft_hash by_origin;    /* those without an address, by host and declared port */
+	struct weft_hash by_last_name; /* and by declared name, which outlasts their sessions */
 	uint32_t arrivals;         /* sessions begun by endpoints that any address might lead to */
 	struct weft_list unplaced; /* peers that receives name, and that have no session */
 	uint64_t searched_at;      /* since when newcomers wait for answers from those, or 0 */

@@ -131,7 +131,7 @@ static void weft_pump_hang_up(struct weft_peer *peer)
 		peer->hang_up_by = 0;
 		return;
 	}
-	if (weft_connect_input(peer).pending)
+	if (weft_connect_is_pending(peer))
 		return;
 	if (peer->conn.state == WEFT_CONN_UP) {
 		if (!stream->hanging_up)

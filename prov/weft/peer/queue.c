@@ -87,7 +87,7 @@ bool weft_queue_step(struct weft_peer *peer)
 	op = weft_owner(queue->next, struct weft_op, node);
 	if (peer->gap_due) {
 		peer->gap_due = false;
-		peer->counters.failed_ops++;
+		weft_peer_rare_counters(peer)->failed_ops++;
 		weft_op_end(op, FI_WEFT_GAP);
 		return true;
 	}
@@ -96,7 +96,7 @@ bool weft_queue_step(struct weft_peer *peer)
 		return false;
 	}
 	if (op->kind & FI_SEND && weft_queue_lacks_credit(peer)) {
-		peer->counters.credit_stalls++;
+		weft_peer_rare_counters(peer)->credit_stalls++;
 		weft_op_enter(op, WEFT_PHASE_WITHHELD);
 		weft_list_move(&peer->withheld, &op->node);
 		return true;

@@ -18,7 +18,7 @@ static size_t weft_session_fail_ops(struct weft_peer *peer, int cause, bool queu
 		if (waits && !queued && (!op->addressed || cause == FI_WEFT_FORGOTTEN))
 			continue;
 		if (op->flags & WEFT_TRACELESS && peer->departed)
-			peer->counters.dropped_injects++;
+			weft_peer_rare_counters(peer)->dropped_injects++;
 		else if (op->kind & (FI_SEND | FI_RECV | FI_READ | FI_WRITE))
 			failed += waits || op->report;
 		weft_op_end(op, cause);
@@ -71,7 +71,8 @@ void weft_session_abandon(struct weft_peer *peer, int cause, uint64_t former, bo
 	if (all || (former && cause == FI_WEFT_RESTARTED))
 		receives = weft_session_fail_receives(peer, cause);
 	if (peer->departed) {
-		peer->counters.dropped_injects += abandoned.completed;
+		if (abandoned.completed)
+			weft_peer_rare_counters(peer)->dropped_injects += abandoned.completed;
 		abandoned = (struct weft_abandoned){ 0 };
 	}
 	if (former) {
@@ -92,8 +93,9 @@ void weft_session_abandon(struct weft_peer *peer, int cause, uint64_t former, bo
 		peer->gap = weft_session_incarnation(former);
 	if (peer->port->state != WEFT_PORT_CLOSING)
 		weft_session_fail_injects(peer, &abandoned, cause);
-	peer->counters.failures++;
-	peer->counters.failed_ops += failed + abandoned.injects[0] + abandoned.injects[1];
+	weft_peer_rare_counters(peer)->failures++;
+	weft_peer_rare_counters(peer)->failed_ops +=
+		failed + abandoned.injects[0] + abandoned.injects[1];
 	weft_session_log(peer, cause, failed, abandoned.completed);
 }
 

@@ -80,7 +80,7 @@ void weft_stream_flush(struct weft_peer *peer)
 			stream->sent++;
 			peer->counters.packets_sent++;
 		} else {
-			peer->counters.replays++;
+			weft_peer_rare_counters(peer)->replays++;
 		}
 	}
 }

@@ -58,16 +58,37 @@ static uint64_t weft_tally_value(const struct fi_weft_counters *counters, size_t
 	return *(const uint64_t *)((const char *)counters + weft_tally_columns[column].offset);
 }
 
-void weft_tally_add(struct fi_weft_counters *sum, const struct fi_weft_counters *part)
+static void weft_tally_add(struct fi_weft_counters *sum, const struct fi_weft_counters *part)
 {
 	for (size_t i = 0; i < weft_count(weft_tally_columns); i++)
 		*(uint64_t *)((char *)sum + weft_tally_columns[i].offset) +=
 			weft_tally_value(part, i);
 }
 
+void weft_tally_counted(struct fi_weft_counters *sum, const struct weft_peer *peer)
+{
+	const struct weft_common_counters *common = &peer->counters;
+
+	sum->eager_sent += common->eager_sent;
+	sum->eager_sent_bytes += common->eager_sent_bytes;
+	sum->eager_received += common->eager_received;
+	sum->eager_received_bytes += common->eager_received_bytes;
+	sum->frames_sent += common->frames_sent;
+	sum->packets_sent += common->packets_sent;
+	sum->acks_sent += common->acks_sent;
+	sum->dials += common->dials;
+	sum->accepts += common->accepts;
+	sum->unexpected_depth += common->unexpected_depth;
+	sum->unexpected_bytes += common->unexpected_bytes;
+	sum->pending_ops += common->pending_ops;
+	sum->wire_ids += common->wire_ids;
+	if (peer->rare_counters)
+		weft_tally_add(sum, peer->rare_counters);
+}
+
 static void weft_tally_one(struct fi_weft_counters *sum, const struct weft_peer *peer)
 {
-	weft_tally_add(sum, &peer->counters);
+	weft_tally_counted(sum, peer);
 	sum->peers += peer->identity == peer;
 	sum->connections += peer->conn.state == WEFT_CONN_UP;
 	sum->unacked_packets += peer->stream.next_sequence - peer->stream.acked;

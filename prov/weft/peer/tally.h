@@ -4,9 +4,8 @@
 
 #include "peer/peer.h"
 
-void weft_tally_add(struct fi_weft_counters *sum, const struct fi_weft_counters *part);
-
-/* These add to sum. */
+/* These add to sum. The first leaves out what is read off the peer's state, and its mirror. */
+void weft_tally_counted(struct fi_weft_counters *sum, const struct weft_peer *peer);
 void weft_tally_peer(struct fi_weft_counters *sum, const struct weft_peer *peer);
 void weft_tally_port(struct fi_weft_counters *sum, const struct weft_port *port);
 

@@ -28,7 +28,7 @@ static bool weft_atomic_step(struct weft_op *op)
 	if (!payload)
 		return false;
 	weft_copy(payload, op->copy, op->copy_size);
-	op->peer->counters.atomics_started++;
+	weft_peer_rare_counters(op->peer)->atomics_started++;
 	return true;
 }
 
@@ -115,7 +115,7 @@ int weft_atomic_take(struct weft_peer *peer, const struct weft_frame *frame)
 	weft_atomic_apply(&atomic, element, frame, iov, fetches ? before : NULL);
 	if (atomic.op != FI_ATOMIC_READ)
 		weft_regions_count_write(&peer->hub->regions, frame->targets, frame->target_count);
-	peer->counters.atomics_served++;
+	weft_peer_rare_counters(peer)->atomics_served++;
 	weft_target_report(peer, &frame->envelope,
 			   FI_ATOMIC | (fetches ? FI_REMOTE_READ : FI_REMOTE_WRITE), atomic.size);
 	return 0;

@@ -29,9 +29,10 @@ bool weft_rendezvous_step(struct weft_op *op)
 	if (!weft_source_announce(op, &frame, !is_short))
 		return false;
 	weft_op_enter(op, WEFT_PHASE_STARTED);
-	peer->counters.credit_stalls += is_short && !(op->flags & FI_MATCH_COMPLETE);
-	peer->counters.rendezvous_sent++;
-	peer->counters.rendezvous_sent_bytes += op->size;
+	weft_peer_rare_counters(peer)->credit_stalls +=
+		is_short && !(op->flags & FI_MATCH_COMPLETE);
+	weft_peer_rare_counters(peer)->rendezvous_sent++;
+	weft_peer_rare_counters(peer)->rendezvous_sent_bytes += op->size;
 	return true;
 }
 

@@ -9,8 +9,8 @@
 
 static bool weft_rma_started(struct weft_op *op)
 {
-	op->peer->counters.rma_started++;
-	op->peer->counters.rma_started_bytes += op->size;
+	weft_peer_rare_counters(op->peer)->rma_started++;
+	weft_peer_rare_counters(op->peer)->rma_started_bytes += op->size;
 	return true;
 }
 
@@ -69,8 +69,8 @@ int weft_rma_take_grant(struct weft_peer *peer, const struct weft_frame *frame)
 static void weft_rma_served(struct weft_peer *peer, const struct weft_envelope *envelope,
 			    uint64_t access, size_t size)
 {
-	peer->counters.rma_served++;
-	peer->counters.rma_served_bytes += size;
+	weft_peer_rare_counters(peer)->rma_served++;
+	weft_peer_rare_counters(peer)->rma_served_bytes += size;
 	weft_target_report(peer, envelope, FI_RMA | access, size);
 }
 

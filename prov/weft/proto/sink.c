@@ -83,7 +83,7 @@ static struct fid_mr *weft_sink_mr_at(const struct weft_op *op, size_t offset)
  */
 static bool weft_sink_must_pause(struct weft_peer *peer, uint64_t now)
 {
-	struct weft_bulk *bulk = &peer->bulk;
+	struct weft_bulk *bulk = peer->bulk;
 
 	if (peer->reading && (now < bulk->check_at || !weft_trailers_are_needed(&peer->hub->core)))
 		return false;
@@ -104,10 +104,10 @@ static size_t weft_sink_chunk(const struct weft_peer *peer, size_t limit)
 	return limit < WEFT_SINK_CHUNKS * longest ? limit / WEFT_SINK_CHUNKS_SLOW : longest;
 }
 
-static bool weft_sink_read_step(struct weft_op *op)
+static bool weft_sink_read_chunk(struct weft_op *op)
 {
 	struct weft_peer *peer = op->peer;
-	size_t limit = weft_flight_limit(&peer->bulk.reads);
+	size_t limit = weft_flight_limit(&peer->bulk->reads);
 	struct weft_read_request read = { .into = weft_iov_at(op->iov, op->asked),
 					  .from = weft_sink_source_at(op, op->asked),
 					  .trailers = &peer->stream.trailers,
@@ -132,11 +132,16 @@ static bool weft_sink_read_step(struct weft_op *op)
 	read.in_flight = peer->reading + size;
 	if (!weft_link_read(peer->link, &read))
 		return weft_peer_defer(peer, 0);
-	peer->bulk.read_before = peer->stream.sent;
+	peer->bulk->read_before = peer->stream.sent;
 	peer->reading += size;
 	op->asked += size;
 	weft_op_take_turn(op, WEFT_LANE_READS, op->asked == op->size);
 	return true;
+}
+
+static bool weft_sink_read_step(struct weft_op *op)
+{
+	return weft_peer_has_bulk(op->peer) && weft_sink_read_chunk(op);
 }
 
 void weft_sink_start(struct weft_op *op, const struct weft_offer *offer)
@@ -170,10 +175,11 @@ void weft_sink_take_read(const struct weft_read *read)
 	struct weft_peer *peer = op->peer;
 	size_t size = read->size;
 
-	weft_flight_learn(&peer->bulk.reads, size, read->in_flight, weft_os_now() - read->posted_at,
+	weft_flight_learn(&peer->bulk->reads, size, read->in_flight,
+			  weft_os_now() - read->posted_at,
 			  WEFT_SINK_CHUNKS * peer->hub->core.traits.read_chunk);
 	peer->reading -= size;
-	peer->counters.direct_bytes += size;
+	weft_peer_rare_counters(peer)->direct_bytes += size;
 	weft_conn_heard(&peer->conn, peer->hub->now);
 	weft_peer_unblock(peer);
 	weft_sink_advance(op, size);
@@ -189,7 +195,7 @@ int weft_sink_take_data(struct weft_peer *peer, const struct weft_frame *frame)
 	    frame->payload_size > op->size - op->done)
 		return FI_WEFT_PROTOCOL;
 	weft_iov_scatter(op->iov, op->done, frame->payload, frame->payload_size);
-	peer->counters.copied_bytes += frame->payload_size;
+	weft_peer_rare_counters(peer)->copied_bytes += frame->payload_size;
 	weft_sink_advance(op, frame->payload_size);
 	return 0;
 }

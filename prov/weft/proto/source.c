@@ -37,7 +37,7 @@ bool weft_source_announce(struct weft_op *op, struct weft_frame *frame, bool len
 /* Times one DATA packet after another, from its writing to its acknowledgement. */
 static void weft_source_learn(struct weft_peer *peer)
 {
-	struct weft_bulk *bulk = &peer->bulk;
+	struct weft_bulk *bulk = peer->bulk;
 
 	if (!bulk->timed_at || weft_sequence_distance(bulk->timed, peer->stream.acked) <= 0)
 		return;
@@ -48,7 +48,7 @@ static void weft_source_learn(struct weft_peer *peer)
 
 static void weft_source_time(struct weft_peer *peer, size_t in_flight, size_t limit)
 {
-	struct weft_bulk *bulk = &peer->bulk;
+	struct weft_bulk *bulk = peer->bulk;
 
 	/* The stream's own requests for acknowledgements are too rare for a small limit. */
 	peer->stream.open->urgent |= !bulk->timed_at || limit < peer->hub->core.traits.window_bytes;
@@ -66,10 +66,12 @@ static bool weft_source_step(struct weft_op *op)
 	size_t in_flight = weft_stream_in_flight(peer), limit;
 	uint8_t *payload;
 
+	if (!weft_peer_has_bulk(peer))
+		return false;
 	weft_source_learn(peer);
-	limit = weft_flight_limit(&peer->bulk.data);
+	limit = weft_flight_limit(&peer->bulk->data);
 	/* Behind packets that nobody will acknowledge soon, one more must ask for that. */
-	if (in_flight >= limit && peer->bulk.timed_at) {
+	if (in_flight >= limit && peer->bulk->timed_at) {
 		peer->blocked = true;
 		return false;
 	}
@@ -84,7 +86,7 @@ static bool weft_source_step(struct weft_op *op)
 	weft_op_take_turn(op, WEFT_LANE_DATA, op->done == op->asked);
 	/* Nobody would be there to see that acknowledgement come. */
 	if (weft_list_empty(&peer->lanes[WEFT_LANE_DATA]))
-		peer->bulk.timed_at = 0;
+		peer->bulk->timed_at = 0;
 	return true;
 }
 

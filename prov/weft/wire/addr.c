@@ -65,11 +65,6 @@ size_t weft_addr_to_sockaddr(const struct weft_addr *addr, uint32_t scope,
 	return sizeof(sockaddr->v6);
 }
 
-int weft_addr_compare(const struct weft_addr *a, const struct weft_addr *b)
-{
-	return memcmp(a, b, sizeof(*a));
-}
-
 bool weft_addr_same_host(const struct weft_addr *a, const struct weft_addr *b)
 {
 	return !memcmp(a->ip, b->ip, sizeof(a->ip));
@@ -77,11 +72,12 @@ bool weft_addr_same_host(const struct weft_addr *a, const struct weft_addr *b)
 
 uint64_t weft_addr_hash(const struct weft_addr *addr)
 {
-	const uint8_t *cursor = (const uint8_t *)addr;
-	uint64_t hash = weft_take(&cursor, 8);
+	uint64_t ip[2];
+	uint16_t port;
 
-	hash = weft_hash_mix(hash, weft_take(&cursor, 8));
-	return weft_hash_mix(hash, weft_take(&cursor, 2));
+	memcpy(ip, addr->ip, sizeof(ip));
+	memcpy(&port, addr->port, sizeof(port));
+	return weft_hash_mix(weft_hash_mix(ip[0], ip[1]), port);
 }
 
 bool weft_addr_is_wildcard(const struct weft_addr *addr)

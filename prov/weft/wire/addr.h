@@ -5,6 +5,7 @@
 #include <netinet/in.h>
 #include <stdbool.h>
 #include <stdint.h>
+#include <string.h>
 
 #define WEFT_ADDR_TEXT (INET6_ADDRSTRLEN + sizeof("[]:65535"))
 
@@ -30,7 +31,11 @@ bool weft_addr_read(struct weft_addr *addr, const void *bytes, size_t size);
 size_t weft_addr_to_sockaddr(const struct weft_addr *addr, uint32_t scope,
 			     union weft_sockaddr *sockaddr);
 
-int weft_addr_compare(const struct weft_addr *a, const struct weft_addr *b);
+static inline int weft_addr_compare(const struct weft_addr *a, const struct weft_addr *b)
+{
+	return memcmp(a, b, sizeof(*a));
+}
+
 bool weft_addr_same_host(const struct weft_addr *a, const struct weft_addr *b);
 uint64_t weft_addr_hash(const struct weft_addr *addr);
 bool weft_addr_is_wildcard(const struct weft_addr *addr);

@@ -103,6 +103,9 @@ static bool flapping_link(unsigned round)
 	/* A burst, two lines a second after it, and the history of the peer that is given up. */
 	expect(sim_log_count(sender->process, "") < 60 &&
 	       sim_log_count(receiver->process, "") < 60);
+	expect(sim_log_count(sender->process, "history of") == 8);
+	/* Links came and went in turn, and the newest event is logged last. */
+	expect(strstr(sim_log_find(sender->process, "history of"), "connection lost"));
 	return false;
 }
 

@@ -194,6 +194,26 @@ static bool sequence_wraps(unsigned round)
 	return is_under_way;
 }
 
+/* Among 100,000 peers each of these bytes is 0.1 MB. */
+static bool short_messages_need_a_small_peer(unsigned round)
+{
+	struct actor *actors[] = { script_start(0), script_start(1) };
+
+	script_deliver(actors[0], actors[1], SMALL, MOMENT);
+	script_deliver(actors[1], actors[0], SMALL, MOMENT);
+	oracle_settle();
+	for (size_t i = 0; i < weft_count(actors); i++) {
+		const struct weft_list *peers = &weft_ep(actors[i]->ep)->engine.port.peers;
+		const struct weft_peer *peer = weft_owner(peers->next, struct weft_peer, member);
+
+		expect(!weft_list_empty(peers) && peer->link);
+		expect(!peer->bulk && !peer->life && !peer->rare_counters &&
+		       !peer->history.earlier);
+		expect(sizeof(*peer) + sizeof(*peer->link) <= 1216);
+	}
+	return false;
+}
+
 const struct sim_case limit_cases[] = {
 	{ CASE(each_allocation_fails), .sites = 2 },
 	{ CASE(unpinnable_buffers), .sites = 2, .only = "verbs" },
@@ -202,6 +222,7 @@ const struct sim_case limit_cases[] = {
 	{ CASE(cap_spares_the_rest), .sites = 2 },
 	{ CASE(credit_holds_from_the_start), .sites = 2 },
 	{ CASE(client_churn), .sites = 101 },
+	{ CASE(short_messages_need_a_small_peer), .sites = 2 },
 	{ CASE(sequence_wraps), .sites = 2 },
 	{ 0 },
 };
