@@ -62,12 +62,13 @@ static void weft_connect_describe_idle(const struct weft_peer *peer, struct weft
 					weft_alias_entry(peer->identity));
 }
 
-struct weft_conn_input weft_connect_input(const struct weft_peer *peer)
+void weft_connect_describe(const struct weft_peer *peer, struct weft_conn_input *input)
 {
 	const struct weft_hub *hub = peer->hub;
 	bool closing = peer->port->state == WEFT_PORT_CLOSING;
 	bool unacked = peer->stream.oldest || peer->stream.open;
-	struct weft_conn_input input = {
+
+	*input = (struct weft_conn_input){
 		.params = &hub->params,
 		.now = hub->now,
 		.chance = (uint32_t)weft_hash_mix(hub->now, peer->conn.local),
@@ -79,10 +80,8 @@ struct weft_conn_input weft_connect_input(const struct weft_peer *peer)
 		.unproven = !peer->naming.proven,
 		.deserted = peer->naming.deserted,
 	};
-
-	if (!input.pending)
-		weft_connect_describe_idle(peer, &input);
-	return input;
+	if (!input->pending)
+		weft_connect_describe_idle(peer, input);
 }
 
 static void weft_connect_note_loss(struct weft_peer *peer, enum weft_conn_state was, int cause)
@@ -145,9 +144,10 @@ void weft_connect_tear_down(struct weft_peer *peer, struct weft_verdict verdict)
 
 void weft_connect_fail(struct weft_peer *peer, int cause)
 {
-	struct weft_conn_input input = weft_connect_input(peer);
+	struct weft_conn_input input;
 	enum weft_conn_state was = peer->conn.state;
 
+	weft_connect_describe(peer, &input);
 	weft_connect_note_loss(peer, was, cause);
 	if (was == WEFT_CONN_DIALING && weft_dial_take_failure(peer, cause))
 		return;
@@ -215,8 +215,9 @@ static void weft_connect_schedule(struct weft_peer *peer, uint64_t due, bool pen
 
 static void weft_connect_set_timer(struct weft_peer *peer)
 {
-	struct weft_conn_input input = weft_connect_input(peer);
+	struct weft_conn_input input;
 
+	weft_connect_describe(peer, &input);
 	weft_connect_schedule(peer, weft_conn_due(&peer->conn, &input), input.pending);
 }
 
@@ -278,7 +279,7 @@ void weft_connect_review(struct weft_peer *peer)
 		}
 	}
 	weft_dial_review(peer);
-	input = weft_connect_input(peer);
+	weft_connect_describe(peer, &input);
 	weft_conn_watch(&peer->conn, &input);
 	due = weft_conn_due(&peer->conn, &input);
 	if (input.now < due)
@@ -315,13 +316,15 @@ static enum weft_rejection weft_connect_accept(struct weft_peer *peer, struct fi
 enum weft_rejection weft_connect_request(struct weft_peer *peer, struct fi_info *request,
 					 const struct weft_hello *hello)
 {
-	struct weft_conn_input input = weft_connect_input(peer);
+	struct weft_conn_input input;
 	const struct weft_port *port = peer->port;
 	enum weft_conn_state was = peer->conn.state;
 	bool yields = peer->naming.probing ||
 		      weft_conn_yields(&port->listener.name, port->session, hello);
-	struct weft_verdict verdict = weft_conn_request(&peer->conn, &input, hello, yields);
+	struct weft_verdict verdict;
 
+	weft_connect_describe(peer, &input);
+	verdict = weft_conn_request(&peer->conn, &input, hello, yields);
 	if (verdict.actions & WEFT_DO_CLOSE && was == WEFT_CONN_UP)
 		weft_connect_note_loss(peer, was, FI_WEFT_BROKEN);
 	weft_connect_tear_down(peer, verdict);
@@ -348,9 +351,11 @@ static void weft_connect_start(struct weft_peer *peer, uint32_t remote_link, boo
 
 void weft_connect_established(struct weft_peer *peer, const struct weft_hello *answer)
 {
-	struct weft_conn_input input = weft_connect_input(peer);
-	struct weft_verdict verdict = weft_conn_connected(&peer->conn, &input, answer);
+	struct weft_conn_input input;
+	struct weft_verdict verdict;
 
+	weft_connect_describe(peer, &input);
+	verdict = weft_conn_connected(&peer->conn, &input, answer);
 	if (verdict.actions) {
 		weft_connect_note(peer, WEFT_HISTORY_DIAL_FAILED, verdict.cause);
 		weft_connect_tear_down(peer, verdict);
@@ -370,8 +375,9 @@ void weft_connect_break(struct weft_peer *peer, int cause)
 
 void weft_connect_drop(struct weft_peer *peer)
 {
-	struct weft_conn_input input = weft_connect_input(peer);
+	struct weft_conn_input input;
 
+	weft_connect_describe(peer, &input);
 	weft_connect_tear_down(peer, weft_conn_down(&peer->conn, &input, FI_WEFT_BROKEN));
 	weft_connect_set_timer(peer);
 }
@@ -384,8 +390,9 @@ void weft_connect_reset(struct weft_peer *peer)
 
 void weft_connect_goodbye(struct weft_peer *peer)
 {
-	struct weft_conn_input input = weft_connect_input(peer);
+	struct weft_conn_input input;
 
+	weft_connect_describe(peer, &input);
 	weft_connect_note(peer, WEFT_HISTORY_GOODBYE, 0);
 	peer->departed = true;
 	peer->naming.unlinked_at = peer->hub->now;
@@ -403,8 +410,9 @@ void weft_connect_goodbye(struct weft_peer *peer)
 
 void weft_connect_give_up(struct weft_peer *peer, int cause)
 {
-	struct weft_conn_input input = weft_connect_input(peer);
+	struct weft_conn_input input;
 
+	weft_connect_describe(peer, &input);
 	weft_connect_tear_down(peer, weft_conn_give_up(&peer->conn, &input, cause));
 	weft_connect_set_timer(peer);
 }

@@ -7,7 +7,7 @@
 /* Whether work depends on the peer, and would fail if it were given up. */
 bool weft_connect_is_pending(const struct weft_peer *peer);
 /* What the state machine needs to know of the peer now. */
-struct weft_conn_input weft_connect_input(const struct weft_peer *peer);
+void weft_connect_describe(const struct weft_peer *peer, struct weft_conn_input *input);
 
 /* Dials, pings or gives up as is due, and sets the peer's timer. */
 void weft_connect_review(struct weft_peer *peer);

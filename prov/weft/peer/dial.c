@@ -114,7 +114,7 @@ static bool weft_dial_learn(struct weft_peer *peer, const struct weft_hello *ans
 	struct weft_naming *naming = &peer->naming;
 	struct weft_peer *holder = weft_identity_is_own(port, answer)
 					   ? weft_port_meet(port, &port->listener.name)
-					   : weft_identity_find(port, answer);
+					   : weft_identity_find(port, answer, peer);
 
 	weft_dial_end_search(peer);
 	if (peer->conn.remote || peer == port->mirror)
@@ -185,7 +185,7 @@ static void weft_dial_take_rejection(struct weft_peer *peer, const struct weft_h
 							      : FI_WEFT_NO_DESCRIPTORS);
 		return;
 	}
-	input = weft_connect_input(peer);
+	weft_connect_describe(peer, &input);
 	verdict = weft_conn_rejected(&peer->conn, &input, answer);
 	if (verdict.cause)
 		weft_connect_note(peer, WEFT_HISTORY_DIAL_FAILED, verdict.cause);

@@ -30,10 +30,14 @@ static bool weft_identity_is_at_name(const struct weft_peer *peer)
 	return peer->naming.has_address && !weft_addr_compare(&peer->address, &peer->naming.name);
 }
 
-struct weft_peer *weft_identity_find(const struct weft_port *port, const struct weft_hello *hello)
+struct weft_peer *weft_identity_find(const struct weft_port *port, const struct weft_hello *hello,
+				     struct weft_peer *dialed)
 {
-	struct weft_peer *named = weft_port_find(port, &hello->name);
+	struct weft_peer *named = dialed;
 
+	if (!named || !named->naming.has_address ||
+	    weft_addr_compare(&named->address, &hello->name))
+		named = weft_port_find(port, &hello->name);
 	if (named && weft_identity_is(named, hello))
 		return named;
 	weft_hash_each (node, &port->by_id, weft_identity_hash(hello)) {

@@ -62,7 +62,7 @@ static enum weft_rejection weft_reception_admit(struct weft_port *port, struct f
 		/* A late dial of our predecessor's, to itself. */
 		return WEFT_REJECT_BUSY;
 	} else {
-		peer = weft_identity_find(port, hello);
+		peer = weft_identity_find(port, hello, NULL);
 		if (!peer)
 			peer = hello->expected
 				       ? weft_reception_find_dialer(port, hello)
