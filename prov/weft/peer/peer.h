@@ -92,7 +92,7 @@ struct weft_bulk {
 struct weft_life {
 	uint64_t sampled_at;
 	struct weft_pulse pulse;
-	bool asked; /* reads had stalled then, and any packet since has cleared conn.probes */
+	bool asked; /* reads had stalled then; conn.probes stays set until a packet comes */
 };
 
 /* Who a peer is, and which addresses lead to it; see peer/identity.h and peer/alias.h. */
