@@ -7,7 +7,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "util/cancel.h"
+#include "util/thread_cancel.h"
 
 static uint64_t weft_os_read_clock(clockid_t clock)
 {

@@ -3,8 +3,8 @@
 
 #include <rdma/fi_domain.h>
 
-#include "base/compat.h"
 #include "query.h"
+#include "util/fi_compat.h"
 
 TestSuite(handles, .init = query_init, .fini = query_fini);
 

@@ -4,8 +4,8 @@
 #include <rdma/fi_domain.h>
 #include <rdma/fi_ext_weft.h>
 
-#include "base/compat.h"
 #include "query.h"
+#include "util/fi_compat.h"
 
 TestSuite(hints, .init = query_init, .fini = query_fini);
 

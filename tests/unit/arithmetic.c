@@ -1,5 +1,5 @@
 /* Atomic arithmetic against the pseudo-code of fi_atomic(3), compiled once for each C type. */
-#include "proto/arithmetic.h"
+#include "protocol/arithmetic.h"
 
 #include <complex.h>
 #include <float.h>
@@ -12,8 +12,8 @@
 #include <criterion/criterion.h>
 #include <rdma/fi_domain.h>
 
-#include "base/compat.h"
 #include "fakes.h"
+#include "util/fi_compat.h"
 #include "util/macros.h"
 
 #define OPS (WEFT_DIFF + 1)

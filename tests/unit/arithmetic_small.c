@@ -1,13 +1,13 @@
 /* The 8- and 16-bit floats, against a reference that rounds by searching a list of their values. */
-#include "proto/arithmetic.h"
+#include "protocol/arithmetic.h"
 
 #include <math.h>
 
 #include <criterion/criterion.h>
 #include <rdma/fi_domain.h>
 
-#include "base/compat.h"
 #include "fakes.h"
+#include "util/fi_compat.h"
 
 struct format {
 	unsigned datatype, bits, fraction_bits;

@@ -1,5 +1,5 @@
 /* Causes: their error numbers and their words. */
-#include "base/cause.h"
+#include "diag/cause.h"
 
 #include <errno.h>
 #include <string.h>

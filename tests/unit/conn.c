@@ -1,12 +1,12 @@
 /* The connection state machine, on a clock of the test's own. */
-#include "peer/conn.h"
+#include "peer/conn_fsm.h"
 
 #include <errno.h>
 
 #include <criterion/criterion.h>
 #include <infiniband/verbs.h>
 
-#include "base/cause.h"
+#include "diag/cause.h"
 #include "util/os.h"
 #include "util/wheel.h"
 
@@ -401,7 +401,7 @@ Test(conn, after_a_goodbye_the_session_ends_and_cannot_be_resumed)
 Test(conn, a_mere_goodbye_is_worth_one_dial)
 {
 	come_up();
-	input.parting = true;
+	input.goodbye_only = true;
 	fail_with(ECONNRESET);
 	dial();
 	cr_expect_eq(fail_with(EHOSTUNREACH).actions, GIVES_UP);
@@ -458,7 +458,7 @@ Test(conn, the_back_off_has_jitter)
 		start();
 		fail_dials(ECONNREFUSED, WEFT_SECOND);
 		dial();
-		input.chance = i * 1023;
+		input.random = i * 1023;
 		fail_with(ECONNREFUSED);
 		pauses[i] = weft_conn_due(&conn, &input) - input.now;
 	}

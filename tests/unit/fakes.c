@@ -8,7 +8,7 @@
 
 #include <rdma/fi_errno.h>
 
-#include "base/log.h"
+#include "diag/log.h"
 #include "util/os.h"
 
 struct fakes fakes;

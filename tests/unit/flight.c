@@ -1,5 +1,5 @@
 /* The limit on bytes in flight, over a link that has a rate and a round trip. */
-#include "peer/flight.h"
+#include "flow/flight.h"
 
 #include <criterion/criterion.h>
 

@@ -5,9 +5,9 @@ endif
 
 unit_subjects = []
 foreach name : ['util/hash', 'util/heap', 'util/idmap', 'util/iov', 'util/pool', 'util/wheel',
-                'weft/base/cause', 'weft/base/params', 'weft/peer/conn', 'weft/proto/arithmetic',
-                'weft/proto/small_float', 'weft/wire/addr', 'weft/wire/frame', 'weft/wire/hello',
-                'weft/peer/deadline', 'weft/peer/flight', 'weft/wire/settings']
+                'weft/diag/cause', 'weft/config/params', 'weft/peer/conn_fsm', 'weft/protocol/arithmetic',
+                'weft/protocol/small_float', 'weft/wire/addr', 'weft/wire/frame', 'weft/wire/hello',
+                'weft/peer/conn_deadline', 'weft/flow/flight', 'weft/wire/settings']
   unit_subjects += files('../../prov' / name + '.c')
 endforeach
 

@@ -1,5 +1,5 @@
 /* The variables: their values and their mistakes. */
-#include "base/params.h"
+#include "config/params.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -77,7 +77,7 @@ includes_point_down() {
 			return parts[n - 1]
 		}
 		BEGIN {
-			n = split("util base wire link,obj peer proto engine api", tiers, " ")
+			n = split("util diag config wire discovery,storage,matching transport core,self,flow worker peer protocol message progress api", tiers, " ")
 			for (tier = 1; tier <= n; tier++)
 				for (i = split(tiers[tier], names, ","); i; i--)
 					rank[names[i]] = tier

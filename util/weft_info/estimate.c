@@ -31,7 +31,7 @@ static uint64_t receive_buffers(const struct weft_params *params, const struct w
 {
 	if (params->receive_mode == WEFT_RECEIVE_LINK)
 		return links * traits->link_receives;
-	return weft_traits_shared_buffers(traits, links);
+	return weft_traits_srx_buffers(traits, links);
 }
 
 static struct needs estimate(const struct weft_params *params, const struct weft_traits *traits,

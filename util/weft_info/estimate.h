@@ -2,8 +2,8 @@
 #ifndef INFO_ESTIMATE_H
 #define INFO_ESTIMATE_H
 
-#include "base/params.h"
-#include "link/traits.h"
+#include "config/params.h"
+#include "discovery/traits.h"
 #include "trial.h"
 
 /* Adds a finding for each limit that is too low, and one if the trial failed for another reason. */

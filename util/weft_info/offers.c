@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "discovery/interface.h"
 #include "findings.h"
-#include "link/interface.h"
 #include "plugin.h"
 #include "report.h"
 #include "selection.h"

@@ -3,8 +3,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/limits.h"
-#include "base/log.h"
+#include "config/limits.h"
+#include "diag/log.h"
 #include "findings.h"
 #include "report.h"
 #include "text.h"

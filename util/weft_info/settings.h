@@ -2,8 +2,8 @@
 #ifndef INFO_SETTINGS_H
 #define INFO_SETTINGS_H
 
-#include "base/params.h"
-#include "link/traits.h"
+#include "config/params.h"
+#include "discovery/traits.h"
 
 /* Fills in params as the provider would. Each mistake gets a finding. */
 void settings_report(struct weft_params *params);

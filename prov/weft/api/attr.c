@@ -7,9 +7,9 @@
 #include <rdma/fi_errno.h>
 #include <rdma/fi_ext_weft.h>
 
-#include "base/compat.h"
-#include "base/limits.h"
-#include "base/log.h"
+#include "config/limits.h"
+#include "diag/log.h"
+#include "util/fi_compat.h"
 
 #define MESSAGE_CAPS (FI_MSG | FI_TAGGED)
 #define MESSAGE_MODIFIERS (FI_SEND | FI_RECV)

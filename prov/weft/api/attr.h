@@ -4,7 +4,7 @@
 
 #include <rdma/fabric.h>
 
-#include "base/compat.h"
+#include "util/fi_compat.h"
 
 #define WEFT_LEVEL_FLAGS \
 	(FI_INJECT_COMPLETE | FI_TRANSMIT_COMPLETE | FI_DELIVERY_COMPLETE | FI_MATCH_COMPLETE)

@@ -5,9 +5,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "api/av.h"
-#include "api/eq.h"
-#include "base/compat.h"
+#include "api/fid_av.h"
+#include "api/fid_eq.h"
+#include "util/fi_compat.h"
 
 #define WEFT_INSERT_FLAGS (FI_MORE | FI_SYNC_ERR | FI_AV_USER_ID | WEFT_FIREWALL_ADDR)
 

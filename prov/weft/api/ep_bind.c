@@ -1,28 +1,28 @@
 /* Binds queues, counters and the address vector to an endpoint. */
-#include "api/counter.h"
-#include "api/cq.h"
-#include "api/ep.h"
-#include "api/eq.h"
+#include "api/fid_counter.h"
+#include "api/fid_cq.h"
+#include "api/fid_ep.h"
+#include "api/fid_eq.h"
 
-static const uint64_t weft_outlet_flags[WEFT_OUTLETS] = {
-	[WEFT_OUTLET_SEND] = FI_SEND,
-	[WEFT_OUTLET_RECEIVE] = FI_RECV,
-	[WEFT_OUTLET_READ] = FI_READ,
-	[WEFT_OUTLET_WRITE] = FI_WRITE,
-	[WEFT_OUTLET_REMOTE_READ] = FI_REMOTE_READ,
-	[WEFT_OUTLET_REMOTE_WRITE] = FI_REMOTE_WRITE,
+static const uint64_t weft_binding_flags[WEFT_BINDINGS] = {
+	[WEFT_BINDING_SEND] = FI_SEND,
+	[WEFT_BINDING_RECEIVE] = FI_RECV,
+	[WEFT_BINDING_READ] = FI_READ,
+	[WEFT_BINDING_WRITE] = FI_WRITE,
+	[WEFT_BINDING_REMOTE_READ] = FI_REMOTE_READ,
+	[WEFT_BINDING_REMOTE_WRITE] = FI_REMOTE_WRITE,
 };
 
 static int weft_ep_bind_cq(struct weft_fid_ep *ep, struct weft_fid_cq *cq, uint64_t flags)
 {
-	struct weft_outlet *outlets = ep->engine.port.outlets;
+	struct weft_binding *bindings = ep->endpoint.bindings;
 	uint64_t forced = flags & FI_SELECTIVE_COMPLETION ? 0 : FI_COMPLETION;
 
 	if (flags & ~(FI_TRANSMIT | FI_RECV | FI_SELECTIVE_COMPLETION) ||
 	    !(flags & (FI_TRANSMIT | FI_RECV)))
 		return -FI_EBADFLAGS;
-	if ((flags & FI_TRANSMIT && outlets[WEFT_OUTLET_SEND].cq) ||
-	    (flags & FI_RECV && outlets[WEFT_OUTLET_RECEIVE].cq))
+	if ((flags & FI_TRANSMIT && bindings[WEFT_BINDING_SEND].cq) ||
+	    (flags & FI_RECV && bindings[WEFT_BINDING_RECEIVE].cq))
 		return -FI_EINVAL;
 	if (flags & FI_TRANSMIT) {
 		ep->tx.forced = forced;
@@ -30,9 +30,9 @@ static int weft_ep_bind_cq(struct weft_fid_ep *ep, struct weft_fid_cq *cq, uint6
 	}
 	if (flags & FI_RECV)
 		ep->rx.forced = forced;
-	for (size_t i = 0; i < WEFT_OUTLETS; i++) {
-		if (flags & weft_outlet_flags[i]) {
-			outlets[i].cq = &cq->queue;
+	for (size_t i = 0; i < WEFT_BINDINGS; i++) {
+		if (flags & weft_binding_flags[i]) {
+			bindings[i].cq = &cq->queue;
 			cq->waitable.users++;
 		}
 	}
@@ -42,19 +42,19 @@ static int weft_ep_bind_cq(struct weft_fid_ep *ep, struct weft_fid_cq *cq, uint6
 static int weft_ep_bind_counter(struct weft_fid_ep *ep, struct weft_fid_counter *counter,
 				uint64_t flags)
 {
-	struct weft_outlet *outlets = ep->engine.port.outlets;
+	struct weft_binding *bindings = ep->endpoint.bindings;
 	uint64_t known = 0;
 
-	for (size_t i = 0; i < WEFT_OUTLETS; i++) {
-		if (flags & weft_outlet_flags[i] && outlets[i].counter)
+	for (size_t i = 0; i < WEFT_BINDINGS; i++) {
+		if (flags & weft_binding_flags[i] && bindings[i].counter)
 			return -FI_EINVAL;
-		known |= weft_outlet_flags[i];
+		known |= weft_binding_flags[i];
 	}
 	if (flags & ~known)
 		return -FI_EBADFLAGS;
-	for (size_t i = 0; i < WEFT_OUTLETS; i++) {
-		if (flags & weft_outlet_flags[i]) {
-			outlets[i].counter = &counter->counter;
+	for (size_t i = 0; i < WEFT_BINDINGS; i++) {
+		if (flags & weft_binding_flags[i]) {
+			bindings[i].counter = &counter->counter;
 			counter->waitable.users++;
 		}
 	}
@@ -69,7 +69,7 @@ static int weft_ep_bind_av(struct weft_fid_ep *ep, struct weft_fid_av *av)
 		return -FI_EDOMAIN;
 	ep->av = av;
 	av->users++;
-	weft_port_bind(&ep->engine.port, &av->table);
+	weft_endpoint_bind(&ep->endpoint, &av->table);
 	return 0;
 }
 
@@ -77,7 +77,7 @@ static int weft_ep_bind_any(struct weft_fid_ep *ep, struct fid *other, uint64_t 
 {
 	struct weft_waitable *waitable = weft_waitable_of(other);
 
-	if (ep->engine.port.state != WEFT_PORT_NEW)
+	if (ep->endpoint.state != WEFT_ENDPOINT_NEW)
 		return -FI_EOPBADSTATE;
 	if (other->fclass == FI_CLASS_AV)
 		return weft_ep_bind_av(ep, weft_av_of(other));
@@ -85,7 +85,7 @@ static int weft_ep_bind_any(struct weft_fid_ep *ep, struct fid *other, uint64_t 
 		return weft_eq_bind(&ep->eq, other);
 	if (!waitable || !waitable->domain)
 		return -FI_EINVAL;
-	if (waitable->domain != ep->engine.domain)
+	if (waitable->domain != ep->endpoint.domain)
 		return -FI_EDOMAIN;
 	if (other->fclass == FI_CLASS_CQ)
 		return weft_ep_bind_cq(ep, weft_owner(waitable, struct weft_fid_cq, waitable),
@@ -101,21 +101,21 @@ int weft_ep_bind(struct fid *fid, struct fid *other, uint64_t flags)
 
 	if (!other)
 		return -FI_EINVAL;
-	weft_domain_enter(ep->engine.domain);
+	weft_domain_enter(ep->endpoint.domain);
 	ret = weft_ep_bind_any(ep, other, flags);
 	weft_ep_derive_flags(ep);
-	weft_domain_leave(ep->engine.domain);
+	weft_domain_leave(ep->endpoint.domain);
 	return ret;
 }
 
 void weft_ep_unbind(struct weft_fid_ep *ep)
 {
-	for (size_t i = 0; i < WEFT_OUTLETS; i++) {
-		const struct weft_outlet *outlet = &ep->engine.port.outlets[i];
+	for (size_t i = 0; i < WEFT_BINDINGS; i++) {
+		const struct weft_binding *binding = &ep->endpoint.bindings[i];
 
-		if (outlet->cq)
-			weft_owner(outlet->cq, struct weft_fid_cq, queue)->waitable.users--;
-		weft_counter_release(outlet->counter);
+		if (binding->cq)
+			weft_owner(binding->cq, struct weft_fid_cq, queue)->waitable.users--;
+		weft_counter_release(binding->counter);
 	}
 	if (ep->av)
 		ep->av->users--;

@@ -1,7 +1,7 @@
 /* An open endpoint's knobs and gauges: default flags, options, cancel, and our counters. */
-#include "api/ep.h"
-#include "engine/transmit.h"
-#include "peer/tally.h"
+#include "api/fid_ep.h"
+#include "message/transmit.h"
+#include "peer/stats.h"
 
 /* For ourselves: fi_open_ops with this name passes through libfabric's hooks to our endpoint. */
 #define WEFT_ENDPOINT_ITSELF "ofi_weft endpoint"
@@ -9,12 +9,12 @@
 void weft_ep_derive_flags(struct weft_fid_ep *ep)
 {
 	/* Only a counter can tell when an injected message has reached its level. */
-	bool counted = ep->engine.port.outlets[WEFT_OUTLET_SEND].counter;
+	bool counted = ep->endpoint.bindings[WEFT_BINDING_SEND].counter;
 
 	ep->tx.usual = ep->tx.defaults | ep->tx.forced;
 	ep->rx.usual = ep->rx.defaults | ep->rx.forced;
 	ep->inject_flags =
-		FI_INJECT | WEFT_TRACELESS | (counted ? ep->tx.defaults & WEFT_ACKED_LEVELS : 0);
+		FI_INJECT | WEFT_NO_CONTEXT | (counted ? ep->tx.defaults & WEFT_ACKED_LEVELS : 0);
 }
 
 int weft_ep_control_flags(struct weft_fid_ep *ep, int command, uint64_t *flags)
@@ -37,14 +37,14 @@ int weft_ep_control_flags(struct weft_fid_ep *ep, int command, uint64_t *flags)
 
 static ssize_t weft_ep_cancel(fid_t fid, void *context)
 {
-	struct weft_endpoint *endpoint = &weft_ep_of(fid)->engine;
+	struct weft_endpoint *endpoint = &weft_ep_of(fid)->endpoint;
 	int ret = 0;
 
 	/* fi_endpoint(3): what was posted without a context cannot be canceled. */
 	if (!context)
 		return 0;
 	weft_domain_enter(endpoint->domain);
-	if (endpoint->port.state == WEFT_PORT_ENABLED)
+	if (endpoint->state == WEFT_ENDPOINT_ENABLED)
 		ret = weft_endpoint_cancel(endpoint, context);
 	weft_domain_leave(endpoint->domain);
 	return ret;
@@ -52,7 +52,7 @@ static ssize_t weft_ep_cancel(fid_t fid, void *context)
 
 static int weft_ep_get_option(fid_t fid, int level, int name, void *value, size_t *size)
 {
-	struct weft_endpoint *endpoint = &weft_ep_of(fid)->engine;
+	struct weft_endpoint *endpoint = &weft_ep_of(fid)->endpoint;
 	int ret;
 
 	if (level != FI_OPT_ENDPOINT || name != FI_OPT_MIN_MULTI_RECV)
@@ -60,22 +60,22 @@ static int weft_ep_get_option(fid_t fid, int level, int name, void *value, size_
 	if (!size)
 		return -FI_EINVAL;
 	weft_domain_enter(endpoint->domain);
-	ret = weft_copy_out(value, size, &endpoint->min_multi_recv, sizeof(size_t));
+	ret = weft_copy_out(value, size, &endpoint->matcher.min_multi_recv, sizeof(size_t));
 	weft_domain_leave(endpoint->domain);
 	return ret;
 }
 
 static int weft_ep_set_option(fid_t fid, int level, int name, const void *value, size_t size)
 {
-	struct weft_endpoint *endpoint = &weft_ep_of(fid)->engine;
+	struct weft_endpoint *endpoint = &weft_ep_of(fid)->endpoint;
 
 	if (level != FI_OPT_ENDPOINT || name != FI_OPT_MIN_MULTI_RECV)
 		return -FI_ENOPROTOOPT;
 	if (!value || size != sizeof(size_t))
 		return -FI_EINVAL;
 	weft_domain_enter(endpoint->domain);
-	memcpy(&endpoint->min_multi_recv, value, size);
-	endpoint->min_multi_recv_set = true;
+	memcpy(&endpoint->matcher.min_multi_recv, value, size);
+	endpoint->matcher.min_multi_recv_set = true;
 	weft_domain_leave(endpoint->domain);
 	return 0;
 }
@@ -91,21 +91,22 @@ struct fi_ops_ep weft_ep_ops = {
 	.tx_size_left = WEFT_REFUSED,
 };
 
-static int weft_ep_tally(struct weft_port *port, fi_addr_t addr, struct fi_weft_counters *sum)
+static int weft_ep_sum_counters(struct weft_endpoint *endpoint, fi_addr_t addr,
+				struct fi_weft_counters *sum)
 {
-	const struct weft_av_entry *entry = port->av ? weft_av_at(port->av, addr) : NULL;
-	const struct weft_peer *peer = weft_port_slot(port, addr);
+	const struct weft_av_entry *entry = endpoint->av ? weft_av_at(endpoint->av, addr) : NULL;
+	const struct weft_peer *peer = weft_endpoint_slot(endpoint, addr);
 
 	if (addr == FI_ADDR_UNSPEC) {
-		weft_tally_port(sum, port);
+		weft_stats_add_endpoint(sum, endpoint);
 		return 0;
 	}
 	if (!entry)
 		return -FI_EINVAL;
 	if (!peer)
-		peer = weft_port_find(port, &entry->addr);
+		peer = weft_endpoint_find_peer(endpoint, &entry->addr);
 	if (peer)
-		weft_tally_peer(sum, peer);
+		weft_stats_add_peer(sum, peer);
 	return 0;
 }
 
@@ -130,9 +131,9 @@ static int weft_ep_read_counters(struct fid_ep *fid, fi_addr_t addr,
 
 	if (!ep || !counters)
 		return -FI_EINVAL;
-	endpoint = &ep->engine;
+	endpoint = &ep->endpoint;
 	weft_domain_enter(endpoint->domain);
-	ret = weft_ep_tally(&endpoint->port, addr, &sum);
+	ret = weft_ep_sum_counters(endpoint, addr, &sum);
 	weft_domain_leave(endpoint->domain);
 	if (ret)
 		return ret;

@@ -1,7 +1,7 @@
 /* An endpoint's name: the address of its listener, which opens when the name is first needed. */
 #include <rdma/fi_cm.h>
 
-#include "api/ep.h"
+#include "api/fid_ep.h"
 
 bool weft_ep_set_source(struct weft_fid_ep *ep, const void *sockaddr, size_t size)
 {
@@ -18,7 +18,7 @@ bool weft_ep_set_source(struct weft_fid_ep *ep, const void *sockaddr, size_t siz
 /* If the new name cannot be had, the old one is taken back. */
 static int weft_ep_rename(struct weft_fid_ep *ep, const void *sockaddr, size_t size)
 {
-	struct weft_listener *listener = &ep->engine.port.listener;
+	struct weft_listener *listener = &ep->endpoint.listener;
 	bool was_listening = listener->pep;
 	const union weft_sockaddr former = was_listening ? listener->sockaddr : ep->source;
 	int ret;
@@ -40,26 +40,26 @@ static int weft_ep_set_name(fid_t fid, void *sockaddr, size_t size)
 	struct weft_fid_ep *ep = weft_ep_of(fid);
 	int ret = -FI_EOPBADSTATE;
 
-	weft_domain_enter(ep->engine.domain);
-	if (ep->engine.port.state == WEFT_PORT_NEW)
+	weft_domain_enter(ep->endpoint.domain);
+	if (ep->endpoint.state == WEFT_ENDPOINT_NEW)
 		ret = weft_ep_rename(ep, sockaddr, size);
-	weft_domain_leave(ep->engine.domain);
+	weft_domain_leave(ep->endpoint.domain);
 	return ret;
 }
 
 static int weft_ep_get_name(fid_t fid, void *sockaddr, size_t *size)
 {
 	struct weft_fid_ep *ep = weft_ep_of(fid);
-	const union weft_sockaddr *name = &ep->engine.port.listener.sockaddr;
+	const union weft_sockaddr *name = &ep->endpoint.listener.sockaddr;
 	int ret;
 
 	if (!size)
 		return -FI_EINVAL;
-	weft_domain_enter(ep->engine.domain);
+	weft_domain_enter(ep->endpoint.domain);
 	ret = weft_ep_listen(ep);
 	if (!ret)
 		ret = weft_copy_out(sockaddr, size, name, weft_sockaddr_size(name));
-	weft_domain_leave(ep->engine.domain);
+	weft_domain_leave(ep->endpoint.domain);
 	return ret;
 }
 

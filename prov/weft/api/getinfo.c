@@ -13,10 +13,10 @@
 #include "api/attr.h"
 #include "api/caller.h"
 #include "api/registry.h"
-#include "base/compat.h"
-#include "base/log.h"
-#include "link/discover.h"
-#include "link/interface.h"
+#include "diag/log.h"
+#include "discovery/discover.h"
+#include "discovery/interface.h"
+#include "util/fi_compat.h"
 
 /* The hints, narrowed to the open fabric and domain that they carry. It owns nothing. */
 struct request {

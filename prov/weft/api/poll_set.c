@@ -1,5 +1,5 @@
 /* fid_poll. A set's lock is taken before its members' locks. */
-#include "api/domain.h"
+#include "api/fid_domain.h"
 #include "api/sets.h"
 #include "api/waitable.h"
 #include "util/array.h"

@@ -1,10 +1,10 @@
 /* The plug-in's entry point. */
 #include <rdma/providers/fi_prov.h>
 
-#include "api/fabric.h"
+#include "api/fid_fabric.h"
 #include "api/getinfo.h"
-#include "base/log.h"
-#include "base/params.h"
+#include "config/params.h"
+#include "diag/log.h"
 
 struct fi_provider *fi_prov_ini(void);
 

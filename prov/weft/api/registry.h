@@ -5,7 +5,7 @@
 #ifndef WEFT_REGISTRY_H
 #define WEFT_REGISTRY_H
 
-#include "api/domain.h"
+#include "api/fid_domain.h"
 
 void weft_registry_add_fabric(struct weft_fid_fabric *fabric);
 void weft_registry_add_domain(struct weft_fid_domain *domain);

@@ -1,5 +1,5 @@
 /* fi_trywait and fid_wait. A set's lock is taken before its members' locks. */
-#include "api/fabric.h"
+#include "api/fid_fabric.h"
 #include "api/sets.h"
 #include "api/waitable.h"
 

@@ -8,8 +8,8 @@
 #include <rdma/fi_eq.h>
 
 #include "api/object.h"
-#include "engine/domain.h"
-#include "obj/wait.h"
+#include "progress/domain.h"
+#include "storage/wait.h"
 
 struct weft_waitable;
 

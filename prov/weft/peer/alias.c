@@ -31,8 +31,8 @@ static void weft_alias_move_work(struct weft_peer *from, struct weft_peer *to,
 		struct weft_op *op = weft_owner(node, struct weft_op, member);
 
 		if (weft_op_is_waiting(op) &&
-		    (!only || weft_port_slot(from->port, op->addr) == only))
-			weft_op_transfer(op, to);
+		    (!only || weft_endpoint_slot(from->endpoint, op->addr) == only))
+			weft_op_move(op, to);
 	}
 }
 
@@ -66,10 +66,10 @@ static void weft_alias_join(struct weft_peer *peer, struct weft_peer *holder, bo
 	/* Only peers without an address are left, and they keep the messages of former sessions. */
 	weft_list_each_safe (node, &peer->naming.aliases) {
 		weft_alias_set_identity(weft_alias_at(node), holder);
-		peer->port->hooks->regroup(weft_alias_at(node));
+		peer->endpoint->hooks->regroup(weft_alias_at(node));
 	}
 	weft_alias_set_identity(peer, holder);
-	peer->port->hooks->regroup(peer);
+	peer->endpoint->hooks->regroup(peer);
 }
 
 void weft_alias_prove(struct weft_peer *peer, struct weft_peer *holder)
@@ -77,9 +77,9 @@ void weft_alias_prove(struct weft_peer *peer, struct weft_peer *holder)
 	struct weft_addr route = peer->route;
 
 	weft_alias_join(peer, holder, false);
-	if (!weft_addr_compare(&holder->address, &holder->port->listener.name) &&
+	if (!weft_addr_compare(&holder->address, &holder->endpoint->listener.name) &&
 	    holder->naming.has_address && !holder->naming.declared) {
-		holder->naming.answered_at = holder->hub->now;
+		holder->naming.answered_at = holder->worker->now;
 		return;
 	}
 	/* The answer to a dial under way must be judged by the address that was dialed. */
@@ -91,14 +91,14 @@ void weft_alias_prove(struct weft_peer *peer, struct weft_peer *holder)
 		return;
 	holder->route = route;
 	holder->naming.proven = true;
-	holder->naming.answered_at = holder->hub->now;
+	holder->naming.answered_at = holder->worker->now;
 }
 
 /* Whether the peer's address may be taken to mean an endpoint that has never answered there. */
 static bool weft_alias_is_free(const struct weft_peer *peer)
 {
 	return !peer->naming.id && !peer->identity->conn.remote &&
-	       weft_addr_compare(&peer->address, &peer->port->listener.name);
+	       weft_addr_compare(&peer->address, &peer->endpoint->listener.name);
 }
 
 /* One that we met while the address still meant another is no successor, but somebody else. */
@@ -113,18 +113,18 @@ static void weft_alias_inherit(struct weft_peer *heir, struct weft_peer *orphan)
 	weft_connect_reset(orphan);
 	weft_identity_forget(orphan);
 	weft_alias_set_identity(orphan, heir);
-	orphan->port->hooks->regroup(orphan);
+	orphan->endpoint->hooks->regroup(orphan);
 }
 
 /* The address may have been inserted after its endpoint had sent its messages and left. */
 static void weft_alias_guess_orphan(struct weft_peer *peer)
 {
-	struct weft_peer *orphan = weft_identity_guess_orphan(peer->port, &peer->address);
+	struct weft_peer *orphan = weft_identity_guess_orphan(peer->endpoint, &peer->address);
 
 	if (!orphan || !weft_alias_may_mean(peer, orphan))
 		return;
 	weft_alias_inherit(peer, orphan);
-	peer->port->hooks->regroup(peer);
+	peer->endpoint->hooks->regroup(peer);
 }
 
 bool weft_alias_guess(struct weft_peer *peer)
@@ -134,7 +134,7 @@ bool weft_alias_guess(struct weft_peer *peer)
 
 	if (!peer->naming.has_address || peer->identity != peer || !weft_alias_is_free(peer))
 		return false;
-	holder = weft_identity_guess(peer->port, &peer->address, &ambiguous);
+	holder = weft_identity_guess(peer->endpoint, &peer->address, &ambiguous);
 	if (!holder && !ambiguous)
 		weft_alias_guess_orphan(peer);
 	if (holder && weft_alias_may_mean(peer, holder))
@@ -150,7 +150,7 @@ bool weft_alias_guess(struct weft_peer *peer)
 static struct weft_peer *weft_alias_take(struct weft_peer *holder, const struct weft_addr *address,
 					 bool busy)
 {
-	struct weft_peer *peer = weft_port_meet(holder->port, address);
+	struct weft_peer *peer = weft_endpoint_get_peer(holder->endpoint, address);
 
 	if (!peer || peer->identity == holder)
 		return peer;
@@ -170,21 +170,22 @@ static bool weft_alias_owns_name(struct weft_peer *holder)
 {
 	bool ambiguous;
 	struct weft_peer *meant =
-		weft_identity_guess(holder->port, &holder->naming.name, &ambiguous);
+		weft_identity_guess(holder->endpoint, &holder->naming.name, &ambiguous);
 
 	return meant ? meant == holder : !ambiguous;
 }
 
 static struct weft_peer *weft_alias_take_inserted(struct weft_peer *holder, bool busy)
 {
-	const struct weft_port *port = holder->port;
+	const struct weft_endpoint *endpoint = holder->endpoint;
 	struct weft_peer *peer = NULL;
 
 	if (!holder->naming.id)
 		return NULL;
-	if (!holder->naming.has_address && weft_port_entry(port, &holder->address))
+	if (!holder->naming.has_address && weft_endpoint_av_entry(endpoint, &holder->address))
 		peer = weft_alias_take(holder, &holder->address, busy);
-	if (!peer && weft_port_entry(port, &holder->naming.name) && weft_alias_owns_name(holder))
+	if (!peer && weft_endpoint_av_entry(endpoint, &holder->naming.name) &&
+	    weft_alias_owns_name(holder))
 		peer = weft_alias_take(holder, &holder->naming.name, busy);
 	return peer;
 }
@@ -198,8 +199,9 @@ void weft_alias_claim(struct weft_peer *holder)
 	alias = weft_alias_take_inserted(holder, true);
 	/* The slot keeps the alias, which nothing else may refer to yet. */
 	if (alias)
-		weft_port_fill_slot(holder->port, weft_port_entry(holder->port, &alias->address),
-				    alias);
+		weft_endpoint_fill_slot(holder->endpoint,
+					weft_endpoint_av_entry(holder->endpoint, &alias->address),
+					alias);
 }
 
 void weft_alias_split(struct weft_peer *alias)
@@ -224,7 +226,7 @@ void weft_alias_split(struct weft_peer *alias)
 	/* The messages of a peer that has gone stay receivable under the address that they had. */
 	if (weft_identity_is_orphan(holder))
 		weft_alias_inherit(alias, holder);
-	alias->port->hooks->regroup(alias);
+	alias->endpoint->hooks->regroup(alias);
 }
 
 void weft_alias_split_all(struct weft_peer *holder, bool keep_guessed)
@@ -239,7 +241,7 @@ void weft_alias_split_all(struct weft_peer *holder, bool keep_guessed)
 
 void weft_alias_review_name(struct weft_peer *holder)
 {
-	struct weft_peer *named = weft_port_find(holder->port, &holder->naming.name);
+	struct weft_peer *named = weft_endpoint_find_peer(holder->endpoint, &holder->naming.name);
 
 	if (!named || named->identity == holder)
 		return;
@@ -272,9 +274,11 @@ const struct weft_av_entry *weft_alias_identify(struct weft_peer *holder)
 		entry = weft_alias_entry(holder);
 	if (!entry)
 		return NULL;
-	named = entry == holder->naming.entry ? holder : weft_port_find(holder->port, &entry->addr);
+	named = entry == holder->naming.entry
+			? holder
+			: weft_endpoint_find_peer(holder->endpoint, &entry->addr);
 	named->naming.reported = named != holder;
-	weft_port_fill_slot(holder->port, entry, named);
+	weft_endpoint_fill_slot(holder->endpoint, entry, named);
 	holder->source = entry->reported;
 	return entry;
 }

@@ -3,21 +3,21 @@
 #include "peer/alias.h"
 #include "peer/dial.h"
 #include "peer/identity.h"
-#include "peer/life.h"
+#include "peer/liveness.h"
 #include "peer/negotiate.h"
 #include "peer/op.h"
 #include "peer/session.h"
 #include "peer/stream.h"
-#include "peer/tell.h"
+#include "peer/warning.h"
 
 /* A timer that is further off than this, of a peer without pending work, is a far one. */
 #define WEFT_TIMER_FAR (2 * WEFT_SECOND)
 /* Every path carries a packet of this size. */
 #define WEFT_PACKET_SAFE 512
 
-bool weft_connect_is_vital(const struct weft_peer *peer)
+bool weft_connect_must_deliver(const struct weft_peer *peer)
 {
-	return !peer->departed && (!weft_list_empty(&peer->ops) || weft_stream_is_vital(peer));
+	return !peer->departed && (!weft_list_empty(&peer->ops) || weft_stream_must_deliver(peer));
 }
 
 /* Whether what is pending, either way, may be too long for a path with a wrong MTU. */
@@ -36,9 +36,9 @@ static bool weft_connect_is_bulky(const struct weft_peer *peer)
 bool weft_connect_is_pending(const struct weft_peer *peer)
 {
 	/* A PING or SETTINGS alone is no reason to give a peer up. */
-	return !weft_list_empty(&peer->ops) || weft_stream_is_vital(peer) ||
-	       (peer->port->state == WEFT_PORT_CLOSING && peer->conn.remote) ||
-	       (peer->hub->params.fail_receives && weft_alias_is_awaited(peer));
+	return !weft_list_empty(&peer->ops) || weft_stream_must_deliver(peer) ||
+	       (peer->endpoint->state == WEFT_ENDPOINT_CLOSING && peer->conn.remote) ||
+	       (peer->worker->params.fail_receives && weft_alias_is_awaited(peer));
 }
 
 /* The part of the input that matters only while no work is pending. */
@@ -51,7 +51,7 @@ static void weft_connect_describe_idle(const struct weft_peer *peer, struct weft
 	if (!peer->conn.remote) {
 		awaited = naming->has_address && !weft_list_empty(&peer->receives) &&
 			  !peer->identity->conn.remote;
-		input->seeking |= awaited && naming->arrivals != peer->port->arrivals;
+		input->seeking |= awaited && naming->arrivals != peer->endpoint->arrivals;
 		awaited = awaited && peer->identity == peer && !peer->departed &&
 			  !weft_dial_is_forbidden(peer);
 	}
@@ -64,18 +64,18 @@ static void weft_connect_describe_idle(const struct weft_peer *peer, struct weft
 
 void weft_connect_describe(const struct weft_peer *peer, struct weft_conn_input *input)
 {
-	const struct weft_hub *hub = peer->hub;
-	bool closing = peer->port->state == WEFT_PORT_CLOSING;
+	const struct weft_worker *worker = peer->worker;
+	bool closing = peer->endpoint->state == WEFT_ENDPOINT_CLOSING;
 	bool unacked = peer->stream.oldest || peer->stream.open;
 
 	*input = (struct weft_conn_input){
-		.params = &hub->params,
-		.now = hub->now,
-		.chance = (uint32_t)weft_hash_mix(hub->now, peer->conn.local),
+		.params = &worker->params,
+		.now = worker->now,
+		.random = (uint32_t)weft_hash_mix(worker->now, peer->conn.local),
 		.pending = weft_connect_is_pending(peer),
 		.unacked = unacked || peer->reading,
 		.bulky = peer->conn.reconnected && weft_connect_is_bulky(peer),
-		.parting = closing && !weft_connect_is_vital(peer),
+		.goodbye_only = closing && !weft_connect_must_deliver(peer),
 		.seeking = peer->naming.seeking,
 		.unproven = !peer->naming.proven,
 		.deserted = peer->naming.deserted,
@@ -97,7 +97,8 @@ static void weft_connect_note_loss(struct weft_peer *peer, enum weft_conn_state 
 	weft_connect_note(peer, WEFT_HISTORY_LOST, cause);
 	weft_peer_rare_counters(peer)->breaks++;
 	/* Once we have said goodbye, the peer may hang up. */
-	if (!peer->stream.said_goodbye && weft_log_limit_allows(&peer->hub->breaks, peer->hub->now))
+	if (!peer->stream.said_goodbye &&
+	    weft_log_limit_allows(&peer->worker->breaks, peer->worker->now))
 		weft_warn(FI_LOG_EP_CTRL, "lost the connection to peer %s: %s\n",
 			  weft_addr_text(&peer->route, name),
 			  weft_cause_text(cause, text, sizeof(text)));
@@ -117,11 +118,11 @@ static void weft_connect_close_link(struct weft_peer *peer)
 	peer->links++;
 	peer->reading = 0;
 	weft_os_free(peer->bulk);
-	weft_os_free(peer->life);
+	weft_os_free(peer->liveness);
 	peer->bulk = NULL;
-	peer->life = NULL;
+	peer->liveness = NULL;
 	if (!peer->departed)
-		peer->naming.unlinked_at = peer->hub->now;
+		peer->naming.unlinked_at = peer->worker->now;
 	/* What a challenge has shown holds only until a link comes or goes. */
 	peer->naming.challenged_at = 0;
 	weft_list_each (node, &peer->ops) {
@@ -159,17 +160,17 @@ void weft_connect_fail(struct weft_peer *peer, int cause)
 void weft_connect_introduce(struct weft_peer *peer, enum weft_hello_kind kind,
 			    struct weft_hello *hello)
 {
-	const struct weft_port *port = peer->port;
+	const struct weft_endpoint *endpoint = peer->endpoint;
 
 	*hello = (struct weft_hello){ .kind = kind,
-				      .credit = port->credit,
+				      .credit = endpoint->credit,
 				      .features = WEFT_FEATURES,
-				      .name = port->listener.name,
+				      .name = endpoint->listener.name,
 				      .session = peer->conn.local,
 				      .expected = peer->conn.remote,
 				      .generation = peer->conn.generation };
 	/* The hello may not arrive, so this only makes sure that a later relaxation is told. */
-	peer->stream.credit_told = weft_max(peer->stream.credit_told, (uint8_t)port->credit);
+	peer->stream.credit_told = weft_max(peer->stream.credit_told, (uint8_t)endpoint->credit);
 }
 
 void weft_connect_ping(struct weft_peer *peer)
@@ -192,24 +193,24 @@ void weft_connect_probe(struct weft_peer *peer)
 /* due is the state machine's deadline. */
 static void weft_connect_schedule(struct weft_peer *peer, uint64_t due, bool pending)
 {
-	struct weft_hub *hub = peer->hub;
+	struct weft_worker *worker = peer->worker;
 	uint64_t other =
-		peer->conn.state == WEFT_CONN_UP ? weft_life_due(peer) : weft_dial_due(peer);
+		peer->conn.state == WEFT_CONN_UP ? weft_liveness_due(peer) : weft_dial_due(peer);
 
 	due = weft_peer_is_unused(peer) ? 0 : weft_min(due, other);
 	if (weft_peer_is_challenged(peer))
 		due = weft_min(due, peer->naming.challenged_at + WEFT_CHALLENGE_LIFE);
 	if (peer->stream.ack_due)
 		due = weft_min(due, peer->stream.ack_due);
-	due = weft_max(due, hub->now);
+	due = weft_max(due, worker->now);
 	if (peer->timer_is_soon) {
 		if (due < peer->timer.due)
-			weft_hub_set_timer(hub, &peer->timer, due);
-	} else if (pending || due - hub->now <= WEFT_TIMER_FAR) {
-		weft_hub_set_timer(hub, &peer->timer, due);
+			weft_worker_set_timer(worker, &peer->timer, due);
+	} else if (pending || due - worker->now <= WEFT_TIMER_FAR) {
+		weft_worker_set_timer(worker, &peer->timer, due);
 	} else {
-		weft_hub_set_timer(hub, &peer->timer, WEFT_NEVER);
-		weft_hub_set_far_timer(hub, &peer->far_timer, due);
+		weft_worker_set_timer(worker, &peer->timer, WEFT_NEVER);
+		weft_worker_set_far_timer(worker, &peer->far_timer, due);
 	}
 }
 
@@ -228,7 +229,7 @@ static struct weft_verdict weft_connect_tick(struct weft_peer *peer, struct weft
 		if (!peer->link->established)
 			input->queued = weft_link_is_queued(peer->link);
 		else if (!input->pending && peer->conn.probes)
-			input->delivered = !weft_link_pulse(peer->link).backlog;
+			input->delivered = !weft_link_sample(peer->link).backlog;
 	}
 	return weft_conn_tick(&peer->conn, input);
 }
@@ -240,7 +241,7 @@ static __attribute__((noinline)) void weft_connect_act(struct weft_peer *peer,
 	struct weft_verdict verdict = weft_connect_tick(peer, input);
 
 	if (verdict.actions & WEFT_DO_WARN)
-		weft_tell_silence(peer, verdict.cause);
+		weft_warn_silence(peer, verdict.cause);
 	if ((verdict.actions & (WEFT_DO_CLOSE | WEFT_DO_END)) == WEFT_DO_CLOSE)
 		weft_connect_note_loss(peer, was, verdict.cause);
 	weft_connect_tear_down(peer, verdict);
@@ -258,9 +259,9 @@ static __attribute__((noinline)) void weft_connect_act(struct weft_peer *peer,
 }
 
 /* Connected, with no work, receive or question open: what most reviews find after traffic. */
-static bool weft_connect_is_at_rest(const struct weft_peer *peer)
+static bool weft_connect_is_idle(const struct weft_peer *peer)
 {
-	return peer->conn.state == WEFT_CONN_UP && peer->port->state == WEFT_PORT_ENABLED &&
+	return peer->conn.state == WEFT_CONN_UP && peer->endpoint->state == WEFT_ENDPOINT_ENABLED &&
 	       !peer->stream.oldest && !peer->stream.open && weft_list_empty(&peer->ops) &&
 	       weft_list_empty(&peer->receives) && weft_list_empty(&peer->naming.aliases) &&
 	       weft_list_empty(&peer->naming.unplaced);
@@ -271,9 +272,10 @@ void weft_connect_review(struct weft_peer *peer)
 	struct weft_conn_input input;
 	uint64_t due;
 
-	if (weft_connect_is_at_rest(peer)) {
-		due = weft_conn_rest(&peer->conn, &peer->hub->params, peer->stream.keep_alive);
-		if (peer->hub->now < due) {
+	if (weft_connect_is_idle(peer)) {
+		due = weft_conn_idle_due(&peer->conn, &peer->worker->params,
+					 peer->stream.keep_alive);
+		if (peer->worker->now < due) {
 			weft_connect_schedule(peer, due, false);
 			return;
 		}
@@ -297,17 +299,17 @@ static enum weft_rejection weft_connect_accept(struct weft_peer *peer, struct fi
 	weft_identity_adopt(peer, hello);
 	if (!hello->expected && !peer->stream.packet_size)
 		weft_session_renumber(peer);
-	weft_session_meet(peer, hello);
+	weft_session_take_hello(peer, hello);
 	peer->accepted_link = hello->link;
 	weft_connect_introduce(peer, WEFT_HELLO_ACCEPT, &answer);
-	cause = weft_link_accept(&peer->hub->core, request, &answer, peer, &peer->link);
+	cause = weft_link_accept(&peer->worker->core, request, &answer, peer, &peer->link);
 	if (!cause) {
 		peer->counters.accepts++;
 		return WEFT_REJECT_NONE;
 	}
 	if (weft_cause_is_limit(cause)) {
-		weft_tell_not_accepted(peer, cause);
-		peer->port->shortage = cause;
+		weft_warn_not_accepted(peer, cause);
+		peer->endpoint->shortage = cause;
 	}
 	weft_connect_fail(peer, cause);
 	return WEFT_REJECT_BUSY;
@@ -317,10 +319,10 @@ enum weft_rejection weft_connect_request(struct weft_peer *peer, struct fi_info 
 					 const struct weft_hello *hello)
 {
 	struct weft_conn_input input;
-	const struct weft_port *port = peer->port;
+	const struct weft_endpoint *endpoint = peer->endpoint;
 	enum weft_conn_state was = peer->conn.state;
 	bool yields = peer->naming.probing ||
-		      weft_conn_yields(&port->listener.name, port->session, hello);
+		      weft_conn_yields(&endpoint->listener.name, endpoint->session, hello);
 	struct weft_verdict verdict;
 
 	weft_connect_describe(peer, &input);
@@ -361,7 +363,7 @@ void weft_connect_established(struct weft_peer *peer, const struct weft_hello *a
 		weft_connect_tear_down(peer, verdict);
 	} else {
 		if (answer)
-			weft_session_meet(peer, answer);
+			weft_session_take_hello(peer, answer);
 		weft_connect_start(peer, answer ? answer->link : peer->accepted_link, answer);
 	}
 	weft_connect_review(peer);
@@ -384,7 +386,7 @@ void weft_connect_drop(struct weft_peer *peer)
 
 void weft_connect_reset(struct weft_peer *peer)
 {
-	weft_conn_end(&peer->conn, peer->hub->now, 0);
+	weft_conn_end(&peer->conn, peer->worker->now, 0);
 	weft_connect_close_link(peer);
 }
 
@@ -395,7 +397,7 @@ void weft_connect_goodbye(struct weft_peer *peer)
 	weft_connect_describe(peer, &input);
 	weft_connect_note(peer, WEFT_HISTORY_GOODBYE, 0);
 	peer->departed = true;
-	peer->naming.unlinked_at = peer->hub->now;
+	peer->naming.unlinked_at = peer->worker->now;
 	peer->gap_due = false;
 	/* It vouches that it reads no more of our memory, but our own reads must be stopped. */
 	if (peer->reading) {

@@ -39,7 +39,7 @@ void weft_connect_goodbye(struct weft_peer *peer);
 void weft_connect_give_up(struct weft_peer *peer, int cause);
 
 /* Whether a closing endpoint has more for the peer than a goodbye. */
-bool weft_connect_is_vital(const struct weft_peer *peer);
+bool weft_connect_must_deliver(const struct weft_peer *peer);
 
 /* Fills in the hello of a dial or an accept, but for the link's part and the dialed name. */
 void weft_connect_introduce(struct weft_peer *peer, enum weft_hello_kind kind,
@@ -48,7 +48,7 @@ void weft_connect_introduce(struct weft_peer *peer, enum weft_hello_kind kind,
 static inline void weft_connect_note(struct weft_peer *peer, enum weft_history_event event,
 				     int cause)
 {
-	weft_history_add(&peer->history, peer->hub->now, event, cause);
+	weft_history_add(&peer->history, peer->worker->now, event, cause);
 }
 
 #endif

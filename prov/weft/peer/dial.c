@@ -4,7 +4,7 @@
 #include "peer/connect.h"
 #include "peer/identity.h"
 #include "peer/session.h"
-#include "peer/tell.h"
+#include "peer/warning.h"
 
 /* For so long, the endpoint that answered at an address is expected to be there still. */
 #define WEFT_ANSWER_LIFE (10 * WEFT_SECOND)
@@ -16,10 +16,10 @@ bool weft_dial_is_forbidden(const struct weft_peer *peer)
 {
 	const struct weft_av_entry *entry = peer->naming.entry;
 
-	if (!peer->port->av)
+	if (!peer->endpoint->av)
 		return peer->naming.firewalled;
 	if (!entry || weft_addr_compare(&peer->route, &peer->address))
-		entry = weft_port_entry(peer->port, &peer->route);
+		entry = weft_endpoint_av_entry(peer->endpoint, &peer->route);
 	if (!entry && !peer->naming.proven)
 		entry = weft_alias_entry(peer);
 	return entry && entry->firewalled;
@@ -33,19 +33,20 @@ bool weft_dial_is_forbidden(const struct weft_peer *peer)
 static uint16_t weft_dial_choose_name(struct weft_peer *peer)
 {
 	struct weft_naming *naming = &peer->naming;
-	bool known = peer->conn.remote || (naming->answered_at &&
-					   peer->hub->now - naming->answered_at < WEFT_ANSWER_LIFE);
+	bool known =
+		peer->conn.remote ||
+		(naming->answered_at && peer->worker->now - naming->answered_at < WEFT_ANSWER_LIFE);
 	uint16_t digest = weft_hello_digest(known && naming->id ? &naming->name : &peer->route);
 
 	naming->probing = !peer->conn.remote &&
 			  (!weft_connect_is_pending(peer) ||
-			   (!known && weft_identity_is_declared(peer->port, &peer->route)));
+			   (!known && weft_identity_is_declared(peer->endpoint, &peer->route)));
 	return digest ^ naming->probing;
 }
 
 void weft_dial(struct weft_peer *peer)
 {
-	struct weft_port *port = peer->port;
+	struct weft_endpoint *endpoint = peer->endpoint;
 	struct weft_hello hello;
 	int cause = FI_WEFT_FIREWALLED;
 
@@ -53,13 +54,14 @@ void weft_dial(struct weft_peer *peer)
 		if (!peer->conn.remote)
 			weft_session_renumber(peer);
 		weft_connect_introduce(
-			peer, peer == port->mirror ? WEFT_HELLO_MIRROR_DIAL : WEFT_HELLO_DIAL,
+			peer, peer == endpoint->mirror ? WEFT_HELLO_MIRROR_DIAL : WEFT_HELLO_DIAL,
 			&hello);
 		hello.dialed = weft_dial_choose_name(peer);
 		peer->counters.dials += !peer->naming.probing;
 		if (peer->conn.remote)
 			weft_peer_rare_counters(peer)->redials++;
-		cause = weft_link_dial(&port->listener, &peer->route, &hello, peer, &peer->link);
+		cause = weft_link_dial(&endpoint->listener, &peer->route, &hello, peer,
+				       &peer->link);
 	}
 	if (cause)
 		weft_connect_fail(peer, cause);
@@ -68,7 +70,7 @@ void weft_dial(struct weft_peer *peer)
 static void weft_dial_end_search(struct weft_peer *peer)
 {
 	peer->naming.seeking = false;
-	peer->naming.arrivals = peer->port->arrivals;
+	peer->naming.arrivals = peer->endpoint->arrivals;
 }
 
 bool weft_dial_take_failure(struct weft_peer *peer, int cause)
@@ -87,7 +89,7 @@ bool weft_dial_take_failure(struct weft_peer *peer, int cause)
 		return true;
 	if (no_route && !peer->naming.id && !weft_list_empty(&peer->ops) &&
 	    !weft_cause_is_no_route(peer->conn.cause))
-		weft_tell_no_route(peer, cause);
+		weft_warn_no_route(peer, cause);
 	return false;
 }
 
@@ -110,21 +112,22 @@ static void weft_dial_start_over(struct weft_peer *peer)
 /* Takes in who has answered a dial without a session. False if the peer's dials are over. */
 static bool weft_dial_learn(struct weft_peer *peer, const struct weft_hello *answer)
 {
-	struct weft_port *port = peer->port;
+	struct weft_endpoint *endpoint = peer->endpoint;
 	struct weft_naming *naming = &peer->naming;
-	struct weft_peer *holder = weft_identity_is_own(port, answer)
-					   ? weft_port_meet(port, &port->listener.name)
-					   : weft_identity_find(port, answer, peer);
+	struct weft_peer *holder =
+		weft_identity_is_own(endpoint, answer)
+			? weft_endpoint_get_peer(endpoint, &endpoint->listener.name)
+			: weft_identity_find(endpoint, answer, peer);
 
 	weft_dial_end_search(peer);
-	if (peer->conn.remote || peer == port->mirror)
+	if (peer->conn.remote || peer == endpoint->mirror)
 		return true;
 	if (holder != peer &&
 	    (!naming->has_address || weft_addr_compare(&peer->route, &peer->address))) {
 		weft_dial_start_over(peer);
 		return false;
 	}
-	if (holder && holder->identity != peer && port->state == WEFT_PORT_CLOSING) {
+	if (holder && holder->identity != peer && endpoint->state == WEFT_ENDPOINT_CLOSING) {
 		/* Our work would be lost behind a goodbye, so it waits for the next session. */
 		if (holder->identity->stream.said_goodbye) {
 			weft_connect_drop(peer);
@@ -135,14 +138,14 @@ static bool weft_dial_learn(struct weft_peer *peer, const struct weft_hello *ans
 	}
 	if (holder && holder->identity != peer) {
 		/* Or our own first hello would pass for a successor's, and undo the alias. */
-		if (weft_identity_is_own(port, answer) && holder->identity == holder)
+		if (weft_identity_is_own(endpoint, answer) && holder->identity == holder)
 			weft_identity_adopt(holder, answer);
 		weft_alias_prove(peer, holder->identity);
 		return false;
 	}
 	weft_identity_adopt(peer, answer);
 	naming->proven = true;
-	naming->answered_at = weft_identity_is_overtaken(peer) ? 0 : peer->hub->now;
+	naming->answered_at = weft_identity_is_overtaken(peer) ? 0 : peer->worker->now;
 	return true;
 }
 
@@ -156,13 +159,13 @@ static void weft_dial_take_stranger(struct weft_peer *peer)
 		weft_connect_give_up(peer, FI_WEFT_VERSION);
 }
 
-void weft_dial_take_connected(struct weft_peer *peer, const struct weft_notice *notice)
+void weft_dial_take_connected(struct weft_peer *peer, const struct weft_cm_event *event)
 {
 	struct weft_hello answer;
 
 	if (peer->conn.state != WEFT_CONN_DIALING)
 		weft_connect_established(peer, NULL);
-	else if (weft_hello_decode(&answer, notice->data, notice->size) != WEFT_HELLO_VALID)
+	else if (weft_hello_decode(&answer, event->data, event->size) != WEFT_HELLO_VALID)
 		weft_dial_take_stranger(peer);
 	else if (weft_dial_learn(peer, &answer))
 		weft_connect_established(peer, &answer);
@@ -179,10 +182,10 @@ static void weft_dial_take_rejection(struct weft_peer *peer, const struct weft_h
 	if (!weft_dial_learn(peer, answer))
 		return;
 	/* When we dial ourselves, the limit that makes the listener busy is our own. */
-	if (answer->rejection == WEFT_REJECT_BUSY && weft_identity_is_own(peer->port, answer) &&
-	    (peer->port->shortage || peer->port->listener.starved)) {
-		weft_connect_break(peer, peer->port->shortage ? peer->port->shortage
-							      : FI_WEFT_NO_DESCRIPTORS);
+	if (answer->rejection == WEFT_REJECT_BUSY && weft_identity_is_own(peer->endpoint, answer) &&
+	    (peer->endpoint->shortage || peer->endpoint->listener.starved)) {
+		weft_connect_break(peer, peer->endpoint->shortage ? peer->endpoint->shortage
+								  : FI_WEFT_NO_DESCRIPTORS);
 		return;
 	}
 	weft_connect_describe(peer, &input);
@@ -200,43 +203,43 @@ static void weft_dial_take_rejection(struct weft_peer *peer, const struct weft_h
 	weft_connect_review(peer);
 }
 
-void weft_dial_take_down(struct weft_peer *peer, const struct weft_notice *notice)
+void weft_dial_take_down(struct weft_peer *peer, const struct weft_cm_event *event)
 {
-	const struct weft_core *core = &peer->hub->core;
+	const struct weft_core *core = &peer->worker->core;
 	enum weft_hello_verdict verdict = WEFT_HELLO_FOREIGN;
 	struct weft_hello answer;
 
 	if (peer->conn.state == WEFT_CONN_DIALING)
-		verdict = weft_hello_decode(&answer, notice->data, notice->size);
+		verdict = weft_hello_decode(&answer, event->data, event->size);
 	if (verdict == WEFT_HELLO_VALID && answer.kind == WEFT_HELLO_REJECT)
 		weft_dial_take_rejection(peer, &answer);
 	else if (verdict == WEFT_HELLO_OTHER_VERSION)
 		weft_dial_take_stranger(peer);
-	else if (weft_notice_is_busy(notice, &core->traits))
+	else if (weft_cm_event_is_busy(event, &core->traits))
 		weft_connect_break(peer, weft_cause_make(FI_WEFT_BROKEN, 0, EBUSY));
 	else
-		weft_connect_break(peer, weft_core_cause(core, notice->error, FI_WEFT_BROKEN));
+		weft_connect_break(peer, weft_core_cause(core, event->error, FI_WEFT_BROKEN));
 }
 
 /* A peer that receives name hears of each new endpoint that may be the one at its address. */
 static void weft_dial_review_receives(struct weft_peer *peer)
 {
 	struct weft_naming *naming = &peer->naming;
-	struct weft_port *port = peer->port;
+	struct weft_endpoint *endpoint = peer->endpoint;
 
 	weft_list_remove(&naming->unplaced);
 	if (weft_peer_is_alias(peer) && !weft_list_empty(&peer->receives))
 		weft_peer_check_soon(peer->identity);
 	if (weft_list_empty(&peer->receives) || peer->identity->conn.remote)
 		return;
-	weft_list_append(&port->unplaced, &naming->unplaced);
+	weft_list_append(&endpoint->unplaced, &naming->unplaced);
 	if (!weft_peer_is_alias(peer))
 		return;
-	if (port->hub->params.fail_receives || naming->arrivals != port->arrivals)
+	if (endpoint->worker->params.fail_receives || naming->arrivals != endpoint->arrivals)
 		weft_alias_carrier(peer);
 	/* If the holder is dialing, its answer will show where this address stands. */
 	if (weft_peer_is_alias(peer))
-		naming->arrivals = port->arrivals;
+		naming->arrivals = endpoint->arrivals;
 }
 
 void weft_dial_review(struct weft_peer *peer)
@@ -252,18 +255,19 @@ void weft_dial_review(struct weft_peer *peer)
 		if (!peer->naming.has_address && !weft_list_empty(&peer->ops))
 			weft_connect_give_up(peer, FI_WEFT_FORGOTTEN);
 	}
-	if (conn->state == WEFT_CONN_DIALING && peer->hub->now - conn->since >= WEFT_NOWHERE_TIME &&
-	    (peer->port->by_name.distinct || peer->port->by_origin.distinct) &&
-	    (peer->hub->core.traits.device || !weft_link_is_queued(peer->link)))
+	if (conn->state == WEFT_CONN_DIALING &&
+	    peer->worker->now - conn->since >= WEFT_NOWHERE_TIME &&
+	    (peer->endpoint->by_name.distinct || peer->endpoint->by_origin.distinct) &&
+	    (peer->worker->core.traits.device || !weft_link_is_queued(peer->link)))
 		weft_alias_guess(peer);
 }
 
 uint64_t weft_dial_due(const struct weft_peer *peer)
 {
 	const struct weft_conn *conn = &peer->conn;
-	uint64_t waited = peer->hub->now - conn->since;
+	uint64_t waited = peer->worker->now - conn->since;
 
 	if (conn->remote || conn->state != WEFT_CONN_DIALING || peer->naming.id)
 		return WEFT_NEVER;
-	return peer->hub->now + WEFT_NOWHERE_TIME - waited % WEFT_NOWHERE_TIME;
+	return peer->worker->now + WEFT_NOWHERE_TIME - waited % WEFT_NOWHERE_TIME;
 }

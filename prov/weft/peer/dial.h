@@ -10,8 +10,8 @@ void weft_dial(struct weft_peer *peer);
 bool weft_dial_is_forbidden(const struct weft_peer *peer);
 
 /* What the core says of the peer's link while it is not established. */
-void weft_dial_take_connected(struct weft_peer *peer, const struct weft_notice *notice);
-void weft_dial_take_down(struct weft_peer *peer, const struct weft_notice *notice);
+void weft_dial_take_connected(struct weft_peer *peer, const struct weft_cm_event *event);
+void weft_dial_take_down(struct weft_peer *peer, const struct weft_cm_event *event);
 
 /* A dial has had no answer. Returns true if that has settled who is meant, and ended the dials. */
 bool weft_dial_take_failure(struct weft_peer *peer, int cause);

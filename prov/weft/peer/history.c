@@ -2,9 +2,9 @@
 
 #include <string.h>
 
-#include "base/cause.h"
-#include "base/limits.h"
-#include "base/log.h"
+#include "config/limits.h"
+#include "diag/cause.h"
+#include "diag/log.h"
 #include "util/os.h"
 
 /* Events that are kept besides the latest. */

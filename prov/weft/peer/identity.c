@@ -11,11 +11,11 @@ static uint64_t weft_identity_hash(const struct weft_hello *hello)
 	return weft_hash_mix(0, weft_session_incarnation(hello->session));
 }
 
-bool weft_identity_is_own(const struct weft_port *port, const struct weft_hello *hello)
+bool weft_identity_is_own(const struct weft_endpoint *endpoint, const struct weft_hello *hello)
 {
 	return weft_session_incarnation(hello->session) ==
-		       weft_session_incarnation(port->session) &&
-	       !weft_addr_compare(&hello->name, &port->listener.name);
+		       weft_session_incarnation(endpoint->session) &&
+	       !weft_addr_compare(&hello->name, &endpoint->listener.name);
 }
 
 bool weft_identity_is(const struct weft_peer *peer, const struct weft_hello *hello)
@@ -30,17 +30,17 @@ static bool weft_identity_is_at_name(const struct weft_peer *peer)
 	return peer->naming.has_address && !weft_addr_compare(&peer->address, &peer->naming.name);
 }
 
-struct weft_peer *weft_identity_find(const struct weft_port *port, const struct weft_hello *hello,
-				     struct weft_peer *dialed)
+struct weft_peer *weft_identity_find(const struct weft_endpoint *endpoint,
+				     const struct weft_hello *hello, struct weft_peer *dialed)
 {
 	struct weft_peer *named = dialed;
 
 	if (!named || !named->naming.has_address ||
 	    weft_addr_compare(&named->address, &hello->name))
-		named = weft_port_find(port, &hello->name);
+		named = weft_endpoint_find_peer(endpoint, &hello->name);
 	if (named && weft_identity_is(named, hello))
 		return named;
-	weft_hash_each (node, &port->by_id, weft_identity_hash(hello)) {
+	weft_hash_each (node, &endpoint->by_id, weft_identity_hash(hello)) {
 		struct weft_peer *peer = weft_owner(node, struct weft_peer, naming.by_id);
 
 		if (weft_identity_is(peer, hello))
@@ -60,7 +60,7 @@ struct weft_addr weft_identity_locate(const struct weft_addr *origin, const stru
 void weft_identity_retire(struct weft_peer *peer)
 {
 	if (peer->naming.declared)
-		weft_hash_remove(&peer->port->by_name, &peer->naming.by_name);
+		weft_hash_remove(&peer->endpoint->by_name, &peer->naming.by_name);
 	peer->naming.declared = false;
 	peer->naming.answered_at = 0;
 }
@@ -73,10 +73,10 @@ void weft_identity_forget(struct weft_peer *peer)
 	if (!naming->id)
 		return;
 	if (!weft_identity_is_at_name(peer))
-		weft_hash_remove(&peer->port->by_id, &naming->by_id);
+		weft_hash_remove(&peer->endpoint->by_id, &naming->by_id);
 	if (!naming->has_address) {
-		weft_hash_remove(&peer->port->by_origin, &peer->origin->by_origin);
-		weft_hash_remove(&peer->port->by_last_name, &peer->origin->by_last_name);
+		weft_hash_remove(&peer->endpoint->by_origin, &peer->origin->by_origin);
+		weft_hash_remove(&peer->endpoint->by_last_name, &peer->origin->by_last_name);
 	}
 	naming->id = 0;
 }
@@ -87,11 +87,11 @@ static void weft_identity_declare(struct weft_peer *peer)
 
 	naming->declared = true;
 	naming->renumber = true;
-	weft_hash_insert(&peer->port->by_name, &naming->by_name, weft_addr_hash(&naming->name));
+	weft_hash_insert(&peer->endpoint->by_name, &naming->by_name, weft_addr_hash(&naming->name));
 	weft_alias_review_name(peer);
 }
 
-static void weft_identity_doubt(struct weft_peer *other, const struct weft_peer *newcomer)
+static void weft_identity_distrust(struct weft_peer *other, const struct weft_peer *newcomer)
 {
 	if (other->conn.remote || !other->naming.declared ||
 	    weft_addr_compare(&other->naming.name, &newcomer->naming.name))
@@ -106,31 +106,32 @@ static void weft_identity_doubt(struct weft_peer *other, const struct weft_peer 
  * it is located, or anywhere if it is at its name. A real dial there would end our session with it,
  * so that address is asked again.
  */
-static void weft_identity_doubt_namesakes(const struct weft_peer *peer)
+static void weft_identity_distrust_namesakes(const struct weft_peer *peer)
 {
 	bool is_at_name = !weft_addr_compare(&peer->address, &peer->naming.name);
 	struct weft_peer *located =
-		peer->naming.has_address ? NULL : weft_port_find(peer->port, &peer->address);
+		peer->naming.has_address ? NULL
+					 : weft_endpoint_find_peer(peer->endpoint, &peer->address);
 	size_t seen = 0;
 
 	if (located)
-		weft_identity_doubt(located, peer);
-	weft_hash_each (node, &peer->port->by_name, weft_addr_hash(&peer->naming.name)) {
+		weft_identity_distrust(located, peer);
+	weft_hash_each (node, &peer->endpoint->by_name, weft_addr_hash(&peer->naming.name)) {
 		struct weft_peer *other = weft_owner(node, struct weft_peer, naming.by_name);
 
 		if (++seen > WEFT_PREDECESSOR_SCAN)
 			break;
 		if (is_at_name || weft_addr_same_host(&other->address, &peer->address))
-			weft_identity_doubt(other, peer);
+			weft_identity_distrust(other, peer);
 	}
 }
 
 void weft_identity_adopt(struct weft_peer *peer, const struct weft_hello *hello)
 {
 	struct weft_naming *naming = &peer->naming;
-	struct weft_port *port = peer->port;
+	struct weft_endpoint *endpoint = peer->endpoint;
 
-	if (peer == port->mirror)
+	if (peer == endpoint->mirror)
 		return;
 	if (!weft_identity_is(peer, hello)) {
 		/* A successor from the same host under the same name inherits the guesses. */
@@ -139,13 +140,14 @@ void weft_identity_adopt(struct weft_peer *peer, const struct weft_hello *hello)
 		naming->id = weft_session_incarnation(hello->session);
 		naming->name = hello->name;
 		naming->deserted = false;
-		weft_identity_doubt_namesakes(peer);
+		weft_identity_distrust_namesakes(peer);
 		if (!weft_identity_is_at_name(peer))
-			weft_hash_insert(&port->by_id, &naming->by_id, weft_identity_hash(hello));
+			weft_hash_insert(&endpoint->by_id, &naming->by_id,
+					 weft_identity_hash(hello));
 		if (!naming->has_address) {
-			weft_hash_insert(&port->by_origin, &peer->origin->by_origin,
+			weft_hash_insert(&endpoint->by_origin, &peer->origin->by_origin,
 					 weft_addr_hash(&peer->address));
-			weft_hash_insert(&port->by_last_name, &peer->origin->by_last_name,
+			weft_hash_insert(&endpoint->by_last_name, &peer->origin->by_last_name,
 					 weft_addr_hash(&naming->name));
 		}
 	}
@@ -153,9 +155,10 @@ void weft_identity_adopt(struct weft_peer *peer, const struct weft_hello *hello)
 		weft_identity_declare(peer);
 }
 
-bool weft_identity_is_declared(const struct weft_port *port, const struct weft_addr *address)
+bool weft_identity_is_declared(const struct weft_endpoint *endpoint,
+			       const struct weft_addr *address)
 {
-	return weft_hash_find(&port->by_name, weft_addr_hash(address));
+	return weft_hash_find(&endpoint->by_name, weft_addr_hash(address));
 }
 
 /* Adds a candidate to a search, and returns whether it may go on. */
@@ -167,14 +170,14 @@ static bool weft_identity_consider(struct weft_peer *peer, struct weft_peer **fo
 	return !*ambiguous;
 }
 
-struct weft_peer *weft_identity_guess(const struct weft_port *port, const struct weft_addr *address,
-				      bool *ambiguous)
+struct weft_peer *weft_identity_guess(const struct weft_endpoint *endpoint,
+				      const struct weft_addr *address, bool *ambiguous)
 {
 	uint64_t hash = weft_addr_hash(address);
 	struct weft_peer *found = NULL;
 
 	*ambiguous = false;
-	weft_hash_each (node, &port->by_origin, hash) {
+	weft_hash_each (node, &endpoint->by_origin, hash) {
 		struct weft_peer *peer = weft_owner(node, struct weft_peer, origin[0].by_origin);
 
 		if (peer->conn.remote && !weft_addr_compare(&peer->address, address) &&
@@ -183,7 +186,7 @@ struct weft_peer *weft_identity_guess(const struct weft_port *port, const struct
 	}
 	if (found)
 		return found;
-	weft_hash_each (node, &port->by_name, hash) {
+	weft_hash_each (node, &endpoint->by_name, hash) {
 		struct weft_peer *peer = weft_owner(node, struct weft_peer, naming.by_name);
 
 		if (peer->conn.remote && !weft_addr_compare(&peer->naming.name, address) &&
@@ -199,14 +202,14 @@ bool weft_identity_is_orphan(const struct weft_peer *peer)
 	       weft_list_empty(&peer->naming.aliases) && peer->counters.unexpected_depth;
 }
 
-struct weft_peer *weft_identity_guess_orphan(const struct weft_port *port,
+struct weft_peer *weft_identity_guess_orphan(const struct weft_endpoint *endpoint,
 					     const struct weft_addr *address)
 {
 	uint64_t hash = weft_addr_hash(address);
 	struct weft_peer *found = NULL;
 	bool ambiguous;
 
-	weft_hash_each (node, &port->by_origin, hash) {
+	weft_hash_each (node, &endpoint->by_origin, hash) {
 		struct weft_peer *peer = weft_owner(node, struct weft_peer, origin[0].by_origin);
 
 		if (weft_identity_is_orphan(peer) && !weft_addr_compare(&peer->address, address) &&
@@ -215,7 +218,7 @@ struct weft_peer *weft_identity_guess_orphan(const struct weft_port *port,
 	}
 	if (found)
 		return found;
-	weft_hash_each (node, &port->by_last_name, hash) {
+	weft_hash_each (node, &endpoint->by_last_name, hash) {
 		struct weft_peer *peer = weft_owner(node, struct weft_peer, origin[0].by_last_name);
 
 		if (weft_identity_is_orphan(peer) &&
@@ -226,7 +229,7 @@ struct weft_peer *weft_identity_guess_orphan(const struct weft_port *port,
 	return found;
 }
 
-struct weft_peer *weft_identity_find_predecessor(const struct weft_port *port,
+struct weft_peer *weft_identity_find_predecessor(const struct weft_endpoint *endpoint,
 						 const struct weft_addr *origin,
 						 const struct weft_addr *name)
 {
@@ -234,7 +237,7 @@ struct weft_peer *weft_identity_find_predecessor(const struct weft_port *port,
 	struct weft_peer *found = NULL;
 	size_t seen = 0;
 
-	weft_hash_each (node, &port->by_origin, weft_addr_hash(&location)) {
+	weft_hash_each (node, &endpoint->by_origin, weft_addr_hash(&location)) {
 		struct weft_peer *peer = weft_owner(node, struct weft_peer, origin[0].by_origin);
 
 		if (++seen > WEFT_PREDECESSOR_SCAN)
@@ -253,8 +256,9 @@ bool weft_identity_is_overtaken(const struct weft_peer *peer)
 {
 	const struct weft_addr *name = &peer->naming.name;
 	const struct weft_peer *rivals[] = {
-		weft_identity_is_at_name(peer) ? peer : weft_port_find(peer->port, name),
-		weft_identity_find_predecessor(peer->port, &peer->address, name),
+		weft_identity_is_at_name(peer) ? peer
+					       : weft_endpoint_find_peer(peer->endpoint, name),
+		weft_identity_find_predecessor(peer->endpoint, &peer->address, name),
 	};
 
 	for (size_t i = 0; i < weft_count(rivals); i++) {
@@ -265,11 +269,11 @@ bool weft_identity_is_overtaken(const struct weft_peer *peer)
 	return false;
 }
 
-void weft_identity_note_arrival(struct weft_port *port)
+void weft_identity_note_arrival(struct weft_endpoint *endpoint)
 {
 	struct weft_list *node;
 
-	port->arrivals++;
-	while ((node = weft_list_pop(&port->unplaced)))
+	endpoint->arrivals++;
+	while ((node = weft_list_pop(&endpoint->unplaced)))
 		weft_peer_check_soon(weft_owner(node, struct weft_peer, naming.unplaced));
 }

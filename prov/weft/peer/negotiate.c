@@ -12,10 +12,10 @@ void weft_negotiate(struct weft_peer *peer)
 
 	if (!peer->stream.settings_due || peer->stream.credit == WEFT_CREDIT_UNHEARD)
 		return;
-	settings.trailers = peer->hub->trailers.table;
+	settings.trailers = peer->worker->trailers.table;
 	settings.keep_alive = !peer->naming.proven || weft_dial_is_forbidden(peer);
 	settings.wildcard =
-		peer->port->listener.wildcard && weft_link_source(peer->link, &settings.source);
+		peer->endpoint->listener.wildcard && weft_link_source(peer->link, &settings.source);
 	frame.payload_size = weft_settings_encode(&settings, bytes);
 	payload = weft_stream_write(peer, &frame);
 	if (!payload)
@@ -50,6 +50,6 @@ int weft_negotiate_take(struct weft_peer *peer, const struct weft_frame *frame)
 	/* Nothing translated its dial, and it listens on the address that the dial came from. */
 	if (!naming->has_address && weft_addr_same_host(&settings.source, &peer->address))
 		naming->proven = true;
-	weft_identity_note_arrival(peer->port);
+	weft_identity_note_arrival(peer->endpoint);
 	return 0;
 }

@@ -25,14 +25,14 @@ static enum weft_presence weft_newcomer_challenge(struct weft_peer *peer, uint64
 {
 	struct weft_naming *naming = &peer->naming;
 	bool linked = peer->conn.state == WEFT_CONN_UP && !peer->link->failure;
-	uint64_t waited = peer->hub->now - naming->challenged_at;
+	uint64_t waited = peer->worker->now - naming->challenged_at;
 	bool fresh = !weft_peer_is_challenged(peer);
 
 	if (peer->conn.state == WEFT_CONN_LEAVING || (!linked && !grace))
 		return WEFT_PRESENCE_GONE;
 	if (fresh) {
 		waited = 0;
-		naming->challenged_at = peer->hub->now;
+		naming->challenged_at = peer->worker->now;
 		naming->seeking = !linked;
 		weft_peer_check_soon(peer);
 	}
@@ -49,10 +49,10 @@ static enum weft_presence weft_newcomer_challenge(struct weft_peer *peer, uint64
 }
 
 /* An endpoint is not reported under an address before we have asked who answers there. */
-static bool weft_newcomer_has_asked(struct weft_port *port, const struct weft_addr *address)
+static bool weft_newcomer_has_asked(struct weft_endpoint *endpoint, const struct weft_addr *address)
 {
-	struct weft_peer *peer = weft_addr_compare(address, &port->listener.name)
-					 ? weft_port_meet(port, address)
+	struct weft_peer *peer = weft_addr_compare(address, &endpoint->listener.name)
+					 ? weft_endpoint_get_peer(endpoint, address)
 					 : NULL;
 
 	if (!peer || weft_dial_is_forbidden(peer))
@@ -70,50 +70,53 @@ static bool weft_newcomer_has_asked(struct weft_port *port, const struct weft_ad
  * One that is not in the address vector may be at an address that a receive names. Once accepted,
  * it could send its message and leave before we had asked there.
  */
-static bool weft_newcomer_has_searched(struct weft_port *port, const struct weft_hello *hello,
+static bool weft_newcomer_has_searched(struct weft_endpoint *endpoint,
+				       const struct weft_hello *hello,
 				       const struct weft_addr *origin)
 {
 	struct weft_addr location = weft_identity_locate(origin, &hello->name);
-	uint64_t waited = port->hub->now - port->searched_at;
-	bool searching = port->searched_at && waited < WEFT_CHALLENGE_LIFE, asked = true;
+	uint64_t waited = endpoint->worker->now - endpoint->searched_at;
+	bool searching = endpoint->searched_at && waited < WEFT_CHALLENGE_LIFE, asked = true;
 	size_t seen = 0;
 
-	if (weft_port_entry(port, &location) || weft_port_entry(port, &hello->name))
+	if (weft_endpoint_av_entry(endpoint, &location) ||
+	    weft_endpoint_av_entry(endpoint, &hello->name))
 		return true;
 	/* Addresses that never answer must not take turns at keeping it out. */
 	if (searching && waited >= WEFT_CHALLENGE_MAX)
 		return true;
-	weft_list_each (node, &port->unplaced) {
+	weft_list_each (node, &endpoint->unplaced) {
 		struct weft_peer *peer = weft_owner(node, struct weft_peer, naming.unplaced);
 
 		if (++seen > WEFT_SEARCH_MAX)
 			break;
 		if (!weft_list_empty(&peer->receives) && !peer->identity->conn.remote)
-			asked &= weft_newcomer_has_asked(port, &peer->address);
+			asked &= weft_newcomer_has_asked(endpoint, &peer->address);
 	}
 	if (asked || !searching)
-		port->searched_at = asked ? 0 : port->hub->now;
+		endpoint->searched_at = asked ? 0 : endpoint->worker->now;
 	return asked;
 }
 
-static struct weft_peer *weft_newcomer_open(struct weft_port *port, const struct weft_hello *hello,
+static struct weft_peer *weft_newcomer_open(struct weft_endpoint *endpoint,
+					    const struct weft_hello *hello,
 					    const struct weft_addr *origin)
 {
 	struct weft_addr location = weft_identity_locate(origin, &hello->name);
 
-	return weft_peer_open(port, &location, origin);
+	return weft_peer_open(endpoint, &location, origin);
 }
 
 /* Its dial came from another host than its name says, so that name proves nothing. */
-static struct weft_peer *weft_newcomer_place_indirect(struct weft_port *port,
+static struct weft_peer *weft_newcomer_place_indirect(struct weft_endpoint *endpoint,
 						      const struct weft_hello *hello,
 						      const struct weft_addr *origin,
 						      enum weft_rejection *rejection)
 {
-	struct weft_peer *former = weft_identity_find_predecessor(port, origin, &hello->name);
+	struct weft_peer *former = weft_identity_find_predecessor(endpoint, origin, &hello->name);
 	struct weft_addr location = weft_identity_locate(origin, &hello->name);
 	const struct weft_addr *address =
-		weft_port_entry(port, &location) ? &location : &hello->name;
+		weft_endpoint_av_entry(endpoint, &location) ? &location : &hello->name;
 	enum weft_presence presence = WEFT_PRESENCE_GONE;
 
 	if (former && former->conn.remote)
@@ -122,9 +125,9 @@ static struct weft_peer *weft_newcomer_place_indirect(struct weft_port *port,
 		former->origin->address = *origin;
 		return former;
 	}
-	if (presence != WEFT_PRESENCE_OPEN &&
-	    (!weft_port_entry(port, address) || weft_newcomer_has_asked(port, address)))
-		return weft_newcomer_open(port, hello, origin);
+	if (presence != WEFT_PRESENCE_OPEN && (!weft_endpoint_av_entry(endpoint, address) ||
+					       weft_newcomer_has_asked(endpoint, address)))
+		return weft_newcomer_open(endpoint, hello, origin);
 	*rejection = WEFT_REJECT_CROSSED;
 	return NULL;
 }
@@ -145,11 +148,11 @@ static struct weft_peer *weft_newcomer_place_direct(struct weft_peer *named,
 			return NULL;
 		}
 		if (presence == WEFT_PRESENCE_ALIVE || !holder->naming.proven)
-			return weft_newcomer_open(named->port, hello, origin);
+			return weft_newcomer_open(named->endpoint, hello, origin);
 		if (holder != named)
-			weft_connect_tear_down(
-				holder,
-				weft_conn_end(&holder->conn, holder->hub->now, FI_WEFT_RESTARTED));
+			weft_connect_tear_down(holder,
+					       weft_conn_end(&holder->conn, holder->worker->now,
+							     FI_WEFT_RESTARTED));
 	}
 	if (holder != named)
 		weft_alias_split(named);
@@ -157,25 +160,26 @@ static struct weft_peer *weft_newcomer_place_direct(struct weft_peer *named,
 	return named;
 }
 
-struct weft_peer *weft_newcomer_place(struct weft_port *port, const struct weft_hello *hello,
+struct weft_peer *weft_newcomer_place(struct weft_endpoint *endpoint,
+				      const struct weft_hello *hello,
 				      const struct weft_addr *origin,
 				      enum weft_rejection *rejection)
 {
 	bool direct = weft_addr_same_host(origin, &hello->name) &&
-		      weft_addr_compare(&hello->name, &port->listener.name);
+		      weft_addr_compare(&hello->name, &endpoint->listener.name);
 	struct weft_peer *named;
 
 	/* A closing endpoint sees only those with whom it has unfinished business. */
-	if (port->state != WEFT_PORT_ENABLED) {
-		named = direct ? weft_port_find(port, &hello->name) : NULL;
+	if (endpoint->state != WEFT_ENDPOINT_ENABLED) {
+		named = direct ? weft_endpoint_find_peer(endpoint, &hello->name) : NULL;
 		return named && named->identity == named ? named : NULL;
 	}
-	if (!weft_newcomer_has_searched(port, hello, origin)) {
+	if (!weft_newcomer_has_searched(endpoint, hello, origin)) {
 		*rejection = WEFT_REJECT_CROSSED;
 		return NULL;
 	}
 	if (!direct)
-		return weft_newcomer_place_indirect(port, hello, origin, rejection);
-	named = weft_port_meet(port, &hello->name);
+		return weft_newcomer_place_indirect(endpoint, hello, origin, rejection);
+	named = weft_endpoint_get_peer(endpoint, &hello->name);
 	return named ? weft_newcomer_place_direct(named, hello, origin, rejection) : NULL;
 }

@@ -9,7 +9,8 @@
 #include "peer/peer.h"
 
 /* origin is where the dial came from. With NULL, *rejection is changed if it is not just busy. */
-struct weft_peer *weft_newcomer_place(struct weft_port *port, const struct weft_hello *hello,
+struct weft_peer *weft_newcomer_place(struct weft_endpoint *endpoint,
+				      const struct weft_hello *hello,
 				      const struct weft_addr *origin,
 				      enum weft_rejection *rejection);
 

@@ -4,7 +4,7 @@
 
 struct weft_op *weft_op_open(struct weft_peer *peer)
 {
-	struct weft_op *op = weft_pool_get(&peer->hub->ops);
+	struct weft_op *op = weft_pool_get(&peer->worker->ops);
 
 	if (!op)
 		return NULL;
@@ -21,24 +21,24 @@ struct weft_op *weft_op_open(struct weft_peer *peer)
 static void weft_op_report_transmission(struct weft_op *op, int cause)
 {
 	struct weft_peer *peer = op->peer;
-	const struct weft_outlet *outlet = weft_op_outlet(peer->port, op->kind);
+	const struct weft_binding *binding = weft_op_binding(peer->endpoint, op->kind);
 	const struct fi_cq_tagged_entry entry = { .op_context = op->owner, .flags = op->kind };
-	bool dropped = cause > 0 && op->flags & WEFT_TRACELESS && peer->departed;
+	bool dropped = cause > 0 && op->flags & WEFT_NO_CONTEXT && peer->departed;
 
 	if (cause > 0 && !dropped)
-		weft_outlet_write_error(outlet, &entry, FI_ADDR_NOTAVAIL, cause, &peer->route, 0);
+		weft_binding_write_error(binding, &entry, FI_ADDR_NOTAVAIL, cause, &peer->route, 0);
 	else if (!cause && op->flags & FI_COMPLETION)
-		weft_outlet_write(outlet, &entry, FI_ADDR_NOTAVAIL);
+		weft_binding_write(binding, &entry, FI_ADDR_NOTAVAIL);
 	else
-		weft_cq_unreserve(outlet->cq);
+		weft_cq_unreserve(binding->cq);
 	if (cause != WEFT_DISCARDED)
-		weft_counter_count(outlet->counter, !cause);
+		weft_counter_count(binding->counter, !cause);
 }
 
-struct weft_op *weft_op_accept(struct weft_peer *peer, const struct weft_request *request,
+struct weft_op *weft_op_accept(struct weft_peer *peer, const struct weft_tx_request *request,
 			       uint64_t kind)
 {
-	struct weft_cq *cq = weft_op_outlet(peer->port, kind)->cq;
+	struct weft_cq *cq = weft_op_binding(peer->endpoint, kind)->cq;
 	struct weft_op *op;
 
 	if (!weft_cq_reserve(cq))
@@ -51,7 +51,7 @@ struct weft_op *weft_op_accept(struct weft_peer *peer, const struct weft_request
 	op->report = weft_op_report_transmission;
 	op->owner = request->context;
 	op->addr = request->addr;
-	if (!(request->flags & WEFT_TRACELESS))
+	if (!(request->flags & WEFT_NO_CONTEXT))
 		weft_op_set_context(op, request->context);
 	op->flags = request->flags;
 	op->kind = kind;
@@ -72,16 +72,16 @@ bool weft_op_reserve_copy(struct weft_op *op, size_t size)
 {
 	if (!size)
 		return true;
-	op->copy = weft_heap_get(&op->peer->hub->heap, size);
+	op->copy = weft_heap_get(&op->peer->worker->heap, size);
 	op->copy_size = op->copy ? size : 0;
 	return op->copy;
 }
 
-bool weft_op_name(struct weft_op *op)
+bool weft_op_assign_id(struct weft_op *op)
 {
 	if (op->id)
 		return true;
-	op->id = weft_idmap_add(&op->peer->port->ids, op);
+	op->id = weft_idmap_add(&op->peer->endpoint->ids, op);
 	if (!op->id)
 		return weft_peer_defer(op->peer, FI_WEFT_NO_MEMORY);
 	op->peer->counters.wire_ids++;
@@ -90,15 +90,16 @@ bool weft_op_name(struct weft_op *op)
 
 struct weft_op *weft_op_find(const struct weft_peer *peer, uint64_t id)
 {
-	struct weft_op *op = weft_idmap_find(&peer->port->ids, id);
+	struct weft_op *op = weft_idmap_find(&peer->endpoint->ids, id);
 
 	return op && op->peer == peer && op->role != WEFT_ROLE_NONE ? op : NULL;
 }
 
-void weft_op_schedule(struct weft_op *op, enum weft_lane lane, bool (*step)(struct weft_op *op))
+void weft_op_schedule(struct weft_op *op, enum weft_pending_queue queue,
+		      bool (*step)(struct weft_op *op))
 {
 	op->step = step;
-	weft_list_move(&op->peer->lanes[lane], &op->node);
+	weft_list_move(&op->peer->queues[queue], &op->node);
 	weft_peer_ready(op->peer);
 }
 
@@ -132,7 +133,7 @@ bool weft_op_register(struct weft_op *op, uint64_t access, struct weft_range *ra
 	for (size_t i = 0; i < op->count; i++) {
 		struct weft_range unused;
 
-		op->mrs[i] = weft_core_register(&op->peer->hub->core, &op->iov[i], access,
+		op->mrs[i] = weft_core_register(&op->peer->worker->core, &op->iov[i], access,
 						ranges ? &ranges[i] : &unused);
 		if (!op->mrs[i]) {
 			weft_op_deregister(op);
@@ -161,18 +162,18 @@ static uint64_t weft_op_context_hash(const void *context)
 	return weft_hash_mix(0, (uintptr_t)context);
 }
 
-struct weft_op *weft_op_find_context(struct weft_port *port, const void *context)
+struct weft_op *weft_op_find_context(struct weft_endpoint *endpoint, const void *context)
 {
 	struct weft_list *unhashed;
 
-	while ((unhashed = weft_list_pop(&port->unhashed))) {
+	while ((unhashed = weft_list_pop(&endpoint->unhashed))) {
 		struct weft_op *op = weft_owner(unhashed, struct weft_op, listed);
 
 		op->hashed = true;
-		weft_hash_insert(&port->by_context, &op->by_context,
+		weft_hash_insert(&endpoint->by_context, &op->by_context,
 				 weft_op_context_hash(op->context));
 	}
-	weft_hash_each (node, &port->by_context, weft_op_context_hash(context)) {
+	weft_hash_each (node, &endpoint->by_context, weft_op_context_hash(context)) {
 		struct weft_op *op = weft_owner(node, struct weft_op, by_context);
 
 		if (op->context == context)
@@ -185,11 +186,11 @@ void weft_op_unlist(struct weft_op *op)
 {
 	weft_list_remove(&op->listed);
 	if (weft_unlikely(op->hashed))
-		weft_hash_remove(&op->peer->port->by_context, &op->by_context);
+		weft_hash_remove(&op->peer->endpoint->by_context, &op->by_context);
 	op->hashed = false;
 }
 
-void weft_op_transfer(struct weft_op *op, struct weft_peer *peer)
+void weft_op_move(struct weft_op *op, struct weft_peer *peer)
 {
 	struct weft_peer *former = op->peer;
 
@@ -202,11 +203,11 @@ void weft_op_transfer(struct weft_op *op, struct weft_peer *peer)
 	peer->counters.wire_ids += op->id != 0;
 	weft_list_move(&peer->ops, &op->member);
 	weft_op_enter(op, WEFT_PHASE_QUEUED);
-	weft_op_schedule(op, WEFT_LANE_QUEUE, op->step);
+	weft_op_schedule(op, WEFT_PENDING_TX, op->step);
 	weft_peer_check_soon(peer);
 }
 
-void weft_op_disown(struct weft_op *op)
+void weft_op_detach(struct weft_op *op)
 {
 	weft_op_unlist(op);
 	if (op->report)
@@ -214,7 +215,7 @@ void weft_op_disown(struct weft_op *op)
 	op->report = NULL;
 }
 
-void weft_op_settle(struct weft_op *op, int cause)
+void weft_op_complete(struct weft_op *op, int cause)
 {
 	struct weft_peer *peer = op->peer;
 	void (*report)(struct weft_op *, int) = op->report;
@@ -224,7 +225,7 @@ void weft_op_settle(struct weft_op *op, int cause)
 	weft_op_unlist(op);
 	weft_op_deregister(op);
 	if (op->id) {
-		weft_idmap_remove(&peer->port->ids, op->id);
+		weft_idmap_remove(&peer->endpoint->ids, op->id);
 		peer->counters.wire_ids--;
 	}
 	op->id = 0;
@@ -240,11 +241,11 @@ void weft_op_end(struct weft_op *op, int cause)
 {
 	struct weft_peer *peer = op->peer;
 
-	weft_op_settle(op, cause);
+	weft_op_complete(op, cause);
 	if (op->copy)
-		weft_heap_put(&peer->hub->heap, op->copy, op->copy_size);
+		weft_heap_put(&peer->worker->heap, op->copy, op->copy_size);
 	weft_list_cut(&op->member);
 	peer->counters.pending_ops--;
 	weft_peer_check_soon(peer);
-	weft_pool_put(&peer->hub->ops, op);
+	weft_pool_put(&peer->worker->ops, op);
 }

@@ -11,7 +11,7 @@
 #define WEFT_DISCARDED (-1)
 
 /* Beside the operation flags: a call such as fi_inject, which has no context to report. */
-#define WEFT_TRACELESS (1ULL << 60)
+#define WEFT_NO_CONTEXT (1ULL << 60)
 
 #define WEFT_ACKED_LEVELS (FI_TRANSMIT_COMPLETE | FI_DELIVERY_COMPLETE)
 
@@ -33,7 +33,7 @@ enum weft_phase {
 };
 
 /* What the application asks to transmit. */
-struct weft_request {
+struct weft_tx_request {
 	const struct iovec *iov;
 	size_t count;
 	size_t size;
@@ -93,7 +93,7 @@ struct weft_op {
 
 /* These return NULL without memory. The second also reserves the operation's completion. */
 struct weft_op *weft_op_open(struct weft_peer *peer);
-struct weft_op *weft_op_accept(struct weft_peer *peer, const struct weft_request *request,
+struct weft_op *weft_op_accept(struct weft_peer *peer, const struct weft_tx_request *request,
 			       uint64_t kind);
 
 /* Takes the non-empty elements of the first size bytes. */
@@ -102,11 +102,12 @@ void weft_op_set_memory(struct weft_op *op, const struct iovec *iov, size_t coun
 bool weft_op_reserve_copy(struct weft_op *op, size_t size);
 
 /* Gives it a wire id, if it has none. If that fails, the peer's timer tries again. */
-bool weft_op_name(struct weft_op *op);
+bool weft_op_assign_id(struct weft_op *op);
 /* NULL if the id is stale, or another peer's. */
 struct weft_op *weft_op_find(const struct weft_peer *peer, uint64_t id);
 
-void weft_op_schedule(struct weft_op *op, enum weft_lane lane, bool (*step)(struct weft_op *op));
+void weft_op_schedule(struct weft_op *op, enum weft_pending_queue queue,
+		      bool (*step)(struct weft_op *op));
 /* Takes it out of its lane, to wait for a frame. */
 static inline void weft_op_park(struct weft_op *op)
 {
@@ -114,12 +115,12 @@ static inline void weft_op_park(struct weft_op *op)
 }
 
 /* After a chunk of a long transfer: the others in its lane go first, so that none starves. */
-static inline void weft_op_take_turn(struct weft_op *op, enum weft_lane lane, bool last)
+static inline void weft_op_take_turn(struct weft_op *op, enum weft_pending_queue queue, bool last)
 {
 	if (last)
 		weft_op_park(op);
 	else
-		weft_list_move(&op->peer->lanes[lane], &op->node);
+		weft_list_move(&op->peer->queues[queue], &op->node);
 }
 
 /* Whether it is the application's, and has not started. */
@@ -131,7 +132,7 @@ static inline bool weft_op_is_waiting(const struct weft_op *op)
 /* A closing endpoint has kept only short sends and writes, and cannot wait for their peer. */
 static inline bool weft_op_can_be_fetched(const struct weft_op *op)
 {
-	return op->peer->port->state != WEFT_PORT_CLOSING;
+	return op->peer->endpoint->state != WEFT_ENDPOINT_CLOSING;
 }
 
 /* Moves an operation of the application's on, keeping the peer's accounts. */
@@ -148,30 +149,31 @@ static inline void weft_op_set_context(struct weft_op *op, void *context)
 {
 	op->context = context;
 	if (context)
-		weft_list_append(&op->peer->port->unhashed, &op->listed);
+		weft_list_append(&op->peer->endpoint->unhashed, &op->listed);
 }
 
 /* The oldest operation with this context that has not been canceled, or NULL. */
-struct weft_op *weft_op_find_context(struct weft_port *port, const void *context);
+struct weft_op *weft_op_find_context(struct weft_endpoint *endpoint, const void *context);
 /* Makes it unknown to fi_cancel. */
 void weft_op_unlist(struct weft_op *op);
 
 /* Puts an operation that has not started at the end of another peer's queue. */
-void weft_op_transfer(struct weft_op *op, struct weft_peer *peer);
+void weft_op_move(struct weft_op *op, struct weft_peer *peer);
 
 /* Lets it go on without the application, which will hear no more of it. */
-void weft_op_disown(struct weft_op *op);
+void weft_op_detach(struct weft_op *op);
 
 /* Frees its id, registrations and place, and reports. What remains can still carry an answer. */
-void weft_op_settle(struct weft_op *op, int cause);
+void weft_op_complete(struct weft_op *op, int cause);
 void weft_op_end(struct weft_op *op, int cause);
 
 /* Where a transmission with these completion flags is reported. */
-static inline const struct weft_outlet *weft_op_outlet(const struct weft_port *port, uint64_t kind)
+static inline const struct weft_binding *weft_op_binding(const struct weft_endpoint *endpoint,
+							 uint64_t kind)
 {
 	if (kind & FI_SEND)
-		return &port->outlets[WEFT_OUTLET_SEND];
-	return &port->outlets[kind & FI_READ ? WEFT_OUTLET_READ : WEFT_OUTLET_WRITE];
+		return &endpoint->bindings[WEFT_BINDING_SEND];
+	return &endpoint->bindings[kind & FI_READ ? WEFT_BINDING_READ : WEFT_BINDING_WRITE];
 }
 
 #endif

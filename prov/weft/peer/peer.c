@@ -2,9 +2,9 @@
 
 #include "peer/alias.h"
 #include "peer/identity.h"
-#include "peer/tally.h"
+#include "peer/stats.h"
 
-struct weft_peer *weft_peer_open(struct weft_port *port, const struct weft_addr *address,
+struct weft_peer *weft_peer_open(struct weft_endpoint *endpoint, const struct weft_addr *address,
 				 const struct weft_addr *origin)
 {
 	struct weft_peer *peer =
@@ -14,28 +14,28 @@ struct weft_peer *weft_peer_open(struct weft_port *port, const struct weft_addr 
 		return NULL;
 	if (origin)
 		peer->origin->address = *origin;
-	peer->port = port;
-	peer->hub = port->hub;
+	peer->endpoint = endpoint;
+	peer->worker = endpoint->worker;
 	peer->identity = peer;
 	peer->source = FI_ADDR_NOTAVAIL;
 	peer->address = *address;
 	peer->route = *address;
-	peer->conn.local = weft_port_new_session(port);
-	for (size_t i = 0; i < WEFT_LANES; i++)
-		weft_list_init(&peer->lanes[i]);
+	peer->conn.local = weft_endpoint_new_session(endpoint);
+	for (size_t i = 0; i < WEFT_PENDING_QUEUES; i++)
+		weft_list_init(&peer->queues[i]);
 	weft_list_init(&peer->ops);
 	weft_list_init(&peer->awaiting);
 	weft_list_init(&peer->withheld);
 	weft_list_init(&peer->ready);
 	weft_list_init(&peer->throttled);
-	weft_list_init(&peer->pace.node);
+	weft_list_init(&peer->coalescer.node);
 	weft_list_init(&peer->receives);
 	weft_list_init(&peer->naming.aliases);
 	weft_list_init(&peer->naming.alias);
 	weft_list_init(&peer->naming.unplaced);
 	weft_timer_init(&peer->timer);
 	weft_timer_init(&peer->far_timer);
-	weft_list_append(&port->peers, &peer->member);
+	weft_list_append(&endpoint->peers, &peer->member);
 	/* If it is never used, the timer frees it. */
 	weft_peer_advance_timer(peer);
 	return peer;
@@ -43,24 +43,24 @@ struct weft_peer *weft_peer_open(struct weft_port *port, const struct weft_addr 
 
 void weft_peer_free(struct weft_peer *peer)
 {
-	struct weft_port *port = peer->port;
+	struct weft_endpoint *endpoint = peer->endpoint;
 
-	if (peer == port->mirror)
-		port->mirror = NULL;
+	if (peer == endpoint->mirror)
+		endpoint->mirror = NULL;
 	if (peer->identity != peer)
 		weft_peer_put(peer->identity);
 	if (peer->naming.has_address)
-		weft_hash_remove(&port->by_address, &peer->naming.by_address);
+		weft_hash_remove(&endpoint->by_address, &peer->naming.by_address);
 	weft_identity_forget(peer);
 	weft_list_cut(&peer->naming.alias);
 	weft_list_cut(&peer->naming.unplaced);
-	weft_hub_set_far_timer(peer->hub, &peer->far_timer, WEFT_NEVER);
-	weft_tally_counted(&port->former, peer);
-	weft_hub_set_timer(peer->hub, &peer->timer, WEFT_NEVER);
+	weft_worker_set_far_timer(peer->worker, &peer->far_timer, WEFT_NEVER);
+	weft_stats_add_counted(&endpoint->former, peer);
+	weft_worker_set_timer(peer->worker, &peer->timer, WEFT_NEVER);
 	weft_list_cut(&peer->member);
 	weft_list_cut(&peer->ready);
 	weft_list_cut(&peer->throttled);
-	weft_list_cut(&peer->pace.node);
+	weft_list_cut(&peer->coalescer.node);
 	weft_history_fini(&peer->history);
 	weft_os_free(peer->rare_counters);
 	weft_os_free(peer);
@@ -69,7 +69,7 @@ void weft_peer_free(struct weft_peer *peer)
 struct fi_weft_counters *weft_peer_make_rare_counters(struct weft_peer *peer)
 {
 	peer->rare_counters = weft_os_zalloc(sizeof(*peer->rare_counters));
-	return peer->rare_counters ? peer->rare_counters : &peer->port->former;
+	return peer->rare_counters ? peer->rare_counters : &peer->endpoint->former;
 }
 
 bool weft_peer_make_bulk(struct weft_peer *peer)
@@ -81,13 +81,13 @@ bool weft_peer_make_bulk(struct weft_peer *peer)
 
 void weft_peer_advance_timer(struct weft_peer *peer)
 {
-	uint64_t due = peer->hub->now + WEFT_TIMER_SOON;
+	uint64_t due = peer->worker->now + WEFT_TIMER_SOON;
 
 	/* It has been quiet, and traffic is about to follow. */
 	weft_peer_prefetch(peer);
 	peer->timer_is_soon = true;
 	if (due < peer->timer.due)
-		weft_hub_set_timer(peer->hub, &peer->timer, due);
+		weft_worker_set_timer(peer->worker, &peer->timer, due);
 }
 
 const struct weft_av_entry *weft_peer_identify(struct weft_peer *peer)
@@ -97,11 +97,11 @@ const struct weft_av_entry *weft_peer_identify(struct weft_peer *peer)
 
 void weft_peer_announce(const struct weft_peer *peer, const struct fi_cq_tagged_entry *entry)
 {
-	const struct weft_outlet *outlet = &peer->port->outlets[WEFT_OUTLET_RECEIVE];
+	const struct weft_binding *binding = &peer->endpoint->bindings[WEFT_BINDING_RECEIVE];
 
 	if (weft_peer_is_stranger(peer))
-		weft_outlet_write_error(outlet, entry, FI_ADDR_NOTAVAIL, FI_WEFT_NO_SOURCE,
-					weft_alias_introduce(peer->identity), 0);
+		weft_binding_write_error(binding, entry, FI_ADDR_NOTAVAIL, FI_WEFT_NO_SOURCE,
+					 weft_alias_introduce(peer->identity), 0);
 	else
-		weft_outlet_write(outlet, entry, weft_peer_source(peer));
+		weft_binding_write(binding, entry, weft_peer_source(peer));
 }

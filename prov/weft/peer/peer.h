@@ -5,11 +5,11 @@
 #ifndef WEFT_PEER_H
 #define WEFT_PEER_H
 
-#include "link/link.h"
-#include "peer/conn.h"
-#include "peer/flight.h"
+#include "flow/flight.h"
+#include "peer/conn_fsm.h"
+#include "peer/endpoint.h"
 #include "peer/history.h"
-#include "peer/port.h"
+#include "transport/core/core_link.h"
 
 /* While there is traffic, a peer's timer runs at this pace. */
 #define WEFT_TIMER_SOON (2 * WEFT_MS)
@@ -17,12 +17,12 @@
 #define WEFT_CHALLENGE_LIFE (5 * WEFT_SECOND)
 
 /* Where operations wait for their next step, most urgent first. */
-enum weft_lane {
-	WEFT_LANE_ANSWERS, /* short frames that a transfer is waiting for */
-	WEFT_LANE_READS,
-	WEFT_LANE_QUEUE, /* the application's, not yet started, in order */
-	WEFT_LANE_DATA,
-	WEFT_LANES,
+enum weft_pending_queue {
+	WEFT_PENDING_ANSWERS, /* short frames that a transfer is waiting for */
+	WEFT_PENDING_READS,
+	WEFT_PENDING_TX, /* the application's, not yet started, in order */
+	WEFT_PENDING_DATA,
+	WEFT_PENDING_QUEUES,
 };
 
 /*
@@ -61,19 +61,19 @@ struct weft_stream {
 	struct weft_trailer_table trailers; /* the peer's */
 };
 
-enum weft_hold {
-	WEFT_HOLD_NONE,
-	WEFT_HOLD_BURST,
-	WEFT_HOLD_MORE,
+enum weft_cork {
+	WEFT_CORK_NONE,
+	WEFT_CORK_BURST,
+	WEFT_CORK_MORE,
 };
 
-struct weft_pace {
-	enum weft_hold hold;
-	unsigned frames; /* of this burst */
-	uint64_t epoch;  /* of the last send */
-	uint64_t at;     /* when it left, or the hold began; on the system's clock */
-	unsigned doubt;  /* bursts that must end promptly before frames are held again */
-	unsigned penalty;
+struct weft_coalescer {
+	enum weft_cork cork;
+	unsigned frames;  /* of this burst */
+	uint64_t epoch;   /* of the last send */
+	uint64_t at;      /* when it left, or the hold began; on the system's clock */
+	unsigned backoff; /* bursts that must end promptly before frames are held again */
+	unsigned next_backoff;
 	struct weft_list node;
 };
 
@@ -88,10 +88,10 @@ struct weft_bulk {
 	bool checking;     /* a probe has been sent for that */
 };
 
-/* The last look at the bytes of a silent link; see peer/life.h. */
-struct weft_life {
+/* The last look at the bytes of a silent link; see peer/liveness.h. */
+struct weft_liveness {
 	uint64_t sampled_at;
-	struct weft_pulse pulse;
+	struct weft_link_activity activity;
 	bool asked; /* reads had stalled then; conn.probes stays set until a packet comes */
 };
 
@@ -143,8 +143,8 @@ struct weft_common_counters {
  * a short message and the timer's visit after it touch comes first, to share cache lines.
  */
 struct weft_peer {
-	struct weft_port *port;
-	struct weft_hub *hub;
+	struct weft_endpoint *endpoint;
+	struct weft_worker *worker;
 	struct weft_link *link;
 	/* Whom messages come from, and who carries sends: itself, unless it is an alias or the
 	 * mirror. */
@@ -163,7 +163,7 @@ struct weft_peer {
 	bool removed;              /* an address of it has been removed from the address vector */
 	struct weft_list receives; /* posted ones that name it */
 	struct weft_stream stream;
-	struct weft_pace pace;
+	struct weft_coalescer coalescer;
 	struct weft_conn conn;
 	struct weft_common_counters counters;
 	struct weft_timer timer, far_timer;
@@ -175,7 +175,7 @@ struct weft_peer {
 	uint64_t hang_up_by; /* its address was removed, and its link is to be closed; or 0 */
 	struct weft_naming naming;
 
-	struct weft_list lanes[WEFT_LANES];
+	struct weft_list queues[WEFT_PENDING_QUEUES];
 	struct weft_list withheld; /* sends that wait for credit */
 	uint32_t withheld_count;
 	uint32_t started; /* the application's operations under way */
@@ -190,8 +190,8 @@ struct weft_peer {
 	uint64_t addressee;      /* the incarnation whose queued work has outlived its session */
 	uint64_t heard_at_close; /* conn.heard, when its endpoint began to close */
 
-	struct weft_bulk *bulk; /* NULL until this link carries a long transfer */
-	struct weft_life *life; /* NULL until this link is silent with work pending */
+	struct weft_bulk *bulk;         /* NULL until this link carries a long transfer */
+	struct weft_liveness *liveness; /* NULL until this link is silent with work pending */
 	struct fi_weft_counters *rare_counters; /* NULL until one of the others counts */
 
 	/* Under which the application knows it; without has_address, where it would listen. */
@@ -203,7 +203,7 @@ struct weft_peer {
 };
 
 /* origin is NULL but for a dial from an unexpected address. The caller files the peer. */
-struct weft_peer *weft_peer_open(struct weft_port *port, const struct weft_addr *address,
+struct weft_peer *weft_peer_open(struct weft_endpoint *endpoint, const struct weft_addr *address,
 				 const struct weft_addr *origin);
 void weft_peer_free(struct weft_peer *peer);
 
@@ -222,7 +222,7 @@ static inline bool weft_peer_is_alias(const struct weft_peer *peer)
 static inline bool weft_peer_is_challenged(const struct weft_peer *peer)
 {
 	return peer->naming.challenged_at &&
-	       peer->hub->now - peer->naming.challenged_at < WEFT_CHALLENGE_LIFE;
+	       peer->worker->now - peer->naming.challenged_at < WEFT_CHALLENGE_LIFE;
 }
 
 static inline bool weft_peer_is_unused(const struct weft_peer *peer)
@@ -287,7 +287,7 @@ static inline struct fi_weft_counters *weft_peer_rare_counters(struct weft_peer 
 static inline void weft_peer_ready(struct weft_peer *peer)
 {
 	if (weft_list_empty(&peer->ready))
-		weft_list_append(&peer->hub->ready, &peer->ready);
+		weft_list_append(&peer->worker->ready, &peer->ready);
 }
 
 /* Something has changed that work may have been waiting for. */
@@ -314,7 +314,7 @@ const struct weft_av_entry *weft_peer_identify(struct weft_peer *peer);
 /* What completions call the peer, or FI_ADDR_NOTAVAIL. */
 static inline fi_addr_t weft_peer_source(const struct weft_peer *peer)
 {
-	if (!peer->port->names_sources)
+	if (!peer->endpoint->names_sources)
 		return FI_ADDR_NOTAVAIL;
 	if (weft_unlikely(peer->identity->source == FI_ADDR_NOTAVAIL))
 		weft_peer_identify(peer->identity);
@@ -324,14 +324,14 @@ static inline fi_addr_t weft_peer_source(const struct weft_peer *peer)
 /* Whether FI_SOURCE_ERR makes its completions errors. One that only lacks a user id is known. */
 static inline bool weft_peer_is_stranger(const struct weft_peer *peer)
 {
-	return weft_unlikely(peer->port->names_strangers) &&
+	return weft_unlikely(peer->endpoint->names_strangers) &&
 	       peer->identity->source == FI_ADDR_NOTAVAIL && !weft_peer_identify(peer->identity);
 }
 
 /* Writes what the peer has sent into a reserved entry of the receive queue. */
 void weft_peer_announce(const struct weft_peer *peer, const struct fi_cq_tagged_entry *entry);
 
-/* Whether nothing at all is before a new operation. Otherwise peer/queue.c decides on it. */
+/* Whether nothing at all is before a new operation. Otherwise peer/tx_queue.c decides on it. */
 static inline bool weft_peer_is_clear(const struct weft_peer *peer)
 {
 	return peer->conn.state == WEFT_CONN_UP &&

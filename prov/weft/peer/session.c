@@ -4,7 +4,7 @@
 #include "peer/identity.h"
 #include "peer/op.h"
 #include "peer/stream.h"
-#include "peer/tell.h"
+#include "peer/warning.h"
 
 /* Returns how many of the application's operations failed. */
 static size_t weft_session_fail_ops(struct weft_peer *peer, int cause, bool queued)
@@ -17,7 +17,7 @@ static size_t weft_session_fail_ops(struct weft_peer *peer, int cause, bool queu
 
 		if (waits && !queued && (!op->addressed || cause == FI_WEFT_FORGOTTEN))
 			continue;
-		if (op->flags & WEFT_TRACELESS && peer->departed)
+		if (op->flags & WEFT_NO_CONTEXT && peer->departed)
 			weft_peer_rare_counters(peer)->dropped_injects++;
 		else if (op->kind & (FI_SEND | FI_RECV | FI_READ | FI_WRITE))
 			failed += waits || op->report;
@@ -30,26 +30,26 @@ static size_t weft_session_fail_ops(struct weft_peer *peer, int cause, bool queu
 static void weft_session_fail_injects(struct weft_peer *peer,
 				      const struct weft_abandoned *abandoned, int cause)
 {
-	const struct weft_outlet *outlet = &peer->port->outlets[WEFT_OUTLET_SEND];
+	const struct weft_binding *binding = &peer->endpoint->bindings[WEFT_BINDING_SEND];
 
 	for (size_t tagged = 0; tagged < 2; tagged++) {
 		const struct fi_cq_tagged_entry entry = { .flags = FI_SEND |
 								   (tagged ? FI_TAGGED : FI_MSG) };
 
-		for (size_t i = 0; i < abandoned->injects[tagged] && weft_cq_reserve(outlet->cq);
+		for (size_t i = 0; i < abandoned->injects[tagged] && weft_cq_reserve(binding->cq);
 		     i++)
-			weft_outlet_write_error(outlet, &entry, FI_ADDR_NOTAVAIL, cause,
-						&peer->route, 0);
+			weft_binding_write_error(binding, &entry, FI_ADDR_NOTAVAIL, cause,
+						 &peer->route, 0);
 	}
 }
 
 /* Returns how many failed. */
 static size_t weft_session_fail_receives(struct weft_peer *peer, int cause)
 {
-	const struct weft_port_hooks *hooks = peer->port->hooks;
+	const struct weft_endpoint_hooks *hooks = peer->endpoint->hooks;
 	size_t failed;
 
-	if (!peer->hub->params.fail_receives || peer->identity != peer)
+	if (!peer->worker->params.fail_receives || peer->identity != peer)
 		return 0;
 	failed = hooks->fail_receives(peer, cause);
 	weft_list_each (node, &peer->naming.aliases)
@@ -59,8 +59,8 @@ static size_t weft_session_fail_receives(struct weft_peer *peer, int cause)
 
 static void weft_session_log(struct weft_peer *peer, int cause, size_t failed, size_t completed)
 {
-	weft_tell_given_up(peer, cause, failed, completed);
-	weft_history_add(&peer->history, peer->hub->now, WEFT_HISTORY_GIVEN_UP, cause);
+	weft_warn_given_up(peer, cause, failed, completed);
+	weft_history_add(&peer->history, peer->worker->now, WEFT_HISTORY_GIVEN_UP, cause);
 }
 
 void weft_session_abandon(struct weft_peer *peer, int cause, uint64_t former, bool all)
@@ -91,7 +91,7 @@ void weft_session_abandon(struct weft_peer *peer, int cause, uint64_t former, bo
 	}
 	if (abandoned.completed)
 		peer->gap = weft_session_incarnation(former);
-	if (peer->port->state != WEFT_PORT_CLOSING)
+	if (peer->endpoint->state != WEFT_ENDPOINT_CLOSING)
 		weft_session_fail_injects(peer, &abandoned, cause);
 	weft_peer_rare_counters(peer)->failures++;
 	weft_peer_rare_counters(peer)->failed_ops +=
@@ -115,7 +115,7 @@ void weft_session_end(struct weft_peer *peer, const struct weft_verdict *verdict
 	if (verdict->former || verdict->actions & WEFT_DO_GIVE_UP) {
 		weft_identity_retire(peer);
 		peer->route = peer->address;
-		peer->naming.proven = peer->naming.has_address || peer == peer->port->mirror;
+		peer->naming.proven = peer->naming.has_address || peer == peer->endpoint->mirror;
 		peer->naming.challenged_at = 0;
 		weft_list_each (node, &peer->naming.aliases) {
 			weft_alias_at(node)->naming.vacated_at = peer->naming.unlinked_at;
@@ -124,17 +124,17 @@ void weft_session_end(struct weft_peer *peer, const struct weft_verdict *verdict
 	}
 	/* A session that never met its partner has nothing to be confused with. */
 	if (verdict->former)
-		peer->conn.local = weft_port_new_session(peer->port);
+		peer->conn.local = weft_endpoint_new_session(peer->endpoint);
 }
 
 void weft_session_renumber(struct weft_peer *peer)
 {
 	if (peer->naming.renumber)
-		peer->conn.local = weft_port_new_session(peer->port);
+		peer->conn.local = weft_endpoint_new_session(peer->endpoint);
 	peer->naming.renumber = false;
 }
 
-void weft_session_meet(struct weft_peer *peer, const struct weft_hello *hello)
+void weft_session_take_hello(struct weft_peer *peer, const struct weft_hello *hello)
 {
 	bool first = !peer->stream.packet_size;
 
@@ -142,10 +142,10 @@ void weft_session_meet(struct weft_peer *peer, const struct weft_hello *hello)
 	peer->stream.met_at = weft_os_now();
 	if (!first || peer->identity != peer)
 		return;
-	peer->naming.met_at = peer->hub->now;
+	peer->naming.met_at = peer->worker->now;
 	weft_alias_claim(peer);
 	if (peer->naming.declared || !weft_alias_entry(peer))
-		weft_identity_note_arrival(peer->port);
+		weft_identity_note_arrival(peer->endpoint);
 }
 
 static void weft_session_check_gap(struct weft_peer *peer)
@@ -156,7 +156,7 @@ static void weft_session_check_gap(struct weft_peer *peer)
 		return;
 	peer->gap = 0;
 	peer->gap_due = true;
-	if (weft_log_limit_allows(&peer->hub->failures, peer->hub->now))
+	if (weft_log_limit_allows(&peer->worker->failures, peer->worker->now))
 		weft_warn(FI_LOG_EP_CTRL, "peer %s is back, but %s\n",
 			  weft_addr_text(&peer->route, name), weft_cause_words(FI_WEFT_GAP));
 }

@@ -17,7 +17,7 @@ void weft_session_end(struct weft_peer *peer, const struct weft_verdict *verdict
 void weft_session_renumber(struct weft_peer *peer);
 
 /* Takes in the hello of a link that will serve the session. */
-void weft_session_meet(struct weft_peer *peer, const struct weft_hello *hello);
+void weft_session_take_hello(struct weft_peer *peer, const struct weft_hello *hello);
 
 /*
  * A link is up. Fails queued work that was for a predecessor of the process that it leads to, and

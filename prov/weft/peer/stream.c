@@ -8,8 +8,8 @@ static void weft_stream_stamp(struct weft_peer *peer, struct weft_packet *packet
 						   .sequence = packet->sequence,
 						   .ack = peer->stream.expected,
 						   .flags = (uint8_t)flags,
-						   .credit = (uint8_t)peer->port->credit,
-						   .cq_full = peer->port->cq_full };
+						   .credit = (uint8_t)peer->endpoint->credit,
+						   .cq_full = peer->endpoint->cq_full };
 
 	weft_packet_encode(&header, packet->bytes);
 }
@@ -18,7 +18,7 @@ static inline bool weft_stream_post(struct weft_peer *peer, struct weft_packet *
 				    unsigned flags)
 {
 	struct weft_stream *stream = &peer->stream;
-	struct weft_port *port = peer->port;
+	struct weft_endpoint *endpoint = peer->endpoint;
 
 	/* A closed link may not have handed the packet back yet. */
 	if (weft_unlikely(packet->work.link))
@@ -32,9 +32,10 @@ static inline bool weft_stream_post(struct weft_peer *peer, struct weft_packet *
 		return weft_peer_defer(peer, 0);
 	stream->told = stream->expected;
 	stream->ack_now = false;
-	stream->credit_told = (uint8_t)port->credit;
-	if (weft_unlikely(port->credit | port->cq_full) && weft_list_empty(&peer->throttled))
-		weft_list_append(&port->throttled, &peer->throttled);
+	stream->credit_told = (uint8_t)endpoint->credit;
+	if (weft_unlikely(endpoint->credit | endpoint->cq_full) &&
+	    weft_list_empty(&peer->throttled))
+		weft_list_append(&endpoint->throttled, &peer->throttled);
 	return true;
 }
 
@@ -49,7 +50,7 @@ static inline void weft_stream_seal(struct weft_peer *peer)
 	stream->bytes += packet->capacity;
 	stream->unasked_bytes += packet->capacity;
 	if (packet->urgent || ++stream->unasked >= stream->window / 4 ||
-	    stream->unasked_bytes >= peer->hub->core.traits.window_bytes / 4) {
+	    stream->unasked_bytes >= peer->worker->core.traits.window_bytes / 4) {
 		packet->urgent = true;
 		stream->unasked = 0;
 		stream->unasked_bytes = 0;
@@ -87,7 +88,7 @@ void weft_stream_flush(struct weft_peer *peer)
 
 static weft_inline struct weft_packet *weft_stream_get_packet(struct weft_peer *peer, size_t size)
 {
-	struct weft_packet *packet = weft_packet_get(&peer->hub->core, size);
+	struct weft_packet *packet = weft_packet_get(&peer->worker->core, size);
 
 	if (weft_likely(packet)) {
 		packet->capacity = weft_min(packet->capacity, peer->stream.packet_size);
@@ -108,10 +109,10 @@ static bool weft_stream_promote(struct weft_peer *peer, size_t size)
 	memcpy(packet->bytes, old->bytes, old->size);
 	packet->size = old->size;
 	packet->urgent = old->urgent;
-	packet->vital = old->vital;
+	packet->must_deliver = old->must_deliver;
 	packet->completed = old->completed;
 	memcpy(packet->injects, old->injects, sizeof(old->injects));
-	weft_packet_put(&peer->hub->core, old);
+	weft_packet_put(&peer->worker->core, old);
 	peer->stream.open = packet;
 	return true;
 }
@@ -121,7 +122,7 @@ static inline bool weft_stream_is_full(const struct weft_peer *peer)
 	const struct weft_stream *stream = &peer->stream;
 
 	return stream->next_sequence - stream->acked >= stream->window ||
-	       stream->bytes >= peer->hub->core.traits.window_bytes;
+	       stream->bytes >= peer->worker->core.traits.window_bytes;
 }
 
 static __attribute__((noinline)) bool weft_stream_find_room(struct weft_peer *peer, size_t size)
@@ -129,7 +130,8 @@ static __attribute__((noinline)) bool weft_stream_find_room(struct weft_peer *pe
 	struct weft_stream *stream = &peer->stream;
 	size_t needed = WEFT_PACKET_HEADER + size;
 	/* A burst that has filled one packet is likely to fill the next. */
-	bool streaming = peer->pace.hold && peer->pace.frames * size >= stream->packet_size / 2;
+	bool streaming =
+		peer->coalescer.cork && peer->coalescer.frames * size >= stream->packet_size / 2;
 
 	if (stream->open) {
 		if (stream->open->size + size <= stream->packet_size &&
@@ -146,15 +148,15 @@ static __attribute__((noinline)) bool weft_stream_find_room(struct weft_peer *pe
 	if (!stream->open)
 		stream->open = weft_stream_get_packet(peer, needed);
 	return stream->open ||
-	       weft_peer_defer(peer, weft_packet_shortage(&peer->hub->core, needed));
+	       weft_peer_defer(peer, weft_packet_shortage(&peer->worker->core, needed));
 }
 
 bool weft_stream_make_room(struct weft_peer *peer, size_t size)
 {
-	struct weft_core *core = &peer->hub->core;
+	struct weft_core *core = &peer->worker->core;
 	size_t needed = WEFT_PACKET_HEADER + size;
 
-	if (peer->stream.open || peer->pace.hold || weft_stream_is_full(peer) ||
+	if (peer->stream.open || peer->coalescer.cork || weft_stream_is_full(peer) ||
 	    !core->packets[weft_packet_pool(core, needed)].free)
 		return weft_stream_find_room(peer, size);
 	/* A lone frame, which latency depends on. */
@@ -163,7 +165,7 @@ bool weft_stream_make_room(struct weft_peer *peer, size_t size)
 }
 
 /* A goodbye withdraws our requests, and ends what we have canceled, just as well. */
-static bool weft_frame_is_vital(const struct weft_frame *frame)
+static bool weft_frame_must_be_delivered(const struct weft_frame *frame)
 {
 	switch (frame->type) {
 	case WEFT_FRAME_PING:
@@ -188,7 +190,7 @@ uint8_t *weft_stream_write(struct weft_peer *peer, const struct weft_frame *fram
 
 	if (!place)
 		return NULL;
-	peer->stream.open->vital |= weft_frame_is_vital(frame);
+	peer->stream.open->must_deliver |= weft_frame_must_be_delivered(frame);
 	return weft_frame_encode(frame, place);
 }
 
@@ -198,10 +200,10 @@ bool weft_stream_signal(struct weft_peer *peer, unsigned flags)
 	bool sent;
 
 	if (!packet)
-		return weft_peer_defer(peer,
-				       weft_packet_shortage(&peer->hub->core, WEFT_PACKET_HEADER));
+		return weft_peer_defer(
+			peer, weft_packet_shortage(&peer->worker->core, WEFT_PACKET_HEADER));
 	sent = weft_stream_post(peer, packet, flags);
-	weft_packet_put(&peer->hub->core, packet);
+	weft_packet_put(&peer->worker->core, packet);
 	peer->counters.acks_sent += sent;
 	return sent;
 }
@@ -216,7 +218,7 @@ static inline void weft_stream_drop_oldest(struct weft_peer *peer)
 		stream->unsent = packet->next;
 	stream->bytes -= packet->capacity;
 	stream->acked++;
-	weft_packet_put(&peer->hub->core, packet);
+	weft_packet_put(&peer->worker->core, packet);
 }
 
 static inline void weft_stream_acknowledge(struct weft_peer *peer, uint32_t ack)
@@ -251,11 +253,11 @@ bool weft_stream_hear(struct weft_peer *peer, const struct weft_packet_header *h
 		return false;
 	peer->conn.probes = 0;
 	if (gained) {
-		weft_conn_heard(&peer->conn, peer->hub->now);
+		weft_conn_heard(&peer->conn, peer->worker->now);
 		weft_stream_acknowledge(peer, header->ack);
 	} else if (!stream->oldest && !peer->reading) {
 		/* What is pending waits for the peer's application, not for the network. */
-		weft_conn_alive(&peer->conn, peer->hub->now);
+		weft_conn_alive(&peer->conn, peer->worker->now);
 	}
 	if (weft_unlikely(stream->credit != header->credit || stream->cq_full != header->cq_full)) {
 		stream->credit = header->credit;
@@ -276,12 +278,13 @@ void weft_stream_agree(struct weft_peer *peer, const struct weft_hello *hello)
 	/* Packets may be waiting that were made to the session's first limits. */
 	if (stream->packet_size)
 		return;
-	stream->packet_size = weft_min(hello->packet_size, (uint32_t)peer->hub->core.packet_size);
+	stream->packet_size =
+		weft_min(hello->packet_size, (uint32_t)peer->worker->core.packet_size);
 	stream->window = hello->window;
 	stream->features = hello->features & WEFT_FEATURES;
 	stream->settings_due = stream->features & WEFT_FEATURE_SETTINGS;
 	peer->eager_limit =
-		weft_min(peer->hub->eager_limit, stream->packet_size - WEFT_PACKET_OVERHEAD);
+		weft_min(peer->worker->eager_limit, stream->packet_size - WEFT_PACKET_OVERHEAD);
 }
 
 void weft_stream_rewind(struct weft_peer *peer)
@@ -293,16 +296,16 @@ void weft_stream_rewind(struct weft_peer *peer)
 	stream->hanging_up = false;
 	stream->probe_due = false;
 	/* The last acknowledgement, or change of credit, may have died with the old link. */
-	stream->ack_now = stream->expected || stream->credit_told || peer->port->credit;
+	stream->ack_now = stream->expected || stream->credit_told || peer->endpoint->credit;
 }
 
-bool weft_stream_is_vital(const struct weft_peer *peer)
+bool weft_stream_must_deliver(const struct weft_peer *peer)
 {
 	const struct weft_packet *packet = peer->stream.oldest;
 
-	while (packet && !packet->vital)
+	while (packet && !packet->must_deliver)
 		packet = packet->next;
-	return packet || (peer->stream.open && peer->stream.open->vital);
+	return packet || (peer->stream.open && peer->stream.open->must_deliver);
 }
 
 size_t weft_stream_in_flight(const struct weft_peer *peer)

@@ -64,7 +64,7 @@ void weft_stream_agree(struct weft_peer *peer, const struct weft_hello *hello);
 void weft_stream_rewind(struct weft_peer *peer);
 
 /* Whether a packet that is worth lingering for is unacknowledged. */
-bool weft_stream_is_vital(const struct weft_peer *peer);
+bool weft_stream_must_deliver(const struct weft_peer *peer);
 
 /* The bytes that are written and not yet acknowledged. */
 size_t weft_stream_in_flight(const struct weft_peer *peer);

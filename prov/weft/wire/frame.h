@@ -8,7 +8,7 @@
 
 #include <stdbool.h>
 
-#include "base/limits.h"
+#include "config/limits.h"
 #include "wire/bytes.h"
 
 #define WEFT_FRAME_HEAD 8

@@ -2,7 +2,7 @@
 #ifndef WEFT_PACKET_H
 #define WEFT_PACKET_H
 
-#include "base/limits.h"
+#include "config/limits.h"
 #include "wire/bytes.h"
 
 #define WEFT_PACKET_HEADER 16

@@ -19,7 +19,7 @@ enum weft_feature {
 /* The most that weft_settings_encode writes. */
 #define WEFT_SETTINGS_SIZE 66
 
-/* Where a peer reads the trailers that prove its RMA reads whole; see link/trailer.h. */
+/* Where a peer reads the trailers that prove its RMA reads whole; see transport/core/trailer.h. */
 struct weft_trailer_table {
 	uint64_t addr;
 	uint64_t key;

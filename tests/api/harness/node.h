@@ -10,8 +10,8 @@
 #include <rdma/fi_errno.h>
 #include <rdma/fi_ext_weft.h>
 
-#include "base/compat.h"
 #include "check.h"
+#include "util/fi_compat.h"
 
 #define MAX_NODES 64
 #define USUAL_CAPS \

@@ -1,7 +1,7 @@
 /* Running short: of memory, of locked memory, of queue entries. */
 #include <string.h>
 
-#include "api/ep.h"
+#include "api/fid_ep.h"
 #include "cases/cases.h"
 
 /* From opening to closing, one side is denied its nth request for memory or for an object. */
@@ -48,14 +48,14 @@ static bool unpinnable_buffers(unsigned round)
 /* More peers than the device's queue has room for: errors that say so, and no overrun. */
 static bool small_device(unsigned round)
 {
-	struct actor *hub;
+	struct actor *worker;
 	unsigned served = 0;
 
 	sim_core.cq_limit = 256;
-	hub = script_start(0);
-	actor_impair(hub);
+	worker = script_start(0);
+	actor_impair(worker);
 	for (size_t i = 1; i < oracle.site_count; i++)
-		op_send(hub, script_start(i)->site, SMALL, 0, FI_DELIVERY_COMPLETE);
+		op_send(worker, script_start(i)->site, SMALL, 0, FI_DELIVERY_COMPLETE);
 	for (size_t i = 0; i < oracle.op_count; i++) {
 		enum fi_weft_cause cause = oracle_await(oracle.ops[i], 2 * SILENCE_TIMEOUT);
 
@@ -63,7 +63,7 @@ static bool small_device(unsigned round)
 		served += !cause;
 	}
 	expect(served && served < oracle.op_count);
-	actor_close(hub);
+	actor_close(worker);
 	return false;
 }
 
@@ -165,7 +165,7 @@ static bool client_churn(unsigned round)
 static void age_stream(struct actor *actor, const struct actor *other, uint32_t packets)
 {
 	struct weft_stream *stream =
-		&weft_port_slot(&weft_ep(actor->ep)->engine.port, other->site->index)->stream;
+		&weft_endpoint_slot(&weft_ep(actor->ep)->endpoint, other->site->index)->stream;
 
 	stream->acked += packets;
 	stream->sent += packets;
@@ -203,11 +203,11 @@ static bool short_messages_need_a_small_peer(unsigned round)
 	script_deliver(actors[1], actors[0], SMALL, MOMENT);
 	oracle_settle();
 	for (size_t i = 0; i < weft_count(actors); i++) {
-		const struct weft_list *peers = &weft_ep(actors[i]->ep)->engine.port.peers;
+		const struct weft_list *peers = &weft_ep(actors[i]->ep)->endpoint.peers;
 		const struct weft_peer *peer = weft_owner(peers->next, struct weft_peer, member);
 
 		expect(!weft_list_empty(peers) && peer->link);
-		expect(!peer->bulk && !peer->life && !peer->rare_counters &&
+		expect(!peer->bulk && !peer->liveness && !peer->rare_counters &&
 		       !peer->history.earlier);
 		expect(sizeof(*peer) + sizeof(*peer->link) <= 1216);
 	}

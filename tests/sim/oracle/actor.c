@@ -1,6 +1,6 @@
 /* How actors come and go. */
-#include "base/compat.h"
 #include "oracle/internal.h"
+#include "util/fi_compat.h"
 
 #define EVERY_ORDER                                                                                \
 	(FI_ORDER_RAR | FI_ORDER_RAW | FI_ORDER_RAS | FI_ORDER_WAR | FI_ORDER_WAW | FI_ORDER_WAS | \

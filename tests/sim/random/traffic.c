@@ -1,7 +1,7 @@
 /* One random call of an application. */
 #include <sys/param.h>
 
-#include "base/limits.h"
+#include "config/limits.h"
 #include "random/plan.h"
 
 /* Messages with this tag carry CQ data, so that a discard tells which one it was. */

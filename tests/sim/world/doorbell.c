@@ -1,5 +1,5 @@
 /* The doorbell, on the simulated core's descriptors. It keeps one of them, to find their fabric. */
-#include "link/doorbell.h"
+#include "transport/core/doorbell.h"
 
 #include <sys/eventfd.h>
 

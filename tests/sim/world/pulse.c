@@ -1,5 +1,5 @@
 /* What the kernel would tell of a socket, from the simulated connection. */
-#include "link/pulse.h"
+#include "transport/core/tcp_info.h"
 
 #include <sys/param.h>
 
@@ -11,14 +11,14 @@ static struct sim_end *use(struct fid_ep *ep)
 	return (struct sim_end *)ep;
 }
 
-bool weft_pulse_read(struct fid_ep *ep, int socket, struct weft_pulse *pulse)
+bool weft_tcp_read_activity(struct fid_ep *ep, int socket, struct weft_link_activity *activity)
 {
 	const struct sim_end *end = use(ep);
 	const struct sim_lane *out = &end->wire, *in = &end->other->wire;
 
 	if (sim_is_verbs() || (end->state != SIM_CONNECTING && end->state != SIM_CONNECTED))
 		return false;
-	*pulse = (struct weft_pulse){
+	*activity = (struct weft_link_activity){
 		.connected = end->connection->is_taken,
 		.backlog = MIN(out->written - out->delivered, SIM_SOCKET_BUFFER),
 		.delivered = out->delivered,
@@ -27,7 +27,7 @@ bool weft_pulse_read(struct fid_ep *ep, int socket, struct weft_pulse *pulse)
 	return true;
 }
 
-void weft_pulse_keep_alive(struct fid_ep *ep, int socket, bool on)
+void weft_tcp_keep_alive(struct fid_ep *ep, int socket, bool on)
 {
 	if (!sim_is_verbs())
 		sim_end_keep_alive(use(ep), on);

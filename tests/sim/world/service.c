@@ -4,9 +4,9 @@
 #include <unistd.h>
 
 #include "core/objects.h"
-#include "engine/exit.h"
-#include "engine/progress.h"
-#include "engine/service.h"
+#include "progress/exit.h"
+#include "progress/progress.h"
+#include "progress/service_thread.h"
 
 /* More turns than this without a sleep, and the thread is taken to spin. */
 #define RESTLESS_TURNS 200000
@@ -153,5 +153,5 @@ void weft_service_wake(struct weft_domain *domain)
 
 void sim_service_ring(struct weft_doorbell *doorbell)
 {
-	weft_service_wake(weft_owner(doorbell, struct weft_domain, hub.core.doorbell));
+	weft_service_wake(weft_owner(doorbell, struct weft_domain, worker.core.doorbell));
 }

@@ -1,5 +1,5 @@
 /* The simulated tcp core has no sockets for the provider to find. */
-#include "link/socket.h"
+#include "transport/core/socket.h"
 
 __typeof__(weft_socket_adopt) __wrap_weft_socket_adopt;
 __typeof__(weft_socket_adopt_listener) __wrap_weft_socket_adopt_listener;

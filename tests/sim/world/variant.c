@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/params.h"
+#include "config/params.h"
 #include "core/core.h"
 #include "world/log.h"
 #include "world/service.h"

@@ -1,0 +1,128 @@
+/* fid_ep, and what its tables of transfers share. */
+#ifndef WEFT_FID_EP_H
+#define WEFT_FID_EP_H
+
+#include <rdma/fi_endpoint.h>
+
+#include "api/attr.h"
+#include "api/fid_av.h"
+#include "message/matcher.h"
+#include "peer/op.h"
+#include "util/iov.h"
+
+/* Programs pass capability bits along with an operation's flags, and other providers let them. */
+#define WEFT_IDLE_FLAGS \
+	(FI_MSG | FI_TAGGED | FI_RMA | FI_ATOMIC | FI_SEND | FI_RECV | FI_READ | FI_WRITE)
+#define WEFT_TRANSMIT_FLAGS \
+	(FI_COMPLETION | FI_INJECT | FI_MORE | FI_FENCE | FI_REMOTE_CQ_DATA | WEFT_LEVEL_FLAGS)
+
+/* The flags of one direction's calls. */
+struct weft_direction {
+	_Atomic uint64_t usual; /* for calls that take none; includes forced */
+	uint64_t forced;        /* FI_COMPLETION, unless completions are selective */
+	uint64_t defaults;      /* as the application set them */
+};
+
+struct weft_fid_ep {
+	struct fid_ep fid;
+	struct weft_direction tx, rx;
+	_Atomic uint64_t inject_flags;
+	struct weft_endpoint endpoint;
+	struct weft_fid_domain *domain;
+	uint64_t needs; /* the capabilities that call for a CQ */
+	struct weft_fid_av *av;
+	struct weft_fid_eq *eq;
+	union weft_sockaddr source; /* without a family if the domain's will do */
+};
+
+extern struct fi_ops_msg weft_msg_ops;
+extern struct fi_ops_tagged weft_tagged_ops;
+extern struct fi_ops_rma weft_rma_ops;
+extern struct fi_ops_atomic weft_atomic_ops;
+extern struct fi_ops_ep weft_ep_ops;
+extern struct fi_ops_cm weft_name_ops;
+
+int weft_ep_open(struct fid_domain *domain, struct fi_info *info, struct fid_ep **ep,
+		 void *context);
+
+/* False if it is no address of the domain's family. */
+bool weft_ep_set_source(struct weft_fid_ep *ep, const void *sockaddr, size_t size);
+
+/* The domain's lock must be held for these. */
+int weft_ep_listen(struct weft_fid_ep *ep);
+void weft_ep_derive_flags(struct weft_fid_ep *ep);
+int weft_ep_control_flags(struct weft_fid_ep *ep, int command, uint64_t *flags);
+
+/* fi_ep_bind and fi_open_ops. */
+int weft_ep_bind(struct fid *ep, struct fid *other, uint64_t flags);
+void weft_ep_unbind(struct weft_fid_ep *ep);
+int weft_ep_open_ops(struct fid *ep, const char *name, uint64_t flags, void **ops, void *context);
+
+static inline struct weft_fid_ep *weft_ep(struct fid_ep *fid)
+{
+	return weft_owner(fid, struct weft_fid_ep, fid);
+}
+
+static inline struct weft_fid_ep *weft_ep_of(struct fid *fid)
+{
+	return weft_owner(fid, struct weft_fid_ep, fid.fid);
+}
+
+static inline uint64_t weft_ep_tx_flags(struct fid_ep *fid)
+{
+	return atomic_load_explicit(&weft_ep(fid)->tx.usual, memory_order_relaxed);
+}
+
+static inline uint64_t weft_ep_rx_flags(struct fid_ep *fid)
+{
+	return atomic_load_explicit(&weft_ep(fid)->rx.usual, memory_order_relaxed);
+}
+
+static inline uint64_t weft_ep_inject_flags(struct fid_ep *fid)
+{
+	return atomic_load_explicit(&weft_ep(fid)->inject_flags, memory_order_relaxed);
+}
+
+/* Turns the flags given to a call into its operation's. False if it has no use for one of them. */
+static inline bool weft_direction_admits(const struct weft_direction *direction, uint64_t allowed,
+					 uint64_t *flags)
+{
+	bool admitted = !(*flags & ~(allowed | WEFT_IDLE_FLAGS));
+
+	*flags = (*flags & allowed) | direction->forced;
+	return admitted;
+}
+
+/* A fence vouches for earlier sends at its own level, and nobody tells when those are matched. */
+static inline bool weft_ep_admits_transmit(struct fid_ep *fid, uint64_t *flags)
+{
+	return !(*flags & FI_FENCE && *flags & FI_MATCH_COMPLETE) &&
+	       weft_direction_admits(&weft_ep(fid)->tx, WEFT_TRANSMIT_FLAGS, flags);
+}
+
+/* Adds up the application's vector. Returns 0 or the error for its call. */
+static inline int weft_ep_measure(const struct iovec *iov, size_t count, size_t *size)
+{
+	if (weft_unlikely(count > WEFT_IOV_LIMIT || (count && !iov)))
+		return -FI_EINVAL;
+	for (size_t i = 0; i < count; i++) {
+		if (weft_unlikely(!iov[i].iov_base && iov[i].iov_len))
+			return -FI_EINVAL;
+	}
+	*size = weft_iov_size(iov, count);
+	return weft_unlikely(count > 1 && *size == SIZE_MAX) ? -FI_EMSGSIZE : 0;
+}
+
+/* Completes a request whose vector, flags and envelope words are set. Returns the same. */
+static inline int weft_ep_prepare(struct weft_tx_request *request)
+{
+	int ret = weft_ep_measure(request->iov, request->count, &request->size);
+
+	if (request->flags & FI_REMOTE_CQ_DATA)
+		request->envelope.flags |= WEFT_FRAME_CQ_DATA;
+	if (weft_unlikely(!ret && request->flags & FI_INJECT && request->size > WEFT_INJECT_SIZE))
+		return -FI_EMSGSIZE;
+	return ret;
+}
+
+#endif

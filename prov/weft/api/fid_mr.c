@@ -1,0 +1,215 @@
+#include "api/fid_mr.h"
+
+#include "api/fid_counter.h"
+#include "api/fid_eq.h"
+#include "progress/revoke.h"
+#include "util/fi_compat.h"
+
+#define WEFT_REMOTE_ACCESS (FI_REMOTE_READ | FI_REMOTE_WRITE)
+/* Those that need nothing of us. */
+#define WEFT_MR_FLAGS FI_RMA_EVENT
+
+struct weft_fid_mr {
+	struct fid_mr fid;
+	struct weft_fid_domain *domain;
+	struct weft_region region;
+	struct weft_fid_mr *base; /* the region that it is a part of, or NULL */
+	atomic_size_t parts;
+};
+
+static struct weft_fid_mr *weft_mr(struct fid *fid)
+{
+	return weft_owner(fid, struct weft_fid_mr, fid.fid);
+}
+
+static int weft_mr_close(struct fid *fid)
+{
+	struct weft_fid_mr *mr = weft_mr(fid);
+	struct weft_domain *engine = &mr->domain->engine;
+
+	if (mr->parts)
+		return -FI_EBUSY;
+	if (mr->region.access & WEFT_REMOTE_ACCESS) {
+		weft_domain_enter(engine);
+		weft_revoke_region(engine, &mr->region);
+		weft_domain_leave(engine);
+	}
+	weft_counter_release(mr->region.counter);
+	if (mr->base)
+		mr->base->parts--;
+	mr->domain->users--;
+	weft_os_free(mr);
+	return 0;
+}
+
+static int weft_mr_bind(struct fid *fid, struct fid *other, uint64_t flags)
+{
+	struct weft_fid_mr *mr = weft_mr(fid);
+	struct weft_waitable *waitable = weft_waitable_of(other);
+
+	/* A region serves every endpoint of its domain. */
+	if (other && other->fclass == FI_CLASS_EP)
+		return 0;
+	if (!other || !waitable || other->fclass != FI_CLASS_CNTR || mr->region.counter ||
+	    waitable->domain != &mr->domain->engine)
+		return -FI_EINVAL;
+	if (flags != FI_REMOTE_WRITE)
+		return -FI_EBADFLAGS;
+	waitable->users++;
+	weft_domain_enter(waitable->domain);
+	mr->region.counter = &weft_owner(waitable, struct weft_fid_counter, waitable)->counter;
+	weft_domain_leave(waitable->domain);
+	return 0;
+}
+
+static int weft_mr_control(struct fid *fid, int command, void *arg)
+{
+	const struct weft_region *region = &weft_mr(fid)->region;
+	struct fi_mr_raw_attr *raw = arg;
+	uint64_t key = htole64(region->key);
+
+	if (command == FI_ENABLE || command == FI_REFRESH)
+		return 0;
+	if (command != FI_GET_RAW_MR)
+		return -FI_ENOSYS;
+	if (!raw || !raw->key_size)
+		return -FI_EINVAL;
+	if (raw->base_addr)
+		*raw->base_addr = region->origin;
+	return weft_copy_out(raw->raw_key, raw->key_size, &key, sizeof(key));
+}
+
+int weft_mr_map_control(struct fid *domain, int command, void *arg)
+{
+	struct fi_mr_map_raw *map = arg;
+	const uint8_t *cursor;
+
+	if (command == FI_UNMAP_KEY)
+		return 0;
+	if (command != FI_MAP_RAW_MR)
+		return -FI_ENOSYS;
+	if (!map || !map->raw_key || !map->key || map->key_size != sizeof(uint64_t))
+		return -FI_EINVAL;
+	cursor = map->raw_key;
+	*map->key = weft_take(&cursor, sizeof(uint64_t));
+	return 0;
+}
+
+static struct fi_ops weft_mr_fid_ops =
+	WEFT_FID_OPS(weft_mr_close, weft_mr_bind, weft_mr_control, WEFT_REFUSED);
+
+static int weft_mr_enter(struct weft_fid_mr *mr, uint64_t requested_key)
+{
+	struct weft_fid_domain *domain = mr->domain;
+	struct weft_hash *regions = &domain->engine.worker.regions;
+	bool our_key = domain->info->domain_attr->mr_mode & (WEFT_MR_BASIC | FI_MR_PROV_KEY);
+	int ret = 0;
+
+	weft_domain_enter(&domain->engine);
+	mr->region.key = our_key ? ++domain->last_key : requested_key;
+	if (mr->region.access & WEFT_REMOTE_ACCESS) {
+		if (mr->region.key == FI_KEY_NOTAVAIL)
+			ret = -FI_EKEYREJECTED;
+		else if (weft_region_find(regions, mr->region.key))
+			ret = -FI_ENOKEY;
+		else
+			weft_region_add(regions, &mr->region);
+	}
+	weft_domain_leave(&domain->engine);
+	return ret;
+}
+
+static int weft_mr_register_vector(struct fid *fid, const struct iovec *iov, size_t count,
+				   uint64_t access, uint64_t offset, uint64_t requested_key,
+				   uint64_t flags, struct fid_mr **result, void *context)
+{
+	struct weft_fid_domain *domain = weft_owner(fid, struct weft_fid_domain, fid.fid);
+	struct weft_fid_mr *mr;
+	int ret;
+
+	if (flags & ~WEFT_MR_FLAGS)
+		return -FI_EBADFLAGS;
+	if (!result || count != 1 || !iov || offset ||
+	    iov->iov_len > UINTPTR_MAX - (uintptr_t)iov->iov_base)
+		return -FI_EINVAL;
+	mr = weft_os_zalloc(sizeof(*mr));
+	if (!mr)
+		return -FI_ENOMEM;
+	mr->domain = domain;
+	mr->region.access = access;
+	mr->region.memory = *iov;
+	if (domain->info->domain_attr->mr_mode & (WEFT_MR_BASIC | FI_MR_VIRT_ADDR))
+		mr->region.origin = (uintptr_t)iov->iov_base;
+	ret = weft_mr_enter(mr, requested_key);
+	if (ret) {
+		weft_os_free(mr);
+		return ret;
+	}
+	weft_fid_init(&mr->fid.fid, FI_CLASS_MR, context, &weft_mr_fid_ops);
+	mr->fid.key = mr->region.key;
+	mr->fid.mem_desc = mr;
+	domain->users++;
+	/* Before the event, which another thread may read at once. */
+	*result = &mr->fid;
+	if (domain->announces_regions)
+		ret = weft_eq_announce(domain->eq, FI_MR_COMPLETE,
+				       &(struct fi_eq_entry){ &mr->fid.fid, context, 0 }, 0);
+	if (ret) {
+		*result = NULL;
+		weft_mr_close(&mr->fid.fid);
+	}
+	return ret;
+}
+
+static int weft_mr_register(struct fid *fid, const void *memory, size_t size, uint64_t access,
+			    uint64_t offset, uint64_t requested_key, uint64_t flags,
+			    struct fid_mr **result, void *context)
+{
+	const struct iovec iov = { (void *)memory, size };
+
+	return weft_mr_register_vector(fid, &iov, 1, access, offset, requested_key, flags, result,
+				       context);
+}
+
+static bool weft_mr_contains(const struct weft_fid_mr *base, const struct fi_mr_attr *attr)
+{
+	const struct iovec *whole = &base->region.memory, *part = attr->mr_iov;
+	uintptr_t offset;
+
+	if (!part || !attr->iov_count)
+		return false;
+	offset = (uintptr_t)part->iov_base - (uintptr_t)whole->iov_base;
+	return offset <= whole->iov_len && part->iov_len <= whole->iov_len - offset;
+}
+
+/* Without FI_HMEM, which we never offer, fi_mr(3) has iface and device ignored. */
+static int weft_mr_register_attr(struct fid *fid, const struct fi_mr_attr *attr, uint64_t flags,
+				 struct fid_mr **result)
+{
+	struct weft_fid_domain *domain = weft_owner(fid, struct weft_fid_domain, fid.fid);
+	uint32_t version = weft_api_version(domain);
+	struct fid_mr *base;
+	int ret;
+
+	if (!attr || (version >= FI_VERSION(1, 5) && attr->auth_key_size))
+		return -FI_EINVAL;
+	base = version >= FI_VERSION(2, 0) ? weft_mr_attr_tail(attr)->base_mr : NULL;
+	if (base &&
+	    (base->fid.ops != &weft_mr_fid_ops || !weft_mr_contains(weft_mr(&base->fid), attr)))
+		return -FI_EINVAL;
+	ret = weft_mr_register_vector(fid, attr->mr_iov, attr->iov_count, attr->access,
+				      attr->offset, attr->requested_key, flags, result,
+				      attr->context);
+	if (!ret && base) {
+		weft_mr(&(*result)->fid)->base = weft_mr(&base->fid);
+		weft_mr(&base->fid)->parts++;
+	}
+	return ret;
+}
+
+struct fi_ops_mr weft_mr_ops = {
+	.size = sizeof(struct fi_ops_mr),
+	.reg = weft_mr_register,
+	.regv = weft_mr_register_vector,
+	.regattr = weft_mr_register_attr,
+};

@@ -1,0 +1,148 @@
+/* fi_rma(3). */
+#include <rdma/fi_rma.h>
+
+#include "api/fid_ep.h"
+#include "message/transmit.h"
+
+static ssize_t weft_rma_post(struct fid_ep *ep, const struct fi_msg_rma *msg, uint64_t kind,
+			     uint64_t flags)
+{
+	struct weft_endpoint *endpoint = &weft_ep(ep)->endpoint;
+	struct weft_targets targets = { .count = msg->rma_iov_count };
+	struct weft_tx_request request = {
+		.iov = msg->msg_iov,
+		.count = msg->iov_count,
+		.addr = msg->addr,
+		.context = msg->context,
+		.flags = flags & ~(kind == FI_READ ? FI_INJECT | FI_REMOTE_CQ_DATA : 0),
+		.envelope.data = msg->data,
+	};
+	int ret = weft_ep_prepare(&request);
+
+	if (ret)
+		return ret;
+	if (targets.count > WEFT_IOV_LIMIT || (targets.count && !msg->rma_iov))
+		return -FI_EINVAL;
+	for (size_t i = 0; i < targets.count; i++)
+		targets.ranges[i] = (struct weft_range){ msg->rma_iov[i].addr, msg->rma_iov[i].len,
+							 msg->rma_iov[i].key };
+	if (!weft_targets_fit(&targets, request.size))
+		return -FI_EINVAL;
+	weft_domain_enter(endpoint->domain);
+	ret = weft_transmit_rma(endpoint, &request, kind, &targets);
+	weft_domain_leave(endpoint->domain);
+	return ret;
+}
+
+static ssize_t weft_rma_post_msg(struct fid_ep *ep, const struct fi_msg_rma *msg, uint64_t kind,
+				 uint64_t flags)
+{
+	if (!msg)
+		return -FI_EINVAL;
+	if (!weft_ep_admits_transmit(ep, &flags))
+		return -FI_EBADFLAGS;
+	return weft_rma_post(ep, msg, kind, flags);
+}
+
+/* For the calls that name one remote address: its range is as long as the local data. */
+static ssize_t weft_rma_post_at(struct fid_ep *ep, struct fi_msg_rma msg, uint64_t address,
+				uint64_t key, uint64_t kind, uint64_t flags)
+{
+	const struct fi_rma_iov range = { address, SIZE_MAX, key };
+
+	msg.rma_iov = &range;
+	msg.rma_iov_count = 1;
+	return weft_rma_post(ep, &msg, kind, flags);
+}
+
+static ssize_t weft_rma_readv(struct fid_ep *ep, const struct iovec *iov, void **desc, size_t count,
+			      fi_addr_t addr, uint64_t address, uint64_t key, void *context)
+{
+	const struct fi_msg_rma msg = {
+		.msg_iov = iov, .iov_count = count, .addr = addr, .context = context
+	};
+
+	return weft_rma_post_at(ep, msg, address, key, FI_READ, weft_ep_tx_flags(ep));
+}
+
+static ssize_t weft_rma_read(struct fid_ep *ep, void *buf, size_t len, void *desc, fi_addr_t addr,
+			     uint64_t address, uint64_t key, void *context)
+{
+	return weft_rma_readv(ep, &(struct iovec){ buf, len }, NULL, 1, addr, address, key,
+			      context);
+}
+
+static ssize_t weft_rma_readmsg(struct fid_ep *ep, const struct fi_msg_rma *msg, uint64_t flags)
+{
+	return weft_rma_post_msg(ep, msg, FI_READ, flags);
+}
+
+static ssize_t weft_rma_writev(struct fid_ep *ep, const struct iovec *iov, void **desc,
+			       size_t count, fi_addr_t addr, uint64_t address, uint64_t key,
+			       void *context)
+{
+	const struct fi_msg_rma msg = {
+		.msg_iov = iov, .iov_count = count, .addr = addr, .context = context
+	};
+
+	return weft_rma_post_at(ep, msg, address, key, FI_WRITE, weft_ep_tx_flags(ep));
+}
+
+static ssize_t weft_rma_write_one(struct fid_ep *ep, const void *buf, size_t len, uint64_t data,
+				  fi_addr_t addr, uint64_t address, uint64_t key, void *context,
+				  uint64_t flags)
+{
+	const struct iovec iov = { (void *)buf, len };
+	const struct fi_msg_rma msg = {
+		.msg_iov = &iov, .iov_count = 1, .addr = addr, .context = context, .data = data
+	};
+
+	return weft_rma_post_at(ep, msg, address, key, FI_WRITE, flags);
+}
+
+static ssize_t weft_rma_write(struct fid_ep *ep, const void *buf, size_t len, void *desc,
+			      fi_addr_t addr, uint64_t address, uint64_t key, void *context)
+{
+	return weft_rma_write_one(ep, buf, len, 0, addr, address, key, context,
+				  weft_ep_tx_flags(ep));
+}
+
+static ssize_t weft_rma_writemsg(struct fid_ep *ep, const struct fi_msg_rma *msg, uint64_t flags)
+{
+	return weft_rma_post_msg(ep, msg, FI_WRITE, flags);
+}
+
+static ssize_t weft_rma_writedata(struct fid_ep *ep, const void *buf, size_t len, void *desc,
+				  uint64_t data, fi_addr_t addr, uint64_t address, uint64_t key,
+				  void *context)
+{
+	return weft_rma_write_one(ep, buf, len, data, addr, address, key, context,
+				  weft_ep_tx_flags(ep) | FI_REMOTE_CQ_DATA);
+}
+
+static ssize_t weft_rma_inject(struct fid_ep *ep, const void *buf, size_t len, fi_addr_t addr,
+			       uint64_t address, uint64_t key)
+{
+	return weft_rma_write_one(ep, buf, len, 0, addr, address, key, NULL,
+				  weft_ep_inject_flags(ep));
+}
+
+static ssize_t weft_rma_injectdata(struct fid_ep *ep, const void *buf, size_t len, uint64_t data,
+				   fi_addr_t addr, uint64_t address, uint64_t key)
+{
+	return weft_rma_write_one(ep, buf, len, data, addr, address, key, NULL,
+				  weft_ep_inject_flags(ep) | FI_REMOTE_CQ_DATA);
+}
+
+struct fi_ops_rma weft_rma_ops = {
+	.size = sizeof(struct fi_ops_rma),
+	.read = weft_rma_read,
+	.readv = weft_rma_readv,
+	.readmsg = weft_rma_readmsg,
+	.write = weft_rma_write,
+	.writev = weft_rma_writev,
+	.writemsg = weft_rma_writemsg,
+	.inject = weft_rma_inject,
+	.writedata = weft_rma_writedata,
+	.injectdata = weft_rma_injectdata,
+};

@@ -1,0 +1,25 @@
+/* An endpoint to the engine: a port, and the receives and messages that await each other. */
+#ifndef WEFT_MATCHER_H
+#define WEFT_MATCHER_H
+
+#include "progress/domain.h"
+
+/* The default of FI_OPT_MIN_MULTI_RECV, which is also ofi_rxm's. */
+#define WEFT_MIN_MULTI_RECV ((size_t)16 << 10)
+
+/* endpoint is zeroed, but for its caps. */
+void weft_matcher_init(struct weft_endpoint *endpoint, struct weft_domain *domain,
+		       const struct fi_info *info);
+/* It must have been drained. */
+void weft_matcher_fini(struct weft_endpoint *endpoint);
+
+/* Cancels one receive or transmission with this context, if there is one. Returns as fi_cancel. */
+int weft_endpoint_cancel(struct weft_endpoint *endpoint, const void *context);
+
+static inline struct weft_inbox *weft_endpoint_inbox(struct weft_endpoint *endpoint,
+						     unsigned envelope_flags)
+{
+	return &endpoint->matcher.inboxes[envelope_flags & WEFT_FRAME_TAGGED];
+}
+
+#endif

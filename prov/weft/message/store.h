@@ -1,0 +1,36 @@
+/* Keeps unexpected messages: their memory, the credit that follows from it, and claims. */
+#ifndef WEFT_STORE_H
+#define WEFT_STORE_H
+
+#include "message/arrival.h"
+#include "message/matcher.h"
+
+/* The peer that a stored message came from. */
+static inline struct weft_peer *weft_store_peer(const struct weft_message *message)
+{
+	return weft_owner(message->sender, struct weft_peer, identity);
+}
+
+/* False without memory. */
+bool weft_store_add(const struct weft_arrival *arrival);
+void weft_store_drop(struct weft_message *message);
+void weft_store_clear(struct weft_endpoint *endpoint);
+
+/* Adds to what the message costs; cost may be a negated number. */
+void weft_store_charge(const struct weft_message *message, size_t cost);
+/* Its sender has canceled an offer that was being fetched. A claim on it will fail. */
+void weft_store_cancel_offer(struct weft_message *message);
+
+/* The arrival is good until the message is dropped. */
+void weft_store_view(const struct weft_message *message, struct weft_arrival *arrival);
+
+/* Hides the message from all but weft_store_find_claim. */
+void weft_store_claim(struct weft_message *message, void *context);
+struct weft_message *weft_store_find_claim(struct weft_endpoint *endpoint, const void *context);
+
+/* Finds an offer of the peer's present session that has been neither fetched nor claimed. */
+struct weft_message *weft_store_find_offer(struct weft_peer *peer, uint64_t id);
+
+void weft_store_review_credit(struct weft_endpoint *endpoint);
+
+#endif

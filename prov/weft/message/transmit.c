@@ -1,0 +1,107 @@
+#include "message/transmit.h"
+
+#include "peer/alias.h"
+#include "peer/tx_queue.h"
+#include "progress/progress.h"
+#include "protocol/rendezvous.h"
+#include "protocol/rma.h"
+
+/* Room that comes from losing the peer is not for this call, which was meant for that process. */
+static bool weft_transmit_make_room(struct weft_endpoint *endpoint, struct weft_peer *peer,
+				    fi_addr_t addr, bool message)
+{
+	uint32_t sessions = peer->sessions, links = peer->links;
+
+	weft_peer_get(peer);
+	weft_progress(endpoint->domain);
+	weft_peer_put(peer);
+	return peer->sessions == sessions && peer->links == links &&
+	       weft_endpoint_slot(endpoint, addr)->identity == peer &&
+	       !weft_tx_queue_is_full(peer, message);
+}
+
+static int weft_transmit_accept(struct weft_endpoint *endpoint,
+				const struct weft_tx_request *request, uint64_t kind,
+				struct weft_op **op)
+{
+	struct weft_peer *peer;
+	int ret;
+
+	if (endpoint->state != WEFT_ENDPOINT_ENABLED)
+		return -FI_EOPBADSTATE;
+	if (!weft_op_binding(endpoint, kind)->cq)
+		return -FI_ENOCQ;
+	ret = weft_endpoint_resolve(endpoint, request->addr, &peer);
+	if (ret)
+		return ret;
+	peer = weft_alias_carrier(peer);
+	if (weft_tx_queue_is_full(peer, kind & FI_SEND) &&
+	    !weft_transmit_make_room(endpoint, peer, request->addr, kind & FI_SEND))
+		return -FI_EAGAIN;
+	*op = weft_op_accept(peer, request, kind);
+	return *op ? 0 : -FI_ENOMEM;
+}
+
+/* The protocol is chosen when its turn comes: only then are the peer's limits and credit known. */
+static bool weft_transmit_message_step(struct weft_op *op)
+{
+	return weft_eager_suits(op) ? weft_eager_step(op) : weft_rendezvous_step(op);
+}
+
+int weft_transmit_message_as_op(struct weft_endpoint *endpoint,
+				const struct weft_tx_request *request)
+{
+	struct weft_op *op;
+	int ret = weft_transmit_accept(endpoint, request,
+				       weft_transmit_message_kind(&request->envelope), &op);
+
+	if (ret)
+		return ret;
+	op->step = weft_transmit_message_step;
+	return weft_tx_queue_submit(op);
+}
+
+bool weft_targets_fit(struct weft_targets *targets, size_t size)
+{
+	for (size_t i = 0; i < targets->count; i++) {
+		targets->ranges[i].size = weft_min(targets->ranges[i].size, size);
+		size -= targets->ranges[i].size;
+		if (!size)
+			targets->count = i + 1;
+	}
+	return !size;
+}
+
+static int weft_transmit_to_targets(struct weft_op *op, const struct weft_targets *targets)
+{
+	op->target_count = targets->count;
+	memcpy(op->targets, targets->ranges, targets->count * sizeof(op->targets[0]));
+	return weft_tx_queue_submit(op);
+}
+
+int weft_transmit_rma(struct weft_endpoint *endpoint, const struct weft_tx_request *request,
+		      uint64_t kind, const struct weft_targets *targets)
+{
+	struct weft_op *op;
+	int ret = weft_transmit_accept(endpoint, request, FI_RMA | kind, &op);
+
+	if (ret)
+		return ret;
+	op->step = kind == FI_READ ? weft_rma_read_step : weft_rma_write_step;
+	return weft_transmit_to_targets(op, targets);
+}
+
+int weft_transmit_atomic(struct weft_endpoint *endpoint, const struct weft_tx_request *request,
+			 const struct weft_atomic *atomic, const struct weft_targets *targets)
+{
+	uint64_t kind = FI_ATOMIC | (atomic->form == WEFT_ATOMIC_PLAIN ? FI_WRITE : FI_READ);
+	struct weft_op *op;
+	int ret = weft_transmit_accept(endpoint, request, kind, &op);
+
+	if (ret)
+		return ret;
+	if (weft_atomic_prepare(op, atomic))
+		return weft_transmit_to_targets(op, targets);
+	weft_op_end(op, WEFT_DISCARDED);
+	return -FI_ENOMEM;
+}

@@ -1,0 +1,68 @@
+/* Accepts the application's sends, reads, writes and atomics. Each returns what its call does. */
+#ifndef WEFT_TRANSMIT_H
+#define WEFT_TRANSMIT_H
+
+#include "message/matcher.h"
+#include "peer/coalesce.h"
+#include "protocol/atomic.h"
+#include "protocol/eager.h"
+
+/* The ranges of the peer's regions that an operation is for. */
+struct weft_targets {
+	size_t count;
+	struct weft_range ranges[WEFT_IOV_LIMIT];
+};
+
+/* Cuts the ranges down to size bytes. False if they hold fewer. */
+bool weft_targets_fit(struct weft_targets *targets, size_t size);
+
+int weft_transmit_message_as_op(struct weft_endpoint *endpoint,
+				const struct weft_tx_request *request);
+
+/* kind is FI_READ or FI_WRITE. */
+int weft_transmit_rma(struct weft_endpoint *endpoint, const struct weft_tx_request *request,
+		      uint64_t kind, const struct weft_targets *targets);
+int weft_transmit_atomic(struct weft_endpoint *endpoint, const struct weft_tx_request *request,
+			 const struct weft_atomic *atomic, const struct weft_targets *targets);
+
+static inline uint64_t weft_transmit_message_kind(const struct weft_envelope *envelope)
+{
+	return FI_SEND | (envelope->flags & WEFT_FRAME_TAGGED ? FI_TAGGED : FI_MSG);
+}
+
+/* A short message with nothing to wait for is over before the call returns, and needs no op. */
+static weft_inline int weft_transmit_message(struct weft_endpoint *endpoint,
+					     const struct weft_tx_request *request)
+{
+	const struct weft_binding *binding = &endpoint->bindings[WEFT_BINDING_SEND];
+	struct weft_peer *named = weft_endpoint_slot(endpoint, request->addr);
+	struct weft_peer *peer = named ? named->identity : NULL;
+	uint64_t flags = request->flags;
+
+	if (weft_unlikely(
+		    !named || flags & (WEFT_ACKED_LEVELS | FI_MATCH_COMPLETE | FI_FENCE) ||
+		    !weft_peer_is_clear(peer) || peer->stream.credit ||
+		    request->size > peer->eager_limit || !binding->cq || !binding->cq->room ||
+		    !weft_eager_write(peer, &request->envelope, request->iov, request->size))) {
+		/* A copy, so that the caller's can stay in registers. */
+		const struct weft_tx_request copy = *request;
+
+		weft_domain_defer_cancel(endpoint->domain);
+		return weft_transmit_message_as_op(endpoint, &copy);
+	}
+	weft_eager_note_completed(peer, &request->envelope, flags);
+	weft_coalesce_frame(peer, request->size, flags & FI_MORE);
+	if (flags & FI_COMPLETION) {
+		const struct fi_cq_tagged_entry entry = {
+			.op_context = request->context,
+			.flags = weft_transmit_message_kind(&request->envelope),
+		};
+
+		weft_cq_reserve(binding->cq);
+		weft_binding_write(binding, &entry, FI_ADDR_NOTAVAIL);
+	}
+	weft_counter_count(binding->counter, true);
+	return 0;
+}
+
+#endif

@@ -1,0 +1,101 @@
+#include "peer/coalesce.h"
+
+/* Calls that are closer than this are back to back. */
+#define WEFT_BURST_GAP (50 * WEFT_US)
+/* A burst this long is worth packing whatever follows it. */
+#define WEFT_BURST_LONG 256
+#define WEFT_CORK_BACKOFF_MAX 1024
+
+static void weft_coalesce_cork(struct weft_peer *peer, enum weft_cork cork, uint64_t now)
+{
+	struct weft_worker *worker = peer->worker;
+
+	peer->coalescer.cork = cork;
+	peer->coalescer.at = now;
+	if (atomic_load_explicit(&worker->corked_since, memory_order_relaxed))
+		return;
+	atomic_store_explicit(&worker->corked_lately, true, memory_order_relaxed);
+	/* The thread clears watched before it looks at corked_since, so one of us sees the other.
+	 */
+	worker->corked_since = now;
+	worker->alarm |= !worker->watched;
+}
+
+/* Returns whether the frame is held. */
+static bool weft_coalesce_join_burst(struct weft_peer *peer, bool more)
+{
+	struct weft_coalescer *coalescer = &peer->coalescer;
+	uint64_t now = weft_os_now();
+
+	if (!more && now - coalescer->at >= WEFT_BURST_GAP) {
+		coalescer->frames = 0;
+		return false;
+	}
+	if (weft_list_empty(&coalescer->node))
+		weft_list_append(&peer->worker->corked, &coalescer->node);
+	if (++coalescer->frames < WEFT_BURST_LONG && coalescer->backoff && !more)
+		return false;
+	weft_coalesce_cork(peer, more ? WEFT_CORK_MORE : WEFT_CORK_BURST, now);
+	return true;
+}
+
+void weft_coalesce_decide(struct weft_peer *peer, bool more)
+{
+	struct weft_coalescer *coalescer = &peer->coalescer;
+	struct weft_worker *worker = peer->worker;
+	bool follows = coalescer->epoch == worker->epoch;
+
+	coalescer->epoch = worker->epoch;
+	if (weft_unlikely(coalescer->cork == WEFT_CORK_MORE)) {
+		coalescer->frames++;
+		if (more)
+			return;
+		coalescer->cork = WEFT_CORK_NONE;
+	} else if ((follows || more) && worker->params.packing &&
+		   weft_coalesce_join_burst(peer, more)) {
+		return;
+	}
+	weft_stream_flush(peer);
+	coalescer->at = weft_os_now();
+}
+
+/* A hold was worth it if it took no longer than sending each frame by itself would have. */
+static void weft_coalesce_judge_cork(struct weft_peer *peer, uint64_t now)
+{
+	struct weft_coalescer *coalescer = &peer->coalescer;
+	uint64_t held = now - weft_min(coalescer->at, now), allowed = WEFT_BURST_GAP;
+
+	weft_stream_flush(peer);
+	if (held > allowed)
+		allowed += coalescer->frames * (weft_os_now() - now + WEFT_US);
+	if (held <= allowed) {
+		coalescer->next_backoff -= coalescer->next_backoff > 0;
+		return;
+	}
+	coalescer->next_backoff = weft_min(2 * coalescer->next_backoff + 2, WEFT_CORK_BACKOFF_MAX);
+	coalescer->backoff = coalescer->next_backoff;
+}
+
+void weft_coalesce_uncork(struct weft_worker *worker, bool by_timer)
+{
+	uint64_t now = weft_os_now();
+	struct weft_list *node;
+
+	atomic_store_explicit(&worker->corked_since, 0, memory_order_relaxed);
+	while ((node = weft_list_pop(&worker->corked))) {
+		struct weft_peer *peer = weft_owner(node, struct weft_peer, coalescer.node);
+		struct weft_coalescer *coalescer = &peer->coalescer;
+
+		if (coalescer->cork && peer->stream.open) {
+			if (by_timer)
+				weft_peer_rare_counters(peer)->timer_flushes++;
+			weft_coalesce_judge_cork(peer, now);
+		} else if (!coalescer->cork && coalescer->backoff) {
+			coalescer->backoff = now - coalescer->at < WEFT_BURST_GAP
+						     ? coalescer->backoff - 1
+						     : coalescer->next_backoff;
+		}
+		coalescer->cork = WEFT_CORK_NONE;
+		coalescer->frames = 0;
+	}
+}

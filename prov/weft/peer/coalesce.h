@@ -1,0 +1,39 @@
+/*
+ * Packing: whether a frame that the application has just posted leaves now, or waits for the next.
+ * A lone frame leaves. Those that follow it closely are held until the next progress call, unless
+ * holding has lately cost this peer more time than it saved.
+ */
+#ifndef WEFT_COALESCE_H
+#define WEFT_COALESCE_H
+
+#include "peer/stream.h"
+
+/* The service thread sends frames that have been held for this long. */
+#define WEFT_CORK_MAX (700 * WEFT_US)
+
+void weft_coalesce_decide(struct weft_peer *peer, bool more);
+
+/* Call it after each such frame. more is FI_MORE. */
+static inline void weft_coalesce_frame(struct weft_peer *peer, size_t size, bool more)
+{
+	if (peer->coalescer.cork == WEFT_CORK_BURST)
+		peer->coalescer.frames++;
+	else
+		weft_coalesce_decide(peer, more);
+	/* If its like would not fit, waiting gains nothing. */
+	if (peer->stream.open && peer->stream.open->size + size > peer->stream.packet_size)
+		weft_stream_flush(peer);
+}
+
+/* Ends every burst. */
+void weft_coalesce_uncork(struct weft_worker *worker, bool by_timer);
+
+/* The application has called for progress. */
+static inline void weft_coalesce_end_bursts(struct weft_worker *worker)
+{
+	worker->epoch++;
+	if (!weft_list_empty(&worker->corked))
+		weft_coalesce_uncork(worker, false);
+}
+
+#endif

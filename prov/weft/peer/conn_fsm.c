@@ -1,0 +1,413 @@
+#include "peer/conn_fsm.h"
+
+#include <errno.h>
+
+#include "peer/conn_deadline.h"
+
+/* In a long outage the back-off grows to a sixteenth of the silence, and at most to this. */
+#define WEFT_BACKOFF_OUTAGE (2 * WEFT_SECOND)
+/* The winner of crossed dials needs a moment to arrive. */
+#define WEFT_CROSSED_WAIT (10 * WEFT_MS)
+/* If it has not arrived after this time and this many rejections, it may be unable to. */
+#define WEFT_CROSSED_MAX (250 * WEFT_MS)
+#define WEFT_CROSSED_REJECTIONS 4
+/* An idle link is suspect when this many probes in a row have had no answer. */
+#define WEFT_PROBES 2
+
+static const struct weft_verdict weft_nothing;
+
+/* Between half of time and all of it, so that peers which failed together do not dial together. */
+static uint64_t weft_conn_jitter(const struct weft_conn_input *input, uint64_t time)
+{
+	return time - time / 2 * (input->random % 1024) / 1024;
+}
+
+static void weft_conn_enter(struct weft_conn *conn, enum weft_conn_state state, uint64_t now)
+{
+	conn->state = state;
+	conn->since = now;
+	conn->mark = now;
+}
+
+struct weft_verdict weft_conn_end(struct weft_conn *conn, uint64_t now, int cause)
+{
+	struct weft_verdict verdict = { .actions = WEFT_DO_CLOSE | WEFT_DO_END,
+					.cause = cause,
+					.former = conn->remote };
+
+	*conn = (struct weft_conn){ .local = conn->local,
+				    .generation = conn->generation,
+				    .since = now };
+	return verdict;
+}
+
+struct weft_verdict weft_conn_give_up(struct weft_conn *conn, const struct weft_conn_input *input,
+				      int cause)
+{
+	struct weft_verdict verdict = weft_conn_end(conn, input->now, cause);
+
+	verdict.actions |= WEFT_DO_GIVE_UP;
+	return verdict;
+}
+
+/* Why a session ends when the peer turns up with another. */
+static int weft_conn_succession(const struct weft_conn *conn, uint64_t session)
+{
+	return weft_session_incarnation(session) == weft_session_incarnation(conn->remote)
+		       ? FI_WEFT_FORGOTTEN
+		       : FI_WEFT_RESTARTED;
+}
+
+/* Some failures explain more than the refusals or the silence that followed from them. */
+static int weft_conn_best_cause(const struct weft_conn *conn, const struct weft_conn_input *input,
+				enum fi_weft_cause reason)
+{
+	enum fi_weft_cause last = FI_WEFT_CAUSE(conn->cause);
+
+	if (weft_cause_is_limit(last) || last == FI_WEFT_PROTOCOL || last == FI_WEFT_FIREWALLED)
+		return conn->cause;
+	if (input->deserted && !weft_cause_is_refusal(conn->cause))
+		return FI_WEFT_CLOSED;
+	if (conn->reconnected && input->bulky)
+		return weft_cause_make(reason, FI_WEFT_VERBS_STATUS(conn->cause), EMSGSIZE);
+	return weft_cause_recast(conn->cause, reason);
+}
+
+static uint64_t weft_conn_backoff(const struct weft_conn *conn, const struct weft_conn_input *input)
+{
+	uint64_t silence = conn->first_refusal ? 0 : input->now - weft_min(conn->heard, input->now);
+	uint64_t most = weft_max(WEFT_BACKOFF_MAX, weft_min(silence / 16, WEFT_BACKOFF_OUTAGE));
+	uint64_t backoff = conn->attempts ? WEFT_MS << weft_min(conn->attempts - 1, 11U) : 0;
+
+	backoff = weft_conn_jitter(input, weft_min(backoff, most));
+	return conn->state == WEFT_CONN_UP && !conn->attempts ? 0 : weft_max(backoff, WEFT_MS);
+}
+
+static struct weft_verdict weft_conn_wait(struct weft_conn *conn,
+					  const struct weft_conn_input *input, int cause)
+{
+	uint64_t backoff;
+
+	if (conn->state == WEFT_CONN_UP) {
+		/* Only a link that had served, or lasted, is replaced at once. */
+		if (input->now - conn->since >= WEFT_BACKOFF_MAX)
+			conn->attempts = 0;
+		/* An idle peer that had answered every probe was not silent. */
+		if (!input->pending && !conn->probes)
+			conn->heard = input->now;
+		/* Else its silence may have begun as late as the first probe. */
+		else if (!input->pending && !input->removed)
+			conn->heard =
+				weft_min(conn->heard + weft_conn_idle_interval(input), input->now);
+	}
+	backoff = weft_conn_backoff(conn, input);
+	conn->attempts++;
+	weft_conn_enter(conn, WEFT_CONN_WAITING, input->now);
+	conn->mark += backoff;
+	return (struct weft_verdict){ .actions = WEFT_DO_CLOSE, .cause = cause };
+}
+
+/* Whether a failed dial counts towards the dial timeout. Anything else is silence. */
+static bool weft_conn_is_proof(const struct weft_conn *conn, const struct weft_conn_input *input,
+			       int cause)
+{
+	if (weft_cause_is_limit(cause))
+		return input->pending;
+	if (FI_WEFT_CAUSE(cause) == FI_WEFT_FIREWALLED)
+		return !conn->remote;
+	if (input->deserted)
+		return true;
+	return weft_cause_is_refusal(cause) && !(conn->remote && input->unproven);
+}
+
+/* A run of refusals has its own deadline, and is no silence. */
+static bool weft_conn_refused_too_long(struct weft_conn *conn, const struct weft_conn_input *input)
+{
+	if (conn->first_refusal)
+		conn->heard = weft_min(conn->heard + input->now - conn->last_refusal, input->now);
+	else
+		conn->first_refusal = input->now;
+	conn->last_refusal = input->now;
+	return input->now >= weft_after(conn->first_refusal, input->params->dial_timeout);
+}
+
+struct weft_verdict weft_conn_down(struct weft_conn *conn, const struct weft_conn_input *input,
+				   int cause)
+{
+	if (conn->state == WEFT_CONN_LEAVING)
+		return weft_conn_end(conn, input->now, FI_WEFT_CLOSED);
+	/* The verbs status that began the trouble outlives the failed dials after it. */
+	conn->cause = FI_WEFT_VERBS_STATUS(conn->cause)
+			      ? weft_cause_recast(conn->cause, FI_WEFT_CAUSE(cause))
+			      : cause;
+	if (conn->state == WEFT_CONN_DIALING) {
+		conn->reconnected = false;
+		if (!weft_conn_is_proof(conn, input, cause) && !input->goodbye_only)
+			conn->first_refusal = 0;
+		else if (input->goodbye_only || weft_conn_refused_too_long(conn, input))
+			return weft_conn_give_up(
+				conn, input, weft_conn_best_cause(conn, input, FI_WEFT_REFUSED));
+	}
+	return weft_conn_wait(conn, input, cause);
+}
+
+/* Another endpoint at an address that never was known to be the peer's says nothing of the peer. */
+static struct weft_verdict weft_conn_misdialed(struct weft_conn *conn,
+					       const struct weft_conn_input *input,
+					       const struct weft_hello *answer)
+{
+	int cause = weft_conn_succession(conn, answer->session);
+
+	if (cause == FI_WEFT_RESTARTED && input->unproven)
+		return weft_conn_down(conn, input,
+				      weft_cause_make(FI_WEFT_BROKEN, 0, EHOSTUNREACH));
+	/* It has only been the first to time out, and we know why. */
+	if (cause == FI_WEFT_FORGOTTEN && conn->reconnected && input->bulky)
+		return weft_conn_give_up(conn, input,
+					 weft_conn_best_cause(conn, input, FI_WEFT_SILENT));
+	return weft_conn_end(conn, input->now, cause);
+}
+
+struct weft_verdict weft_conn_rejected(struct weft_conn *conn, const struct weft_conn_input *input,
+				       const struct weft_hello *answer)
+{
+	struct weft_verdict verdict;
+
+	switch (answer->rejection) {
+	case WEFT_REJECT_CROSSED:
+		conn->first_refusal = 0;
+		verdict = weft_conn_wait(conn, input, 0);
+		conn->mark += WEFT_CROSSED_WAIT;
+		return verdict;
+	case WEFT_REJECT_UNKNOWN:
+	case WEFT_REJECT_ALIAS:
+		if (conn->remote)
+			return weft_conn_misdialed(conn, input, answer);
+		conn->first_refusal = 0;
+		if (input->pending)
+			return weft_conn_wait(conn, input, 0);
+		/* The dial was only a probe, and the next one is in no hurry. */
+		verdict = weft_conn_end(conn, input->now, 0);
+		conn->mark = input->now + WEFT_BACKOFF_MAX;
+		return verdict;
+	case WEFT_REJECT_VERSION:
+		return weft_conn_give_up(conn, input, FI_WEFT_VERSION);
+	default:
+		return weft_conn_down(conn, input, weft_cause_make(FI_WEFT_BROKEN, 0, EBUSY));
+	}
+}
+
+/*
+ * Both sides reach the same verdict, because each compares the two declared names, which no
+ * translation of addresses changes. If they are equal, the ids decide.
+ */
+bool weft_conn_yields(const struct weft_addr *local, uint64_t session,
+		      const struct weft_hello *request)
+{
+	uint64_t ours = weft_session_incarnation(session);
+	uint64_t theirs = weft_session_incarnation(request->session);
+	int order = weft_addr_compare(&request->name, local);
+
+	if (order)
+		return order > 0;
+	return theirs != ours ? theirs > ours : request->kind == WEFT_HELLO_DIAL;
+}
+
+static struct weft_verdict weft_conn_reject(enum weft_rejection rejection)
+{
+	return (struct weft_verdict){ .rejection = rejection };
+}
+
+/* A session's first hello ends the silence, or the newcomer's work could fail with ours. */
+static void weft_conn_take_hello(struct weft_conn *conn, const struct weft_hello *hello,
+				 uint64_t now)
+{
+	if (!conn->remote)
+		weft_conn_alive(conn, now);
+	conn->remote = hello->session;
+	conn->remote_generation = hello->generation;
+}
+
+static bool weft_conn_is_stale(const struct weft_conn *conn, const struct weft_hello *request)
+{
+	if (request->session == conn->remote)
+		return (int32_t)(request->generation - conn->remote_generation) <= 0;
+	return weft_session_precedes(request->session, conn->remote);
+}
+
+/*
+ * A peer that goes on dialing has not seen our dial, which a firewall may be dropping. Time alone
+ * does not show that: this process may have been descheduled, with its dial about to be accepted.
+ */
+static bool weft_conn_keeps_own_dial(struct weft_conn *conn, uint64_t now)
+{
+	if (!conn->crossings)
+		conn->crossed_at = now;
+	if (conn->crossings < WEFT_CROSSED_REJECTIONS) {
+		conn->crossings++;
+		return true;
+	}
+	return now - conn->crossed_at < WEFT_CROSSED_MAX;
+}
+
+struct weft_verdict weft_conn_request(struct weft_conn *conn, const struct weft_conn_input *input,
+				      const struct weft_hello *request, bool yields)
+{
+	bool same = !conn->remote || conn->remote == request->session;
+	bool leaving = conn->state == WEFT_CONN_LEAVING;
+	struct weft_verdict verdict = { .actions = WEFT_DO_CLOSE, .cause = FI_WEFT_BROKEN };
+
+	if (request->expected && (request->expected != conn->local || !same || leaving))
+		return weft_conn_reject(WEFT_REJECT_UNKNOWN);
+	if (weft_conn_is_stale(conn, request))
+		return weft_conn_reject(WEFT_REJECT_CROSSED);
+	if (leaving) {
+		verdict = weft_conn_end(conn, input->now, FI_WEFT_CLOSED);
+	} else if (same) {
+		if (conn->state == WEFT_CONN_DIALING && !yields &&
+		    weft_conn_keeps_own_dial(conn, input->now))
+			return weft_conn_reject(WEFT_REJECT_CROSSED);
+	} else if (conn->state == WEFT_CONN_UP &&
+		   weft_conn_succession(conn, request->session) == FI_WEFT_RESTARTED) {
+		/* It may be the last dial of a dead predecessor. A live process dials again. */
+		verdict = weft_conn_wait(conn, input, FI_WEFT_BROKEN);
+		verdict.rejection = WEFT_REJECT_CROSSED;
+		return verdict;
+	} else {
+		verdict = weft_conn_end(conn, input->now,
+					weft_conn_succession(conn, request->session));
+	}
+	weft_conn_take_hello(conn, request, input->now);
+	/* If the link is lost again, our next dial gets its full chance. */
+	conn->crossings = 0;
+	weft_conn_enter(conn, WEFT_CONN_ACCEPTING, input->now);
+	verdict.actions |= WEFT_DO_ACCEPT;
+	return verdict;
+}
+
+struct weft_verdict weft_conn_connected(struct weft_conn *conn, const struct weft_conn_input *input,
+					const struct weft_hello *answer)
+{
+	if (answer) {
+		if (answer->kind != WEFT_HELLO_ACCEPT || answer->expected != conn->local ||
+		    (conn->remote && conn->remote != answer->session))
+			return weft_conn_down(conn, input, FI_WEFT_PROTOCOL);
+		weft_conn_take_hello(conn, answer, input->now);
+	}
+	/* If this link stalls too, there is something new to tell. */
+	if (conn->cause && !conn->reconnected) {
+		conn->reconnected = true;
+		conn->warned = false;
+	}
+	conn->dialer = answer;
+	conn->probes = 0;
+	conn->first_refusal = 0;
+	conn->crossings = 0;
+	weft_conn_enter(conn, WEFT_CONN_UP, input->now);
+	return weft_nothing;
+}
+
+void weft_conn_goodbye(struct weft_conn *conn, const struct weft_conn_input *input)
+{
+	weft_conn_enter(conn, WEFT_CONN_LEAVING, input->now);
+}
+
+void weft_conn_watch(struct weft_conn *conn, const struct weft_conn_input *input)
+{
+	enum weft_need need = weft_conn_need(input);
+
+	if (need > conn->need) {
+		conn->heard = input->now;
+		conn->warned = false;
+		conn->reconnected = false;
+		conn->first_refusal = 0;
+		if (conn->state == WEFT_CONN_WAITING)
+			conn->mark = weft_min(conn->mark, input->now + WEFT_BACKOFF_MAX);
+	}
+	conn->need = need;
+}
+
+static struct weft_verdict weft_conn_time_out(struct weft_conn *conn,
+					      const struct weft_conn_input *input)
+{
+	return weft_conn_down(conn, input, weft_cause_make(FI_WEFT_BROKEN, 0, ETIMEDOUT));
+}
+
+/* The host of a stopped process still acknowledges the probes, and that link is kept. */
+static struct weft_verdict weft_conn_tick_idle(struct weft_conn *conn,
+					       const struct weft_conn_input *input)
+{
+	struct weft_verdict verdict = { .actions = WEFT_DO_PROBE };
+
+	if (conn->probes < WEFT_PROBES || input->delivered) {
+		conn->probes += conn->probes < WEFT_PROBES;
+		conn->mark = input->now;
+		return verdict;
+	}
+	verdict = weft_conn_time_out(conn, input);
+	if (input->remembered && !conn->warned)
+		verdict.actions |= WEFT_DO_WARN;
+	return verdict;
+}
+
+static struct weft_verdict weft_conn_tick_unlinked(struct weft_conn *conn,
+						   const struct weft_conn_input *input)
+{
+	if (input->now < weft_conn_dial_at(conn, input))
+		return weft_conn_end(conn, input->now, FI_WEFT_FORGOTTEN);
+	conn->generation++;
+	weft_conn_enter(conn, WEFT_CONN_DIALING, input->now);
+	return (struct weft_verdict){ .actions = WEFT_DO_DIAL };
+}
+
+static struct weft_verdict weft_conn_tick_state(struct weft_conn *conn,
+						const struct weft_conn_input *input)
+{
+	switch (conn->state) {
+	case WEFT_CONN_IDLE:
+	case WEFT_CONN_WAITING:
+		return weft_conn_tick_unlinked(conn, input);
+	case WEFT_CONN_UP:
+		if (!input->pending)
+			return weft_conn_tick_idle(conn, input);
+		if (!input->unacked)
+			return (struct weft_verdict){ .actions = WEFT_DO_PING };
+		break;
+	case WEFT_CONN_DIALING:
+	case WEFT_CONN_ACCEPTING:
+		if (!input->queued || input->now >= weft_conn_queue_end(conn, input))
+			break;
+		conn->mark = input->now;
+		return weft_nothing;
+	case WEFT_CONN_LEAVING:
+		break;
+	}
+	return weft_conn_time_out(conn, input);
+}
+
+static struct weft_verdict weft_conn_warn(struct weft_conn *conn,
+					  const struct weft_conn_input *input)
+{
+	int cause = weft_conn_best_cause(conn, input, FI_WEFT_SILENT);
+	/* A peer that was only awaited, and never met, is left alone until the next probe. */
+	struct weft_verdict verdict = !input->pending && !conn->remote
+					      ? weft_conn_end(conn, input->now, cause)
+					      : (struct weft_verdict){ .cause = cause };
+
+	conn->warned = true;
+	verdict.actions |= WEFT_DO_WARN;
+	return verdict;
+}
+
+struct weft_verdict weft_conn_tick(struct weft_conn *conn, const struct weft_conn_input *input)
+{
+	weft_conn_watch(conn, input);
+	if (input->now >= weft_conn_end_at(conn, input))
+		return input->pending ? weft_conn_give_up(
+						conn, input,
+						weft_conn_best_cause(conn, input, FI_WEFT_SILENT))
+				      : weft_conn_end(conn, input->now, FI_WEFT_FORGOTTEN);
+	if (input->now >= weft_conn_warn_at(conn, input))
+		return weft_conn_warn(conn, input);
+	return weft_conn_is_due(conn, input) ? weft_conn_tick_state(conn, input) : weft_nothing;
+}

@@ -1,0 +1,241 @@
+#include "peer/endpoint.h"
+
+#include "peer/identity.h"
+#include "util/array.h"
+
+/* Unread remote CQ data may always take this much, whatever the budget. */
+#define WEFT_CQ_ALLOWANCE ((size_t)64 << 10)
+/* A link whose address was removed is closed within this time, even if its last words are stuck. */
+#define WEFT_HANG_UP_MAX (100 * WEFT_MS)
+
+void weft_endpoint_init(struct weft_endpoint *endpoint, struct weft_worker *worker,
+			const struct weft_endpoint_hooks *hooks)
+{
+	*endpoint =
+		(struct weft_endpoint){ .worker = worker, .hooks = hooks, .caps = endpoint->caps };
+	endpoint->session = (weft_os_random() | 1) << WEFT_SESSION_COUNT_BITS;
+	weft_hash_init(&endpoint->by_address);
+	weft_hash_init(&endpoint->by_id);
+	weft_hash_init(&endpoint->by_name);
+	weft_hash_init(&endpoint->by_origin);
+	weft_hash_init(&endpoint->by_last_name);
+	weft_hash_init(&endpoint->by_context);
+	weft_list_init(&endpoint->unhashed);
+	weft_list_init(&endpoint->unplaced);
+	weft_list_init(&endpoint->full);
+	weft_list_init(&endpoint->peers);
+	weft_list_init(&endpoint->throttled);
+	weft_list_init(&endpoint->watcher.node);
+	weft_idmap_init(&endpoint->ids, 32, 32);
+}
+
+void weft_endpoint_fini(struct weft_endpoint *endpoint)
+{
+	if (endpoint->ids.used)
+		weft_warn(FI_LOG_EP_CTRL, "%zu wire ids leaked\n", endpoint->ids.used);
+	weft_listener_close(&endpoint->listener);
+	weft_idmap_fini(&endpoint->ids);
+	weft_hash_fini(&endpoint->by_address);
+	weft_hash_fini(&endpoint->by_id);
+	weft_hash_fini(&endpoint->by_context);
+	weft_hash_fini(&endpoint->by_name);
+	weft_hash_fini(&endpoint->by_origin);
+	weft_hash_fini(&endpoint->by_last_name);
+}
+
+static void weft_endpoint_clear_slot(struct weft_endpoint *endpoint, fi_addr_t index)
+{
+	struct weft_peer *peer = weft_endpoint_slot(endpoint, index);
+
+	if (!peer)
+		return;
+	endpoint->slots[index] = NULL;
+	weft_peer_put(peer);
+}
+
+/* A live endpoint would be guessed to be at this new address, so we ask who really is. */
+static void weft_endpoint_probe_address(struct weft_endpoint *endpoint,
+					const struct weft_av_entry *entry)
+{
+	struct weft_peer *peer;
+	bool ambiguous;
+
+	if (!endpoint->by_name.distinct ||
+	    !weft_identity_guess(endpoint, &entry->addr, &ambiguous) ||
+	    !weft_addr_compare(&entry->addr, &endpoint->listener.name) ||
+	    weft_endpoint_resolve(endpoint, entry->index, &peer))
+		return;
+	peer->naming.seeking = true;
+	weft_peer_check_soon(peer);
+}
+
+static void weft_endpoint_av_changed(struct weft_av_watcher *watcher,
+				     const struct weft_av_entry *entry)
+{
+	struct weft_endpoint *endpoint = weft_owner(watcher, struct weft_endpoint, watcher);
+	struct weft_peer *peer = weft_endpoint_find_peer(endpoint, &entry->addr);
+
+	if (!peer) {
+		if (weft_av_at(endpoint->av, entry->index))
+			weft_endpoint_probe_address(endpoint, entry);
+		return;
+	}
+	peer->identity->source = FI_ADDR_NOTAVAIL;
+	peer->naming.entry = weft_av_at(endpoint->av, entry->index);
+	if (peer->naming.entry)
+		return;
+	weft_endpoint_clear_slot(endpoint, entry->index);
+	peer->identity->removed = true;
+	if (endpoint->worker->params.av_remove_cleanup)
+		peer->identity->hang_up_by = weft_worker_clock(endpoint->worker) + WEFT_HANG_UP_MAX;
+	weft_peer_check_soon(peer->identity);
+}
+
+void weft_endpoint_bind(struct weft_endpoint *endpoint, struct weft_av *av)
+{
+	endpoint->av = av;
+	endpoint->watcher.changed = weft_endpoint_av_changed;
+	weft_list_append(&av->watchers, &endpoint->watcher.node);
+}
+
+void weft_endpoint_unbind(struct weft_endpoint *endpoint)
+{
+	for (size_t i = 0; i < endpoint->slot_count; i++)
+		weft_endpoint_clear_slot(endpoint, i);
+	weft_list_each (node, &endpoint->peers)
+		weft_owner(node, struct weft_peer, member)->naming.entry = NULL;
+	weft_os_free(endpoint->slots);
+	endpoint->slots = NULL;
+	endpoint->slot_count = 0;
+	weft_list_remove(&endpoint->watcher.node);
+	weft_list_remove(&endpoint->full);
+	endpoint->cq_full = false;
+	endpoint->av = NULL;
+}
+
+struct weft_peer *weft_endpoint_find_peer(const struct weft_endpoint *endpoint,
+					  const struct weft_addr *address)
+{
+	weft_hash_each (node, &endpoint->by_address, weft_addr_hash(address)) {
+		struct weft_peer *peer = weft_owner(node, struct weft_peer, naming.by_address);
+
+		if (!weft_addr_compare(&peer->address, address))
+			return peer;
+	}
+	return NULL;
+}
+
+/* entry is that of the address, or NULL if it has none. */
+static struct weft_peer *weft_endpoint_add_peer(struct weft_endpoint *endpoint,
+						const struct weft_addr *address,
+						const struct weft_av_entry *entry)
+{
+	struct weft_peer *peer = weft_peer_open(endpoint, address, NULL);
+
+	if (!peer)
+		return NULL;
+	peer->naming.has_address = true;
+	peer->naming.entry = entry;
+	weft_hash_insert(&endpoint->by_address, &peer->naming.by_address, weft_addr_hash(address));
+	return peer;
+}
+
+struct weft_peer *weft_endpoint_get_peer(struct weft_endpoint *endpoint,
+					 const struct weft_addr *address)
+{
+	struct weft_peer *peer = weft_endpoint_find_peer(endpoint, address);
+
+	return peer ? peer
+		    : weft_endpoint_add_peer(endpoint, address,
+					     weft_endpoint_av_entry(endpoint, address));
+}
+
+struct weft_peer *weft_endpoint_meet_mirror(struct weft_endpoint *endpoint)
+{
+	struct weft_peer *self;
+
+	if (endpoint->mirror)
+		return endpoint->mirror;
+	self = weft_endpoint_get_peer(endpoint, &endpoint->listener.name);
+	endpoint->mirror = self ? weft_peer_open(endpoint, &self->address, NULL) : NULL;
+	if (!endpoint->mirror)
+		return NULL;
+	endpoint->mirror->identity = weft_peer_get(self);
+	endpoint->mirror->naming.proven = true;
+	return endpoint->mirror;
+}
+
+bool weft_endpoint_fill_slot(struct weft_endpoint *endpoint, const struct weft_av_entry *entry,
+			     struct weft_peer *peer)
+{
+	if (entry->index >= endpoint->slot_count) {
+		struct weft_peer **slots = weft_array_grow(endpoint->slots, &endpoint->slot_count,
+							   entry->index + 1, sizeof(void *));
+
+		if (!slots)
+			return false;
+		endpoint->slots = slots;
+	}
+	if (!endpoint->slots[entry->index])
+		endpoint->slots[entry->index] = weft_peer_get(peer);
+	return true;
+}
+
+int weft_endpoint_resolve(struct weft_endpoint *endpoint, fi_addr_t addr, struct weft_peer **peer)
+{
+	const struct weft_av_entry *entry;
+
+	*peer = weft_endpoint_slot(endpoint, addr);
+	if (*peer)
+		return 0;
+	entry = weft_av_at(endpoint->av, addr);
+	if (!entry)
+		return -FI_EINVAL;
+	*peer = weft_endpoint_find_peer(endpoint, &entry->addr);
+	if (!*peer)
+		*peer = weft_endpoint_add_peer(endpoint, &entry->addr, entry);
+	return *peer && weft_endpoint_fill_slot(endpoint, entry, *peer) ? 0 : -FI_ENOMEM;
+}
+
+/* Tells the peers that were holding back that they may go on. */
+static void weft_endpoint_unthrottle(struct weft_endpoint *endpoint)
+{
+	struct weft_list *node;
+
+	while ((node = weft_list_pop(&endpoint->throttled))) {
+		struct weft_peer *peer = weft_owner(node, struct weft_peer, throttled);
+
+		peer->stream.ack_now = true;
+		weft_peer_ready(peer);
+	}
+}
+
+void weft_endpoint_set_credit(struct weft_endpoint *endpoint, enum weft_credit credit)
+{
+	bool relaxed = credit < endpoint->credit;
+
+	endpoint->credit = credit;
+	if (relaxed)
+		weft_endpoint_unthrottle(endpoint);
+}
+
+void weft_endpoint_review_cq(struct weft_endpoint *endpoint)
+{
+	const struct weft_params *params = &endpoint->worker->params;
+	size_t unread =
+		endpoint->bindings[WEFT_BINDING_RECEIVE].cq->count * sizeof(struct weft_completion);
+	size_t limit = params->unexpected_cap
+			       ? weft_min(params->unexpected_cap, params->unexpected_budget)
+			       : params->unexpected_budget;
+
+	limit = weft_max(limit, WEFT_CQ_ALLOWANCE);
+	if (!endpoint->cq_full && unread >= limit) {
+		endpoint->cq_full = true;
+		weft_list_append(&endpoint->worker->full_endpoints, &endpoint->full);
+		weft_worker_wake_by(endpoint->worker, endpoint->worker->now);
+	} else if (endpoint->cq_full && unread < limit / 2) {
+		endpoint->cq_full = false;
+		weft_list_remove(&endpoint->full);
+		weft_endpoint_unthrottle(endpoint);
+	}
+}

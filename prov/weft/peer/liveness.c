@@ -1,0 +1,106 @@
+#include "peer/liveness.h"
+
+#include "peer/connect.h"
+
+#define WEFT_SAMPLE_MAX WEFT_SECOND
+/* More than the probes and acknowledgements that come between two samples. */
+#define WEFT_SAMPLE_BYTES 1024
+
+static uint64_t weft_liveness_interval(const struct weft_peer *peer)
+{
+	uint64_t heartbeat = weft_conn_heartbeat(&peer->worker->params);
+
+	return weft_max(weft_min(heartbeat / 2, WEFT_SAMPLE_MAX), WEFT_MS);
+}
+
+uint64_t weft_liveness_due(const struct weft_peer *peer)
+{
+	uint64_t last = weft_max(peer->conn.heard, peer->conn.since);
+
+	if (peer->conn.state != WEFT_CONN_UP || (!peer->stream.oldest && !peer->reading) ||
+	    peer->conn.need != WEFT_NEED_PENDING)
+		return WEFT_NEVER;
+	return weft_max(last, peer->liveness ? peer->liveness->sampled_at : 0) +
+	       weft_liveness_interval(peer);
+}
+
+static struct weft_link_activity weft_liveness_sample(const struct weft_peer *peer)
+{
+	const struct fi_weft_counters *rare = peer->rare_counters;
+	struct weft_link_activity activity = weft_link_sample(peer->link);
+
+	/* Without a socket to ask, whole frames must do. */
+	if (!activity.connected)
+		activity.received = peer->counters.eager_received_bytes +
+				    (rare ? rare->copied_bytes + rare->rma_served_bytes : 0);
+	return activity;
+}
+
+/*
+ * Ours move if a backlog shrinks: a stopped peer's host acknowledges new bytes too, but at once.
+ * Theirs count if we are reading, or if ours have arrived and the acknowledgement is behind them.
+ */
+static bool weft_liveness_moves(const struct weft_peer *peer, const struct weft_link_activity *now)
+{
+	const struct weft_link_activity *before = &peer->liveness->activity;
+
+	return (before->backlog && now->delivered > before->delivered) ||
+	       ((peer->reading || !now->backlog) &&
+		now->received >= before->received + WEFT_SAMPLE_BYTES);
+}
+
+/* The tcp cores reply to a read before they take a later packet, so this reply was dropped. */
+static bool weft_liveness_has_lost_read(const struct weft_peer *peer)
+{
+	return peer->reading && weft_trailers_are_needed(&peer->worker->core) &&
+	       weft_sequence_distance(peer->bulk->read_before, peer->stream.acked) > 0;
+}
+
+/* A few bytes came and made no packet: the core took the answer to our PING for part of a reply. */
+static bool weft_liveness_has_short_read(const struct weft_peer *peer,
+					 const struct weft_link_activity *now)
+{
+	return peer->reading && now->connected && peer->conn.probes &&
+	       now->received > peer->liveness->activity.received;
+}
+
+/* Reads have stalled. The answer to a PING will show whether their replies are still to come. */
+static void weft_liveness_ask(struct weft_peer *peer)
+{
+	peer->liveness->asked = true;
+	peer->conn.probes = 1;
+	if (!peer->stream.oldest)
+		weft_connect_ping(peer);
+}
+
+/* Returns whether a read turns out to be lost. Without memory, the next visit tries again. */
+static bool weft_liveness_look(struct weft_peer *peer)
+{
+	struct weft_liveness *liveness =
+		peer->liveness ? peer->liveness : weft_os_zalloc(sizeof(*liveness));
+	struct weft_link_activity activity = weft_liveness_sample(peer);
+	bool follows, asked, lost = false;
+
+	if (!liveness)
+		return false;
+	peer->liveness = liveness;
+	follows = liveness->sampled_at && liveness->sampled_at >= peer->conn.heard;
+	asked = follows && liveness->asked;
+	liveness->asked = false;
+	if (follows && weft_liveness_moves(peer, &activity)) {
+		weft_conn_heard(&peer->conn, peer->worker->now);
+	} else if (peer->reading && weft_trailers_are_needed(&peer->worker->core)) {
+		lost = asked && weft_liveness_has_short_read(peer, &activity);
+		weft_liveness_ask(peer);
+	}
+	liveness->sampled_at = peer->worker->now;
+	liveness->activity = activity;
+	return lost;
+}
+
+void weft_liveness_review(struct weft_peer *peer)
+{
+	if (weft_liveness_has_lost_read(peer) ||
+	    (peer->worker->now >= weft_liveness_due(peer) && weft_liveness_look(peer)))
+		weft_connect_fail(peer, weft_cause_make(FI_WEFT_BROKEN, 0, EFAULT));
+}

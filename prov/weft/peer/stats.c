@@ -1,0 +1,147 @@
+#include "peer/stats.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#define WEFT_COUNTER(name)                                     \
+	{                                                      \
+#name, offsetof(struct fi_weft_counters, name) \
+	}
+
+static const struct weft_stats_column {
+	const char *name;
+	size_t offset;
+} weft_stats_columns[] = {
+	WEFT_COUNTER(eager_sent),
+	WEFT_COUNTER(eager_sent_bytes),
+	WEFT_COUNTER(eager_received),
+	WEFT_COUNTER(eager_received_bytes),
+	WEFT_COUNTER(rendezvous_sent),
+	WEFT_COUNTER(rendezvous_sent_bytes),
+	WEFT_COUNTER(rendezvous_received),
+	WEFT_COUNTER(rendezvous_received_bytes),
+	WEFT_COUNTER(rma_started),
+	WEFT_COUNTER(rma_started_bytes),
+	WEFT_COUNTER(rma_served),
+	WEFT_COUNTER(rma_served_bytes),
+	WEFT_COUNTER(atomics_started),
+	WEFT_COUNTER(atomics_served),
+	WEFT_COUNTER(direct_bytes),
+	WEFT_COUNTER(copied_bytes),
+	WEFT_COUNTER(frames_sent),
+	WEFT_COUNTER(packets_sent),
+	WEFT_COUNTER(acks_sent),
+	WEFT_COUNTER(timer_flushes),
+	WEFT_COUNTER(credit_stalls),
+	WEFT_COUNTER(dials),
+	WEFT_COUNTER(accepts),
+	WEFT_COUNTER(redials),
+	WEFT_COUNTER(breaks),
+	WEFT_COUNTER(replays),
+	WEFT_COUNTER(failures),
+	WEFT_COUNTER(failed_ops),
+	WEFT_COUNTER(dropped_injects),
+	WEFT_COUNTER(unexpected_depth),
+	WEFT_COUNTER(unexpected_bytes),
+	WEFT_COUNTER(peers),
+	WEFT_COUNTER(connections),
+	WEFT_COUNTER(pending_ops),
+	WEFT_COUNTER(unacked_packets),
+	WEFT_COUNTER(wire_ids),
+};
+
+_Static_assert(weft_count(weft_stats_columns) * sizeof(uint64_t) == sizeof(struct fi_weft_counters),
+	       "every counter has a column");
+
+static uint64_t weft_stats_value(const struct fi_weft_counters *counters, size_t column)
+{
+	return *(const uint64_t *)((const char *)counters + weft_stats_columns[column].offset);
+}
+
+static void weft_stats_add(struct fi_weft_counters *sum, const struct fi_weft_counters *part)
+{
+	for (size_t i = 0; i < weft_count(weft_stats_columns); i++)
+		*(uint64_t *)((char *)sum + weft_stats_columns[i].offset) +=
+			weft_stats_value(part, i);
+}
+
+void weft_stats_add_counted(struct fi_weft_counters *sum, const struct weft_peer *peer)
+{
+	const struct weft_common_counters *common = &peer->counters;
+
+	sum->eager_sent += common->eager_sent;
+	sum->eager_sent_bytes += common->eager_sent_bytes;
+	sum->eager_received += common->eager_received;
+	sum->eager_received_bytes += common->eager_received_bytes;
+	sum->frames_sent += common->frames_sent;
+	sum->packets_sent += common->packets_sent;
+	sum->acks_sent += common->acks_sent;
+	sum->dials += common->dials;
+	sum->accepts += common->accepts;
+	sum->unexpected_depth += common->unexpected_depth;
+	sum->unexpected_bytes += common->unexpected_bytes;
+	sum->pending_ops += common->pending_ops;
+	sum->wire_ids += common->wire_ids;
+	if (peer->rare_counters)
+		weft_stats_add(sum, peer->rare_counters);
+}
+
+static void weft_stats_one(struct fi_weft_counters *sum, const struct weft_peer *peer)
+{
+	weft_stats_add_counted(sum, peer);
+	sum->peers += peer->identity == peer;
+	sum->connections += peer->conn.state == WEFT_CONN_UP;
+	sum->unacked_packets += peer->stream.next_sequence - peer->stream.acked;
+}
+
+void weft_stats_add_peer(struct fi_weft_counters *sum, const struct weft_peer *peer)
+{
+	const struct weft_peer *mirror = peer->endpoint->mirror;
+
+	peer = peer->identity;
+	weft_stats_one(sum, peer);
+	if (mirror && mirror->identity == peer)
+		weft_stats_one(sum, mirror);
+}
+
+void weft_stats_add_endpoint(struct fi_weft_counters *sum, const struct weft_endpoint *endpoint)
+{
+	weft_stats_add(sum, &endpoint->former);
+	weft_list_each (node, &endpoint->peers)
+		weft_stats_one(sum, weft_owner(node, struct weft_peer, member));
+}
+
+static void weft_stats_line(const struct weft_endpoint *endpoint, const char *whom,
+			    const struct fi_weft_counters *counters)
+{
+	char line[weft_count(weft_stats_columns) * 48] = "", name[WEFT_ADDR_TEXT];
+	size_t length = 0;
+
+	for (size_t i = 0; i < weft_count(weft_stats_columns); i++) {
+		if (weft_stats_value(counters, i))
+			length += (size_t)snprintf(line + length, sizeof(line) - length,
+						   " %s=%" PRIu64, weft_stats_columns[i].name,
+						   weft_stats_value(counters, i));
+	}
+	weft_log_always(FI_LOG_INFO, FI_LOG_EP_CTRL, "counters of %s, %s:%s\n",
+			weft_addr_text(&endpoint->listener.name, name), whom, line);
+}
+
+void weft_stats_log(const struct weft_endpoint *endpoint)
+{
+	struct fi_weft_counters total = { 0 };
+
+	weft_list_each (node, &endpoint->peers) {
+		const struct weft_peer *peer = weft_owner(node, struct weft_peer, member);
+		char name[WEFT_ADDR_TEXT], whom[WEFT_ADDR_TEXT + sizeof("peer ")];
+		struct fi_weft_counters counters = { 0 };
+
+		if (peer->identity != peer)
+			continue;
+		weft_stats_add_peer(&counters, peer);
+		snprintf(whom, sizeof(whom), "peer %s", weft_addr_text(&peer->route, name));
+		weft_stats_line(endpoint, whom, &counters);
+	}
+	weft_stats_add_endpoint(&total, endpoint);
+	weft_stats_line(endpoint, "total", &total);
+}

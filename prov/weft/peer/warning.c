@@ -1,0 +1,116 @@
+#include "peer/warning.h"
+
+#include <stdio.h>
+
+#define WEFT_WARN_AGAIN (3600 * WEFT_SECOND)
+#define WEFT_LINE_SIZE 640
+
+/* The topics below these are the causes of giving up. */
+enum weft_topic {
+	WEFT_TOPIC_SILENCE = WEFT_TOPICS - 5,
+	WEFT_TOPIC_NO_ROUTE,
+	WEFT_TOPIC_NOT_ACCEPTED,
+	WEFT_TOPIC_MTU,
+	WEFT_TOPIC_GIVEN_UP_MTU,
+};
+
+_Static_assert((int)FI_WEFT_FIREWALLED < (int)WEFT_TOPIC_SILENCE, "each cause has a topic");
+
+static bool weft_is_mtu(int cause)
+{
+	return FI_WEFT_CORE_ERROR(cause) == EMSGSIZE;
+}
+
+static const char *weft_advice(int cause)
+{
+	if (weft_is_mtu(cause))
+		return "Give every interface and switch on the path the same MTU";
+	if (weft_cause_is_limit(cause))
+		return "Raise that limit, or run fewer processes on this host";
+	switch (FI_WEFT_CAUSE(cause)) {
+	case FI_WEFT_REFUSED:
+		return "Check whether its process has ended, or a firewall rejects its port";
+	case FI_WEFT_RESTARTED:
+	case FI_WEFT_CLOSED:
+		return "Find out why its process ended before its work was done";
+	case FI_WEFT_FORGOTTEN:
+		return "Look for an outage or a stopped process, and raise "
+		       "FI_OFI_WEFT_SILENCE_TIMEOUT on both sides";
+	case FI_WEFT_VERSION:
+	case FI_WEFT_PROTOCOL:
+		return "Check that every process of the job uses ofi_weft, over the same core";
+	case FI_WEFT_ALIAS:
+		return "Use the source that its messages report, or an address that reaches it";
+	case FI_WEFT_FIREWALLED:
+		return "Let it send first, or insert its address without that flag";
+	default:
+		return "Check whether its process is stopped or its host is down, and the network "
+		       "and firewalls on the way (weft_info shows the interface)";
+	}
+}
+
+/* Returns whether the line was logged. */
+static bool weft_warn_once(struct weft_worker *worker, unsigned topic, const char *line)
+{
+	if (!worker->warned_at[topic] ||
+	    worker->now - worker->warned_at[topic] >= WEFT_WARN_AGAIN) {
+		worker->warned_at[topic] = worker->now;
+		weft_log_always(FI_LOG_WARN, FI_LOG_EP_CTRL, "%s\n", line);
+		return true;
+	}
+	if (!weft_log_limit_allows(&worker->failures, worker->now))
+		return false;
+	weft_warn(FI_LOG_EP_CTRL, "%s\n", line);
+	return true;
+}
+
+void weft_warn_silence(struct weft_peer *peer, int cause)
+{
+	char line[WEFT_LINE_SIZE], name[WEFT_ADDR_TEXT], text[WEFT_ERR_DATA_SIZE];
+	int shown = FI_WEFT_CAUSE(cause) == FI_WEFT_BROKEN
+			    ? weft_cause_recast(cause, FI_WEFT_SILENT)
+			    : cause;
+
+	snprintf(line, sizeof(line), "peer %s is not answering, and is still waited for: %s. %s",
+		 weft_addr_text(&peer->route, name), weft_cause_text(shown, text, sizeof(text)),
+		 weft_advice(cause));
+	weft_warn_once(peer->worker, weft_is_mtu(cause) ? WEFT_TOPIC_MTU : WEFT_TOPIC_SILENCE,
+		       line);
+}
+
+void weft_warn_no_route(struct weft_peer *peer, int cause)
+{
+	char line[WEFT_LINE_SIZE], name[WEFT_ADDR_TEXT], own[WEFT_ADDR_TEXT];
+
+	snprintf(line, sizeof(line),
+		 "no route to peer %s from %s (%s): %s; still trying. Choose an interface that "
+		 "reaches it, with FI_TCP_IFACE or FI_VERBS_IFACE (weft_info lists them)",
+		 weft_addr_text(&peer->route, name), peer->worker->core.info->domain_attr->name,
+		 weft_addr_text(&peer->endpoint->listener.name, own),
+		 fi_strerror(FI_WEFT_CORE_ERROR(cause)));
+	weft_warn_once(peer->worker, WEFT_TOPIC_NO_ROUTE, line);
+}
+
+void weft_warn_not_accepted(struct weft_peer *peer, int cause)
+{
+	char line[WEFT_LINE_SIZE], name[WEFT_ADDR_TEXT], text[WEFT_ERR_DATA_SIZE];
+
+	snprintf(line, sizeof(line), "cannot accept peer %s: %s. %s",
+		 weft_addr_text(&peer->route, name), weft_cause_text(cause, text, sizeof(text)),
+		 weft_advice(cause));
+	weft_warn_once(peer->worker, WEFT_TOPIC_NOT_ACCEPTED, line);
+}
+
+void weft_warn_given_up(struct weft_peer *peer, int cause, size_t failed, size_t completed)
+{
+	char line[WEFT_LINE_SIZE], name[WEFT_ADDR_TEXT], text[WEFT_ERR_DATA_SIZE];
+	unsigned topic = weft_is_mtu(cause) ? WEFT_TOPIC_GIVEN_UP_MTU : FI_WEFT_CAUSE(cause);
+
+	snprintf(line, sizeof(line),
+		 "gave up on peer %s: %s; %zu operations failed, %zu completed sends were never "
+		 "acknowledged. %s",
+		 weft_addr_text(&peer->route, name), weft_cause_text(cause, text, sizeof(text)),
+		 failed, completed, weft_advice(cause));
+	if (weft_warn_once(peer->worker, topic, line))
+		weft_history_log(&peer->history, peer->worker->now, name);
+}

@@ -1,0 +1,17 @@
+/*
+ * The lines for a user whose job is in danger: the peer, the cause, and what to try. They appear at
+ * any log level, once an hour for each cause in a domain. Repeats are ordinary warnings.
+ */
+#ifndef WEFT_WARNING_H
+#define WEFT_WARNING_H
+
+#include "peer/peer.h"
+
+void weft_warn_silence(struct weft_peer *peer, int cause);
+void weft_warn_no_route(struct weft_peer *peer, int cause);
+/* A limit of this process keeps the peer out. It is only told that we are busy, and waits. */
+void weft_warn_not_accepted(struct weft_peer *peer, int cause);
+/* failed operations ended with it, and completed sends were never acknowledged. */
+void weft_warn_given_up(struct weft_peer *peer, int cause, size_t failed, size_t completed);
+
+#endif

@@ -1,0 +1,140 @@
+#include "progress/close.h"
+
+#include "message/match.h"
+#include "message/store.h"
+#include "peer/connect.h"
+#include "peer/dial.h"
+#include "peer/stats.h"
+#include "peer/tx_queue.h"
+#include "progress/progress.h"
+
+/* A stopped peer never answers a goodbye, and one that has left this host needs no answer. */
+#define WEFT_GOODBYE_ANSWER (50 * WEFT_MS)
+/* One that was heard so lately may still send, and would take our closed socket for a break. */
+#define WEFT_GOODBYE_ACTIVE (500 * WEFT_MS)
+/* A goodbye that has yet to leave is not worth the whole linger either. */
+#define WEFT_GOODBYE_MAX WEFT_SECOND
+
+static bool weft_close_is_exposed(const struct weft_peer *peer)
+{
+	weft_list_each (node, &peer->ops) {
+		if (weft_op_is_exposed(weft_owner(node, struct weft_op, member)))
+			return true;
+	}
+	return false;
+}
+
+/* What stays is the answers that we owe, but for cancellations, and sends that we have copied. */
+static void weft_close_peer(struct weft_peer *peer)
+{
+	peer->heard_at_close = peer->conn.heard;
+	peer->naming.firewalled = weft_dial_is_forbidden(peer);
+	if (weft_close_is_exposed(peer))
+		weft_connect_drop(peer);
+	weft_list_each_safe (node, &peer->ops) {
+		struct weft_op *op = weft_owner(node, struct weft_op, member);
+
+		if (weft_tx_queue_outlives_close(op))
+			weft_op_detach(op);
+		else if (op->report || op->cancel_at)
+			weft_op_end(op, WEFT_DISCARDED);
+	}
+	weft_connect_review(peer);
+	weft_peer_ready(peer);
+}
+
+void weft_close_begin(struct weft_endpoint *endpoint)
+{
+
+	if (endpoint->state == WEFT_ENDPOINT_CLOSING)
+		return;
+	/* First: at exit, their buffers may lie in a stack frame that is gone. */
+	weft_match_clear(endpoint);
+	if (endpoint->state == WEFT_ENDPOINT_ENABLED) {
+		/* The latest acknowledgements may complete what would otherwise cost a link. */
+		weft_progress(endpoint->domain);
+		if (endpoint->worker->params.counters)
+			weft_stats_log(endpoint);
+	}
+	endpoint->state = WEFT_ENDPOINT_CLOSING;
+	endpoint->closing_since = weft_worker_clock(endpoint->worker);
+	weft_store_clear(endpoint);
+	weft_list_each (node, &endpoint->peers)
+		weft_close_peer(weft_owner(node, struct weft_peer, member));
+	weft_endpoint_unbind(endpoint);
+}
+
+/* When any peer was last in each stage of being closed. */
+struct weft_close_times {
+	uint64_t must_deliver; /* it needed more than a goodbye */
+	uint64_t unsaid;       /* its goodbye had yet to leave */
+};
+
+static bool weft_close_awaits_goodbye(const struct weft_peer *peer, struct weft_close_times *times)
+{
+	uint64_t now = peer->worker->now;
+	bool said = peer->link && peer->link->established && peer->stream.said_goodbye &&
+		    !peer->link->sends;
+
+	if ((!peer->link && !peer->conn.remote) || now - times->must_deliver >= WEFT_GOODBYE_MAX)
+		return false;
+	if (!said && peer->conn.remote)
+		times->unsaid = now;
+	return now - weft_max(times->must_deliver, times->unsaid) < WEFT_GOODBYE_ANSWER ||
+	       (said && now - peer->heard_at_close < WEFT_GOODBYE_ACTIVE);
+}
+
+/* The linger counts from a peer's last progress, so a slow link loses nothing. */
+static bool weft_close_is_worth_waiting(struct weft_endpoint *endpoint,
+					struct weft_close_times *times)
+{
+	uint64_t now = endpoint->worker->now, linger = endpoint->worker->params.linger;
+	bool goodbyes = false;
+
+	weft_list_each (node, &endpoint->peers) {
+		const struct weft_peer *peer = weft_owner(node, struct weft_peer, member);
+
+		if (now - weft_max(endpoint->closing_since, peer->conn.heard) >= linger)
+			continue;
+		if (weft_connect_must_deliver(peer)) {
+			times->must_deliver = now;
+			return true;
+		}
+		goodbyes |= weft_close_awaits_goodbye(peer, times);
+	}
+	return goodbyes;
+}
+
+/* Aliases and the mirror refer to other peers, and go first. */
+static void weft_close_forget(struct weft_endpoint *endpoint)
+{
+	weft_list_each (node, &endpoint->peers)
+		weft_connect_give_up(weft_owner(node, struct weft_peer, member), FI_WEFT_SILENT);
+	weft_list_each_safe (node, &endpoint->peers) {
+		struct weft_peer *peer = weft_owner(node, struct weft_peer, member);
+
+		if (peer->identity != peer)
+			weft_peer_free(peer);
+	}
+	weft_list_each_safe (node, &endpoint->peers)
+		weft_peer_free(weft_owner(node, struct weft_peer, member));
+}
+
+void weft_close_drain(struct weft_endpoint *endpoint)
+{
+	struct weft_domain *domain = endpoint->domain;
+	struct weft_close_times times = { .must_deliver = endpoint->closing_since };
+
+	endpoint->draining = true;
+	weft_scheduler_run_ready(endpoint->worker);
+	for (uint64_t pause = WEFT_PAUSE_MIN; weft_close_is_worth_waiting(endpoint, &times);) {
+		uint64_t activity = domain->activity;
+
+		weft_progress(domain);
+		weft_worker_clock(endpoint->worker);
+		pause = activity != domain->activity ? WEFT_PAUSE_MIN
+						     : weft_progress_pause(domain, pause);
+	}
+	weft_close_forget(endpoint);
+	weft_listener_close(&endpoint->listener);
+}

@@ -1,0 +1,89 @@
+#include "progress/exit.h"
+
+#include <unistd.h>
+
+#include "progress/close.h"
+#include "transport/core/opener.h"
+
+static struct weft_lock weft_exit_lock;
+static struct weft_list weft_exit_domains = { &weft_exit_domains, &weft_exit_domains };
+static _Atomic pid_t weft_exit_process; /* the last to open a domain */
+
+void weft_exit_enlist(struct weft_domain *domain)
+{
+	weft_lock(&weft_exit_lock);
+	weft_list_append(&weft_exit_domains, &domain->service.node);
+	weft_exit_process = domain->service.process;
+	weft_unlock(&weft_exit_lock);
+}
+
+void weft_exit_delist(struct weft_domain *domain)
+{
+	weft_lock(&weft_exit_lock);
+	weft_list_remove(&domain->service.node);
+	weft_unlock(&weft_exit_lock);
+}
+
+/* A signal handler may call exit while its thread holds the lock. */
+static bool weft_exit_try_lock(struct weft_lock *lock)
+{
+	uint64_t deadline = weft_os_now() + WEFT_SECOND;
+
+	while (!weft_lock_try(lock)) {
+		if (weft_os_now() >= deadline)
+			return false;
+		weft_os_pause(10 * WEFT_US);
+	}
+	return true;
+}
+
+static void weft_exit_begin(struct weft_domain *domain)
+{
+	if (domain->service.process != getpid() || !weft_exit_try_lock(&domain->lock)) {
+		weft_list_remove(&domain->service.node);
+		return;
+	}
+	weft_list_each (node, &domain->endpoints)
+		weft_close_begin(weft_owner(node, struct weft_endpoint, node));
+	weft_domain_leave(domain);
+}
+
+static struct weft_endpoint *weft_exit_next_endpoint(const struct weft_domain *domain)
+{
+	weft_list_each (node, &domain->endpoints) {
+		struct weft_endpoint *endpoint = weft_owner(node, struct weft_endpoint, node);
+
+		if (!endpoint->draining)
+			return endpoint;
+	}
+	return NULL;
+}
+
+static void weft_exit_finish(struct weft_domain *domain)
+{
+	struct weft_endpoint *endpoint;
+
+	weft_domain_enter(domain);
+	while ((endpoint = weft_exit_next_endpoint(domain)))
+		weft_close_drain(endpoint);
+	/* A dial's thread may still be inside the core. */
+	weft_opener_finish(&domain->worker.core);
+	weft_domain_leave(domain);
+}
+
+/*
+ * A destructor runs after the application's own exit handlers, which may still use an endpoint,
+ * and before that of libfabric, on which we depend. All lingers begin at once.
+ */
+static __attribute__((destructor)) void weft_exit(void)
+{
+	if (weft_exit_process != getpid() || !weft_exit_try_lock(&weft_exit_lock))
+		return;
+	weft_list_each_safe (node, &weft_exit_domains)
+		weft_exit_begin(weft_owner(node, struct weft_domain, service.node));
+	weft_list_each (node, &weft_exit_domains)
+		weft_exit_finish(weft_owner(node, struct weft_domain, service.node));
+	weft_list_each (node, &weft_exit_domains)
+		weft_service_halt(weft_owner(node, struct weft_domain, service.node));
+	weft_unlock(&weft_exit_lock);
+}

@@ -1,0 +1,103 @@
+#include "protocol/answer.h"
+
+#include "peer/stream.h"
+#include "util/iov.h"
+
+static uint8_t *weft_answer_write(struct weft_peer *peer, uint64_t id, uint64_t code, size_t size)
+{
+	const struct weft_frame frame = {
+		.type = WEFT_FRAME_DONE, .id = id, .code = code, .payload_size = size
+	};
+
+	return weft_stream_write(peer, &frame);
+}
+
+static bool weft_answer_step(struct weft_op *op)
+{
+	uint8_t *payload = weft_answer_write(op->peer, op->remote, op->code, op->size);
+
+	if (!payload)
+		return false;
+	weft_copy(payload, op->copy, op->size);
+	weft_op_end(op, 0);
+	return true;
+}
+
+static void weft_answer_schedule(struct weft_op *op, enum fi_weft_cause code, size_t size)
+{
+	op->code = code;
+	op->size = size;
+	weft_op_schedule(op, WEFT_PENDING_ANSWERS, weft_answer_step);
+}
+
+static uint8_t *weft_answer_now(struct weft_peer *peer, uint64_t id, enum fi_weft_cause code,
+				size_t size)
+{
+	if (peer->conn.state != WEFT_CONN_UP ||
+	    !weft_list_empty(&peer->queues[WEFT_PENDING_ANSWERS]))
+		return NULL;
+	weft_peer_ready(peer);
+	return weft_answer_write(peer, id, code, size);
+}
+
+bool weft_answer(struct weft_peer *peer, uint64_t id, enum fi_weft_cause code, size_t size,
+		 uint8_t **payload)
+{
+	uint8_t *place = weft_answer_now(peer, id, code, size);
+
+	if (!place) {
+		struct weft_op *op = weft_op_open(peer);
+
+		if (!op)
+			return false;
+		if (!weft_op_reserve_copy(op, size)) {
+			weft_op_end(op, 0);
+			return false;
+		}
+		op->remote = id;
+		weft_answer_schedule(op, code, size);
+		place = op->copy;
+	}
+	if (payload)
+		*payload = place;
+	return true;
+}
+
+void weft_answer_with(struct weft_op *op, enum fi_weft_cause code)
+{
+	weft_op_complete(op, (int)code);
+	weft_answer_schedule(op, code, 0);
+}
+
+static bool weft_answer_is_possible(const struct weft_op *op, const struct weft_frame *frame)
+{
+	switch (frame->code) {
+	case FI_WEFT_OK:
+		if (op->role == WEFT_ROLE_SINK || op->role == WEFT_ROLE_READER)
+			return false;
+		return frame->payload_size == (op->role == WEFT_ROLE_FETCH ? op->size : 0);
+	case FI_WEFT_CANCELED:
+	case FI_WEFT_BAD_KEY:
+	case FI_WEFT_BAD_RANGE:
+	case FI_WEFT_BAD_ACCESS:
+		/* A source that withdraws its memory closes the link first. */
+		return !frame->payload_size &&
+		       !(op->role == WEFT_ROLE_SINK && weft_op_is_exposed(op));
+	default:
+		return false;
+	}
+}
+
+int weft_answer_take(struct weft_peer *peer, const struct weft_frame *frame)
+{
+	struct weft_op *op = weft_op_find(peer, frame->id);
+
+	if (!op)
+		return 0;
+	if (!weft_answer_is_possible(op, frame))
+		return FI_WEFT_PROTOCOL;
+	if (!op->abandoned)
+		weft_iov_scatter(op->iov, 0, frame->payload, frame->payload_size);
+	weft_op_end(op, (int)frame->code);
+	return 0;
+}

@@ -1,0 +1,23 @@
+/* Atomics: one frame there, applied in software in its turn, and one answer back. */
+#ifndef WEFT_ATOMIC_H
+#define WEFT_ATOMIC_H
+
+#include "peer/op.h"
+#include "protocol/arithmetic.h"
+
+/* What an atomic adds to a request, whose memory is where the result goes, if there is one. */
+struct weft_atomic {
+	enum weft_atomic_form form;
+	unsigned datatype;
+	unsigned op;
+	size_t size; /* of the elements together */
+	struct iovec operands[WEFT_IOV_LIMIT];
+	struct iovec compares[WEFT_IOV_LIMIT];
+};
+
+/* Copies the operands into an accepted operation, and sets its step. False without memory. */
+bool weft_atomic_prepare(struct weft_op *op, const struct weft_atomic *atomic);
+
+int weft_atomic_take(struct weft_peer *peer, const struct weft_frame *frame);
+
+#endif

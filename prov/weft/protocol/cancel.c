@@ -1,0 +1,63 @@
+#include "protocol/cancel.h"
+
+#include "peer/connect.h"
+#include "protocol/answer.h"
+#include "protocol/rendezvous.h"
+
+#define WEFT_CANCEL_GRACE (750 * WEFT_MS)
+
+int weft_cancel_begin(struct weft_op *op)
+{
+	struct weft_worker *worker = op->peer->worker;
+	int ret;
+
+	if (weft_op_is_waiting(op)) {
+		weft_op_end(op, FI_WEFT_CANCELED);
+		return 0;
+	}
+	op->cancel_at = weft_worker_clock(worker) + WEFT_CANCEL_GRACE;
+	ret = weft_rendezvous_cancel(op);
+	if (ret) {
+		op->cancel_at = 0;
+		return ret;
+	}
+	weft_op_unlist(op);
+	weft_list_append(&worker->canceled, &op->listed);
+	weft_worker_wake_by(worker, op->cancel_at);
+	return 0;
+}
+
+/* The peer will still answer, and must then be told, or keeps its place in the order until then. */
+static void weft_cancel_abandon(struct weft_op *op)
+{
+	weft_op_unlist(op);
+	op->report(op, FI_WEFT_CANCELED);
+	op->report = NULL;
+	op->abandoned = true;
+}
+
+static void weft_cancel_force(struct weft_op *op)
+{
+	/* Only closing the link stops the core from touching the memory. */
+	if (weft_op_is_exposed(op))
+		weft_connect_drop(op->peer);
+	else if (op->role == WEFT_ROLE_NONE)
+		weft_op_end(op, FI_WEFT_CANCELED);
+	else if (op->role == WEFT_ROLE_SINK || op->streaming)
+		weft_answer_with(op, FI_WEFT_CANCELED);
+	else
+		weft_cancel_abandon(op);
+}
+
+uint64_t weft_cancel_due(const struct weft_worker *worker)
+{
+	if (weft_list_empty(&worker->canceled))
+		return WEFT_NEVER;
+	return weft_owner(worker->canceled.next, struct weft_op, listed)->cancel_at;
+}
+
+void weft_cancel_expire(struct weft_worker *worker)
+{
+	while (weft_cancel_due(worker) <= worker->now)
+		weft_cancel_force(weft_owner(worker->canceled.next, struct weft_op, listed));
+}

@@ -1,0 +1,189 @@
+#include "protocol/rma.h"
+
+#include "protocol/answer.h"
+#include "protocol/initiator.h"
+#include "protocol/sink.h"
+#include "protocol/source.h"
+#include "protocol/target.h"
+#include "util/iov.h"
+
+static bool weft_rma_started(struct weft_op *op)
+{
+	weft_peer_rare_counters(op->peer)->rma_started++;
+	weft_peer_rare_counters(op->peer)->rma_started_bytes += op->size;
+	return true;
+}
+
+static bool weft_rma_write_is_bulk(const struct weft_op *op)
+{
+	return op->size > op->peer->eager_limit && !(op->flags & FI_INJECT) &&
+	       weft_op_can_be_fetched(op);
+}
+
+bool weft_rma_write_step(struct weft_op *op)
+{
+	struct weft_frame frame;
+	uint8_t *payload;
+
+	weft_initiator_describe(op, WEFT_FRAME_WRITE, &frame);
+	if (weft_rma_write_is_bulk(op)) {
+		frame.envelope.flags |= WEFT_FRAME_BULK;
+		if (!weft_source_announce(op, &frame, true))
+			return false;
+		op->bulk = true;
+		weft_initiator_begin(op, 0);
+		return weft_rma_started(op);
+	}
+	frame.payload_size = op->size;
+	payload = weft_initiator_send(op, &frame, WEFT_ROLE_REQUEST);
+	if (!payload)
+		return false;
+	weft_iov_gather(payload, op->iov, 0, op->size);
+	return weft_rma_started(op);
+}
+
+bool weft_rma_read_step(struct weft_op *op)
+{
+	bool bulk = op->size > op->peer->eager_limit;
+	struct weft_frame frame;
+
+	weft_initiator_describe(op, WEFT_FRAME_READ, &frame);
+	frame.envelope.flags = bulk ? WEFT_FRAME_BULK : 0;
+	return weft_initiator_send(op, &frame, bulk ? WEFT_ROLE_READER : WEFT_ROLE_FETCH) &&
+	       weft_rma_started(op);
+}
+
+int weft_rma_take_grant(struct weft_peer *peer, const struct weft_frame *frame)
+{
+	struct weft_op *op = weft_op_find(peer, frame->id);
+	struct weft_offer offer;
+
+	if (!op)
+		return 0;
+	if (op->role != WEFT_ROLE_READER || !weft_offer_read(&offer, peer, frame, op->size))
+		return FI_WEFT_PROTOCOL;
+	weft_sink_start(op, &offer);
+	return 0;
+}
+
+static void weft_rma_served(struct weft_peer *peer, const struct weft_envelope *envelope,
+			    uint64_t access, size_t size)
+{
+	weft_peer_rare_counters(peer)->rma_served++;
+	weft_peer_rare_counters(peer)->rma_served_bytes += size;
+	weft_target_report(peer, envelope, FI_RMA | access, size);
+}
+
+static void weft_rma_report_served(struct weft_op *op, int cause)
+{
+	struct weft_peer *peer = op->peer;
+
+	if (cause) {
+		weft_target_unreserve(peer->endpoint, &op->envelope);
+		return;
+	}
+	if (op->kind == FI_REMOTE_WRITE)
+		weft_regions_count_write(&peer->worker->regions, op->targets, op->target_count);
+	weft_rma_served(peer, &op->envelope, op->kind, op->size);
+}
+
+/* What a request asks of our regions. */
+struct weft_access {
+	uint64_t kind;
+	uint64_t size;
+	struct iovec iov[WEFT_IOV_LIMIT];
+};
+
+static struct weft_op *weft_rma_open_served(struct weft_peer *peer, const struct weft_frame *frame,
+					    const struct weft_access *access)
+{
+	struct weft_op *op = weft_op_open(peer);
+
+	if (!op)
+		return NULL;
+	op->kind = access->kind;
+	op->envelope = frame->envelope;
+	op->remote = frame->reply;
+	op->report = weft_rma_report_served;
+	op->target_count = frame->target_count;
+	memcpy(op->targets, frame->targets, frame->target_count * sizeof(op->targets[0]));
+	weft_op_set_memory(op, access->iov, frame->target_count, access->size);
+	weft_list_append(&peer->worker->served, &op->listed);
+	return op;
+}
+
+/* offer is NULL if the frame carries the data. Returns false without memory. */
+static bool weft_rma_serve_write(struct weft_peer *peer, const struct weft_frame *frame,
+				 const struct weft_access *access, const struct weft_offer *offer)
+{
+	if (offer) {
+		struct weft_op *op = weft_rma_open_served(peer, frame, access);
+
+		if (op)
+			weft_sink_start(op, offer);
+		return op;
+	}
+	if (!weft_answer(peer, frame->reply, FI_WEFT_OK, 0, NULL))
+		return false;
+	weft_iov_scatter(access->iov, 0, frame->payload, access->size);
+	weft_regions_count_write(&peer->worker->regions, frame->targets, frame->target_count);
+	weft_rma_served(peer, &frame->envelope, FI_REMOTE_WRITE, access->size);
+	return true;
+}
+
+int weft_rma_take_write(struct weft_peer *peer, const struct weft_frame *frame)
+{
+	bool bulk = frame->envelope.flags & WEFT_FRAME_BULK;
+	struct weft_access access = { .kind = FI_REMOTE_WRITE };
+	enum fi_weft_cause cause;
+	struct weft_offer offer;
+
+	if (!weft_ranges_size(frame->targets, frame->target_count, &access.size) ||
+	    frame->payload_size != (bulk ? 0 : access.size) ||
+	    (bulk && !weft_offer_read(&offer, peer, frame, access.size)))
+		return FI_WEFT_PROTOCOL;
+	cause = weft_target_resolve(peer, frame, FI_RMA | access.kind, access.iov);
+	if (cause)
+		return weft_answer_refusal(peer, frame->reply, cause);
+	if (!weft_target_reserve(peer->endpoint, &frame->envelope))
+		return FI_WEFT_NO_MEMORY;
+	if (weft_rma_serve_write(peer, frame, &access, bulk ? &offer : NULL))
+		return 0;
+	weft_target_unreserve(peer->endpoint, &frame->envelope);
+	return FI_WEFT_NO_MEMORY;
+}
+
+static bool weft_rma_grant_step(struct weft_op *op)
+{
+	struct weft_frame frame = { .type = WEFT_FRAME_GRANT, .id = op->remote };
+
+	return weft_source_announce(op, &frame, true);
+}
+
+int weft_rma_take_read(struct weft_peer *peer, const struct weft_frame *frame)
+{
+	bool bulk = frame->envelope.flags & WEFT_FRAME_BULK;
+	struct weft_access access = { .kind = FI_REMOTE_READ };
+	enum fi_weft_cause cause;
+	uint8_t *payload;
+
+	if (!weft_ranges_size(frame->targets, frame->target_count, &access.size) ||
+	    (!bulk && access.size > peer->stream.packet_size - WEFT_PACKET_OVERHEAD))
+		return FI_WEFT_PROTOCOL;
+	cause = weft_target_resolve(peer, frame, FI_RMA | access.kind, access.iov);
+	if (cause)
+		return weft_answer_refusal(peer, frame->reply, cause);
+	if (bulk) {
+		struct weft_op *op = weft_rma_open_served(peer, frame, &access);
+
+		if (!op)
+			return FI_WEFT_NO_MEMORY;
+		weft_op_schedule(op, WEFT_PENDING_ANSWERS, weft_rma_grant_step);
+		return 0;
+	}
+	if (!weft_answer(peer, frame->reply, FI_WEFT_OK, access.size, &payload))
+		return FI_WEFT_NO_MEMORY;
+	weft_iov_gather(payload, access.iov, 0, access.size);
+	weft_rma_served(peer, &frame->envelope, FI_REMOTE_READ, access.size);
+	return 0;
+}

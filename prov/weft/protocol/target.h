@@ -1,0 +1,29 @@
+/* The target of RMA and atomics: what it permits and reports, and how it takes a region back. */
+#ifndef WEFT_TARGET_H
+#define WEFT_TARGET_H
+
+#include "peer/op.h"
+#include "storage/region.h"
+
+/*
+ * Finds the memory that a request's targets name, if the endpoint and the regions permit it. kind
+ * is FI_RMA or FI_ATOMIC, with FI_REMOTE_READ, FI_REMOTE_WRITE or both.
+ */
+enum fi_weft_cause weft_target_resolve(const struct weft_peer *peer, const struct weft_frame *frame,
+				       uint64_t kind, struct iovec *iov);
+
+/* Reserves the completion that the envelope's CQ data calls for. False without memory. */
+bool weft_target_reserve(struct weft_endpoint *endpoint, const struct weft_envelope *envelope);
+void weft_target_unreserve(struct weft_endpoint *endpoint, const struct weft_envelope *envelope);
+
+/* kind is FI_RMA or FI_ATOMIC, with FI_REMOTE_READ or FI_REMOTE_WRITE. Uses the reservation. */
+void weft_target_report(struct weft_peer *peer, const struct weft_envelope *envelope, uint64_t kind,
+			size_t size);
+
+/* Whether a long read of the region with this key awaits its DONE. */
+bool weft_target_is_exposed(const struct weft_worker *worker, uint64_t key);
+
+/* Fails the transfers that use the region with this key. Then nothing touches its memory. */
+void weft_target_revoke(struct weft_worker *worker, uint64_t key);
+
+#endif

@@ -1,0 +1,53 @@
+/*
+ * The table behind an address vector of either type: an fi_addr_t is an index, the lowest free
+ * one. The domain's lock must be held.
+ */
+#ifndef WEFT_AV_TABLE_H
+#define WEFT_AV_TABLE_H
+
+#include <rdma/fabric.h>
+
+#include "util/hash.h"
+#include "wire/addr.h"
+
+struct weft_av_entry {
+	struct weft_hash_node node;
+	struct weft_addr addr;
+	bool firewalled; /* some insertion had FI_FIREWALL_ADDR: the peer must not be dialed */
+	union weft_sockaddr sockaddr; /* as it was inserted */
+	fi_addr_t index;
+	fi_addr_t reported; /* what completions call it: the index, or the application's id */
+	size_t insertions;
+};
+
+/* An endpoint that must hear when an entry comes, goes or is renamed. */
+struct weft_av_watcher {
+	struct weft_list node;
+	void (*changed)(struct weft_av_watcher *watcher, const struct weft_av_entry *entry);
+};
+
+struct weft_av {
+	struct weft_av_entry **entries;
+	size_t capacity;
+	size_t end;       /* no index from here on has been used */
+	fi_addr_t *holes; /* the free indexes below end, as a binary heap with the lowest first */
+	size_t hole_count;
+	struct weft_hash by_addr;
+	struct weft_list watchers;
+};
+
+void weft_av_init(struct weft_av *av);
+void weft_av_fini(struct weft_av *av);
+
+/* An address that is there already keeps its entry, until it has been removed as often. */
+struct weft_av_entry *weft_av_add(struct weft_av *av, const union weft_sockaddr *sockaddr);
+void weft_av_drop(struct weft_av *av, struct weft_av_entry *entry);
+void weft_av_rename(struct weft_av *av, struct weft_av_entry *entry, fi_addr_t reported);
+struct weft_av_entry *weft_av_find(const struct weft_av *av, const struct weft_addr *addr);
+
+static inline struct weft_av_entry *weft_av_at(const struct weft_av *av, fi_addr_t index)
+{
+	return index < av->capacity ? av->entries[index] : NULL;
+}
+
+#endif

@@ -1,0 +1,25 @@
+/* The values of a completion counter. The domain's lock must be held. */
+#ifndef WEFT_COUNTER_H
+#define WEFT_COUNTER_H
+
+#include "storage/wait.h"
+
+struct weft_counter {
+	uint64_t successes;
+	uint64_t errors;
+	struct weft_wait *wait;
+};
+
+/* counter may be NULL. */
+static inline void weft_counter_count(struct weft_counter *counter, bool success)
+{
+	if (!counter)
+		return;
+	if (success)
+		counter->successes++;
+	else
+		counter->errors++;
+	weft_wait_signal(counter->wait);
+}
+
+#endif

@@ -1,0 +1,58 @@
+/*
+ * Receive buffers: in the shared context, or a few for each link. A buffer goes back only to the
+ * shared context or to the link that it came from while that is open; otherwise to the pool.
+ */
+#ifndef WEFT_RX_BUFFER_H
+#define WEFT_RX_BUFFER_H
+
+#include "transport/core/core.h"
+
+struct weft_rx_buffer {
+	struct weft_work work;
+	struct weft_list node;
+	size_t size;
+	bool taken;
+	_Alignas(16) uint8_t bytes[];
+};
+
+int weft_srx_open(struct weft_core *core);
+void weft_srx_close(struct weft_core *core);
+
+/* Posts as many as the links call for. Returns 0 or the cause of a shortfall. */
+int weft_srx_fill(struct weft_core *core);
+
+static inline bool weft_srx_is_short(const struct weft_core *core)
+{
+	return core->srx.posted_count < core->srx.wanted;
+}
+
+/* Notes that the core has completed a shared buffer. */
+void weft_srx_complete(struct weft_core *core, struct weft_rx_buffer *buffer);
+
+/* Gives a new link buffers to receive into. Returns 0 or a cause. */
+int weft_link_provide(struct weft_link *link);
+
+void weft_rx_buffer_release(struct weft_core *core, struct weft_rx_buffer *buffer);
+
+static inline void weft_srx_release_spent(struct weft_core *core)
+{
+	struct weft_rx_buffer *buffer = core->srx.spent;
+
+	if (buffer) {
+		core->srx.spent = NULL;
+		weft_rx_buffer_release(core, buffer);
+	}
+}
+
+/* The latest shared buffer waits, so that posting it does not delay the answer to its packet. */
+static inline void weft_rx_buffer_release_soon(struct weft_core *core,
+					       struct weft_rx_buffer *buffer)
+{
+	weft_srx_release_spent(core);
+	if (buffer->work.link)
+		weft_rx_buffer_release(core, buffer);
+	else
+		core->srx.spent = buffer;
+}
+
+#endif

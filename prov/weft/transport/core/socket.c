@@ -1,0 +1,174 @@
+#include "transport/core/socket.h"
+
+#include <fcntl.h>
+#include <netinet/tcp.h>
+#include <sys/epoll.h>
+#include <unistd.h>
+
+#include <rdma/fi_cm.h>
+
+#include "wire/addr.h"
+
+/* A search makes sure this often that what it looks for still exists. */
+#define WEFT_SEARCH_STRIDE 256
+/* The fewest sockets that a core serves in one pass. */
+#define WEFT_CORE_PASS 64
+#define WEFT_POLL_SET_SEARCH (1L << 20)
+#define WEFT_HELLO_TIMEOUT_SECONDS 10
+
+struct weft_socket_names {
+	union weft_sockaddr local, remote;
+	struct fid_ep *ep; /* NULL for a listener, which has no remote name */
+};
+
+static bool weft_core_has_sockets(const struct weft_core *core)
+{
+	return !core->traits.device && core->cm.fd >= 0;
+}
+
+static bool weft_sockaddr_equal(const union weft_sockaddr *a, const union weft_sockaddr *b)
+{
+	struct weft_addr first, second;
+
+	weft_addr_from_sockaddr(&first, a);
+	weft_addr_from_sockaddr(&second, b);
+	return a->any.sa_family == b->any.sa_family && !weft_addr_compare(&first, &second);
+}
+
+static bool weft_socket_has_names(int fd, const struct weft_socket_names *names)
+{
+	union weft_sockaddr found = { .v6 = { 0 } };
+	socklen_t size = sizeof(found), flag_size = sizeof(int);
+	int listens = 0;
+
+	if (fd < 0 || getsockname(fd, &found.any, &size) ||
+	    !weft_sockaddr_equal(&found, &names->local))
+		return false;
+	if (!names->ep)
+		return !getsockopt(fd, SOL_SOCKET, SO_ACCEPTCONN, &listens, &flag_size) && listens;
+	return !getpeername(fd, &found.any, &size) && weft_sockaddr_equal(&found, &names->remote);
+}
+
+static bool weft_socket_is_connected(struct weft_socket_names *names)
+{
+	size_t size = sizeof(names->remote);
+
+	return !names->ep || !fi_getpeer(names->ep, &names->remote, &size);
+}
+
+void weft_socket_hint(struct weft_core *core, int fd)
+{
+	int *hints = core->socket_hints;
+
+	if (fd <= 0 || fd == hints[0])
+		return;
+	memmove(hints + 1, hints, (WEFT_SOCKET_HINTS - 1) * sizeof(*hints));
+	hints[0] = fd;
+}
+
+int weft_socket_predict(const struct weft_core *core)
+{
+	int fd = weft_core_has_sockets(core) ? fcntl(core->cm.fd, F_DUPFD_CLOEXEC, 0) : -1;
+
+	if (fd >= 0)
+		close(fd);
+	return fd;
+}
+
+/* The hints, and then the descriptors on both sides of the latest. */
+static int weft_socket_candidate(const struct weft_core *core, long step)
+{
+	if (step < WEFT_SOCKET_HINTS)
+		return core->socket_hints[step];
+	step -= WEFT_SOCKET_HINTS;
+	return core->socket_hints[0] + (int)(step % 2 ? step / 2 + 1 : -step / 2 - 1);
+}
+
+static int weft_socket_find(struct weft_core *core, struct fid *fid,
+			    struct weft_socket_names *names)
+{
+	size_t size = sizeof(names->local);
+	long limit = sysconf(_SC_OPEN_MAX) + WEFT_SOCKET_HINTS;
+
+	if (!weft_core_has_sockets(core) || fi_getname(fid, &names->local, &size))
+		return -1;
+	for (long step = 0; step / 2 < limit; step++) {
+		int fd = weft_socket_candidate(core, step);
+
+		if (step % WEFT_SEARCH_STRIDE == 0 && !weft_socket_is_connected(names))
+			break;
+		if (!weft_socket_has_names(fd, names))
+			continue;
+		/* Or a program that we start would keep our sockets after we die. */
+		fcntl(fd, F_SETFD, FD_CLOEXEC);
+		return fd;
+	}
+	return -1;
+}
+
+void weft_socket_adopt_listener(struct weft_core *core, struct fid_pep *pep)
+{
+	const struct timeval moment = { .tv_usec = 1 };
+	const int seconds = WEFT_HELLO_TIMEOUT_SECONDS;
+	int fd = weft_socket_find(core, &pep->fid, &(struct weft_socket_names){ 0 });
+
+	if (fd < 0)
+		return;
+	/* The cores read a hello from a blocking socket, so half of one would freeze us. */
+	setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &moment, sizeof(moment));
+	/* They also never close a socket that has yet to speak when its listener closes. */
+	setsockopt(fd, IPPROTO_TCP, TCP_DEFER_ACCEPT, &seconds, sizeof(seconds));
+}
+
+int weft_socket_adopt(struct weft_core *core, struct fid_ep *ep)
+{
+	return weft_socket_find(core, &ep->fid, &(struct weft_socket_names){ .ep = ep });
+}
+
+void weft_socket_abort(struct weft_core *core, int socket)
+{
+	char scrap[8192];
+
+	shutdown(socket, SHUT_RDWR);
+	while (recv(socket, scrap, sizeof(scrap), MSG_DONTWAIT) > 0)
+		continue;
+	for (size_t pass = 0; pass < 2 + core->link_count / WEFT_CORE_PASS; pass++)
+		fi_cq_read(core->cq, NULL, 0);
+	/* Those passes served the other links too. */
+	weft_doorbell_ring(&core->doorbell);
+}
+
+/*
+ * The tcp core of 1.17 writes to a socket pair for each completion, and reads that back as soon as
+ * its epoll set shows it: two system calls, for a signal that we do not need. Out of the set, the
+ * pair stays signalled and costs nothing. It was opened just before the set, and is alone in it.
+ */
+void weft_socket_mute_completions(struct weft_core *core)
+{
+	if (!weft_core_has_sockets(core))
+		return;
+	for (int fd = core->cq_fd - 1; fd >= 0 && core->cq_fd - fd < WEFT_SEARCH_STRIDE; fd--) {
+		if (!epoll_ctl(core->cq_fd, EPOLL_CTL_DEL, fd, NULL))
+			return;
+	}
+}
+
+/*
+ * The core keeps the descriptor's number, which from now on names a copy of our own eventfd.
+ * A forked child may still hold the socket, so it is first shut down, and taken out of the epoll
+ * set that the core opened just after its event queue's own.
+ */
+void weft_socket_retire_listener(struct weft_core *core, struct fid_pep *pep)
+{
+	int fd = weft_socket_find(core, &pep->fid, &(struct weft_socket_names){ 0 });
+	long limit = sysconf(_SC_OPEN_MAX);
+
+	if (fd < 0)
+		return;
+	for (long step = 1; step < weft_min(limit, WEFT_POLL_SET_SEARCH); step++) {
+		if (!epoll_ctl((int)((core->cm.fd + step) % limit), EPOLL_CTL_DEL, fd, NULL))
+			break;
+	}
+	shutdown(fd, SHUT_RDWR);
+	dup3(core->doorbell.bell, fd, O_CLOEXEC);
+}

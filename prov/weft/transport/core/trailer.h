@@ -1,0 +1,38 @@
+/*
+ * Trailers prove that an RMA read got its own reply, whole. When the source's memory faults, the
+ * tcp cores drop the rest of that reply without a word, and the reader fills the hole with whatever
+ * comes next. So each read also fetches one word from a table at the source, a different word each
+ * time, whose value the reader knows. It rides in the same request and reply.
+ */
+#ifndef WEFT_TRAILER_H
+#define WEFT_TRAILER_H
+
+#include "transport/core/core.h"
+#include "wire/settings.h"
+
+/* More than the reads that a link can have in flight. Part of the wire protocol. */
+#define WEFT_TRAILER_WORDS 512
+
+/* The table that a domain offers to its peers. */
+struct weft_trailers {
+	struct weft_trailer_table table; /* zeroed if the core needs none */
+	struct fid_mr *mr;
+	uint64_t words[WEFT_TRAILER_WORDS];
+};
+
+static inline bool weft_trailers_are_needed(const struct weft_core *core)
+{
+	return !core->traits.device;
+}
+
+/* Registers the table. If that fails there is none, and peers have their data copied. */
+void weft_trailers_open(struct weft_trailers *trailers, struct weft_core *core);
+void weft_trailers_close(struct weft_trailers *trailers);
+
+/* A word of the table, as it lies in memory. It is never 0. */
+static inline uint64_t weft_trailer_word(uint64_t seed, unsigned index)
+{
+	return htole64((seed + index * 0x9e3779b97f4a7c15ULL) | 1);
+}
+
+#endif
