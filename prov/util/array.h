@@ -1,4 +1,4 @@
-/* Memory for plain arrays, and their growth. */
+/* Memory for plain arrays, and their growth. The owner of an array provides the locking. */
 #ifndef WEFT_ARRAY_H
 #define WEFT_ARRAY_H
 
@@ -7,15 +7,16 @@
 #include "util/macros.h"
 #include "util/os.h"
 
-/* From this size on an array has pages of its own: malloc might keep them after it is freed. */
+/* Arrays of this size or more are mapped directly, since malloc might keep the freed memory. */
 #define WEFT_BULK_MIN ((size_t)64 << 10)
 
-/* For an array that follows the load. It is not zeroed. */
+/* Memory, not zeroed, for an array that grows and shrinks with the load. NULL without memory. */
 static inline void *weft_bulk_alloc(size_t bytes)
 {
 	return bytes < WEFT_BULK_MIN ? weft_os_alloc(bytes) : weft_os_map(weft_whole_pages(bytes));
 }
 
+/* bytes must be the size that was given to weft_bulk_alloc. */
 static inline void weft_bulk_free(void *array, size_t bytes)
 {
 	if (bytes < WEFT_BULK_MIN)

@@ -1,6 +1,6 @@
 /*
  * Parts of libfabric's ABI that some of the headers we build against lack or deprecate. They are
- * given by number, so that one binary is right under every library from 1.17 on.
+ * given by number, so that one binary is right under every library from 1.17 on. Needs no lock.
  */
 #ifndef WEFT_FI_COMPAT_H
 #define WEFT_FI_COMPAT_H
@@ -30,7 +30,7 @@
 #define WEFT_FLOAT8_E5M2 19
 #define WEFT_DIFF 19
 
-/* How struct fi_mr_attr goes on, from API version 2.0. */
+/* The members of struct fi_mr_attr from device on, as API version 2.0 lays them out. */
 struct weft_mr_attr_tail {
 	uint64_t device;
 	void *hmem_data;
@@ -43,7 +43,10 @@ static inline const struct weft_mr_attr_tail *weft_mr_attr_tail(const struct fi_
 	return (const void *)((const char *)attr + offsetof(struct fi_mr_attr, device));
 }
 
-/* How struct fi_domain_attr goes on. A member exists only from the API version beside it. */
+/*
+ * The members of struct fi_domain_attr from tclass on. Each exists only from the API version beside
+ * it.
+ */
 struct weft_domain_attr_tail {
 	uint32_t tclass;
 	size_t max_ep_auth_key;      /* 1.20 */

@@ -3,7 +3,7 @@
 #include "util/array.h"
 
 #define WEFT_HASH_FIRST 16
-/* A table keeps up to this many buckets for the next burst. */
+/* A table with up to this many buckets never shrinks, so that the next burst need not grow it. */
 #define WEFT_HASH_KEPT 65536
 
 void weft_hash_init(struct weft_hash *table)

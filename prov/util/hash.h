@@ -1,7 +1,8 @@
 /*
  * An intrusive hash table that keeps the nodes of one 64-bit hash in the order of insertion, so
- * that thousands with the same key slow nobody down. Callers compare the keys. Insertion cannot
- * fail: without memory the table only stops growing.
+ * that thousands with one key do not slow the search for another. Callers compare the keys.
+ * Insertion cannot fail: without memory the table only stops growing. The owner provides the
+ * locking.
  */
 #ifndef WEFT_HASH_H
 #define WEFT_HASH_H
@@ -12,15 +13,19 @@
 
 struct weft_hash_node {
 	uint64_t hash;
-	struct weft_hash_node *chain; /* the bucket's next hash; itself unless it is the oldest */
-	struct weft_list ring;        /* the nodes with this hash */
+	/*
+	 * In the oldest node of a hash: the oldest node of the bucket's next hash, or NULL. In any
+	 * other node: the node itself.
+	 */
+	struct weft_hash_node *chain;
+	struct weft_list ring; /* links all nodes with this hash, in the order of insertion */
 };
 
 struct weft_hash {
 	struct weft_hash_node **buckets;
-	size_t mask;
-	size_t distinct;
-	struct weft_hash_node *only_bucket;
+	size_t mask;                        /* the number of buckets, a power of two, less 1 */
+	size_t distinct;                    /* how many different hashes the table holds */
+	struct weft_hash_node *only_bucket; /* serves as buckets until the table first grows */
 };
 
 /* Visits the nodes with a hash, oldest first. */
@@ -37,6 +42,7 @@ static inline uint64_t weft_hash_mix(uint64_t a, uint64_t b)
 	return x ^ x >> 32;
 }
 
+/* The oldest node with this hash, or NULL. */
 static inline struct weft_hash_node *weft_hash_find(const struct weft_hash *table, uint64_t hash)
 {
 	struct weft_hash_node *node = table->buckets[hash & table->mask];
@@ -46,6 +52,7 @@ static inline struct weft_hash_node *weft_hash_find(const struct weft_hash *tabl
 	return node;
 }
 
+/* The next younger node with node's hash, or NULL. first is the oldest. */
 static inline struct weft_hash_node *weft_hash_next(const struct weft_hash_node *node,
 						    const struct weft_hash_node *first)
 {

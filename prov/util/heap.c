@@ -11,12 +11,15 @@
 #define WEFT_HEAP_WORTH_TRIMMING ((size_t)1 << 20)
 /* Each block follows a pointer to its slab. */
 #define WEFT_HEAP_OVERHEAD sizeof(struct weft_heap_slab *)
-/* Where a slab's first block begins. Costs are multiples of 16, so all are aligned as by malloc. */
+/*
+ * The offset of a slab's first block. Blocks are a multiple of 16 bytes apart, so all are aligned
+ * as by malloc.
+ */
 #define WEFT_HEAP_START ((size_t)64)
 
 struct weft_heap_slab {
 	struct weft_heap_slab *next, **link; /* link points to what points to this slab */
-	void **free;                         /* blocks that were put back, each naming the next */
+	void **free;                         /* freed blocks, linked by their first word */
 	size_t bytes;
 	unsigned capacity; /* blocks */
 	unsigned used;
@@ -25,7 +28,10 @@ struct weft_heap_slab {
 _Static_assert(sizeof(struct weft_heap_slab) + WEFT_HEAP_OVERHEAD <= WEFT_HEAP_START,
 	       "a slab's head precedes its blocks");
 
-/* Classes are 16 bytes apart up to 512, then 16 to each doubling. */
+/*
+ * Returns the size class, and in *cost the bytes that a block of it takes. Classes are 16 bytes
+ * apart up to 512; above that there are 16 for each doubling.
+ */
 static size_t weft_heap_class(size_t size, size_t *cost)
 {
 	size_t last = size + WEFT_HEAP_OVERHEAD - 1;
@@ -85,7 +91,10 @@ static void weft_heap_release(struct weft_heap *heap, struct weft_heap_slab *sla
 	weft_heap_unmap(slab);
 }
 
-/* With nothing put back, the blocks in use are the first ones, and later pages are untouched. */
+/*
+ * Reuses a freed block if there is one. Otherwise the blocks in use are the slab's first ones, so
+ * the next is at index used, and later pages stay untouched.
+ */
 static void *weft_heap_take(struct weft_heap_slab *slab, size_t cost)
 {
 	void **block = slab->free ? slab->free

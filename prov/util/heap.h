@@ -1,6 +1,6 @@
 /*
- * Blocks of any size, cut from slabs of private pages. Steady traffic allocates nothing, and a
- * flood's memory goes back to the system without a call to the application's allocator. Sizes
+ * Blocks of any size, cut from slabs of private pages. Steady traffic allocates nothing, and the
+ * memory of a burst goes back to the system without a call to the application's allocator. Sizes
  * round up by at most a sixteenth. The owner provides the locking.
  */
 #ifndef WEFT_HEAP_H
@@ -21,10 +21,10 @@ struct weft_heap {
 /* The memory that a block of this size takes. */
 size_t weft_heap_cost(size_t size);
 
-/* A zeroed struct weft_heap is empty. put needs the size given to get. */
+/* A zeroed heap is empty. get returns NULL without memory; put needs the size given to get. */
 void *weft_heap_get(struct weft_heap *heap, size_t size);
 void weft_heap_put(struct weft_heap *heap, void *block, size_t size);
-/* Unmaps the idle slabs, unless they are few. */
+/* Unmaps the slabs that have no block in use, if together they exceed 1 MiB. */
 void weft_heap_trim(struct weft_heap *heap);
 /* Every block must have been put back. */
 void weft_heap_fini(struct weft_heap *heap);

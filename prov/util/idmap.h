@@ -1,6 +1,7 @@
 /*
  * Ids for objects that are named on the wire: an index and a generation, so that a stale or
- * invented id finds nothing. No id is 0. The slot freed longest ago is reused first.
+ * invented id finds nothing. No id is 0. The slot freed longest ago is reused first. The owner
+ * provides the locking.
  */
 #ifndef WEFT_IDMAP_H
 #define WEFT_IDMAP_H
@@ -9,24 +10,24 @@
 #include <stdint.h>
 
 struct weft_idmap_slot {
-	void *object;
-	uint32_t generation;
-	uint32_t next_free;
+	void *object;        /* NULL while the slot is free */
+	uint32_t generation; /* of the latest id for this slot; 0 if it was never used */
+	uint32_t next_free;  /* while the slot is free: the index of the next free slot */
 };
 
 struct weft_idmap {
 	struct weft_idmap_slot *slots;
-	size_t capacity;
-	size_t used;
-	uint32_t first_free, last_free;
-	uint32_t generation_mask;
-	unsigned index_bits;
+	size_t capacity;                /* slots allocated */
+	size_t used;                    /* slots that hold an object */
+	uint32_t first_free, last_free; /* ends of the queue of free slots, unless all are used */
+	uint32_t generation_mask;       /* the highest generation, which is followed by 1 */
+	unsigned index_bits;            /* an id is generation << index_bits | index */
 };
 
-/* Each part has at most 32 bits. */
+/* index_bits and generation_bits are each at most 32. */
 void weft_idmap_init(struct weft_idmap *map, unsigned index_bits, unsigned generation_bits);
 void weft_idmap_fini(struct weft_idmap *map);
-/* Returns 0 without memory or a free index. */
+/* Returns the object's new id, or 0 without memory or a free index. */
 uint64_t weft_idmap_add(struct weft_idmap *map, void *object);
 void weft_idmap_remove(struct weft_idmap *map, uint64_t id);
 

@@ -1,4 +1,4 @@
-/* Copies to and from I/O vectors. Callers keep offset and size within the vector. */
+/* Copies to and from I/O vectors. Callers keep offset and size within the vector. Needs no lock. */
 #ifndef WEFT_IOV_H
 #define WEFT_IOV_H
 
@@ -19,7 +19,7 @@ static inline void weft_copy(void *to, const void *from, size_t size)
 	}
 }
 
-/* Saturates at SIZE_MAX. */
+/* The total length of a vector, or SIZE_MAX if the sum overflows. */
 static inline size_t weft_iov_size(const struct iovec *iov, size_t count)
 {
 	size_t size = 0;
@@ -39,6 +39,7 @@ static inline struct iovec weft_iov_at(const struct iovec *iov, size_t offset)
 	return (struct iovec){ (char *)iov->iov_base + offset, iov->iov_len - offset };
 }
 
+/* The slow paths of gather and scatter, for bytes that are not all in the first element. */
 void weft_iov_gather_parts(void *to, const struct iovec *iov, size_t offset, size_t size);
 void weft_iov_scatter_parts(const struct iovec *iov, size_t offset, const void *from, size_t size);
 

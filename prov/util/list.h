@@ -1,4 +1,7 @@
-/* Intrusive circular lists. A node that is on no list points to itself. */
+/*
+ * Intrusive circular lists. A node that is on no list points to itself. The owner provides the
+ * locking.
+ */
 #ifndef WEFT_LIST_H
 #define WEFT_LIST_H
 
@@ -37,14 +40,14 @@ static inline void weft_list_append(struct weft_list *list, struct weft_list *no
 	list->prev = node;
 }
 
-/* Leaves node's own pointers stale. */
+/* Unlinks node but leaves its own pointers stale, which is cheaper than weft_list_remove. */
 static inline void weft_list_cut(struct weft_list *node)
 {
 	node->prev->next = node->next;
 	node->next->prev = node->prev;
 }
 
-/* Harmless if node is on no list. */
+/* Unlinks node. Harmless if it is on no list. */
 static inline void weft_list_remove(struct weft_list *node)
 {
 	weft_list_cut(node);
@@ -69,7 +72,7 @@ static inline struct weft_list *weft_list_pop(struct weft_list *list)
 	return node;
 }
 
-/* Moves all of from to just before position: a list's head means its end. */
+/* Moves all nodes of from to just before position: to a list's end, if position is its head. */
 static inline void weft_list_splice(struct weft_list *position, struct weft_list *from)
 {
 	if (weft_list_empty(from))

@@ -1,6 +1,6 @@
 /*
- * A lock that costs one instruction each way when nobody else wants it, where a pthread mutex costs
- * thirty. It is not recursive. A zeroed one is free.
+ * A futex lock. Uncontended, locking and unlocking cost one atomic instruction each, where a
+ * pthread mutex costs thirty instructions. It is not recursive. A zeroed one is free.
  */
 #ifndef WEFT_LOCK_H
 #define WEFT_LOCK_H
@@ -13,13 +13,14 @@
 enum weft_lock_state {
 	WEFT_LOCK_FREE,
 	WEFT_LOCK_HELD,
-	WEFT_LOCK_WANTED,
+	WEFT_LOCK_WANTED, /* held, and another thread may be asleep on it */
 };
 
 struct weft_lock {
-	atomic_uint state;
+	atomic_uint state; /* an enum weft_lock_state; the futex word */
 };
 
+/* The contended paths of weft_lock and weft_unlock. */
 void weft_lock_wait(struct weft_lock *lock);
 void weft_lock_wake(struct weft_lock *lock);
 

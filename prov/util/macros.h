@@ -1,4 +1,4 @@
-/* What C lacks and every layer uses. Arguments may be evaluated twice. */
+/* Small macros for every layer. Arguments may be evaluated twice. Needs no lock. */
 #ifndef WEFT_MACROS_H
 #define WEFT_MACROS_H
 
@@ -9,8 +9,9 @@
 
 #define weft_likely(x) __builtin_expect(!!(x), 1)
 #define weft_unlikely(x) __builtin_expect(!!(x), 0)
-/* For the eager path, where a call costs more than the work. */
+/* Forces inlining on the eager path, where a call costs more than the work. */
 #define weft_inline inline __attribute__((always_inline))
+/* The structure that contains a member, as the kernel's container_of. */
 #define weft_owner(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
 #define weft_min(a, b) ((a) < (b) ? (a) : (b))
 #define weft_max(a, b) ((a) > (b) ? (a) : (b))

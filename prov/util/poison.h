@@ -1,4 +1,4 @@
-/* Lets AddressSanitizer see objects that rest in our own free lists. */
+/* Lets AddressSanitizer catch uses of objects that are in our own free lists. Needs no lock. */
 #ifndef WEFT_POISON_H
 #define WEFT_POISON_H
 

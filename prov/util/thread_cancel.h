@@ -1,6 +1,7 @@
 /*
  * Keeps pthread_cancel from ending a thread in the middle of our work. Many system calls of the
- * cores are cancellation points, and a thread that ended there would take our lock with it.
+ * cores are cancellation points, and a thread that ended there would leave the worker's lock held
+ * for ever.
  */
 #ifndef WEFT_THREAD_CANCEL_H
 #define WEFT_THREAD_CANCEL_H
@@ -11,13 +12,13 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-/* Belongs to the thread that holds the lock that covers it. A zeroed one defers nothing. */
+/* Used only by the thread that holds the lock protecting it. A zeroed guard defers nothing. */
 struct weft_cancel_guard {
-	bool deferring;
-	int state; /* the thread's own cancelability, while deferring */
+	bool deferring; /* cancellation is disabled until weft_cancel_allow */
+	int state;      /* while deferring: the cancelability state to restore */
 };
 
-/* Harmless if repeated: one weft_cancel_allow undoes all. */
+/* Disables cancellation of this thread. Calls do not nest: one weft_cancel_allow undoes all. */
 static inline void weft_cancel_defer(struct weft_cancel_guard *guard)
 {
 	if (guard->deferring)
@@ -26,7 +27,10 @@ static inline void weft_cancel_defer(struct weft_cancel_guard *guard)
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &guard->state);
 }
 
-/* A request that came meanwhile takes effect at the thread's next cancellation point. */
+/*
+ * Restores the thread's state. A pthread_cancel that came meanwhile takes effect at its next
+ * cancellation point.
+ */
 static inline void weft_cancel_allow(struct weft_cancel_guard *guard)
 {
 	if (__builtin_expect(!guard->deferring, 1))
@@ -35,7 +39,7 @@ static inline void weft_cancel_allow(struct weft_cancel_guard *guard)
 	pthread_setcancelstate(guard->state, NULL);
 }
 
-/* Unlike the C library's wrappers, these three are no cancellation points. */
+/* Unlike the C library's wrappers, these three are not cancellation points. */
 static inline void weft_eventfd_signal(int fd)
 {
 	syscall(SYS_write, fd, &(uint64_t){ 1 }, sizeof(uint64_t));

@@ -1,4 +1,7 @@
-/* An endpoint's name in the one form that is compared, hashed and sent. Needs no lock. */
+/*
+ * An endpoint's name, its listening IP address and port, in the one form that is compared, hashed
+ * and sent. Needs no lock.
+ */
 #ifndef WEFT_ADDR_H
 #define WEFT_ADDR_H
 
@@ -27,7 +30,7 @@ size_t weft_sockaddr_size(const void *sockaddr);
 void weft_addr_from_sockaddr(struct weft_addr *addr, const union weft_sockaddr *sockaddr);
 /* False unless bytes, which may be NULL, hold a whole IPv4 or IPv6 socket address. */
 bool weft_addr_read(struct weft_addr *addr, const void *bytes, size_t size);
-/* scope is the interface for a link-local address. Returns the size. */
+/* scope is the interface index for an IPv6 link-local address. Returns the size of sockaddr. */
 size_t weft_addr_to_sockaddr(const struct weft_addr *addr, uint32_t scope,
 			     union weft_sockaddr *sockaddr);
 
@@ -40,12 +43,12 @@ bool weft_addr_same_host(const struct weft_addr *a, const struct weft_addr *b);
 uint64_t weft_addr_hash(const struct weft_addr *addr);
 bool weft_addr_is_wildcard(const struct weft_addr *addr);
 bool weft_addr_has_port(const struct weft_addr *addr);
-/* Returns text. */
+/* Formats addr as "10.0.0.1:7471" or "[::1]:7471". Returns text. */
 char *weft_addr_text(const struct weft_addr *addr, char text[WEFT_ADDR_TEXT]);
 
 struct weft_addr_words {
 	char host[256]; /* may be empty */
-	char port[32];
+	char port[32];  /* "0" if the text has none */
 };
 
 /* Splits "fi_sockaddr_in://10.0.0.1:7471" or "fi_sockaddr_in6://[::1]:7471?key=value". */

@@ -1,4 +1,7 @@
-/* Little-endian numbers at any alignment. Each call moves its cursor on. */
+/*
+ * Writes and reads little-endian numbers of up to 8 bytes at any alignment. Each call advances its
+ * cursor. Needs no lock.
+ */
 #ifndef WEFT_BYTES_H
 #define WEFT_BYTES_H
 

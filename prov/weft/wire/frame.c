@@ -5,7 +5,7 @@
 
 #define WEFT_RANGE_BYTES 24
 
-/* The first six follow the order of weft_frame.words. */
+/* The parts that a frame may have. The first six are in the order of weft_frame.words. */
 enum weft_frame_part {
 	ID = 1 << 0,
 	REPLY = 1 << 1,
@@ -20,9 +20,9 @@ enum weft_frame_part {
 };
 
 static const struct weft_frame_shape {
-	unsigned parts;
-	unsigned flags;
-	uint64_t features; /* that the type needs */
+	unsigned parts;    /* the enum weft_frame_part bits that the type has */
+	unsigned flags;    /* the enum weft_frame_flags bits that it may have */
+	uint64_t features; /* the WEFT_FEATURE_* bits that the type needs */
 } weft_frame_shapes[WEFT_FRAME_TYPES] = {
 	[WEFT_FRAME_MESSAGE] = { PAYLOAD, WEFT_FRAME_TAGGED | WEFT_FRAME_CQ_DATA, 0 },
 	[WEFT_FRAME_OFFER] = { REPLY | SIZE | LINK | SOURCES,

@@ -1,7 +1,7 @@
 /*
  * Frames, which fill a packet back to back. Every type has the same shape: a head, the envelope
  * words that its flags call for, the words that its type calls for, ranges, and payload. See
- * fi_weft_protocol(7).
+ * fi_weft_protocol(7). Needs no lock.
  */
 #ifndef WEFT_FRAME_H
 #define WEFT_FRAME_H
@@ -32,43 +32,47 @@ enum weft_frame_type {
 enum weft_frame_flags {
 	WEFT_FRAME_TAGGED = 1 << 0,
 	WEFT_FRAME_CQ_DATA = 1 << 1,
-	WEFT_FRAME_BULK = 1 << 2,   /* a read or write whose data follows as a transfer */
+	WEFT_FRAME_BULK = 1 << 2,   /* a long read or write: the data is fetched separately */
 	WEFT_FRAME_BUFFER = 1 << 3, /* an offer that may be fetched before it is matched */
 };
 
-/* What a receive matches on and reports. Words that flags does not call for are 0. */
+/* What a receive matches on and reports. */
 struct weft_envelope {
-	uint64_t tag;
-	uint64_t data;
-	unsigned flags;
+	uint64_t tag;   /* 0 without WEFT_FRAME_TAGGED */
+	uint64_t data;  /* remote CQ data; 0 without WEFT_FRAME_CQ_DATA */
+	unsigned flags; /* enum weft_frame_flags */
 };
 
+/* A range of registered memory, as a remote access names it. */
 struct weft_range {
 	uint64_t addr;
 	uint64_t size;
 	uint64_t key;
 };
 
+/* A frame in decoded form. fi_weft_protocol(7) lists the words that each type has. */
 struct weft_frame {
 	enum weft_frame_type type;
 	struct weft_envelope envelope;
-	const uint8_t *payload;
+	const uint8_t *payload; /* set by decoding: points into the received packet */
 	size_t payload_size;
 	union {
 		struct {
-			uint64_t id;    /* the receiver's op that this answers */
-			uint64_t reply; /* the sender's op, for the answer */
-			uint64_t offset;
-			uint64_t size;
-			uint64_t link; /* the only connection on which sources may be read */
-			uint64_t code;
+			uint64_t id;     /* the op at the frame's receiver that this answers */
+			uint64_t reply;  /* the op at its sender, which the answer names as id */
+			uint64_t offset; /* PULL, DATA: the first byte's place in the transfer */
+			uint64_t size;   /* OFFER: bytes in the message. PULL: bytes wanted */
+			uint64_t link;   /* the only link on which sources may be read */
+			uint64_t code;   /* DONE: the cause. ATOMIC: form, datatype and op */
 		};
-		uint64_t words[6];
+		uint64_t words[6]; /* the words above, in wire order */
 	};
 	size_t target_count;
 	size_t source_count;
-	struct weft_range targets[WEFT_IOV_LIMIT]; /* under the application's keys */
-	struct weft_range sources[WEFT_IOV_LIMIT]; /* under the core's */
+	/* What an RMA or atomic accesses, under the keys of the application's regions. */
+	struct weft_range targets[WEFT_IOV_LIMIT];
+	/* What the sender exposes to RMA reads, under the keys of the core's registrations. */
+	struct weft_range sources[WEFT_IOV_LIMIT];
 };
 
 static inline size_t weft_envelope_size(unsigned flags)
@@ -77,7 +81,7 @@ static inline size_t weft_envelope_size(unsigned flags)
 	       (flags & WEFT_FRAME_CQ_DATA ? 8 : 0);
 }
 
-/* Writes the head, with no ranges, and the envelope. Returns what follows them. */
+/* Writes the head, with both range counts 0, and the envelope. Returns the next byte to write. */
 static inline uint8_t *weft_envelope_encode(const struct weft_envelope *envelope,
 					    enum weft_frame_type type, size_t payload_size,
 					    uint8_t *bytes)
@@ -92,12 +96,12 @@ static inline uint8_t *weft_envelope_encode(const struct weft_envelope *envelope
 
 size_t weft_frame_size(const struct weft_frame *frame);
 
-/* Writes all but the payload, and returns its place. */
+/* Writes all but the payload, and returns where the payload goes. */
 uint8_t *weft_frame_encode(const struct weft_frame *frame, uint8_t *bytes);
 
 /*
- * Reads one frame from untrusted bytes, and returns the next or NULL if it is malformed. Of a
- * message it sets only type, envelope and payload.
+ * Reads one frame from untrusted bytes. Returns where the next begins, or NULL if this one is
+ * malformed. For a MESSAGE it sets only type, envelope, payload and payload_size.
  */
 const uint8_t *weft_frame_decode(struct weft_frame *frame, const uint8_t *bytes,
 				 const uint8_t *end);
@@ -105,7 +109,7 @@ const uint8_t *weft_frame_decode(struct weft_frame *frame, const uint8_t *bytes,
 /* The WEFT_FEATURE_* bits that a session must have agreed on for this frame. */
 uint64_t weft_frame_features(const struct weft_frame *frame);
 
-/* False if the sum overflows. */
+/* Adds up the sizes of ranges in *size. False if the sum overflows. */
 bool weft_ranges_size(const struct weft_range *ranges, size_t count, uint64_t *size);
 
 #endif

@@ -5,7 +5,10 @@
 #define WEFT_HELLO_MAGIC 0x54464557 /* "WEFT" */
 /* Magic and version: the part that no later version may move. */
 #define WEFT_HELLO_PREFIX 5
-/* Outside a reject, the byte of the rejection holds the credit below the feature bits. */
+/*
+ * The terms byte holds a reject's reason. In other hellos its low bits hold the credit, and the
+ * rest the feature bits.
+ */
 #define WEFT_HELLO_CREDIT_BITS 2
 
 static unsigned weft_hello_join_terms(const struct weft_hello *hello)
@@ -87,7 +90,7 @@ const char *weft_hello_verdict_words(enum weft_hello_verdict verdict)
 	}
 }
 
-/* CRC-16/CCITT, so that names which differ only in the port never agree. */
+/* CRC-16/CCITT, so that names which differ only in the port never have the same digest. */
 uint16_t weft_hello_digest(const struct weft_addr *name)
 {
 	const uint8_t *bytes = (const uint8_t *)name;

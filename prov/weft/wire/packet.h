@@ -1,4 +1,4 @@
-/* The header of a packet, which is one core send. See fi_weft_protocol(7). */
+/* The header of a packet, which is one core send. See fi_weft_protocol(7). Needs no lock. */
 #ifndef WEFT_PACKET_H
 #define WEFT_PACKET_H
 
@@ -6,31 +6,31 @@
 #include "wire/bytes.h"
 
 #define WEFT_PACKET_HEADER 16
-/* The packet's header and the longest frame's. */
+/* Room for the packet's header and for the longest frame without its payload. */
 #define WEFT_PACKET_OVERHEAD 256
-/* Every peer takes a whole inject in one packet. */
+/* The smallest packet size that a peer may offer, so that an inject always fits in one packet. */
 #define WEFT_PACKET_MIN (WEFT_INJECT_SIZE + WEFT_PACKET_OVERHEAD)
 
 enum weft_packet_flags {
-	WEFT_PACKET_ACK_NOW = 1 << 0,
-	WEFT_PACKET_GOODBYE = 1 << 1,
+	WEFT_PACKET_ACK_NOW = 1 << 0, /* the receiver should acknowledge without delay */
+	WEFT_PACKET_GOODBYE = 1 << 1, /* the sender is closing, or answers a goodbye */
 	WEFT_PACKET_HANG_UP = 1 << 2, /* the link is closed on purpose, and the session stays */
 };
 
-/* What the sender of a packet will take in the way of messages. */
+/* Flow control for unexpected messages: what the sender of a packet is willing to receive. */
 enum weft_credit {
-	WEFT_CREDIT_OPEN,
-	WEFT_CREDIT_HEADERS, /* past its budget */
-	WEFT_CREDIT_NONE,    /* past its cap */
+	WEFT_CREDIT_OPEN,    /* whole messages */
+	WEFT_CREDIT_HEADERS, /* offers only: it is past FI_OFI_WEFT_UNEXPECTED_BUDGET */
+	WEFT_CREDIT_NONE,    /* no messages: it is past FI_OFI_WEFT_UNEXPECTED_CAP */
 };
 
 struct weft_packet_header {
-	uint32_t link;     /* the receiver's id for the connection */
-	uint32_t sequence; /* unused without frames */
-	uint32_t ack;      /* the next sequence number expected */
-	uint8_t flags;
-	uint8_t credit;
-	uint8_t cq_full; /* the sender's completion queue takes no more remote CQ data */
+	uint32_t link;     /* the receiver's id for the link */
+	uint32_t sequence; /* the packet's number; unused if it has no frames */
+	uint32_t ack;      /* the next sequence number that the sender expects */
+	uint8_t flags;     /* enum weft_packet_flags */
+	uint8_t credit;    /* enum weft_credit */
+	uint8_t cq_full;   /* the sender's completion queue takes no more remote CQ data */
 };
 
 static inline void weft_packet_encode(const struct weft_packet_header *header, uint8_t *bytes)
@@ -53,7 +53,7 @@ static inline void weft_packet_decode(struct weft_packet_header *header, const u
 	header->cq_full = (uint8_t)weft_take(&bytes, 1);
 }
 
-/* Sequence numbers wrap. */
+/* How far to is ahead of from, or negative if it is behind, allowing for wrap-around. */
 static inline int32_t weft_sequence_distance(uint32_t from, uint32_t to)
 {
 	return (int32_t)(to - from);

@@ -13,7 +13,7 @@ enum weft_field {
 	WEFT_FIELDS,
 };
 
-/* A later release may append to a value, so these are the least sizes. */
+/* The minimum size of each value: a later release may append to it. */
 static const size_t weft_field_sizes[WEFT_FIELDS] = {
 	[WEFT_FIELD_FEATURES] = 8,
 	[WEFT_FIELD_TRAILERS] = 24,

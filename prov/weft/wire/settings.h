@@ -1,6 +1,6 @@
 /*
  * Feature bits, and the payload of a SETTINGS frame: typed fields, of which unknown ones are
- * skipped. See fi_weft_protocol(7).
+ * skipped. See fi_weft_protocol(7). Needs no lock.
  */
 #ifndef WEFT_SETTINGS_H
 #define WEFT_SETTINGS_H
@@ -19,24 +19,27 @@ enum weft_feature {
 /* The most that weft_settings_encode writes. */
 #define WEFT_SETTINGS_SIZE 66
 
-/* Where a peer reads the trailers that prove its RMA reads whole; see transport/core/trailer.h. */
+/*
+ * Where a peer finds the trailers: known words that it fetches after the data of each RMA read, to
+ * check that the reply was complete. See transport/core/trailer.h.
+ */
 struct weft_trailer_table {
-	uint64_t addr;
-	uint64_t key;
-	uint64_t seed; /* from which the table's words follow; 0 if there is no table */
+	uint64_t addr; /* the table's address, for the core's RMA read */
+	uint64_t key;  /* the key of the table's registration with the core */
+	uint64_t seed; /* the table's words are computed from this; 0 if there is no table */
 };
 
 struct weft_settings {
-	uint64_t features;
-	struct weft_trailer_table trailers;
+	uint64_t features;                  /* all the WEFT_FEATURE_* bits that the sender has */
+	struct weft_trailer_table trailers; /* the sender's table */
 	bool keep_alive; /* the sender may be unable to dial, so the receiver keeps the link up */
-	/* The sender listens on all its addresses, and source is its own view of its end of the
-	 * link. */
+	/* The sender listens on all its addresses. */
 	bool wildcard;
+	/* With wildcard: the local address of the sender's end of the link. */
 	struct weft_addr source;
 };
 
-/* Returns the size. */
+/* Returns the number of bytes written. */
 size_t weft_settings_encode(const struct weft_settings *settings,
 			    uint8_t bytes[WEFT_SETTINGS_SIZE]);
 
