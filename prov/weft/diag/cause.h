@@ -1,6 +1,6 @@
 /*
- * Why something failed, packed into one number: the prov_errno of fi_ext_weft.h. 0 is success.
- * Needs no lock.
+ * A cause says why something failed. It packs a reason (enum fi_weft_cause), a verbs status and the
+ * core's error number into one int: the prov_errno of fi_ext_weft.h. 0 is success. Needs no lock.
  */
 #ifndef WEFT_CAUSE_H
 #define WEFT_CAUSE_H
@@ -14,16 +14,19 @@ static inline int weft_cause_make(enum fi_weft_cause reason, int verbs_status, i
 	return (int)reason | (verbs_status & 0xff) << 8 | (core_error & 0xfff) << 16;
 }
 
-/* The same details under another reason. */
+/* Replaces the reason of a cause, and keeps its verbs status and core error. */
 static inline int weft_cause_recast(int cause, enum fi_weft_cause reason)
 {
 	return (cause & ~0xff) | (int)reason;
 }
 
-/* The cause for a core's error number, of either sign: a limit if it means one, else otherwise. */
+/*
+ * The cause for a core's error number, of either sign. Its reason is FI_WEFT_NO_DESCRIPTORS or
+ * FI_WEFT_NO_MEMORY if the error means that, and else the argument otherwise.
+ */
 int weft_cause_of_error(int error, enum fi_weft_cause otherwise);
 
-/* Whether this process has run out of something. */
+/* Whether this process ran out of memory, file descriptors, lockable memory or core CQ entries. */
 bool weft_cause_is_limit(int cause);
 
 /* Whether a failed dial shows that nobody listens at the address, or that another program does. */
@@ -32,13 +35,13 @@ bool weft_cause_is_refusal(int cause);
 /* Whether a failed dial found no way from this host to the address. */
 bool weft_cause_is_no_route(int cause);
 
-/* The positive FI_E* number. */
+/* The positive FI_E* number for an error entry's err. */
 int weft_cause_error(int cause);
 
-/* The reason alone, in static storage. */
+/* The text of the reason alone, in static storage. */
 const char *weft_cause_words(int cause);
 
-/* The reason with its details. Returns text. */
+/* Formats the reason, the verbs status and the core's error. Returns text. */
 char *weft_cause_text(int cause, char *text, size_t size);
 
 #endif

@@ -1,4 +1,7 @@
-/* Limits one kind of log line to a burst, and then to one a second. */
+/*
+ * Limits one kind of log line to a burst, and then to one a second. The lock of the limit's owner,
+ * a worker, must be held.
+ */
 #ifndef WEFT_LOG_LIMIT_H
 #define WEFT_LOG_LIMIT_H
 
@@ -12,9 +15,10 @@
 
 struct weft_log_limit {
 	uint64_t refilled_at; /* when a whole burst is allowed again */
-	size_t left_out;
+	size_t left_out;      /* lines suppressed since the last one that was logged */
 };
 
+/* Whether a line may be logged now. If so, it first logs how many were suppressed, if any. */
 static inline bool weft_log_limit_allows(struct weft_log_limit *limit, uint64_t now)
 {
 	if (limit->refilled_at >= now + WEFT_LOG_LIMIT_BURST * WEFT_SECOND) {

@@ -3,9 +3,14 @@
 #include "util/macros.h"
 #include "util/os.h"
 
-/* Long enough that fast links, and a scheduler's delays, never lower the limit for long. */
+/*
+ * The least target time for a chunk: long enough that on a fast link the delays of the CPU
+ * scheduler do not keep the limit low.
+ */
 #define WEFT_FLIGHT_TARGET_MIN (20 * WEFT_MS)
+/* One chunk raises the limit by at most this factor. */
 #define WEFT_FLIGHT_GROWTH 4
+/* A delay that lasts this long with little in flight is put down to other traffic. */
 #define WEFT_FLIGHT_CROWDED (500 * WEFT_MS)
 
 uint64_t weft_flight_target(const struct weft_flight *flight)
@@ -13,14 +18,20 @@ uint64_t weft_flight_target(const struct weft_flight *flight)
 	return weft_max(WEFT_FLIGHT_TARGET_MIN, 2 * flight->round_trip);
 }
 
-/* A delay that stays when we send little is other traffic's. Yielding to it would starve us. */
+/*
+ * Tracks the round trip. A delay that persists while we send little comes from other traffic, and
+ * lowering the limit for it would starve us; so it becomes the new target time.
+ */
 static void weft_flight_learn_round_trip(struct weft_flight *flight, size_t size, size_t in_flight,
 					 uint64_t took)
 {
 	uint64_t target = weft_flight_target(flight);
 
 	flight->least = flight->crowded ? weft_min(flight->least, took) : took;
-	/* Each chunk stands for its share of the time. One long stall is no queue. */
+	/*
+	 * Chunks overlap, so each adds only its share of the time. The share is capped, so that one
+	 * long stall is not taken for a standing queue.
+	 */
 	if (in_flight <= 4 * WEFT_FLIGHT_MIN && took > target + target / 2)
 		flight->crowded += weft_min(took * size / in_flight, WEFT_FLIGHT_CROWDED / 8);
 	else
@@ -41,8 +52,9 @@ void weft_flight_learn(struct weft_flight *flight, size_t size, size_t in_flight
 	took = weft_max(took, 1);
 	weft_flight_learn_round_trip(flight, size, in_flight, took);
 	/*
-	 * What would have taken the target's time. The constant on top makes transfers that share a
-	 * queue, as the two directions of an exchange do, settle on equal limits.
+	 * The bytes in flight that would have taken the target time. Adding WEFT_FLIGHT_MIN makes
+	 * transfers that share a queue, as the two directions of an exchange do, settle on equal
+	 * limits.
 	 */
 	fitting = (double)in_flight * (double)weft_flight_target(flight) / (double)took +
 		  (double)WEFT_FLIGHT_MIN;

@@ -1,4 +1,7 @@
-/* The queues in which an endpoint's receives and messages wait for each other. */
+/*
+ * The queues in which an endpoint's receives and messages wait for each other. The worker's lock
+ * must be held.
+ */
 #ifndef WEFT_INBOX_H
 #define WEFT_INBOX_H
 
@@ -16,10 +19,10 @@ struct weft_matcher {
 	struct weft_inbox inboxes[2]; /* untagged, tagged */
 	size_t min_multi_recv;        /* FI_OPT_MIN_MULTI_RECV */
 	bool min_multi_recv_set;      /* the application has set that option */
-	bool warned;                  /* the user has been warned that the budget is spent */
+	bool warned;                  /* the user has been warned of the exceeded budget */
 	size_t stored;                /* bytes that unexpected messages take */
 	struct weft_list claimed;     /* messages set aside by FI_CLAIM */
-	struct weft_hash claims;      /* the same messages, by the claim's context */
+	struct weft_hash claims;      /* the claimed messages, by the claim's context */
 	struct weft_hash offers;      /* unclaimed offers, by the sender's op id */
 };
 

@@ -1,4 +1,4 @@
-/* What a receive asks for. Untagged messages and receives have tag 0. */
+/* What a receive asks for. Untagged messages and receives have tag 0. Needs no lock. */
 #ifndef WEFT_PATTERN_H
 #define WEFT_PATTERN_H
 
@@ -17,14 +17,14 @@ struct weft_peer;
 
 struct weft_pattern {
 	uint64_t tag;
-	uint64_t ignore;
-	struct weft_peer *from; /* NULL for any */
+	uint64_t ignore;        /* tag bits that are not compared */
+	struct weft_peer *from; /* the sender to match; NULL for any */
 };
 
 /* Which parts of a message a pattern looks at. Patterns of one shape can share a hash function. */
 struct weft_shape {
-	uint64_t ignore;
-	bool directed;
+	uint64_t ignore; /* the patterns' ignore mask */
+	bool directed;   /* the patterns name a sender */
 };
 
 static inline bool weft_pattern_matches(const struct weft_pattern *pattern,
@@ -45,7 +45,7 @@ static inline bool weft_shape_fits(const struct weft_shape *shape,
 	return shape->ignore == pattern->ignore && shape->directed == !!pattern->from;
 }
 
-/* The same for a pattern of this shape and for every message that it matches. */
+/* A pattern of this shape and every message that it matches have the same hash. */
 static inline uint64_t weft_shape_hash(const struct weft_shape *shape, const struct weft_peer *from,
 				       uint64_t tag)
 {

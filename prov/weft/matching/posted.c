@@ -16,6 +16,7 @@ void weft_posted_fini(struct weft_posted *posted)
 	weft_hash_fini(&posted->contexts);
 }
 
+/* Finds or makes the entry for the pattern's shape. NULL if all entries are in use. */
 static struct weft_posted_shape *weft_posted_shape(struct weft_posted *posted,
 						   const struct weft_pattern *pattern)
 {
@@ -90,6 +91,7 @@ static struct weft_posting *weft_posted_look_up(const struct weft_posted *posted
 	return NULL;
 }
 
+/* The oldest match in filed and odd, whose postings are all older than the fresh ones. */
 static struct weft_posting *weft_posted_search_older(const struct weft_posted *posted,
 						     const struct weft_peer *from, uint64_t tag)
 {

@@ -1,6 +1,6 @@
 #include "matching/unexpected.h"
 
-/* An index that this many long searches have not used gives way to another shape. */
+/* An index that has gone unused for this many long searches may be rebuilt for another shape. */
 #define WEFT_INDEX_IDLE 64
 /* An emptied queue keeps this much memory of pooled nodes for the next burst. */
 #define WEFT_INDEX_NODES_KEPT ((size_t)256 << 10)
@@ -16,7 +16,7 @@ void weft_unexpected_init(struct weft_unexpected *queue)
 	weft_pool_init(&queue->nodes, sizeof(struct weft_index_node), NULL);
 }
 
-/* Indexes are only an aid, and the next long search builds them again. */
+/* Drops all indexes. They only speed up searches, and the next long search builds one again. */
 void weft_unexpected_reindex(struct weft_unexpected *queue)
 {
 	for (size_t i = 0; i < WEFT_MATCH_SHAPES; i++)
@@ -41,7 +41,10 @@ static struct weft_index_node **weft_message_slot(struct weft_message *message, 
 	return slot;
 }
 
-/* has_node says that index i served another shape before. Returns false without memory. */
+/*
+ * Adds a message to index i. has_node says that the message already has a node for it, from the
+ * shape that the index served before. Returns false without memory.
+ */
 static bool weft_unexpected_index(struct weft_unexpected *queue, size_t i,
 				  struct weft_message *message, bool has_node)
 {
@@ -91,6 +94,7 @@ void weft_unexpected_remove(struct weft_unexpected *queue, struct weft_message *
 		weft_unexpected_reindex(queue);
 }
 
+/* The number of an unused index, or of an idle one that it empties; else WEFT_MATCH_SHAPES. */
 static size_t weft_unexpected_vacate(struct weft_unexpected *queue)
 {
 	if (queue->index_count < WEFT_MATCH_SHAPES)
@@ -114,7 +118,10 @@ static size_t weft_unexpected_find_index(const struct weft_unexpected *queue,
 	return WEFT_MATCH_SHAPES;
 }
 
-/* Returns WEFT_MATCH_SHAPES if all are taken, or without memory. */
+/*
+ * Indexes all messages by the pattern's shape. Returns the index's number, or WEFT_MATCH_SHAPES if
+ * all indexes are taken or memory is short.
+ */
 static size_t weft_unexpected_build_index(struct weft_unexpected *queue,
 					  const struct weft_pattern *pattern)
 {

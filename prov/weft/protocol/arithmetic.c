@@ -139,7 +139,7 @@ static void small_set(unsigned datatype, union element *element, double value)
 	bits_set(element, type->size, weft_small_float_encode(&type->small, value));
 }
 
-/* Exact for every floating datatype, and so fit for comparisons. */
+/* Widens a value of any floating datatype without rounding, so that it can be compared. */
 static long double _Complex float_get(unsigned datatype, const union element *element)
 {
 	switch (datatype) {
@@ -191,7 +191,9 @@ static enum order order_of(unsigned datatype, const union element *a, const unio
 	return __real__ x > __real__ y ? GREATER : UNORDERED;
 }
 
-/* The operations that read the same for every type. x and y have no side effects. */
+/*
+ * The operations that are the same C expression for every type. x and y must have no side effects.
+ */
 #define COMBINE(op, x, y)                \
 	((op) == FI_SUM      ? (x) + (y) \
 	 : (op) == WEFT_DIFF ? (x) - (y) \
@@ -221,7 +223,7 @@ static wide_t combine_bits(unsigned op, wide_t held, wide_t operand, wide_t mask
 	}
 }
 
-/* Each in its own type, since a wider one would round twice. */
+/* Computes in the datatype's own precision, since a wider type would round twice. */
 static void combine_floats(unsigned datatype, unsigned op, union element *a, const union element *b)
 {
 	switch (datatype) {
@@ -244,7 +246,10 @@ static void combine_floats(unsigned datatype, unsigned op, union element *a, con
 		a->lc = COMBINE(op, a->lc, b->lc);
 		break;
 	default:
-		/* A double has over twice their precision, so the first rounding is harmless. */
+		/*
+		 * The 8- and 16-bit floats. A double has over twice their precision, so rounding to
+		 * it first is harmless.
+		 */
 		small_set(datatype, a, COMBINE(op, small_get(datatype, a), small_get(datatype, b)));
 	}
 }
@@ -255,10 +260,16 @@ struct operation {
 	union element operand, compare;
 };
 
-/* Turns what the target holds into what it should hold. False if it must be left alone. */
+/*
+ * Replaces *value, the target's old value, with its new one. False if the target must not be
+ * written.
+ */
 static bool advance(const struct operation *operation, union element *value)
 {
-	/* The operand replaces the target if it, or the compared value, is in such an order. */
+	/*
+	 * For each op, the results of a comparison with the target on which the operand replaces
+	 * it. FI_MIN and FI_MAX compare the operand; the swaps compare the compare value.
+	 */
 	static const unsigned replaces_when[WEFT_DIFF + 1] = {
 		[FI_MIN] = LESS,
 		[FI_MAX] = GREATER,
@@ -290,7 +301,10 @@ static bool advance(const struct operation *operation, union element *value)
 	return true;
 }
 
-/* The application, or another domain, may be using the CPU's atomics on the same word. */
+/*
+ * A compare-and-swap loop, since the application or another worker may be using the CPU's atomics
+ * on the same word.
+ */
 #define UPDATE_WORD(type, member)                                                               \
 	do {                                                                                    \
 		held->member = __atomic_load_n((type *)target, __ATOMIC_SEQ_CST);               \
@@ -301,7 +315,10 @@ static bool advance(const struct operation *operation, union element *value)
 						    true, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST)); \
 	} while (0)
 
-/* For what no instruction can update. fi_atomic(3) counts all instances of a domain as one. */
+/*
+ * Guards elements that are too wide or misaligned for the CPU's atomics. It is process-wide,
+ * because fi_atomic(3) counts all instances of a domain as one.
+ */
 static pthread_mutex_t awkward_lock = PTHREAD_MUTEX_INITIALIZER;
 
 static bool is_word(const void *target, size_t size)
@@ -309,7 +326,7 @@ static bool is_word(const void *target, size_t size)
 	return size <= sizeof(uint64_t) && !((uintptr_t)target & (size - 1));
 }
 
-/* Leaves in held what the target held before. */
+/* Updates one element, and stores its old value in *held. */
 static void update(const struct operation *operation, void *target, union element *held)
 {
 	size_t size = operation->size;

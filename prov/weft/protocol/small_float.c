@@ -40,7 +40,7 @@ double weft_small_float_decode(const struct weft_small_float *format, unsigned c
 	return code & small_sign(format) ? -value : value;
 }
 
-/* A carry out of the fraction raises the exponent by itself. */
+/* When rounding carries out of the fraction, the carry correctly increments the exponent. */
 unsigned weft_small_float_encode(const struct weft_small_float *format, double value)
 {
 	const uint64_t one = 1ULL << DOUBLE_FRACTION_BITS;

@@ -75,8 +75,9 @@ static void weft_wait_leave(void *wait)
 }
 
 /*
- * The C library has no cancelable futex call, so this is made one as its own calls are: by allowing
- * asynchronous cancellation for the system call alone. Returns whether a signal handler ran.
+ * The C library has no cancelable futex call. This makes one in the way that the library makes its
+ * own cancellation points: asynchronous cancellation is allowed for the system call alone. Returns
+ * whether a signal handler ran.
  */
 static bool weft_wait_on_futex(atomic_uint *word, unsigned ticket, const struct timespec *timeout)
 {

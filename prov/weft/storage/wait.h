@@ -11,35 +11,39 @@
 #include <stdint.h>
 
 struct weft_wait {
-	atomic_bool signaled;
-	atomic_uint sequence;
-	atomic_uint sleepers;
-	atomic_int fd;
+	atomic_bool signaled; /* set since the last reset, so further signals need do nothing */
+	atomic_uint sequence; /* the futex word: counts wake-ups */
+	atomic_uint sleepers; /* threads in weft_wait_sleep */
+	atomic_int fd;        /* the eventfd, or -1 until weft_wait_fd makes it */
 };
 
 void weft_wait_init(struct weft_wait *wait);
 void weft_wait_fini(struct weft_wait *wait);
-/* Returns the descriptor or a negative error. */
+/* Returns the eventfd, which the first call creates, or a negative error. */
 int weft_wait_fd(struct weft_wait *wait);
 
+/* Wakes all sleepers and makes the eventfd readable, even if already signaled. */
 void weft_wait_wake(struct weft_wait *wait);
 
-/* wait may be NULL. */
+/* Wakes the sleepers, unless that was done since the last reset. wait may be NULL. */
 static inline void weft_wait_signal(struct weft_wait *wait)
 {
 	if (wait && !atomic_load(&wait->signaled))
 		weft_wait_wake(wait);
 }
 
-/* Returns the ticket for weft_wait_sleep. */
+/*
+ * Arms the wait for the next signal. Returns a ticket, with which weft_wait_sleep does not miss a
+ * signal that comes in between.
+ */
 unsigned weft_wait_reset(struct weft_wait *wait);
 
 /* The time at which a timeout in milliseconds ends; a negative one never does. */
 uint64_t weft_wait_deadline(int timeout);
 
 /*
- * Returns 0 when it is worth looking again, -FI_ETIMEDOUT, or -FI_EINTR after a signal handler.
- * It is the only cancellation point here.
+ * Returns 0 when the caller should check its condition again, -FI_ETIMEDOUT, or -FI_EINTR after a
+ * signal handler ran. It is this module's only cancellation point.
  */
 int weft_wait_sleep(struct weft_wait *wait, unsigned ticket, uint64_t deadline);
 
