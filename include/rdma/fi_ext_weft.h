@@ -18,27 +18,27 @@ extern "C" {
 /* Why an operation failed: FI_WEFT_CAUSE(fi_cq_err_entry.prov_errno). */
 enum fi_weft_cause {
 	FI_WEFT_OK,
-	FI_WEFT_TRUNCATED, /* the receive buffer was too short */
-	FI_WEFT_CANCELED,  /* fi_cancel */
-	FI_WEFT_NO_MATCH,  /* FI_PEEK found nothing */
-	FI_WEFT_NO_SOURCE, /* FI_SOURCE_ERR: the sender is not in the address vector */
-	FI_WEFT_REFUSED,   /* every dial was refused */
-	FI_WEFT_SILENT,    /* the peer acknowledged nothing within the deadline */
-	FI_WEFT_RESTARTED, /* another process now has the peer's address */
-	FI_WEFT_FORGOTTEN, /* one side gave the other up */
-	FI_WEFT_CLOSED,    /* the peer closed its endpoint */
-	FI_WEFT_GAP,       /* earlier completed sends to this process were abandoned */
-	FI_WEFT_VERSION,   /* the peer speaks another protocol, or another version */
-	FI_WEFT_ALIAS,     /* the address leads nowhere, and several live peers go by it */
-	FI_WEFT_PROTOCOL,  /* the peer sent a malformed packet */
-	FI_WEFT_BROKEN,    /* the connection broke */
-	FI_WEFT_BAD_KEY,
-	FI_WEFT_BAD_RANGE,
-	FI_WEFT_BAD_ACCESS,
+	FI_WEFT_TRUNCATED,  /* the receive buffer was too short */
+	FI_WEFT_CANCELED,   /* fi_cancel */
+	FI_WEFT_NO_MATCH,   /* FI_PEEK found nothing */
+	FI_WEFT_NO_SOURCE,  /* FI_SOURCE_ERR: the sender is not in the address vector */
+	FI_WEFT_REFUSED,    /* every dial was refused */
+	FI_WEFT_SILENT,     /* the peer acknowledged nothing within the deadline */
+	FI_WEFT_RESTARTED,  /* another process now has the peer's address */
+	FI_WEFT_FORGOTTEN,  /* one side had given the other up, and ended the session */
+	FI_WEFT_CLOSED,     /* the peer closed its endpoint */
+	FI_WEFT_GAP,        /* earlier completed sends to this process were abandoned */
+	FI_WEFT_VERSION,    /* the peer speaks another protocol, or another version */
+	FI_WEFT_ALIAS,      /* nobody answers at the address, and several live peers fit it */
+	FI_WEFT_PROTOCOL,   /* the peer sent a malformed packet */
+	FI_WEFT_BROKEN,     /* the connection broke */
+	FI_WEFT_BAD_KEY,    /* the target has no region with that key */
+	FI_WEFT_BAD_RANGE,  /* the range lies outside the region */
+	FI_WEFT_BAD_ACCESS, /* the region or the target's endpoint forbids that access */
 	FI_WEFT_NO_MEMORY,
-	FI_WEFT_NO_DESCRIPTORS,   /* RLIMIT_NOFILE */
-	FI_WEFT_NO_LOCKED_MEMORY, /* RLIMIT_MEMLOCK */
-	FI_WEFT_NO_QUEUE_SPACE,   /* FI_OFI_WEFT_CORE_CQ_SIZE */
+	FI_WEFT_NO_DESCRIPTORS,   /* out of file descriptors: RLIMIT_NOFILE */
+	FI_WEFT_NO_LOCKED_MEMORY, /* out of lockable memory: RLIMIT_MEMLOCK */
+	FI_WEFT_NO_QUEUE_SPACE,   /* too many connections for FI_OFI_WEFT_CORE_CQ_SIZE */
 	FI_WEFT_FIREWALLED, /* FI_FIREWALL_ADDR: the peer may not be dialed, and has not dialed */
 };
 
@@ -50,44 +50,47 @@ enum fi_weft_cause {
 
 /* Traffic with one peer, or an endpoint's total. Later releases only append members. */
 struct fi_weft_counters {
+	/* Messages that travelled whole. */
 	uint64_t eager_sent, eager_sent_bytes;
 	uint64_t eager_received, eager_received_bytes;
+	/* Messages that were sent as a header first. */
 	uint64_t rendezvous_sent, rendezvous_sent_bytes;
 	uint64_t rendezvous_received, rendezvous_received_bytes;
+	/* Reads, writes and atomics: started as their initiator, served as their target. */
 	uint64_t rma_started, rma_started_bytes;
 	uint64_t rma_served, rma_served_bytes;
 	uint64_t atomics_started, atomics_served;
-	uint64_t direct_bytes; /* bulk data that came by the core's RMA read */
-	uint64_t copied_bytes; /* bulk data that came in frames */
+	uint64_t direct_bytes; /* data of large transfers that came by the core's RMA read */
+	uint64_t copied_bytes; /* data of large transfers that was copied through packets */
 
-	uint64_t frames_sent;
+	uint64_t frames_sent;   /* protocol frames; several may share one core send */
 	uint64_t packets_sent;  /* core sends that carried frames, replays aside */
-	uint64_t acks_sent;     /* core sends that carried none */
-	uint64_t timer_flushes; /* times that the timer had to send held frames */
-	uint64_t credit_stalls; /* sends that waited, or left as a header, for want of credit */
+	uint64_t acks_sent;     /* core sends that carried no frame */
+	uint64_t timer_flushes; /* times that the service thread sent coalesced frames */
+	uint64_t credit_stalls; /* sends delayed, or sent as a header, by flow control */
 
-	uint64_t dials, accepts;
+	uint64_t dials, accepts;  /* attempts to connect, made and accepted */
 	uint64_t redials;         /* dials to resume after a broken connection */
 	uint64_t breaks;          /* established connections lost */
 	uint64_t replays;         /* packets sent again on a new connection */
 	uint64_t failures;        /* times that a peer was given up */
-	uint64_t failed_ops;      /* operations that ended with it */
-	uint64_t dropped_injects; /* to a peer that had said goodbye */
+	uint64_t failed_ops;      /* operations that failed when a peer was given up */
+	uint64_t dropped_injects; /* injects and completed sends lost to a peer's close */
 
-	/* The rest tell the present state. */
-	uint64_t unexpected_depth, unexpected_bytes;
-	uint64_t peers;           /* for which state is kept */
-	uint64_t connections;     /* established; one to oneself has two ends here */
-	uint64_t pending_ops;     /* waiting on a peer; unmatched receives are not */
-	uint64_t unacked_packets; /* kept for replay */
-	uint64_t wire_ids;        /* operations that a peer can name */
+	/* The remaining members are present values, not running totals. */
+	uint64_t unexpected_depth, unexpected_bytes; /* unexpected messages, and their memory */
+	uint64_t peers;                              /* peers for which state is kept */
+	uint64_t connections;                        /* connections that are established */
+	uint64_t pending_ops;     /* operations that wait on a peer, unmatched receives aside */
+	uint64_t unacked_packets; /* packets kept for replay */
+	uint64_t wire_ids;        /* operations that have an id by which a peer can name them */
 };
 
 /* fi_open_ops(&ep->fid, FI_WEFT_COUNTER_OPS, 0, (void **)&ops, NULL) */
 #define FI_WEFT_COUNTER_OPS "weft_counters_v1"
 
 struct fi_weft_counter_ops {
-	size_t size;
+	size_t size; /* of this structure */
 	/*
 	 * Fills size bytes of counters for the peer at addr, or for the whole endpoint if addr is
 	 * FI_ADDR_UNSPEC. Returns 0, or -FI_EINVAL if addr is not in the address vector.

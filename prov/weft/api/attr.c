@@ -25,10 +25,13 @@
 	 FI_MULTI_RECV | FI_SOURCE | FI_SOURCE_ERR | FI_RMA_EVENT)
 #define DOMAIN_CAPS (REACH_CAPS | FI_AV_USER_ID)
 #define ALL_CAPS (TX_CAPS | RX_CAPS | DOMAIN_CAPS)
-/* These change what completions look like, so nobody gets them without asking. */
+/* FI_SOURCE_ERR and FI_AV_USER_ID change what completions look like, so they must be asked for. */
 #define USUAL_CAPS (ALL_CAPS & ~(FI_SOURCE_ERR | FI_AV_USER_ID))
 
-/* The other orders hold work back behind a large RMA, so they are kept only on request. */
+/*
+ * The orders that always hold. The others make operations wait behind a large RMA, so they are
+ * given only on request.
+ */
 #define FREE_ORDERS                                                                       \
 	(FI_ORDER_SAS | FI_ORDER_ATOMIC_RAR | FI_ORDER_ATOMIC_RAW | FI_ORDER_ATOMIC_WAR | \
 	 FI_ORDER_ATOMIC_WAW)
@@ -36,10 +39,16 @@
 	(FREE_ORDERS | FI_ORDER_RAR | FI_ORDER_RAW | FI_ORDER_RAS | FI_ORDER_WAR | FI_ORDER_WAW | \
 	 FI_ORDER_WAS | FI_ORDER_SAR | FI_ORDER_SAW | FI_ORDER_RMA_RAR | FI_ORDER_RMA_RAW |       \
 	 FI_ORDER_RMA_WAR | FI_ORDER_RMA_WAW)
-/* These can keep RMA behind a send that waits for credit, so even a query for all omits them. */
+/*
+ * These orders can stall RMA behind a send that waits for credit, so even fi_getinfo without hints
+ * omits them.
+ */
 #define AFTER_SEND_ORDERS (FI_ORDER_RAS | FI_ORDER_WAS)
 
-/* Only memory and descriptors limit these, but some programs open as many as are advertised. */
+/*
+ * The object counts that we advertise. Only memory and file descriptors really limit them, but some
+ * programs open as many as are advertised.
+ */
 #define OBJECT_COUNT 65536
 #define REGION_COUNT (1 << 24)
 #define UNSTRUCTURED_TAG 0xaaaaaaaaaaaaaaaaULL
@@ -75,7 +84,10 @@ static bool unset_or(const char *name, uint32_t asked, uint32_t offered, const c
 #define AMONG(value, offered, type) among(#value, value, offered, FI_TYPE_##type)
 #define UNSET_OR(value, offered) unset_or(#value, value, offered, #offered)
 
-/* Programs often copy an endpoint's caps to both contexts, so the other side's do no harm. */
+/*
+ * Programs often copy an endpoint's caps to both contexts, so tx_attr may have receive caps, and
+ * rx_attr transmit caps.
+ */
 static bool tx_fits(const struct fi_tx_attr *tx_attr)
 {
 	return AMONG(tx_attr->caps, ALL_CAPS, CAPS) &&
@@ -135,7 +147,10 @@ static bool domain_limits_fit(uint32_t version, const struct fi_domain_attr *dom
 	       (version < FI_VERSION(2, 0) || AT_MOST(later->max_group_id, 0));
 }
 
-/* All that info asks for, at any level. A context can only narrow its endpoint's transfers. */
+/*
+ * The caps that info asks for, in any of its attributes. The kinds and directions of transfer come
+ * from info->caps alone, since a context can only narrow them.
+ */
 static uint64_t asked_caps(const struct fi_info *info)
 {
 	uint64_t parts = (info->tx_attr ? info->tx_attr->caps : 0) |
@@ -145,7 +160,7 @@ static uint64_t asked_caps(const struct fi_info *info)
 	return weft_attr_caps(info->caps) | (parts & ~(TRANSFER_CAPS | MODIFIERS));
 }
 
-/* Programs name more than their endpoint has, which is harmless while something is left. */
+/* A context's caps may go beyond its endpoint's, as long as the two share a kind of transfer. */
 static bool context_overlaps(const char *name, uint64_t context, uint64_t endpoint)
 {
 	bool overlaps = weft_attr_caps(context) & weft_attr_caps(endpoint) & TRANSFER_CAPS;
@@ -231,7 +246,10 @@ static void answer_rx(const struct fi_rx_attr *hint, uint64_t caps, struct fi_rx
 	attr->iov_limit = WEFT_IOV_LIMIT;
 }
 
-/* Any fields will do. The first is widened, because leading zeros would mean ignored bits. */
+/*
+ * Any division of the tag into fields is supported. The first field is widened to bit 63, because
+ * leading zeros would mean ignored bits.
+ */
 static uint64_t tag_format(uint32_t version, uint64_t asked)
 {
 	if (!asked)
@@ -258,8 +276,9 @@ static void answer_endpoint(uint32_t version, const struct fi_ep_attr *hint,
 }
 
 /*
- * We need no mode bit. Before 1.5 there were two modes, and 0 was neither. Version 0 is not that
- * old: it is how MPICH asks what there is, and it reads the answer as bits.
+ * We need no mr_mode bit. Before API 1.5 the mode had to be FI_MR_BASIC or FI_MR_SCALABLE, not 0.
+ * Version 0 does not count as before 1.5: MPICH passes it to list the providers, and reads the
+ * answer as bits.
  */
 static int mr_mode(uint32_t version, int asked)
 {

@@ -11,7 +11,10 @@
 /* What an endpoint's default flags may hold. A completed receive meets every level. */
 #define WEFT_TX_DEFAULTS (FI_COMPLETION | FI_INJECT | WEFT_LEVEL_FLAGS)
 #define WEFT_RX_DEFAULTS (FI_COMPLETION | FI_MULTI_RECV | WEFT_LEVEL_FLAGS)
-/* The modes that change how regions are named. */
+/*
+ * The mr_mode bits that change how peers address a region: who chooses its key, and whether by
+ * offset or by virtual address.
+ */
 #define WEFT_MR_NAMING (WEFT_MR_BASIC | FI_MR_VIRT_ADDR | FI_MR_PROV_KEY)
 
 /*
@@ -20,10 +23,16 @@
  */
 int weft_attr_check(uint32_t version, const struct fi_info *info);
 
-/* Adds what caps imply: a capability without modifiers has them all, and 0 asks for the usual. */
+/*
+ * Adds what caps imply: a capability without modifiers has them all, and 0 means all but
+ * FI_SOURCE_ERR and FI_AV_USER_ID.
+ */
 uint64_t weft_attr_caps(uint64_t caps);
 
-/* What peers may do to an endpoint opened with info: its kinds of RMA, and their directions. */
+/*
+ * What peers may do to an endpoint opened with info: FI_RMA, FI_ATOMIC, FI_REMOTE_READ and
+ * FI_REMOTE_WRITE, as far as its caps have them.
+ */
 uint64_t weft_attr_served(const struct fi_info *info);
 
 /*

@@ -6,7 +6,10 @@
 
 #include "util/macros.h"
 
-/* Enough for our own frames in a build without optimization, and for libfabric's hooks. */
+/*
+ * Stack frames to examine: enough for our own in a build without optimization, and for libfabric's
+ * hooks.
+ */
 #define WEFT_CALLER_DEPTH 24
 
 static const struct {
@@ -27,7 +30,10 @@ static bool weft_file_begins(const char *path, const char *prefix)
 	return !strncmp(slash ? slash + 1 : path, prefix, strlen(prefix));
 }
 
-/* libfabric and its hooks pass calls on, and a sanitizer's library wraps backtrace itself. */
+/*
+ * Libraries to skip in a backtrace: libfabric and its plug-ins only forward the call, and a
+ * sanitizer's library wraps backtrace itself.
+ */
 static bool weft_file_passes_calls_on(const char *path)
 {
 	return weft_file_begins(path, "libfabric.") || strstr(path, "-fi.so") ||

@@ -11,7 +11,7 @@
 struct weft_event {
 	struct weft_list node;
 	uint32_t type;
-	int error; /* if not 0, the bytes are a struct fi_eq_entry */
+	int error; /* not 0 for an error entry, whose bytes are a struct fi_eq_entry */
 	size_t size;
 	_Alignas(8) uint8_t bytes[];
 };
@@ -70,7 +70,10 @@ static ssize_t weft_eq_write(struct fid_eq *fid, uint32_t type, const void *byte
 	return ret ? ret : (ssize_t)size;
 }
 
-/* Takes the oldest event if it is of the wanted kind. */
+/*
+ * Reads the oldest event. With error NULL it must be a normal event; otherwise it must be an error
+ * entry.
+ */
 static ssize_t weft_eq_take(struct weft_fid_eq *eq, int *error, uint32_t *type, void *bytes,
 			    size_t room, uint64_t flags)
 {

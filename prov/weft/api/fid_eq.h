@@ -1,4 +1,7 @@
-/* fid_eq: the application's own events, and those of asynchronous insertions and registrations. */
+/*
+ * fid_eq: the events that the application writes, and the results of asynchronous fi_av_insert and
+ * fi_mr_reg calls. Each queue takes its own lock, so the caller needs none.
+ */
 #ifndef WEFT_FID_EQ_H
 #define WEFT_FID_EQ_H
 
@@ -9,9 +12,12 @@ struct weft_fid_eq;
 int weft_eq_open(struct fid_fabric *fabric, struct fi_eq_attr *attr, struct fid_eq **eq,
 		 void *context);
 
-/* Makes *place hold fid. Returns -FI_EINVAL if it holds one, or fid is no EQ of ours. */
+/*
+ * Stores the EQ fid in *place, and keeps it from being closed until weft_eq_release. Returns
+ * -FI_EINVAL if *place is already set, or fid is not an EQ of ours.
+ */
 int weft_eq_bind(struct weft_fid_eq **place, struct fid *fid);
-/* eq may be NULL. */
+/* Undoes weft_eq_bind. eq may be NULL. */
 void weft_eq_release(struct weft_fid_eq *eq);
 
 /* Adds an event, or with a positive error an error entry. Returns 0 or -FI_ENOMEM. */

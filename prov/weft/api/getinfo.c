@@ -60,7 +60,7 @@ static bool narrow_to_fabric(struct request *request, const struct fi_fabric_att
 	return narrow_name(&request->fabric.name, opened->name);
 }
 
-/* An open domain's registration mode is settled, so the hints must be able to live with it. */
+/* An open domain's mr_mode cannot change, so the hints must support it. */
 static bool mode_suits(uint32_t version, int asked, int opened)
 {
 	if (version < FI_VERSION(1, 5) && !asked)
@@ -176,7 +176,10 @@ static void drop_last_resorts(struct fi_info *cores)
 	free(interfaces);
 }
 
-/* Such as FI_PROVIDER, or the variable behind Open MPI's --mca btl_ofi_provider_include. */
+/*
+ * Whether an environment entry selects ofi_weft, as FI_PROVIDER does, or the variable behind Open
+ * MPI's --mca btl_ofi_provider_include.
+ */
 static bool variable_names_us(const char *entry)
 {
 	const char *value = strchr(entry, '='), *word = strcasestr(entry, "provider");
@@ -201,7 +204,8 @@ static bool is_named(const struct request *request)
 
 /*
  * MPICH asks without hints, at version 0, and takes the first offer with the most capabilities.
- * Without atomics ours has no more than ofi_rxm's, which comes before it.
+ * Without FI_ATOMIC ours has no more than ofi_rxm's, which comes first; so installing the plug-in
+ * does not change MPICH's choice.
  */
 static void hide_atomics(struct fi_info *info)
 {
@@ -212,7 +216,10 @@ static void hide_atomics(struct fi_info *info)
 
 #define MOVE(to, from, member) ((to)->member = (from)->member, (from)->member = 0)
 
-/* The provider's name stays the core's: libfabric appends ours. */
+/*
+ * Moves the addresses and names from the core's offer to ours. prov_name stays the core's, since
+ * libfabric appends ours.
+ */
 static void take_identity(struct fi_info *info, struct fi_info *core)
 {
 	MOVE(info, core, addr_format);
@@ -247,7 +254,9 @@ int weft_getinfo(uint32_t version, const char *node, const char *service, uint64
 	*info = NULL;
 	if (hints && (weft_attr_check(version, hints) || !request_init(&request, hints)))
 		return -FI_ENODATA;
-	/* Installing the plug-in must move no job, and this one passes ofi_rxm over for the next.
+	/*
+	 * Installing the plug-in must not change any job's provider. Open MPI's ofi BTL skips
+	 * ofi_rxm and takes the next offer, which would be ours.
 	 */
 	named = is_named(&request);
 	if (!named && caller == WEFT_CALLER_OPEN_MPI_BTL) {

@@ -1,6 +1,6 @@
 /*
  * What all of our fid objects have in common. Throughout api/ no lock is held on entry: a call
- * checks its arguments, takes the domain's lock, and delegates.
+ * checks its arguments, takes the worker's lock, and delegates.
  */
 #ifndef WEFT_OBJECT_H
 #define WEFT_OBJECT_H
@@ -11,7 +11,7 @@
 #include <rdma/fabric.h>
 #include <rdma/fi_errno.h>
 
-/* Stands in any table for a call that we do not have. It looks at no argument. */
+/* Returns -FI_ENOSYS. It reads no argument, so it can fill any unsupported slot of an ops table. */
 ssize_t weft_refuse(void);
 #define WEFT_REFUSED ((void *)weft_refuse)
 
@@ -26,7 +26,10 @@ static inline void weft_fid_init(struct fid *fid, size_t fclass, void *context, 
 	*fid = (struct fid){ .fclass = fclass, .context = context, .ops = ops };
 }
 
-/* Copies what fits of a result, and gives its whole size. Returns 0 or -FI_ETOOSMALL. */
+/*
+ * Copies up to *room bytes of a result, and sets *room to its full size. Returns 0 or
+ * -FI_ETOOSMALL.
+ */
 int weft_copy_out(void *to, size_t *room, const void *from, size_t size);
 
 #endif

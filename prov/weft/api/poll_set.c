@@ -1,4 +1,4 @@
-/* fid_poll. A set's lock is taken before its members' locks. */
+/* fid_poll: poll sets. A set's lock is taken before the locks of its members. */
 #include "api/fid_domain.h"
 #include "api/sets.h"
 #include "api/waitable.h"

@@ -1,7 +1,8 @@
 /*
- * The one nested fi_getinfo. Asked for core providers only, libfabric filters nothing by name, and
- * the cores disagree about wildcards, address families and FI_NUMERICHOST. So names are resolved
- * here, a core is only asked which of its interfaces fit, and the answer is sifted here too.
+ * The provider's only call of fi_getinfo. Asked for core providers only, libfabric filters nothing
+ * by name, and the cores disagree about wildcards, address families and FI_NUMERICHOST. So names
+ * are resolved here, a core is only asked which of its interfaces fit, and its answer is filtered
+ * here too.
  */
 #include "discovery/discover.h"
 
@@ -18,7 +19,10 @@
 #include "util/fi_compat.h"
 #include "wire/addr.h"
 
-/* Private to libfabric. Without it, FI_PROVIDER="tcp;ofi_weft" would hide tcp from us as well. */
+/*
+ * A flag of fi_getinfo that is private to libfabric. Without it, FI_PROVIDER="tcp;ofi_weft" would
+ * hide tcp from us as well.
+ */
 #define CORE_PROVIDERS_ONLY (1ULL << 59)
 #define CORE_API_VERSION FI_VERSION(1, 17)
 
@@ -47,7 +51,7 @@ static bool address_is_concrete(const union weft_sockaddr *address)
 	return address->any.sa_family && !IN6_IS_ADDR_UNSPECIFIED(&address->v6.sin6_addr);
 }
 
-/* Both are of one family. */
+/* a and b must have the same address family. */
 static bool address_same_host(const union weft_sockaddr *a, const union weft_sockaddr *b)
 {
 	if (a->any.sa_family == AF_INET)
@@ -83,7 +87,7 @@ int weft_info_set_address(void **field, size_t *size, const void *sockaddr)
 	return 0;
 }
 
-/* The first address of a query settles the family of the other. */
+/* Reads the query's source or destination address. The first one fixes the family of both. */
 static bool query_take(struct query *query, union weft_sockaddr *address, const void *bytes,
 		       size_t size)
 {
@@ -146,7 +150,10 @@ static bool query_take_format(struct query *query, uint32_t format)
 	return true;
 }
 
-/* node and service replace the source with FI_SOURCE, and the destination without. */
+/*
+ * node and service replace like's source address with FI_SOURCE, and its destination address
+ * without.
+ */
 static bool query_init(struct query *query, const char *node, const char *service, uint64_t flags,
 		       const struct fi_info *like)
 {
@@ -209,7 +216,7 @@ static int hints_name_core(struct fi_info *hints, const char *providers)
 	}
 	hints->fabric_attr->prov_name = names;
 
-	/* We lie on one core, and libfabric asserts as much. Only exclusions may follow it. */
+	/* We layer over one core, as libfabric asserts. Only exclusions may follow its name. */
 	for (second = strchr(names, ';'); second; second = strchr(second + 1, ';')) {
 		if (second[1] != '^')
 			return -FI_ENODATA;
@@ -218,8 +225,9 @@ static int hints_name_core(struct fi_info *hints, const char *providers)
 }
 
 /*
- * One address at most is needed to pick an interface. It goes without its port, because verbs
- * binds to it for a moment, and an endpoint of ours may be listening there.
+ * Puts in the hints the one address, if any, that selects an interface. A source address goes
+ * without its port, because verbs binds to it for a moment, and an endpoint of ours may be
+ * listening there.
  */
 static int hints_pick_interface(struct fi_info *hints, const struct query *query)
 {
@@ -249,8 +257,9 @@ static int ask_cores(const struct query *query, uint64_t flags, struct fi_info *
 	hints->domain_attr->mr_mode =
 		FI_MR_LOCAL | FI_MR_VIRT_ADDR | FI_MR_ALLOCATED | FI_MR_PROV_KEY;
 	/*
-	 * Our lock covers every call but an fi_endpoint that may block. In verbs that touches only
-	 * the new endpoint and an atomic count, so the core's own locks would buy nothing.
+	 * The worker's lock covers every call but an fi_endpoint that may block. In verbs that
+	 * touches only the new endpoint and an atomic count, so the core's own locks would buy
+	 * nothing.
 	 */
 	hints->domain_attr->threading = FI_THREAD_DOMAIN;
 	hints->domain_attr->control_progress = FI_PROGRESS_MANUAL;
@@ -271,7 +280,7 @@ static bool name_fits(const char *wanted, const char *name)
 	return !wanted || (name && !strcasecmp(wanted, name));
 }
 
-/* Also reads the offer's own address into local. */
+/* Whether a core's offer suits the query. Also reads the offer's source address into local. */
 static bool offer_fits(const struct fi_info *offer, const struct query *query,
 		       union weft_sockaddr *local)
 {
@@ -288,7 +297,10 @@ static bool offer_fits(const struct fi_info *offer, const struct query *query,
 	       (!address_is_concrete(&query->source) || address_same_host(local, &query->source));
 }
 
-/* A wildcard source stays one, but the offer's names tell which interface stands for it. */
+/*
+ * Gives an offer the query's addresses and traffic classes. A wildcard source address is kept; the
+ * offer's fabric and domain names then identify the interface that names the endpoint.
+ */
 static int offer_complete(struct fi_info *offer, const struct query *query,
 			  union weft_sockaddr *local)
 {

@@ -25,9 +25,10 @@
 	"@(docker|br-[0-9a-f][0-9a-f][0-9a-f][0-9a-f]|virbr|cni|podman|lx[cd]br|incusbr|cali|" \
 	"cilium|kube-|nodelocaldns|vboxnet|vmnet)*"
 
-/* The kernel sends no more than this in one piece. */
+/* The most that the kernel sends in one netlink datagram. */
 #define NETLINK_BUFFER 32768
 
+/* A network interface as netlink reports it; unrelated to the provider's links. */
 struct link {
 	int index, master;
 	unsigned flags;
@@ -84,8 +85,8 @@ static struct link link_read(struct nlmsghdr *message)
 
 /* What is being learned about the interface of one offer. */
 struct subject {
-	int index; /* the kernel's; 0 if unknown */
-	bool has_uplink;
+	int index;       /* the kernel's; 0 if unknown */
+	bool has_uplink; /* a physical interface is one of its bridge ports */
 };
 
 struct survey {
@@ -106,7 +107,10 @@ static void survey_take_link(struct survey *survey, const struct link *link)
 	}
 }
 
-/* Not from sysfs, which shows the namespace of whoever mounted it. */
+/*
+ * Classifies the interfaces by netlink. sysfs would show the network namespace of whoever mounted
+ * it, which may not be ours.
+ */
 static void survey_links(struct survey *survey, int fd)
 {
 	const struct {
@@ -147,7 +151,7 @@ static bool same_host(const struct sockaddr *a, const struct sockaddr *b)
 	       (!b6->sin6_scope_id || a6->sin6_scope_id == b6->sin6_scope_id);
 }
 
-/* Names the interface that has the address, and returns its index, or 0. */
+/* Fills in the name and speed of the interface that has the address. Returns its index, or 0. */
 static int interface_find(struct weft_interface *interface, const struct ifaddrs *all,
 			  const struct sockaddr *address, int fd)
 {
@@ -168,7 +172,7 @@ static int interface_find(struct weft_interface *interface, const struct ifaddrs
 	return ioctl(fd, SIOCGIFINDEX, &request) ? 0 : request.ifr_ifindex;
 }
 
-/* Some addresses say more than their interface does. */
+/* A loopback or link-local address decides the kind, whichever interface has it. */
 static enum weft_interface_kind address_kind(const struct sockaddr *address,
 					     enum weft_interface_kind otherwise)
 {
@@ -244,7 +248,7 @@ struct candidate {
 	struct fi_info *offer;
 	const struct weft_interface *interface;
 	size_t position;
-	size_t core_position; /* of its core's first offer */
+	size_t core_position; /* the position of its core's first offer */
 	bool is_socket;
 };
 

@@ -15,12 +15,12 @@
 /* Best first. */
 enum weft_interface_kind {
 	WEFT_INTERFACE_PHYSICAL,   /* a card, or a bond or VLAN */
-	WEFT_INTERFACE_UPLINKED,   /* a bridge with such an interface among its ports */
+	WEFT_INTERFACE_UPLINKED,   /* a bridge with a physical interface among its ports */
 	WEFT_INTERFACE_VIRTUAL,    /* such as the veth that is a container's way out */
 	WEFT_INTERFACE_BRIDGE,     /* any other bridge */
-	WEFT_INTERFACE_GUESTS,     /* by its name, for this host's containers or virtual machines */
+	WEFT_INTERFACE_GUESTS,     /* named as for local containers or VMs, such as docker0 */
 	WEFT_INTERFACE_TUNNEL,     /* a VPN or an overlay */
-	WEFT_INTERFACE_LINK_LOCAL, /* any interface, at an address that nobody assigned */
+	WEFT_INTERFACE_LINK_LOCAL, /* any interface, at a link-local address */
 	WEFT_INTERFACE_LOOPBACK,
 };
 
@@ -32,20 +32,20 @@ struct weft_interface {
 
 /*
  * Returns the interface of each offer's source address, in an array that the caller frees, or NULL
- * without memory. What the kernel does not tell counts as a virtual interface.
+ * without memory. An interface that the kernel does not describe counts as virtual.
  */
 struct weft_interface *weft_interfaces_of(const struct fi_info *offers);
 
-/* Whether the same address is likely to exist on other hosts, or to be out of their reach. */
+/* Whether other hosts are unlikely to reach the interface's address, or likely to have it too. */
 static inline bool weft_interface_is_last_resort(const struct weft_interface *interface)
 {
 	return interface->kind >= WEFT_INTERFACE_BRIDGE;
 }
 
 /*
- * Orders each core's offers by kind. Socket cores' are further ordered by speed, address family and
- * name, which like hosts share; the order in which their interfaces came up may differ. Returns 0
- * or -FI_ENOMEM.
+ * Orders each core's offers by kind of interface. The offers of tcp and net are further ordered by
+ * speed, address family and name, so that identically configured hosts agree even if their
+ * interfaces came up in different orders. Returns 0 or -FI_ENOMEM.
  */
 int weft_interfaces_sort(struct fi_info **offers);
 

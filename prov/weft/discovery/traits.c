@@ -26,7 +26,10 @@ static const struct weft_traits weft_verbs = {
 	.device = true,
 };
 
-/* A socket that stalls in mid-packet holds a shared buffer, so each link brings one. */
+/*
+ * A socket that stalls in mid-packet occupies a shared receive buffer, so srx_max leaves room for
+ * one buffer for each link.
+ */
 static const struct weft_traits weft_tcp = {
 	.name = "tcp",
 	.eager_limit = 64 << 10,
