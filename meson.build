@@ -35,6 +35,7 @@ install_headers('include/rdma/fi_ext_weft.h', subdir: 'rdma')
 subdir('util')
 subdir('man')
 if not get_option('tests').disabled()
+  subdir('tests/support')
   subdir('fabtests')
   subdir('tests')
 endif

@@ -23,7 +23,7 @@ static void a_firewalled_peer_is_never_dialed(void)
 		post(client, RECEIVE, server, 3, .size = ALL_SIZES);
 		finish_both(server, client);
 	}
-	require_that(counters(server).dials == 0);
+	check(counters(server).dials == 0);
 }
 
 static void work_waits_for_a_firewalled_peer_to_dial(void)
@@ -31,10 +31,10 @@ static void work_waits_for_a_firewalled_peer_to_dial(void)
 	set_parameter("DIAL_TIMEOUT", "60s");
 	begin_with_firewall();
 	post(server, SEND, client, 1, .size = 8);
-	require_that(watch(server, 0.3).pending == 1);
+	check(watch(server, 0.3).pending == 1);
 	post(client, RECEIVE, server, 1, .size = 8);
 	make_contact(client, server);
-	require_that(counters(server).dials == 0);
+	check(counters(server).dials == 0);
 }
 
 static void work_for_a_firewalled_stranger_fails(void)
@@ -43,7 +43,7 @@ static void work_for_a_firewalled_stranger_fails(void)
 	begin_with_firewall();
 	post(server, SEND, client, 2, .size = 8);
 	expect_failures(server, client, 2, FIREWALL_ERROR);
-	require_that(counters(server).dials == 0);
+	check(counters(server).dials == 0);
 }
 
 static void begin_with_cleanup(const char *value)
@@ -66,8 +66,8 @@ static void removal_closes_an_idle_connection(void)
 	for (double limit = now() + 10; counters(server).connections; nap(0.01))
 		require(now() < limit, "the connection stays");
 	watch(client, 1);
-	require_that(counters(server).connections == 0);
-	require_that(!over_sockets() || usage_of(server->process).descriptors < connected);
+	check(counters(server).connections == 0);
+	check(!over_sockets() || usage_of(server->process).descriptors < connected);
 	make_known(server, client);
 	exchange(server, client, 3, ALL_SIZES);
 }
@@ -81,13 +81,13 @@ static void removal_loses_nothing(void)
 		post(client, SEND, server, burst, .size = 1000, .inject = round % 2);
 		post(server, SEND, client, round % 3 * burst, .size = 1000, .inject = true);
 		make_unknown(server, client);
-		watch(server, chance() * 0.002);
+		watch(server, random_fraction() * 0.002);
 		make_known(server, client);
 		post(server, RECEIVE, client, burst, .size = 1000);
 		post(client, RECEIVE, server, round % 3 * burst, .size = 1000);
 		finish_both(server, client);
 	}
-	require_that(counters(server).failures == 0 && counters(client).failures == 0);
+	check(counters(server).failures == 0 && counters(client).failures == 0);
 }
 
 static void removal_alone_closes_nothing(void)
@@ -97,7 +97,7 @@ static void removal_alone_closes_nothing(void)
 	watch(server, 0.5);
 	make_known(server, client);
 	exchange(server, client, 1, 8);
-	require_that(counters(server).accepts == 1 && counters(server).dials == 0);
+	check(counters(server).accepts == 1 && counters(server).dials == 0);
 }
 
 int main(int argc, char **argv)

@@ -42,7 +42,7 @@ static struct tally cancel_in_time(void)
 
 static void fill_buffer(struct node *node, void *sequence)
 {
-	payload_fill(buffer, SIZE, node->rank, *(uint32_t *)sequence);
+	pattern_fill(buffer, SIZE, pattern_of(node->rank, *(uint32_t *)sequence), 0);
 }
 
 static void reclaim_buffer(struct node *node, void *unused)
@@ -67,15 +67,15 @@ static void check_aftermath(void)
 	finish_both(caller, peer);
 	actor_run(caller, check_buffer, NULL, 0);
 	expect_drained(caller);
-	require_that(counters(caller).failures == 0);
+	check(counters(caller).failures == 0);
 }
 
 static void cancel_while_stopped(enum kind kind, size_t size, uint64_t flags)
 {
 	actor_stop(peer);
 	post(caller, kind, peer, 1, .size = size, .flags = flags, .buffer = buffer);
-	require_that(watch(caller, 0.2).pending == 1);
-	require_that(cancel_in_time().failed == 1);
+	check(watch(caller, 0.2).pending == 1);
+	check(cancel_in_time().failed == 1);
 	actor_run(caller, reclaim_buffer, NULL, 0);
 	actor_continue(peer);
 	check_aftermath();
@@ -128,7 +128,7 @@ static void a_read_whose_peer_then_dies(void)
 	cancel_all(caller);
 	actor_await(caller);
 	actor_kill(peer);
-	require_that(cancel_in_time().failed == 1);
+	check(cancel_in_time().failed == 1);
 }
 
 /* A device serves reads for a stopped process, so over verbs the receive may succeed. */
@@ -142,10 +142,10 @@ static void a_receive_from_a_stopped_sender(void)
 	actor_stop(peer);
 	post(caller, RECEIVE, peer, 1, .size = SIZE, .buffer = buffer);
 	received = cancel_in_time();
-	require_that(received.failed == 1 || !over_sockets());
+	check(received.failed == 1 || !over_sockets());
 	actor_run(caller, reclaim_buffer, NULL, 0);
 	actor_continue(peer);
-	require_that(settle(peer).error == (received.failed ? FI_ECANCELED : 0));
+	check(settle(peer).error == (received.failed ? FI_ECANCELED : 0));
 	check_aftermath();
 }
 
@@ -158,10 +158,10 @@ static void a_send_that_the_peer_has_matched(void)
 	actor_stop(peer);
 	actor_order(caller, fill_buffer, &(uint32_t){ 1 }, sizeof(uint32_t));
 	post(caller, SEND, peer, 1, .size = SIZE, .buffer = buffer);
-	require_that(cancel_in_time().failed == 1);
+	check(cancel_in_time().failed == 1);
 	actor_run(caller, reclaim_buffer, NULL, 0);
 	actor_continue(peer);
-	require_that(settle(peer).error == FI_ECANCELED);
+	check(settle(peer).error == FI_ECANCELED);
 	check_aftermath();
 }
 
@@ -178,7 +178,7 @@ static void close_after_canceling(enum kind kind, size_t size)
 	}
 	actor_stop(peer);
 	post(caller, kind, peer, 1, .size = size);
-	require_that(cancel_in_time().failed == 1);
+	check(cancel_in_time().failed == 1);
 	started = now();
 	close_endpoint(caller);
 	actor_await(caller);

@@ -37,7 +37,7 @@ static void serve(struct node *node, void *unused)
 
 static void see_off(struct actor *server, struct actor *client, bool killed)
 {
-	double limit = now() + PATIENCE;
+	double limit = now() + WAIT_SECONDS;
 
 	while (!actor_is_idle(client)) {
 		require(now() < limit, "a client is stuck");
@@ -93,12 +93,12 @@ static void server_stays_level(void)
 	note("after %u clients %zu KiB and %u descriptors; after %u, %zu KiB and %u", each,
 	     first.resident / KIB, first.descriptors, waves * each, last.resident / KIB,
 	     last.descriptors);
-	require_that(counters(server).accepts >= (uint64_t)waves * each);
-	require_that(last.descriptors <= first.descriptors);
-	require_that(last.device_queues <= first.device_queues);
-	require_that(last.pinned <= first.pinned + 2 * MIB);
+	check(counters(server).accepts >= (uint64_t)waves * each);
+	check(last.descriptors <= first.descriptors);
+	check(last.device_queues <= first.device_queues);
+	check(last.pinned <= first.pinned + 2 * MIB);
 	if (!usage_is_distorted())
-		require_that(last.resident <= first.resident + 2 * MIB);
+		check(last.resident <= first.resident + 2 * MIB);
 
 	last_client = start_node(NULL);
 	introduce(server, last_client);

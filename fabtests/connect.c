@@ -18,7 +18,7 @@ static void greet_everyone(struct node *node, void *unused)
 {
 	struct batch sends = { .kind = SEND, .count = MESH_MESSAGES - 1, .size = 100 };
 	struct batch large = { .kind = SEND, .count = 1, .size = 70 * KIB };
-	unsigned offset = (unsigned)(chance() * MESH);
+	unsigned offset = (unsigned)(random_fraction() * MESH);
 
 	for (unsigned i = 0; i < 2 * MESH; i++) {
 		sends.kind = large.kind = i < MESH ? SEND : RECEIVE;
@@ -36,8 +36,8 @@ static void check_connections(struct node *node, void *unused)
 		eventually(node_counters(node, rank).connections == 1U + (rank == node->rank));
 	if (over_sockets())
 		eventually(sockets_count() == MESH + 1);
-	require_that(node_counters(node, ANY_RANK).unexpected_depth == 0);
-	require_that(node_counters(node, ANY_RANK).breaks == 0);
+	check(node_counters(node, ANY_RANK).unexpected_depth == 0);
+	check(node_counters(node, ANY_RANK).breaks == 0);
 }
 
 static void await_mesh(struct actor **mesh)
@@ -76,7 +76,7 @@ static void all_dial_at_once(void)
 		renew_mesh(mesh);
 		start = now() + 0.002;
 		for (unsigned i = 0; i < MESH; i++) {
-			double skewed = start + (round % 2 ? chance() * 0.003 : 0);
+			double skewed = start + (round % 2 ? random_fraction() * 0.003 : 0);
 
 			actor_order(mesh[i], sleep_until, &skewed, sizeof(skewed));
 			actor_order(mesh[i], greet_everyone, NULL, 0);
@@ -96,7 +96,7 @@ static void all_dial_at_once(void)
 
 static void linger_briefly(struct node *node, void *unused)
 {
-	nap(chance() * 0.001);
+	nap(random_fraction() * 0.001);
 }
 
 /* Guards against freed memory being read while requests are answered. */

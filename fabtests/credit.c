@@ -50,8 +50,8 @@ static void credit_holds_from_the_first_packet(void)
 	held = counters(receiver);
 	note("the receiver holds %lu messages in %lu KiB", (unsigned long)held.unexpected_depth,
 	     (unsigned long)(held.unexpected_bytes / KIB));
-	require_that(counters(sender).eager_sent == 0);
-	require_that(held.unexpected_bytes <= 128 * KIB);
+	check(counters(sender).eager_sent == 0);
+	check(held.unexpected_bytes <= 128 * KIB);
 	post(receiver, RECEIVE, sender, count, .size = 8 * KIB);
 	finish_both(sender, receiver);
 }
@@ -88,7 +88,7 @@ static void bound_remote_completions(const char *parameter)
 	flood.rank = receiver->rank;
 	actor_run(sender, write_until_held_back, &flood, sizeof(flood));
 	note("held back after %u writes", flood.accepted);
-	require_that(flood.accepted > 1000 && flood.accepted < FLOOD / 3);
+	check(flood.accepted > 1000 && flood.accepted < FLOOD / 3);
 	eventually(watch(receiver, 0.05).remote_writes == flood.accepted);
 	post(sender, WRITE, receiver, 1, .size = 8, .first = flood.accepted);
 	finish(sender);

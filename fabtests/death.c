@@ -28,7 +28,7 @@ static void check_aftermath(void)
 	double delay = now() - killed_at;
 
 	note("all had failed after %.1f s", delay);
-	require_that(delay < (over_sockets() ? 5 : 30));
+	check(delay < (over_sockets() ? 5 : 30));
 	expect_drained(survivor);
 	make_known(survivor, survivor);
 	exchange(survivor, survivor, 1, LARGE);
@@ -38,7 +38,7 @@ static void end(unsigned failures)
 {
 	struct tally tally = expect_failures(survivor, victim, failures, FI_ECONNREFUSED);
 
-	require_that(FI_WEFT_CAUSE(tally.prov_errno) == FI_WEFT_REFUSED);
+	check(FI_WEFT_CAUSE(tally.prov_errno) == FI_WEFT_REFUSED);
 	check_aftermath();
 }
 
@@ -59,9 +59,9 @@ static void while_idle(void)
 	eventually(counters(survivor).connections == 0);
 	post(survivor, SEND, victim, 3, .size = 8, .inject = true);
 	post(survivor, SEND, victim, 2, .size = 8);
-	require_that(expect_failures(survivor, victim, 2, FI_ECONNREFUSED).failed_injects +
-			     watch(survivor, 0.1).failed_injects ==
-		     3);
+	check(expect_failures(survivor, victim, 2, FI_ECONNREFUSED).failed_injects +
+		      watch(survivor, 0.1).failed_injects ==
+	      3);
 	check_aftermath();
 }
 
@@ -94,10 +94,10 @@ static void with_its_large_sends_unmatched(void)
 	kill_victim();
 	post(survivor, RECEIVE, victim, 2, .size = LARGE);
 	post(survivor, RECEIVE, victim, 2, .size = 8);
-	require_that(expect_failures(survivor, victim, 2, FI_ECONNREFUSED).succeeded == 2);
+	check(expect_failures(survivor, victim, 2, FI_ECONNREFUSED).succeeded == 2);
 	check_aftermath();
 	post(survivor, RECEIVE, victim, 1, .size = 8);
-	require_that(watch(survivor, 0.1).pending == 1);
+	check(watch(survivor, 0.1).pending == 1);
 }
 
 static void with_rma_and_atomics_in_flight(void)
@@ -121,7 +121,7 @@ static void begin_transfers(struct actor *sender, struct actor *receiver, size_t
 	actor_await(sender);
 	actor_stop(sender);
 	post(receiver, RECEIVE, sender, TRANSFERS, .size = size);
-	for (double limit = now() + PATIENCE; !counters(receiver).direct_bytes;) {
+	for (double limit = now() + WAIT_SECONDS; !counters(receiver).direct_bytes;) {
 		require(now() < limit, "no transfer began");
 		actor_stop(receiver);
 		actor_continue(sender);
@@ -147,9 +147,9 @@ static void interrupt_transfers(struct actor *sender, struct actor *receiver)
 	else
 		post(receiver, RECEIVE, sender, 1, .size = size);
 	tally = settle(survivor);
-	require_that(tally.failed > (over_sockets() ? 1 : 0));
-	require_that(tally.failed + tally.succeeded == TRANSFERS + 1);
-	require_that(tally.error == FI_ECONNREFUSED);
+	check(tally.failed > (over_sockets() ? 1 : 0));
+	check(tally.failed + tally.succeeded == TRANSFERS + 1);
+	check(tally.error == FI_ECONNREFUSED);
 	check_aftermath();
 }
 
@@ -208,7 +208,7 @@ static void others_never_wait(void)
 		finish(healthy);
 		actor_await(healthy);
 	}
-	require_that(watch(survivor, 0).error == 0);
+	check(watch(survivor, 0).error == 0);
 }
 
 int main(int argc, char **argv)

@@ -114,7 +114,7 @@ static void an_idle_close_does_not_wait(void)
 		actor_run(leavers[i], time_the_close, &seconds, sizeof(seconds));
 	actor_continue(stopped);
 	note("%u endpoints closed in %.2f s", count, seconds);
-	require_that(seconds / count < (over_sockets() ? 0.4 : 0.8));
+	check(seconds / count < (over_sockets() ? 0.4 : 0.8));
 }
 
 /* Guards against buffers being used after fi_close, by either side. */
@@ -133,7 +133,7 @@ static void close_with_work_in_flight(void)
 		post(stayer, WRITE, leaver, WINDOW_SLOTS, .size = LARGE);
 		post(leaver, SEND, stayer, 4, .size = LARGE);
 		post(leaver, WRITE, stayer, WINDOW_SLOTS, .size = LARGE);
-		watch(leaver, chance() * 0.002);
+		watch(leaver, random_fraction() * 0.002);
 		close_endpoint(leaver);
 		settle(stayer);
 		open_endpoint(leaver, &options);
@@ -147,7 +147,7 @@ static void close_with_work_in_flight(void)
 /* The receiver is the one side that can see a transfer begin. */
 static void stop_sender_at_first_bytes(struct node *node, void *sender)
 {
-	for (double limit = now() + PATIENCE; !node_counters(node, ANY_RANK).direct_bytes;) {
+	for (double limit = now() + WAIT_SECONDS; !node_counters(node, ANY_RANK).direct_bytes;) {
 		require(now() < limit, "no transfer began");
 		/* Only progress: checking a finished transfer would give the rest time to end. */
 		fi_cq_read(node->cq, NULL, 0);
@@ -179,7 +179,7 @@ static void close_in_the_middle_of_a_read(void)
 	}
 	introduce(receiver, friend);
 	exchange(receiver, friend, SIZE_COUNT, ALL_SIZES);
-	require_that(counters(receiver).breaks == 0);
+	check(counters(receiver).breaks == 0);
 }
 
 /* The child runs the exit handlers, and must leave the parent's connections alone. */
@@ -191,9 +191,9 @@ static void fork_and_run_commands(struct node *node, void *unused)
 	if (child == 0)
 		exit(EXIT_SUCCESS);
 	eventually(waitpid(child, &status, WNOHANG) == child);
-	require_that(WIFEXITED(status));
+	check(WIFEXITED(status));
 	/* NOLINTNEXTLINE(cert-env33-c): system is what is being tested. */
-	require_that(system("exit 3") == W_EXITCODE(3, 0));
+	check(system("exit 3") == W_EXITCODE(3, 0));
 }
 
 static void fork_during_traffic(void)
@@ -210,7 +210,7 @@ static void fork_during_traffic(void)
 		post(peer, RECEIVE, parent, SIZE_COUNT, .size = ALL_SIZES);
 		finish_both(parent, peer);
 	}
-	require_that(counters(parent).breaks == 0 && counters(peer).breaks == 0);
+	check(counters(parent).breaks == 0 && counters(peer).breaks == 0);
 	expect_quiet(parent);
 	expect_quiet(peer);
 }

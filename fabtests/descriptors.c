@@ -65,7 +65,7 @@ static void connect_among_others(bool dials)
 	}
 	actor_run(crowded, count_step, &count, sizeof(count));
 	note("a listener and %u connections took %u calls of getsockname", ROUNDS, count);
-	require_that(count > 0 && count < OTHERS / 10);
+	check(count > 0 && count < OTHERS / 10);
 }
 
 static void dialing(void)

@@ -33,11 +33,11 @@ static void transmit_with_fault(struct node *node, void *argument)
 	char *memory =
 		mmap(NULL, fault->size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
-	require_that(memory != MAP_FAILED);
+	check(memory != MAP_FAILED);
 	/* A death must show as its signal, and leave neither a core nor a sanitizer's report. */
 	signal(SIGSEGV, SIG_DFL);
 	must_system(setrlimit(RLIMIT_CORE, &(struct rlimit){ 0 }));
-	payload_fill(memory, fault->size, node->rank, 0);
+	pattern_fill(memory, fault->size, pattern_of(node->rank, 0), 0);
 	if (!fault->after_posting)
 		must_system(mprotect(memory + fault->offset, fault->length, PROT_NONE));
 	batch.count = 1;

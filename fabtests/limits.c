@@ -80,7 +80,7 @@ static void no_descriptor_for_an_answer(void)
 	set_limit(RLIMIT_NOFILE, RLIM_INFINITY);
 	post(poor, RECEIVE, peer, 1, .size = 8);
 	finish_both(poor, peer);
-	require_that(actor_logged(poor, PROVIDER_LINE ".*RLIMIT_NOFILE") == 1);
+	check(actor_logged(poor, PROVIDER_LINE ".*RLIMIT_NOFILE") == 1);
 }
 
 /* Root may lock any amount. Threads inherit this, so it precedes the domain. */
@@ -121,7 +121,7 @@ static void what_cannot_be_locked_is_copied(void)
 	exchange(poor, peer, 4, 10 * KIB);
 	set_limit(RLIMIT_MEMLOCK, usage_of(poor->process).pinned + 4 * KIB);
 	exchange(poor, peer, 1, 2 * MIB);
-	require_that(counters(poor).copied_bytes > 0 && counters(peer).copied_bytes > 0);
+	check(counters(poor).copied_bytes > 0 && counters(peer).copied_bytes > 0);
 }
 
 int main(int argc, char **argv)

@@ -24,15 +24,15 @@ static void run_healthily(void)
 static void a_healthy_run_prints_nothing(void)
 {
 	run_healthily();
-	require_that(actor_logged(local, ".") == actor_logged(local, UNAVOIDABLE));
-	require_that(actor_logged(remote, ".") == actor_logged(remote, UNAVOIDABLE));
+	check(actor_logged(local, ".") == actor_logged(local, UNAVOIDABLE));
+	check(actor_logged(remote, ".") == actor_logged(remote, UNAVOIDABLE));
 }
 
 static void the_summary_at_close(void)
 {
 	set_parameter("COUNTERS", "1");
 	run_healthily();
-	require_that(actor_logged(local, PROVIDER_LINE ".*atomics[^0-9]*3([^0-9]|$)") > 0);
+	check(actor_logged(local, PROVIDER_LINE ".*atomics[^0-9]*3([^0-9]|$)") > 0);
 }
 
 static void a_flapping_link_cannot_flood_the_log(void)
@@ -57,8 +57,8 @@ static void a_flapping_link_cannot_flood_the_log(void)
 	finish_both(local, remote);
 	lines = actor_logged(local, PROVIDER_LINE);
 	note("%u breaks in %.1f s gave %u lines", flaps, now() - started, lines);
-	require_that(actor_logged(local, PROVIDER_LINE ".*:%u", address_port(&remote->address)));
-	require_that(lines < 20 + now() - started);
+	check(actor_logged(local, PROVIDER_LINE ".*:%u", address_port(&remote->address)));
+	check(lines < 20 + now() - started);
 }
 
 static void a_lost_peer_comes_with_its_history(void)
@@ -72,10 +72,10 @@ static void a_lost_peer_comes_with_its_history(void)
 	await_unexpected(remote, 1);
 	actor_kill(remote);
 	expect_failures(local, remote, 1, FI_ECONNREFUSED);
-	require_that(actor_logged(local, PROVIDER_LINE ".*gave up.*:%u.*refused", port) == 1);
-	require_that(actor_logged(local, "history.*:%u.*connected by our dial", port) == 1);
-	require_that(actor_logged(local, "history.*:%u.*connection lost", port) == 1);
-	require_that(actor_logged(local, "history.*:%u.*dial failed.*refused", port) > 0);
+	check(actor_logged(local, PROVIDER_LINE ".*gave up.*:%u.*refused", port) == 1);
+	check(actor_logged(local, "history.*:%u.*connected by our dial", port) == 1);
+	check(actor_logged(local, "history.*:%u.*connection lost", port) == 1);
+	check(actor_logged(local, "history.*:%u.*dial failed.*refused", port) > 0);
 }
 
 int main(int argc, char **argv)

@@ -26,7 +26,7 @@ static void *map(void *address)
 	int flags = MAP_PRIVATE | MAP_ANONYMOUS | (address ? MAP_FIXED_NOREPLACE : 0);
 	void *memory = mmap(address, SIZE, PROT_READ | PROT_WRITE, flags, -1, 0);
 
-	require_that(memory != MAP_FAILED);
+	check(memory != MAP_FAILED);
 	return memory;
 }
 
@@ -38,7 +38,7 @@ static void send_read_only(struct node *node, void *rank)
 	for (uint32_t i = 0; i < COUNT_OF(sizes); i++) {
 		batch.buffer = map(NULL);
 		batch.size = sizes[i];
-		payload_fill(batch.buffer, batch.size, node->rank, i);
+		pattern_fill(batch.buffer, batch.size, pattern_of(node->rank, i), 0);
 		must_system(mprotect(batch.buffer, SIZE, PROT_READ));
 		traffic_post(node, &batch);
 		traffic_finish(node);
@@ -61,7 +61,7 @@ static void send_from_read_only_memory(void)
 
 static void move(void *from, void *to)
 {
-	require_that(mremap(from, SIZE, SIZE, MREMAP_MAYMOVE | MREMAP_FIXED, to) == to);
+	check(mremap(from, SIZE, SIZE, MREMAP_MAYMOVE | MREMAP_FIXED, to) == to);
 }
 
 static void replace_pages(void *memory, enum change change)
@@ -87,10 +87,10 @@ static void transfer_through_one_address(struct node *node, void *argument)
 
 	batch->buffer =
 		mmap(FAR_ADDRESS, SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-	require_that(batch->buffer != MAP_FAILED);
+	check(batch->buffer != MAP_FAILED);
 	for (uint32_t i = 0; i <= 2 * changes; i++) {
 		if (batch->kind == SEND)
-			payload_fill(batch->buffer, SIZE, node->rank, i);
+			pattern_fill(batch->buffer, SIZE, pattern_of(node->rank, i), 0);
 		traffic_post(node, batch);
 		traffic_finish(node);
 		replace_pages(batch->buffer, transfers->first + i % changes);
@@ -116,12 +116,12 @@ static uint64_t transfer_while_pages_change(enum change first, enum change last)
 /* Guards against a registration cache that moves the bytes of pages long unmapped. */
 static void new_pages_at_the_same_address(void)
 {
-	require_that(transfer_while_pages_change(REMAP, DISCARD) > 0);
+	check(transfer_while_pages_change(REMAP, DISCARD) > 0);
 }
 
 static void pages_moved_onto_the_address(void)
 {
-	require_that(transfer_while_pages_change(MOVE_IN, MOVE_IN) > 0);
+	check(transfer_while_pages_change(MOVE_IN, MOVE_IN) > 0);
 }
 
 static void new_pages_under_the_userfaultfd_monitor(void)
@@ -129,13 +129,13 @@ static void new_pages_under_the_userfaultfd_monitor(void)
 	if (over_sockets())
 		skip("this core has no registration cache");
 	must_system(setenv("FI_MR_CACHE_MONITOR", "userfaultfd", 1));
-	require_that(transfer_while_pages_change(REMAP, MOVE_IN) > 0);
+	check(transfer_while_pages_change(REMAP, MOVE_IN) > 0);
 }
 
 static void new_pages_without_zero_copy(void)
 {
 	set_parameter("ZERO_COPY", "0");
-	require_that(transfer_while_pages_change(REMAP, MOVE_IN) == 0);
+	check(transfer_while_pages_change(REMAP, MOVE_IN) == 0);
 }
 
 int main(int argc, char **argv)

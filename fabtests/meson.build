@@ -1,15 +1,14 @@
 harness = static_library('harness',
                          'harness/actor.c', 'harness/bare.c', 'harness/breaker.c',
-                         'harness/check.c', 'harness/completion.c', 'harness/node.c',
-                         'harness/payload.c', 'harness/script.c', 'harness/sockets.c',
-                         'harness/suite.c', 'harness/traffic.c', 'harness/usage.c',
-                         include_directories: public_include,
-                         dependencies: libfabric)
+                         'harness/completion.c', 'harness/node.c', 'harness/script.c',
+                         'harness/sockets.c', 'harness/suite.c', 'harness/traffic.c',
+                         'harness/usage.c',
+                         dependencies: [support, libfabric])
 fabtests_harness = declare_dependency(link_with: harness,
                                       # libfabric must find breaker.c's functions first.
                                       link_args: '-rdynamic',
-                                      include_directories: [public_include, '.'],
-                                      dependencies: [libfabric, cc.find_library('dl')])
+                                      include_directories: '.',
+                                      dependencies: [support, libfabric, cc.find_library('dl')])
 
 fabtests_environment = {
   'FI_PROVIDER_PATH': meson.project_build_root(),

@@ -16,7 +16,7 @@ static void receive_at_last(void)
 {
 	post(absent, RECEIVE, waiter, 2, .size = LARGE);
 	finish_both(waiter, absent);
-	require_that(counters(waiter).failures == 0 && counters(absent).failures == 0);
+	check(counters(waiter).failures == 0 && counters(absent).failures == 0);
 }
 
 /* It makes no call at all, not even to accept the connection. */
@@ -24,7 +24,7 @@ static void a_computing_peer_is_not_dead(void)
 {
 	begin_with_deadline();
 	post(waiter, SEND, absent, 2, .size = LARGE);
-	require_that(watch(waiter, 3 * DEADLINE).pending == 2);
+	check(watch(waiter, 3 * DEADLINE).pending == 2);
 	receive_at_last();
 }
 
@@ -38,7 +38,7 @@ static void suspension_counts_towards_no_deadline(void)
 	nap(3 * DEADLINE);
 	/* The waiter's first look at the clock comes before any sign of life. */
 	actor_continue(waiter);
-	require_that(watch(waiter, 0.05).pending == 2);
+	check(watch(waiter, 0.05).pending == 2);
 	actor_continue(absent);
 	receive_at_last();
 }
@@ -57,7 +57,7 @@ static void a_silent_peer_is_given_up(void)
 	actor_stop(absent);
 	post(waiter, SEND, absent, 2, .size = LARGE);
 	tally = expect_failures(waiter, absent, 2, FI_ETIMEDOUT);
-	require_that(FI_WEFT_CAUSE(tally.prov_errno) == FI_WEFT_SILENT);
+	check(FI_WEFT_CAUSE(tally.prov_errno) == FI_WEFT_SILENT);
 	require(now() - started >= DEADLINE, "given up after only %.2f s", now() - started);
 	expect_drained(waiter);
 	actor_continue(absent);
@@ -73,7 +73,7 @@ static void silence_with_nothing_pending_is_no_fault(void)
 	watch(waiter, 2 * DEADLINE);
 	actor_continue(absent);
 	exchange(waiter, absent, 1, 8);
-	require_that(counters(waiter).breaks == 0);
+	check(counters(waiter).breaks == 0);
 	expect_quiet(waiter);
 }
 
@@ -101,7 +101,7 @@ static void complete_only_after_continuing(uint64_t flags, uint64_t default_flag
 	actor_stop(absent);
 	post(waiter, SEND, absent, 5, .size = ALL_SIZES, .flags = flags);
 	post(waiter, WRITE, absent, 4, .size = ALL_SIZES, .flags = flags);
-	require_that(watch(waiter, 0.7).pending == 9);
+	check(watch(waiter, 0.7).pending == 9);
 	actor_continue(absent);
 	finish_both(waiter, absent);
 	post(waiter, READ, absent, 4, .size = ALL_SIZES);
@@ -132,8 +132,8 @@ static void inspect_window(struct node *node, void *argument)
 {
 	uint32_t sequence = *(uint32_t *)argument;
 
-	payload_check(node->window + WINDOW_SLOT(sequence % WINDOW_SLOTS),
-		      payload_size(ALL_SIZES, sequence), !node->rank, sequence);
+	pattern_check(node->window + WINDOW_SLOT(sequence % WINDOW_SLOTS),
+		      payload_size(ALL_SIZES, sequence), pattern_of(!node->rank, sequence));
 }
 
 /* The target learns of each completion through its pipe, and makes no libfabric call. */

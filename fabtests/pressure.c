@@ -27,14 +27,14 @@ static void flood_stays_within_the_budget(void)
 	growth = usage_of(receiver->process).resident - before;
 	note("%zu MiB sent, with a budget of %zu: the receiver grew by %zu", count * size / MIB,
 	     budget / MIB, growth / MIB);
-	require_that(counters(receiver).unexpected_bytes <= budget + budget / 4);
+	check(counters(receiver).unexpected_bytes <= budget + budget / 4);
 	/* Beside a small budget, buffers that are touched for the first time would dominate. */
 	if (budget == 256 * MIB && !usage_is_distorted())
-		require_that(growth <= budget + budget / 4);
+		check(growth <= budget + budget / 4);
 
 	post(receiver, RECEIVE, sender, count, .size = size, .window = 256);
 	finish_both(sender, receiver);
-	require_that(actor_logged(receiver, PROVIDER_LINE) == 1);
+	check(actor_logged(receiver, PROVIDER_LINE) == 1);
 	expect_drained(sender);
 	expect_drained(receiver);
 }
@@ -68,7 +68,7 @@ static void last_large_send_is_received_first(void)
 	post(sender, SEND, receiver, count, .size = size);
 	post(receiver, RECEIVE, sender, count, .size = size, .backwards = true, .window = 16);
 	finish_both(sender, receiver);
-	require_that(counters(sender).rendezvous_sent == count);
+	check(counters(sender).rendezvous_sent == count);
 	expect_drained(sender);
 }
 
@@ -114,12 +114,11 @@ static char *map_tiles(void)
 			    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 	int shared = memfd_create("tile", 0);
 
-	require_that(memory != MAP_FAILED);
+	check(memory != MAP_FAILED);
 	must_system(ftruncate(shared, TILE - OWN_PART));
 	for (size_t i = 0; i < TILES; i++)
-		require_that(mmap(memory + i * TILE + OWN_PART, TILE - OWN_PART,
-				  PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED | MAP_POPULATE,
-				  shared, 0) != MAP_FAILED);
+		check(mmap(memory + i * TILE + OWN_PART, TILE - OWN_PART, PROT_READ | PROT_WRITE,
+			   MAP_SHARED | MAP_FIXED | MAP_POPULATE, shared, 0) != MAP_FAILED);
 	close(shared);
 	return memory;
 }
@@ -131,14 +130,14 @@ static void transfer_tiles(struct node *node, void *argument)
 
 	if (batch->kind == SEND) {
 		for (uint32_t i = 0; i < TILES; i++)
-			payload_fill(memory + i * TILE, OWN_PART, 0, i);
-		payload_fill(memory + OWN_PART, TILE - OWN_PART, 0, TILES);
+			pattern_fill(memory + i * TILE, OWN_PART, pattern_of(0, i), 0);
+		pattern_fill(memory + OWN_PART, TILE - OWN_PART, pattern_of(0, TILES), 0);
 	}
 	traffic_post(node, batch);
 	traffic_finish(node);
 	for (uint32_t i = 0; i < TILES; i++)
-		payload_check(memory + i * TILE, OWN_PART, 0, i);
-	payload_check(memory + OWN_PART, TILE - OWN_PART, 0, TILES);
+		pattern_check(memory + i * TILE, OWN_PART, pattern_of(0, i));
+	pattern_check(memory + OWN_PART, TILE - OWN_PART, pattern_of(0, TILES));
 }
 
 /* With --full it is ordinary memory, which takes 8 GiB. */

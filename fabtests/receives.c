@@ -25,7 +25,7 @@ static void end(int error)
 		require(now() < limit, "the receives stay posted");
 	post(bystander, SEND, waiter, 2, .size = 8);
 	finish(bystander);
-	require_that(expect_failures(waiter, peer, 2, error).succeeded == 2);
+	check(expect_failures(waiter, peer, 2, error).succeeded == 2);
 }
 
 static void when_it_is_killed(void)
@@ -69,8 +69,8 @@ static void not_while_it_computes(void)
 {
 	set_parameter("SILENCE_TIMEOUT", "3s");
 	begin();
-	require_that(reset_connections(waiter) >= 1);
-	require_that(watch(waiter, 5).pending == 4);
+	check(reset_connections(waiter) >= 1);
+	check(watch(waiter, 5).pending == 4);
 	post(peer, SEND, waiter, 2, .size = 8);
 	post(bystander, SEND, waiter, 2, .size = 8, .flags = FI_DELIVERY_COMPLETE);
 	finish_both(peer, bystander);

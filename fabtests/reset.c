@@ -16,10 +16,11 @@ static void disturb(struct node *node, struct round *round, unsigned *done)
 {
 	struct fi_weft_counters before = node_counters(node, round->peer);
 
-	if (*done == round->resets || !before.connections || chance() > 0.3 || !break_connections())
+	if (*done == round->resets || !before.connections || random_fraction() > 0.3 ||
+	    !break_connections())
 		return;
 	++*done;
-	for (double limit = now() + PATIENCE;
+	for (double limit = now() + WAIT_SECONDS;
 	     node_counters(node, round->peer).breaks == before.breaks; traffic_poll(node))
 		require(now() < limit, "the reset went unnoticed");
 }
@@ -38,7 +39,7 @@ static void play_round(struct node *node, void *argument)
 		  .count = WINDOW_SLOTS,
 		  .flags = FI_DELIVERY_COMPLETE },
 	};
-	double limit = now() + PATIENCE;
+	double limit = now() + WAIT_SECONDS;
 	unsigned done = 0;
 
 	for (size_t i = 0; i < COUNT_OF(batches); i++) {
@@ -66,11 +67,11 @@ static void check_totals(struct actor *actor, unsigned rounds, unsigned resets)
 	eventually(watch(actor, 0).remote_writes == (rounds + 1) / 2 * WINDOW_SLOTS);
 	expect_drained(actor);
 	totals = counters(actor);
-	require_that(totals.breaks >= resets);
-	require_that(totals.replays > 0);
-	require_that(totals.failures == 0);
-	require_that(totals.atomics_served == (uint64_t)rounds * FETCHES);
-	require_that(watch(actor, 0).error == 0);
+	check(totals.breaks >= resets);
+	check(totals.replays > 0);
+	check(totals.failures == 0);
+	check(totals.atomics_served == (uint64_t)rounds * FETCHES);
+	check(watch(actor, 0).error == 0);
 }
 
 static void survive_resets(const char *mode)
@@ -88,8 +89,8 @@ static void survive_resets(const char *mode)
 		require(rounds < 10 * wanted, "the resets find no connection");
 		for (unsigned i = 0; i < 2; i++) {
 			round.peer = pair[!i]->rank;
-			round.resets = i == culprit ? 1 + (unsigned)(chance() * 6) : 0;
-			round.receives_first = chance() < 0.5;
+			round.resets = i == culprit ? 1 + (unsigned)(random_fraction() * 6) : 0;
+			round.receives_first = random_fraction() < 0.5;
 			actor_order(pair[i], play_round, &round, sizeof(round));
 		}
 		for (unsigned i = 0; i < 2; i++) {

@@ -109,7 +109,7 @@ static void old_work_fails_and_is_not_replayed(void)
 	actor_kill(reborn);
 	revive();
 	tally = expect_failures(survivor, reborn, 5, FI_ECONNRESET);
-	require_that(FI_WEFT_CAUSE(tally.prov_errno) == FI_WEFT_RESTARTED);
+	check(FI_WEFT_CAUSE(tally.prov_errno) == FI_WEFT_RESTARTED);
 	talk(survivor, reborn);
 	talk(reborn, survivor);
 }
@@ -122,7 +122,7 @@ static void vanish_and_revive(void)
 	leave_orphan(reborn, sockets_close_listeners);
 	actor_kill(reborn);
 	revive();
-	require_that(counters(survivor).connections == 1);
+	check(counters(survivor).connections == 1);
 }
 
 static void newcomer_replaces_a_silent_connection(void)

@@ -72,8 +72,8 @@ static void each_costs_about_one_accept(void)
 		dials += counters(dialers[i]).dials;
 	note("%u dialers took %u dials, %u accepts and %.1f s", count, dials, accepts,
 	     now() - started);
-	require_that(dials <= count + count / 8);
-	require_that(accepts >= count && accepts <= count + count / 8);
+	check(dials <= count + count / 8);
+	check(accepts >= count && accepts <= count + count / 8);
 }
 
 /* Returns the former value. */

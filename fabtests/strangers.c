@@ -5,8 +5,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include <rdma/fi_endpoint.h>
-
 #include "harness/bare.h"
 #include "harness/script.h"
 
@@ -30,7 +28,7 @@ static void check_unharmed(void)
 	introduce(server, newcomer);
 	exchange(newcomer, server, 5, ALL_SIZES);
 	exchange(server, friend, 5, ALL_SIZES);
-	require_that(counters(server).breaks == 0 && counters(server).connections == 2);
+	check(counters(server).breaks == 0 && counters(server).connections == 2);
 }
 
 /* The stranger comes by a true hello by having a new endpoint dial it. */
@@ -57,7 +55,7 @@ static void another_wire_version(void)
 	dialer = overhear(stranger, &hello);
 	hello.bytes[VERSION_OFFSET]++;
 	actor_run(stranger, bare_dial, &hello, sizeof(hello));
-	require_that(actor_logged(server, PROVIDER_LINE ".*version") == 1);
+	check(actor_logged(server, PROVIDER_LINE ".*version") == 1);
 
 	require(hello.size > VERSION_OFFSET, "the rejection gives no reason");
 	hello.bytes[VERSION_OFFSET]++;
@@ -81,10 +79,10 @@ static void broken_hellos(void)
 
 		half.size = size;
 		actor_run(stranger, bare_dial, &half, sizeof(half));
-		payload_fill(junk.bytes, junk.size, 0, size);
+		pattern_fill(junk.bytes, junk.size, pattern_of(0, size), 0);
 		actor_run(stranger, bare_dial, &junk, sizeof(junk));
 	}
-	require_that(actor_logged(server, PROVIDER_LINE ".*hello") > 0);
+	check(actor_logged(server, PROVIDER_LINE ".*hello") > 0);
 	actor_kill(stranger);
 	check_unharmed();
 }
@@ -99,11 +97,11 @@ static size_t overhear_stream(char *bytes, size_t limit)
 	must_system(listen(wait.fd, 1));
 	make_known(dialer, decoy);
 	post(dialer, SEND, decoy, 1, .size = 8);
-	require_that(poll(&wait, 1, (int)(PATIENCE * 1000)) == 1);
+	check(poll(&wait, 1, (int)(WAIT_SECONDS * 1000)) == 1);
 	wait.fd = accept(wait.fd, NULL, NULL);
-	require_that(poll(&wait, 1, (int)(PATIENCE * 1000)) == 1);
+	check(poll(&wait, 1, (int)(WAIT_SECONDS * 1000)) == 1);
 	size = recv(wait.fd, bytes, limit, 0);
-	require_that(size > 0);
+	check(size > 0);
 	actor_kill(dialer);
 	close(wait.fd);
 	return size;
@@ -123,7 +121,7 @@ static void await_backlog(void)
 	static const char zeros[256];
 	struct pollfd wait = { .fd = say(zeros, sizeof(zeros)), .events = POLLIN };
 
-	require_that(poll(&wait, 1, (int)(PATIENCE * 1000)) == 1);
+	check(poll(&wait, 1, (int)(WAIT_SECONDS * 1000)) == 1);
 	close(wait.fd);
 }
 
@@ -157,7 +155,7 @@ static void junk_and_silence(void)
 	begin();
 	descriptors = usage_of(server->process).descriptors;
 	for (uint32_t i = 0; i < 20; i++) {
-		payload_fill(junk, sizeof(junk), i, ~i);
+		pattern_fill(junk, sizeof(junk), pattern_of(i, ~i), 0);
 		connections[count++] = say(junk + 16, 1 + (size_t)i * i * 10);
 		close(say(junk, sizeof(junk)));
 		connections[count++] = say("", 0);
@@ -193,26 +191,20 @@ static void half_a_dial(void)
 /* ofi_rxm dials again for as long as one tries to send. */
 static void send_by_rxm(struct node *node, void *address)
 {
-	struct fi_info *hints = fi_allocinfo();
-	union address own = address_parse(address_host(), 0);
+	union address own = address_parse(local_address(), 0);
 	struct fi_av_attr av_attr = { 0 };
 	struct fi_cq_attr cq_attr = { .format = FI_CQ_FORMAT_TAGGED };
+	struct fi_info *hints;
 	char provider[64];
 
-	require_that(hints);
 	snprintf(provider, sizeof(provider), "%s;ofi_rxm", core_name());
-	hints->caps = FI_MSG;
-	hints->ep_attr->type = FI_EP_RDM;
-	hints->domain_attr->mr_mode =
-		FI_MR_LOCAL | FI_MR_VIRT_ADDR | FI_MR_ALLOCATED | FI_MR_PROV_KEY;
-	node->info = node_discover(hints, provider, &own);
-	must(fi_fabric(node->info->fabric_attr, &node->fabric, NULL));
-	must(fi_domain(node->fabric, node->info, &node->domain, NULL));
-	must(fi_av_open(node->domain, &av_attr, &node->av, NULL));
-	must(fi_cq_open(node->domain, &cq_attr, &node->cq, NULL));
-	must(fi_endpoint(node->domain, node->info, &node->ep, NULL));
-	must(fi_ep_bind(node->ep, &node->av->fid, 0));
-	must(fi_ep_bind(node->ep, &node->cq->fid, FI_TRANSMIT | FI_RECV));
+	hints = fixture_hints(provider, FI_EP_RDM, FI_MSG);
+	hints->domain_attr->mr_mode = CORE_MR_MODE;
+	must(fixture_discover(&node->fixture, TEST_API, hints, &own));
+	must(fixture_open_domain(&node->fixture));
+	must(fixture_open_queues(&node->fixture, &av_attr, &cq_attr));
+	must(fixture_open_endpoint(&node->fixture));
+	must(fixture_bind(&node->fixture, 0));
 	must(fi_enable(node->ep));
 	node_insert(node, 0, address, 0);
 	eventually(fi_inject(node->ep, "rxm", 3, node->peers[0]) == 0);

@@ -47,7 +47,7 @@ static void each_cause_is_told_once(void)
 		(i % 2 ? actor_stop : actor_kill)(peers[i]);
 		post(user, SEND, peers[i], 1, .size = LARGE);
 	}
-	require_that(settle(user).failed == CROWD);
+	check(settle(user).failed == CROWD);
 	expect_lines(1, "gave up on peer .*refused");
 	expect_lines(2, "gave up on peer " ADVICE);
 	expect_lines(1, "is not answering" ADVICE);
@@ -68,7 +68,7 @@ static void tell_of_a_stop(enum kind pending)
 	waited = await_line(user, "peer ", peers[0], " is not answering" ADVICE, 11);
 	actor_continue(peers[0]);
 	note("told after %.1f s", waited);
-	require_that(waited > 3);
+	check(waited > 3);
 	post(peers[0], pending == SEND ? RECEIVE : SEND, user, 1, .size = LARGE);
 	finish_both(user, peers[0]);
 	expect_lines(0, "gave up");
@@ -91,8 +91,8 @@ static void nothing_is_told_while_all_is_well(void)
 	begin(2);
 	post(user, SEND, peers[0], 1, .size = LARGE);
 	post(user, RECEIVE, peers[1], 1, .size = 8);
-	require_that(reset_connections(user) == 2);
-	require_that(watch(user, 7).pending == 2);
+	check(reset_connections(user) == 2);
+	check(watch(user, 7).pending == 2);
 	post(peers[0], RECEIVE, user, 1, .size = LARGE);
 	post(peers[1], SEND, user, 1, .size = 8);
 	finish(peers[1]);

@@ -15,8 +15,8 @@ static void bounce(struct node *node, void *argument)
 	for (unsigned i = 0; i < 2 * count; i++) {
 		batch->kind = (i + node->rank) % 2 ? RECEIVE : SEND;
 		/* So that messages come before, while and after the other side falls asleep. */
-		if (chance() < 0.2)
-			nap(chance() * 0.0005);
+		if (random_fraction() < 0.2)
+			nap(random_fraction() * 0.0005);
 		traffic_post(node, batch);
 		traffic_finish(node);
 	}
@@ -56,7 +56,7 @@ static void measure_idle_wait(struct actor *sleeper, struct actor *waker)
 		share = processor_share(sleeper);
 		note("an idle wait took %.3f%% of a core", 100 * share);
 	}
-	require_that(share < IDLE_SHARE);
+	check(share < IDLE_SHARE);
 	post(waker, SEND, sleeper, 1, .size = 8);
 	finish_both(sleeper, waker);
 }

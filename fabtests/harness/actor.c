@@ -11,12 +11,8 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
-
-#include "check.h"
 
 #define CHANNEL 3
 #define LOG_SHOWN 6000
@@ -29,28 +25,6 @@ struct order {
 
 static LIST_HEAD(, actor) actors = LIST_HEAD_INITIALIZER(actors);
 static pid_t conductor;
-
-pid_t fork_dependent(void)
-{
-	pid_t parent = getpid(), child = fork();
-
-	must_system(child);
-	if (child == 0 && (prctl(PR_SET_PDEATHSIG, SIGKILL) || getppid() != parent))
-		_exit(EXIT_FAILURE);
-	return child;
-}
-
-char *read_whole(int descriptor)
-{
-	struct stat status;
-	char *text;
-
-	must_system(fstat(descriptor, &status));
-	text = calloc(1, status.st_size + 1);
-	require_that(text);
-	must_system(pread(descriptor, text, status.st_size, 0));
-	return text;
-}
 
 const char *actor_plugin_path(unsigned rank)
 {
@@ -101,10 +75,9 @@ static void end_case(void)
 
 static struct actor *launch(unsigned rank, const union address *address, int port_holder)
 {
-	struct actor *actor = malloc(sizeof(*actor));
+	struct actor *actor = allocate(sizeof(*actor));
 	int channel[2];
 
-	require_that(actor);
 	if (!conductor) {
 		conductor = getpid();
 		atexit(end_case);
@@ -140,7 +113,7 @@ struct actor *actor_start_at(unsigned rank, const union address *address)
 
 struct actor *actor_succeed(const struct actor *predecessor)
 {
-	require_that(!predecessor->process);
+	check(!predecessor->process);
 	return launch(predecessor->rank, &predecessor->address, dup(predecessor->port_holder));
 }
 
@@ -148,7 +121,7 @@ static void take_answer(struct actor *actor, struct order *answer)
 {
 	struct pollfd wait = { .fd = actor->channel, .events = POLLIN };
 
-	require(poll(&wait, 1, (int)(PATIENCE * 1000)) == 1, "rank %u does not answer",
+	require(poll(&wait, 1, (int)(WAIT_SECONDS * 1000)) == 1, "rank %u does not answer",
 		actor->rank);
 	if (recv(actor->channel, answer, sizeof(*answer), 0) != sizeof(*answer)) {
 		actor_reap(actor, 0);
@@ -161,7 +134,7 @@ void actor_order(struct actor *actor, step_function *step, const void *argument,
 {
 	struct order order = { .step = step }, answer;
 
-	require_that(size <= sizeof(order.argument));
+	check(size <= sizeof(order.argument));
 	if (size)
 		memcpy(order.argument, argument, size);
 	/* Neither direction of the channel may fill up. */
@@ -207,7 +180,7 @@ void actor_run(struct actor *actor, step_function *step, void *argument, size_t 
 
 static int await_status(const struct actor *actor, int options)
 {
-	double limit = now() + PATIENCE;
+	double limit = now() + WAIT_SECONDS;
 	int status;
 
 	while (waitpid(actor->process, &status, options | WNOHANG) != actor->process) {
@@ -219,14 +192,14 @@ static int await_status(const struct actor *actor, int options)
 
 void actor_stop(struct actor *actor)
 {
-	require_that(actor->process);
+	check(actor->process);
 	must_system(kill(actor->process, SIGSTOP));
-	require_that(WIFSTOPPED(await_status(actor, WUNTRACED)));
+	check(WIFSTOPPED(await_status(actor, WUNTRACED)));
 }
 
 void actor_continue(struct actor *actor)
 {
-	require_that(actor->process);
+	check(actor->process);
 	must_system(kill(actor->process, SIGCONT));
 }
 
@@ -246,7 +219,7 @@ void actor_reap(struct actor *actor, int signal)
 
 void actor_kill(struct actor *actor)
 {
-	require_that(actor->process);
+	check(actor->process);
 	must_system(kill(actor->process, SIGKILL));
 	actor_reap(actor, SIGKILL);
 }
@@ -286,7 +259,7 @@ void actor_dismiss_all(void)
 
 void actor_forget(struct actor *actor)
 {
-	require_that(!actor->process);
+	check(!actor->process);
 	LIST_REMOVE(actor, entry);
 	close(actor->log);
 	close(actor->port_holder);

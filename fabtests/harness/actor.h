@@ -10,6 +10,7 @@
 #include <sys/types.h>
 
 #include "node.h"
+#include "support/process.h"
 
 struct actor {
 	LIST_ENTRY(actor) entry;
@@ -61,10 +62,5 @@ void actor_forget(struct actor *actor);
 /* Lines of the log that match an extended regular expression. */
 unsigned actor_logged(const struct actor *actor, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));
-
-/* All that was written to a file; the caller frees it. */
-char *read_whole(int descriptor);
-/* A child that the kernel kills when its parent ends. */
-pid_t fork_dependent(void);
 
 #endif

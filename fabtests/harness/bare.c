@@ -3,18 +3,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include <rdma/fi_cm.h>
-#include <rdma/fi_endpoint.h>
-
-#include "check.h"
-
 static struct {
-	struct fi_info *info;
-	struct fid_fabric *fabric;
+	EMBEDDED_FIXTURE;
 	struct fid_eq *eq;
 	struct fid_pep *listener;
-	struct fid_domain *domain;
-	struct fid_cq *cq;
 	fid_t request;
 } bare;
 
@@ -22,18 +14,13 @@ void bare_listen(struct node *node, void *address)
 {
 	struct fi_eq_attr eq_attr = { .wait_obj = FI_WAIT_UNSPEC };
 	struct fi_cq_attr cq_attr = { .format = FI_CQ_FORMAT_MSG };
-	struct fi_info *hints = fi_allocinfo();
+	struct fi_info *hints = fixture_hints(core_name(), FI_EP_MSG, FI_MSG);
 
-	require_that(hints);
-	hints->caps = FI_MSG;
-	hints->ep_attr->type = FI_EP_MSG;
-	hints->domain_attr->mr_mode =
-		FI_MR_LOCAL | FI_MR_VIRT_ADDR | FI_MR_ALLOCATED | FI_MR_PROV_KEY;
-	bare.info = node_discover(hints, core_name(), address);
-	must(fi_fabric(bare.info->fabric_attr, &bare.fabric, NULL));
+	hints->domain_attr->mr_mode = CORE_MR_MODE;
+	must(fixture_discover(&bare.fixture, TEST_API, hints, address));
+	must(fixture_open_domain(&bare.fixture));
+	must(fixture_open_queues(&bare.fixture, NULL, &cq_attr));
 	must(fi_eq_open(bare.fabric, &eq_attr, &bare.eq, NULL));
-	must(fi_domain(bare.fabric, bare.info, &bare.domain, NULL));
-	must(fi_cq_open(bare.domain, &cq_attr, &bare.cq, NULL));
 	must(fi_passive_ep(bare.fabric, bare.info, &bare.listener, NULL));
 	must(fi_pep_bind(bare.listener, &bare.eq->fid, 0));
 	must(fi_listen(bare.listener));
@@ -50,11 +37,11 @@ static uint32_t bare_await(struct hello *hello)
 
 	eventually((size = fi_eq_read(bare.eq, &event, space, sizeof(space), 0)) != -FI_EAGAIN);
 	if (size == -FI_EAVAIL) {
-		must(fi_eq_readerr(bare.eq, &error, 0));
+		check(fi_eq_readerr(bare.eq, &error, 0) >= 0);
 		hello->size = error.err_data_size;
 		return 0;
 	}
-	must(size);
+	require(size >= 0, "reading an event: %s", fi_strerror((int)-size));
 	hello->size = size - sizeof(*entry);
 	memcpy(hello->bytes, entry->data, hello->size);
 	if (event == FI_CONNREQ)
@@ -64,7 +51,7 @@ static uint32_t bare_await(struct hello *hello)
 
 void bare_take_dial(struct node *node, void *hello)
 {
-	require_that(bare_await(hello) == FI_CONNREQ);
+	check(bare_await(hello) == FI_CONNREQ);
 }
 
 void bare_reject(struct node *node, void *argument)
@@ -83,11 +70,10 @@ void bare_dial(struct node *node, void *argument)
 	struct fi_info *info = fi_dupinfo(bare.info);
 	struct fid_ep *ep;
 
-	require_that(info);
+	check(info);
 	((struct sockaddr_in *)info->src_addr)->sin_port = 0;
 	info->dest_addrlen = address_size(&hello->address);
-	info->dest_addr = malloc(info->dest_addrlen);
-	require_that(info->dest_addr);
+	info->dest_addr = allocate(info->dest_addrlen);
 	memcpy(info->dest_addr, &hello->address, info->dest_addrlen);
 	must(fi_endpoint(bare.domain, info, &ep, NULL));
 	must(fi_ep_bind(ep, &bare.eq->fid, 0));

@@ -8,6 +8,8 @@
 #include "node.h"
 
 #define HELLO_LIMIT 256
+/* The registration mode that the verbs provider demands of those who use it directly. */
+#define CORE_MR_MODE (FI_MR_LOCAL | FI_MR_VIRT_ADDR | FI_MR_ALLOCATED | FI_MR_PROV_KEY)
 
 struct hello {
 	union address address; /* that bare_dial dials */

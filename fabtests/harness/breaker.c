@@ -9,8 +9,9 @@
 #include <stdatomic.h>
 #include <sys/socket.h>
 
-#include "check.h"
 #include "sockets.h"
+#include "support/clock.h"
+#include "support/environment.h"
 
 #define NEXT(function) ((__typeof__(function) *)dlsym(RTLD_NEXT, #function))
 

@@ -8,8 +8,6 @@
 
 #include <rdma/fi_domain.h>
 
-#include "check.h"
-
 #define ENTRIES 32
 
 static struct operation *pending_operation(void *context)
@@ -36,15 +34,15 @@ static void check_message(const struct node *node, const struct operation *opera
 		require(entry->tag == TAG_OF(operation->rank, operation->sequence),
 			"expected message %u from %u, got %u from %u", operation->sequence,
 			operation->rank, TAG_SEQUENCE(entry->tag), TAG_RANK(entry->tag));
-		require_that(entry->len == operation->size);
-		require_that(source == node->peers[operation->rank]);
+		check(entry->len == operation->size);
+		check(source == node->peers[operation->rank]);
 	}
 	node->traffic->tally.sender = TAG_RANK(entry->tag);
 	node->traffic->tally.source =
 		operation->rank == ANY_RANK ? rank_at(node, source) : operation->rank;
 	if (!operation->unchecked)
-		payload_check(operation->buffer, entry->len, TAG_RANK(entry->tag),
-			      TAG_SEQUENCE(entry->tag));
+		pattern_check(operation->buffer, entry->len,
+			      pattern_of(TAG_RANK(entry->tag), TAG_SEQUENCE(entry->tag)));
 }
 
 /* Writes to one slot follow each other, so each must be the next for its slot. */
@@ -64,11 +62,12 @@ static void succeed(struct node *node, const struct fi_cq_tagged_entry *entry, f
 						    FI_ATOMIC };
 	struct operation *operation = pending_operation(entry->op_context);
 
-	require_that(entry->flags & flags[operation->kind]);
+	check(entry->flags & flags[operation->kind]);
 	if (operation->kind == RECEIVE)
 		check_message(node, operation, entry, source);
 	if (operation->kind == READ)
-		payload_check(operation->buffer, operation->size, node->rank, operation->sequence);
+		pattern_check(operation->buffer, operation->size,
+			      pattern_of(node->rank, operation->sequence));
 	if (operation->kind == FETCH_ADD)
 		require(*(uint64_t *)operation->buffer == operation->sequence,
 			"fetch %u found %" PRIu64, operation->sequence,
@@ -95,9 +94,9 @@ static void read_error(struct node *node)
 	struct tally *tally = &node->traffic->tally;
 	struct fi_cq_err_entry entry = { 0 };
 
-	require_that(fi_cq_readerr(node->cq, &entry, 0) == 1);
+	check(fi_cq_readerr(node->cq, &entry, 0) == 1);
 	if (FI_WEFT_CAUSE(entry.prov_errno) == FI_WEFT_NO_SOURCE) {
-		require_that(node->options.source_errors && entry.err == FI_EADDRNOTAVAIL);
+		check(node->options.source_errors && entry.err == FI_EADDRNOTAVAIL);
 		succeed_from_stranger(node, &entry);
 		return;
 	}
@@ -127,7 +126,7 @@ static bool read_queue(struct node *node, int milliseconds)
 	if (count == -FI_EAVAIL)
 		read_error(node);
 	else
-		must(count);
+		require(count >= 0, "reading the queue: %s", fi_strerror((int)-count));
 	for (ssize_t i = 0; i < count; i++) {
 		if (entries[i].flags & FI_REMOTE_WRITE)
 			check_remote_write(node->traffic, entries[i].data);
@@ -213,7 +212,7 @@ struct tally traffic_settle(struct node *node)
 	struct tally *tally = &node->traffic->tally, result;
 
 	while (tally->pending)
-		require(traffic_wait(node, PATIENCE - 10),
+		require(traffic_wait(node, WAIT_SECONDS - 10),
 			"%u operations never ended, among them number %u of kind %d; %u failed: %s",
 			tally->pending, TAILQ_FIRST(&node->traffic->pending)->sequence,
 			TAILQ_FIRST(&node->traffic->pending)->kind, tally->failed, tally->text);
@@ -227,7 +226,7 @@ void traffic_finish(struct node *node)
 	const struct tally *tally = &node->traffic->tally;
 
 	/* After a failure the rest may never end, so do not wait for them. */
-	while (tally->pending && !tally->error && traffic_wait(node, PATIENCE - 10))
+	while (tally->pending && !tally->error && traffic_wait(node, WAIT_SECONDS - 10))
 		continue;
 	require(!tally->error, "an operation failed: %s: %s", fi_strerror(tally->error),
 		tally->text);

@@ -2,13 +2,11 @@
 #ifndef HARNESS_NODE_H
 #define HARNESS_NODE_H
 
-#include <stdbool.h>
-
-#include <rdma/fabric.h>
-#include <rdma/fi_ext_weft.h>
-
-#include "payload.h"
+#include "sizes.h"
 #include "sockets.h"
+#include "support/clock.h"
+#include "support/environment.h"
+#include "support/fixture.h"
 
 #define RANK_LIMIT 256
 #define ANY_RANK RANK_LIMIT
@@ -40,19 +38,13 @@ struct node_options {
 };
 
 struct node {
+	EMBEDDED_FIXTURE;
 	unsigned rank;
 	struct node_options options;
-	struct fi_info *info;
-	struct fid_fabric *fabric;
-	struct fid_domain *domain;
+	char *window; /* the memory that peers may access, if options.window is set */
 	struct fid_mr *region;
-	char *window;
-
-	struct fid_av *av;
-	struct fid_cq *cq;
-	struct fid_cntr *counter;
-	struct fid_ep *ep;
-	fi_addr_t peers[RANK_LIMIT + 1];
+	struct fid_cntr *counter;        /* only with BY_COUNTER */
+	fi_addr_t peers[RANK_LIMIT + 1]; /* by rank; FI_ADDR_UNSPEC unless inserted */
 	struct traffic *traffic;
 };
 
@@ -66,9 +58,5 @@ void node_close(struct node *node);
 
 /* With ANY_RANK, the endpoint's totals. */
 struct fi_weft_counters node_counters(const struct node *node, unsigned rank);
-
-/* fi_getinfo for a local address; frees the hints. */
-struct fi_info *node_discover(struct fi_info *hints, const char *provider,
-			      const union address *address);
 
 #endif

@@ -37,14 +37,6 @@ struct reading {
 	struct fi_weft_counters counters;
 };
 
-void set_parameter(const char *name, const char *value)
-{
-	char variable[64];
-
-	snprintf(variable, sizeof(variable), "FI_OFI_WEFT_%s", name);
-	must_system(setenv(variable, value, 1));
-}
-
 static void open_step(struct node *node, void *argument)
 {
 	const struct opening *opening = argument;
@@ -203,14 +195,14 @@ static void orphan_step(struct node *node, void *argument)
 	orphan->process = fork();
 	must_system(orphan->process);
 	if (orphan->process == 0) {
-		alarm((unsigned)PATIENCE);
+		alarm((unsigned)WAIT_SECONDS);
 		orphan->settle_in();
 		close(settled[1]);
 		pause();
 		_exit(EXIT_FAILURE);
 	}
 	close(settled[1]);
-	require_that(read(settled[0], &(char){ 0 }, 1) == 0);
+	check(read(settled[0], &(char){ 0 }, 1) == 0);
 	close(settled[0]);
 }
 
@@ -228,7 +220,7 @@ void leave_orphan(struct actor *actor, void (*settle_in)(void))
 {
 	static struct orphan orphan;
 
-	require_that(!orphan.process);
+	check(!orphan.process);
 	orphan = (struct orphan){ .settle_in = settle_in, .guardian = getpid() };
 	/* It becomes our child, so its number is not reused before we kill it. */
 	must_system(prctl(PR_SET_CHILD_SUBREAPER, 1));
@@ -325,7 +317,7 @@ void expect_drained(struct actor *actor)
 	eventually(counters(actor).pending_ops == 0);
 	eventually(counters(actor).unacked_packets == 0);
 	eventually(counters(actor).wire_ids == 0);
-	require_that(counters(actor).unexpected_depth == 0);
+	check(counters(actor).unexpected_depth == 0);
 }
 
 void expect_quiet(struct actor *actor)

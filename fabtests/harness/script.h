@@ -6,8 +6,8 @@
 #define HARNESS_SCRIPT_H
 
 #include "actor.h"
-#include "check.h"
 #include "suite.h"
+#include "support/random.h"
 #include "traffic.h"
 #include "usage.h"
 
@@ -16,9 +16,6 @@
 
 /* Larger than either core's default eager limit. */
 #define LARGE (256 * KIB)
-
-/* Sets FI_OFI_WEFT_name for the actors that are started from now on. */
-void set_parameter(const char *name, const char *value);
 
 /* Opens the actor's endpoint, or replaces it by a fresh one at the actor's present address. */
 void open_endpoint(struct actor *actor, const struct node_options *options);

@@ -1,56 +1,13 @@
 #include "sockets.h"
 
-#include <arpa/inet.h>
 #include <dirent.h>
 #include <netinet/tcp.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "check.h"
-
-const char *address_host(void)
-{
-	const char *host = getenv("WEFT_TEST_ADDRESS");
-
-	return host ? host : "127.0.0.1";
-}
-
-union address address_parse(const char *host, unsigned port)
-{
-	union address v4 = { .v4 = { .sin_family = AF_INET, .sin_port = htons(port) } };
-	union address v6 = { .v6 = { .sin6_family = AF_INET6, .sin6_port = htons(port) } };
-
-	if (inet_pton(AF_INET, host, &v4.v4.sin_addr) == 1)
-		return v4;
-	require(inet_pton(AF_INET6, host, &v6.v6.sin6_addr) == 1, "%s is no IP address", host);
-	return v6;
-}
-
-socklen_t address_size(const union address *address)
-{
-	return address->any.sa_family == AF_INET ? sizeof(address->v4) : sizeof(address->v6);
-}
-
-unsigned address_port(const union address *address)
-{
-	return ntohs(address->any.sa_family == AF_INET ? address->v4.sin_port
-						       : address->v6.sin6_port);
-}
-
-const char *address_text(const union address *address)
-{
-	static char text[INET6_ADDRSTRLEN + 8];
-	char host[INET6_ADDRSTRLEN];
-	bool v4 = address->any.sa_family == AF_INET;
-
-	inet_ntop(address->any.sa_family,
-		  v4 ? (const void *)&address->v4.sin_addr : &address->v6.sin6_addr, host,
-		  sizeof(host));
-	snprintf(text, sizeof(text), v4 ? "%s:%u" : "[%s]:%u", host, address_port(address));
-	return text;
-}
+#include "support/check.h"
+#include "support/environment.h"
 
 static int open_socket(const union address *address)
 {
@@ -65,7 +22,7 @@ int address_reserve(union address *address)
 	socklen_t size = sizeof(*address);
 	int holder, yes = 1;
 
-	*address = address_parse(address_host(), 0);
+	*address = address_parse(local_address(), 0);
 	holder = open_socket(address);
 	must_system(bind(holder, &address->any, address_size(address)));
 	must_system(getsockname(holder, &address->any, &size));
@@ -124,7 +81,7 @@ static unsigned count_descriptors(bool (*counts)(long descriptor))
 	const struct dirent *entry;
 	unsigned count = 0;
 
-	require_that(directory);
+	check(directory);
 	while ((entry = readdir(directory))) {
 		long descriptor = strtol(entry->d_name, NULL, 10);
 
@@ -146,5 +103,5 @@ unsigned sockets_reset(void)
 
 void sockets_close_listeners(void)
 {
-	require_that(count_descriptors(close_listener) > 0);
+	check(count_descriptors(close_listener) > 0);
 }

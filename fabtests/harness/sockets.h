@@ -1,23 +1,8 @@
-/* Addresses for the tests' endpoints, and the sockets of the calling process. */
+/* Ports for the tests' endpoints, and the sockets of the calling process. */
 #ifndef HARNESS_SOCKETS_H
 #define HARNESS_SOCKETS_H
 
-#include <netinet/in.h>
-#include <stddef.h>
-
-union address {
-	struct sockaddr any;
-	struct sockaddr_in v4;
-	struct sockaddr_in6 v6;
-};
-
-/* WEFT_TEST_ADDRESS, or 127.0.0.1. */
-const char *address_host(void);
-union address address_parse(const char *host, unsigned port);
-socklen_t address_size(const union address *address);
-unsigned address_port(const union address *address);
-/* As the provider prints it. The text lasts until the next call. */
-const char *address_text(const union address *address);
+#include "support/address.h"
 
 /*
  * Picks a free port, and returns a socket that holds it without listening. An endpoint can still

@@ -1,17 +1,12 @@
-/* A test program: its cases, each run in a process of its own, and its verdicts in TAP. */
+/* The main function of a multi-process test program. Each case runs in a process of its own. */
 #ifndef HARNESS_SUITE_H
 #define HARNESS_SUITE_H
 
-#include <stddef.h>
+#include "support/runner.h"
 
-struct test_case {
-	const char *name;
-	void (*run)(void);
-};
-
-#define CASE(function)              \
-	{                           \
-#function, function \
+#define CASE(function)                               \
+	{                                            \
+		.name = #function, .run = (function) \
 	}
 
 /* Runs up to at_once cases side by side; more than one suits cases that mostly sleep. */

@@ -7,12 +7,9 @@
 #include <rdma/fi_rma.h>
 #include <rdma/fi_tagged.h>
 
-#include "check.h"
-
 void traffic_open(struct node *node)
 {
-	node->traffic = calloc(1, sizeof(*node->traffic));
-	require_that(node->traffic);
+	node->traffic = allocate(sizeof(*node->traffic));
 	TAILQ_INIT(&node->traffic->pending);
 	TAILQ_INIT(&node->traffic->ended);
 }
@@ -45,8 +42,7 @@ static struct operation *operation_begin(struct node *node, const struct batch *
 	if (operation)
 		TAILQ_REMOVE(&traffic->ended, operation, entry);
 	else
-		operation = malloc(sizeof(*operation));
-	require_that(operation);
+		operation = allocate(sizeof(*operation));
 	*operation = (struct operation){
 		.pending = true,
 		.unchecked = batch->unchecked,
@@ -59,9 +55,10 @@ static struct operation *operation_begin(struct node *node, const struct batch *
 	};
 	if (!batch->buffer) {
 		operation->buffer = operation->allocation = malloc(operation->size ?: 1);
-		require_that(operation->buffer);
+		check(operation->buffer);
 		if (batch->kind == SEND || batch->kind == WRITE)
-			payload_fill(operation->buffer, operation->size, node->rank, sequence);
+			pattern_fill(operation->buffer, operation->size,
+				     pattern_of(node->rank, sequence), 0);
 	}
 	TAILQ_INSERT_TAIL(&traffic->pending, operation, entry);
 	traffic->tally.pending++;
@@ -141,11 +138,11 @@ static ssize_t post_once(struct node *node, const struct batch *batch, struct op
 static void post_one(struct node *node, const struct batch *batch, uint32_t sequence)
 {
 	struct operation *operation;
-	double limit = now() + PATIENCE;
+	double limit = now() + WAIT_SECONDS;
 	ssize_t posted;
 
 	while (batch->window && node->traffic->tally.pending >= batch->window)
-		require(traffic_wait(node, PATIENCE), "the window never opened");
+		require(traffic_wait(node, WAIT_SECONDS), "the window never opened");
 	operation = operation_begin(node, batch, sequence);
 	while ((posted = post_once(node, batch, operation)) == -FI_EAGAIN) {
 		require(now() < limit, "-FI_EAGAIN without end for operation %u", sequence);

@@ -7,6 +7,7 @@
 #define HARNESS_TRAFFIC_H
 
 #include "node.h"
+#include "support/pattern.h"
 
 enum kind {
 	SEND,

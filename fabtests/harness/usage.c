@@ -7,7 +7,7 @@
 #include <string.h>
 #include <time.h>
 
-#include "check.h"
+#include "support/check.h"
 
 static size_t read_kilobytes(const char *path, const char *label)
 {
@@ -59,7 +59,7 @@ struct usage usage_of(pid_t process)
 	snprintf(status, sizeof(status), "/proc/%d/status", process);
 	snprintf(descriptors, sizeof(descriptors), "/proc/%d/fd", process);
 	snprintf(maps, sizeof(maps), "/proc/%d/maps", process);
-	require_that(clock_getcpuclockid(process, &clock) == 0);
+	check(clock_getcpuclockid(process, &clock) == 0);
 	must_system(clock_gettime(clock, &time));
 	return (struct usage){
 		.resident = read_kilobytes(status, "VmRSS:"),

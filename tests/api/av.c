@@ -12,7 +12,7 @@ static struct sockaddr_in made_up(unsigned host, unsigned port)
 
 static bool holds(struct fid_av *av, fi_addr_t address, struct sockaddr_in expected)
 {
-	union name found;
+	union address found;
 	size_t size = sizeof(found);
 
 	return !fi_av_lookup(av, address, &found, &size) && size == sizeof(expected) &&

@@ -8,7 +8,12 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include <rdma/fabric.h>
+#define MILLISECOND 1000000ULL
+#define SECOND (1000 * MILLISECOND)
+
+/* The deadline, on backend_now's clock, for anything that must happen. */
+#define WAIT_LIMIT (30 * SECOND)
+#define WAIT_LIMIT_MS ((int)(WAIT_LIMIT / MILLISECOND))
 
 enum backend_feature {
 	BACKEND_BLOCKING,  /* waits that sleep in the kernel, and threads of the test's own */
@@ -27,11 +32,6 @@ bool backend_has(enum backend_feature feature);
 
 /* The IPv4 address that endpoints bind, as text. They ask for any port, or a closed endpoint's. */
 const char *backend_address(void);
-
-/* As fi_getinfo and fi_fabric. hints, from fi_allocinfo, name no provider and may be changed. */
-int backend_getinfo(uint32_t version, const char *node, const char *service, uint64_t flags,
-		    struct fi_info *hints, struct fi_info **info);
-int backend_fabric(struct fi_fabric_attr *attr, struct fid_fabric **fabric);
 
 /* Monotonic nanoseconds, on the provider's clock. */
 uint64_t backend_now(void);

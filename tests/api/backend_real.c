@@ -3,15 +3,14 @@
 
 #include <pthread.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
-#include <time.h>
 #include <unistd.h>
 
 #include <rdma/fi_ext.h>
 
-#include "harness/check.h"
-#include "harness/loopback.h"
+#include "support/clock.h"
+#include "support/environment.h"
+#include "support/fixture.h"
 
 /* Ends a test that hangs inside a call, where no deadline of ours is looked at. */
 #define WATCHDOG_SECONDS 200
@@ -19,18 +18,6 @@
 static pthread_mutex_t log_lock = PTHREAD_MUTEX_INITIALIZER;
 static char log_lines[256][1024];
 static size_t log_count;
-
-static const char *setting(const char *variable, const char *fallback)
-{
-	const char *value = getenv(variable);
-
-	return value && *value ? value : fallback;
-}
-
-static const char *provider(void)
-{
-	return setting("FI_PROVIDER", "tcp;ofi_weft");
-}
 
 static int log_enabled(const struct fi_provider *source, enum fi_log_level level,
 		       enum fi_log_subsys subsystem, uint64_t flags)
@@ -63,7 +50,7 @@ static void capture_log(void)
 					 .log = log_line };
 	static struct fid_logging logging = { .ops = &ops };
 
-	must(fi_import_log(FI_VERSION(1, 17), 0, &logging));
+	must(fi_import_log(TEST_API, 0, &logging));
 }
 
 void backend_start(void)
@@ -83,15 +70,13 @@ void backend_finish(void)
 
 bool backend_has(enum backend_feature feature)
 {
-	bool sockets = !strstr(provider(), "verbs");
-
 	switch (feature) {
 	case BACKEND_IPV6:
-		return sockets && has_ipv6_loopback();
+		return over_sockets() && has_ipv6_loopback();
 	case BACKEND_SIMULATED:
 		return false;
 	case BACKEND_SPEED:
-		return sockets;
+		return over_sockets();
 	default:
 		return true;
 	}
@@ -99,28 +84,12 @@ bool backend_has(enum backend_feature feature)
 
 const char *backend_address(void)
 {
-	return setting("WEFT_TEST_ADDRESS", "127.0.0.1");
-}
-
-int backend_getinfo(uint32_t version, const char *node, const char *service, uint64_t flags,
-		    struct fi_info *hints, struct fi_info **info)
-{
-	free(hints->fabric_attr->prov_name);
-	hints->fabric_attr->prov_name = strdup(provider());
-	return fi_getinfo(version, node, service, flags, hints, info);
-}
-
-int backend_fabric(struct fi_fabric_attr *attr, struct fid_fabric **fabric)
-{
-	return fi_fabric(attr, fabric, NULL);
+	return local_address();
 }
 
 uint64_t backend_now(void)
 {
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return (uint64_t)now.tv_sec * SECOND + (uint64_t)now.tv_nsec;
+	return (uint64_t)(now() * SECOND);
 }
 
 void backend_idle(unsigned rounds)
@@ -132,10 +101,7 @@ void backend_idle(unsigned rounds)
 
 void backend_pause(uint64_t nanoseconds)
 {
-	struct timespec left = { (time_t)(nanoseconds / SECOND), (long)(nanoseconds % SECOND) };
-
-	while (nanosleep(&left, &left))
-		continue;
+	nap((double)nanoseconds / SECOND);
 }
 
 unsigned backend_log(const char *text)

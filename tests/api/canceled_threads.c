@@ -34,7 +34,7 @@ static void *join(pthread_t thread)
 	void *result;
 
 	must(clock_gettime(CLOCK_REALTIME, &deadline));
-	deadline.tv_sec += PATIENCE / SECOND;
+	deadline.tv_sec += WAIT_LIMIT / SECOND;
 	must(pthread_timedjoin_np(thread, &result, &deadline));
 	return result;
 }
@@ -48,7 +48,7 @@ static void *wait_for_ever(void *argument)
 			fi_cq_sread(waiter->cq, &waiter->entry, 1, NULL, -1);
 		else if (waiter->kind == CQ_SREADFROM)
 			fi_cq_sreadfrom(waiter->cq, &waiter->entry, 1, &waiter->source, NULL,
-					10 * PATIENCE_MS);
+					10 * WAIT_LIMIT_MS);
 		else if (waiter->kind == CQ_READ)
 			fi_cq_read(waiter->cq, &waiter->entry, 1);
 		else if (waiter->kind == COUNTER_WAIT)

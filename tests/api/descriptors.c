@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "harness/test.h"
+#include "support/environment.h"
 
 #define DOMAINS 16
 
@@ -21,19 +22,13 @@ static size_t open_descriptors(void)
 	return count;
 }
 
-static bool runs_over_tcp(void)
-{
-	const char *provider = getenv("FI_PROVIDER");
-
-	return !provider || !strncmp(provider, "tcp;", strlen("tcp;"));
-}
-
 /* MPICH opens a domain for each of its VCIs, and some systems allow a process 256 descriptors. */
 API_TEST(descriptors, of_a_domain_with_one_endpoint_are_few)
 {
 	size_t before;
 
-	test_need(runs_over_tcp(), "the tcp core");
+	if (strcmp(core_name(), "tcp") != 0)
+		skip("needs the tcp core");
 	NODE();
 	before = open_descriptors();
 	for (int i = 0; i < DOMAINS; i++)
@@ -89,7 +84,8 @@ API_TEST(descriptors, the_first_endpoint_frees_its_port_though_the_domain_goes_o
 	pid_t child;
 	int release_child;
 
-	test_need(runs_over_tcp(), "the tcp core");
+	if (strcmp(core_name(), "tcp") != 0)
+		skip("needs the tcp core");
 	needs_version(1, 18);
 	first = NODE(), second = NODE(.domain_of = first), other = NODE();
 	release_child = fork_bystander(&child);

@@ -78,7 +78,7 @@ API_TEST(eq, can_be_waited_for)
 API_TEST(eq, insertions_report_their_failures_and_then_their_count)
 {
 	struct node *a = NODE(), *b = NODE(.stage = STAGE_DOMAIN);
-	struct sockaddr_in names[] = { { 0 }, a->name.in, { 0 } };
+	struct sockaddr_in names[] = { { 0 }, a->name.v4, { 0 } };
 	struct fid_eq *eq = eq_open(b, FI_WAIT_NONE);
 	struct fi_eq_err_entry error = { 0 };
 	fi_addr_t addresses[3];

@@ -129,20 +129,21 @@ API_TEST(matching, deep_queues_match_as_plain_lists_do)
 	uint64_t sent = 0;
 
 	for (unsigned turn = 0; turn < 4 * DEEP; turn++) {
-		bool sending = (draw(8) > 0) == (turn / DEEP == 0 || turn / DEEP == 3);
+		bool sending = (random_below(8) > 0) == (turn / DEEP == 0 || turn / DEEP == 3);
 		struct op *op, *partner;
 
 		during("turn %u", turn);
 		if (sending) {
-			struct node *from = senders[draw(2)];
+			struct node *from = senders[random_below(2)];
 
-			op = SEND(from, c, .size = SMALL, .tag = draw(128));
+			op = SEND(from, c, .size = SMALL, .tag = random_below(128));
 			sent++;
 			await(totals(c).eager_received == sent);
 			partner = take_partner(receives, &receive_count, op);
 		} else {
-			op = RECEIVE(c, .size = SMALL, .tag = draw(128), .source = senders[draw(3)],
-				     .ignore = draw(2) ? 0 : draw(32));
+			op = RECEIVE(c, .size = SMALL, .tag = random_below(128),
+				     .source = senders[random_below(3)],
+				     .ignore = random_below(2) ? 0 : random_below(32));
 			partner = take_partner(sends, &send_count, op);
 		}
 		if (partner)

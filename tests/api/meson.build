@@ -5,14 +5,14 @@ endif
 # The simulator links these against a backend of its own.
 api_test_include = [weft_include, include_directories('.')]
 api_test_sources = files(
-  'harness/check.c', 'harness/message.c', 'harness/node.c', 'harness/op.c', 'harness/pattern.c',
+  'harness/buffers.c', 'harness/message.c', 'harness/node.c', 'harness/op.c',
   'harness/remote.c', 'harness/test.c',
   'atomics.c', 'av.c', 'cancel.c', 'closing.c', 'counters.c', 'cq.c', 'eq.c', 'levels.c',
   'matching.c', 'messages.c', 'multi_receive.c', 'objects.c', 'order.c', 'pages.c', 'probes.c',
   'refusals.c', 'regions.c', 'rma.c', 'slow_reader.c', 'sources.c', 'statistics.c', 'waiting.c',
 )
 # Wait sets, poll sets and asynchronous insertion are tested, though libfabric 2 deprecates them.
-api_test_dependencies = [criterion, libfabric, threads, cc.find_library('m'),
+api_test_dependencies = [support, criterion, libfabric, threads, cc.find_library('m'),
                          declare_dependency(compile_args: '-Wno-deprecated-declarations')]
 
 api_real_sources = files('backend_real.c', 'canceled_threads.c', 'costs.c', 'descriptors.c', 'huge.c', 'main.c', 'threads.c')

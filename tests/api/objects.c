@@ -64,13 +64,13 @@ API_TEST(objects, an_info_that_we_never_offered_is_refused)
 API_TEST(objects, what_is_not_built_says_so)
 {
 	struct node *a = NODE();
-	size_t size = sizeof(union name);
+	size_t size = sizeof(union address);
 	struct fid_av_set *set;
 	struct fid_pep *pep;
 	struct fid_stx *stx;
 	struct fid_ep *ep;
 	struct fid_mc *mc;
-	union name name;
+	union address name;
 
 	check_equal(fi_passive_ep(a->fabric, a->info, &pep, NULL), -FI_ENOSYS);
 	check_equal(fi_scalable_ep(a->domain, a->info, &ep, NULL), -FI_ENOSYS);
@@ -153,18 +153,18 @@ API_TEST(objects, bad_bindings_change_nothing)
 API_TEST(objects, a_name_is_a_concrete_socket_address)
 {
 	struct node *a = NODE(.stage = STAGE_BOUND);
-	union name early, part;
+	union address early, part;
 	size_t size = sizeof(early);
 
 	must(fi_getname(&a->ep->fid, &early, &size));
-	check_equal(size, sizeof(early.in));
-	check(early.any.sa_family == AF_INET && early.in.sin_port && early.in.sin_addr.s_addr);
+	check_equal(size, sizeof(early.v4));
+	check(early.any.sa_family == AF_INET && early.v4.sin_port && early.v4.sin_addr.s_addr);
 	node_enable(a);
 	check(!memcmp(&early, &a->name, size));
 
 	size = 0;
 	check_equal(fi_getname(&a->ep->fid, NULL, &size), -FI_ETOOSMALL);
-	check_equal(size, sizeof(early.in));
+	check_equal(size, sizeof(early.v4));
 	memset(&part, BLANK, sizeof(part));
 	size = 4;
 	check_equal(fi_getname(&a->ep->fid, &part, &size), -FI_ETOOSMALL);
@@ -178,7 +178,7 @@ API_TEST(objects, a_listener_on_every_interface_has_a_concrete_name)
 
 	needs(BACKEND_SIMULATED);
 	a = NODE(.host = "0.0.0.0"), b = NODE();
-	check(a->name.in.sin_addr.s_addr == b->name.in.sin_addr.s_addr);
+	check(a->name.v4.sin_addr.s_addr == b->name.v4.sin_addr.s_addr);
 	passes(b, a, SMALL);
 	passes(a, b, SMALL);
 	check_equal(totals(a).peers, 1);
@@ -187,7 +187,7 @@ API_TEST(objects, a_listener_on_every_interface_has_a_concrete_name)
 API_TEST(objects, a_refused_name_changes_nothing)
 {
 	struct node *a = NODE(), *b = NODE(.stage = STAGE_BOUND);
-	union name before, other = { .in6.sin6_family = AF_INET6 };
+	union address before, other = { .v6.sin6_family = AF_INET6 };
 	size_t size = sizeof(before);
 
 	must(fi_getname(&b->ep->fid, &before, &size));
@@ -204,7 +204,7 @@ API_TEST(objects, a_successor_takes_the_name_of_a_closed_endpoint)
 {
 	/* In one domain, the close itself makes a hear the goodbye, and no more. */
 	struct node *a = NODE(), *b = NODE(.domain_of = a);
-	union name name = b->name;
+	union address name = b->name;
 
 	passes(a, b, LARGE);
 	for (size_t turn = 0; turn < 4; turn++) {
@@ -228,7 +228,7 @@ API_TEST(objects, over_ipv6)
 	needs(BACKEND_IPV6);
 	a = NODE(.host = "::1");
 	b = NODE(.host = "::1");
-	check_equal(a->name_size, sizeof(a->name.in6));
+	check_equal(a->name_size, sizeof(a->name.v6));
 	all_pass(a, b);
 	all_pass(b, b);
 }

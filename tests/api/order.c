@@ -124,15 +124,12 @@ API_TEST(order, no_bit_is_offered_that_is_not_tried_here)
 	for (size_t i = 0; i < COUNT_OF(orders); i++)
 		tried |= orders[i].bit;
 	for (int bit = 0; bit < 64; bit++) {
-		struct fi_info *hints = hints_new(&(struct options){ .order = 1ULL << bit }),
-			       *info = NULL;
+		struct fixture fixture = { 0 };
 
 		during("bit %d", bit);
-		check_equal(backend_getinfo(FI_VERSION(1, 17), backend_address(), "0", FI_SOURCE,
-					    hints, &info),
+		check_equal(node_discover(&fixture, &(struct options){ .order = 1ULL << bit }),
 			    tried >> bit & 1 ? 0 : -FI_ENODATA);
-		fi_freeinfo(info);
-		fi_freeinfo(hints);
+		fixture_close(&fixture);
 	}
 }
 

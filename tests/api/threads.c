@@ -78,7 +78,7 @@ static void reap(struct fid_cq *cq)
 /* Returns the request's error, and makes it ready for another use. */
 static int complete(struct request *request)
 {
-	uint64_t deadline = backend_now() + PATIENCE;
+	uint64_t deadline = backend_now() + WAIT_LIMIT;
 
 	for (unsigned rounds = 0; !atomic_exchange(&request->done, false); rounds++) {
 		check(backend_now() < deadline);
@@ -125,7 +125,7 @@ API_TEST(threads, share_endpoints_queues_and_a_counter)
 	counter = counter_bind(near, FI_SEND, FI_WAIT_UNSPEC);
 	node_enable(near);
 	start_workers(send_and_cancel);
-	must(fi_cntr_wait(counter, TURNS, PATIENCE_MS));
+	must(fi_cntr_wait(counter, TURNS, WAIT_LIMIT_MS));
 	join_workers();
 	check_equal(fi_cntr_read(counter), TURNS);
 }
@@ -137,7 +137,7 @@ static void claim_messages(size_t index)
 {
 	for (size_t round = 0; round < ROUNDS; round++) {
 		size_t number = index * ROUNDS + round;
-		uint64_t deadline = backend_now() + PATIENCE;
+		uint64_t deadline = backend_now() + WAIT_LIMIT;
 		struct request request = { 0 };
 		struct iovec iov = { &number, sizeof(number) };
 		struct fi_msg_tagged msg = { &iov, NULL, 1, FI_ADDR_UNSPEC, .context = &request };
@@ -242,11 +242,11 @@ static void open_and_close(size_t index)
 {
 	for (size_t round = 0; round < ROUNDS / 10; round++) {
 		struct fi_cntr_attr attr = { .wait_obj = FI_WAIT_FD };
-		size_t size = sizeof(union name);
+		size_t size = sizeof(union address);
 		struct fid_cntr *own;
 		struct fid_ep *ep;
 		fi_addr_t address;
-		union name name;
+		union address name;
 
 		must(fi_cntr_open(near->domain, &attr, &own, NULL));
 		must(fi_endpoint(near->domain, near->info, &ep, NULL));

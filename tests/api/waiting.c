@@ -32,13 +32,13 @@ TOUR_TEST(waiting, sread_returns_an_entry_an_error_or_nothing)
 		times_out(fi_cq_sread(b->cq, &entry, 1, &threshold, SHORT_MS), -FI_EAGAIN);
 		for (size_t i = 0; i < PROTOCOLS; i++) {
 			start_message(a, b, protocol_size(i), LARGE);
-			check_equal(
-				fi_cq_sreadfrom(b->cq, &entry, 1, &source, &threshold, PATIENCE_MS),
-				1);
+			check_equal(fi_cq_sreadfrom(b->cq, &entry, 1, &source, &threshold,
+						    WAIT_LIMIT_MS),
+				    1);
 			check(entry.len == protocol_size(i) && source == address_of(b, a));
 		}
 		start_message(a, b, LARGE, 1);
-		check_equal(fi_cq_sread(b->cq, &entry, 1, &threshold, PATIENCE_MS), -FI_EAVAIL);
+		check_equal(fi_cq_sread(b->cq, &entry, 1, &threshold, WAIT_LIMIT_MS), -FI_EAVAIL);
 		check_equal(fi_cq_readerr(b->cq, &(struct fi_cq_err_entry){ 0 }, 0), 1);
 
 		/* A signal that comes before the wait is not lost, and ends only that one. */
@@ -62,11 +62,11 @@ API_TEST(waiting, a_counter_reaches_its_threshold_or_an_error)
 		node_enable(b);
 		for (size_t i = 0; i < PROTOCOLS; i++) {
 			start_message(a, b, protocol_size(i), LARGE);
-			must(fi_cntr_wait(counter, i + 1, PATIENCE_MS));
+			must(fi_cntr_wait(counter, i + 1, WAIT_LIMIT_MS));
 		}
 		times_out(fi_cntr_wait(counter, PROTOCOLS + 1, SHORT_MS), -FI_ETIMEDOUT);
 		start_message(a, b, LARGE, 1);
-		check_equal(fi_cntr_wait(counter, PROTOCOLS + 1, PATIENCE_MS), -FI_EAVAIL);
+		check_equal(fi_cntr_wait(counter, PROTOCOLS + 1, WAIT_LIMIT_MS), -FI_EAVAIL);
 		check_equal(fi_cntr_readerr(counter), 1);
 	}
 }
@@ -102,8 +102,8 @@ TOUR_TEST(waiting, descriptors_wake_a_process_that_makes_no_call)
 		must(fi_trywait(b->fabric, fids, 2));
 		check_equal(poll(waits, 2, 0), 0);
 		start_message(a, b, protocol_size(i), LARGE);
-		check_equal(poll(&waits[0], 1, PATIENCE_MS), 1);
-		check_equal(poll(&waits[1], 1, PATIENCE_MS), 1);
+		check_equal(poll(&waits[0], 1, WAIT_LIMIT_MS), 1);
+		check_equal(poll(&waits[1], 1, WAIT_LIMIT_MS), 1);
 		check_equal(fi_trywait(b->fabric, &fids[0], 1), -FI_EAGAIN);
 		check_equal(fi_trywait(b->fabric, &fids[1], 1), -FI_EAGAIN);
 		check_equal(fi_cq_read(b->cq, &entry, 1), 1);
@@ -149,16 +149,16 @@ API_TEST(waiting, a_wait_set_wakes_for_each_member)
 	check_equal(fi_close(&set->fid), -FI_EBUSY);
 
 	check_equal(fi_eq_write(eq, FI_NOTIFY, &entry, sizeof(entry), 0), sizeof(entry));
-	must(fi_wait(set, PATIENCE_MS));
+	must(fi_wait(set, WAIT_LIMIT_MS));
 	must(fi_close(&eq->fid));
 	times_out(fi_wait(set, SHORT_MS), -FI_ETIMEDOUT);
 	must(fi_cntr_add(counter, 1));
-	must(fi_wait(set, PATIENCE_MS));
+	must(fi_wait(set, WAIT_LIMIT_MS));
 
 	for (int round = 0; round < 2; round++) {
 		must(fi_trywait(b->fabric, &(struct fid *){ &set->fid }, 1));
 		start_message(a, b, LARGE, LARGE);
-		check(round ? poll(&wait, 1, PATIENCE_MS) == 1 : !fi_wait(set, PATIENCE_MS));
+		check(round ? poll(&wait, 1, WAIT_LIMIT_MS) == 1 : !fi_wait(set, WAIT_LIMIT_MS));
 		check_equal(fi_cq_read(b->cq, &entry, 1), 1);
 	}
 }

@@ -24,7 +24,7 @@ static bool has_loaded(const struct actor *actor, const char *directory)
 	plugin = realpath(line, NULL);
 	snprintf(path, sizeof(path), "/proc/%d/maps", actor->process);
 	maps = fopen(path, "re");
-	require_that(plugin && maps);
+	check(plugin && maps);
 	while (!found && fgets(line, sizeof(line), maps))
 		found = strstr(line, plugin);
 	fclose(maps);
@@ -39,7 +39,7 @@ static void begin(void)
 	if (!release)
 		skip("runs only under 'util/run test compat'");
 	start_pair(&ours, &released, &options);
-	require_that(has_loaded(released, release) && !has_loaded(ours, release));
+	check(has_loaded(released, release) && !has_loaded(ours, release));
 }
 
 /* Messages of every size, writes and atomics, in both directions; then the writes are read back. */
@@ -68,7 +68,7 @@ static void dial_and_work(struct actor *dialer, struct actor *listener)
 	make_contact(dialer, listener);
 	for (unsigned round = 0; round < rounds; round++)
 		work(NULL);
-	require_that(counters(dialer).dials == 1 && counters(listener).dials == 0);
+	check(counters(dialer).dials == 1 && counters(listener).dials == 0);
 	expect_quiet(ours);
 	expect_quiet(released);
 
@@ -78,8 +78,8 @@ static void dial_and_work(struct actor *dialer, struct actor *listener)
 		struct actor *actor = i ? ours : released;
 
 		expect_drained(actor);
-		require_that(counters(actor).breaks >= RESETS / 2 && counters(actor).failures == 0);
-		require_that(counters(actor).atomics_served == 5 * (rounds + RESETS));
+		check(counters(actor).breaks >= RESETS / 2 && counters(actor).failures == 0);
+		check(counters(actor).atomics_served == 5 * (rounds + RESETS));
 	}
 }
 
@@ -128,7 +128,7 @@ static void dials_cross(void)
 			post(pair[i], RECEIVE, pair[!i], 3, .size = ALL_SIZES);
 		finish_both(ours, released);
 		eventually(counters(ours).connections == 1 && counters(released).connections == 1);
-		require_that(counters(ours).breaks == 0 && counters(released).breaks == 0);
+		check(counters(ours).breaks == 0 && counters(released).breaks == 0);
 		crossed[round % 2] += counters(ours).dials && counters(released).dials;
 	}
 }
@@ -141,7 +141,7 @@ static void an_idle_link_lasts(void)
 	make_contact(ours, released);
 	watch(ours, 5);
 	work(NULL);
-	require_that(counters(ours).breaks == 0 && counters(released).breaks == 0);
+	check(counters(ours).breaks == 0 && counters(released).breaks == 0);
 	expect_quiet(ours);
 	expect_quiet(released);
 }

@@ -49,8 +49,8 @@ static void send_message(uint8_t choice)
 	oracle_run(ARRIVAL);
 	while (index < posted.count && !matches(posted.ops[index], send))
 		index++;
-	sim_check(send->match == (index < posted.count ? take(&posted, index) : NULL),
-		  "send %u meets the wrong receive", send->id);
+	require(send->match == (index < posted.count ? take(&posted, index) : NULL),
+		"send %u meets the wrong receive", send->id);
 	if (!send->match)
 		unexpected.ops[unexpected.count++] = send;
 }
@@ -68,14 +68,14 @@ static void receive_message(uint8_t choice, uint64_t flags)
 	while (index < unexpected.count && !matches(receive, unexpected.ops[index]))
 		index++;
 	if (index < unexpected.count) {
-		sim_check(receive->state == OP_DONE, "receive %u misses its message", receive->id);
+		require(receive->state == OP_DONE, "receive %u misses its message", receive->id);
 		if (flags != (FI_TAGGED | FI_PEEK))
-			sim_check(take(&unexpected, index)->match == receive,
-				  "receive %u takes the wrong message", receive->id);
+			require(take(&unexpected, index)->match == receive,
+				"receive %u takes the wrong message", receive->id);
 		return;
 	}
-	sim_check(receive->state == (flags & FI_PEEK ? OP_FAILED : OP_PENDING),
-		  "receive %u finds what is not there", receive->id);
+	require(receive->state == (flags & FI_PEEK ? OP_FAILED : OP_PENDING),
+		"receive %u finds what is not there", receive->id);
 	if (!(flags & FI_PEEK))
 		posted.ops[posted.count++] = receive;
 }
@@ -88,7 +88,7 @@ static void cancel(struct list *list, uint8_t choice)
 		return;
 	op = take(list, choice % list->count);
 	op_cancel(op);
-	sim_check(oracle_await(op, MOMENT) == FI_WEFT_CANCELED, "cannot cancel %u", op->id);
+	require(oracle_await(op, MOMENT) == FI_WEFT_CANCELED, "cannot cancel %u", op->id);
 }
 
 static void take_step(void)

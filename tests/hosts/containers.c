@@ -68,9 +68,9 @@ static void answer_each_source(const char *published)
 		sources[i] = ask(boxes[i]).source;
 	for (unsigned i = 0; i < 2; i++) {
 		answer(boxes[i], sources[i]);
-		require_that(sources[i] == boxes[i]->rank);
+		check(sources[i] == boxes[i]->rank);
 	}
-	require_that(counters(server).connections == 2 && counters(server).breaks == 0);
+	check(counters(server).connections == 2 && counters(server).breaks == 0);
 }
 
 static void each_gets_its_own_answer(void)
@@ -136,7 +136,7 @@ static void a_name_that_two_declare_is_an_error(void)
 	tally = settle(server);
 	require(tally.failed && FI_WEFT_CAUSE(tally.prov_errno) == FI_WEFT_ALIAS,
 		"the send ended with \"%s\"", tally.failed ? tally.text : "success");
-	require_that(tally.error != FI_EADDRNOTAVAIL);
+	check(tally.error != FI_EADDRNOTAVAIL);
 	for (unsigned i = 0; i < 2; i++)
 		answer(boxes[i], boxes[i]->rank);
 }
@@ -151,7 +151,7 @@ static void a_name_belongs_to_whoever_answers_at_it(void)
 	neighbour = node_on("host1-box", INSIDE, PORT);
 	introduce(server, neighbour);
 	make_known(server, known_as(boxes[0], outside[0], PORT));
-	require_that(ask(boxes[0]).source == boxes[0]->rank);
+	check(ask(boxes[0]).source == boxes[0]->rank);
 	make_contact(server, neighbour);
 	require(ask(boxes[1]).source == ANY_RANK, "a stranger was taken for a known peer");
 	answer(boxes[0], boxes[0]->rank);
@@ -170,7 +170,7 @@ static void use_both(const char *published, unsigned port)
 			exchange(boxes[i], server, 3, ALL_SIZES);
 		hostctl("reset host1");
 	}
-	require_that(counters(server).failures == 0);
+	check(counters(server).failures == 0);
 }
 
 static void one_image_on_two_hosts(void)

@@ -27,7 +27,7 @@ static struct tally expect_silence(struct actor *actor, const struct actor *peer
 		require(now() - started < SILENCE + SLACK, "no end at the silence timeout");
 	tally = expect_failures(actor, peer, 1, FI_ETIMEDOUT);
 	note("after %.1f s: %s", now() - started, tally.text);
-	require_that(FI_WEFT_CAUSE(tally.prov_errno) == FI_WEFT_SILENT);
+	check(FI_WEFT_CAUSE(tally.prov_errno) == FI_WEFT_SILENT);
 	await_line(actor, "gave up on peer ", peer, ": ", 1);
 	return tally;
 }
@@ -63,8 +63,8 @@ static void expect_mtu_on_either_side(void)
 	for (double limit = now() + 2 * SILENCE + SLACK;
 	     watch(near, 0.05).pending + watch(far, 0.05).pending;)
 		require(now() < limit, "the transfer never ends");
-	require_that(settle(near).failed == 1 && settle(far).succeeded == 0);
-	require_that(actor_logged(near, "MTU") || actor_logged(far, "MTU"));
+	check(settle(near).failed == 1 && settle(far).succeeded == 0);
+	check(actor_logged(near, "MTU") || actor_logged(far, "MTU"));
 }
 
 /* The header arrives, and so do the requests for the data. */
@@ -92,7 +92,7 @@ static void a_lost_host_is_not_blamed_on_the_mtu(void)
 	make_contact(near, far);
 	hostctl("cut host2");
 	post(near, SEND, far, 1, .size = 30 * KIB, .flags = FI_DELIVERY_COMPLETE);
-	require_that(!strstr(expect_silence(near, far).text, "MTU"));
+	check(!strstr(expect_silence(near, far).text, "MTU"));
 }
 
 static void receive_from_a_lost_host(void)
@@ -108,7 +108,7 @@ static void a_receiver_is_told_of_a_lost_host(void)
 {
 	receive_from_a_lost_host();
 	note("told after %.1f s", await_line(near, "peer ", far, " is not answering", SILENCE + 1));
-	require_that(watch(near, SILENCE).pending == 1);
+	check(watch(near, SILENCE).pending == 1);
 	hostctl("restore host2");
 	open_endpoint(far, NULL);
 	make_known(far, near);
@@ -153,8 +153,8 @@ static void vanished_clients_are_freed(void)
 	/* Each side probes an idle link four times in a timeout, and answers the other's probes. */
 	sends = core_sends(near);
 	watch(near, SILENCE / 2);
-	require_that(core_sends(near) - sends <= 8 * count);
-	require_that(counters(near).connections == count);
+	check(core_sends(near) - sends <= 8 * count);
+	check(counters(near).connections == count);
 
 	hostctl("cut host2");
 	started = now();

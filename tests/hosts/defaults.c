@@ -33,7 +33,7 @@ static void end(void)
 	post(far, RECEIVE, near, SIZE_COUNT, .size = ALL_SIZES);
 	finish_both(near, far);
 	note("all was done %.1f s after the trouble", now() - started);
-	require_that(counters(far).atomics_served == 3);
+	check(counters(far).atomics_served == 3);
 }
 
 static void a_long_outage(void)

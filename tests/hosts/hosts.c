@@ -131,7 +131,7 @@ static struct actor *stand_in(unsigned rank, const char *address, unsigned port)
 	static struct actor stand_ins[STAND_INS];
 	static size_t count;
 
-	require_that(count < STAND_INS);
+	check(count < STAND_INS);
 	stand_ins[count] = (struct actor){ .rank = rank, .address = address_parse(address, port) };
 	return &stand_ins[count++];
 }

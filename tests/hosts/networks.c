@@ -124,7 +124,7 @@ static void two_addresses_at_once(void)
 	}
 	finish(pair[0]);
 	actor_await(pair[0]);
-	require_that(settle(pair[1]).succeeded == 2 * SIZE_COUNT);
+	check(settle(pair[1]).succeeded == 2 * SIZE_COUNT);
 	for (unsigned i = 0; i < 2; i++)
 		eventually(counters(pair[i]).connections == 1);
 }

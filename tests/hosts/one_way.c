@@ -72,7 +72,7 @@ static void behind_nat_and_never_dialed(void)
 {
 	begin_behind_nat("192.0.2.2", BEHIND_FIREWALL);
 	answer_after_resets();
-	require_that(counters(server).dials == 0);
+	check(counters(server).dials == 0);
 }
 
 /* The address never led to the client, so a refusal there proves nothing about it. */
@@ -110,7 +110,7 @@ static void behind_firewall(unsigned server_host)
 		actor_continue(client);
 		finish_both(server, client);
 	}
-	require_that(counters(server).breaks == ROUNDS);
+	check(counters(server).breaks == ROUNDS);
 }
 
 static void behind_a_firewall_with_the_lower_address(void)

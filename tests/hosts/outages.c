@@ -33,7 +33,7 @@ static void receive_messages(void)
 {
 	post(far, RECEIVE, near, MESSAGES, .size = ALL_SIZES);
 	finish_both(near, far);
-	require_that(!actor_logged(near, "gave up") && !actor_logged(far, "gave up"));
+	check(!actor_logged(near, "gave up") && !actor_logged(far, "gave up"));
 }
 
 static void an_outage_is_told_and_borne(void)
@@ -109,7 +109,7 @@ static void a_refusal_is_proof(void)
 	started = now();
 	send_messages();
 	expect_failures(near, far, MESSAGES, FI_ECONNREFUSED);
-	require_that(now() - started < 10);
+	check(now() - started < 10);
 }
 
 static void no_route_is_told_at_once(void)
@@ -122,8 +122,8 @@ static void no_route_is_told_at_once(void)
 	introduce(near, far);
 	send_messages();
 	await_line(near, "no route to peer ", far, " from .*eth0", 5);
-	require_that(watch(near, 2).pending == MESSAGES);
-	require_that(actor_logged(near, "no route") == 1);
+	check(watch(near, 2).pending == MESSAGES);
+	check(actor_logged(near, "no route") == 1);
 	hostctl("on host1 ip route add 198.51.100.0/24 dev eth0");
 	receive_messages();
 }

@@ -33,8 +33,8 @@ static void end_unbroken(void)
 	finish_both(near, far);
 	expect_drained(near);
 	note("it took %.1f s", now() - started);
-	require_that(now() - started > SILENCE);
-	require_that(counters(near).breaks == 0 && counters(far).breaks == 0);
+	check(now() - started > SILENCE);
+	check(counters(near).breaks == 0 && counters(far).breaks == 0);
 }
 
 static void send_slowly(const char *rate, unsigned count, size_t size)
@@ -92,7 +92,7 @@ static void a_short_message_overtakes_a_long_one(void)
 	post(near, SEND, far, 1, .size = 8);
 	eventually(watch(far, 0.02).pending < 2);
 	note("8 bytes waited %.2f s", now() - started);
-	require_that(now() - started < LONG_SECONDS / 3);
+	check(now() - started < LONG_SECONDS / 3);
 	finish_both(near, far);
 }
 
@@ -103,7 +103,7 @@ static void touch_inbox(struct node *node, void *unused)
 
 static void check_inbox(struct node *node, void *unused)
 {
-	payload_check(inbox, sizeof(inbox), !node->rank, 1);
+	pattern_check(inbox, sizeof(inbox), pattern_of(!node->rank, 1));
 }
 
 /* Page faults and checking are kept out of the time, since they suffer on a loaded machine. */
@@ -125,7 +125,7 @@ static void both_directions_run_at_once(void)
 	post(near, RECEIVE, far, 1, .size = LONG, .buffer = inbox, .unchecked = true);
 	finish_both(near, far);
 	note("the exchange took %.1f s, and one way takes %.1f", now() - started, LONG_SECONDS);
-	require_that(now() - started < 1.8 * LONG_SECONDS);
+	check(now() - started < 1.8 * LONG_SECONDS);
 	actor_order(near, check_inbox, NULL, 0);
 	actor_order(far, check_inbox, NULL, 0);
 }

@@ -9,8 +9,9 @@
 
 #include <mpi.h>
 
-#include "harness/check.h"
-#include "harness/payload.h"
+#include "harness/sizes.h"
+#include "support/clock.h"
+#include "support/pattern.h"
 
 static int rank, ranks;
 
@@ -40,9 +41,8 @@ static void exchange(uint32_t round, size_t longest)
 
 	for (int i = 0; i <= SIZE_COUNT; i++) {
 		sizes[i] = i ? payload_size(ALL_SIZES, i) : longest;
-		out[i] = malloc(sizes[i] + 1);
-		require_that(out[i]);
-		payload_fill(out[i], sizes[i], rank, round << 8 | i);
+		out[i] = allocate(sizes[i]);
+		pattern_fill(out[i], sizes[i], pattern_of(rank, round << 8 | i), 0);
 		for (int way = 0; way < 2; way++)
 			MPI_Isend(out[i], sizes[i], MPI_BYTE, neighbours[way], way, MPI_COMM_WORLD,
 				  &requests[i][way][1]);
@@ -51,8 +51,7 @@ static void exchange(uint32_t round, size_t longest)
 	nap(1);
 	for (int i = 0; i <= SIZE_COUNT; i++) {
 		for (int way = 0; way < 2; way++) {
-			in[i][way] = calloc(1, sizes[i] + 1);
-			require_that(in[i][way]);
+			in[i][way] = allocate(sizes[i]);
 			MPI_Irecv(in[i][way], sizes[i], MPI_BYTE, neighbours[!way], way,
 				  MPI_COMM_WORLD, &requests[i][way][0]);
 		}
@@ -60,7 +59,8 @@ static void exchange(uint32_t round, size_t longest)
 	for (int i = 0; i <= SIZE_COUNT; i++) {
 		for (int way = 0; way < 2; way++) {
 			await(2, requests[i][way]);
-			payload_check(in[i][way], sizes[i], neighbours[!way], round << 8 | i);
+			pattern_check(in[i][way], sizes[i],
+				      pattern_of(neighbours[!way], round << 8 | i));
 			free(in[i][way]);
 		}
 		free(out[i]);
@@ -75,7 +75,7 @@ static bool agree_to_end(uint32_t round)
 
 	MPI_Iallreduce(own, sums, 2, MPI_LONG, MPI_SUM, MPI_COMM_WORLD, &request);
 	await(1, &request);
-	require_that(sums[0] == (long)round * ranks);
+	check(sums[0] == (long)round * ranks);
 	return sums[1];
 }
 

@@ -103,14 +103,14 @@ static void a_late_answer_goes_to_no_namesake(void)
 	second = client_on("host3-box");
 	make_known(server, first);
 	actor_await(server);
-	require_that(ask(first) == first->rank);
-	require_that(ask(second) == ANY_RANK);
+	check(ask(first) == first->rank);
+	check(ask(second) == ANY_RANK);
 	close_endpoint(first);
 	actor_await(first);
 	eventually(counters(server).connections == 1);
 	post(server, SEND, first, 1, .size = 8, .flags = FI_DELIVERY_COMPLETE);
 	require(settle(server).failed == 1, "the other client got the answer");
-	require_that(ask(second) == ANY_RANK);
+	check(ask(second) == ANY_RANK);
 }
 
 /* Nothing shows that the two ever lived at once, so the second is the first's successor. */
@@ -121,11 +121,11 @@ static void a_container_moves_to_another_host(void)
 	hostctl("container host3");
 	make_known(server, first);
 	actor_await(server);
-	require_that(ask(first) == first->rank);
+	check(ask(first) == first->rank);
 	close_endpoint(first);
 	actor_await(first);
 	second = client_on("host3-box");
-	require_that(ask(second) == first->rank);
+	check(ask(second) == first->rank);
 }
 
 static void a_directed_receive_settles_the_name(void)
@@ -138,7 +138,7 @@ static void a_directed_receive_settles_the_name(void)
 	post(server, RECEIVE, first, 1, .size = 8);
 	actor_await(server);
 	deliver(first);
-	require_that(settle(server).source == first->rank);
+	check(settle(server).source == first->rank);
 	deliver(second);
 	post(server, SEND, first, 1, .size = 8);
 	post(first, RECEIVE, server, 1, .size = 8);
@@ -159,7 +159,7 @@ static void a_send_to_one_that_has_said_goodbye_fails(void)
 	post(server, SEND, client, 1, .size = 8);
 	for (double limit = now() + 10; watch(server, 0.05).pending;)
 		require(now() < limit, "the send waits for the silence timeout");
-	require_that(FI_WEFT_CAUSE(settle(server).prov_errno) == FI_WEFT_CLOSED);
+	check(FI_WEFT_CAUSE(settle(server).prov_errno) == FI_WEFT_CLOSED);
 }
 
 /* Nothing in its dial points to the published port, and once it has left nobody answers there. */

@@ -4,7 +4,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "../api/harness/loopback.h"
 #include "query.h"
 #include "util/list.h"
 

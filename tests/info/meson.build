@@ -9,7 +9,7 @@ if criterion.found()
                             'addresses.c', 'consumers.c', 'handles.c', 'hints.c', 'names.c',
                             'query.c',
                             include_directories: weft_include,
-                            dependencies: [criterion, libfabric])
+                            dependencies: [support, criterion, libfabric])
   test('getinfo', getinfo_test, args: ['--jobs', '4'], env: info_environment,
        depends: weft_plugin, suite: ['info', 'net'], timeout: 120)
   test('getinfo_consumers', getinfo_test, args: ['--filter', 'consumers/*'], env: info_environment,
@@ -21,7 +21,7 @@ test('weft_info', find_program('causes'), args: weft_info, suite: ['info', 'net'
      kwargs: info_script)
 test('weft_info_devices', find_program('device_causes'), args: weft_info, suite: 'verbs',
      is_parallel: false, kwargs: info_script)
-wildcard_name = executable('wildcard_name', 'wildcard_name.c', dependencies: libfabric)
+wildcard_name = executable('wildcard_name', 'wildcard_name.c', dependencies: [support, libfabric])
 test('interfaces', find_program('interfaces'), args: [weft_info, wildcard_name],
      suite: ['info', 'net'], kwargs: info_script)
 # A sanitized plug-in does not load into fi_info.

@@ -1,13 +1,10 @@
 #include "query.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include <rdma/fi_ext_weft.h>
 
 struct fi_info *hints, *offers;
-
-static char provider[64], core[64];
 
 static void clear_hints(void)
 {
@@ -21,8 +18,8 @@ void query_init(void)
 	setenv("FI_PROVIDER", "tcp;ofi_weft", 0);
 	setenv("FI_TCP_IFACE", "lo", 1);
 	setenv("FI_NET_IFACE", "lo", 1);
-	snprintf(provider, sizeof(provider), "%s", getenv("FI_PROVIDER"));
-	snprintf(core, sizeof(core), "%.*s", (int)strcspn(provider, ";"), provider);
+	/* It is remembered now, since some tests change the variable. */
+	provider_name();
 	clear_hints();
 }
 
@@ -32,26 +29,9 @@ void query_fini(void)
 	fi_freeinfo(offers);
 }
 
-const char *provider_name(void)
-{
-	return provider;
-}
-
-const char *core_name(void)
-{
-	return core;
-}
-
-const char *local_address(void)
-{
-	const char *address = getenv("WEFT_TEST_ADDRESS");
-
-	return address ? address : "127.0.0.1";
-}
-
 static void check_offer(const struct fi_info *offer)
 {
-	cr_assert_str_eq(offer->fabric_attr->prov_name, provider);
+	cr_assert_str_eq(offer->fabric_attr->prov_name, provider_name());
 	cr_assert(offer->fabric_attr->name && offer->domain_attr->name && offer->src_addr);
 	cr_assert_eq(offer->ep_attr->type, FI_EP_RDM);
 	cr_assert_eq(offer->ep_attr->protocol, FI_PROTO_WEFT);

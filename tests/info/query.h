@@ -9,6 +9,8 @@
 #include <rdma/fabric.h>
 #include <rdma/fi_errno.h>
 
+#include "support/environment.h"
+
 #define TEST_API FI_VERSION(1, 17)
 
 /* The hints of the next query, which clears them; and the answer to the last one. */
@@ -17,11 +19,6 @@ extern struct fi_info *hints, *offers;
 /* Every suite's fixtures. libfabric reads its variables at the first query, not before. */
 void query_init(void);
 void query_fini(void);
-
-/* Such as "tcp;ofi_weft", "tcp", and the IPv4 address that the core is to use. */
-const char *provider_name(void);
-const char *core_name(void);
-const char *local_address(void);
 
 /* Each returns fi_getinfo's result, having checked that all offers are whole and ours. */
 int query_at(uint32_t version, const char *node, const char *service, uint64_t flags);

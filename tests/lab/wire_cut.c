@@ -57,7 +57,7 @@ static void wire(const char *verb)
 		if (child == 0)
 			must_system(execl(program, program, verb, NULL));
 		eventually(waitpid(child, &status, WNOHANG) == child);
-		require_that(status == 0);
+		check(status == 0);
 	}
 	meet();
 }
@@ -73,7 +73,7 @@ static void greet(uint32_t first)
 static void begin(unsigned own_port, const char *silence_timeout)
 {
 	unsigned rank = strcmp(lab_setting("WEFT_LAB_NODE"), "0") != 0;
-	union address address = address_parse(address_host(), own_port);
+	union address address = address_parse(local_address(), own_port);
 
 	port = own_port;
 	remote.rank = !rank;
@@ -104,16 +104,16 @@ static void restored_after_retries_are_exhausted(void)
 	begin(4701, "60s");
 	cut_during_traffic();
 	eventually(watch(local, 0.1).error || counters(local).breaks > 0);
-	require_that(actor_logged(local, PROVIDER_LINE) == 1);
-	require_that(actor_logged(local, PROVIDER_LINE ".*%s:%u.*" STATUS_WORDS,
-				  lab_setting("WEFT_LAB_PEER"), port) == 1);
+	check(actor_logged(local, PROVIDER_LINE) == 1);
+	check(actor_logged(local, PROVIDER_LINE ".*%s:%u.*" STATUS_WORDS,
+			   lab_setting("WEFT_LAB_PEER"), port) == 1);
 	meet();
 	wire("restore");
 	finish(local);
 	expect_drained(local);
-	require_that(counters(local).atomics_served <= FETCHES && counters(local).failures == 0);
+	check(counters(local).atomics_served <= FETCHES && counters(local).failures == 0);
 	meet();
-	require_that(counters(local).atomics_served == FETCHES);
+	check(counters(local).atomics_served == FETCHES);
 }
 
 static struct tally leave_cut(double deadline)
@@ -127,9 +127,9 @@ static struct tally leave_cut(double deadline)
 	note("guest %u: %u operations failed after %.1f s: %s", local->rank, tally.failed,
 	     now() - cut_at, tally.text);
 	/* The verbs provider of libfabric 1.17 may block for 2 s in a dial. */
-	require_that(now() - cut_at < deadline + 4);
-	require_that(tally.failed >= 2 * TRANSFERS + FETCHES && tally.error == FI_ETIMEDOUT);
-	require_that(strstr(tally.text, lab_setting("WEFT_LAB_PEER")));
+	check(now() - cut_at < deadline + 4);
+	check(tally.failed >= 2 * TRANSFERS + FETCHES && tally.error == FI_ETIMEDOUT);
+	check(strstr(tally.text, lab_setting("WEFT_LAB_PEER")));
 	expect_drained(local);
 	eventually(usage_of(local->process).device_queues == at_rest.device_queues);
 	eventually(usage_of(local->process).descriptors == at_rest.descriptors);
@@ -149,14 +149,14 @@ static void left_cut_after_retries_are_exhausted(void)
 	 */
 	begin(4702, "32s");
 	tally = leave_cut(32);
-	require_that(strstr(tally.text, STATUS_WORDS));
-	require_that(FI_WEFT_VERBS_STATUS(tally.prov_errno) == STATUS_NUMBER);
+	check(strstr(tally.text, STATUS_WORDS));
+	check(FI_WEFT_VERBS_STATUS(tally.prov_errno) == STATUS_NUMBER);
 }
 
 static void left_cut_while_retries_go_on(void)
 {
 	begin(4703, "5s");
-	require_that(FI_WEFT_CAUSE(leave_cut(5).prov_errno) == FI_WEFT_SILENT);
+	check(FI_WEFT_CAUSE(leave_cut(5).prov_errno) == FI_WEFT_SILENT);
 }
 
 int main(int argc, char **argv)

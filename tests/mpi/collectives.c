@@ -9,30 +9,30 @@ static void broadcast(const struct job *job, size_t size, int root)
 	void *buffer = pattern_alloc(size, job->rank, 0);
 
 	MPI_Bcast(buffer, size, MPI_BYTE, root, MPI_COMM_WORLD);
-	expect(pattern_holds(buffer, size, root, 0));
+	pattern_check(buffer, size, pattern_of(root, 0));
 	free(buffer);
 }
 
 static void all_to_all(const struct job *job, size_t size)
 {
-	uint8_t *out = job_alloc(size * job->ranks), *in = job_alloc(size * job->ranks);
+	uint8_t *out = allocate(size * job->ranks), *in = allocate(size * job->ranks);
 
 	for (int to = 0; to < job->ranks; to++)
-		pattern_fill(out + to * size, size, job->rank, to);
+		pattern_fill(out + to * size, size, pattern_of(job->rank, to), 0);
 	MPI_Alltoall(out, size, MPI_BYTE, in, size, MPI_BYTE, MPI_COMM_WORLD);
 	for (int from = 0; from < job->ranks; from++)
-		expect(pattern_holds(in + from * size, size, from, job->rank));
+		pattern_check(in + from * size, size, pattern_of(from, job->rank));
 
 	MPI_Allgather(out, size, MPI_BYTE, in, size, MPI_BYTE, MPI_COMM_WORLD);
 	for (int from = 0; from < job->ranks; from++)
-		expect(pattern_holds(in + from * size, size, from, 0));
+		pattern_check(in + from * size, size, pattern_of(from, 0));
 	free(in);
 	free(out);
 }
 
 static void sum(MPI_Comm comm, size_t count)
 {
-	int64_t *terms = job_alloc(count * sizeof(*terms));
+	int64_t *terms = allocate(count * sizeof(*terms));
 	int rank, ranks;
 
 	MPI_Comm_rank(comm, &rank);
@@ -41,7 +41,7 @@ static void sum(MPI_Comm comm, size_t count)
 		terms[i] = (int64_t)(i + 1) * (rank + 1);
 	MPI_Allreduce(MPI_IN_PLACE, terms, count, MPI_INT64_T, MPI_SUM, comm);
 	for (size_t i = 0; i < count; i++)
-		expect(terms[i] == (int64_t)(i + 1) * ranks * (ranks + 1) / 2);
+		check(terms[i] == (int64_t)(i + 1) * ranks * (ranks + 1) / 2);
 	free(terms);
 }
 

@@ -6,76 +6,50 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const struct part {
-	const char *name, *group;
+#include "support/runner.h"
+
+struct part {
 	void (*run)(const struct job *job);
-} parts[] = {
-	{ "sizes", "two-sided", part_sizes },
-	{ "order", "two-sided", part_order },
-	{ "probes", "two-sided", part_probes },
-	{ "synchronous", "two-sided", part_synchronous },
-	{ "mishaps", "two-sided", part_mishaps },
-	{ "backlog", "two-sided", part_backlog },
-	{ "read-only", "two-sided", part_read_only },
-	{ "collectives", "two-sided", part_collectives },
-	{ "windows", "one-sided", part_windows },
-	{ "atomics", "one-sided", part_atomics },
-	{ "threads", "threads", part_threads },
-	{ "resets", "resets", part_resets },
-	{ "lost-peer", "lost-peer", part_lost_peer },
 };
 
-void job_fail(const char *file, int line, const char *what)
-{
-	int rank;
+#define PART(word, its_group, function)                                                           \
+	{                                                                                         \
+		.name = (word), .group = (its_group), .is_optional = true, .data = &(struct part) \
+		{                                                                                 \
+			function                                                                  \
+		}                                                                                 \
+	}
 
-	MPI_Comm_rank(MPI_COMM_WORLD, &rank);
-	fprintf(stderr, "rank %d: %s:%d: expected %s\n", rank, file, line, what);
+static const struct test_case parts[] = {
+	PART("sizes", "two-sided", part_sizes),
+	PART("order", "two-sided", part_order),
+	PART("probes", "two-sided", part_probes),
+	PART("synchronous", "two-sided", part_synchronous),
+	PART("mishaps", "two-sided", part_mishaps),
+	PART("backlog", "two-sided", part_backlog),
+	PART("read-only", "two-sided", part_read_only),
+	PART("collectives", "two-sided", part_collectives),
+	PART("windows", "one-sided", part_windows),
+	PART("atomics", "one-sided", part_atomics),
+	PART("threads", "threads", part_threads),
+	PART("resets", "resets", part_resets),
+	PART("lost-peer", "lost-peer", part_lost_peer),
+};
+
+static struct job job = { .largest = 16 * MIB, .backlog = 10000 };
+
+static void abort_job(const char *message)
+{
+	fprintf(stderr, "rank %d: %s\n", job.rank, message);
 	MPI_Abort(MPI_COMM_WORLD, 1);
 	abort();
 }
 
-void *job_alloc(size_t size)
-{
-	void *memory = calloc(size ? size : 1, 1);
-
-	expect(memory != NULL);
-	return memory;
-}
-
-static uint8_t pattern_byte(size_t offset, int sender, uint32_t label)
-{
-	uint32_t mixed = (uint32_t)offset + label * 40503U + (uint32_t)sender * 7919U + 1;
-
-	return (mixed * 2654435761U) >> 24;
-}
-
-void pattern_fill(void *buffer, size_t size, int sender, uint32_t label)
-{
-	uint8_t *bytes = buffer;
-
-	for (size_t i = 0; i < size; i++)
-		bytes[i] = pattern_byte(i, sender, label);
-}
-
-bool pattern_holds(const void *buffer, size_t size, int sender, uint32_t label)
-{
-	const uint8_t *bytes = buffer;
-
-	for (size_t i = 0; i < size; i++) {
-		if (bytes[i] != pattern_byte(i, sender, label)) {
-			fprintf(stderr, "byte %zu of %zu from rank %d is wrong\n", i, size, sender);
-			return false;
-		}
-	}
-	return true;
-}
-
 void *pattern_alloc(size_t size, int sender, uint32_t label)
 {
-	void *buffer = job_alloc(size);
+	void *buffer = allocate(size);
 
-	pattern_fill(buffer, size, sender, label);
+	pattern_fill(buffer, size, pattern_of(sender, label), 0);
 	return buffer;
 }
 
@@ -84,77 +58,59 @@ void expect_status(const MPI_Status *status, int source, int tag, size_t size)
 	int count;
 
 	MPI_Get_count(status, MPI_BYTE, &count);
-	expect(status->MPI_SOURCE == source);
-	expect(status->MPI_TAG == tag);
-	expect((size_t)count == size);
+	check(status->MPI_SOURCE == source);
+	check(status->MPI_TAG == tag);
+	check((size_t)count == size);
 }
 
-static bool part_is(const struct part *part, const char *word)
+static bool take_option(const char *word)
 {
-	return !strcmp(word, part->name) || !strcmp(word, part->group);
+	if (strcmp(word, "--small") != 0)
+		return false;
+	job = (struct job){ .largest = MIB, .backlog = 200 };
+	return true;
 }
 
-/* Returns a bit for each part that a word names, or 0. */
-static unsigned int parts_named(const char *word)
+static void run_part(const struct test_case *test)
 {
-	unsigned int chosen = 0;
+	const struct part *part = test->data;
+	double start = MPI_Wtime();
 
-	for (size_t i = 0; i < COUNT_OF(parts); i++)
-		chosen |= (unsigned int)part_is(&parts[i], word) << i;
-	return chosen;
-}
-
-static int usage(void)
-{
-	fprintf(stderr, "usage: mpi_job [--small] PART|GROUP..., on two ranks or more\n");
-	for (size_t i = 0; i < COUNT_OF(parts); i++)
-		fprintf(stderr, "  %-12s in group %s\n", parts[i].name, parts[i].group);
-	return 2;
-}
-
-static void run_parts(const struct job *job, unsigned int chosen)
-{
-	for (size_t i = 0; i < COUNT_OF(parts); i++) {
-		double start = MPI_Wtime();
-
-		if (!(chosen & (1U << i)))
-			continue;
-		parts[i].run(job);
-		MPI_Barrier(MPI_COMM_WORLD);
-		if (job->rank == 0)
-			printf("%-12s right on %d ranks, %.1f s\n", parts[i].name, job->ranks,
-			       MPI_Wtime() - start);
-		fflush(stdout);
-	}
+	part->run(&job);
+	MPI_Barrier(MPI_COMM_WORLD);
+	if (job.rank == 0)
+		printf("%-12s right on %d ranks, %.1f s\n", test->name, job.ranks,
+		       MPI_Wtime() - start);
+	fflush(stdout);
 }
 
 int main(int argc, char **argv)
 {
-	struct job job = { .largest = 16 * MIB, .backlog = 10000 };
-	unsigned int chosen = 0;
-	int wanted, provided;
+	struct runner runner = {
+		.usage = "[--small] [--list] PART|GROUP..., on two ranks or more",
+		.cases = parts,
+		.count = COUNT_OF(parts),
+		.take_option = take_option,
+		.run = run_part,
+		.is_silent = true,
+	};
+	int wanted = MPI_THREAD_SINGLE, provided;
 
-	for (int i = 1; i < argc; i++) {
-		if (!strcmp(argv[i], "--small"))
-			job = (struct job){ .largest = MIB, .backlog = 200 };
-		else if (parts_named(argv[i]))
-			chosen |= parts_named(argv[i]);
-		else
-			return usage();
+	runner_select(&runner, argc - 1, argv + 1);
+	for (size_t i = 0; i < COUNT_OF(parts); i++) {
+		if (runner.chosen[i] && !strcmp(parts[i].group, "threads"))
+			wanted = MPI_THREAD_MULTIPLE;
 	}
-	if (!chosen)
-		return usage();
-
-	wanted = chosen & parts_named("threads") ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE;
 	MPI_Init_thread(&argc, &argv, wanted, &provided);
-	expect(provided >= wanted);
 	MPI_Comm_rank(MPI_COMM_WORLD, &job.rank);
+	failure_handler = abort_job;
+	check(provided >= wanted);
 	MPI_Comm_size(MPI_COMM_WORLD, &job.ranks);
-	expect(job.ranks >= 2);
+	check(job.ranks >= 2);
 	job.next = (job.rank + 1) % job.ranks;
 	job.previous = (job.rank + job.ranks - 1) % job.ranks;
 
-	run_parts(&job, chosen);
+	runner_run(&runner);
 	MPI_Finalize();
 	if (job.rank == 0)
 		puts("mpi_job: every answer was right");

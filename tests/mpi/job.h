@@ -6,15 +6,9 @@
 #ifndef WEFT_MPI_JOB_H
 #define WEFT_MPI_JOB_H
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
-
 #include <mpi.h>
 
-#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
-#define KIB ((size_t)1024)
-#define MIB (KIB * KIB)
+#include "support/pattern.h"
 
 struct job {
 	int rank, ranks;
@@ -23,19 +17,7 @@ struct job {
 	int backlog;        /* large sends posted before any is received */
 };
 
-#define expect(condition)                                         \
-	do {                                                      \
-		if (!(condition))                                 \
-			job_fail(__FILE__, __LINE__, #condition); \
-	} while (0)
-
-_Noreturn void job_fail(const char *file, int line, const char *what);
-/* Zeroed; aborts the job instead of returning NULL. */
-void *job_alloc(size_t size);
-
-/* Bytes that depend on the sender, on a label and on their own offset. */
-void pattern_fill(void *buffer, size_t size, int sender, uint32_t label);
-bool pattern_holds(const void *buffer, size_t size, int sender, uint32_t label);
+/* A new buffer that holds pattern_of(sender, label). */
 void *pattern_alloc(size_t size, int sender, uint32_t label);
 
 /* Checks the source, tag and length of a received message. */

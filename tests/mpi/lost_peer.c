@@ -17,7 +17,7 @@ static bool is_stopped(int process)
 
 	snprintf(path, sizeof(path), "/proc/%d/stat", process);
 	file = fopen(path, "r");
-	expect(file && fgets(line, sizeof(line), file));
+	check(file && fgets(line, sizeof(line), file));
 	fclose(file);
 	return strstr(line, ") T ");
 }
@@ -35,9 +35,9 @@ void part_lost_peer(const struct job *job)
 		raise(SIGSTOP);
 	if (job->rank == 0) {
 		for (double end = MPI_Wtime() + 30; !is_stopped(process); usleep(1000))
-			expect(MPI_Wtime() < end);
+			check(MPI_Wtime() < end);
 		MPI_Send(&word, 1, MPI_INT, 1, 0, MPI_COMM_WORLD);
 	}
 	MPI_Recv(&word, 1, MPI_INT, MPI_ANY_SOURCE, 1, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
-	job_fail(__FILE__, __LINE__, "the job to end before this receive");
+	fail("the job should have ended before this receive did");
 }

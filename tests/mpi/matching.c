@@ -16,7 +16,7 @@ static void probe_size(const struct job *job, size_t size)
 {
 	void *first = pattern_alloc(size, job->rank, 1),
 	     *second = pattern_alloc(size, job->rank, 2);
-	void *in = job_alloc(size);
+	void *in = allocate(size);
 	MPI_Request sends[2];
 	MPI_Message claimed;
 	MPI_Status status;
@@ -27,15 +27,15 @@ static void probe_size(const struct job *job, size_t size)
 	MPI_Probe(MPI_ANY_SOURCE, MPI_ANY_TAG, MPI_COMM_WORLD, &status);
 	expect_status(&status, job->previous, TAG_FIRST, size);
 	MPI_Iprobe(MPI_ANY_SOURCE, TAG_NEVER, MPI_COMM_WORLD, &found, &status);
-	expect(!found);
+	check(!found);
 
 	/* Once the first is claimed, an ordinary receive must get the second. */
 	MPI_Mprobe(job->previous, TAG_FIRST, MPI_COMM_WORLD, &claimed, &status);
 	expect_status(&status, job->previous, TAG_FIRST, size);
 	MPI_Recv(in, size, MPI_BYTE, job->previous, TAG_FIRST, MPI_COMM_WORLD, &status);
-	expect(pattern_holds(in, size, job->previous, 2));
+	pattern_check(in, size, pattern_of(job->previous, 2));
 	MPI_Mrecv(in, size, MPI_BYTE, &claimed, &status);
-	expect(pattern_holds(in, size, job->previous, 1));
+	pattern_check(in, size, pattern_of(job->previous, 1));
 
 	MPI_Waitall(2, sends, MPI_STATUSES_IGNORE);
 	free(in);
@@ -53,7 +53,7 @@ void part_probes(const struct job *job)
 void part_synchronous(const struct job *job)
 {
 	for (size_t i = 0; i < COUNT_OF(sizes); i++) {
-		void *out = pattern_alloc(sizes[i], job->rank, i), *in = job_alloc(sizes[i]);
+		void *out = pattern_alloc(sizes[i], job->rank, i), *in = allocate(sizes[i]);
 		MPI_Request send;
 		int done;
 
@@ -61,12 +61,12 @@ void part_synchronous(const struct job *job)
 		MPI_Probe(job->previous, TAG_FIRST, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
 		MPI_Barrier(MPI_COMM_WORLD);
 		MPI_Test(&send, &done, MPI_STATUS_IGNORE);
-		expect(!done);
+		check(!done);
 		MPI_Barrier(MPI_COMM_WORLD);
 		MPI_Recv(in, sizes[i], MPI_BYTE, job->previous, TAG_FIRST, MPI_COMM_WORLD,
 			 MPI_STATUS_IGNORE);
 		MPI_Wait(&send, MPI_STATUS_IGNORE);
-		expect(pattern_holds(in, sizes[i], job->previous, i));
+		pattern_check(in, sizes[i], pattern_of(job->previous, i));
 		free(in);
 		free(out);
 	}
@@ -82,12 +82,12 @@ static void cancel_receive(const struct job *job)
 	MPI_Cancel(&receive);
 	MPI_Wait(&receive, &status);
 	MPI_Test_cancelled(&status, &cancelled);
-	expect(cancelled);
+	check(cancelled);
 }
 
 static void truncate_receive(const struct job *job, MPI_Comm lenient, size_t size)
 {
-	uint8_t *out = pattern_alloc(size, job->rank, 0), *in = job_alloc(size);
+	uint8_t *out = pattern_alloc(size, job->rank, 0), *in = allocate(size);
 	MPI_Request send;
 	int error, class;
 
@@ -95,11 +95,11 @@ static void truncate_receive(const struct job *job, MPI_Comm lenient, size_t siz
 	error = MPI_Recv(in, size / 2, MPI_BYTE, job->previous, TAG_SECOND, lenient,
 			 MPI_STATUS_IGNORE);
 	MPI_Error_class(error, &class);
-	expect(class == MPI_ERR_TRUNCATE);
+	check(class == MPI_ERR_TRUNCATE);
 	for (size_t i = size / 2; i < size; i++)
-		expect(in[i] == 0);
+		check(in[i] == 0);
 	error = MPI_Wait(&send, MPI_STATUS_IGNORE);
-	expect(error == MPI_SUCCESS);
+	check(error == MPI_SUCCESS);
 	free(in);
 	free(out);
 }

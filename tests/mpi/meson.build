@@ -13,7 +13,8 @@ if not mpi.found()
 endif
 
 mpi_job = executable('mpi_job', 'job.c', 'messages.c', 'matching.c', 'collectives.c', 'windows.c',
-                     'threads.c', 'resets.c', 'lost_peer.c', dependencies: [mpi.as_system(), threads])
+                     'threads.c', 'resets.c', 'lost_peer.c',
+                     dependencies: [support, mpi.as_system(), threads])
 launch = find_program('launch')
 mpi_jobs = {
   'two-sided': [mpi_job, 'two-sided'],

@@ -19,7 +19,7 @@ enum {
 /* Passes one message round the ring, with its receive posted either before or after it arrives. */
 static void ring_step(const struct job *job, const void *out, size_t size, bool late)
 {
-	uint8_t *in = job_alloc(size + 1);
+	uint8_t *in = allocate(size + 1);
 	MPI_Request requests[2];
 	MPI_Status statuses[2];
 
@@ -36,8 +36,8 @@ static void ring_step(const struct job *job, const void *out, size_t size, bool 
 	}
 	MPI_Waitall(2, requests, statuses);
 	expect_status(&statuses[0], job->previous, TAG_DATA, size);
-	expect(pattern_holds(in, size, job->previous, size));
-	expect(in[size] == GUARD);
+	pattern_check(in, size, pattern_of(job->previous, size));
+	check(in[size] == GUARD);
 	free(in);
 }
 
@@ -65,9 +65,9 @@ static size_t order_size(int index)
 /* All ranks send to all, themselves included. Small messages must not overtake large ones. */
 void part_order(const struct job *job)
 {
-	MPI_Request *sends = job_alloc(sizeof(MPI_Request) * ORDER_RUN * job->ranks);
-	int *arrived = job_alloc(sizeof(int) * job->ranks);
-	void *in = job_alloc(MIB), *out[ORDER_RUN];
+	MPI_Request *sends = allocate(sizeof(MPI_Request) * ORDER_RUN * job->ranks);
+	int *arrived = allocate(sizeof(int) * job->ranks);
+	void *in = allocate(MIB), *out[ORDER_RUN];
 	MPI_Status status;
 
 	for (int i = 0; i < ORDER_RUN; i++) {
@@ -82,7 +82,7 @@ void part_order(const struct job *job)
 		MPI_Recv(in, MIB, MPI_BYTE, MPI_ANY_SOURCE, MPI_ANY_TAG, MPI_COMM_WORLD, &status);
 		index = arrived[status.MPI_SOURCE]++;
 		expect_status(&status, status.MPI_SOURCE, index, order_size(index));
-		expect(pattern_holds(in, order_size(index), status.MPI_SOURCE, index));
+		pattern_check(in, order_size(index), pattern_of(status.MPI_SOURCE, index));
 	}
 	MPI_Waitall(ORDER_RUN * job->ranks, sends, MPI_STATUSES_IGNORE);
 	for (int i = 0; i < ORDER_RUN; i++)
@@ -94,7 +94,7 @@ void part_order(const struct job *job)
 
 static void backlog_send(const struct job *job, const uint8_t *source)
 {
-	MPI_Request *sends = job_alloc(sizeof(MPI_Request) * job->backlog);
+	MPI_Request *sends = allocate(sizeof(MPI_Request) * job->backlog);
 
 	for (int i = 0; i < job->backlog; i++)
 		MPI_Isend(source + i, LARGE_SIZE, MPI_BYTE, 1, i, MPI_COMM_WORLD, &sends[i]);
@@ -107,10 +107,10 @@ static void backlog_receive(const struct job *job, const uint8_t *source)
 	enum {
 		WINDOW = 100
 	};
-	uint8_t *in = job_alloc(WINDOW * LARGE_SIZE);
+	uint8_t *in = allocate(WINDOW * LARGE_SIZE);
 	MPI_Request receives[WINDOW];
 
-	expect(job->backlog % WINDOW == 0);
+	check(job->backlog % WINDOW == 0);
 	MPI_Probe(0, job->backlog - 1, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
 	for (int last = job->backlog - 1; last >= 0; last -= WINDOW) {
 		for (int i = 0; i < WINDOW; i++)
@@ -118,7 +118,7 @@ static void backlog_receive(const struct job *job, const uint8_t *source)
 				  MPI_COMM_WORLD, &receives[i]);
 		MPI_Waitall(WINDOW, receives, MPI_STATUSES_IGNORE);
 		for (int i = 0; i < WINDOW; i++)
-			expect(!memcmp(in + i * LARGE_SIZE, source + last - i, LARGE_SIZE));
+			check(!memcmp(in + i * LARGE_SIZE, source + last - i, LARGE_SIZE));
 	}
 	free(in);
 }
@@ -145,9 +145,9 @@ void part_read_only(const struct job *job)
 		void *out = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS,
 				 -1, 0);
 
-		expect(out != MAP_FAILED);
-		pattern_fill(out, size, job->rank, size);
-		expect(mprotect(out, size, PROT_READ) == 0);
+		check(out != MAP_FAILED);
+		pattern_fill(out, size, pattern_of(job->rank, size), 0);
+		check(mprotect(out, size, PROT_READ) == 0);
 		ring_step(job, out, size, false);
 		ring_step(job, out, size, true);
 		munmap(out, size);

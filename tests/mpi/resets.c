@@ -35,7 +35,7 @@ static int port_of(int fd, bool remote)
 
 static uint8_t *gather_listening_ports(void)
 {
-	uint8_t *listening = job_alloc(PORTS);
+	uint8_t *listening = allocate(PORTS);
 
 	for (int fd = 0; fd < DESCRIPTORS; fd++) {
 		socklen_t length = sizeof(int);
@@ -91,7 +91,7 @@ static void burst_with_reset(const struct job *job, int round, const uint8_t *li
 	void *in[BURST], *out[BURST];
 
 	for (int i = 0; i < BURST; i++) {
-		in[i] = job_alloc(burst_size(i));
+		in[i] = allocate(burst_size(i));
 		out[i] = pattern_alloc(burst_size(i), job->rank, round * BURST + i);
 		MPI_Irecv(in[i], burst_size(i), MPI_BYTE, job->previous, 0, MPI_COMM_WORLD,
 			  &receives[i]);
@@ -100,13 +100,13 @@ static void burst_with_reset(const struct job *job, int round, const uint8_t *li
 		MPI_Isend(out[i], burst_size(i), MPI_BYTE, job->next, 0, MPI_COMM_WORLD, &sends[i]);
 		if (i == BURST / 2 + round && job->rank == round % job->ranks) {
 			MPI_Wait(&receives[0], MPI_STATUS_IGNORE);
-			expect(reset_connections(listening) > 0);
+			check(reset_connections(listening) > 0);
 		}
 	}
 	MPI_Waitall(BURST, receives, MPI_STATUSES_IGNORE);
 	MPI_Waitall(BURST, sends, MPI_STATUSES_IGNORE);
 	for (int i = 0; i < BURST; i++) {
-		expect(pattern_holds(in[i], burst_size(i), job->previous, round * BURST + i));
+		pattern_check(in[i], burst_size(i), pattern_of(job->previous, round * BURST + i));
 		free(in[i]);
 		free(out[i]);
 	}

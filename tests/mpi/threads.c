@@ -22,13 +22,13 @@ static void *work(void *argument)
 	for (int round = 0; round < ROUNDS; round++) {
 		size_t size = (size_t)4 << round;
 		uint32_t label = round * THREADS + worker->tag;
-		void *out = pattern_alloc(size, job->rank, label), *in = job_alloc(size);
+		void *out = pattern_alloc(size, job->rank, label), *in = allocate(size);
 		MPI_Status status;
 
 		MPI_Sendrecv(out, size, MPI_BYTE, job->next, worker->tag, in, size, MPI_BYTE,
 			     job->previous, worker->tag, MPI_COMM_WORLD, &status);
 		expect_status(&status, job->previous, worker->tag, size);
-		expect(pattern_holds(in, size, job->previous, label));
+		pattern_check(in, size, pattern_of(job->previous, label));
 		free(in);
 		free(out);
 	}
@@ -41,7 +41,7 @@ void part_threads(const struct job *job)
 
 	for (int i = 0; i < THREADS; i++) {
 		workers[i] = (struct worker){ .job = job, .tag = i };
-		expect(pthread_create(&workers[i].thread, NULL, work, &workers[i]) == 0);
+		check(pthread_create(&workers[i].thread, NULL, work, &workers[i]) == 0);
 	}
 	for (int i = 0; i < THREADS; i++)
 		pthread_join(workers[i].thread, NULL);

@@ -22,14 +22,14 @@ static void put_between_fences(const struct job *job, MPI_Win window, void *expo
 	MPI_Win_fence(0, window);
 	MPI_Put(out, size, MPI_BYTE, job->next, 0, size, MPI_BYTE, window);
 	MPI_Win_fence(MPI_MODE_NOSUCCEED, window);
-	expect(pattern_holds(exposed, size, job->previous, size));
+	pattern_check(exposed, size, pattern_of(job->previous, size));
 	free(out);
 }
 
 /* A flush promises that the data is at the target, so a read that follows must see it. */
 static void put_and_get_under_lock(const struct job *job, MPI_Win window, size_t size)
 {
-	void *out = pattern_alloc(size, job->rank, size + 1), *in = job_alloc(size);
+	void *out = pattern_alloc(size, job->rank, size + 1), *in = allocate(size);
 
 	MPI_Barrier(MPI_COMM_WORLD);
 	MPI_Win_lock(MPI_LOCK_EXCLUSIVE, job->previous, 0, window);
@@ -37,7 +37,7 @@ static void put_and_get_under_lock(const struct job *job, MPI_Win window, size_t
 	MPI_Win_flush(job->previous, window);
 	MPI_Get(in, size, MPI_BYTE, job->previous, 3, size, MPI_BYTE, window);
 	MPI_Win_unlock(job->previous, window);
-	expect(pattern_holds(in, size, job->rank, size + 1));
+	pattern_check(in, size, pattern_of(job->rank, size + 1));
 	MPI_Barrier(MPI_COMM_WORLD);
 	free(in);
 	free(out);
@@ -45,7 +45,7 @@ static void put_and_get_under_lock(const struct job *job, MPI_Win window, size_t
 
 void part_windows(const struct job *job)
 {
-	void *exposed = job_alloc(job->largest);
+	void *exposed = allocate(job->largest);
 	MPI_Win window;
 
 	MPI_Win_create(exposed, job->largest, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &window);
@@ -69,8 +69,8 @@ static int64_t fetch(MPI_Win window, int word, MPI_Op op, int64_t operand)
 /* Each ticket must be drawn exactly once. */
 static void draw_tickets(const struct job *job)
 {
-	int count = ROUNDS * job->ranks, *drawn = job_alloc(count * sizeof(*drawn));
-	int64_t *next = job_alloc(sizeof(*next));
+	int count = ROUNDS * job->ranks, *drawn = allocate(count * sizeof(*drawn));
+	int64_t *next = allocate(sizeof(*next));
 	MPI_Info hints;
 	MPI_Win window;
 
@@ -84,7 +84,7 @@ static void draw_tickets(const struct job *job)
 	for (int i = 0; i < ROUNDS; i++) {
 		int64_t ticket = fetch(window, 0, MPI_SUM, 1);
 
-		expect(ticket >= 0 && ticket < count);
+		check(ticket >= 0 && ticket < count);
 		drawn[ticket]++;
 	}
 	MPI_Win_unlock_all(window);
@@ -92,7 +92,7 @@ static void draw_tickets(const struct job *job)
 
 	MPI_Allreduce(MPI_IN_PLACE, drawn, count, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
 	for (int i = 0; i < count; i++)
-		expect(drawn[i] == 1);
+		check(drawn[i] == 1);
 	free(next);
 	free(drawn);
 }
@@ -110,7 +110,7 @@ static void increment_under_lock(const struct job *job, MPI_Win window)
 	fetch(window, GUARDED, MPI_REPLACE, fetch(window, GUARDED, MPI_NO_OP, 0) + 1);
 	MPI_Compare_and_swap(&unheld, &mine, &holder, MPI_INT64_T, 0, LOCK, window);
 	MPI_Win_flush(0, window);
-	expect(holder == mine);
+	check(holder == mine);
 }
 
 static void accumulate(const struct job *job, MPI_Win window)
@@ -128,12 +128,12 @@ static void accumulate(const struct job *job, MPI_Win window)
 			   SUMS, SUM_COUNT, MPI_INT64_T, MPI_NO_OP, window);
 	MPI_Win_flush(job->next, window);
 	for (int i = 0; i < SUM_COUNT; i++)
-		expect(sums[i] == (int64_t)i * job->ranks * (job->ranks + 1) / 2);
+		check(sums[i] == (int64_t)i * job->ranks * (job->ranks + 1) / 2);
 }
 
 void part_atomics(const struct job *job)
 {
-	int64_t *words = job_alloc(WORD_COUNT * sizeof(*words));
+	int64_t *words = allocate(WORD_COUNT * sizeof(*words));
 	MPI_Win window;
 
 	draw_tickets(job);
@@ -144,7 +144,7 @@ void part_atomics(const struct job *job)
 	if (job->rank != 0)
 		increment_under_lock(job, window);
 	MPI_Barrier(MPI_COMM_WORLD);
-	expect(fetch(window, GUARDED, MPI_NO_OP, 0) == job->ranks - 1);
+	check(fetch(window, GUARDED, MPI_NO_OP, 0) == job->ranks - 1);
 	accumulate(job, window);
 	MPI_Win_unlock_all(window);
 	MPI_Win_free(&window);

@@ -41,17 +41,6 @@ const char *backend_address(void)
 	return "127.0.0.1";
 }
 
-int backend_getinfo(uint32_t version, const char *node, const char *service, uint64_t flags,
-		    struct fi_info *hints, struct fi_info **info)
-{
-	return sim_getinfo(version, node, service, flags, hints, info);
-}
-
-int backend_fabric(struct fi_fabric_attr *attr, struct fid_fabric **fabric)
-{
-	return sim_fabric(attr, fabric);
-}
-
 uint64_t backend_now(void)
 {
 	return earlier_worlds + sim_now;

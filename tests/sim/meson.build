@@ -1,11 +1,11 @@
 # The provider's own sources, unchanged, on a simulated system and core.
-sim_include = [weft_include, include_directories('.')]
+sim_include = [weft_include, include_directories('.', '..')]
 sim_provider = static_library('provider', weft_sources, include_directories: weft_include,
                               dependencies: weft_dependencies, pic: false)
 # The fuzzers are guided by the provider's branches alone.
 sim_arguments = cc.get_id() == 'clang' ? ['-fno-sanitize=fuzzer-no-link'] : []
 sim_library = static_library('simulator', files(
-  'core/address.c', 'core/backlog.c', 'core/connection.c', 'core/core.c', 'core/cq.c',
+  'core/backlog.c', 'core/connection.c', 'core/core.c', 'core/cq.c',
   'core/device.c', 'core/endpoint.c', 'core/eq.c', 'core/fabric.c', 'core/info.c', 'core/input.c',
   'core/lane.c', 'core/listener.c', 'core/message.c', 'core/path.c', 'core/read.c',
   'core/region.c', 'core/transfer.c', 'core/work.c',
@@ -13,7 +13,7 @@ sim_library = static_library('simulator', files(
   'oracle/completion.c', 'oracle/history.c', 'oracle/idle.c', 'oracle/memory.c',
   'oracle/message.c', 'oracle/op.c', 'oracle/oracle.c', 'oracle/reckoning.c', 'oracle/script.c',
   'oracle/site.c',
-  'world/chance.c', 'world/clock.c', 'world/doorbell.c', 'world/exit.c', 'world/host.c',
+  'world/clock.c', 'world/doorbell.c', 'world/exit.c', 'world/host.c',
   'world/log.c', 'world/node.c', 'world/os.c', 'world/process.c', 'world/pulse.c',
   'world/report.c', 'world/service.c', 'world/socket.c', 'world/thread.c', 'world/variant.c',
   'world/world.c',
@@ -27,7 +27,8 @@ foreach name : ['fi_getinfo', 'fi_fabric', 'fi_log', 'fi_log_enabled', 'fi_param
                 'weft_socket_adopt_listener', 'weft_pool_carve', 'pthread_join']
   sim_wraps += '-Wl,--wrap=' + name
 endforeach
-simulator = declare_dependency(link_with: [sim_library, sim_provider], link_args: sim_wraps,
+simulator = declare_dependency(link_with: [sim_library, sim_provider, support_library],
+                               link_args: sim_wraps,
                                include_directories: sim_include, dependencies: weft_dependencies)
 
 sim_random = executable('sim_random', 'random/main.c', 'random/faults.c', 'random/network.c',

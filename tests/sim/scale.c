@@ -24,7 +24,7 @@
 
 struct member {
 	struct sim_process *process;
-	struct sim_node node;
+	struct fixture node;
 };
 
 struct peer {
@@ -61,8 +61,8 @@ static void stop_timing(void)
 static void open_member(struct member *member, struct sim_host *host, size_t number)
 {
 	sim_current = member->process = sim_process_open(host, "%zu", number);
-	sim_check(!sim_node_open(&member->node, sim_address_make(host->address, 0), 0, 0),
-		  "cannot open a domain");
+	require(!sim_node_open(&member->node, address_make(host->address, 0), 0, 0),
+		"cannot open a domain");
 }
 
 static struct fid_ep *open_endpoint(struct member *member)
@@ -70,20 +70,20 @@ static struct fid_ep *open_endpoint(struct member *member)
 	struct fid_ep *ep;
 
 	sim_current = member->process;
-	sim_check(!sim_node_endpoint(&member->node, &ep) && !fi_enable(ep),
-		  "cannot open an endpoint");
+	require(!sim_node_endpoint(&member->node, &ep) && !fi_enable(ep),
+		"cannot open an endpoint");
 	return ep;
 }
 
 static void introduce(struct member *member, struct fid_ep *ep)
 {
-	union sim_address name;
+	union address name;
 	size_t size = sizeof(name);
 
 	sim_current = member->process;
-	sim_check(!fi_getname(&ep->fid, &name, &size) &&
-			  fi_av_insert(member->node.av, &name, 1, NULL, 0, NULL) == 1,
-		  "cannot insert an address");
+	require(!fi_getname(&ep->fid, &name, &size) &&
+			fi_av_insert(member->node.av, &name, 1, NULL, 0, NULL) == 1,
+		"cannot insert an address");
 }
 
 static void open_peers(void)
@@ -110,7 +110,7 @@ static size_t reap(struct member *member)
 	struct fi_cq_tagged_entry entries[2 * BATCH];
 	ssize_t count = fi_cq_read(member->node.cq, entries, weft_count(entries));
 
-	sim_check(count > 0 || count == -FI_EAGAIN, "an operation fails");
+	require(count > 0 || count == -FI_EAGAIN, "an operation fails");
 	return count > 0 ? count : 0;
 }
 
@@ -120,8 +120,7 @@ static void answer(struct member *member)
 
 	sim_current = member->process;
 	while (fi_cq_read(member->node.cq, &entry, 1) == 1)
-		sim_check(!fi_tinject(entry.op_context, &word, sizeof(word), 0, 1),
-			  "cannot answer");
+		require(!fi_tinject(entry.op_context, &word, sizeof(word), 0, 1), "cannot answer");
 }
 
 /* The hub exchanges a message with each of a batch of peers. Returns its time for one. */
@@ -131,18 +130,18 @@ static double exchange(size_t first)
 
 	sim_current = peers[first].member->process;
 	for (struct peer *peer = peers + first; peer < peers + first + BATCH; peer++)
-		sim_check(!fi_trecv(peer->ep, &landing, sizeof(word), NULL, 0, 1, 0, peer->ep),
-			  "cannot post");
+		require(!fi_trecv(peer->ep, &landing, sizeof(word), NULL, 0, 1, 0, peer->ep),
+			"cannot post");
 	spent = 0;
 	start_timing();
 	for (fi_addr_t peer = first; peer < first + BATCH; peer++) {
-		sim_check(!fi_trecv(hub_ep, &landing, sizeof(word), NULL, peer, 1, 0, NULL) &&
-				  !fi_tsend(hub_ep, &word, sizeof(word), NULL, peer, 1, NULL),
-			  "cannot post");
+		require(!fi_trecv(hub_ep, &landing, sizeof(word), NULL, peer, 1, 0, NULL) &&
+				!fi_tsend(hub_ep, &word, sizeof(word), NULL, peer, 1, NULL),
+			"cannot post");
 	}
 	stop_timing();
 	for (size_t turns = 0; completions < 2 * BATCH; turns++) {
-		sim_check(turns < 10000, "the exchange never ends");
+		require(turns < 10000, "the exchange never ends");
 		/* The hub's thread stays out of it, so that all of its work is timed. */
 		hub.process->suspended_until = sim_now + WEFT_SECOND;
 		sim_run(100 * WEFT_US);
@@ -159,7 +158,7 @@ static double idle(size_t unused)
 	spent = 0;
 	start_timing();
 	for (int i = 0; i < IDLE_CALLS; i++)
-		sim_check(!reap(&hub), "a completion comes from nowhere");
+		require(!reap(&hub), "a completion comes from nowhere");
 	stop_timing();
 	sim_run(100 * WEFT_US);
 	return spent / IDLE_CALLS;
@@ -208,8 +207,8 @@ int main(int argc, char **argv)
 	printf("new_peer_us %.3f us\n", median(exchange, peer_count / BATCH));
 	printf("message_us %.3f us\n", median(exchange, MESSAGE_BATCHES));
 	rest();
-	sim_check(sim_counters(hub_ep, FI_ADDR_UNSPEC).connections == peer_count,
-		  "peers are missing");
+	require(read_counters(hub_ep, FI_ADDR_UNSPEC).connections == peer_count,
+		"peers are missing");
 	printf("progress_us %.4f us\n", median(idle, IDLE_BATCHES));
 	printf("memory_mib %.2f MiB\n", (double)(hub.process->bytes - bytes) / (1 << 20));
 	/* Closing it all would take longer than the measurement. */

@@ -115,7 +115,7 @@ static size_t list_lanes(struct sim_lane **lanes)
 				sim_lane_step(all[i]);
 			if (!all[i]->count || !hold(all[i], TAILQ_FIRST(&all[i]->messages)))
 				continue;
-			sim_check(count < MOST_CHOICES - SCRIPTS, "too many connections at once");
+			require(count < MOST_CHOICES - SCRIPTS, "too many connections at once");
 			lanes[count++] = all[i];
 		}
 	}
@@ -124,11 +124,11 @@ static size_t list_lanes(struct sim_lane **lanes)
 
 static size_t choose(size_t choices)
 {
-	sim_check(walk.depth < DEEPEST, "the connection never settles");
+	require(walk.depth < DEEPEST, "the connection never settles");
 	if (!path[walk.depth])
 		path[walk.depth] = '0';
 	breadth[walk.depth] = choices;
-	sim_check((size_t)(path[walk.depth] - '0') < choices, "the path does not replay");
+	require((size_t)(path[walk.depth] - '0') < choices, "the path does not replay");
 	return path[walk.depth++] - '0';
 }
 
@@ -165,8 +165,8 @@ static void check_one_connection(void)
 		return;
 	script_deliver(first, second, SMALL, WEFT_SECOND);
 	script_deliver(second, first, SMALL, WEFT_SECOND);
-	sim_check(sim_core_connections_up() == 1, "the pair ends with %u connections",
-		  sim_core_connections_up());
+	require(sim_core_connections_up() == 1, "the pair ends with %u connections",
+		sim_core_connections_up());
 }
 
 static void walk_path(const char *program, const struct scene *scene, unsigned variant)

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "backend.h"
+#include "support/environment.h"
 
 struct node *nodes[MAX_NODES];
 size_t node_count;
@@ -27,13 +28,13 @@ void release(struct fid *fid)
 	must(fi_close(fid));
 }
 
-struct fi_info *hints_new(const struct options *options)
+int node_discover(struct fixture *fixture, const struct options *options)
 {
-	struct fi_info *hints = fi_allocinfo();
+	const union address source = address_parse(options->host ?: backend_address(), 0);
+	struct fi_info *hints =
+		fixture_hints(backend_has(BACKEND_SIMULATED) ? NULL : provider_name(), FI_EP_RDM,
+			      (USUAL_CAPS | options->caps) & ~options->without_caps);
 
-	check(hints);
-	hints->caps = (USUAL_CAPS | options->caps) & ~options->without_caps;
-	hints->ep_attr->type = FI_EP_RDM;
 	hints->tx_attr->msg_order = hints->rx_attr->msg_order = FI_ORDER_SAS | options->order;
 	hints->tx_attr->size = hints->rx_attr->size = options->queue_size;
 	hints->tx_attr->op_flags = options->tx_flags;
@@ -41,18 +42,16 @@ struct fi_info *hints_new(const struct options *options)
 	hints->domain_attr->mr_mode = options->mr_mode;
 	hints->domain_attr->threading = options->threading;
 	hints->domain_attr->data_progress = options->progress;
-	return hints;
+	return fixture_discover(fixture, options->version ?: TEST_API, hints, &source);
 }
 
 static void apply_settings(const char *settings, bool set)
 {
-	char name[64], value[64], variable[96];
+	char name[64], value[64];
 	int used;
 
-	for (; sscanf(settings, " %63[^=]=%63s%n", name, value, &used) == 2; settings += used) {
-		snprintf(variable, sizeof(variable), "FI_OFI_WEFT_%s", name);
-		must(set ? setenv(variable, value, 1) : unsetenv(variable));
-	}
+	for (; sscanf(settings, " %63[^=]=%63s%n", name, value, &used) == 2; settings += used)
+		set_parameter(name, set ? value : NULL);
 }
 
 static void open_domain(struct node *node)
@@ -60,22 +59,17 @@ static void open_domain(struct node *node)
 	const struct options *options = &node->options;
 	const struct node *owner = options->queues_of ? options->queues_of : options->domain_of;
 	const char *settings = options->settings ? options->settings : "";
-	struct fi_info *hints = hints_new(options);
 
-	must(backend_getinfo(options->version ? options->version : FI_VERSION(1, 17),
-			     options->host ? options->host : backend_address(), "0", FI_SOURCE,
-			     hints, &node->info));
-	fi_freeinfo(hints);
+	must(node_discover(&node->fixture, options));
 	if (owner) {
 		node->fabric = owner->fabric;
 		node->domain = owner->domain;
 		return;
 	}
-	must(backend_fabric(node->info->fabric_attr, &node->fabric));
-	keep(&node->fabric->fid);
 	apply_settings(settings, true);
-	must(fi_domain(node->fabric, node->info, &node->domain, node));
+	must(fixture_open_domain(&node->fixture));
 	apply_settings(settings, false);
+	keep(&node->fabric->fid);
 	keep(&node->domain->fid);
 }
 
@@ -99,24 +93,21 @@ void node_open_queues(struct node *node)
 		memcpy(node->addresses, options->queues_of->addresses, sizeof(node->addresses));
 		return;
 	}
-	must(fi_av_open(node->domain, &options->av, &node->av, NULL));
-	keep(&node->av->fid);
 	if (!options->cq.format)
 		options->cq.format = FI_CQ_FORMAT_TAGGED;
-	node->cq = cq_open(node, &options->cq);
+	must(fixture_open_queues(&node->fixture, &options->av, &options->cq));
+	keep(&node->av->fid);
+	keep(&node->cq->fid);
 }
 
 void node_open_endpoint(struct node *node)
 {
-	must(fi_endpoint(node->domain, node->info, &node->ep, NULL));
+	must(fixture_open_endpoint(&node->fixture));
 }
 
 void node_bind(struct node *node)
 {
-	uint64_t selective = node->options.selective ? FI_SELECTIVE_COMPLETION : 0;
-
-	must(fi_ep_bind(node->ep, &node->av->fid, 0));
-	must(fi_ep_bind(node->ep, &node->cq->fid, FI_TRANSMIT | FI_RECV | selective));
+	must(fixture_bind(&node->fixture, node->options.selective ? FI_SELECTIVE_COMPLETION : 0));
 }
 
 static void set_address(const struct node *node, const struct node *peer, fi_addr_t address)
@@ -185,8 +176,7 @@ struct node *node_open(const struct options *options)
 
 void node_close_endpoint(struct node *node)
 {
-	must(fi_close(&node->ep->fid));
-	node->ep = NULL;
+	close_object(node->ep);
 }
 
 void node_reopen_endpoint(struct node *node)
@@ -201,7 +191,7 @@ bool names_node(const char *text, const struct node *node)
 {
 	char port[8];
 
-	snprintf(port, sizeof(port), ":%u", ntohs(node->name.in.sin_port));
+	snprintf(port, sizeof(port), ":%u", address_port(&node->name));
 	return strstr(text, port);
 }
 
@@ -223,33 +213,21 @@ struct fid_cntr *counter_bind(struct node *node, uint64_t events, enum fi_wait_o
 	return counter;
 }
 
-static struct fi_weft_counters read_counters(const struct node *node, fi_addr_t address)
-{
-	struct fi_weft_counter_ops *ops;
-	struct fi_weft_counters counters;
-
-	must(fi_open_ops(&node->ep->fid, FI_WEFT_COUNTER_OPS, 0, (void **)&ops, NULL));
-	must(ops->read(node->ep, address, &counters, sizeof(counters)));
-	return counters;
-}
-
 struct fi_weft_counters totals(const struct node *node)
 {
-	return read_counters(node, FI_ADDR_UNSPEC);
+	return read_counters(node->ep, FI_ADDR_UNSPEC);
 }
 
 struct fi_weft_counters traffic(const struct node *node, const struct node *peer)
 {
 	check(address_of(node, peer) != FI_ADDR_NOTAVAIL);
-	return read_counters(node, address_of(node, peer));
+	return read_counters(node->ep, address_of(node, peer));
 }
 
 void nodes_close(void)
 {
-	for (size_t i = 0; i < node_count; i++) {
-		if (nodes[i]->ep)
-			node_close_endpoint(nodes[i]);
-	}
+	for (size_t i = 0; i < node_count; i++)
+		node_close_endpoint(nodes[i]);
 	while (kept_count) {
 		struct fid *fid = kept[--kept_count];
 

@@ -2,26 +2,12 @@
 #ifndef API_NODE_H
 #define API_NODE_H
 
-#include <netinet/in.h>
-
-#include <rdma/fi_cm.h>
-#include <rdma/fi_domain.h>
-#include <rdma/fi_endpoint.h>
-#include <rdma/fi_errno.h>
-#include <rdma/fi_ext_weft.h>
-
-#include "check.h"
 #include "util/fi_compat.h"
+#include "support/fixture.h"
 
 #define MAX_NODES 64
 #define USUAL_CAPS \
 	(FI_MSG | FI_TAGGED | FI_RMA | FI_ATOMIC | FI_DIRECTED_RECV | FI_SOURCE | FI_MULTI_RECV)
-
-union name {
-	struct sockaddr any;
-	struct sockaddr_in in;
-	struct sockaddr_in6 in6;
-};
 
 /* How far NODE goes. The test takes the remaining steps itself. */
 enum stage {
@@ -54,15 +40,10 @@ struct options {
 };
 
 struct node {
+	EMBEDDED_FIXTURE;
 	struct options options;
 	size_t index;
-	struct fi_info *info;
-	struct fid_fabric *fabric;
-	struct fid_domain *domain;
-	struct fid_av *av;
-	struct fid_cq *cq;
-	struct fid_ep *ep;
-	union name name;
+	union address name;
 	size_t name_size;
 	fi_addr_t addresses[MAX_NODES];
 };
@@ -81,7 +62,8 @@ void node_close_endpoint(struct node *node);
 /* A new endpoint, on the address of the closed one. */
 void node_reopen_endpoint(struct node *node);
 
-struct fi_info *hints_new(const struct options *options);
+/* Calls fi_getinfo as NODE does, and returns its result. */
+int node_discover(struct fixture *fixture, const struct options *options);
 
 fi_addr_t node_insert(struct node *node, const struct node *peer);
 void node_remove(struct node *node, const struct node *peer);

@@ -206,7 +206,7 @@ bool progress(void)
 void keep_waiting(struct waiting *waiting, const char *what)
 {
 	if (!waiting->deadline)
-		waiting->deadline = backend_now() + PATIENCE;
+		waiting->deadline = backend_now() + WAIT_LIMIT;
 	else if (backend_now() > waiting->deadline)
 		fail("waited in vain for: %s", what);
 	if (progress())

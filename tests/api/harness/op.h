@@ -8,8 +8,8 @@
 
 #include <sys/uio.h>
 
+#include "buffers.h"
 #include "node.h"
-#include "pattern.h"
 
 #define MAX_PIECES 8
 
@@ -95,7 +95,7 @@ struct waiting {
 	unsigned rounds;
 };
 
-/* One turn of a polling loop; fails when PATIENCE is spent. */
+/* One turn of a polling loop; fails when WAIT_LIMIT is spent. */
 void keep_waiting(struct waiting *waiting, const char *what);
 
 #define await(condition)                                     \

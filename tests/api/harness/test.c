@@ -1,45 +1,23 @@
 #include "test.h"
 
-#include <setjmp.h>
+#include <stdio.h>
 
-static struct tour_entry *first_entry, **next_entry = &first_entry;
+static struct test_case tour[CASE_LIMIT];
+static size_t tour_length;
 
 static bool warnings_allowed;
-static jmp_buf skipping;
-static const char *lacking;
-
-void tour_add(struct tour_entry *entry)
-{
-	*next_entry = entry;
-	next_entry = &entry->next;
-}
-
-const struct tour_entry *tour_first(void)
-{
-	return first_entry;
-}
 
 void allow_warnings(void)
 {
 	warnings_allowed = true;
 }
 
-void test_need(bool present, const char *name)
+static void run_test(const struct test_case *test)
 {
-	if (present)
-		return;
-	lacking = name;
-	longjmp(skipping, 1);
-}
-
-const char *test_try(void (*body)(void))
-{
-	if (setjmp(skipping))
-		return lacking;
 	backend_start();
 	warnings_allowed = false;
 	during("%s", "");
-	body();
+	test->run();
 	during("The test's own steps were done.");
 	ops_check();
 	nodes_close();
@@ -48,13 +26,46 @@ const char *test_try(void (*body)(void))
 	if (!warnings_allowed)
 		check_warnings("", 0);
 	backend_finish();
-	return NULL;
 }
 
-void test_run(void (*body)(void))
+static void fail_in_criterion(const char *message)
 {
-	const char *lack = test_try(body);
+	cr_assert_fail("%s", message);
+}
 
-	if (lack)
-		cr_skip_test("needs %s", lack);
+void test_run_in_criterion(const struct test_case *test)
+{
+	const char *skipped;
+
+	failure_handler = fail_in_criterion;
+	skipped = runner_try(run_test, test);
+	if (skipped)
+		cr_skip_test("%s", skipped);
+}
+
+void tour_add(const struct test_case *test)
+{
+	check(tour_length < CASE_LIMIT);
+	tour[tour_length++] = *test;
+}
+
+/* exit would run the provider's exit handler, which may wait for a thread of the failed test. */
+static void fail_on_tour(const char *message)
+{
+	fprintf(stderr, "%s\n", message);
+	_Exit(EXIT_FAILURE);
+}
+
+int tour_run(int count, char **words)
+{
+	struct runner runner = {
+		.usage = "--tour [--list] [PATTERN...]",
+		.cases = tour,
+		.count = tour_length,
+		.run = run_test,
+	};
+
+	failure_handler = fail_on_tour;
+	runner_select(&runner, count, words);
+	return runner_run(&runner);
 }

@@ -10,45 +10,39 @@
 #include "backend.h"
 #include "message.h"
 #include "remote.h"
+#include "support/random.h"
+#include "support/runner.h"
 
 /* A Criterion test, after which everything must close cleanly and with no warning logged. */
 #define API_TEST(suite, name) DEFINE_TEST(suite, name, false)
 /* One that is also on the usual tour, which the guest takes: see main.c. */
 #define TOUR_TEST(suite, name) DEFINE_TEST(suite, name, true)
 
-#define DEFINE_TEST(suite, name, is_usual)                                                  \
-	static void suite##_##name##_body(void);                                            \
-	__attribute__((constructor)) static void suite##_##name##_join(void)                \
-	{                                                                                   \
-		static struct tour_entry entry = { #suite "/" #name, suite##_##name##_body, \
-						   is_usual, NULL };                        \
-		tour_add(&entry);                                                           \
-	}                                                                                   \
-	Test(suite, name)                                                                   \
-	{                                                                                   \
-		test_run(suite##_##name##_body);                                            \
-	}                                                                                   \
-	static void suite##_##name##_body(void)
+#define DEFINE_TEST(suite, test, is_usual)                                                    \
+	static void suite##_##test##_body(void);                                              \
+	static const struct test_case suite##_##test##_case = { .name = #suite "/" #test,     \
+								.run = suite##_##test##_body, \
+								.is_optional = !(is_usual) }; \
+	__attribute__((constructor)) static void suite##_##test##_join(void)                  \
+	{                                                                                     \
+		tour_add(&suite##_##test##_case);                                             \
+	}                                                                                     \
+	Test(suite, test)                                                                     \
+	{                                                                                     \
+		test_run_in_criterion(&suite##_##test##_case);                                \
+	}                                                                                     \
+	static void suite##_##test##_body(void)
 
-struct tour_entry {
-	const char *name;
-	void (*body)(void);
-	bool is_usual;
-	struct tour_entry *next;
-};
-
-void tour_add(struct tour_entry *entry);
-const struct tour_entry *tour_first(void);
-
-/* Returns what the test lacked if it was skipped, and otherwise NULL. */
-const char *test_try(void (*body)(void));
-void test_run(void (*body)(void));
+void tour_add(const struct test_case *test);
+/* Runs the tests that the words select in this process, without Criterion. */
+int tour_run(int count, char **words);
+void test_run_in_criterion(const struct test_case *test);
 
 /* These skip the test, visibly, if something is missing. They come before anything is opened. */
-#define needs(feature) test_need(backend_has(feature), #feature)
-#define needs_version(major, minor) \
-	test_need(fi_version() >= FI_VERSION(major, minor), "libfabric " #major "." #minor)
-void test_need(bool present, const char *name);
+#define needs(feature) (backend_has(feature) ? (void)0 : skip("needs " #feature))
+#define needs_version(major, minor)                         \
+	(fi_version() >= FI_VERSION(major, minor) ? (void)0 \
+						  : skip("needs libfabric " #major "." #minor))
 
 /* A call that is given SHORT_MS must wait for that long, and then return the error. */
 #define SHORT_MS 20

@@ -27,8 +27,6 @@ extern const struct sim_case field_cases[], dial_cases[], life_cases[], close_ca
 	defect_cases[], limit_cases[], patience_cases[], wait_cases[], name_cases[],
 	transfer_cases[];
 
-#define expect(condition) \
-	sim_check(condition, "%s:%d: %s does not hold", __FILE__, __LINE__, #condition)
-#define expect_no_warning() sim_check(!sim_log_count(NULL, ""), "warns: %s", sim_log_find(NULL, ""))
+#define expect_no_warning() require(!sim_log_count(NULL, ""), "warns: %s", sim_log_find(NULL, ""))
 
 #endif

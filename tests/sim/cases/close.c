@@ -12,7 +12,7 @@ static bool closed_at_any_step(unsigned round)
 	is_under_way = script_advance(3 * round);
 	start = sim_now;
 	actor_close(leaver);
-	expect(sim_now - start < WEFT_SECOND);
+	check(sim_now - start < WEFT_SECOND);
 	return is_under_way;
 }
 
@@ -41,7 +41,7 @@ static bool region_closed_after_read(unsigned round)
 	struct op *read = op_access(reader, target->site, OP_READ, LARGE, 0, FI_WEFT_OK);
 
 	while (read->state == OP_PENDING) {
-		expect(script_advance(1));
+		check(script_advance(1));
 		actor_poll(reader);
 	}
 	target->process->suspended_until = sim_now + WEFT_MS;
@@ -67,7 +67,7 @@ static bool linger_is_bounded(unsigned round)
 	}
 	start = sim_now;
 	actor_close(sender);
-	expect(sim_now - start >= LINGER - WEFT_SECOND && sim_now - start < LINGER + WEFT_SECOND);
+	check(sim_now - start >= LINGER - WEFT_SECOND && sim_now - start < LINGER + WEFT_SECOND);
 	return false;
 }
 
@@ -81,7 +81,7 @@ static bool idle_close_is_prompt(unsigned round)
 	start = sim_now;
 	stopped->process->suspended_until = start + LINGER;
 	actor_close(leaver);
-	expect(sim_now - start < 100 * WEFT_MS);
+	check(sim_now - start < 100 * WEFT_MS);
 	return !round;
 }
 
@@ -95,7 +95,7 @@ static bool linger_counts_from_progress(unsigned round)
 	for (int i = 0; i < 1000; i++)
 		op_send(sender, receiver->site, 1000, 0, SILENTLY);
 	actor_close(sender);
-	expect(sim_now - start >= 2 * LINGER);
+	check(sim_now - start >= 2 * LINGER);
 	return false;
 }
 

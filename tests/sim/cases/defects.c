@@ -32,7 +32,7 @@ static void replace_after(void (*last_event)(void), struct actor *acceptor)
 	mishap = last_event;
 	sim_core.found_empty = preempt_acceptor;
 	actor_poll(acceptor);
-	expect(doomed->acceptor.state == SIM_CLOSED);
+	check(doomed->acceptor.state == SIM_CLOSED);
 }
 
 static void land_data(void)
@@ -49,9 +49,9 @@ static bool unread_before_connected(unsigned round)
 	doomed = sim_core.newest;
 	sim_core.hold = hold_doomed;
 	oracle_run(MOMENT);
-	expect(doomed->dialer.wire.count && !actor_counters(acceptor, NULL).connections);
+	check(doomed->dialer.wire.count && !actor_counters(acceptor, NULL).connections);
 	replace_after(land_data, acceptor);
-	expect(!doomed->acceptor.was_shut_down);
+	check(!doomed->acceptor.was_shut_down);
 	return false;
 }
 
@@ -111,8 +111,8 @@ static bool stale_errno(unsigned round)
 	send = op_send(dialer, &oracle.sites[1], SMALL, 0, 0);
 	sim_core.found_empty = soil_errno;
 	sim_run(6 * WEFT_SECOND);
-	expect(oracle_await(send, 0) == FI_WEFT_SILENT);
-	expect(FI_WEFT_CORE_ERROR(send->cause) == FI_EIO);
+	check(oracle_await(send, 0) == FI_WEFT_SILENT);
+	check(FI_WEFT_CORE_ERROR(send->cause) == FI_EIO);
 	return !round;
 }
 

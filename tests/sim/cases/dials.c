@@ -4,10 +4,10 @@
 
 static void expect_one_connection(struct actor *first, struct actor *second)
 {
-	expect(sim_core_connections_up() == 1);
-	expect(actor_counters(first, NULL).connections == 1 && !actor_counters(first, NULL).breaks);
-	expect(actor_counters(second, NULL).connections == 1 &&
-	       !actor_counters(second, NULL).breaks);
+	check(sim_core_connections_up() == 1);
+	check(actor_counters(first, NULL).connections == 1 && !actor_counters(first, NULL).breaks);
+	check(actor_counters(second, NULL).connections == 1 &&
+	      !actor_counters(second, NULL).breaks);
 	expect_no_warning();
 }
 
@@ -18,9 +18,9 @@ static bool crossed_dials(unsigned round)
 	struct op *there = op_send(first, second->site, SMALL, 0, FI_DELIVERY_COMPLETE);
 	struct op *back = op_send(second, first->site, SMALL, 0, FI_DELIVERY_COMPLETE);
 
-	expect(!oracle_await(there, WEFT_MS) && !oracle_await(back, WEFT_MS));
+	check(!oracle_await(there, WEFT_MS) && !oracle_await(back, WEFT_MS));
 	oracle_settle();
-	expect(sim_core.newest->number == 2);
+	check(sim_core.newest->number == 2);
 	expect_one_connection(first, second);
 	return !round;
 }
@@ -44,7 +44,7 @@ static bool late_loser(unsigned round)
 	op_send(low, high->site, SMALL, 0, 0);
 	loser = sim_core.newest;
 	op_send(high, low->site, SMALL, 0, 0);
-	expect(loser && loser != sim_core.newest);
+	check(loser && loser != sim_core.newest);
 	first_held = held == SIM_END ? SIM_REQUEST : held;
 	sim_core.hold = hold_loser;
 	script_deliver(high, low, SMALL, MOMENT);
@@ -56,7 +56,7 @@ static bool late_loser(unsigned round)
 	script_everything(low, high);
 	script_everything(high, low);
 	is_under_way = script_advance(round / weft_count(kinds) * 16);
-	expect(loser->dialer.wire.count || loser->acceptor.wire.count);
+	check(loser->dialer.wire.count || loser->acceptor.wire.count);
 	oracle_settle();
 	expect_one_connection(low, high);
 	return is_under_way;
@@ -76,12 +76,12 @@ static bool abandoned_dial(unsigned round)
 	send = op_send(low, high->site, VAST, 0, 0);
 	actor_kill(high, false);
 	high = actor_start(high->site);
-	expect(oracle_await(send, SILENCE_TIMEOUT) == FI_WEFT_RESTARTED);
+	check(oracle_await(send, SILENCE_TIMEOUT) == FI_WEFT_RESTARTED);
 	sim_lane_step(&loser->dialer.wire);
 	oracle_run(MOMENT);
 	send = op_send(high, low->site, SMALL, 0, FI_DELIVERY_COMPLETE);
 	sim_core_release();
-	expect(!oracle_await(send, WEFT_SECOND));
+	check(!oracle_await(send, WEFT_SECOND));
 	return false;
 }
 
@@ -93,7 +93,7 @@ static bool late_start(unsigned round)
 
 	oracle_run(round ? DIAL_TIMEOUT + WEFT_SECOND : DIAL_TIMEOUT - WEFT_SECOND);
 	late = script_start(1);
-	expect(oracle_await(send, WEFT_SECOND) == (round ? FI_WEFT_REFUSED : FI_WEFT_OK));
+	check(oracle_await(send, WEFT_SECOND) == (round ? FI_WEFT_REFUSED : FI_WEFT_OK));
 	script_deliver(early, late, SMALL, MOMENT);
 	return !round;
 }
@@ -112,7 +112,7 @@ static bool silent_restart(unsigned round)
 	/* The survivor first asks whether the old process is still there. */
 	if (round & 2)
 		script_deliver(victim, survivor, SMALL, 2 * WEFT_SECOND);
-	expect(oracle_await(send, SILENCE_TIMEOUT) == FI_WEFT_RESTARTED);
+	check(oracle_await(send, SILENCE_TIMEOUT) == FI_WEFT_RESTARTED);
 	script_deliver(survivor, victim, SMALL, MOMENT);
 	return round < 3;
 }
@@ -127,8 +127,8 @@ static bool first_contact_at_the_deadline(unsigned round)
 	late->site->host->silent_until = sim_now + SILENCE_TIMEOUT - margin;
 	op_send(waiter, late->site, SMALL, 0, FI_DELIVERY_COMPLETE);
 	oracle_run(SILENCE_TIMEOUT - margin);
-	expect(!oracle_await(op_send(late, waiter->site, SMALL, 0, FI_DELIVERY_COMPLETE),
-			     WEFT_SECOND));
+	check(!oracle_await(op_send(late, waiter->site, SMALL, 0, FI_DELIVERY_COMPLETE),
+			    WEFT_SECOND));
 	return round < 80;
 }
 
@@ -140,12 +140,11 @@ static bool withheld_restart(unsigned round)
 
 	sim_set("UNEXPECTED_CAP", "1");
 	victim = script_start(1);
-	expect(!oracle_await(op_send(sender, victim->site, SMALL, 0, FI_DELIVERY_COMPLETE),
-			     MOMENT));
+	check(!oracle_await(op_send(sender, victim->site, SMALL, 0, FI_DELIVERY_COMPLETE), MOMENT));
 	withheld = op_send(sender, victim->site, SMALL, 0, 0);
 	actor_kill(victim, false);
 	actor_start(victim->site);
-	expect(oracle_await(withheld, SILENCE_TIMEOUT) == FI_WEFT_RESTARTED);
+	check(oracle_await(withheld, SILENCE_TIMEOUT) == FI_WEFT_RESTARTED);
 	return false;
 }
 
@@ -158,14 +157,13 @@ static bool restart_makes_room(unsigned round)
 	sender = script_start(0);
 	sim_set("UNEXPECTED_CAP", "1");
 	leaver = script_start(1);
-	expect(!oracle_await(op_send(sender, leaver->site, SMALL, 0, FI_DELIVERY_COMPLETE),
-			     MOMENT));
+	check(!oracle_await(op_send(sender, leaver->site, SMALL, 0, FI_DELIVERY_COMPLETE), MOMENT));
 	op_send(sender, leaver->site, SMALL, 0, 0);
 	sender->process->suspended_until = sim_now + LINGER;
 	actor_close(leaver);
 	script_start(1);
 	sim_run(sender->process->suspended_until - sim_now);
-	expect(op_send(sender, leaver->site, SMALL, 0, 0)->state == OP_REFUSED);
+	check(op_send(sender, leaver->site, SMALL, 0, 0)->state == OP_REFUSED);
 	return false;
 }
 
@@ -180,8 +178,7 @@ static bool forgotten_then_restart(unsigned round)
 	sim_set("SILENCE_TIMEOUT", "100ms");
 	victim = script_start(1);
 	actor_impair(victim);
-	expect(!oracle_await(op_send(sender, victim->site, SMALL, 0, FI_DELIVERY_COMPLETE),
-			     MOMENT));
+	check(!oracle_await(op_send(sender, victim->site, SMALL, 0, FI_DELIVERY_COMPLETE), MOMENT));
 	withheld = op_send(sender, victim->site, SMALL, 0, 0);
 	sim_connection_reset(sim_core.newest, 200 * WEFT_MS, WEFT_US);
 	oracle_run(199 * WEFT_MS);
@@ -238,9 +235,9 @@ static bool lost_answer_proves_the_address(unsigned round)
 	op_send(acceptor, dialer->site, SMALL, 0, 0);
 	sim_connection_reset(sim_core.newest, 10 * MOMENT, WEFT_US);
 	oracle_run(MOMENT);
-	expect(sim_core_connections_up() == 1);
+	check(sim_core_connections_up() == 1);
 	actor_kill(acceptor, false);
-	expect(oracle_await(send, DIAL_TIMEOUT + WEFT_SECOND) == FI_WEFT_REFUSED);
+	check(oracle_await(send, DIAL_TIMEOUT + WEFT_SECOND) == FI_WEFT_REFUSED);
 	return false;
 }
 
@@ -259,8 +256,8 @@ static bool other_version(unsigned round)
 
 	actor_impair(acceptor);
 	sim_core.tamper = change_version;
-	expect(oracle_await(op_send(dialer, acceptor->site, SMALL, 0, 0), MOMENT) ==
-	       FI_WEFT_VERSION);
+	check(oracle_await(op_send(dialer, acceptor->site, SMALL, 0, 0), MOMENT) ==
+	      FI_WEFT_VERSION);
 	return false;
 }
 

@@ -10,7 +10,7 @@ static void expect_injects(void)
 {
 	oracle.sites[0].actor->state = ACTOR_GONE;
 	oracle_run(MOMENT);
-	expect(actor_counters(oracle.sites[1].actor, NULL).unexpected_depth == INJECTS);
+	check(actor_counters(oracle.sites[1].actor, NULL).unexpected_depth == INJECTS);
 }
 
 static bool exit_drains(unsigned round)
@@ -32,7 +32,7 @@ static bool exit_while_dialing(unsigned round)
 
 	sim_core.resolve_time = 2 * WEFT_SECOND;
 	op_access(dialer, other->site, OP_READ, SMALL, 0, FI_WEFT_OK);
-	expect(dialer->process->threads == 2);
+	check(dialer->process->threads == 2);
 	sim_exit(dialer->process, NULL);
 	return false;
 }
@@ -41,7 +41,7 @@ static struct op *abandoned;
 
 static void expect_untouched(void)
 {
-	expect(buffer_holds(&abandoned->buffer, UNTOUCHED, SMALL));
+	check(buffer_holds(&abandoned->buffer, UNTOUCHED, SMALL));
 }
 
 /* The buffer lay in the frame of main, which has returned, and its message waits in the core. */
@@ -57,7 +57,7 @@ static bool exit_with_a_receive(unsigned round)
 	sim_run(MOMENT);
 	sim_exit(leaver->process, expect_untouched);
 	/* Without the exit, the very next look delivers it. */
-	expect(!oracle_await(abandoned, 0));
+	check(!oracle_await(abandoned, 0));
 	return !round;
 }
 

@@ -36,12 +36,12 @@ static bool stale_endpoint(unsigned round)
 	held_kind = stage ? SIM_ACCEPT : SIM_REQUEST;
 	sim_core.hold = stage < 2 ? hold_kind : NULL;
 	oracle_run(10 * MOMENT);
-	expect(sim_core_connections_up() == (stage == 2));
+	check(sim_core_connections_up() == (stage == 2));
 	script_receive_the_unexpected(sender, receiver);
 	oracle_run(MOMENT);
 	oracle_settle();
 	/* A read with the old link's keys would cost the new one. */
-	expect(actor_counters(sender, NULL).breaks == 1);
+	check(actor_counters(sender, NULL).breaks == 1);
 	return is_under_way || stage < 2;
 }
 
@@ -63,16 +63,16 @@ static bool retry_exceeded(unsigned round)
 		actor_impair(receiver);
 	send = op_send(sender, receiver->site, SMALL, 0, FI_DELIVERY_COMPLETE);
 	oracle_run(sim_core.retry_time + MOMENT);
-	expect(connection->dialer.was_shut_down && connection->dialer.state == SIM_CLOSED);
-	expect(sim_log_count(sender->process, "") == 1);
-	expect(strstr(sim_log_find(sender->process, words), "10.0.0.2:7000"));
-	expect(oracle_await(send, SILENCE_TIMEOUT + WEFT_SECOND) ==
-	       (stays_cut ? FI_WEFT_SILENT : FI_WEFT_OK));
+	check(connection->dialer.was_shut_down && connection->dialer.state == SIM_CLOSED);
+	check(sim_log_count(sender->process, "") == 1);
+	check(strstr(sim_log_find(sender->process, words), "10.0.0.2:7000"));
+	check(oracle_await(send, SILENCE_TIMEOUT + WEFT_SECOND) ==
+	      (stays_cut ? FI_WEFT_SILENT : FI_WEFT_OK));
 	if (stays_cut)
-		expect(FI_WEFT_VERBS_STATUS(send->cause) == IBV_WC_RETRY_EXC_ERR &&
-		       strstr(send->text, words));
+		check(FI_WEFT_VERBS_STATUS(send->cause) == IBV_WC_RETRY_EXC_ERR &&
+		      strstr(send->text, words));
 	else
-		expect(sim_log_count(sender->process, "") == 1);
+		check(sim_log_count(sender->process, "") == 1);
 	return !round;
 }
 
@@ -89,19 +89,19 @@ static bool rejected_connects(unsigned round)
 	loaded->process->refusals = refusals;
 	send = op_send(dialer, loaded->site, SMALL, 0, FI_DELIVERY_COMPLETE);
 	for (start = sim_now; send->state == OP_PENDING; oracle_run(MOMENT)) {
-		expect(sim_now - start < DIAL_TIMEOUT);
+		check(sim_now - start < DIAL_TIMEOUT);
 		script_deliver(dialer, other, SMALL, WEFT_MS);
 	}
-	expect(actor_counters(dialer, loaded->site).dials == refusals + 1);
-	expect(actor_counters(dialer, other->site).dials == 1);
+	check(actor_counters(dialer, loaded->site).dials == refusals + 1);
+	check(actor_counters(dialer, other->site).dials == 1);
 	dials_left_open = 0;
 	for (struct sim_connection *each = sim_core.newest; each; each = each->previous)
 		dials_left_open += each->dialer.state != SIM_CLOSED;
-	expect(dials_left_open == 2);
+	check(dials_left_open == 2);
 	oracle_settle();
 	start = sim_now;
 	actor_close(dialer);
-	expect(sim_now - start < MOMENT);
+	check(sim_now - start < MOMENT);
 	expect_no_warning();
 	return refusals < 6;
 }
@@ -140,17 +140,17 @@ static bool lost_send_buffers(unsigned round)
 			actor_kill(oracle.sites[i].actor, false);
 		sim_run(21 * MOMENT);
 		for (int polls = 0; actor_counters(hub, NULL).connections > DOOMED; polls++) {
-			expect(polls < 100);
+			check(polls < 100);
 			hub->process->suspended_until = sim_now + WEFT_MS;
 			sim_run(WEFT_MS / 2);
 			actor_poll(hub);
 		}
-		expect(actor_counters(hub, NULL).connections < DOOMED - 4);
+		check(actor_counters(hub, NULL).connections < DOOMED - 4);
 		script_deliver(hub, healthy, LARGE, MOMENT);
 		oracle_settle();
-		expect(actor_counters(hub, NULL).connections == 1);
+		check(actor_counters(hub, NULL).connections == 1);
 		level = wave ? level : hub->process->bytes;
-		expect(hub->process->bytes <= level + level / 4);
+		check(hub->process->bytes <= level + level / 4);
 	}
 	return false;
 }
@@ -194,12 +194,12 @@ static bool rendezvous_ids(unsigned round)
 		script_deliver(sender, receiver, SMALL, MOMENT);
 	send = op_send(sender, receiver->site, VAST, 0, 0);
 	oracle_run(MOMENT);
-	expect(actor_counters(sender, NULL).wire_ids == 1);
+	check(actor_counters(sender, NULL).wire_ids == 1);
 	bring_about(outcome, send, receiver);
-	expect(oracle_await(send, 2 * DIAL_TIMEOUT) == causes[outcome]);
+	check(oracle_await(send, 2 * DIAL_TIMEOUT) == causes[outcome]);
 	oracle_run(MOMENT);
-	expect(sender->state == ACTOR_GONE || !actor_counters(sender, NULL).wire_ids);
-	expect(receiver->state == ACTOR_GONE || !actor_counters(receiver, NULL).wire_ids);
+	check(sender->state == ACTOR_GONE || !actor_counters(sender, NULL).wire_ids);
+	check(receiver->state == ACTOR_GONE || !actor_counters(receiver, NULL).wire_ids);
 	return round + 1 < 4 * OUTCOMES;
 }
 
@@ -218,7 +218,7 @@ static struct sim_message *repeat_frames(struct sim_end *from, struct sim_messag
 
 	if (from->process != echo.source || message->kind != SIM_DATA || !size)
 		return message;
-	expect(echo.size + message->length <= sizeof(echo.frames));
+	check(echo.size + message->length <= sizeof(echo.frames));
 	if (!echo.is_due) {
 		memcpy(echo.frames + echo.size, message->data + WEFT_PACKET_HEADER, size);
 		echo.size += size;
@@ -241,15 +241,15 @@ static bool stale_id(unsigned round)
 	echo = (typeof(echo)){ .source = receiver->process };
 	sim_core.tamper = repeat_frames;
 	script_deliver(sender, receiver, LARGE, MOMENT);
-	expect(echo.size);
+	check(echo.size);
 	for (int i = 0; i < 80; i++)
 		op_send(sender, receiver->site, VAST, 0, 0);
 	oracle_run(MOMENT);
 	echo.is_due = true;
 	script_deliver(receiver, sender, SMALL, MOMENT);
 	oracle_run(MOMENT);
-	expect(!sim_core.tamper && oracle.pending[OP_SEND] == 80);
-	expect(!actor_counters(sender, NULL).breaks);
+	check(!sim_core.tamper && oracle.pending[OP_SEND] == 80);
+	check(!actor_counters(sender, NULL).breaks);
 	return !round;
 }
 

@@ -23,7 +23,7 @@ static bool killed_at_any_step(unsigned round)
 	script_receive_the_unexpected(victim, survivor);
 	script_deliver(survivor, other, LARGE, MOMENT);
 	oracle_run(5 * WEFT_SECOND);
-	expect(all_have_ended() && !actor_counters(survivor, victim->site).pending_ops);
+	check(all_have_ended() && !actor_counters(survivor, victim->site).pending_ops);
 	return is_under_way;
 }
 
@@ -38,8 +38,8 @@ static bool silent_death(unsigned round)
 	actor_impair(victim);
 	victim->site->host->silent_until = sim_now + 2 * SILENCE_TIMEOUT;
 	oracle_run(SILENCE_TIMEOUT - WEFT_SECOND);
-	expect(send->state == OP_PENDING);
-	expect(oracle_await(send, 2 * WEFT_SECOND) == FI_WEFT_SILENT);
+	check(send->state == OP_PENDING);
+	check(oracle_await(send, 2 * WEFT_SECOND) == FI_WEFT_SILENT);
 	return !round;
 }
 
@@ -98,14 +98,13 @@ static bool flapping_link(unsigned round)
 	actor_impair(receiver);
 	sim_core.hold = break_on_data;
 	send = op_send(sender, receiver->site, SMALL, 0, FI_DELIVERY_COMPLETE);
-	expect(oracle_await(send, 11 * WEFT_SECOND) == FI_WEFT_SILENT);
-	expect(sim_core.newest->number > 10 && sim_core.newest->number < 1000);
+	check(oracle_await(send, 11 * WEFT_SECOND) == FI_WEFT_SILENT);
+	check(sim_core.newest->number > 10 && sim_core.newest->number < 1000);
 	/* A burst, two lines a second after it, and the history of the peer that is given up. */
-	expect(sim_log_count(sender->process, "") < 60 &&
-	       sim_log_count(receiver->process, "") < 60);
-	expect(sim_log_count(sender->process, "history of") == 8);
+	check(sim_log_count(sender->process, "") < 60 && sim_log_count(receiver->process, "") < 60);
+	check(sim_log_count(sender->process, "history of") == 8);
 	/* Links came and went in turn, and the newest event is logged last. */
-	expect(strstr(sim_log_find(sender->process, "history of"), "connection lost"));
+	check(strstr(sim_log_find(sender->process, "history of"), "connection lost"));
 	return false;
 }
 
@@ -131,9 +130,9 @@ static bool bad_frame_backs_off(unsigned round)
 	sim_core.tamper = spoil_frames;
 	op_send(sender, receiver->site, SMALL, 0, 0);
 	oracle_run(MOMENT);
-	expect(sim_core.newest->number > 2 && sim_core.newest->number < 30);
+	check(sim_core.newest->number > 2 && sim_core.newest->number < 30);
 	oracle_run(5 * WEFT_SECOND);
-	expect(sim_core.newest->number < 100);
+	check(sim_core.newest->number < 100);
 	return false;
 }
 
@@ -145,7 +144,7 @@ static bool useful_link_is_replaced_at_once(unsigned round)
 	op_send(waiter, talker->site, VAST, 0, 0);
 	for (int flap = 0; flap < 12; flap++) {
 		oracle_run(MOMENT);
-		expect(actor_counters(waiter, NULL).connections == 1);
+		check(actor_counters(waiter, NULL).connections == 1);
 		script_deliver(talker, waiter, SMALL, MOMENT);
 		script_reset_all();
 	}
@@ -158,7 +157,7 @@ static void lose_a_completed_send(struct actor *sender, struct actor *receiver)
 	script_deliver(sender, receiver, SMALL, MOMENT);
 	actor_impair(receiver);
 	receiver->site->host->silent_until = sim_now + 2 * SILENCE_TIMEOUT;
-	expect(!oracle_await(op_send(sender, receiver->site, SMALL, 0, 0), MOMENT));
+	check(!oracle_await(op_send(sender, receiver->site, SMALL, 0, 0), MOMENT));
 	sim_connection_reset(sim_core.newest, SIM_NEVER, SIM_NEVER);
 }
 
@@ -170,8 +169,8 @@ static bool no_silent_gap(unsigned round)
 	lose_a_completed_send(sender, receiver);
 	oracle_run((round ? 20 : 2) * SILENCE_TIMEOUT + WEFT_SECOND);
 	next = op_send(sender, receiver->site, SMALL, 0, 0);
-	expect(oracle_await(next, WEFT_SECOND) == FI_WEFT_GAP);
-	expect(sim_log_count(sender->process, "abandoned"));
+	check(oracle_await(next, WEFT_SECOND) == FI_WEFT_GAP);
+	check(sim_log_count(sender->process, "abandoned"));
 	script_deliver(sender, receiver, SMALL, MOMENT);
 	return !round;
 }
@@ -200,7 +199,7 @@ static bool held_frames_leave(unsigned round)
 		op_send(sender, receiver->site, SMALL, 0, round & 1 ? FI_MORE : SILENTLY);
 	sim_run(WEFT_MS + 100 * WEFT_US);
 	actor_poll(receiver);
-	expect(actor_counters(receiver, NULL).unexpected_depth == 8);
+	check(actor_counters(receiver, NULL).unexpected_depth == 8);
 	return round < 3;
 }
 

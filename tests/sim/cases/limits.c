@@ -38,10 +38,10 @@ static bool unpinnable_buffers(unsigned round)
 	limited = round ? sender : receiver;
 	script_deliver(sender, receiver, 16000, MOMENT);
 	script_deliver(sender, receiver, LARGE, MOMENT);
-	expect(actor_counters(receiver, NULL).direct_bytes == LARGE);
+	check(actor_counters(receiver, NULL).direct_bytes == LARGE);
 	limited->process->pinning_scarcity = 1000;
 	script_deliver(sender, receiver, LARGE, WEFT_SECOND);
-	expect(limited->process->denials && actor_counters(receiver, NULL).copied_bytes == LARGE);
+	check(limited->process->denials && actor_counters(receiver, NULL).copied_bytes == LARGE);
 	return !round;
 }
 
@@ -59,10 +59,10 @@ static bool small_device(unsigned round)
 	for (size_t i = 0; i < oracle.op_count; i++) {
 		enum fi_weft_cause cause = oracle_await(oracle.ops[i], 2 * SILENCE_TIMEOUT);
 
-		expect(!cause || strstr(oracle.ops[i]->text, "FI_OFI_WEFT_CORE_CQ_SIZE"));
+		check(!cause || strstr(oracle.ops[i]->text, "FI_OFI_WEFT_CORE_CQ_SIZE"));
 		served += !cause;
 	}
-	expect(served && served < oracle.op_count);
+	check(served && served < oracle.op_count);
 	actor_close(worker);
 	return false;
 }
@@ -80,7 +80,7 @@ static bool mutual_flood(unsigned round)
 	actors[0] = script_start(0);
 	actors[1] = script_start(1);
 	for (unsigned i = 0; i < 300; i++)
-		op_send(actors[i % 2], actors[!(i % 2)]->site, SIM_PICK(sizes), 0, 0);
+		op_send(actors[i % 2], actors[!(i % 2)]->site, RANDOM_PICK(sizes), 0, 0);
 	oracle_run(MOMENT);
 	return round < 3;
 }
@@ -97,10 +97,10 @@ static bool cap_spares_the_rest(unsigned round)
 		op_send(sender, receiver->site, 10000, 0, 0);
 		oracle_run(WEFT_MS);
 	}
-	expect(oracle.pending[OP_SEND] && actor_counters(receiver, NULL).unexpected_depth < 40);
-	expect(!oracle_await(op_access(sender, receiver->site, OP_WRITE, LARGE, 0, FI_WEFT_OK),
-			     MOMENT));
-	expect(!oracle_await(op_atomic(sender, receiver->site, FI_READ), MOMENT));
+	check(oracle.pending[OP_SEND] && actor_counters(receiver, NULL).unexpected_depth < 40);
+	check(!oracle_await(op_access(sender, receiver->site, OP_WRITE, LARGE, 0, FI_WEFT_OK),
+			    MOMENT));
+	check(!oracle_await(op_atomic(sender, receiver->site, FI_READ), MOMENT));
 	/* Nor is a receiver that holds senders back taken for dead. */
 	oracle_run(2 * SILENCE_TIMEOUT);
 	return false;
@@ -121,7 +121,7 @@ static bool credit_holds_from_the_start(unsigned round)
 	for (int i = 0; i < 400; i++)
 		op_send(sender, receiver->site, 8 << 10, 0, 0);
 	oracle_run(MOMENT);
-	expect(actor_counters(receiver, NULL).unexpected_bytes < 256 << 10);
+	check(actor_counters(receiver, NULL).unexpected_bytes < 256 << 10);
 	return !round;
 }
 
@@ -147,16 +147,16 @@ static bool client_churn(unsigned round)
 		oracle_run(SILENCE_TIMEOUT + WEFT_SECOND);
 		for (size_t i = 1 + 25 * wave; i <= 25 * (wave + 1); i++) {
 			sim_current = server->process;
-			expect(!fi_av_remove(server->node.av, &oracle.sites[i].index, 1, 0));
+			check(!fi_av_remove(server->node.av, &oracle.sites[i].index, 1, 0));
 		}
 		oracle_run(MOMENT);
-		expect(actor_counters(server, NULL).peers == 0);
+		check(actor_counters(server, NULL).peers == 0);
 		/* Pools are trimmed a little later. */
 		oracle_run(10 * WEFT_SECOND);
 		level = wave ? level : server->process->bytes;
 		objects = wave ? objects : server->process->core_objects;
-		expect(server->process->bytes <= level + level / 8 &&
-		       server->process->core_objects <= objects + 2);
+		check(server->process->bytes <= level + level / 8 &&
+		      server->process->core_objects <= objects + 2);
 	}
 	return false;
 }
@@ -190,7 +190,7 @@ static bool sequence_wraps(unsigned round)
 	is_under_way = script_advance(round);
 	script_reset_all();
 	oracle_settle();
-	expect(actor_counters(first, NULL).breaks == 1);
+	check(actor_counters(first, NULL).breaks == 1);
 	return is_under_way;
 }
 
@@ -206,10 +206,9 @@ static bool short_messages_need_a_small_peer(unsigned round)
 		const struct weft_list *peers = &weft_ep(actors[i]->ep)->endpoint.peers;
 		const struct weft_peer *peer = weft_owner(peers->next, struct weft_peer, member);
 
-		expect(!weft_list_empty(peers) && peer->link);
-		expect(!peer->bulk && !peer->liveness && !peer->rare_counters &&
-		       !peer->history.earlier);
-		expect(sizeof(*peer) + sizeof(*peer->link) <= 1216);
+		check(!weft_list_empty(peers) && peer->link);
+		check(!peer->bulk && !peer->liveness && !peer->rare_counters && !peer->history.earlier);
+		check(sizeof(*peer) + sizeof(*peer->link) <= 1216);
 	}
 	return false;
 }

@@ -1,10 +1,12 @@
-/* sim_cases [NAME [VARIANT ROUND]] */
-#include <stdio.h>
+/* sim_cases [NAME...] runs the named cases, and sim_cases NAME VARIANT ROUND replays one world. */
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "cases/cases.h"
+#include "support/runner.h"
 
+static const char *replay_variant, *replay_round;
 static const char *program;
 
 static bool run_round(const struct sim_case *test, unsigned variant, unsigned round)
@@ -22,10 +24,15 @@ static bool run_round(const struct sim_case *test, unsigned variant, unsigned ro
 	return again;
 }
 
-static void run(const struct sim_case *test)
+static void run(const struct test_case *entry)
 {
+	const struct sim_case *test = entry->data;
 	unsigned worlds = 0;
 
+	if (replay_variant) {
+		run_round(test, sim_variant_find(replay_variant), strtoul(replay_round, NULL, 10));
+		return;
+	}
 	for (unsigned variant = 0; variant < SIM_VARIANTS; variant++) {
 		if (test->only &&
 		    strncmp(sim_variant_name(variant), test->only, strlen(test->only)))
@@ -34,9 +41,8 @@ static void run(const struct sim_case *test)
 			worlds++;
 		worlds++;
 	}
-	sim_check(worlds, "%s runs in no variant", test->name);
-	printf("%s passes, in %u worlds\n", test->name, worlds);
-	fflush(stdout);
+	require(worlds, "%s runs in no variant", test->name);
+	note("%u worlds", worlds);
 }
 
 int main(int argc, char **argv)
@@ -45,22 +51,25 @@ int main(int argc, char **argv)
 						 close_cases, exit_cases,     defect_cases,
 						 limit_cases, patience_cases, wait_cases,
 						 name_cases,  transfer_cases };
-	bool found = false;
+	struct test_case cases[CASE_LIMIT];
+	struct runner runner = {
+		.usage = "[--list] [NAME... | NAME VARIANT ROUND]",
+		.cases = cases,
+		.run = run,
+	};
 
 	program = argv[0];
 	for (size_t i = 0; i < weft_count(lists); i++) {
 		for (const struct sim_case *test = lists[i]; test->name; test++) {
-			if (argc == 3 || argc > 4 || (argc > 1 && strcmp(argv[1], test->name)))
-				continue;
-			found = true;
-			if (argc == 4)
-				run_round(test, sim_variant_find(argv[2]),
-					  strtoul(argv[3], NULL, 10));
-			else
-				run(test);
+			check(runner.count < CASE_LIMIT);
+			cases[runner.count++] =
+				(struct test_case){ .name = test->name, .data = test };
 		}
 	}
-	if (!found)
-		fprintf(stderr, "usage: %s [NAME [VARIANT ROUND]]\n", program);
-	return found ? 0 : 2;
+	if (argc == 4 && isdigit((unsigned char)*argv[3])) {
+		replay_variant = argv[2];
+		replay_round = argv[3];
+	}
+	runner_select(&runner, replay_variant ? 1 : argc - 1, argv + 1);
+	return runner_run(&runner);
 }

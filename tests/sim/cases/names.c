@@ -4,9 +4,9 @@
 /* Ample for a listener to find out that nobody answers at the address of a newcomer. */
 #define INQUIRY (2 * WEFT_SECOND)
 
-static union sim_address inner_name(unsigned container)
+static union address inner_name(unsigned container)
 {
-	return sim_address_make(SIM_INNER_NETWORK + 2 + container, SITE_PORT);
+	return address_make(SIM_INNER_NETWORK + 2 + container, SITE_PORT);
 }
 
 /* Makes the site the first container of what was its host. */
@@ -28,7 +28,7 @@ static void expect_all_done(uint64_t within)
 {
 	oracle_run(within);
 	for (size_t i = 0; i < oracle.op_count; i++)
-		expect(oracle.ops[i]->state == OP_DONE);
+		check(oracle.ops[i]->state == OP_DONE);
 }
 
 /* Two containers declare one name. The server has inserted that, and both hosts' addresses. */
@@ -63,7 +63,7 @@ static bool shared_name_leads_to_nobody(unsigned round)
 	struct actor *server = serve_namesakes(0);
 	struct op *send = op_send(server, &oracle.sites[3], SMALL, 0, FI_DELIVERY_COMPLETE);
 
-	expect(oracle_await(send, SILENCE_TIMEOUT + WEFT_SECOND) == FI_WEFT_ALIAS);
+	check(oracle_await(send, SILENCE_TIMEOUT + WEFT_SECOND) == FI_WEFT_ALIAS);
 	return false;
 }
 
@@ -111,7 +111,7 @@ static bool one_image_on_two_hosts(unsigned round)
 	oracle_run(WEFT_SECOND);
 	script_everything(oracle.sites[2].actor, client);
 	oracle_settle();
-	expect(sim_core_connections_up() == 2);
+	check(sim_core_connections_up() == 2);
 	return !round;
 }
 
@@ -151,7 +151,7 @@ static bool namesakes_cross_dials(unsigned round)
 	script_advance(round);
 	op_send(second, first->site, SMALL, 0, FI_DELIVERY_COMPLETE);
 	expect_all_done(10 * MOMENT);
-	expect(sim_core_connections_up() == 1);
+	check(sim_core_connections_up() == 1);
 	expect_no_warning();
 	return round < 12;
 }
@@ -173,8 +173,8 @@ static bool idle_dialer_dials_again(unsigned round)
 	script_deliver(client, server, SMALL, WEFT_SECOND);
 	oracle_run(WEFT_SECOND);
 	sim_connection_reset(sim_core.newest, client_notices ? WEFT_US : SIM_NEVER, WEFT_US);
-	expect(!oracle_await(op_send(server, site, SMALL, 0, FI_DELIVERY_COMPLETE),
-			     client_notices ? WEFT_SECOND : SILENCE_TIMEOUT / 2));
+	check(!oracle_await(op_send(server, site, SMALL, 0, FI_DELIVERY_COMPLETE),
+			    client_notices ? WEFT_SECOND : SILENCE_TIMEOUT / 2));
 	return round < 7;
 }
 
@@ -223,7 +223,7 @@ static bool known_by_second_network(unsigned round)
 	script_receive_the_unexpected(first, second);
 	script_receive_the_unexpected(second, first);
 	oracle_run(WEFT_SECOND);
-	expect(!oracle.pending[OP_SEND] && sim_core_connections_up() == 1);
+	check(!oracle.pending[OP_SEND] && sim_core_connections_up() == 1);
 	return round < 3;
 }
 
@@ -243,7 +243,7 @@ static bool two_addresses_at_once(unsigned round)
 		actors[1]->routes[0].uses_alias = turn & 2;
 		script_deliver(actors[turn / 4 % 2], actors[!(turn / 4 % 2)], LARGE, WEFT_SECOND);
 	}
-	expect(sim_core_connections_up() == 1);
+	check(sim_core_connections_up() == 1);
 	expect_no_warning();
 	return round < 3;
 }
@@ -296,7 +296,7 @@ static bool successor_has_two_addresses(unsigned round)
 	op_send(victim, survivor->site, VAST, 0, FI_TAGGED);
 	script_advance(round);
 	script_deliver(survivor, victim, SMALL, INQUIRY);
-	expect(!actor_counters(victim, NULL).failures);
+	check(!actor_counters(victim, NULL).failures);
 	return round < 20;
 }
 
@@ -323,7 +323,7 @@ static bool late_answer_of_a_predecessor(unsigned round)
 	oracle_run(MOMENT);
 	sim_core_release();
 	oracle_run(MOMENT);
-	expect(send->state == OP_PENDING);
+	check(send->state == OP_PENDING);
 	return false;
 }
 
@@ -348,7 +348,7 @@ static bool restarted_container_is_recognized(unsigned round)
 	op_receive(server, NULL, SMALL, 0, 0, 0);
 	send = op_send(actor_start(client->site), server->site, SMALL, 0, 0);
 	expect_all_done(INQUIRY);
-	expect(send->source == client->site->index);
+	check(send->source == client->site->index);
 	return false;
 }
 

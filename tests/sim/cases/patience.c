@@ -25,11 +25,11 @@ static bool long_outage_by_default(unsigned round)
 		second->site->host->silent_until = sim_now + 75 * WEFT_SECOND;
 	op_atomic(first, second->site, FI_READ);
 	oracle_run(15 * WEFT_SECOND);
-	expect(!sim_log_count(NULL, "is not answering"));
+	check(!sim_log_count(NULL, "is not answering"));
 	oracle_run(15 * WEFT_SECOND);
-	expect(sim_log_told(first->process, "peer 10.0.0.2:7000 is not answering") == 1);
+	check(sim_log_told(first->process, "peer 10.0.0.2:7000 is not answering") == 1);
 	oracle_settle();
-	expect(sim_log_told(first->process, "is not answering") == 1);
+	check(sim_log_told(first->process, "is not answering") == 1);
 	return round < 5;
 }
 
@@ -57,8 +57,8 @@ static bool idle_time_is_no_silence(unsigned round)
 	op_send(sender, receiver->site, SMALL, 0, 0);
 	oracle_run((round + 1) * 900 * WEFT_MS);
 	receiver->process->suspended_until = sim_now + 7 * WEFT_SECOND;
-	expect(!oracle_await(op_send(sender, receiver->site, SMALL, 0, FI_DELIVERY_COMPLETE),
-			     8 * WEFT_SECOND));
+	check(!oracle_await(op_send(sender, receiver->site, SMALL, 0, FI_DELIVERY_COMPLETE),
+			    8 * WEFT_SECOND));
 	return round < 6;
 }
 
@@ -82,8 +82,8 @@ static bool slow_transfer(unsigned round)
 		op_receive(sink, source->site, size, 0, 0, 0);
 		op = op_send(source, sink->site, size, 0, 0);
 	}
-	expect(!oracle_await(op, 10 * WEFT_SECOND));
-	expect(sim_core.newest->number == 1);
+	check(!oracle_await(op, 10 * WEFT_SECOND));
+	check(sim_core.newest->number == 1);
 	expect_no_warning();
 	return round < 3;
 }
@@ -98,7 +98,7 @@ static bool slow_packet(unsigned round)
 	receiver = script_start(1);
 	sender->site->host->rate = 8000;
 	script_deliver(sender, receiver, 60000, 10 * WEFT_SECOND);
-	expect(sim_core.newest->number == 1);
+	check(sim_core.newest->number == 1);
 	return false;
 }
 
@@ -112,7 +112,7 @@ static void storm(uint64_t within)
 	for (size_t i = 1; i < oracle.site_count; i++)
 		op_send(script_start(i), server->site, SMALL, 0, FI_DELIVERY_COMPLETE);
 	oracle_run(within);
-	expect(!oracle.pending[OP_SEND]);
+	check(!oracle.pending[OP_SEND]);
 }
 
 static bool slow_acceptor(unsigned round)
@@ -122,7 +122,7 @@ static bool slow_acceptor(unsigned round)
 
 	host->accept_time = 500 * WEFT_MS;
 	storm(dialers * host->accept_time + 2 * WEFT_SECOND);
-	expect(host->dials <= dialers + dialers / 10);
+	check(host->dials <= dialers + dialers / 10);
 	return false;
 }
 
@@ -133,7 +133,7 @@ static bool full_backlog(unsigned round)
 	host->accept_time = 200 * WEFT_MS;
 	host->backlog = 2;
 	storm(3 * oracle.site_count * host->accept_time);
-	expect(host->dials > 2 * oracle.site_count);
+	check(host->dials > 2 * oracle.site_count);
 	return false;
 }
 
@@ -142,8 +142,8 @@ static bool busy_is_no_refusal(unsigned round)
 	struct actor *dialer = script_start(0), *busy = script_start(1);
 
 	busy->process->famine_until = sim_now + 3 * DIAL_TIMEOUT;
-	expect(!oracle_await(op_send(dialer, busy->site, SMALL, 0, FI_DELIVERY_COMPLETE),
-			     4 * DIAL_TIMEOUT));
+	check(!oracle_await(op_send(dialer, busy->site, SMALL, 0, FI_DELIVERY_COMPLETE),
+			    4 * DIAL_TIMEOUT));
 	return false;
 }
 
@@ -161,7 +161,7 @@ static bool reset_handshake_is_no_refusal(unsigned round)
 
 	sim_core.tamper = reset_answers;
 	oracle_run(3 * DIAL_TIMEOUT);
-	expect(send->state == OP_PENDING);
+	check(send->state == OP_PENDING);
 	return false;
 }
 
@@ -177,10 +177,10 @@ static bool taken_dial_is_lost(unsigned round)
 	victim->process->suspended_until = sim_now + 40 * WEFT_SECOND;
 	send = op_send(dialer, victim->site, SMALL, 0, FI_DELIVERY_COMPLETE);
 	oracle_run(35 * WEFT_SECOND);
-	expect(sim_core.newest->number == 1);
+	check(sim_core.newest->number == 1);
 	actor_kill(victim, true);
 	actor_start(victim->site);
-	expect(!oracle_await(send, 35 * WEFT_SECOND));
+	check(!oracle_await(send, 35 * WEFT_SECOND));
 	return false;
 }
 
@@ -208,7 +208,7 @@ static bool back_off_has_jitter(unsigned round)
 		earliest = MIN(earliest, last_dials[i]);
 		latest = MAX(latest, last_dials[i]);
 	}
-	expect(latest - earliest > MOMENT);
+	check(latest - earliest > MOMENT);
 	return false;
 }
 

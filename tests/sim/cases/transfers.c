@@ -31,7 +31,7 @@ static bool transfers_are_full_duplex(unsigned round)
 	oracle_run(round * 100 * WEFT_MS);
 	transfer(second, first, BULK);
 	oracle_run(BULK * WEFT_SECOND / RATE * 7 / 5);
-	expect(!oracle.pending[OP_SEND]);
+	check(!oracle.pending[OP_SEND]);
 	return !round;
 }
 
@@ -48,7 +48,7 @@ static bool source_faults(unsigned round)
 	for (unsigned i = 0; i <= followers; i++)
 		transfer(sender, receiver, VAST);
 	oracle_run(MOMENT);
-	expect(!sender->process->reply_faults);
+	check(!sender->process->reply_faults);
 	return round + 1 < 3 * weft_count(thousandths);
 }
 
@@ -62,7 +62,7 @@ static bool unmatched_sends_complete(unsigned round)
 	op_send(first, second->site, sizes[round], 0, flags);
 	op_send(second, first->site, sizes[round], 0, flags);
 	oracle_run(5 * MOMENT);
-	expect(oracle.pending[OP_SEND] == (round < 2 ? 0 : 2));
+	check(oracle.pending[OP_SEND] == (round < 2 ? 0 : 2));
 	return round + 1 < weft_count(sizes);
 }
 

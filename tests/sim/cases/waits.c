@@ -21,10 +21,10 @@ static bool long_packets_are_dropped(unsigned round)
 		op = op_send(first, second->site, size, 0, FI_DELIVERY_COMPLETE);
 	}
 	oracle_run(SILENCE_TIMEOUT - WEFT_SECOND);
-	expect(op->state == OP_PENDING);
-	expect(oracle_await(op, SILENCE_TIMEOUT / 2 + 2 * WEFT_SECOND));
-	expect(round || (FI_WEFT_CAUSE(op->cause) == FI_WEFT_SILENT && strstr(op->text, "MTU")));
-	expect(sim_log_told(NULL, "MTU"));
+	check(op->state == OP_PENDING);
+	check(oracle_await(op, SILENCE_TIMEOUT / 2 + 2 * WEFT_SECOND));
+	check(round || (FI_WEFT_CAUSE(op->cause) == FI_WEFT_SILENT && strstr(op->text, "MTU")));
+	check(sim_log_told(NULL, "MTU"));
 	return round < 3;
 }
 
@@ -38,7 +38,7 @@ static bool cancel_read_of_stopped_peer(unsigned round)
 	target->process->suspended_until = sim_now + 5 * WEFT_SECOND;
 	oracle_run(MOMENT);
 	op_cancel(read);
-	expect(oracle_await(read, WEFT_SECOND) == FI_WEFT_CANCELED);
+	check(oracle_await(read, WEFT_SECOND) == FI_WEFT_CANCELED);
 	return !round;
 }
 
@@ -77,8 +77,8 @@ static bool cancel_slow_transfer(unsigned round)
 	sender->site->host->rate = size / 4;
 	oracle_run(10 * MOMENT);
 	op_cancel(round ? receive : send);
-	expect(oracle_await(send, 2 * WEFT_SECOND) == FI_WEFT_CANCELED);
-	expect(oracle_await(receive, WEFT_SECOND) == FI_WEFT_CANCELED);
+	check(oracle_await(send, 2 * WEFT_SECOND) == FI_WEFT_CANCELED);
+	check(oracle_await(receive, WEFT_SECOND) == FI_WEFT_CANCELED);
 	script_deliver(sender, receiver, SMALL, WEFT_SECOND);
 	return !round;
 }
@@ -100,10 +100,10 @@ static bool receiver_is_told(unsigned round)
 	actor_impair(lost);
 	lost->site->host->silent_until = sim_now + 2 * SILENCE_TIMEOUT;
 	oracle_run(30 * WEFT_SECOND);
-	expect(sim_log_told(receiver->process, "peer 10.0.0.2:7000 is not answering") == 1);
+	check(sim_log_told(receiver->process, "peer 10.0.0.2:7000 is not answering") == 1);
 	oracle_run(SILENCE_TIMEOUT - 30 * WEFT_SECOND + WEFT_SECOND);
-	expect(FI_WEFT_CAUSE(directed->cause) == (round & 2 ? FI_WEFT_SILENT : FI_WEFT_OK));
-	expect(open->state == OP_PENDING);
+	check(FI_WEFT_CAUSE(directed->cause) == (round & 2 ? FI_WEFT_SILENT : FI_WEFT_OK));
+	check(open->state == OP_PENDING);
 	return round < 3;
 }
 
@@ -125,7 +125,7 @@ static bool receives_fail_with_their_peer(unsigned round)
 		actor_kill(leaver, false);
 	if (causes[round] == FI_WEFT_RESTARTED)
 		actor_start(leaver->site);
-	expect(oracle_await(receive, 2 * DIAL_TIMEOUT) == causes[round]);
+	check(oracle_await(receive, 2 * DIAL_TIMEOUT) == causes[round]);
 	return round + 1 < weft_count(causes);
 }
 
@@ -133,7 +133,7 @@ static void remove_clients(struct actor *server)
 {
 	sim_current = server->process;
 	for (size_t i = 1; i < oracle.site_count; i++)
-		expect(!fi_av_remove(server->node.av, &oracle.sites[i].index, 1, 0));
+		check(!fi_av_remove(server->node.av, &oracle.sites[i].index, 1, 0));
 }
 
 /* Idle clients lose their hosts. The server removes their addresses before, or after. */
@@ -153,11 +153,11 @@ static bool vanished_clients(unsigned round)
 	if (!round)
 		remove_clients(server);
 	oracle_run(SILENCE_TIMEOUT + WEFT_SECOND);
-	expect(!actor_counters(server, NULL).connections);
+	check(!actor_counters(server, NULL).connections);
 	if (round)
 		remove_clients(server);
 	oracle_run(round ? SILENCE_TIMEOUT : MOMENT);
-	expect(!actor_counters(server, NULL).peers);
+	check(!actor_counters(server, NULL).peers);
 	return !round;
 }
 
@@ -182,7 +182,7 @@ static bool removal_disconnects(unsigned round)
 	client->site->host->silent_until = sim_now + SILENCE_TIMEOUT;
 	remove_clients(server);
 	oracle_run(10 * MOMENT);
-	expect(sim_core.newest->acceptor.state == SIM_CLOSED);
+	check(sim_core.newest->acceptor.state == SIM_CLOSED);
 	return true;
 }
 
@@ -197,12 +197,12 @@ static bool no_route(unsigned round)
 		actor_impair(dialer);
 	send = op_send(dialer, script_start(1)->site, SMALL, 0, FI_DELIVERY_COMPLETE);
 	oracle_run(MOMENT);
-	expect(sim_log_told(dialer->process, "no route to peer 10.0.0.2:7000 from sim0") == 1);
+	check(sim_log_told(dialer->process, "no route to peer 10.0.0.2:7000 from sim0") == 1);
 	op_send(dialer, script_start(2)->site, SMALL, 0, FI_DELIVERY_COMPLETE);
-	expect(!oracle_await(send, SILENCE_TIMEOUT + WEFT_SECOND) == !round);
+	check(!oracle_await(send, SILENCE_TIMEOUT + WEFT_SECOND) == !round);
 	oracle_run(WEFT_SECOND);
-	expect(sim_log_told(dialer->process, "no route to peer") == 1);
-	expect(sim_log_told(dialer->process, "gave up on peer") == round);
+	check(sim_log_told(dialer->process, "no route to peer") == 1);
+	check(sim_log_told(dialer->process, "gave up on peer") == round);
 	return !round;
 }
 

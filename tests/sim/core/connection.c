@@ -158,7 +158,8 @@ void sim_connection_leave(struct sim_end *end)
 	}
 	/* Sends that had not really left are lost, and so is the source of a read. */
 	TAILQ_FOREACH (message, &end->wire.messages, entry) {
-		if (message->kind == SIM_REPLY || (message->kind >= SIM_DATA && sim_chance(300)))
+		if (message->kind == SIM_REPLY ||
+		    (message->kind >= SIM_DATA && random_permille(300)))
 			break;
 		kept++;
 	}
@@ -196,7 +197,7 @@ static void take_request(struct sim_end *end, const struct sim_message *request)
 {
 	struct sim_connection *connection = end->connection;
 	struct sim_listener *listener = admit(end);
-	union sim_address source = connection->path.seen_source;
+	union address source = connection->path.seen_source;
 	struct sim_message *event;
 
 	if (!listener)
@@ -208,11 +209,11 @@ static void take_request(struct sim_end *end, const struct sim_message *request)
 		sim_timer_set(&end->other->retry_timer, sim_now + CM_RETRY_TIME);
 	event = make_event(&listener->fid.fid, FI_CONNREQ, request->data, request->length);
 	event->info = fi_dupinfo(listener->info);
-	sim_check(event->info, "no memory for the simulator");
+	require(event->info, "no memory for the simulator");
 	event->info->handle = &connection->handle;
 	free(event->info->dest_addr);
-	event->info->dest_addr = memcpy(sim_alloc(sizeof(source)), &source, sizeof(source));
-	event->info->dest_addrlen = sim_address_size(&source);
+	event->info->dest_addr = memcpy(allocate(sizeof(source)), &source, sizeof(source));
+	event->info->dest_addrlen = address_size(&source);
 	sim_backlog_add(listener, event);
 }
 
@@ -274,7 +275,7 @@ static void enqueue(struct sim_end *end, struct sim_message *message)
 {
 	/* A reset may take unread input with it, and a device's disconnect goes its own way. */
 	bool overtakes = sim_is_verbs() ? message->kind == SIM_END
-					: message->kind == SIM_RESET && sim_chance(500);
+					: message->kind == SIM_RESET && random_permille(500);
 
 	if (overtakes)
 		sim_input_drop(end);

@@ -7,9 +7,9 @@ void sim_cq_write(struct sim_cq *cq, struct sim_work *work)
 {
 	sim_works_add(&cq->entries, work);
 	cq->flushed += work->error != 0;
-	sim_check(!sim_is_verbs() || cq->entries.count - cq->flushed <= cq->entries.limit,
-		  "%s overruns the device's CQ of %zu entries", cq->domain->fabric->process->name,
-		  cq->entries.limit);
+	require(!sim_is_verbs() || cq->entries.count - cq->flushed <= cq->entries.limit,
+		"%s overruns the device's CQ of %zu entries", cq->domain->fabric->process->name,
+		cq->entries.limit);
 	sim_fabric_notify(cq->domain->fabric);
 }
 
@@ -29,7 +29,7 @@ static ssize_t cq_read(struct fid_cq *fid, void *buffer, size_t count)
 
 	sim_object_check(&fid->fid);
 	sim_input_progress(cq->domain->fabric);
-	if (count > 1 && sim_chance(sim_core.quirks))
+	if (count > 1 && random_permille(sim_core.quirks))
 		count = 1;
 	for (work = TAILQ_FIRST(&cq->entries.list); filled < count && work && !work->error;
 	     work = next) {
@@ -104,8 +104,8 @@ int sim_cq_open(struct fid_domain *fid, struct fi_cq_attr *attr, struct fid_cq *
 	struct sim_cq *cq;
 
 	sim_object_check(&fid->fid);
-	sim_check(!domain->fabric->cq, "the simulated core has one CQ for a fabric");
-	sim_check(attr->format == FI_CQ_FORMAT_MSG, "the simulated CQ has FI_CQ_FORMAT_MSG alone");
+	require(!domain->fabric->cq, "the simulated core has one CQ for a fabric");
+	require(attr->format == FI_CQ_FORMAT_MSG, "the simulated CQ has FI_CQ_FORMAT_MSG alone");
 	if (sim_is_verbs() && attr->size > (size_t)sim_core.cq_limit)
 		return -FI_EINVAL;
 	cq = sim_object_open(sizeof(*cq), FI_CLASS_CQ, &fid_ops, context);

@@ -8,8 +8,8 @@ static struct sim_end *use(struct fid *fid)
 {
 	struct sim_end *end = (struct sim_end *)fid;
 
-	sim_check(end->state != SIM_CLOSED, "uses the closed endpoint of connection %u",
-		  end->connection->number);
+	require(end->state != SIM_CLOSED, "uses the closed endpoint of connection %u",
+		end->connection->number);
 	return end;
 }
 
@@ -26,7 +26,7 @@ static int end_bind(struct fid *fid, struct fid *object, uint64_t flags)
 	struct sim_end *end = use(fid);
 
 	sim_object_check(object);
-	sim_check(!end->enabled, "binds an enabled endpoint");
+	require(!end->enabled, "binds an enabled endpoint");
 	if (object->fclass == FI_CLASS_EQ) {
 		end->eq = (struct sim_eq *)object;
 		end->eq->users++;
@@ -46,7 +46,7 @@ static int end_control(struct fid *fid, int command, void *argument)
 
 	if (command != FI_ENABLE)
 		return -FI_ENOSYS;
-	sim_check(end->eq && end->cq, "enables an endpoint that lacks a queue");
+	require(end->eq && end->cq, "enables an endpoint that lacks a queue");
 	if (end->enabled)
 		return 0;
 	if (!sim_process_request("a queue pair"))
@@ -60,8 +60,8 @@ static struct sim_end *start_handshake(struct fid_ep *fid, size_t length)
 {
 	struct sim_end *end = use(&fid->fid);
 
-	sim_check(end->enabled && end->state == SIM_OPEN, "connects an endpoint that is not ready");
-	sim_check(length <= SIM_VERBS_CM_DATA, "connects with %zu bytes", length);
+	require(end->enabled && end->state == SIM_OPEN, "connects an endpoint that is not ready");
+	require(length <= SIM_VERBS_CM_DATA, "connects with %zu bytes", length);
 	if (!sim_process_request("a handshake"))
 		return NULL;
 	end->state = SIM_CONNECTING;
@@ -92,10 +92,10 @@ static int end_getpeer(struct fid_ep *fid, void *address, size_t *length)
 
 static void find_path(struct sim_connection *connection, const void *address)
 {
-	union sim_address source = connection->path.source, destination = sim_address_copy(address);
+	union address source = connection->path.source, destination = address_copy(address);
 	struct sim_host *from = connection->dialer.host;
 
-	sim_address_set_port(&source, FIRST_SOURCE_PORT + connection->number % SOURCE_PORTS);
+	address_set_port(&source, FIRST_SOURCE_PORT + connection->number % SOURCE_PORTS);
 	connection->path = sim_path_find(from, &source, &destination);
 	connection->acceptor.host = connection->path.host;
 	if (connection->path.host && connection->path.host != from)
@@ -114,7 +114,7 @@ static int local_error(const struct sim_connection *connection)
 		return FI_EHOSTUNREACH;
 	if (!sim_is_verbs() && connection->path.fate != SIM_DROPPED &&
 	    sim_lane_audible_from(&connection->dialer.wire) <= sim_now &&
-	    sim_chance(sim_core.quirks) && !sim_listener_find(&connection->path))
+	    random_permille(sim_core.quirks) && !sim_listener_find(&connection->path))
 		return FI_ECONNREFUSED;
 	return 0;
 }
@@ -174,7 +174,7 @@ static int end_shutdown(struct fid_ep *fid, uint64_t flags)
 	end->state = SIM_BROKEN;
 	sim_input_drop(end);
 	/* A device flushes in its own time. */
-	if (!sim_is_verbs() || sim_chance(500))
+	if (!sim_is_verbs() || random_permille(500))
 		sim_end_flush(end, 0);
 	if (was_connected)
 		sim_end_report(end, FI_SHUTDOWN, NULL, 0);
@@ -195,10 +195,10 @@ static void check_unread(const struct sim_end *end)
 	TAILQ_FOREACH (work, &end->cq->entries.list, entry) {
 		if (work->end != end)
 			continue;
-		sim_check(!end->srx || !(work->flags & FI_RECV),
-			  "loses a shared receive with connection %u", end->connection->number);
-		sim_check(sim_is_old() || work->error != FI_EIO,
-			  "closes connection %u with its failure unread", end->connection->number);
+		require(!end->srx || !(work->flags & FI_RECV),
+			"loses a shared receive with connection %u", end->connection->number);
+		require(sim_is_old() || work->error != FI_EIO,
+			"closes connection %u with its failure unread", end->connection->number);
 	}
 }
 
@@ -233,28 +233,27 @@ static struct sim_end *claim_request(fid_t handle)
 {
 	struct sim_connection *connection = weft_owner(handle, struct sim_connection, handle);
 
-	sim_check(connection->acceptor.state == SIM_REQUESTED, "answers a request twice");
+	require(connection->acceptor.state == SIM_REQUESTED, "answers a request twice");
 	sim_object_check(handle);
 	return &connection->acceptor;
 }
 
 static bool is_bound(const struct fi_info *info)
 {
-	union sim_address source =
-		info->src_addr ? sim_address_copy(info->src_addr) : sim_address_make(0, 0);
+	union address source = info->src_addr ? address_copy(info->src_addr) : address_make(0, 0);
 
-	return !sim_address_is_wildcard(&source);
+	return !address_is_wildcard(&source);
 }
 
 static struct sim_end *start_dial(const struct fi_info *info)
 {
 	struct sim_connection *connection = sim_connection_open();
 
-	sim_check(!sim_is_verbs() || !sim_is_old() || info->dest_addr,
-		  "verbs in 1.17 needs the destination at fi_endpoint");
+	require(!sim_is_verbs() || !sim_is_old() || info->dest_addr,
+		"verbs in 1.17 needs the destination at fi_endpoint");
 	connection->path.source =
-		info->src_addr ? sim_address_copy(info->src_addr) : sim_address_make(0, 0);
-	sim_check(!sim_address_port(&connection->path.source), "dials from its listening port");
+		info->src_addr ? address_copy(info->src_addr) : address_make(0, 0);
+	require(!address_port(&connection->path.source), "dials from its listening port");
 	return &connection->dialer;
 }
 

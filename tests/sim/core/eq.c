@@ -132,7 +132,7 @@ static int eq_close(struct fid *fid)
 	struct sim_eq *eq = (struct sim_eq *)fid;
 
 	sim_object_close(fid, eq->users);
-	sim_check(!eq->watcher, "closes an event queue whose descriptor is watched");
+	require(!eq->watcher, "closes an event queue whose descriptor is watched");
 	sim_message_free(eq->last_error);
 	eq->fabric->users--;
 	return 0;
@@ -153,7 +153,7 @@ int sim_eq_open(struct fid_fabric *fid, struct fi_eq_attr *attr, struct fid_eq *
 	struct sim_eq *eq;
 
 	sim_object_check(&fid->fid);
-	sim_check(attr->wait_obj == FI_WAIT_FD, "opens an event queue without FI_WAIT_FD");
+	require(attr->wait_obj == FI_WAIT_FD, "opens an event queue without FI_WAIT_FD");
 	eq = sim_object_open(sizeof(*eq), FI_CLASS_EQ, &fid_ops, context);
 	if (!eq)
 		return -FI_ENOMEM;

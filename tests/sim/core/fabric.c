@@ -21,13 +21,13 @@ void *sim_object_open(size_t size, size_t class, struct fi_ops *ops, void *conte
 
 void sim_object_check(const struct fid *fid)
 {
-	sim_check(fid->fclass != FI_CLASS_UNSPEC, "uses a closed object of the core");
+	require(fid->fclass != FI_CLASS_UNSPEC, "uses a closed object of the core");
 }
 
 void sim_object_close(struct fid *fid, unsigned users)
 {
 	sim_object_check(fid);
-	sim_check(!users, "closes an object of class %zu that %u others use", fid->fclass, users);
+	require(!users, "closes an object of class %zu that %u others use", fid->fclass, users);
 	fid->fclass = FI_CLASS_UNSPEC;
 	sim_current->core_objects--;
 }

@@ -35,23 +35,23 @@ static bool suits(const struct fi_info *hints)
 	return !differs(hints->domain_attr->name, "sim0");
 }
 
-static bool parse(const char *node, const char *service, union sim_address *address)
+static bool parse(const char *node, const char *service, union address *address)
 {
 	if (node) {
-		*address = sim_address_make(0, 0);
+		*address = address_make(0, 0);
 		if (inet_pton(AF_INET6, node, &address->v6.sin6_addr) == 1)
 			address->any.sa_family = AF_INET6;
 		else if (inet_pton(AF_INET, node, &address->v4.sin_addr) != 1)
 			return false;
 	}
 	if (service)
-		sim_address_set_port(address, (uint16_t)strtoul(service, NULL, 10));
+		address_set_port(address, (uint16_t)strtoul(service, NULL, 10));
 	return true;
 }
 
-static union sim_address own_address(bool v6)
+static union address own_address(bool v6)
 {
-	union sim_address address = sim_address_make(v6 ? 0 : sim_current->host->address, 0);
+	union address address = address_make(v6 ? 0 : sim_current->host->address, 0);
 
 	if (v6) {
 		address.any.sa_family = AF_INET6;
@@ -60,24 +60,24 @@ static union sim_address own_address(bool v6)
 	return address;
 }
 
-static void give(const union sim_address *address, void **place, size_t *length)
+static void give(const union address *address, void **place, size_t *length)
 {
-	*length = sim_address_size(address);
-	*place = memcpy(sim_alloc(*length), address, *length);
+	*length = address_size(address);
+	*place = memcpy(allocate(*length), address, *length);
 }
 
 static bool set_addresses(const char *node, const char *service, uint64_t flags,
 			  const struct fi_info *hints, struct fi_info *info)
 {
 	bool v6 = hints->addr_format == FI_SOCKADDR_IN6, named = node || service;
-	union sim_address source = own_address(v6), destination = source;
+	union address source = own_address(v6), destination = source;
 	bool has_destination = hints->dest_addr || (named && !(flags & FI_SOURCE));
 
 	if (hints->dest_addr)
-		destination = sim_address_copy(hints->dest_addr);
+		destination = address_copy(hints->dest_addr);
 	if (!(flags & FI_SOURCE) && !parse(node, service, &destination))
 		return false;
-	source = hints->src_addr ? sim_address_copy(hints->src_addr)
+	source = hints->src_addr ? address_copy(hints->src_addr)
 				 : own_address(destination.any.sa_family == AF_INET6);
 	if (flags & FI_SOURCE && !parse(node, service, &source))
 		return false;
@@ -150,7 +150,7 @@ int __wrap_fi_getinfo(uint32_t version, const char *node, const char *service, u
 	if (!suits(hints))
 		return -FI_ENODATA;
 	*info = fi_allocinfo();
-	sim_check(*info, "no memory for the simulator");
+	require(*info, "no memory for the simulator");
 	set_queues(hints, *info);
 	describe(version, *info);
 	if (set_addresses(node, service, flags, hints, *info))

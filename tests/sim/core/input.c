@@ -21,8 +21,8 @@ static void wait_on(struct sim_end *end, struct sim_ends *list)
 
 void sim_end_complete(struct sim_end *end, struct sim_work *work)
 {
-	sim_check(work->error || !work->region || !work->region->closed,
-		  "%s closed a region with work in flight on it", end->process->name);
+	require(work->error || !work->region || !work->region->closed,
+		"%s closed a region with work in flight on it", end->process->name);
 	work->end = end;
 	sim_cq_write(end->cq, work);
 }
@@ -34,8 +34,8 @@ static void cancel(struct sim_end *end, struct sim_work *work, int status)
 	work->error = first_cause ? FI_EIO : FI_ECANCELED;
 	work->status = first_cause ? status : sim_is_verbs() ? IBV_WC_WR_FLUSH_ERR : 0;
 	/* A read that was cut short may have left anything. */
-	if (work->flags & FI_READ && sim_chance(500))
-		memset(work->buffer, 0xee, sim_below(work->length + 1));
+	if (work->flags & FI_READ && random_permille(500))
+		memset(work->buffer, 0xee, random_below(work->length + 1));
 	sim_end_complete(end, work);
 }
 
@@ -55,7 +55,7 @@ void sim_input_drop(struct sim_end *end)
 
 	/* The shared buffer into which a message was coming goes with it. */
 	if (first && first->kind == SIM_DATA && end->srx && end->srx->receives.count &&
-	    sim_chance(500))
+	    random_permille(500))
 		cancel(end, sim_works_take(&end->srx->receives, NULL), 0);
 	sim_messages_drop(&end->inbox);
 	wait_on(end, NULL);
@@ -125,7 +125,7 @@ static bool is_stalled(struct sim_end *end)
 static struct sim_work *take_receive(struct sim_end *end)
 {
 	struct sim_works *receives = receives_of(end);
-	bool overtakes = end->srx && sim_chance(sim_core.quirks);
+	bool overtakes = end->srx && random_permille(sim_core.quirks);
 
 	return sim_works_take(receives,
 			      overtakes ? TAILQ_NEXT(TAILQ_FIRST(&receives->list), entry) : NULL);
@@ -187,7 +187,7 @@ void sim_input_progress(struct sim_fabric *fabric)
 	while (end != last) {
 		end = TAILQ_FIRST(&fabric->readable);
 		wait_on(end, NULL);
-		take_some(end, sim_chance(sim_core.quirks) ? 1 : SIZE_MAX);
+		take_some(end, random_permille(sim_core.quirks) ? 1 : SIZE_MAX);
 		file(end);
 	}
 }

@@ -68,9 +68,9 @@ static void leave_sender(struct sim_end *end, struct sim_message *message)
 
 	if (end->state != SIM_CONNECTED || end->process->dead)
 		return;
-	sim_check(work->is_copied || message->is_forged ||
-			  !memcmp(work->buffer, message->data, message->length),
-		  "%s changed a buffer that it had posted", end->process->name);
+	require(work->is_copied || message->is_forged ||
+			!memcmp(work->buffer, message->data, message->length),
+		"%s changed a buffer that it had posted", end->process->name);
 	if (sim_is_verbs())
 		return;
 	end->unfinished--;
@@ -229,7 +229,7 @@ void sim_lane_push(struct sim_lane *lane, struct sim_message *message)
 	sim_core.sends += message->kind == SIM_DATA;
 	if (sim_core.tamper && (message->kind <= SIM_REJECT || message->kind == SIM_DATA))
 		message = sim_core.tamper(from, message);
-	sim_lane_append(lane, message, WEFT_US + sim_spread(sim_core.latency));
+	sim_lane_append(lane, message, WEFT_US + random_spread(sim_core.latency));
 }
 
 void sim_lane_cut(struct sim_lane *lane, size_t kept)

@@ -15,17 +15,16 @@ void sim_listener_reset(void)
 	next_port = 0;
 }
 
-static struct sim_listener *find_bound(const struct sim_host *host,
-				       const union sim_address *address)
+static struct sim_listener *find_bound(const struct sim_host *host, const union address *address)
 {
 	struct sim_listener *listener;
 
-	LIST_FOREACH (listener, &bound[sim_address_port(address)], entry) {
+	LIST_FOREACH (listener, &bound[address_port(address)], entry) {
 		if (listener->fabric->process->dead || listener->fabric->process->host != host ||
 		    listener->address.any.sa_family != address->any.sa_family)
 			continue;
-		if (sim_address_same_host(&listener->address, address) ||
-		    sim_address_is_wildcard(&listener->address))
+		if (address_same_host(&listener->address, address) ||
+		    address_is_wildcard(&listener->address))
 			return listener;
 	}
 	return NULL;
@@ -39,24 +38,24 @@ struct sim_listener *sim_listener_find(const struct sim_path *path)
 	return listener && listener->listening ? listener : NULL;
 }
 
-static bool bind_address(union sim_address *address)
+static bool bind_address(union address *address)
 {
-	if (sim_address_port(address))
+	if (address_port(address))
 		return !find_bound(sim_current->host, address);
 	for (unsigned tried = FIRST_FREE_PORT; tried < PORTS; tried++) {
-		sim_address_set_port(address,
-				     FIRST_FREE_PORT + next_port++ % (PORTS - FIRST_FREE_PORT));
+		address_set_port(address,
+				 FIRST_FREE_PORT + next_port++ % (PORTS - FIRST_FREE_PORT));
 		if (!find_bound(sim_current->host, address))
 			return true;
 	}
 	return false;
 }
 
-int sim_copy_name(const union sim_address *name, void *address, size_t *length)
+int sim_copy_name(const union address *name, void *address, size_t *length)
 {
 	size_t room = *length;
 
-	*length = sim_address_size(name);
+	*length = address_size(name);
 	if (room)
 		memcpy(address, name, MIN(room, *length));
 	return room < *length ? -FI_ETOOSMALL : 0;
@@ -87,7 +86,7 @@ static void settle_old_requests(const struct sim_process *process)
 		if (dialer->state != SIM_CLOSED || dialer->process->host != process->host ||
 		    each->acceptor.state != SIM_UNUSED || !dialer->wire.count)
 			continue;
-		if (sim_chance(500))
+		if (random_permille(500))
 			sim_lane_step(&dialer->wire);
 		else
 			sim_lane_cut(&dialer->wire, 0);
@@ -99,7 +98,7 @@ static int listener_listen(struct fid_pep *fid)
 	struct sim_listener *listener = (struct sim_listener *)fid;
 
 	sim_object_check(&fid->fid);
-	sim_check(listener->eq, "listens with no event queue");
+	require(listener->eq, "listens with no event queue");
 	listener->listening = true;
 	settle_old_requests(listener->fabric->process);
 	return 0;
@@ -110,7 +109,7 @@ static int listener_reject(struct fid_pep *fid, fid_t handle, const void *data, 
 	struct sim_connection *connection = weft_owner(handle, struct sim_connection, handle);
 
 	sim_object_check(&fid->fid);
-	sim_check(length <= SIM_VERBS_CM_DATA, "rejects with %zu bytes", length);
+	require(length <= SIM_VERBS_CM_DATA, "rejects with %zu bytes", length);
 	sim_object_close(handle, 0);
 	/* An endpoint that was opened for the request has taken the connection with it. */
 	if (connection->acceptor.state != SIM_REQUESTED)
@@ -168,8 +167,7 @@ int sim_listener_open(struct fid_fabric *fid, struct fi_info *info, struct fid_p
 		.listen = listener_listen,
 		.reject = listener_reject,
 	};
-	union sim_address address =
-		info->src_addr ? sim_address_copy(info->src_addr) : sim_address_make(0, 0);
+	union address address = info->src_addr ? address_copy(info->src_addr) : address_make(0, 0);
 	struct sim_listener *listener;
 
 	sim_object_check(&fid->fid);
@@ -185,7 +183,7 @@ int sim_listener_open(struct fid_fabric *fid, struct fi_info *info, struct fid_p
 	listener->info = fi_dupinfo(info);
 	listener->address = address;
 	sim_backlog_init(listener);
-	LIST_INSERT_HEAD(&bound[sim_address_port(&address)], listener, entry);
+	LIST_INSERT_HEAD(&bound[address_port(&address)], listener, entry);
 	*result = &listener->fid;
 	return 0;
 }

@@ -8,7 +8,7 @@ struct sim_message *sim_message_make(enum sim_kind kind, const void *data, size_
 {
 	struct sim_message *message = malloc(sizeof(*message) + length);
 
-	sim_check(message, "no memory for the simulator");
+	require(message, "no memory for the simulator");
 	*message = (struct sim_message){ .kind = kind, .length = length };
 	if (data)
 		memcpy(message->data, data, length);

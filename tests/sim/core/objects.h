@@ -101,7 +101,7 @@ struct sim_listener {
 	struct sim_fabric *fabric;
 	struct sim_eq *eq;
 	struct fi_info *info;
-	union sim_address address;
+	union address address;
 	LIST_ENTRY(sim_listener) entry;
 	bool listening;
 	struct sim_messages requests; /* that a slow acceptor has yet to put in the event queue */
@@ -164,7 +164,7 @@ int sim_listener_open(struct fid_fabric *fid, struct fi_info *info, struct fid_p
 		      void *context);
 struct sim_listener *sim_listener_find(const struct sim_path *path);
 void sim_listener_reset(void);
-int sim_copy_name(const union sim_address *name, void *address, size_t *length);
+int sim_copy_name(const union address *name, void *address, size_t *length);
 int sim_cm_getopt(fid_t fid, int level, int name, void *value, size_t *length);
 
 /* backlog.c */

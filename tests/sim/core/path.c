@@ -28,7 +28,7 @@ static void find_neighbour(struct sim_path *path, const struct sim_host *from, u
 /* An address that no host has is taken for one of the dialer's own, as those of loopback are. */
 static void find_host(struct sim_path *path, struct sim_host *from, uint32_t address)
 {
-	uint16_t port = sim_address_port(&path->destination);
+	uint16_t port = address_port(&path->destination);
 
 	for (struct sim_host *host = sim_newest_host; host; host = host->previous) {
 		if (host->gateway == address && host->published_port != port) {
@@ -38,7 +38,7 @@ static void find_host(struct sim_path *path, struct sim_host *from, uint32_t add
 			continue;
 		}
 		if (host->gateway == address)
-			path->seen_destination = sim_address_make(host->address, host->inner_port);
+			path->seen_destination = address_make(host->address, host->inner_port);
 		else if (host->address != address && host->second != address)
 			continue;
 		path->host = host;
@@ -49,9 +49,9 @@ static void find_host(struct sim_path *path, struct sim_host *from, uint32_t add
 		path->host = from;
 }
 
-static bool is_cut_off(const struct sim_host *host, const union sim_address *address)
+static bool is_cut_off(const struct sim_host *host, const union address *address)
 {
-	return host->is_isolated && sim_address_host(address) == host->address;
+	return host->is_isolated && address_host(address) == host->address;
 }
 
 static enum sim_fate filter(const struct sim_path *path, const struct sim_host *from)
@@ -62,17 +62,16 @@ static enum sim_fate filter(const struct sim_path *path, const struct sim_host *
 	return path->host->firewall == SIM_REFUSES ? SIM_REFUSED : SIM_ARRIVES;
 }
 
-struct sim_path sim_path_find(struct sim_host *from, const union sim_address *source,
-			      const union sim_address *destination)
+struct sim_path sim_path_find(struct sim_host *from, const union address *source,
+			      const union address *destination)
 {
 	struct sim_path path = { .source = *source, .destination = *destination };
 	bool is_v6 = destination->any.sa_family == AF_INET6;
-	uint32_t address = is_v6 ? 0 : sim_address_host(destination);
+	uint32_t address = is_v6 ? 0 : address_host(destination);
 
-	if (sim_address_is_wildcard(source)) {
-		path.source =
-			is_v6 ? *destination : sim_address_make(choose_source(from, address), 0);
-		sim_address_set_port(&path.source, sim_address_port(source));
+	if (address_is_wildcard(source)) {
+		path.source = is_v6 ? *destination : address_make(choose_source(from, address), 0);
+		address_set_port(&path.source, address_port(source));
 	}
 	path.seen_source = path.source;
 	path.seen_destination = path.destination;
@@ -84,7 +83,7 @@ struct sim_path sim_path_find(struct sim_host *from, const union sim_address *so
 		find_host(&path, from, address);
 	/* The gateway takes a port of its own. */
 	if (from->gateway && !is_inner(address))
-		path.seen_source = sim_address_make(from->gateway, sim_address_port(source) + 1);
+		path.seen_source = address_make(from->gateway, address_port(source) + 1);
 	if (path.fate == SIM_ARRIVES && path.host != from)
 		path.fate = filter(&path, from);
 	return path;

@@ -39,12 +39,12 @@ static int region_open(struct fid *fid, const void *buffer, size_t length, uint6
 
 	sim_object_check(fid);
 	if (sim_is_verbs()) {
-		if (sim_chance(sim_current->pinning_scarcity)) {
+		if (random_permille(sim_current->pinning_scarcity)) {
 			sim_current->denials++;
 			return -FI_ENOMEM;
 		}
 		do
-			key = (uint32_t)sim_random();
+			key = (uint32_t)random_next();
 		while (find(domain, key));
 	} else if (find(domain, key)) {
 		return -FI_ENOKEY;
@@ -73,11 +73,11 @@ struct sim_region *sim_region_check(void *descriptor, const void *buffer, size_t
 
 	if (!sim_is_verbs())
 		return NULL;
-	sim_check(region, "posts %zu bytes to verbs with no descriptor", length);
+	require(region, "posts %zu bytes to verbs with no descriptor", length);
 	sim_object_check(&region->fid.fid);
-	sim_check(covers(region, (uintptr_t)buffer - (uintptr_t)region->start, length),
-		  "posts a buffer that lies outside its region");
-	sim_check((region->access & access) == access, "posts a buffer without the access for it");
+	require(covers(region, (uintptr_t)buffer - (uintptr_t)region->start, length),
+		"posts a buffer that lies outside its region");
+	require((region->access & access) == access, "posts a buffer without the access for it");
 	return region;
 }
 

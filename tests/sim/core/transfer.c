@@ -4,7 +4,7 @@
 static struct sim_work *make_work(uint64_t flags, const void *buffer, size_t length,
 				  void *descriptor, void *context)
 {
-	struct sim_work *work = sim_alloc(sizeof(*work));
+	struct sim_work *work = allocate(sizeof(*work));
 	/* With no descriptor, verbs sends inline. */
 	bool is_inline = flags & FI_SEND && !descriptor && length <= SIM_VERBS_INLINE_SIZE;
 
@@ -23,10 +23,10 @@ static struct sim_end *use(struct fid_ep *fid, bool sending)
 {
 	struct sim_end *end = (struct sim_end *)fid;
 
-	sim_check(end->state != SIM_CLOSED, "posts to the closed endpoint of connection %u",
-		  end->connection->number);
-	sim_check(sending ? end->may_send : end->enabled, "posts too early on connection %u",
-		  end->connection->number);
+	require(end->state != SIM_CLOSED, "posts to the closed endpoint of connection %u",
+		end->connection->number);
+	require(sending ? end->may_send : end->enabled, "posts too early on connection %u",
+		end->connection->number);
 	return end;
 }
 
@@ -38,7 +38,7 @@ static bool pushes_back(const struct sim_end *end)
 		return true;
 	if (sim_is_old() && end->cq->promised >= end->cq->entries.limit)
 		return true;
-	return sim_chance(sim_core.quirks / 4);
+	return random_permille(sim_core.quirks / 4);
 }
 
 static ssize_t transmit(struct sim_end *end, struct sim_work *work, struct sim_message *message)
@@ -55,7 +55,7 @@ static ssize_t transmit(struct sim_end *end, struct sim_work *work, struct sim_m
 		/* A socket that is not backed up takes the bytes at once. */
 		if (end->unfinished ||
 		    end->wire.written - end->wire.delivered > SIM_SOCKET_BUFFER ||
-		    sim_chance(sim_core.quirks)) {
+		    random_permille(sim_core.quirks)) {
 			end->unfinished++;
 		} else {
 			message->work = NULL;
@@ -82,8 +82,8 @@ static ssize_t end_inject(struct fid_ep *fid, const void *buffer, size_t length,
 {
 	struct sim_end *end = use(fid, true);
 
-	sim_check(!sim_is_verbs(), "injects on verbs, where a failure would be silent");
-	sim_check(length <= SIM_TCP_INJECT_SIZE, "injects %zu bytes", length);
+	require(!sim_is_verbs(), "injects on verbs, where a failure would be silent");
+	require(length <= SIM_TCP_INJECT_SIZE, "injects %zu bytes", length);
 	if (end->state != SIM_BROKEN)
 		sim_lane_push(&end->wire, sim_message_make(SIM_DATA, buffer, length));
 	return 0;
@@ -98,8 +98,8 @@ static ssize_t end_readmsg(struct fid_ep *fid, const struct fi_msg_rma *read, ui
 	struct sim_work *work;
 	size_t length = 0;
 
-	sim_check(read->iov_count - 1 < most && read->rma_iov_count - 1 < most,
-		  "reads %zu pieces into %zu", read->rma_iov_count, read->iov_count);
+	require(read->iov_count - 1 < most && read->rma_iov_count - 1 < most,
+		"reads %zu pieces into %zu", read->rma_iov_count, read->iov_count);
 	if (pushes_back(end))
 		return -FI_EAGAIN;
 	message = sim_message_make(SIM_READ, NULL, 0);
@@ -113,7 +113,7 @@ static ssize_t end_readmsg(struct fid_ep *fid, const struct fi_msg_rma *read, ui
 			 read->desc ? read->desc[0] : NULL, read->context);
 	if (read->iov_count > 1)
 		work->trailer = into[1];
-	sim_check(work->length + work->trailer.iov_len == length, "reads into another length");
+	require(work->length + work->trailer.iov_len == length, "reads into another length");
 	return transmit(end, work, message);
 }
 
@@ -132,7 +132,7 @@ static ssize_t end_recv(struct fid_ep *fid, void *buffer, size_t length, void *d
 {
 	struct sim_end *end = use(fid, false);
 
-	sim_check(!end->srx, "posts a receive to an endpoint that shares them");
+	require(!end->srx, "posts a receive to an endpoint that shares them");
 	if (end->receives->count >= end->receives->limit ||
 	    (end->state == SIM_BROKEN && !sim_is_verbs() && !sim_is_old()))
 		return -FI_EAGAIN;

@@ -24,7 +24,7 @@ static int open_endpoint(struct actor *actor)
 	return ret ? ret : fi_enable(actor->ep);
 }
 
-static bool insert(struct actor *actor, const struct site *site, const union sim_address *address)
+static bool insert(struct actor *actor, const struct site *site, const union address *address)
 {
 	uint64_t flags = site->is_firewalled && site != actor->site ? WEFT_FIREWALL_ADDR : 0;
 
@@ -49,9 +49,8 @@ static int insert_sites(struct actor *actor)
 static int open_objects(struct actor *actor)
 {
 	const struct site *site = actor->site;
-	struct sim_node *node = &actor->node;
-	int ret = sim_node_open(node,
-				site->host->second ? sim_address_make(0, SITE_PORT) : site->name,
+	struct fixture *node = &actor->node;
+	int ret = sim_node_open(node, site->host->second ? address_make(0, SITE_PORT) : site->name,
 				actor->is_ordered ? EVERY_ORDER : 0, oracle.queue_size);
 
 	if (!ret)
@@ -68,16 +67,16 @@ static void close_objects(struct actor *actor)
 	actor->state = ACTOR_CLOSING;
 	actor->site->is_unreliable = true;
 	sim_current = actor->process;
-	sim_close(actor->ep);
+	close_object(actor->ep);
 	for (struct op *op = actor->last_opened; op; op = op->opened_before) {
 		if (op->state == OP_PENDING)
 			op_end(op, OP_DISCARDED);
 	}
 	regions_close(actor);
-	sim_close(actor->ledger_mr);
+	close_object(actor->ledger_mr);
 	for (size_t i = 0; i < weft_count(actor->counters); i++)
-		sim_close(actor->counters[i]);
-	sim_node_close(&actor->node);
+		close_object(actor->counters[i]);
+	fixture_close(&actor->node);
 	sim_process_check_empty(actor->process);
 	actor->state = ACTOR_GONE;
 	actor->gone = ++oracle.tick;
@@ -111,7 +110,7 @@ struct actor *actor_open(struct site *site, struct sim_process *process)
 	ret = open_objects(actor);
 	if (!ret)
 		return actor;
-	sim_check(process->denials, "cannot open: %s", fi_strerror(-ret));
+	require(process->denials, "cannot open: %s", fi_strerror(-ret));
 	close_objects(actor);
 	return NULL;
 }
@@ -140,9 +139,9 @@ void actor_reinsert(struct actor *actor, struct site *site)
 {
 	sim_current = actor->process;
 	sim_trace("removes and inserts site %u", (unsigned)site->index);
-	sim_check(!fi_av_remove(actor->node.av, &site->index, 1, 0), "cannot remove an address");
+	require(!fi_av_remove(actor->node.av, &site->index, 1, 0), "cannot remove an address");
 	for (int tries = 0; !insert(actor, site, &site->address); tries++) {
-		sim_check(actor->process->denials && tries < 100, "cannot insert an address");
+		require(actor->process->denials && tries < 100, "cannot insert an address");
 		actor->process->famine_until = 0;
 	}
 	actor->routes[site->index].was_reinserted = true;
@@ -182,5 +181,5 @@ fi_addr_t actor_address(const struct actor *actor, const struct site *site)
 struct fi_weft_counters actor_counters(struct actor *actor, const struct site *peer)
 {
 	sim_current = actor->process;
-	return sim_counters(actor->ep, actor_address(actor, peer));
+	return read_counters(actor->ep, actor_address(actor, peer));
 }

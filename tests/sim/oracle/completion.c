@@ -28,11 +28,11 @@ static void judge_loss(struct actor *actor, const struct op *op, enum fi_weft_ca
 
 	if (!site && oracle.has_forgery)
 		return;
-	sim_check(site, "%s fails without naming its peer: %s", what, text);
-	sim_check(actor_is_excused(actor, site), "%s fails for no fault: %s", what, text);
+	require(site, "%s fails without naming its peer: %s", what, text);
+	require(actor_is_excused(actor, site), "%s fails for no fault: %s", what, text);
 	if (cause == FI_WEFT_SILENT || cause == FI_WEFT_REFUSED)
-		sim_check(sim_log_told(actor->process, "gave up on peer"),
-			  "%s fails, and the user is not told: %s", what, text);
+		require(sim_log_told(actor->process, "gave up on peer"),
+			"%s fails, and the user is not told: %s", what, text);
 	if (!op || op->kind != OP_RECEIVE)
 		actor->routes[site->index].last_error = ++oracle.tick;
 }
@@ -58,7 +58,7 @@ static void judge_failure(struct actor *actor, struct op *op, const struct fi_cq
 					  sizeof(room));
 
 	sim_trace("reads that %s failed: %s", op ? op_describe(op) : "an inject", text);
-	sim_check(entry->err > 0 && FI_WEFT_CAUSE(entry->prov_errno), "an error has no cause");
+	require(entry->err > 0 && FI_WEFT_CAUSE(entry->prov_errno), "an error has no cause");
 	if (!op || !is_asked_for(op, FI_WEFT_CAUSE(entry->prov_errno)))
 		judge_loss(actor, op, FI_WEFT_CAUSE(entry->prov_errno), text);
 	if (op) {
@@ -86,7 +86,7 @@ static void judge_entry(struct actor *actor, const struct fi_cq_err_entry *entry
 	struct op *op = entry->op_context;
 
 	if (op) {
-		sim_check(op_find(op->id) == op && op->actor == actor, "reads a foreign context");
+		require(op_find(op->id) == op && op->actor == actor, "reads a foreign context");
 		op_check(op, op->state == OP_PENDING, "ends twice");
 	}
 	if (entry->err)
@@ -118,11 +118,11 @@ static bool poll_once(struct actor *actor)
 	if (count == -FI_EAGAIN)
 		return false;
 	if (count == -FI_EAVAIL) {
-		sim_check(fi_cq_readerr(actor->node.cq, &entry, 0) == 1, "cannot read an error");
+		require(fi_cq_readerr(actor->node.cq, &entry, 0) == 1, "cannot read an error");
 		judge_entry(actor, &entry, FI_ADDR_NOTAVAIL);
 		return true;
 	}
-	sim_check(count > 0, "fi_cq_readfrom returns %zd", count);
+	require(count > 0, "fi_cq_readfrom returns %zd", count);
 	for (ssize_t i = 0; i < count; i++) {
 		/* An error entry begins like a tagged one. */
 		memcpy(&entry, &entries[i], sizeof(entries[i]));

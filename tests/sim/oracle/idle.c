@@ -29,15 +29,15 @@ void oracle_idle(uint64_t silence_timeout)
 	sim_trace("the world idles");
 	oracle_run(silence_timeout + WEFT_SECOND);
 	before = sum_counters();
-	sim_check(before.connections == 2 * sim_core_connections_up(),
-		  "%u ends are kept of %u connections", (unsigned)before.connections,
-		  sim_core_connections_up());
+	require(before.connections == 2 * sim_core_connections_up(),
+		"%u ends are kept of %u connections", (unsigned)before.connections,
+		sim_core_connections_up());
 	sends = sim_core.sends;
 	oracle_run(silence_timeout);
 	after = sum_counters();
-	sim_check(after.dials == before.dials && after.breaks == before.breaks,
-		  "an idle world dials, or loses a connection");
-	sim_check(sim_core.sends - sends <= SENDS_OF_AN_END * after.connections,
-		  "%u idle ends send %u packets", (unsigned)after.connections,
-		  (unsigned)(sim_core.sends - sends));
+	require(after.dials == before.dials && after.breaks == before.breaks,
+		"an idle world dials, or loses a connection");
+	require(sim_core.sends - sends <= SENDS_OF_AN_END * after.connections,
+		"%u idle ends send %u packets", (unsigned)after.connections,
+		(unsigned)(sim_core.sends - sends));
 }

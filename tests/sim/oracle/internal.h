@@ -10,7 +10,7 @@
 #define ACKNOWLEDGED (FI_TRANSMIT_COMPLETE | FI_DELIVERY_COMPLETE | FI_MATCH_COMPLETE)
 
 #define op_check(op, condition, format, ...) \
-	sim_check(condition, "%s: " format, op_describe(op), ##__VA_ARGS__)
+	require(condition, "%s: " format, op_describe(op), ##__VA_ARGS__)
 
 #define EACH_OP(each) for (struct op *each = op_find(1); each; (each) = op_find((each)->id + 1))
 

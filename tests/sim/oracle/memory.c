@@ -64,7 +64,7 @@ static struct region *region_open(struct op *op)
 	sim_current = host->process;
 	if (fi_mr_reg(host->node.domain, region->memory.pieces->iov_base, op->size, access, 0,
 		      region->key, 0, &region->mr, NULL)) {
-		sim_check(host->process->denials, "cannot register memory");
+		require(host->process->denials, "cannot register memory");
 		op->flaw = FI_WEFT_BAD_KEY;
 	}
 	return region;
@@ -72,7 +72,7 @@ static struct region *region_open(struct op *op)
 
 static struct op *post(struct op *op, struct region *region)
 {
-	size_t cut = sim_chance(300) ? sim_below(op->size) : 0;
+	size_t cut = random_permille(300) ? random_below(op->size) : 0;
 	struct fi_rma_iov ranges[] = {
 		{ 0, cut, region->key },
 		{ cut + (op->flaw == FI_WEFT_BAD_RANGE), op->size - cut, region->key },
@@ -127,8 +127,7 @@ struct op *op_follow(struct op *access, enum op_kind kind)
 static void region_close(struct region *region)
 {
 	sim_current = region->host->process;
-	sim_close(region->mr);
-	region->mr = NULL;
+	close_object(region->mr);
 	seal(region);
 }
 
@@ -177,8 +176,8 @@ void access_notice(struct actor *actor, const struct fi_cq_err_entry *entry)
 
 	if (oracle.has_forgery)
 		return;
-	sim_check(entry->flags & FI_REMOTE_CQ_DATA && write && write->kind == OP_WRITE,
-		  "reads a completion of nothing");
+	require(entry->flags & FI_REMOTE_CQ_DATA && write && write->kind == OP_WRITE,
+		"reads a completion of nothing");
 	op_check(write, write->flags & FI_REMOTE_CQ_DATA && !write->taken, "is noticed twice");
 	op_check_reached(write, actor);
 	write->taken = ++oracle.tick;
@@ -214,8 +213,8 @@ void access_judge(const struct op *access)
 			 "was canceled, and yet took effect");
 	if (region->pending || region->has_failure)
 		return;
-	sim_check(!region->suspect, "%s finds or leaves the wrong contents in region %u",
-		  op_describe(region->suspect), (unsigned)region->key);
+	require(!region->suspect, "%s finds or leaves the wrong contents in region %u",
+		op_describe(region->suspect), (unsigned)region->key);
 	op_check(access, region->is_sealed || has_landed(region), "changed what it may not");
 	if (access->state == OP_DONE && access->flags & FI_REMOTE_CQ_DATA &&
 	    region->host->state == ACTOR_LIVE)

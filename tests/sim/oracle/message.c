@@ -140,7 +140,7 @@ static bool follow_peek(struct op *peek, const struct fi_cq_err_entry *entry, fi
 	if (!(peek->flags & FI_CLAIM))
 		return true;
 	peek->is_claiming = true;
-	if (peek->match && sim_chance(300)) {
+	if (peek->match && random_permille(300)) {
 		peek->flags |= FI_DISCARD;
 		take(peek, peek->match);
 	}

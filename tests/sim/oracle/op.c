@@ -8,7 +8,8 @@ struct op *op_open(struct actor *actor, struct site *site, enum op_kind kind, si
 		   uint64_t flags)
 {
 	struct op *op = sim_keep(sizeof(*op));
-	bool is_simple = flags & (SILENTLY | FI_MULTI_RECV) || kind == OP_ATOMIC || sim_chance(700);
+	bool is_simple =
+		flags & (SILENTLY | FI_MULTI_RECV) || kind == OP_ATOMIC || random_permille(700);
 
 	oracle.ops = sim_grow(oracle.ops, oracle.op_count, sizeof(struct op *));
 	oracle.ops[oracle.op_count++] = op;
@@ -21,7 +22,7 @@ struct op *op_open(struct actor *actor, struct site *site, enum op_kind kind, si
 	op->size = size;
 	op->flags = flags;
 	op->posted = ++oracle.tick;
-	buffer_open(&op->buffer, size, is_simple ? 1 : 1 + sim_below(BUFFER_PIECES));
+	buffer_open(&op->buffer, size, is_simple ? 1 : 1 + random_below(BUFFER_PIECES));
 	oracle.pending[kind]++;
 	sim_current = actor->process;
 	if (kind != OP_RECEIVE)

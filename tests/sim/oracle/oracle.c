@@ -21,7 +21,7 @@ void oracle_open(unsigned variant, size_t site_count)
 	};
 	for (size_t i = 0; i < site_count; i++) {
 		oracle.sites[i].index = i;
-		oracle.sites[i].address = sim_address_make(FIRST_HOST + i, SITE_PORT);
+		oracle.sites[i].address = address_make(FIRST_HOST + i, SITE_PORT);
 		oracle.sites[i].name = oracle.sites[i].address;
 		oracle.sites[i].host = sim_host_open(FIRST_HOST + i);
 	}

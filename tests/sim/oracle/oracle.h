@@ -19,11 +19,11 @@
 #define SILENTLY (1ULL << 62)
 
 struct site {
-	fi_addr_t index;           /* in every address vector */
-	union sim_address address; /* by which the others know it */
-	union sim_address name;    /* which it declares */
-	bool has_alias;            /* its name is in every address vector too */
-	bool is_firewalled;        /* the others insert it with FI_FIREWALL_ADDR */
+	fi_addr_t index;       /* in every address vector */
+	union address address; /* by which the others know it */
+	union address name;    /* which it declares */
+	bool has_alias;        /* its name is in every address vector too */
+	bool is_firewalled;    /* the others insert it with FI_FIREWALL_ADDR */
 	struct sim_host *host;
 	struct actor *actor; /* the latest, living or not */
 	bool is_unreliable;  /* so operations to it may fail */
@@ -56,7 +56,7 @@ struct actor {
 	struct site *site;
 	struct actor *predecessor;
 	struct sim_process *process;
-	struct sim_node node;
+	struct fixture node;
 	struct fid_ep *ep;
 	struct fid_cntr *counters[OP_WRITE + 1];
 	enum actor_state state;
@@ -154,8 +154,7 @@ void oracle_settle(void);
 void oracle_idle(uint64_t silence_timeout);
 
 /* These two come before any actor starts. A published_port of 0 leaves the container no way in. */
-void site_contain(struct site *site, uint32_t gateway, union sim_address name,
-		  uint16_t published_port);
+void site_contain(struct site *site, uint32_t gateway, union address name, uint16_t published_port);
 /* The site listens on the wildcard, and is known by its address on the new network. */
 void site_add_network(struct site *site);
 /* Whether its dials show which entry of the other's address vector it is. */

@@ -56,7 +56,7 @@ static void await_rest(void)
 	uint64_t limit = sim_now + patience(), packets = UINT64_MAX;
 
 	while (is_at_work(&packets)) {
-		sim_check(sim_now < limit, "the world never comes to rest");
+		require(sim_now < limit, "the world never comes to rest");
 		sim_run(REST);
 	}
 }
@@ -160,11 +160,11 @@ static void judge_counters(struct actor *actor)
 		uint64_t successes = fi_cntr_read(actor->counters[kind]);
 		uint64_t errors = fi_cntr_readerr(actor->counters[kind]);
 
-		sim_check(errors >= failed[kind] && successes <= ended[kind] - failed[kind] &&
-				  successes + errors + silent[kind] >= ended[kind],
-			  "counts %llu and %llu errors for %llu operations of kind %zu",
-			  (unsigned long long)successes, (unsigned long long)errors,
-			  (unsigned long long)ended[kind], kind);
+		require(errors >= failed[kind] && successes <= ended[kind] - failed[kind] &&
+				successes + errors + silent[kind] >= ended[kind],
+			"counts %llu and %llu errors for %llu operations of kind %zu",
+			(unsigned long long)successes, (unsigned long long)errors,
+			(unsigned long long)ended[kind], kind);
 	}
 }
 
@@ -172,12 +172,12 @@ static void judge_rest(struct actor *actor)
 {
 	struct fi_weft_counters now = actor_counters(actor, NULL);
 
-	sim_check(!now.pending_ops && !now.wire_ids && !now.unacked_packets,
-		  "is left with %u operations, %u ids and %u packets", (unsigned)now.pending_ops,
-		  (unsigned)now.wire_ids, (unsigned)now.unacked_packets);
-	sim_check(oracle.has_forgery || (!now.unexpected_depth && !now.unexpected_bytes),
-		  "is left with %u unexpected messages in %u bytes", (unsigned)now.unexpected_depth,
-		  (unsigned)now.unexpected_bytes);
+	require(!now.pending_ops && !now.wire_ids && !now.unacked_packets,
+		"is left with %u operations, %u ids and %u packets", (unsigned)now.pending_ops,
+		(unsigned)now.wire_ids, (unsigned)now.unacked_packets);
+	require(oracle.has_forgery || (!now.unexpected_depth && !now.unexpected_bytes),
+		"is left with %u unexpected messages in %u bytes", (unsigned)now.unexpected_depth,
+		(unsigned)now.unexpected_bytes);
 	judge_counters(actor);
 }
 
@@ -186,8 +186,8 @@ static void reckon(void)
 	receive_the_rest();
 	judge_history();
 	for (size_t i = 0; i < oracle.site_count; i++) {
-		sim_check(!oracle.sites[i].is_firewalled || !oracle.sites[i].host->dials,
-			  "site %zu is dialed in spite of FI_FIREWALL_ADDR", i);
+		require(!oracle.sites[i].is_firewalled || !oracle.sites[i].host->dials,
+			"site %zu is dialed in spite of FI_FIREWALL_ADDR", i);
 		if (oracle_living(i))
 			judge_rest(oracle_living(i));
 	}

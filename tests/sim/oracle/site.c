@@ -1,42 +1,37 @@
 /* Where sites are in the network, and what they can know of one another. */
-#include <arpa/inet.h>
-#include <stdio.h>
 #include <string.h>
 
 #include "oracle/internal.h"
 
 #define NEXT_NETWORK 0x10000
 
-static bool is_same(const union sim_address *a, const union sim_address *b)
+static bool is_same(const union address *a, const union address *b)
 {
-	return sim_address_same_host(a, b) && sim_address_port(a) == sim_address_port(b);
+	return address_same_host(a, b) && address_port(a) == address_port(b);
 }
 
-void site_contain(struct site *site, uint32_t gateway, union sim_address name,
-		  uint16_t published_port)
+void site_contain(struct site *site, uint32_t gateway, union address name, uint16_t published_port)
 {
 	struct sim_host *host = site->host;
 
-	host->address = sim_address_host(&name);
+	host->address = address_host(&name);
 	host->gateway = gateway;
-	host->inner_port = sim_address_port(&name);
+	host->inner_port = address_port(&name);
 	host->published_port = published_port;
 	site->name = name;
-	site->address =
-		sim_address_make(gateway, published_port ? published_port : host->inner_port);
+	site->address = address_make(gateway, published_port ? published_port : host->inner_port);
 }
 
 void site_add_network(struct site *site)
 {
 	site->host->second = site->host->address + NEXT_NETWORK;
-	site->address = sim_address_make(site->host->second, SITE_PORT);
+	site->address = address_make(site->host->second, SITE_PORT);
 }
 
-static struct sim_path find_path(const struct site *from, const union sim_address *to)
+static struct sim_path find_path(const struct site *from, const union address *to)
 {
 	/* A dial over verbs is bound to the address that its endpoint declares. */
-	union sim_address source =
-		sim_core.manner == SIM_VERBS ? from->name : sim_address_make(0, 0);
+	union address source = sim_core.manner == SIM_VERBS ? from->name : address_make(0, 0);
 
 	return sim_path_find(from->host, &source, to);
 }
@@ -49,11 +44,11 @@ bool site_can_dial(const struct site *from, const struct site *to)
 	       (!to->is_firewalled || from == to);
 }
 
-static bool is_seen_at_its_address(const struct site *site, const union sim_address *dialed)
+static bool is_seen_at_its_address(const struct site *site, const union address *dialed)
 {
-	union sim_address seen = find_path(site, dialed).seen_source;
+	union address seen = find_path(site, dialed).seen_source;
 
-	sim_address_set_port(&seen, sim_address_port(&site->name));
+	address_set_port(&seen, address_port(&site->name));
 	return is_same(&seen, &site->address);
 }
 
@@ -93,20 +88,11 @@ bool site_may_be_source(const struct site *site, const struct actor *at, fi_addr
 	return source == site->index || (site->has_alias && source == site_alias(site));
 }
 
-static bool mentions(const char *text, const union sim_address *address)
-{
-	char words[INET_ADDRSTRLEN + sizeof(":65535")];
-
-	snprintf(words, sizeof(words), "%s:%u", inet_ntoa(address->v4.sin_addr),
-		 sim_address_port(address));
-	return strstr(text, words);
-}
-
 bool site_is_named(const struct site *site, const char *text)
 {
-	union sim_address seen = site->address;
+	union address seen = site->address;
 
-	sim_address_set_port(&seen, sim_address_port(&site->name));
-	return mentions(text, &site->address) || mentions(text, &site->name) ||
-	       mentions(text, &seen);
+	address_set_port(&seen, address_port(&site->name));
+	return strstr(text, address_text(&site->address)) ||
+	       strstr(text, address_text(&site->name)) || strstr(text, address_text(&seen));
 }

@@ -28,15 +28,16 @@ static bool suffers(struct actor *actor, uint64_t outage)
 
 static uint64_t draw_outage(void)
 {
-	return plan.weather >= HARSH && sim_chance(500) ? sim_below(3 * plan.silence_timeout)
-							: sim_spread(plan.outage_left);
+	return plan.weather >= HARSH && random_permille(500)
+		       ? random_below(3 * plan.silence_timeout)
+		       : random_spread(plan.outage_left);
 }
 
 static uint64_t draw_notice(void)
 {
-	if (sim_chance(200) && can_afford(sim_core.retry_time))
+	if (random_permille(200) && can_afford(sim_core.retry_time))
 		return SIM_NEVER;
-	return sim_spread(WEFT_MS);
+	return random_spread(WEFT_MS);
 }
 
 static void break_connection(void)
@@ -47,11 +48,11 @@ static void break_connection(void)
 
 	if (!connection || !plan.resets_left)
 		return;
-	for (uint64_t back = sim_spread(connection->number - 1); back; back--)
+	for (uint64_t back = random_spread(connection->number - 1); back; back--)
 		connection = connection->previous;
 	plan.resets_left--;
-	end = sim_chance(500) ? &connection->dialer : &connection->acceptor;
-	if (end->state == SIM_CONNECTED && end->may_send && sim_chance(300))
+	end = random_permille(500) ? &connection->dialer : &connection->acceptor;
+	if (end->state == SIM_CONNECTED && end->may_send && random_permille(300))
 		sim_end_break(end, IBV_WC_RETRY_EXC_ERR);
 	else
 		sim_connection_reset(connection, notice, draw_notice());
@@ -70,7 +71,7 @@ static void delay(struct actor *actor, uint64_t *until, const char *what)
 static void trouble_host(struct actor *actor)
 {
 	struct sim_host *host = actor->site->host;
-	uint64_t choice = sim_below(100);
+	uint64_t choice = random_below(100);
 
 	if (choice < 50)
 		delay(actor, &host->silent_until, "cut off");
@@ -86,14 +87,14 @@ static void fault_source(struct actor *actor)
 {
 	actor_impair(actor);
 	actor->process->reply_faults++;
-	actor->process->sent_before_fault = sim_chance(500) ? sim_below(1000) : 0;
+	actor->process->sent_before_fault = random_permille(500) ? random_below(1000) : 0;
 }
 
 /* Promise 5: however long all compute, or all are suspended, nobody is dead. */
 static void pause_everybody(void)
 {
-	uint64_t duration = sim_below(3 * plan.silence_timeout);
-	bool suspended = sim_chance(500);
+	uint64_t duration = random_below(3 * plan.silence_timeout);
+	bool suspended = random_permille(500);
 
 	sim_trace("everybody %s for %.6f s", suspended ? "is suspended" : "computes",
 		  (double)duration / WEFT_SECOND);
@@ -108,22 +109,22 @@ static void pause_everybody(void)
 
 static void end_life(struct actor *actor)
 {
-	if (sim_chance(500)) {
-		actor_kill(actor, sim_chance(300));
+	if (random_permille(500)) {
+		actor_kill(actor, random_permille(300));
 	} else if (actor_can_act(actor) && plan.closes_under_way < 3) {
 		/* While it lingers, the workload goes on within this call. */
 		plan.closes_under_way++;
 		actor_close(actor);
 		plan.closes_under_way--;
 	}
-	if (actor->state == ACTOR_GONE && actor->site->actor == actor && sim_chance(400))
+	if (actor->state == ACTOR_GONE && actor->site->actor == actor && random_permille(400))
 		plan_start(actor->site);
 }
 
 void fault_step(void)
 {
 	struct actor *actor = plan_site()->actor;
-	uint64_t choice = sim_below(plan.weather >= HARSH ? 100 : 65);
+	uint64_t choice = random_below(plan.weather >= HARSH ? 100 : 65);
 
 	if (actor->state == ACTOR_GONE)
 		plan_start(actor->site);

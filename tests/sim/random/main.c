@@ -14,7 +14,7 @@ struct plan plan;
 
 static void draw_setting(unsigned permille, const char *name, const char *const values[3])
 {
-	sim_set(name, sim_chance(permille) ? values[sim_below(3)] : "");
+	sim_set(name, random_permille(permille) ? values[random_below(3)] : "");
 }
 
 void plan_start(struct site *site)
@@ -29,15 +29,16 @@ void plan_start(struct site *site)
 	draw_setting(300, "PACKING", (const char *[]){ "0", "0", "1" });
 	draw_setting(300, "ZERO_COPY", (const char *[]){ "0", "0", "1" });
 	draw_setting(200, "FAIL_RECEIVES", (const char *[]){ "1", "1", "0" });
-	setenv("FI_AV_REMOVE_CLEANUP", sim_chance(200) ? "1" : "0", 1);
-	oracle.orders = sim_chance(300);
-	oracle.queue_size = sim_chance(100) ? 1 + sim_below(8) : 0;
-	if (actor_open(site, process) && plan.weather == SCARCE && sim_chance(600)) {
-		process->scarcity = sim_spread(300);
-		process->pinning_scarcity = sim_spread(1000);
+	setenv("FI_AV_REMOVE_CLEANUP", random_permille(200) ? "1" : "0", 1);
+	oracle.orders = random_permille(300);
+	oracle.queue_size = random_permille(100) ? 1 + random_below(8) : 0;
+	if (actor_open(site, process) && plan.weather == SCARCE && random_permille(600)) {
+		process->scarcity = random_spread(300);
+		process->pinning_scarcity = random_spread(1000);
 	}
 	for (size_t i = 0; i < oracle.site_count; i++)
-		site->actor->routes[i].uses_alias = oracle.sites[i].has_alias && sim_chance(500);
+		site->actor->routes[i].uses_alias =
+			oracle.sites[i].has_alias && random_permille(500);
 	if (sim_host_troubled_until(site->host) > sim_now && site->actor->predecessor->is_impaired)
 		actor_impair(site->actor);
 }
@@ -53,15 +54,15 @@ static void draw_plan(void)
 	plan = (struct plan){ .silence_timeout = 6 * WEFT_SECOND,
 			      .outage_left = 1200 * WEFT_MS,
 			      .resets_left = 12 };
-	plan.weather = SIM_PICK(weathers);
-	plan.fault_rate = plan.weather == CALM ? 0 : 20 + sim_spread(250);
-	plan.steps = 10 + sim_below(sim_chance(50) ? 400 : 70);
-	plan.pace = SIM_PICK(times);
-	plan.largest = sim_chance(3) ? 5 << 20 : SIM_PICK(sizes);
-	sim_core.latency = SIM_PICK(times);
-	sim_core.quirks = sim_chance(500) ? sim_spread(500) : 0;
-	sim_core.keys_linger = sim_chance(700);
-	sim_service_delay = SIM_PICK(times);
+	plan.weather = RANDOM_PICK(weathers);
+	plan.fault_rate = plan.weather == CALM ? 0 : 20 + random_spread(250);
+	plan.steps = 10 + random_below(random_permille(50) ? 400 : 70);
+	plan.pace = RANDOM_PICK(times);
+	plan.largest = random_permille(3) ? 5 << 20 : RANDOM_PICK(sizes);
+	sim_core.latency = RANDOM_PICK(times);
+	sim_core.quirks = random_permille(500) ? random_spread(500) : 0;
+	sim_core.keys_linger = random_permille(700);
+	sim_service_delay = RANDOM_PICK(times);
 	sim_set("SILENCE_TIMEOUT", "6s");
 	oracle.patience = 5 * plan.silence_timeout;
 }
@@ -76,12 +77,13 @@ static void take_step(struct sim_timer *timer)
 		return;
 	}
 	if (--plan.steps)
-		sim_timer_set(timer, sim_now + (sim_chance(400) ? 0 : sim_spread(plan.pace)));
-	if (plan.weather >= HARSH && sim_chance(plan.weather == SCARCE ? 40 : 15)) {
+		sim_timer_set(timer,
+			      sim_now + (random_permille(400) ? 0 : random_spread(plan.pace)));
+	if (plan.weather >= HARSH && random_permille(plan.weather == SCARCE ? 40 : 15)) {
 		sim_core_reveal_resets();
 		plan.paused_until = sim_now + plan.silence_timeout / 2;
 	}
-	if (sim_chance(plan.fault_rate))
+	if (random_permille(plan.fault_rate))
 		fault_step();
 	else if (actor_can_act(actor))
 		traffic_step(actor);
@@ -98,7 +100,7 @@ static bool may_lose_connections(void)
 			return true;
 	}
 	for (size_t i = 0; i < oracle.site_count; i++) {
-		if (!sim_address_same_host(&oracle.sites[i].name, &oracle.sites[i].address))
+		if (!address_same_host(&oracle.sites[i].name, &oracle.sites[i].address))
 			return true;
 	}
 	return false;
@@ -110,8 +112,8 @@ static void check_no_warning(void)
 
 	if (may_lose_connections())
 		expected += sim_log_count(NULL, "lost the connection");
-	sim_check(sim_log_count(NULL, "") == expected, "a healthy run warns: %s",
-		  sim_log_find(NULL, ""));
+	require(sim_log_count(NULL, "") == expected, "a healthy run warns: %s",
+		sim_log_find(NULL, ""));
 }
 
 static void run(const char *program, uint64_t seed)
@@ -121,9 +123,9 @@ static void run(const char *program, uint64_t seed)
 
 	sim_world_open(seed, "%s %" PRIu64 " 1", program, seed);
 	sim_trace("%s", sim_variant_name(variant));
-	oracle_open(variant, sim_chance(30)    ? 5 + sim_below(12)
-			     : sim_chance(600) ? 2
-					       : 1 + sim_below(4));
+	oracle_open(variant, random_permille(30)    ? 5 + random_below(12)
+			     : random_permille(600) ? 2
+						    : 1 + random_below(4));
 	draw_plan();
 	plan_network();
 	for (size_t i = 0; i < oracle.site_count; i++)
@@ -132,7 +134,7 @@ static void run(const char *program, uint64_t seed)
 	while (plan.steps)
 		sim_step(SIM_NEVER);
 	oracle_settle();
-	if (sim_chance(50))
+	if (random_permille(50))
 		oracle_idle(plan.silence_timeout);
 	if (plan.weather == CALM)
 		check_no_warning();

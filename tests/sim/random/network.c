@@ -20,48 +20,48 @@ static void draw_container(struct site *site)
 	unsigned neighbours = 0;
 	uint16_t port;
 
-	if (site->index && site[-1].host->gateway && sim_chance(400)) {
+	if (site->index && site[-1].host->gateway && random_permille(400)) {
 		gateway = site[-1].host->gateway;
 		neighbours = site[-1].host->inner_port - SITE_PORT + 1;
 	}
 	port = SITE_PORT + neighbours;
-	site_contain(site, gateway, sim_address_make(SIM_INNER_NETWORK + 2 + neighbours, port),
-		     sim_chance(400) ? 0 : port + (sim_chance(200) ? 1000 : 0));
-	if (!site->host->published_port && sim_chance(500))
+	site_contain(site, gateway, address_make(SIM_INNER_NETWORK + 2 + neighbours, port),
+		     random_permille(400) ? 0 : port + (random_permille(200) ? 1000 : 0));
+	if (!site->host->published_port && random_permille(500))
 		site->host->firewall = SIM_DROPS;
 }
 
 static void draw_place(struct site *site)
 {
-	if (is_tcp() && sim_chance(500))
+	if (is_tcp() && random_permille(500))
 		draw_container(site);
-	else if (sim_chance(400))
-		site->host->firewall = sim_chance(700) ? SIM_DROPS : SIM_REFUSES;
+	else if (random_permille(400))
+		site->host->firewall = random_permille(700) ? SIM_DROPS : SIM_REFUSES;
 	if (site->host->gateway ? !site->host->published_port : site->host->firewall)
-		site->is_firewalled = sim_chance(400);
+		site->is_firewalled = random_permille(400);
 }
 
 static void draw_second_network(struct site *site, bool is_isolated)
 {
-	if (!is_isolated && sim_chance(200))
+	if (!is_isolated && random_permille(200))
 		return;
 	site_add_network(site);
 	site->host->is_isolated = is_isolated;
-	site->has_alias = !is_isolated && sim_chance(400);
+	site->has_alias = !is_isolated && random_permille(400);
 }
 
 static void draw_link(struct sim_host *host)
 {
 	uint64_t slowest = is_tcp() ? MAX(SLOWEST_TCP, plan.largest / 8) : SLOWEST_DEVICE;
 
-	if (sim_chance(500)) {
-		host->rate = slowest + sim_spread(100 * slowest);
+	if (random_permille(500)) {
+		host->rate = slowest + random_spread(100 * slowest);
 		oracle.slowest_rate = MIN(oracle.slowest_rate, host->rate);
 	}
-	if (sim_chance(400))
-		host->accept_time = sim_spread(30 * WEFT_MS);
-	if (sim_chance(400))
-		host->backlog = 1 + sim_below(2);
+	if (random_permille(400))
+		host->accept_time = random_spread(30 * WEFT_MS);
+	if (random_permille(400))
+		host->backlog = 1 + random_below(2);
 }
 
 static void trace_site(const struct site *site)
@@ -70,16 +70,16 @@ static void trace_site(const struct site *site)
 
 	sim_trace("site %u is %08x:%u, declares %08x:%u; published %u, firewall %d, flagged %d, "
 		  "alias %d, isolated %d, rate %" PRIu64,
-		  (unsigned)site->index, sim_address_host(&site->address),
-		  sim_address_port(&site->address), sim_address_host(&site->name),
-		  sim_address_port(&site->name), host->published_port, host->firewall,
-		  site->is_firewalled, site->has_alias, host->is_isolated, host->rate);
+		  (unsigned)site->index, address_host(&site->address), address_port(&site->address),
+		  address_host(&site->name), address_port(&site->name), host->published_port,
+		  host->firewall, site->is_firewalled, site->has_alias, host->is_isolated,
+		  host->rate);
 }
 
 void plan_network(void)
 {
-	uint64_t layout = sim_below(100);
-	bool is_isolated = is_tcp() && sim_chance(400), is_slow = sim_chance(250);
+	uint64_t layout = random_below(100);
+	bool is_isolated = is_tcp() && random_permille(400), is_slow = random_permille(250);
 
 	for (struct site *site = oracle.sites; site < oracle.sites + oracle.site_count; site++) {
 		if (layout < 35)

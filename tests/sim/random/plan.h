@@ -31,7 +31,7 @@ void plan_start(struct site *site);
 
 static inline struct site *plan_site(void)
 {
-	return &oracle.sites[sim_below(oracle.site_count)];
+	return &oracle.sites[random_below(oracle.site_count)];
 }
 
 /* Comes before any process starts. */

@@ -10,30 +10,30 @@
 static size_t draw_size(void)
 {
 	static const size_t limits[] = { 1, 96, 256, 1024, 16 << 10, 64 << 10, 1 << 20, 4 << 20 };
-	size_t size =
-		sim_chance(250) ? SIM_PICK(limits) - 1 + sim_below(3) : sim_spread(plan.largest);
+	size_t size = random_permille(250) ? RANDOM_PICK(limits) - 1 + random_below(3)
+					   : random_spread(plan.largest);
 
-	if (sim_chance(150))
-		size = sim_below(plan.largest);
-	return size > plan.largest ? sim_spread(256) : size;
+	if (random_permille(150))
+		size = random_below(plan.largest);
+	return size > plan.largest ? random_spread(256) : size;
 }
 
 static uint64_t draw_flag(unsigned permille, uint64_t flag)
 {
-	return sim_chance(permille) ? flag : 0;
+	return random_permille(permille) ? flag : 0;
 }
 
 static void send_message(struct actor *actor, struct site *to, size_t size)
 {
 	static const uint64_t levels[] = { FI_TRANSMIT_COMPLETE, FI_DELIVERY_COMPLETE,
 					   FI_MATCH_COMPLETE, FI_INJECT_COMPLETE };
-	uint64_t tag = sim_below(4), flags = draw_flag(700, FI_TAGGED);
+	uint64_t tag = random_below(4), flags = draw_flag(700, FI_TAGGED);
 
 	flags |= draw_flag(tag == TELLING_TAG ? 1000 : 200, FI_REMOTE_CQ_DATA);
-	if (size <= WEFT_INJECT_SIZE && sim_chance(250)) {
+	if (size <= WEFT_INJECT_SIZE && random_permille(250)) {
 		flags |= SILENTLY;
-	} else if (sim_chance(500)) {
-		flags |= SIM_PICK(levels);
+	} else if (random_permille(500)) {
+		flags |= RANDOM_PICK(levels);
 		flags |= draw_flag(100, FI_MORE);
 		flags |= draw_flag(flags & FI_MATCH_COMPLETE ? 0 : 50, FI_FENCE);
 		flags |= draw_flag(size <= WEFT_INJECT_SIZE ? 150 : 0, FI_INJECT);
@@ -45,7 +45,7 @@ static void send_burst(struct actor *actor, struct site *to)
 {
 	size_t size = MIN(draw_size(), 20000);
 
-	for (uint64_t count = 2 + sim_spread(size < 2000 ? 60 : 16); count; count--)
+	for (uint64_t count = 2 + random_spread(size < 2000 ? 60 : 16); count; count--)
 		send_message(actor, to, size);
 }
 
@@ -53,21 +53,21 @@ static void receive_message(struct actor *actor, struct site *from)
 {
 	static const uint64_t masks[] = { 0, 0, 1, 2, 1ULL << 60, ~0ULL };
 	static const uint64_t peeks[] = { FI_PEEK, FI_PEEK | FI_CLAIM, FI_PEEK | FI_CLAIM };
-	size_t size = sim_chance(600) ? plan.largest : draw_size();
-	uint64_t tag = sim_below(4), ignore = SIM_PICK(masks);
+	size_t size = random_permille(600) ? plan.largest : draw_size();
+	uint64_t tag = random_below(4), ignore = RANDOM_PICK(masks);
 
-	if (sim_chance(300))
+	if (random_permille(300))
 		op_receive(actor, from, size, 0, 0, draw_flag(300, FI_MULTI_RECV));
-	else if (sim_chance(50))
+	else if (random_permille(50))
 		op_receive(actor, from, 0, TELLING_TAG, 0, FI_TAGGED | FI_PEEK | FI_DISCARD);
 	else
 		op_receive(actor, from, size, tag, ignore,
-			   FI_TAGGED | (sim_chance(250) ? SIM_PICK(peeks) : 0));
+			   FI_TAGGED | (random_permille(250) ? RANDOM_PICK(peeks) : 0));
 }
 
 static enum op_kind draw_access(void)
 {
-	return sim_chance(500) ? OP_READ : OP_WRITE;
+	return random_permille(500) ? OP_READ : OP_WRITE;
 }
 
 static void access_memory(struct actor *actor, struct site *to)
@@ -81,10 +81,10 @@ static void access_memory(struct actor *actor, struct site *to)
 
 	flags |= draw_flag(kind == OP_WRITE && size <= WEFT_INJECT_SIZE ? 200 : 0, FI_INJECT);
 	op = op_access(actor, to, kind, size, flags,
-		       sim_chance(100) ? SIM_PICK(flaws) : FI_WEFT_OK);
-	while (op && op->state == OP_PENDING && sim_chance(300))
+		       random_permille(100) ? RANDOM_PICK(flaws) : FI_WEFT_OK);
+	while (op && op->state == OP_PENDING && random_permille(300))
 		op = op_follow(op, draw_access());
-	if (sim_chance(200))
+	if (random_permille(200))
 		send_message(actor, to, draw_size());
 }
 
@@ -99,14 +99,15 @@ static void revoke_alone(struct op *op)
 /* Cancels a recent operation, or takes away the region that it needs. */
 static void interfere(void)
 {
-	struct op *op = oracle.op_count
-				? oracle.ops[oracle.op_count - 1 - sim_spread(oracle.op_count - 1)]
-				: NULL;
+	struct op *op =
+		oracle.op_count
+			? oracle.ops[oracle.op_count - 1 - random_spread(oracle.op_count - 1)]
+			: NULL;
 
 	if (!op || op->state != OP_PENDING || !actor_can_act(op->actor))
 		return;
 	/* To take a region away may cost the connection. */
-	if (op->region && plan.weather != CALM && sim_chance(600))
+	if (op->region && plan.weather != CALM && random_permille(600))
 		revoke_alone(op);
 	else if (!(op->flags & FI_PEEK))
 		op_cancel(op);
@@ -114,7 +115,7 @@ static void interfere(void)
 
 void traffic_step(struct actor *actor)
 {
-	uint64_t choice = sim_below(100);
+	uint64_t choice = random_below(100);
 	struct site *site = plan_destination(actor);
 
 	if (!site)
@@ -124,7 +125,7 @@ void traffic_step(struct actor *actor)
 	else if (choice < 30)
 		send_burst(actor, site);
 	else if (choice < 55)
-		receive_message(actor, sim_chance(400) && site_is_recognized(site, actor->site)
+		receive_message(actor, random_permille(400) && site_is_recognized(site, actor->site)
 					       ? site
 					       : NULL);
 	else if (choice < 65)

@@ -50,7 +50,7 @@ void sim_timer_set(struct sim_timer *timer, uint64_t at)
 	if (heap_count + 1 >= heap_room) {
 		heap_room = heap_room * 2 + 64;
 		heap = reallocarray(heap, heap_room, sizeof(struct sim_timer *));
-		sim_check(heap, "no memory for the simulator");
+		require(heap, "no memory for the simulator");
 	}
 	timer->at = at;
 	timer->order = settings++;

@@ -15,8 +15,8 @@ static __attribute__((destructor(101))) void unload_cores(void)
 {
 	if (!exiting)
 		return;
-	sim_check(!exiting->threads, "%zu threads may still be inside the core at exit",
-		  exiting->threads);
+	require(!exiting->threads, "%zu threads may still be inside the core at exit",
+		exiting->threads);
 	if (last_check)
 		last_check();
 	_exit(EXIT_SUCCESS);
@@ -36,6 +36,6 @@ void sim_exit(struct sim_process *process, void (*check)(void))
 		/* Only the checks can make a success of it. */
 		exit(EXIT_FAILURE);
 	}
-	sim_check(copy > 0 && waitpid(copy, &status, 0) == copy && !status, "the exit of %s fails",
-		  process->name);
+	require(copy > 0 && waitpid(copy, &status, 0) == copy && !status, "the exit of %s fails",
+		process->name);
 }

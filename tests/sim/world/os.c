@@ -50,7 +50,7 @@ void weft_os_pause(uint64_t nanoseconds)
 
 uint64_t weft_os_random(void)
 {
-	return sim_random();
+	return random_next();
 }
 
 static void charge(struct sim_process *process, size_t size)
@@ -123,7 +123,7 @@ void *weft_os_map(size_t size)
 	} else {
 		pages = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1,
 			     0);
-		sim_check(pages != MAP_FAILED, "no memory for the simulator");
+		require(pages != MAP_FAILED, "no memory for the simulator");
 	}
 	charge(sim_current, size);
 	return pages;

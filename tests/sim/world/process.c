@@ -19,19 +19,19 @@ struct sim_process *sim_process_open(struct sim_host *host, const char *name, ..
 
 void sim_process_check_empty(const struct sim_process *process)
 {
-	sim_check(!process->blocks, "%s leaks %zu bytes in %zu blocks", process->name,
-		  process->bytes, process->blocks);
-	sim_check(!process->core_objects, "%s leaks %zu objects of the core", process->name,
-		  process->core_objects);
-	sim_check(!process->threads, "%s leaks %zu threads", process->name, process->threads);
+	require(!process->blocks, "%s leaks %zu bytes in %zu blocks", process->name, process->bytes,
+		process->blocks);
+	require(!process->core_objects, "%s leaks %zu objects of the core", process->name,
+		process->core_objects);
+	require(!process->threads, "%s leaks %zu threads", process->name, process->threads);
 }
 
 bool sim_process_request(const char *what)
 {
 	struct sim_process *process = sim_current;
 
-	if (++process->requests != process->failing_request && !sim_chance(process->scarcity) &&
-	    process->famine_until <= sim_now)
+	if (++process->requests != process->failing_request &&
+	    !random_permille(process->scarcity) && process->famine_until <= sim_now)
 		return true;
 	sim_trace("is denied %s", what);
 	process->denials++;

@@ -58,9 +58,17 @@ void sim_watchdog_start(void)
 	setitimer(ITIMER_VIRTUAL, &(struct itimerval){ .it_value.tv_sec = WATCHDOG_SECONDS }, NULL);
 }
 
+static void on_failure(const char *message)
+{
+	sim_print("FAILED: %s", message);
+	print_replay();
+	abort();
+}
+
 void sim_report_open(const char *replay)
 {
 	snprintf(replay_line, sizeof(replay_line), "To replay: SIM_TRACE=1 %s\n", replay);
+	failure_handler = on_failure;
 	catch_crashes();
 	sim_watchdog_start();
 }
@@ -70,31 +78,14 @@ void sim_report_close(void)
 	replay_line[0] = '\0';
 }
 
-static void print_line(const char *label, const char *format, va_list arguments)
-{
-	char text[1024];
-
-	vsnprintf(text, sizeof(text), format, arguments);
-	fprintf(stderr, "%12.6f %-6s %s%s\n", (double)(sim_now - SIM_EPOCH) / WEFT_SECOND,
-		sim_current ? sim_current->name : "", label, text);
-}
-
 void sim_print(const char *format, ...)
 {
+	char text[2048];
 	va_list arguments;
 
 	va_start(arguments, format);
-	print_line("", format, arguments);
+	vsnprintf(text, sizeof(text), format, arguments);
 	va_end(arguments);
-}
-
-void sim_fail(const char *format, ...)
-{
-	va_list arguments;
-
-	va_start(arguments, format);
-	print_line("FAILED: ", format, arguments);
-	va_end(arguments);
-	print_replay();
-	abort();
+	fprintf(stderr, "%12.6f %-6s %s\n", (double)(sim_now - SIM_EPOCH) / WEFT_SECOND,
+		sim_current ? sim_current->name : "", text);
 }

@@ -2,7 +2,7 @@
 #ifndef SIM_REPORT_H
 #define SIM_REPORT_H
 
-#include <stdbool.h>
+#include "support/check.h"
 
 extern bool sim_tracing;
 
@@ -12,10 +12,8 @@ void sim_report_close(void);
 /* Fails a world that never ends. It counts processor time, so a loaded machine cannot trip it. */
 void sim_watchdog_start(void);
 
-_Noreturn void sim_fail(const char *format, ...) __attribute__((format(printf, 1, 2)));
 void sim_print(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
-#define sim_check(condition, ...) ((condition) ? (void)0 : sim_fail(__VA_ARGS__))
 #define sim_trace(...) (sim_tracing ? sim_print(__VA_ARGS__) : (void)0)
 
 #endif

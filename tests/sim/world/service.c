@@ -41,12 +41,12 @@ static void take_turn(struct sim_service *service)
 	uint64_t sleep;
 
 	service->woken = false;
-	sim_check(weft_lock_try(&service->domain->lock), "pauses with its lock held");
+	require(weft_lock_try(&service->domain->lock), "pauses with its lock held");
 	sleep = weft_progress_unattended(service->domain);
 	weft_unlock(&service->domain->lock);
 	service->due = sleep == SIM_NEVER ? SIM_NEVER : sim_now + sleep;
 	service->turns = sleep ? 0 : service->turns + 1;
-	sim_check(service->turns < RESTLESS_TURNS, "the service thread never sleeps");
+	require(service->turns < RESTLESS_TURNS, "the service thread never sleeps");
 }
 
 static bool has_cause(const struct sim_service *service)
@@ -56,7 +56,7 @@ static bool has_cause(const struct sim_service *service)
 
 static uint64_t wake_time(uint64_t cause)
 {
-	return cause == SIM_NEVER ? SIM_NEVER : cause + WEFT_US + sim_spread(sim_service_delay);
+	return cause == SIM_NEVER ? SIM_NEVER : cause + WEFT_US + random_spread(sim_service_delay);
 }
 
 static void on_timer(struct sim_timer *timer)
@@ -112,7 +112,7 @@ int weft_service_start(struct weft_domain *domain)
 
 	if (!sim_process_request("a thread"))
 		return -FI_ENOMEM;
-	service = sim_alloc(sizeof(*service));
+	service = allocate(sizeof(*service));
 	service->timer.fire = on_timer;
 	service->domain = domain;
 	service->fabric = sim_newest_fabric;

@@ -29,11 +29,12 @@ int weft_os_thread_start(pthread_t *id, const char *name, void *(*run)(void *), 
 {
 	struct sim_thread *thread;
 
-	if (!sim_core.resolve_time && (!sim_core.quirks || sim_chance(100)))
+	if (!sim_core.resolve_time && (!sim_core.quirks || random_permille(100)))
 		return -EAGAIN;
-	thread = sim_alloc(sizeof(*thread));
+	thread = allocate(sizeof(*thread));
 	*thread = (struct sim_thread){ { .fire = run_thread }, sim_current, run, argument };
-	sim_timer_set(&thread->timer, sim_now + sim_core.resolve_time + sim_spread(LONGEST_DELAY));
+	sim_timer_set(&thread->timer,
+		      sim_now + sim_core.resolve_time + random_spread(LONGEST_DELAY));
 	sim_current->threads++;
 	*id = (pthread_t)thread;
 	return 0;

@@ -1,12 +1,13 @@
 #include "world/variant.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "config/params.h"
 #include "core/core.h"
+#include "support/environment.h"
 #include "world/log.h"
+#include "world/node.h"
 #include "world/service.h"
 
 static const char *const variants[SIM_VARIANTS] = {
@@ -25,11 +26,12 @@ unsigned sim_variant_find(const char *name)
 		if (!strcmp(name, variants[variant]))
 			return variant;
 	}
-	sim_fail("%s is not a variant such as %s or %s", name, variants[0], variants[7]);
+	fail("%s is not a variant such as %s or %s", name, variants[0], variants[7]);
 }
 
 void sim_variant_open(unsigned variant)
 {
+	sim_node_install();
 	sim_core_open(variant & 1 ? SIM_TCP : SIM_VERBS,
 		      variant & 2 ? SIM_RELEASE_2_6 : SIM_RELEASE_1_17);
 	sim_service_delay = 20 * WEFT_US;
@@ -41,7 +43,7 @@ void sim_variant_open(unsigned variant)
 
 void sim_variant_close(void)
 {
-	sim_check(!sim_log_count(NULL, "leaked"), "%s", sim_log_find(NULL, "leaked"));
+	require(!sim_log_count(NULL, "leaked"), "%s", sim_log_find(NULL, "leaked"));
 	sim_log_clear();
 	sim_core_close();
 	sim_current = NULL;
@@ -49,9 +51,6 @@ void sim_variant_close(void)
 
 void sim_set(const char *name, const char *value)
 {
-	char variable[64];
-
-	snprintf(variable, sizeof(variable), WEFT_PARAM_PREFIX "%s", name);
-	sim_trace("%s=%s", variable, value);
-	setenv(variable, value, 1);
+	sim_trace("%s=%s", name, value);
+	set_parameter(name, value);
 }

@@ -24,7 +24,7 @@ void sim_world_open(uint64_t seed, const char *replay, ...)
 	sim_report_open(text);
 	sim_newest_host = NULL;
 	sim_clock_reset();
-	sim_seed(seed);
+	random_seed(seed);
 }
 
 void sim_world_close(void)
@@ -38,17 +38,9 @@ void sim_world_close(void)
 	sim_report_close();
 }
 
-void *sim_alloc(size_t size)
-{
-	void *memory = calloc(1, size ? size : 1);
-
-	sim_check(memory, "no memory for the simulator");
-	return memory;
-}
-
 void *sim_keep(size_t size)
 {
-	struct sim_kept *block = sim_alloc(sizeof(*block) + size);
+	struct sim_kept *block = allocate(sizeof(*block) + size);
 
 	block->next = kept;
 	kept = block;
@@ -60,6 +52,6 @@ void *sim_grow(void *array, size_t count, size_t size)
 	if (count & (count - 1))
 		return array;
 	array = reallocarray(array, 2 * count + 1, size);
-	sim_check(array, "no memory for the simulator");
+	require(array, "no memory for the simulator");
 	return array;
 }

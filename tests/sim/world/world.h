@@ -2,7 +2,8 @@
 #ifndef SIM_WORLD_H
 #define SIM_WORLD_H
 
-#include "world/chance.h"
+#include "support/random.h"
+#include "util/macros.h"
 #include "world/clock.h"
 #include "world/report.h"
 
@@ -10,8 +11,7 @@
 void sim_world_open(uint64_t seed, const char *replay, ...) __attribute__((format(printf, 2, 3)));
 void sim_world_close(void);
 
-/* Zeroed memory for the simulator's own use; sim_keep's lasts until the world closes. */
-void *sim_alloc(size_t size);
+/* Zeroed memory for the simulator's own use, which is freed when the world closes. */
 void *sim_keep(size_t size);
 /* Makes room in an array of count elements for one more. */
 void *sim_grow(void *array, size_t count, size_t size);

@@ -1,8 +1,8 @@
-/* The sizes that tests transfer, and bytes that tell which transfer and offset they belong to. */
-#ifndef API_PATTERN_H
-#define API_PATTERN_H
+/* The sizes that tests transfer, and buffers that show an overrun. */
+#ifndef API_BUFFERS_H
+#define API_BUFFERS_H
 
-#include "check.h"
+#include "support/pattern.h"
 
 /* One size for each way of travelling. MEDIUM is eager over tcp, and not over verbs. */
 #define SMALL ((size_t)24)
@@ -23,17 +23,6 @@ size_t huge_size(void);
 
 /* CQ data that needs all 64 bits. */
 #define WIDE_DATA 0x8123456789abcdef
-
-/* No pattern holds this byte. */
-#define BLANK 0xee
-
-/* A number below limit, from a sequence that is the same in each run. For one thread at a time. */
-unsigned draw(unsigned limit);
-
-unsigned pattern_new(void);
-void pattern_fill(void *memory, size_t size, unsigned pattern, size_t offset);
-bool pattern_matches(const void *memory, size_t size, unsigned pattern, size_t offset);
-bool is_blank(const void *memory, size_t size);
 
 /* Blank memory between two guards, which guarded_free checks. */
 uint8_t *guarded_new(size_t size);

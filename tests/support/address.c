@@ -1,0 +1,87 @@
+#include "address.h"
+
+#include <arpa/inet.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "check.h"
+
+union address address_make(uint32_t host, uint16_t port)
+{
+	union address address = { .v6 = { 0 } };
+
+	address.v4.sin_family = AF_INET;
+	address.v4.sin_addr.s_addr = htonl(host);
+	address.v4.sin_port = htons(port);
+	return address;
+}
+
+union address address_parse(const char *host, uint16_t port)
+{
+	union address address = address_make(0, port);
+
+	if (inet_pton(AF_INET, host, &address.v4.sin_addr) == 1)
+		return address;
+	address.any.sa_family = AF_INET6;
+	require(inet_pton(AF_INET6, host, &address.v6.sin6_addr) == 1, "%s is no IP address", host);
+	return address;
+}
+
+union address address_copy(const void *address)
+{
+	union address copy = { .v6 = { 0 } };
+
+	memcpy(&copy, address, sizeof(copy.any.sa_family));
+	memcpy(&copy, address, address_size(&copy));
+	return copy;
+}
+
+size_t address_size(const union address *address)
+{
+	return address->any.sa_family == AF_INET6 ? sizeof(address->v6) : sizeof(address->v4);
+}
+
+uint32_t address_host(const union address *address)
+{
+	return ntohl(address->v4.sin_addr.s_addr);
+}
+
+/* Both families keep the port at the same offset. */
+uint16_t address_port(const union address *address)
+{
+	return ntohs(address->v4.sin_port);
+}
+
+void address_set_port(union address *address, uint16_t port)
+{
+	address->v4.sin_port = htons(port);
+}
+
+bool address_is_wildcard(const union address *address)
+{
+	if (address->any.sa_family == AF_INET6)
+		return IN6_IS_ADDR_UNSPECIFIED(&address->v6.sin6_addr);
+	return address->v4.sin_addr.s_addr == htonl(INADDR_ANY);
+}
+
+bool address_same_host(const union address *a, const union address *b)
+{
+	if (a->any.sa_family != b->any.sa_family)
+		return false;
+	if (a->any.sa_family == AF_INET6)
+		return IN6_ARE_ADDR_EQUAL(&a->v6.sin6_addr, &b->v6.sin6_addr);
+	return a->v4.sin_addr.s_addr == b->v4.sin_addr.s_addr;
+}
+
+const char *address_text(const union address *address)
+{
+	static char text[INET6_ADDRSTRLEN + 8];
+	char host[INET6_ADDRSTRLEN];
+	bool v4 = address->any.sa_family == AF_INET;
+
+	inet_ntop(address->any.sa_family,
+		  v4 ? (const void *)&address->v4.sin_addr : &address->v6.sin6_addr, host,
+		  sizeof(host));
+	snprintf(text, sizeof(text), v4 ? "%s:%u" : "[%s]:%u", host, address_port(address));
+	return text;
+}
