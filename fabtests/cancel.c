@@ -1,5 +1,4 @@
-/* fi_cancel ends any operation soon, whatever the peer does, and the buffer is then the caller's.
- */
+/* fi_cancel ends any operation soon, whatever the peer does, and gives the buffer back. */
 #include <string.h>
 
 #include "harness/script.h"
@@ -23,21 +22,21 @@ static void begin(bool connected)
 	expect_drained(caller);
 }
 
-/* The promise is a second. The rest is for a loaded machine, or the emulated one. */
-static struct tally cancel_in_time(void)
+/* The guarantee is one second. The margin is for a loaded machine, or the emulated guest. */
+static struct statistics cancel_in_time(void)
 {
 	double started = now();
-	struct tally tally;
+	struct statistics stats;
 
 	cancel_all(caller);
 	while (watch(caller, 0.05).pending)
 		require(now() - started < (over_sockets() ? 3 : 8), "fi_cancel ended nothing");
-	tally = settle(caller);
-	note("%u canceled in %.2f s", tally.failed, now() - started);
-	require(!tally.failed || (tally.error == FI_ECANCELED &&
-				  FI_WEFT_CAUSE(tally.prov_errno) == FI_WEFT_CANCELED),
-		"it ended with \"%s\"", tally.text);
-	return tally;
+	stats = settle(caller);
+	note("%u canceled in %.2f s", stats.failed, now() - started);
+	require(!stats.failed || (stats.error == FI_ECANCELED &&
+				  FI_WEFT_CAUSE(stats.prov_errno) == FI_WEFT_CANCELED),
+		"it ended with \"%s\"", stats.text);
+	return stats;
 }
 
 static void fill_buffer(struct node *node, void *sequence)
@@ -56,7 +55,7 @@ static void check_buffer(struct node *node, void *unused)
 		require(buffer[i] == RECLAIMED, "byte %zu was written after the cancellation", i);
 }
 
-/* The answer comes behind whatever the peer still sends for the canceled operation. */
+/* A round trip flushes whatever the peer still sends for the canceled operation. */
 static void check_aftermath(void)
 {
 	post(caller, SEND, peer, 1, .size = LARGE, .first = AFTERWARDS, .backwards = true);
@@ -103,7 +102,7 @@ static void a_write_to_a_stopped_peer(void)
 {
 	begin(true);
 	cancel_while_stopped(WRITE, SIZE, 0);
-	require(watch(peer, 0).remote_writes == 1, "the target was told of a canceled write");
+	require(watch(peer, 0).remote_writes == 1, "the target got CQ data of a canceled write");
 }
 
 static void a_send_to_a_stopped_peer(void)
@@ -134,7 +133,7 @@ static void a_read_whose_peer_then_dies(void)
 /* A device serves reads for a stopped process, so over verbs the receive may succeed. */
 static void a_receive_from_a_stopped_sender(void)
 {
-	struct tally received;
+	struct statistics received;
 
 	begin(true);
 	post(peer, SEND, caller, 1, .size = SIZE);
@@ -149,7 +148,7 @@ static void a_receive_from_a_stopped_sender(void)
 	check_aftermath();
 }
 
-/* The harness checks every byte of a receive that succeeds, and the caller has changed them. */
+/* The caller overwrites its buffer, so the receive must fail: success would deliver wrong bytes. */
 static void a_send_that_the_peer_has_matched(void)
 {
 	begin(true);

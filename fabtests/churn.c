@@ -24,7 +24,7 @@ static struct actor *start_client(struct actor *server, bool killed)
 	return client;
 }
 
-/* Takes whatever has come, from senders that it has never heard of. */
+/* Receives every message that has arrived. The senders are not in the address vector. */
 static void serve(struct node *node, void *unused)
 {
 	struct batch batch = { .kind = RECEIVE, .rank = ANY_RANK, .size = LARGE };

@@ -186,7 +186,7 @@ static void settings_differ(void)
 	const size_t changes_each = scaled(3, 1, 1);
 	struct actor *plain = start_node(NULL);
 
-	/* The changes add up. */
+	/* Each new process has all the changed settings so far. */
 	for (size_t i = 0; i < COUNT_OF(settings); i++) {
 		struct actor *odd;
 

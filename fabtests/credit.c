@@ -1,4 +1,4 @@
-/* What a sender may push to a receiver that has not asked for it: enough, and no more. */
+/* Flow control: how much a sender may send to a receiver that has posted no receive. */
 #include <rdma/fi_rma.h>
 
 #include "harness/script.h"
@@ -56,8 +56,8 @@ static void credit_holds_from_the_first_packet(void)
 	finish_both(sender, receiver);
 }
 
-/* Goes on until the provider has refused for a second on end. */
-static void write_until_held_back(struct node *node, void *argument)
+/* Writes until the provider has returned -FI_EAGAIN for a whole second. */
+static void write_until_blocked(struct node *node, void *argument)
 {
 	struct flood *flood = argument;
 
@@ -86,7 +86,7 @@ static void bound_remote_completions(const char *parameter)
 	start_pair(&sender, &receiver, &(struct node_options){ .window = true });
 	make_contact(sender, receiver);
 	flood.rank = receiver->rank;
-	actor_run(sender, write_until_held_back, &flood, sizeof(flood));
+	actor_run(sender, write_until_blocked, &flood, sizeof(flood));
 	note("held back after %u writes", flood.accepted);
 	check(flood.accepted > 1000 && flood.accepted < FLOOD / 3);
 	eventually(watch(receiver, 0.05).remote_writes == flood.accepted);

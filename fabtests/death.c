@@ -22,7 +22,7 @@ static void kill_victim(void)
 	killed_at = now();
 }
 
-/* The endpoint has kept nothing, and still serves: here, a connection to itself. */
+/* The endpoint must hold nothing for the dead peer, and must still work: it sends to itself. */
 static void check_aftermath(void)
 {
 	double delay = now() - killed_at;
@@ -36,9 +36,9 @@ static void check_aftermath(void)
 
 static void end(unsigned failures)
 {
-	struct tally tally = expect_failures(survivor, victim, failures, FI_ECONNREFUSED);
+	struct statistics stats = expect_failures(survivor, victim, failures, FI_ECONNREFUSED);
 
-	check(FI_WEFT_CAUSE(tally.prov_errno) == FI_WEFT_REFUSED);
+	check(FI_WEFT_CAUSE(stats.prov_errno) == FI_WEFT_REFUSED);
 	check_aftermath();
 }
 
@@ -135,7 +135,7 @@ static void begin_transfers(struct actor *sender, struct actor *receiver, size_t
 static void interrupt_transfers(struct actor *sender, struct actor *receiver)
 {
 	const size_t size = over_sockets() ? 16 * MIB : 2 * MIB;
-	struct tally tally;
+	struct statistics stats;
 
 	/* A device serves reads for a stopped process, perhaps all of them; so one is kept back. */
 	post(sender, SEND, receiver, TRANSFERS + 1, .size = size);
@@ -146,10 +146,10 @@ static void interrupt_transfers(struct actor *sender, struct actor *receiver)
 		actor_continue(sender);
 	else
 		post(receiver, RECEIVE, sender, 1, .size = size);
-	tally = settle(survivor);
-	check(tally.failed > (over_sockets() ? 1 : 0));
-	check(tally.failed + tally.succeeded == TRANSFERS + 1);
-	check(tally.error == FI_ECONNREFUSED);
+	stats = settle(survivor);
+	check(stats.failed > (over_sockets() ? 1 : 0));
+	check(stats.failed + stats.succeeded == TRANSFERS + 1);
+	check(stats.error == FI_ECONNREFUSED);
 	check_aftermath();
 }
 

@@ -15,7 +15,7 @@ static void exit_without_closing(struct node *node, void *unused)
 	exit(EXIT_SUCCESS);
 }
 
-/* The first burst waits for the dial; in the later ones frames are held back to be packed. */
+/* The first burst waits for the dial. In the later ones, frames are corked to be coalesced. */
 static void injects_need_no_further_call(void)
 {
 	struct actor *sender, *receiver;
@@ -29,7 +29,7 @@ static void injects_need_no_further_call(void)
 	}
 }
 
-/* The receiver asks for the messages only when their sender is no more. */
+/* The receiver posts its receives only after the sender has exited. */
 static void outlive_sender(bool inject, bool closes)
 {
 	struct actor *sender, *receiver;
@@ -84,7 +84,7 @@ static void linger_is_bounded(void)
 	actor_stop(receiver);
 	post(sender, SEND, receiver, 10, .size = 8, .inject = true);
 	actor_dismiss(sender);
-	require(actor_logged(sender, PROVIDER_LINE), "sends were abandoned without a word");
+	require(actor_logged(sender, PROVIDER_LINE), "sends were abandoned with no warning");
 	actor_continue(receiver);
 }
 

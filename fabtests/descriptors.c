@@ -1,7 +1,6 @@
 /*
- * Connecting costs the same however many descriptors the application has open. To find a core's
- * socket by searching for it, one must ask descriptors for their names, so this program stands in
- * for getsockname(2) and counts.
+ * Connecting costs the same however many descriptors the application has open. A search for the
+ * core's socket has to call getsockname(2) on each, so this program interposes on that and counts.
  */
 #include <fcntl.h>
 #include <stdatomic.h>

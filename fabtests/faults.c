@@ -8,7 +8,7 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 
-#include "harness/ledger.h"
+#include "harness/pending.h"
 #include "harness/script.h"
 
 #define FOLLOWERS 2
@@ -76,15 +76,15 @@ static void await_error_or_death(void)
 static void send_with(struct fault fault)
 {
 	unsigned arrived;
-	struct tally tally;
+	struct statistics stats;
 
 	fault.kind = SEND;
 	begin(&fault);
 	eventually(counters(receiver).unexpected_depth == 1 + FOLLOWERS || actor_is_idle(sender));
 	arrived = counters(receiver).unexpected_depth;
 	post(receiver, RECEIVE, sender, arrived, .size = fault.size);
-	tally = settle(receiver);
-	require(tally.failed || !arrived, "bytes that cannot be read were received");
+	stats = settle(receiver);
+	require(stats.failed || !arrived, "bytes that cannot be read were received");
 	await_error_or_death();
 }
 
@@ -103,7 +103,7 @@ static void the_last_page(void)
 	send_with((struct fault){ .size = MIB, .offset = MIB - PAGE, .length = PAGE });
 }
 
-/* 4 MiB is where a read of the core begins. */
+/* The provider reads in chunks, and one of them begins at 4 MiB. */
 static void a_page_of_a_later_chunk(void)
 {
 	send_with((struct fault){ .size = 12 * MIB, .offset = 4 * MIB, .length = PAGE });

@@ -1,4 +1,6 @@
-/* Running out of descriptors or lockable memory is an error that names the limit, and it passes. */
+/*
+ * Running out of descriptors or lockable memory gives an error that names the limit, and recovers.
+ */
 #include <linux/capability.h>
 #include <string.h>
 #include <sys/resource.h>
@@ -40,10 +42,10 @@ static void use_up_descriptors(struct node *node, void *unused)
 
 static void expect_limit(int error, enum fi_weft_cause cause, const char *name)
 {
-	struct tally tally = expect_failures(poor, peer, 1, error);
+	struct statistics stats = expect_failures(poor, peer, 1, error);
 
-	require(FI_WEFT_CAUSE(tally.prov_errno) == cause && strstr(tally.text, name),
-		"\"%s\" does not blame %s", tally.text, name);
+	require(FI_WEFT_CAUSE(stats.prov_errno) == cause && strstr(stats.text, name),
+		"\"%s\" does not blame %s", stats.text, name);
 }
 
 static void expect_recovery(int resource)
@@ -65,8 +67,8 @@ static void no_descriptor_for_a_dial(void)
 }
 
 /*
- * Guards against a dial that stays in the backlog, with the listener spinning on it. To the dialer
- * the listener is busy, which is borne for longer than a refusal.
+ * Guards against a dial that stays in the backlog, with the listener spinning on it. The dialer
+ * sees a busy listener, and must keep trying for longer than after a refusal.
  */
 static void no_descriptor_for_an_answer(void)
 {
@@ -83,7 +85,7 @@ static void no_descriptor_for_an_answer(void)
 	check(actor_logged(poor, PROVIDER_LINE ".*RLIMIT_NOFILE") == 1);
 }
 
-/* Root may lock any amount. Threads inherit this, so it precedes the domain. */
+/* Drops the capability to lock unlimited memory. Threads inherit that, so it precedes fi_domain. */
 static void give_up_privileges(struct node *node, void *unused)
 {
 	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };

@@ -107,7 +107,9 @@ static void both_flood_with_link_receives(void)
 	flood_each_other("link");
 }
 
-/* Each tile is a part of its own, and then memory that all the tiles share. */
+/*
+ * Maps a huge buffer cheaply. Each tile starts with private pages, and the rest is shared by all.
+ */
 static char *map_tiles(void)
 {
 	char *memory = mmap(NULL, TILES * TILE, PROT_READ | PROT_WRITE,

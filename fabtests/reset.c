@@ -7,7 +7,7 @@
 
 struct round {
 	unsigned number, peer;
-	unsigned resets; /* at most; then those that found a connection */
+	unsigned resets; /* the most to make; on return, those that found a connection */
 	bool receives_first;
 };
 
@@ -52,7 +52,8 @@ static void play_round(struct node *node, void *argument)
 		traffic_post(node, batch);
 		disturb(node, round, &done);
 	}
-	while (traffic_tally(node).pending && !traffic_tally(node).error && now() < limit) {
+	while (traffic_statistics(node).pending && !traffic_statistics(node).error &&
+	       now() < limit) {
 		disturb(node, round, &done);
 		traffic_poll(node);
 	}

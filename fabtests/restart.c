@@ -100,7 +100,7 @@ static void restart_after_a_goodbye(void)
 
 static void old_work_fails_and_is_not_replayed(void)
 {
-	struct tally tally;
+	struct statistics stats;
 
 	begin();
 	actor_stop(reborn);
@@ -108,13 +108,13 @@ static void old_work_fails_and_is_not_replayed(void)
 	actor_await(survivor);
 	actor_kill(reborn);
 	revive();
-	tally = expect_failures(survivor, reborn, 5, FI_ECONNRESET);
-	check(FI_WEFT_CAUSE(tally.prov_errno) == FI_WEFT_RESTARTED);
+	stats = expect_failures(survivor, reborn, 5, FI_ECONNRESET);
+	check(FI_WEFT_CAUSE(stats.prov_errno) == FI_WEFT_RESTARTED);
 	talk(survivor, reborn);
 	talk(reborn, survivor);
 }
 
-/* As when a host reboots: the old connection is never reset, and merely says nothing more. */
+/* As when a host reboots: the old connection is never reset, and only goes silent. */
 static void vanish_and_revive(void)
 {
 	need_sockets();

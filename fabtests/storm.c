@@ -1,5 +1,4 @@
-/* Many endpoints dial one that is slow to accept them. It is busy, not dead, and all get through.
- */
+/* Many endpoints dial one that is slow to accept. It is busy, not dead, and all get through. */
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
@@ -55,7 +54,7 @@ static void count_step(struct node *node, void *accepts)
 	*(unsigned *)accepts = count_accepts();
 }
 
-/* Guards against a dialer that loses patience, and joins the end of the queue again. */
+/* Guards against a dialer that times out, redials, and so goes to the end of the backlog. */
 static void each_costs_about_one_accept(void)
 {
 	double delay = (double)scaled(900, 900, 500) / 1000, started;
@@ -90,7 +89,7 @@ static const char *set_backlog(const char *value)
 	return memcpy(former, present, sizeof(former));
 }
 
-/* The kernel turns away the dials that its backlog has no room for, though somebody listens. */
+/* With its backlog full the kernel rejects dials, although the listener is alive. */
 static void a_full_backlog_is_no_refusal(void)
 {
 	const char *usual;
@@ -128,12 +127,12 @@ static void a_listener_that_rejects_is_alive(void)
 	post(dialer, SEND, server, 1, .size = 8);
 	actor_await(dialer);
 	for (double limit = now() + 3; now() < limit;) {
-		struct tally tally;
+		struct statistics stats;
 
 		actor_run(server, bare_take_dial, &hello, sizeof(hello));
 		actor_run(server, bare_reject, &no_reason, sizeof(no_reason));
-		tally = watch(dialer, 0.6);
-		require(tally.pending == 1, "%s", tally.text);
+		stats = watch(dialer, 0.6);
+		require(stats.pending == 1, "%s", stats.text);
 	}
 	actor_kill(dialer);
 	actor_kill(server);

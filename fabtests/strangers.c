@@ -1,4 +1,4 @@
-/* Whatever else connects to an endpoint's port harms no one, and is refused in words. */
+/* A foreign client that connects to an endpoint's TCP port does no harm, and is logged. */
 #include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -31,7 +31,9 @@ static void check_unharmed(void)
 	check(counters(server).breaks == 0 && counters(server).connections == 2);
 }
 
-/* The stranger comes by a true hello by having a new endpoint dial it. */
+/*
+ * Gets the stranger a valid hello, by making a new endpoint dial it. Returns that endpoint's actor.
+ */
 static struct actor *overhear(struct actor *stranger, struct hello *hello)
 {
 	struct actor *dialer = start_node(NULL);
@@ -44,12 +46,12 @@ static struct actor *overhear(struct actor *stranger, struct hello *hello)
 	return dialer;
 }
 
-/* The stranger stands between two endpoints, and makes each look newer to the other. */
+/* The stranger relays hellos between two endpoints, and raises the version in each. */
 static void another_wire_version(void)
 {
 	struct actor *stranger = actor_start(), *dialer;
 	struct hello hello = { 0 };
-	struct tally tally;
+	struct statistics stats;
 
 	begin();
 	dialer = overhear(stranger, &hello);
@@ -60,9 +62,9 @@ static void another_wire_version(void)
 	require(hello.size > VERSION_OFFSET, "the rejection gives no reason");
 	hello.bytes[VERSION_OFFSET]++;
 	actor_run(stranger, bare_reject, &hello, sizeof(hello));
-	tally = settle(dialer);
-	require(FI_WEFT_CAUSE(tally.prov_errno) == FI_WEFT_VERSION && strstr(tally.text, "version"),
-		"the send ended with \"%s\"", tally.text);
+	stats = settle(dialer);
+	require(FI_WEFT_CAUSE(stats.prov_errno) == FI_WEFT_VERSION && strstr(stats.text, "version"),
+		"the send ended with \"%s\"", stats.text);
 	actor_kill(stranger);
 	check_unharmed();
 }
@@ -87,7 +89,7 @@ static void broken_hellos(void)
 	check_unharmed();
 }
 
-/* The first bytes of a true dial as they are on the socket, the core's own header included. */
+/* Captures the first bytes that a real dial writes to its socket, the core's header included. */
 static size_t overhear_stream(char *bytes, size_t limit)
 {
 	struct actor *decoy = actor_start(), *dialer = start_node(NULL);
@@ -125,7 +127,7 @@ static void await_backlog(void)
 	close(wait.fd);
 }
 
-/* The connections stay open meanwhile. Once they end, the server has its descriptors back. */
+/* Checks the server while the connections are open, and that closing them frees its descriptors. */
 static void check_unharmed_by(const int *connections, size_t count, unsigned descriptors)
 {
 	check_unharmed();

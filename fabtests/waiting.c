@@ -43,7 +43,9 @@ static double processor_share(const struct actor *actor)
 /* Guards against a wake-up signal that stays set after the first message. */
 static void measure_idle_wait(struct actor *sleeper, struct actor *waker)
 {
-	/* A guest's process is charged for time that the host takes away, but not every time. */
+	/*
+	 * A guest's process is sometimes charged for time that the host took, so try again there.
+	 */
 	unsigned attempts = getenv("WEFT_LAB_NODE") ? 5 : 1;
 	double share = 1;
 

@@ -24,7 +24,7 @@ struct order {
 };
 
 static LIST_HEAD(, actor) actors = LIST_HEAD_INITIALIZER(actors);
-static pid_t conductor;
+static pid_t case_process;
 
 const char *actor_plugin_path(unsigned rank)
 {
@@ -55,7 +55,7 @@ static void end_case(void)
 {
 	struct actor *actor;
 
-	if (getpid() != conductor)
+	if (getpid() != case_process)
 		return;
 	LIST_FOREACH(actor, &actors, entry)
 	{
@@ -78,8 +78,8 @@ static struct actor *launch(unsigned rank, const union address *address, int por
 	struct actor *actor = allocate(sizeof(*actor));
 	int channel[2];
 
-	if (!conductor) {
-		conductor = getpid();
+	if (!case_process) {
+		case_process = getpid();
 		atexit(end_case);
 	}
 	must_system(socketpair(AF_UNIX, SOCK_SEQPACKET, 0, channel));

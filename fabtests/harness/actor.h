@@ -1,7 +1,7 @@
 /*
  * The processes of a case. The case's own process opens no fabric: it forks actors, each with one
- * node, and sends them steps to run. Between steps an actor sleeps and makes no libfabric call.
- * An actor dies with the case, and its standard error is kept as its log.
+ * node, and sends them steps (functions) to run. Between steps an actor sleeps and makes no
+ * libfabric call. An actor dies with the case, and its standard error is kept as its log.
  */
 #ifndef HARNESS_ACTOR_H
 #define HARNESS_ACTOR_H
@@ -17,8 +17,11 @@ struct actor {
 	pid_t process; /* 0 once it has ended */
 	unsigned rank;
 	union address address;
+	/*
+	 * The socket for its steps, the file with its log, and the socket that reserves its port.
+	 */
 	int channel, log, port_holder;
-	unsigned unanswered;
+	unsigned unanswered; /* steps that it has not yet reported as done */
 };
 
 /* Runs in the actor, on a copy of the argument. */
@@ -44,16 +47,16 @@ void actor_await(struct actor *actor);
 void actor_collect(struct actor *actor, void *argument, size_t size);
 /* Whether it has run all its steps, or has died. */
 bool actor_is_idle(struct actor *actor);
-/* Orders and collects. */
+/* Runs one step, waits for it, and copies back its argument. */
 void actor_run(struct actor *actor, step_function *step, void *argument, size_t size);
 
 /* Returns once every thread of the actor has stopped. */
 void actor_stop(struct actor *actor);
 void actor_continue(struct actor *actor);
 void actor_kill(struct actor *actor);
-/* Waits for an actor whose last step ends its process: by that signal, or with 0 in success. */
+/* Waits for the actor's process to end: by that signal, or with status 0 if signal is 0. */
 void actor_reap(struct actor *actor, int signal);
-/* Has it close everything and exit, which must succeed. */
+/* Makes the actor close everything and exit, which must succeed. */
 void actor_dismiss(struct actor *actor);
 void actor_dismiss_all(void);
 /* Frees an ended actor, with its log and its port. */

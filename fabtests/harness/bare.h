@@ -1,6 +1,6 @@
 /*
- * Steps for an actor that has no node, but bare MSG endpoints of the core. It can take a dial and
- * make one, with whatever hello a case likes.
+ * Steps for an actor that uses MSG endpoints of the core directly, without ofi_weft. It can take
+ * and make connection requests, with any connection data (the hello) that a case likes.
  */
 #ifndef HARNESS_BARE_H
 #define HARNESS_BARE_H
@@ -12,16 +12,16 @@
 #define CORE_MR_MODE (FI_MR_LOCAL | FI_MR_VIRT_ADDR | FI_MR_ALLOCATED | FI_MR_PROV_KEY)
 
 struct hello {
-	union address address; /* that bare_dial dials */
+	union address address; /* the address that bare_dial connects to */
 	size_t size;
 	uint8_t bytes[HELLO_LIMIT];
 };
 
-/* Comes before the others. */
+/* Opens the core's objects and listens. It must be the actor's first step. */
 void bare_listen(struct node *node, void *address);
 /* Waits for a dial, and returns its hello. */
 void bare_take_dial(struct node *node, void *hello);
-/* Rejects the dial that was taken last, with a hello for its reason. */
+/* Rejects the request that was taken last, with the given hello as the reject data. */
 void bare_reject(struct node *node, void *argument);
 /* Dials with the hello, which must be rejected, and returns the rejection in its place. */
 void bare_dial(struct node *node, void *argument);

@@ -1,6 +1,6 @@
 /*
- * Nothing lists a process's RDMA connections, so the test program stands in for the four librdmacm
- * calls that begin and end one, and keeps the list itself. It stands in for accept(2) as well.
+ * No call lists a process's RDMA connections, so the test program interposes on the four librdmacm
+ * calls that begin and end one, and keeps the list itself. It interposes on accept(2) as well.
  */
 #include "breaker.h"
 

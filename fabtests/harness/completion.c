@@ -1,5 +1,5 @@
 /* Waiting for completions, and checking each against the operation that traffic.c posted. */
-#include "ledger.h"
+#include "pending.h"
 
 #include <inttypes.h>
 #include <poll.h>
@@ -37,8 +37,8 @@ static void check_message(const struct node *node, const struct operation *opera
 		check(entry->len == operation->size);
 		check(source == node->peers[operation->rank]);
 	}
-	node->traffic->tally.sender = TAG_RANK(entry->tag);
-	node->traffic->tally.source =
+	node->traffic->stats.sender = TAG_RANK(entry->tag);
+	node->traffic->stats.source =
 		operation->rank == ANY_RANK ? rank_at(node, source) : operation->rank;
 	if (!operation->unchecked)
 		pattern_check(operation->buffer, entry->len,
@@ -53,7 +53,7 @@ static void check_remote_write(struct traffic *traffic, uint64_t sequence)
 	require(sequence / WINDOW_SLOTS == *seen, "write %" PRIu64 " came after %u in its slot",
 		sequence, *seen);
 	++*seen;
-	traffic->tally.remote_writes++;
+	traffic->stats.remote_writes++;
 }
 
 static void succeed(struct node *node, const struct fi_cq_tagged_entry *entry, fi_addr_t source)
@@ -73,7 +73,7 @@ static void succeed(struct node *node, const struct fi_cq_tagged_entry *entry, f
 			"fetch %u found %" PRIu64, operation->sequence,
 			*(uint64_t *)operation->buffer);
 	operation_end(node->traffic, operation);
-	node->traffic->tally.succeeded++;
+	node->traffic->stats.succeeded++;
 	node->traffic->counted++;
 }
 
@@ -85,13 +85,13 @@ static void succeed_from_stranger(struct node *node, const struct fi_cq_err_entr
 					    .len = error->len,
 					    .tag = error->tag };
 
-	memcpy(&node->traffic->tally.stranger, error->err_data, node->info->src_addrlen);
+	memcpy(&node->traffic->stats.stranger, error->err_data, node->info->src_addrlen);
 	succeed(node, &entry, FI_ADDR_NOTAVAIL);
 }
 
 static void read_error(struct node *node)
 {
-	struct tally *tally = &node->traffic->tally;
+	struct statistics *stats = &node->traffic->stats;
 	struct fi_cq_err_entry entry = { 0 };
 
 	check(fi_cq_readerr(node->cq, &entry, 0) == 1);
@@ -100,16 +100,16 @@ static void read_error(struct node *node)
 		succeed_from_stranger(node, &entry);
 		return;
 	}
-	tally->error = entry.err;
-	tally->prov_errno = entry.prov_errno;
-	fi_cq_strerror(node->cq, entry.prov_errno, entry.err_data, tally->text,
-		       sizeof(tally->text));
+	stats->error = entry.err;
+	stats->prov_errno = entry.prov_errno;
+	fi_cq_strerror(node->cq, entry.prov_errno, entry.err_data, stats->text,
+		       sizeof(stats->text));
 	if (!entry.op_context) {
-		tally->failed_injects++;
+		stats->failed_injects++;
 		return;
 	}
 	operation_end(node->traffic, pending_operation(entry.op_context));
-	tally->failed++;
+	stats->failed++;
 }
 
 /* Blocks unless milliseconds is 0. Returns whether there was anything. */
@@ -137,7 +137,7 @@ static bool read_queue(struct node *node, int milliseconds)
 }
 
 /* Tests share their processors, so a poller that finds nothing gives way, then sleeps. */
-static bool poll_politely(struct node *node)
+static bool poll_or_yield(struct node *node)
 {
 	if (read_queue(node, 0)) {
 		node->traffic->idle_polls = 0;
@@ -152,7 +152,7 @@ static bool poll_politely(struct node *node)
 
 void traffic_poll(struct node *node)
 {
-	poll_politely(node);
+	poll_or_yield(node);
 }
 
 static bool wait_on_descriptor(struct node *node, int milliseconds)
@@ -192,11 +192,11 @@ static bool wait_once(struct node *node, int milliseconds)
 	case BY_COUNTER:
 		return wait_on_counter(node, milliseconds);
 	default:
-		return poll_politely(node);
+		return poll_or_yield(node);
 	}
 }
 
-/* What turns up only at the deadline does not count: the wake-up for it was missed. */
+/* A completion that is found only at the deadline does not count: its wake-up was missed. */
 bool traffic_wait(struct node *node, double seconds)
 {
 	double limit = now() + seconds;
@@ -207,36 +207,36 @@ bool traffic_wait(struct node *node, double seconds)
 	return false;
 }
 
-struct tally traffic_settle(struct node *node)
+struct statistics traffic_settle(struct node *node)
 {
-	struct tally *tally = &node->traffic->tally, result;
+	struct statistics *stats = &node->traffic->stats, result;
 
-	while (tally->pending)
+	while (stats->pending)
 		require(traffic_wait(node, WAIT_SECONDS - 10),
 			"%u operations never ended, among them number %u of kind %d; %u failed: %s",
-			tally->pending, TAILQ_FIRST(&node->traffic->pending)->sequence,
-			TAILQ_FIRST(&node->traffic->pending)->kind, tally->failed, tally->text);
-	result = *tally;
-	*tally = (struct tally){ .remote_writes = result.remote_writes };
+			stats->pending, TAILQ_FIRST(&node->traffic->pending)->sequence,
+			TAILQ_FIRST(&node->traffic->pending)->kind, stats->failed, stats->text);
+	result = *stats;
+	*stats = (struct statistics){ .remote_writes = result.remote_writes };
 	return result;
 }
 
 void traffic_finish(struct node *node)
 {
-	const struct tally *tally = &node->traffic->tally;
+	const struct statistics *stats = &node->traffic->stats;
 
 	/* After a failure the rest may never end, so do not wait for them. */
-	while (tally->pending && !tally->error && traffic_wait(node, WAIT_SECONDS - 10))
+	while (stats->pending && !stats->error && traffic_wait(node, WAIT_SECONDS - 10))
 		continue;
-	require(!tally->error, "an operation failed: %s: %s", fi_strerror(tally->error),
-		tally->text);
-	require(!tally->pending, "%u operations never ended, among them number %u of kind %d",
-		tally->pending, TAILQ_FIRST(&node->traffic->pending)->sequence,
+	require(!stats->error, "an operation failed: %s: %s", fi_strerror(stats->error),
+		stats->text);
+	require(!stats->pending, "%u operations never ended, among them number %u of kind %d",
+		stats->pending, TAILQ_FIRST(&node->traffic->pending)->sequence,
 		TAILQ_FIRST(&node->traffic->pending)->kind);
 	traffic_settle(node);
 }
 
-struct tally traffic_tally(const struct node *node)
+struct statistics traffic_statistics(const struct node *node)
 {
-	return node->traffic->tally;
+	return node->traffic->stats;
 }

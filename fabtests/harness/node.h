@@ -20,7 +20,7 @@
 #define WINDOW_SLOTS 4
 #define WINDOW_SLOT(slot) (64 + (size_t)(slot)*LARGEST_SIZE)
 
-/* The only way in which a node waits for completions. */
+/* How a node waits for completions. It uses no other way, so a missed wake-up shows. */
 enum waiting {
 	BY_POLLING,
 	BY_SREAD,

@@ -16,20 +16,20 @@ struct opening {
 	union address address;
 };
 
-struct acquaintance {
+struct insertion {
 	unsigned rank;
 	union address address;
 	uint64_t flags;
 };
 
-struct vigil {
+struct watching {
 	double seconds;
-	struct tally tally;
+	struct statistics stats;
 };
 
 struct orphan {
-	void (*settle_in)(void);
-	pid_t process, guardian;
+	void (*prepare)(void);
+	pid_t process, owner;
 };
 
 struct reading {
@@ -89,16 +89,16 @@ void start_pair(struct actor **first, struct actor **second, const struct node_o
 
 static void insert_step(struct node *node, void *argument)
 {
-	const struct acquaintance *peer = argument;
+	const struct insertion *peer = argument;
 
 	node_insert(node, peer->rank, &peer->address, peer->flags);
 }
 
 void make_known_with(struct actor *actor, const struct actor *peer, uint64_t flags)
 {
-	struct acquaintance acquaintance = { peer->rank, peer->address, flags };
+	struct insertion insertion = { peer->rank, peer->address, flags };
 
-	actor_order(actor, insert_step, &acquaintance, sizeof(acquaintance));
+	actor_order(actor, insert_step, &insertion, sizeof(insertion));
 }
 
 void make_known(struct actor *actor, const struct actor *peer)
@@ -196,7 +196,7 @@ static void orphan_step(struct node *node, void *argument)
 	must_system(orphan->process);
 	if (orphan->process == 0) {
 		alarm((unsigned)WAIT_SECONDS);
-		orphan->settle_in();
+		orphan->prepare();
 		close(settled[1]);
 		pause();
 		_exit(EXIT_FAILURE);
@@ -210,54 +210,54 @@ static void end_orphan(int status, void *argument)
 {
 	const struct orphan *orphan = argument;
 
-	if (getpid() == orphan->guardian) {
+	if (getpid() == orphan->owner) {
 		kill(orphan->process, SIGKILL);
 		waitpid(orphan->process, NULL, 0);
 	}
 }
 
-void leave_orphan(struct actor *actor, void (*settle_in)(void))
+void leave_orphan(struct actor *actor, void (*prepare)(void))
 {
 	static struct orphan orphan;
 
 	check(!orphan.process);
-	orphan = (struct orphan){ .settle_in = settle_in, .guardian = getpid() };
+	orphan = (struct orphan){ .prepare = prepare, .owner = getpid() };
 	/* It becomes our child, so its number is not reused before we kill it. */
 	must_system(prctl(PR_SET_CHILD_SUBREAPER, 1));
 	actor_run(actor, orphan_step, &orphan, sizeof(orphan));
 	on_exit(end_orphan, &orphan);
 }
 
-static void settle_step(struct node *node, void *tally)
+static void settle_step(struct node *node, void *stats)
 {
-	*(struct tally *)tally = traffic_settle(node);
+	*(struct statistics *)stats = traffic_settle(node);
 }
 
-struct tally settle(struct actor *actor)
+struct statistics settle(struct actor *actor)
 {
-	struct tally tally = { 0 };
+	struct statistics stats = { 0 };
 
-	actor_run(actor, settle_step, &tally, sizeof(tally));
-	return tally;
+	actor_run(actor, settle_step, &stats, sizeof(stats));
+	return stats;
 }
 
 static void watch_step(struct node *node, void *argument)
 {
-	struct vigil *vigil = argument;
-	double limit = now() + vigil->seconds;
+	struct watching *watching = argument;
+	double limit = now() + watching->seconds;
 
 	traffic_poll(node);
 	while (traffic_wait(node, limit - now()))
 		continue;
-	vigil->tally = traffic_tally(node);
+	watching->stats = traffic_statistics(node);
 }
 
-struct tally watch(struct actor *actor, double seconds)
+struct statistics watch(struct actor *actor, double seconds)
 {
-	struct vigil vigil = { .seconds = seconds };
+	struct watching watching = { .seconds = seconds };
 
-	actor_run(actor, watch_step, &vigil, sizeof(vigil));
-	return vigil.tally;
+	actor_run(actor, watch_step, &watching, sizeof(watching));
+	return watching.stats;
 }
 
 static void counters_step(struct node *node, void *argument)
@@ -298,18 +298,18 @@ unsigned reset_connections(struct actor *actor)
 	return count;
 }
 
-struct tally expect_failures(struct actor *actor, const struct actor *peer, unsigned count,
-			     int error)
+struct statistics expect_failures(struct actor *actor, const struct actor *peer, unsigned count,
+				  int error)
 {
-	struct tally tally = settle(actor);
+	struct statistics stats = settle(actor);
 	const char *name = address_text(&peer->address);
 
-	require(tally.failed == count, "%u operations failed, not %u: %s", tally.failed, count,
-		tally.text);
-	require(tally.error == error, "the error is \"%s\", not \"%s\": %s",
-		fi_strerror(tally.error), fi_strerror(error), tally.text);
-	require(strstr(tally.text, name), "\"%s\" does not name the peer, %s", tally.text, name);
-	return tally;
+	require(stats.failed == count, "%u operations failed, not %u: %s", stats.failed, count,
+		stats.text);
+	require(stats.error == error, "the error is \"%s\", not \"%s\": %s",
+		fi_strerror(stats.error), fi_strerror(error), stats.text);
+	require(strstr(stats.text, name), "\"%s\" does not name the peer, %s", stats.text, name);
+	return stats;
 }
 
 void expect_drained(struct actor *actor)
@@ -334,7 +334,7 @@ double await_line(struct actor *actor, const char *before, const struct actor *p
 	double started = now();
 
 	for (; !actor_logged(actor, "%s%s%s", before, name, after); nap(0.05))
-		require(now() - started < seconds, "rank %u was not told \"%s%s%s\" within %.0f s",
+		require(now() - started < seconds, "rank %u did not log \"%s%s%s\" within %.0f s",
 			actor->rank, before, name, after, seconds);
 	return now() - started;
 }

@@ -1,5 +1,5 @@
 /*
- * The words in which cases are written: each has an actor do one thing. Those that return nothing
+ * The steps that cases are written in: each makes an actor do one thing. Those that return nothing
  * only queue their step, unless they say otherwise, so that several actors can work at once.
  */
 #ifndef HARNESS_SCRIPT_H
@@ -38,9 +38,9 @@ void introduce(struct actor *first, struct actor *second);
 					   __VA_ARGS__ })
 void post_batch(struct actor *actor, const struct batch *batch);
 void cancel_all(struct actor *actor);
-/* All that is pending must succeed. */
+/* Makes the actor wait for all its pending operations, which must succeed. */
 void finish(struct actor *actor);
-/* Has both finish, and waits for them. */
+/* Calls finish for both, and waits for them. */
 void finish_both(struct actor *first, struct actor *second);
 /* One message, which makes a connection without crossed dials; waits until it has arrived. */
 void make_contact(struct actor *dialer, struct actor *listener);
@@ -49,13 +49,13 @@ void exchange(struct actor *first, struct actor *second, unsigned count, size_t 
 /* Kills the actor's process once the steps before it have run. */
 void die(struct actor *actor);
 
-/* Has the actor fork a child that lives as long as the case; waits until it has run settle_in. */
-void leave_orphan(struct actor *actor, void (*settle_in)(void));
+/* Makes the actor fork a child that lives as long as the case. Waits until that has run prepare. */
+void leave_orphan(struct actor *actor, void (*prepare)(void));
 
 /* Waits until nothing is pending. */
-struct tally settle(struct actor *actor);
+struct statistics settle(struct actor *actor);
 /* Reads completions for a while. */
-struct tally watch(struct actor *actor, double seconds);
+struct statistics watch(struct actor *actor, double seconds);
 struct fi_weft_counters counters(struct actor *actor);
 struct fi_weft_counters peer_counters(struct actor *actor, const struct actor *peer);
 /* Waits until the actor holds so many unexpected messages. */
@@ -64,8 +64,8 @@ void await_unexpected(struct actor *actor, size_t depth);
 unsigned reset_connections(struct actor *actor);
 
 /* Waits for exactly so many failures, with that error and a text that names the peer. */
-struct tally expect_failures(struct actor *actor, const struct actor *peer, unsigned count,
-			     int error);
+struct statistics expect_failures(struct actor *actor, const struct actor *peer, unsigned count,
+				  int error);
 /* Waits until the provider holds no operation, id, packet or unexpected message. */
 void expect_drained(struct actor *actor);
 /* The provider has logged nothing. */

@@ -5,15 +5,16 @@
 #include "support/address.h"
 
 /*
- * Picks a free port, and returns a socket that holds it without listening. An endpoint can still
- * bind it but no stranger is given it, so a dial to a dead test process reaches no one else.
+ * Picks a free port, and returns a socket that reserves it without listening. An endpoint can still
+ * bind it but the kernel gives it to nobody else, so a dial to a dead test process reaches no other
+ * program.
  */
 int address_reserve(union address *address);
 
 /* A plain TCP connection to one of our endpoints. */
 int sockets_dial(const union address *address);
 
-/* Both look at the established TCP connections of this process, and return their number. */
+/* These count, or reset, this process's established TCP connections, and return their number. */
 unsigned sockets_count(void);
 unsigned sockets_reset(void);
 

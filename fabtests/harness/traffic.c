@@ -1,5 +1,5 @@
-/* Posting operations; completion.c sees them end. */
-#include "ledger.h"
+/* Posts operations. completion.c checks their completions. */
+#include "pending.h"
 
 #include <stdlib.h>
 
@@ -61,7 +61,7 @@ static struct operation *operation_begin(struct node *node, const struct batch *
 				     pattern_of(node->rank, sequence), 0);
 	}
 	TAILQ_INSERT_TAIL(&traffic->pending, operation, entry);
-	traffic->tally.pending++;
+	traffic->stats.pending++;
 	return operation;
 }
 
@@ -72,7 +72,7 @@ void operation_end(struct traffic *traffic, struct operation *operation)
 	operation->pending = false;
 	TAILQ_REMOVE(&traffic->pending, operation, entry);
 	TAILQ_INSERT_TAIL(&traffic->ended, operation, entry);
-	traffic->tally.pending--;
+	traffic->stats.pending--;
 }
 
 static ssize_t post_message(struct node *node, const struct batch *batch,
@@ -141,7 +141,7 @@ static void post_one(struct node *node, const struct batch *batch, uint32_t sequ
 	double limit = now() + WAIT_SECONDS;
 	ssize_t posted;
 
-	while (batch->window && node->traffic->tally.pending >= batch->window)
+	while (batch->window && node->traffic->stats.pending >= batch->window)
 		require(traffic_wait(node, WAIT_SECONDS), "the window never opened");
 	operation = operation_begin(node, batch, sequence);
 	while ((posted = post_once(node, batch, operation)) == -FI_EAGAIN) {

@@ -1,7 +1,7 @@
 /*
  * Verified operations on a node. Operations of one kind to one peer are numbered, and so are the
- * receives from it. Every completion is checked as it is read: its operation is still pending,
- * and a message, read or fetch has brought exactly what its number demands.
+ * receives from it. Every completion is checked as it is read: its operation must still be pending,
+ * and a message, read or fetch must have brought the data that belongs to its number.
  */
 #ifndef HARNESS_TRAFFIC_H
 #define HARNESS_TRAFFIC_H
@@ -24,7 +24,7 @@ struct batch {
 	unsigned count;
 	size_t size; /* or ALL_SIZES */
 	uint64_t flags;
-	uint32_t first;  /* unless 0, the numbering jumps here */
+	uint32_t first;  /* unless 0, the sequence number of its first operation */
 	unsigned window; /* unless 0, wait while so many operations are pending */
 	bool inject;     /* sends by fi_tinject */
 	bool backwards;  /* receives ask for their messages by exact tag, the last first */
@@ -33,7 +33,7 @@ struct batch {
 };
 
 /* What has happened since the last traffic_settle. */
-struct tally {
+struct statistics {
 	unsigned pending, succeeded, failed, failed_injects;
 	unsigned remote_writes; /* since the endpoint was opened */
 	int error, prov_errno;  /* of the last failure */
@@ -48,18 +48,18 @@ struct tally {
 void traffic_open(struct node *node);
 void traffic_close(struct node *node);
 
-/* Waits only for room to post. */
+/* Posts the batch. It waits for room in the queue, but not for completions. */
 void traffic_post(struct node *node, const struct batch *batch);
 /* Calls fi_cancel for all that is pending. */
 void traffic_cancel(struct node *node);
 /* Reads completions without blocking, and yields the processor if there are none. */
 void traffic_poll(struct node *node);
-/* Waits once in the node's way; returns false if the time ran out. */
+/* Waits for one completion, as options.waiting says. Returns false if the time ran out. */
 bool traffic_wait(struct node *node, double seconds);
-/* Waits until nothing is pending, and starts a new tally. */
-struct tally traffic_settle(struct node *node);
-/* The same, and nothing may have failed. */
+/* Waits until nothing is pending. Returns the statistics, and resets them. */
+struct statistics traffic_settle(struct node *node);
+/* As traffic_settle, but no operation may have failed. */
 void traffic_finish(struct node *node);
-struct tally traffic_tally(const struct node *node);
+struct statistics traffic_statistics(const struct node *node);
 
 #endif

@@ -49,7 +49,7 @@ void *mmap(void *place, size_t size, int protection, int flags, int fd, off_t of
 	return (void *)syscall(SYS_mmap, place, size, protection, flags, fd, offset);
 }
 
-/* The plug-in's code lies between its start and its data, which holds the endpoint's table. */
+/* Finds the plug-in's code: between its load address and its data, where the endpoint's ops are. */
 static void watch_plugin(const struct node *node)
 {
 	Dl_info plugin;
@@ -81,8 +81,8 @@ static void run_window(struct node *a, const struct region *region, size_t size,
 }
 
 /*
- * A pool still grows when the timing of a round makes a queue longer than ever, and shrinks after
- * a pause. What is paid for each message, or each window, would leave no round free.
+ * A pool may still grow in a round whose timing makes a queue longer than ever, and shrink after a
+ * pause. But an allocation for each message, or for each window, would show in every round.
  */
 API_TEST(allocations, none_for_a_message_once_warm)
 {

@@ -20,7 +20,7 @@ enum backend_feature {
 	BACKEND_SERVICE,   /* the provider makes progress during backend_pause */
 	BACKEND_IPV6,      /* "::1" can be bound and dialed */
 	BACKEND_SIMULATED, /* time is virtual, and no real interface is touched */
-	BACKEND_LOG,       /* backend_log tells the provider's warnings */
+	BACKEND_LOG,       /* backend_log counts the provider's warnings */
 	BACKEND_SPEED,     /* gigabytes may be moved */
 };
 
@@ -36,7 +36,7 @@ const char *backend_address(void);
 /* Monotonic nanoseconds, on the provider's clock. */
 uint64_t backend_now(void);
 
-/* A polling loop found nothing, for so many rounds in a row: lets a little time pass. */
+/* Lets a little time pass, after a polling loop has found nothing for so many rounds in a row. */
 void backend_idle(unsigned rounds);
 
 /* Lets this much time pass with no call into the provider. */

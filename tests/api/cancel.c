@@ -15,7 +15,7 @@ TOUR_TEST(cancel, a_receive_leaves_the_others_in_order)
 		for (size_t i = 0; i < COUNT_OF(receives); i++)
 			receives[i] =
 				RECEIVE(b, SMALL, .untagged = untagged, .source = i & 1 ? a : NULL);
-		/* A long search has them filed by hash. */
+		/* A message that passes over all of them makes the provider index them by hash. */
 		passes(a, b, SMALL);
 		for (size_t i = 0; i < COUNT_OF(receives); i += 3) {
 			cancel(receives[i]);

@@ -107,7 +107,7 @@ static atomic_size_t calls_made;
 
 #define CALLS 9
 
-/* The request is pending throughout, so the first cancellation point ends the thread. */
+/* The cancel request is pending throughout, so the first cancellation point ends the thread. */
 static void *call_while_canceled(void *unused)
 {
 	static struct fi_cq_attr attr = { .wait_obj = FI_WAIT_FD };

@@ -3,7 +3,9 @@
 
 TOUR_TEST(closing, discards_what_is_pending)
 {
-	/* In one domain, the goodbye does not depend on another thread being run in time. */
+	/*
+	 * The nodes share a domain, so the goodbye does not depend on another thread's scheduling.
+	 */
 	struct node *a = NODE(), *b = NODE(.domain_of = a), *c = NODE(.queues_of = a);
 	struct op *unexpected = SEND(b, a, .size = LARGE, .tag = 1);
 	struct op *pending[] = {
@@ -23,7 +25,7 @@ TOUR_TEST(closing, discards_what_is_pending)
 	allow_warnings();
 }
 
-/* It once lent the write's memory to the target, and freed it without waiting. */
+/* Guards against a close that exposes the write's memory to the target, and frees it too soon. */
 API_TEST(closing, a_queued_write_that_reports_nothing_arrives_whatever_the_eager_limit)
 {
 	struct node *a, *b;
@@ -46,7 +48,7 @@ API_TEST(closing, a_queued_write_that_reports_nothing_arrives_whatever_the_eager
 	check(pattern_matches(region->bytes, sizeof(bytes), pattern, 0));
 }
 
-/* The release of a buffer once outlived the discarded message that had filled it. */
+/* Guards against a buffer's release entry that outlives the discarded message that filled it. */
 API_TEST(closing, a_multi_receive_buffer_that_is_being_filled_leaves_no_entry)
 {
 	struct node *a = NODE(), *b = NODE();
@@ -61,7 +63,7 @@ API_TEST(closing, a_multi_receive_buffer_that_is_being_filled_leaves_no_entry)
 	await_unexpected(b, 1);
 	must(fi_recvmsg(b->ep, &msg, FI_MULTI_RECV));
 	node_close_endpoint(b);
-	/* Unless the message was quicker than the close. */
+	/* There is an entry only if the message completed before the close. */
 	count = fi_cq_read(b->cq, &entry, 1);
 	check(count == -FI_EAGAIN || (count == 1 && entry.len == size));
 	check(outcome(send)->entry.err || count == 1);

@@ -141,7 +141,7 @@ API_TEST(costs, of_receives_of_many_shapes_over_unexpected_messages)
 
 static fi_addr_t insert_numbered(struct fid_av *av, size_t number)
 {
-	/* Of the range that is reserved for benchmarks. Nothing is ever sent there. */
+	/* An address in the range that is reserved for benchmarks. Nothing is ever sent there. */
 	const struct sockaddr_in address = { .sin_family = AF_INET,
 					     .sin_port = htons(1 + number % 1000),
 					     .sin_addr = { htonl(0xc6120001 + number / 1000) } };
@@ -151,7 +151,7 @@ static fi_addr_t insert_numbered(struct fid_av *av, size_t number)
 	return result;
 }
 
-/* Two distant addresses go and two come, which must get the lowest free indexes. */
+/* Removes two distant addresses and inserts two, which must get the lowest free indexes. */
 static uint64_t replace_addresses(struct node *node, size_t count, size_t order)
 {
 	struct fid_av *av;

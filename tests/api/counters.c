@@ -14,7 +14,7 @@ enum event {
 struct counted {
 	struct node *node;
 	struct fid_cntr *counters[EVENTS];
-	uint64_t successes[EVENTS], errors[EVENTS]; /* expected */
+	uint64_t successes[EVENTS], errors[EVENTS]; /* the values that the counters must have */
 };
 
 static struct counted count_all(struct node *node)
@@ -49,7 +49,7 @@ TOUR_TEST(counters, each_counts_its_own_events_once)
 	struct region *region = region_open(b.node, LARGE, REMOTE_ACCESS);
 	uint64_t one = 1, result;
 
-	/* A rendezvous reads memory too, but that is not the application's business. */
+	/* A rendezvous reads remote memory internally, which must not count as RMA. */
 	all_pass(a.node, b.node);
 	delivers(SEND(a.node, b.node, SMALL, .untagged = true, .call = CALL_INJECT),
 		 RECEIVE(b.node, SMALL, .untagged = true));

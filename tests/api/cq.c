@@ -15,7 +15,7 @@ static struct fi_weft_counters totals_after_progress(struct node *node)
 	return totals(node);
 }
 
-/* Puts an entry into the node's queue, at once: an error unless room is SMALL. */
+/* Receives an unexpected message, which completes at once: with an error unless room is SMALL. */
 static void receive_stored(struct node *from, struct node *to, size_t room, uint64_t tag)
 {
 	static char sink[SMALL];
@@ -189,7 +189,7 @@ API_TEST(cq, an_error_without_data_leaves_the_callers_buffer_alone)
 	must(fi_trecvmsg(b->ep, &(struct fi_msg_tagged){ .addr = FI_ADDR_UNSPEC }, FI_PEEK));
 	check_equal(fi_cq_readerr(b->cq, &error, 0), 1);
 	check(error.err == FI_ENOMSG && !error.err_data_size && !memcmp(own, before, sizeof(own)));
-	/* The earlier error's words, which are still there, are not taken for this one's. */
+	/* The earlier error's text is still in the buffer, and must not be given for this one. */
 	check(!strcmp(fi_cq_strerror(b->cq, error.prov_errno, error.err_data, NULL, 0),
 		      "no message matches"));
 }

@@ -76,7 +76,9 @@ static int fork_bystander(pid_t *child)
 	return ends[1];
 }
 
-/* That endpoint's listener shares the domain's event queue, and the core's part of it lives on. */
+/*
+ * The first endpoint's listener shares the domain's event queue, so the core's object outlives it.
+ */
 API_TEST(descriptors, the_first_endpoint_frees_its_port_though_the_domain_goes_on)
 {
 	struct node *first, *second, *other;

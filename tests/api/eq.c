@@ -121,7 +121,7 @@ API_TEST(eq, registrations_report_when_the_domain_asks)
 	must(fi_close(&eq->fid));
 }
 
-/* The place for a call's result is write-protected, so that the moment of the write is seen. */
+/* The page for a call's output argument is write-protected, so a fault shows when it is written. */
 static struct {
 	struct fid_eq *eq;
 	struct fid_mr **result;

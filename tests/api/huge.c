@@ -1,4 +1,7 @@
-/* Transfers beyond 4 GiB. The buffers are views of a little memory, and real at both ends. */
+/*
+ * Transfers beyond 4 GiB. Only a buffer's ends are real memory; the rest maps a few pages many
+ * times.
+ */
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -36,7 +39,7 @@ static uint8_t *source_new(void)
 
 static void check_arrived(struct op *op, uint8_t *sink, const uint8_t *source)
 {
-	/* Patience is for a transfer that stands still, not for the whole of a long one. */
+	/* The deadline restarts whenever the transfer has moved. */
 	while (is_pending(op)) {
 		struct fi_weft_counters before = totals(op->node);
 

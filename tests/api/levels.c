@@ -1,12 +1,12 @@
 /*
- * Completion levels: fi_cq(3). Only the sender's queue is read here, so what holds at the receiver
- * when an entry appears is not the work of a later call.
+ * Completion levels: fi_cq(3). Only the sender's queue is read here, so whatever is true at the
+ * receiver when an entry appears was true without a later progress call.
  */
 #include "harness/test.h"
 
 static const uint64_t acknowledged[] = { FI_TRANSMIT_COMPLETE, FI_DELIVERY_COMPLETE };
 
-/* With flags, or else with the endpoint's default. */
+/* The completion level is in flags, or is the endpoint's default if they are 0. */
 static void arrive_before_completing(struct node *a, struct node *b, uint64_t flags)
 {
 	struct region *region = region_open(b, LARGE, FI_REMOTE_WRITE);
@@ -87,7 +87,7 @@ TOUR_TEST(levels, match_waits_for_a_receive_or_a_discard)
 	}
 }
 
-/* MPICH counts on this, with delivery as the default. */
+/* MPICH relies on this, with FI_DELIVERY_COMPLETE as the default level. */
 API_TEST(levels, a_counter_tells_when_an_inject_has_reached_the_default_level)
 {
 	struct fid_cntr *counter;

@@ -106,7 +106,7 @@ static bool is_match(const struct op *send, const struct op *receive)
 	       (!request->source || request->source == send->node);
 }
 
-/* What a plain list would do: takes the oldest of the waiting ops that suits the new one. */
+/* The reference model: removes and returns the oldest waiting op that matches the new one. */
 static struct op *take_partner(struct op **waiting, size_t *count, const struct op *op)
 {
 	for (size_t i = 0; i < *count; i++) {

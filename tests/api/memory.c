@@ -24,7 +24,7 @@ static size_t resident_bytes(void)
 	return strtoul(strchr(line, ' '), NULL, 10) * (size_t)getpagesize();
 }
 
-/* As an MPI library does, so that its registrations stay valid. It lasts for the process. */
+/* Turns malloc's trimming off for good, as MPI libraries do to keep their registrations valid. */
 static void turn_trimming_off(void)
 {
 	check(mallopt(M_TRIM_THRESHOLD, -1) && mallopt(M_MMAP_MAX, 0));
@@ -55,7 +55,7 @@ API_TEST(memory, of_a_backlog_of_completions_goes_back)
 		must(fi_trecvmsg(node->ep, &peek, FI_PEEK));
 	}
 	check(resident_bytes() > before + 3 * SLACK);
-	/* Its entry was reserved first, and must survive every change of size. */
+	/* This receive's entry was reserved first, and must survive every resize of the queue. */
 	must(fi_cancel(&node->ep->fid, node));
 	for (size_t i = 0; i <= BACKLOG; i++) {
 		struct fi_cq_err_entry entry = { 0 };

@@ -67,7 +67,7 @@ static void fill_by_every_protocol(struct node *a, struct node *b)
 {
 	struct op *sends[PROTOCOLS + 2];
 
-	/* Each protocol comes last in turn, and each share of the messages precedes the buffer. */
+	/* Each turn puts another protocol last, and has more messages arrive before the buffer. */
 	for (size_t turn = 0; turn <= COUNT_OF(sends); turn++) {
 		size_t sizes[COUNT_OF(sends)], total = 0, i;
 		struct buffer buffer;

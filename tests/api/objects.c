@@ -202,7 +202,7 @@ API_TEST(objects, a_refused_name_changes_nothing)
 /* A send after the goodbye is for the successor, even if the old link has yet to close. */
 API_TEST(objects, a_successor_takes_the_name_of_a_closed_endpoint)
 {
-	/* In one domain, the close itself makes a hear the goodbye, and no more. */
+	/* With one domain, b's close makes just enough progress for a to read the goodbye. */
 	struct node *a = NODE(), *b = NODE(.domain_of = a);
 	union address name = b->name;
 

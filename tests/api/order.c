@@ -64,7 +64,7 @@ static void start(struct access *access, struct node *from, const struct region 
 	pattern_fill(&access->left, WORD, access->op->pattern, size - WORD);
 }
 
-/* word is what the access must have found, and becomes what it must have left. */
+/* Checks that the access found *word, and sets *word to what the access left there. */
 static void finish(struct access *access, uint64_t *word)
 {
 	succeeds(access->op);
@@ -84,7 +84,7 @@ static void try_order(struct node *from, const struct region *region, const stru
 {
 	struct access first = { .kind = order->first }, second = { .kind = order->second };
 	uint8_t *last = region->bytes + region->size - WORD;
-	/* For a send, order is that of its header: a long one's data may land later. */
+	/* Order applies to a send's header only; the data of a long send may land later. */
 	size_t size = order->first == BY_SEND && !flags ? INJECTABLE : region->size;
 	uint64_t word;
 
@@ -186,7 +186,7 @@ API_TEST(order, one_sided_work_passes_an_unmatched_send)
 	delivers(send, RECEIVE(b, .size = LARGE));
 }
 
-/* A receiver at its cap has senders hold messages back. Only an order keeps RMA behind them. */
+/* A receiver at its cap blocks sends. RMA waits behind them only if an order bit asks for that. */
 API_TEST(order, one_sided_work_stays_behind_a_held_send_only_if_asked_to)
 {
 	static const struct {

@@ -45,7 +45,7 @@ enum change {
 	MAPPED_ANEW,
 	DROPPED,
 	MOVED_OVER,
-	REPLACED_UNSEEN, /* by a system call that passes the C library by */
+	REPLACED_UNSEEN, /* by a raw system call, which bypasses the C library */
 };
 
 /* A registration cache that misses a change of pages moves the old ones' bytes. */

@@ -57,7 +57,7 @@ TOUR_TEST(probes, a_claimed_message_is_kept_for_its_context)
 	exchange(a, b, EXPECTED, (&(struct transfer){ 1, .tag = 5 }),
 		 (&(struct transfer){ 1, .tag = 5 }));
 
-	/* The tag and source of the second call do not count, and half of the buffers are short. */
+	/* The claim's tag and source must be ignored. Half of the buffers are too short. */
 	for (size_t i = COUNT_OF(sends); i--;) {
 		delivers(sends[i],
 			 RECEIVE(b, protocol_size(i) - i / PROTOCOLS, .pieces = 3, .tag = 6,

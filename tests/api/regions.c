@@ -168,7 +168,7 @@ API_TEST(regions, serve_every_endpoint_of_their_domain_and_no_other)
 	fails(READ(b, &moved, .size = 1), FI_ENOKEY, FI_WEFT_BAD_KEY);
 }
 
-/* The target may learn that a read is over before the reader's last word has reached it. */
+/* The target may learn that a read is complete before the reader's DONE has reached it. */
 API_TEST(regions, closing_one_right_after_a_read_keeps_the_connection)
 {
 	struct node *a, *b;

@@ -1,7 +1,7 @@
 /* A program that reads completions now and then, and always finds one waiting. */
 #include "harness/test.h"
 
-/* Fewer than the provider answers from its queue without a look at the core. */
+/* Fewer reads than the provider serves from its own queue before it polls the core. */
 #define READS 12
 /* On a busy machine the service thread may not be run in time. */
 #define ATTEMPTS 25
@@ -21,7 +21,7 @@ static void read_slowly(struct node *node, uint64_t waiting_tag)
 	}
 }
 
-/* Those reads once kept the service thread away too, so that nobody took messages in. */
+/* Guards against such reads keeping the service thread asleep, so that nobody polls the core. */
 API_TEST(slow_reader, still_has_its_messages_taken_in)
 {
 	struct node *a, *b;
@@ -36,7 +36,7 @@ API_TEST(slow_reader, still_has_its_messages_taken_in)
 		struct op *send;
 
 		check(attempt < ATTEMPTS);
-		/* Until the service thread has stepped back. */
+		/* Keep polling until the service thread leaves progress to the application. */
 		for (uint64_t end = backend_now() + 5 * MILLISECOND; backend_now() < end;) {
 			passes(a, b, SMALL);
 			settle();

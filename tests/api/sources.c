@@ -141,7 +141,7 @@ API_TEST(sources, a_user_id_given_later)
 	struct node *b = NODE(.caps = FI_AV_USER_ID | FI_SOURCE_ERR, .av.flags = FI_AV_USER_ID);
 	fi_addr_t id = USER_ID;
 
-	/* A sender without an id is no stranger. */
+	/* A sender that is in the AV but has no user id must not raise FI_SOURCE_ERR. */
 	check_equal(source_of(a, b, SMALL), FI_ADDR_NOTAVAIL);
 	for (size_t i = 0; i < PROTOCOLS; i++) {
 		must(set_user_id(b->av, address_of(b, a), USER_ID + i));

@@ -66,7 +66,7 @@ static uint64_t packets_for_a_burst(const char *settings)
 {
 	struct node *a = NODE(.settings = settings), *b = NODE();
 	struct fi_weft_counters before;
-	struct op *sends[8]; /* fewer than any window, past which frames wait and are packed */
+	struct op *sends[8]; /* fewer than any window, beyond which frames queue and coalesce */
 
 	passes(a, b, SMALL);
 	before = totals(a);

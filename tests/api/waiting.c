@@ -6,7 +6,7 @@
 static const enum fi_wait_obj kinds[] = { FI_WAIT_UNSPEC, FI_WAIT_FD, FI_WAIT_YIELD };
 static char memory[2][LARGE];
 
-/* Starts a message, of which only the receiver's entry is written. The receive's context is to. */
+/* Starts a message that completes only at the receiver, with the node 'to' as its context. */
 static void start_message(struct node *from, struct node *to, size_t size, size_t room)
 {
 	must(fi_recv(to->ep, memory[0], room, NULL, FI_ADDR_UNSPEC, to));
@@ -181,7 +181,7 @@ API_TEST(waiting, a_poll_set_names_the_members_with_news)
 	start_message(a, b, LARGE, LARGE);
 	await(fi_poll(set, contexts, 2) == 1);
 
-	/* Neither fi_trywait nor a read takes the counter's news away from fi_poll. */
+	/* fi_poll must still report the counter after fi_trywait or a read of it. */
 	must(fi_poll_add(set, &counter->fid, 0));
 	check_equal(fi_trywait(b->fabric, &(struct fid *){ &counter->fid }, 1), -FI_EAGAIN);
 	check_equal(fi_cntr_read(counter), 1);

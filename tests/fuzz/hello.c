@@ -10,7 +10,7 @@
 static struct sim_message *forge(struct sim_end *from, struct sim_message *message)
 {
 	static uint8_t bytes[FORGERY_ROOM];
-	size_t length, most = sim_core.manner == SIM_VERBS ? SIM_VERBS_CM_DATA : SIM_TCP_CM_DATA;
+	size_t length, most = sim_core.transport == SIM_VERBS ? SIM_VERBS_CM_DATA : SIM_TCP_CM_DATA;
 
 	if (from->process != forgery.hostile->process || message->kind == SIM_DATA)
 		return message;

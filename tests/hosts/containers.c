@@ -1,4 +1,6 @@
-/* Containers behind NAT all declare one name. Each is a peer of its own, and gets only its own. */
+/*
+ * Containers behind NAT all declare the same name. Each is a separate peer, with its own messages.
+ */
 #include "hosts.h"
 
 /* The answer to a question is numbered after the asker, so no other client can take it. */
@@ -26,17 +28,17 @@ static void begin(const char *published, bool source_errors)
 }
 
 /* Returns what the server learned of the asker. */
-static struct tally ask(struct actor *client)
+static struct statistics ask(struct actor *client)
 {
-	struct tally tally;
+	struct statistics stats;
 
 	post(client, SEND, server, 1, .size = 8);
 	post(client, RECEIVE, server, 1, .size = LARGE, .first = ANSWER_TO(client->rank));
 	post_batch(server,
 		   &(struct batch){ .kind = RECEIVE, .rank = ANY_RANK, .count = 1, .size = 8 });
-	tally = settle(server);
-	require(tally.succeeded == 1 && tally.sender == client->rank, "%s", tally.text);
-	return tally;
+	stats = settle(server);
+	require(stats.succeeded == 1 && stats.sender == client->rank, "%s", stats.text);
+	return stats;
 }
 
 static void answer(struct actor *client, unsigned entry)
@@ -90,12 +92,12 @@ static void strangers_get_their_own_answers(void)
 
 	begin("", true);
 	for (unsigned i = 0; i < 2; i++) {
-		struct tally tally = ask(boxes[i]);
+		struct statistics stats = ask(boxes[i]);
 
-		require(tally.source == ANY_RANK, "a stranger was taken for a known peer");
+		require(stats.source == ANY_RANK, "a stranger was taken for a known peer");
 		entries[i] = entry_for(INSIDE, 0);
-		entries[i]->address = tally.stranger;
-		note("reported as %s", address_text(&tally.stranger));
+		entries[i]->address = stats.stranger;
+		note("reported as %s", address_text(&stats.stranger));
 		make_known(server, entries[i]);
 	}
 	for (unsigned i = 0; i < 2; i++)
@@ -123,7 +125,7 @@ static void directed_receives_tell_them_apart(void)
 static void a_name_that_two_declare_is_an_error(void)
 {
 	struct actor *name;
-	struct tally tally;
+	struct statistics stats;
 
 	begin("", false);
 	name = entry_for(INSIDE, PORT);
@@ -133,10 +135,10 @@ static void a_name_that_two_declare_is_an_error(void)
 	}
 	make_known(server, name);
 	post(server, SEND, name, 1, .size = 8, .flags = FI_DELIVERY_COMPLETE);
-	tally = settle(server);
-	require(tally.failed && FI_WEFT_CAUSE(tally.prov_errno) == FI_WEFT_ALIAS,
-		"the send ended with \"%s\"", tally.failed ? tally.text : "success");
-	check(tally.error != FI_EADDRNOTAVAIL);
+	stats = settle(server);
+	require(stats.failed && FI_WEFT_CAUSE(stats.prov_errno) == FI_WEFT_ALIAS,
+		"the send ended with \"%s\"", stats.failed ? stats.text : "success");
+	check(stats.error != FI_EADDRNOTAVAIL);
 	for (unsigned i = 0; i < 2; i++)
 		answer(boxes[i], boxes[i]->rank);
 }
@@ -183,7 +185,7 @@ static void one_image_published_on_another_port(void)
 	use_both("7100:7000", 7100);
 }
 
-/* Each takes the other's name for its own, so only their ids can settle crossed dials. */
+/* Both declare the same name, so only their endpoint ids can settle crossed dials. */
 static void namesakes_talk_to_each_other(void)
 {
 	begin("7000", false);
@@ -198,8 +200,7 @@ static void namesakes_talk_to_each_other(void)
 			make_known(boxes[i], &other);
 			actor_await(boxes[i]);
 		}
-		/* The dial to a stopped process waits, and so crosses the one that it makes next.
-		 */
+		/* A dial to a stopped process waits, and so crosses that process's own dial. */
 		actor_stop(boxes[round % 2]);
 		post(boxes[!(round % 2)], SEND, boxes[round % 2], 1, .size = 8);
 		post(boxes[round % 2], SEND, boxes[!(round % 2)], 1, .size = 8);

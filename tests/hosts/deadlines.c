@@ -18,18 +18,18 @@ static void begin(void)
 }
 
 /* The one pending operation must fail at the silence timeout, counted from about now. */
-static struct tally expect_silence(struct actor *actor, const struct actor *peer)
+static struct statistics expect_silence(struct actor *actor, const struct actor *peer)
 {
 	double started = now();
-	struct tally tally;
+	struct statistics stats;
 
 	while (watch(actor, 0.1).pending)
 		require(now() - started < SILENCE + SLACK, "no end at the silence timeout");
-	tally = expect_failures(actor, peer, 1, FI_ETIMEDOUT);
-	note("after %.1f s: %s", now() - started, tally.text);
-	check(FI_WEFT_CAUSE(tally.prov_errno) == FI_WEFT_SILENT);
+	stats = expect_failures(actor, peer, 1, FI_ETIMEDOUT);
+	note("after %.1f s: %s", now() - started, stats.text);
+	check(FI_WEFT_CAUSE(stats.prov_errno) == FI_WEFT_SILENT);
 	await_line(actor, "gave up on peer ", peer, ": ", 1);
-	return tally;
+	return stats;
 }
 
 static void expect_mtu(struct actor *actor, const struct actor *peer)
@@ -77,7 +77,7 @@ static void a_wrong_mtu_stops_a_long_transfer(void)
 	expect_mtu_on_either_side();
 }
 
-/* Here the long packets are the peer's. */
+/* In a read, the packets that exceed the MTU come from the peer. */
 static void a_wrong_mtu_stops_a_read(void)
 {
 	begin();
@@ -104,10 +104,11 @@ static void receive_from_a_lost_host(void)
 }
 
 /* The receive stays posted, and takes a message once the host is back. */
-static void a_receiver_is_told_of_a_lost_host(void)
+static void a_receiver_is_warned_of_a_lost_host(void)
 {
 	receive_from_a_lost_host();
-	note("told after %.1f s", await_line(near, "peer ", far, " is not answering", SILENCE + 1));
+	note("warned after %.1f s",
+	     await_line(near, "peer ", far, " is not answering", SILENCE + 1));
 	check(watch(near, SILENCE).pending == 1);
 	hostctl("restore host2");
 	open_endpoint(far, NULL);
@@ -165,7 +166,7 @@ static void vanished_clients_are_freed(void)
 	note("%u connections were closed after %.1f s", count, now() - started);
 	for (; counters(near).peers || usage_of(near->process).descriptors > descriptors; nap(0.1))
 		require(now() - started < 2 * SILENCE + SLACK, "peers or descriptors stay");
-	require(!actor_logged(near, "."), "nothing was lost, yet the user was told");
+	require(!actor_logged(near, "."), "nothing was lost, yet a warning was printed");
 }
 
 int main(int argc, char **argv)
@@ -176,7 +177,7 @@ int main(int argc, char **argv)
 		CASE(a_wrong_mtu_stops_a_long_transfer),
 		CASE(a_wrong_mtu_stops_a_read),
 		CASE(a_lost_host_is_not_blamed_on_the_mtu),
-		CASE(a_receiver_is_told_of_a_lost_host),
+		CASE(a_receiver_is_warned_of_a_lost_host),
 		CASE(receives_can_fail_with_a_lost_host),
 		CASE(vanished_clients_are_freed),
 	};

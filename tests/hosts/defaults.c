@@ -1,7 +1,7 @@
-/* With no variable set, trouble that lasts over a minute is told within 30 s, and borne. */
+/* With default settings, a fault of over a minute is reported within 30 s, and nothing fails. */
 #include "hosts.h"
 
-#define TOLD_WITHIN 30.0
+#define WARNED_WITHIN 30.0
 #define TROUBLE 64.0
 
 static struct actor *near, *far;
@@ -12,18 +12,18 @@ static void begin(void)
 	exchange(near, far, 1, 8);
 }
 
-static void bear_trouble(void)
+static void survive_trouble(void)
 {
-	struct tally tally;
-	bool told;
+	struct statistics stats;
+	bool warned;
 
 	post(near, SEND, far, SIZE_COUNT, .size = ALL_SIZES);
 	post(near, FETCH_ADD, far, 3);
-	watch(near, TOLD_WITHIN);
-	told = actor_logged(near, "peer %s is not answering", address_text(&far->address));
-	tally = watch(near, TROUBLE - TOLD_WITHIN);
-	require(!tally.error, "%s", tally.text);
-	require(told, "the user was not told");
+	watch(near, WARNED_WITHIN);
+	warned = actor_logged(near, "peer %s is not answering", address_text(&far->address));
+	stats = watch(near, TROUBLE - WARNED_WITHIN);
+	require(!stats.error, "%s", stats.text);
+	require(warned, "no warning was printed");
 }
 
 static void end(void)
@@ -40,7 +40,7 @@ static void a_long_outage(void)
 {
 	begin();
 	hostctl("cut host2");
-	bear_trouble();
+	survive_trouble();
 	hostctl("restore host2");
 	end();
 }
@@ -49,7 +49,7 @@ static void a_long_stop(void)
 {
 	begin();
 	actor_stop(far);
-	bear_trouble();
+	survive_trouble();
 	actor_continue(far);
 	end();
 }
@@ -58,7 +58,7 @@ static void a_long_time_without_an_address(void)
 {
 	begin();
 	hostctl("on host1 ip address del 192.0.2.1/24 dev eth0");
-	bear_trouble();
+	survive_trouble();
 	hostctl("on host1 ip address add 192.0.2.1/24 dev eth0");
 	end();
 }

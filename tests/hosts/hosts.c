@@ -91,7 +91,9 @@ static void join_namespace(const char *format, const char *host)
 	close(file);
 }
 
-/* As "hostctl on" does. sysfs shows the interfaces of whoever mounted it. */
+/*
+ * Enters a host as "hostctl on" does. sysfs is remounted, since it shows its mounter's interfaces.
+ */
 static void enter_host(struct node *node, void *host)
 {
 	join_namespace("/run/netns/%s", host);

@@ -12,7 +12,7 @@
 /* The address of every container. */
 #define INSIDE "172.17.0.2"
 
-/* Comes before any actor. Skips the case where hosts cannot be made. */
+/* Makes the hosts. Call it before starting any actor. Skips the case if they cannot be made. */
 void need_hosts(unsigned hosts, unsigned networks);
 /* Runs hostctl with these arguments, split by the shell. It must succeed. */
 void hostctl(const char *format, ...) __attribute__((format(printf, 1, 2)));
@@ -24,9 +24,9 @@ struct actor *node_on(const char *host, const char *address, unsigned port);
 /* Makes two hosts, with a node on each; they know but have not yet dialed each other. */
 void pair_on_hosts(struct actor **first, struct actor **second);
 
-/* Stands for the actor, where others know it by another address. It has no process. */
+/* A stand-in with no process, for an actor that others know by another address. */
 struct actor *known_as(const struct actor *actor, const char *address, unsigned port);
-/* The same under a rank of its own: a further entry in an address vector. */
+/* A stand-in with a new rank, which makes a further entry in an address vector. */
 struct actor *entry_for(const char *address, unsigned port);
 
 #endif

@@ -36,7 +36,7 @@ static void talk(unsigned from_first, unsigned from_second)
 	finish_both(pair[0], pair[1]);
 }
 
-/* At first only one side dials, so the other must tell by itself who that is. */
+/* At first only one side dials, so the other must identify it from the dial alone. */
 static void talk_through_resets(void)
 {
 	talk(1, 0);

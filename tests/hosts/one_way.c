@@ -75,19 +75,19 @@ static void behind_nat_and_never_dialed(void)
 	check(counters(server).dials == 0);
 }
 
-/* The address never led to the client, so a refusal there proves nothing about it. */
+/* No dial to this address ever reached the client, so a refusal does not prove it dead. */
 static void behind_nat_and_slow_to_return(void)
 {
-	struct tally tally;
+	struct statistics stats;
 
 	begin_behind_nat("192.0.2.2", 0);
 	ask();
 	actor_stop(client);
 	reset();
 	post(server, SEND, client, 1, .size = LARGE);
-	tally = watch(server, 3);
+	stats = watch(server, 3);
 	actor_continue(client);
-	require(tally.pending == 1, "%s", tally.text);
+	require(stats.pending == 1, "%s", stats.text);
 	finish_both(server, client);
 }
 

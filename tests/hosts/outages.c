@@ -1,4 +1,4 @@
-/* Only proof ends a peer quickly. Whatever else keeps two hosts apart is told, and borne. */
+/* Only a refused connection fails a peer quickly. Any other outage is reported and survived. */
 #include "hosts.h"
 
 #define MESSAGES 5
@@ -19,14 +19,14 @@ static void send_messages(void)
 	post(near, SEND, far, MESSAGES, .size = ALL_SIZES, .flags = FI_DELIVERY_COMPLETE);
 }
 
-/* For many times the dial timeout, and longer than ARP takes to give up. */
-static void bear(void)
+/* The sends must stay pending for many dial timeouts, and for longer than ARP takes to give up. */
+static void survive_outage(void)
 {
-	struct tally tally;
+	struct statistics stats;
 
 	send_messages();
-	tally = watch(near, 5);
-	require(tally.pending == MESSAGES, "the trouble was not borne: %s", tally.text);
+	stats = watch(near, 5);
+	require(stats.pending == MESSAGES, "the outage was not survived: %s", stats.text);
 }
 
 static void receive_messages(void)
@@ -36,12 +36,12 @@ static void receive_messages(void)
 	check(!actor_logged(near, "gave up") && !actor_logged(far, "gave up"));
 }
 
-static void an_outage_is_told_and_borne(void)
+static void an_outage_is_reported_and_survived(void)
 {
 	begin("20s", true);
 	hostctl("cut host2");
 	send_messages();
-	note("told after %.1f s", await_line(near, "peer ", far, " is not answering", 15));
+	note("warned after %.1f s", await_line(near, "peer ", far, " is not answering", 15));
 	hostctl("restore host2");
 	receive_messages();
 }
@@ -52,7 +52,7 @@ static void remove_address(bool connected)
 	begin("60s", connected);
 	hostctl("on host1 ip address del 192.0.2.1/24 dev eth0");
 	hostctl("reset host1");
-	bear();
+	survive_outage();
 	hostctl("on host1 ip address add 192.0.2.1/24 dev eth0");
 	receive_messages();
 }
@@ -72,7 +72,7 @@ static void the_local_interface_is_down(void)
 	begin("60s", true);
 	hostctl("on host1 ip link set eth0 down");
 	hostctl("reset host1");
-	bear();
+	survive_outage();
 	hostctl("on host1 ip link set eth0 up");
 	receive_messages();
 }
@@ -82,7 +82,7 @@ static void the_route_is_prohibited(void)
 {
 	begin("60s", false);
 	hostctl("on host1 ip route add prohibit 192.0.2.2");
-	bear();
+	survive_outage();
 	hostctl("on host1 ip route del prohibit 192.0.2.2");
 	receive_messages();
 }
@@ -93,13 +93,13 @@ static void handshakes_are_reset(void)
 	begin("60s", false);
 	hostctl("on host2 nft 'table inet firewall { chain input { type filter hook input "
 		"priority 0; tcp flags & psh == psh reject with tcp reset; }; }'");
-	bear();
+	survive_outage();
 	require(counters(near).dials > 1, "no handshake was reset, so nothing was tested");
 	hostctl("restore host2");
 	receive_messages();
 }
 
-/* This cannot be told from a port at which nobody listens. */
+/* A firewall's reset cannot be distinguished from a port with no listener. */
 static void a_refusal_is_proof(void)
 {
 	double started;
@@ -112,7 +112,7 @@ static void a_refusal_is_proof(void)
 	check(now() - started < 10);
 }
 
-static void no_route_is_told_at_once(void)
+static void no_route_is_reported_at_once(void)
 {
 	set_parameter("DIAL_TIMEOUT", "500ms");
 	need_hosts(2, 1);
@@ -129,7 +129,7 @@ static void no_route_is_told_at_once(void)
 }
 
 /* The route exists, and ARP gives up after 3 s. */
-static void an_absent_host_is_told_soon(void)
+static void an_absent_host_is_reported_soon(void)
 {
 	begin("60s", false);
 	hostctl("cut host2");
@@ -142,15 +142,15 @@ static void an_absent_host_is_told_soon(void)
 int main(int argc, char **argv)
 {
 	static const struct test_case cases[] = {
-		CASE(an_outage_is_told_and_borne),
+		CASE(an_outage_is_reported_and_survived),
 		CASE(the_local_address_is_removed),
 		CASE(the_local_address_is_removed_before_contact),
 		CASE(the_local_interface_is_down),
 		CASE(the_route_is_prohibited),
 		CASE(handshakes_are_reset),
 		CASE(a_refusal_is_proof),
-		CASE(no_route_is_told_at_once),
-		CASE(an_absent_host_is_told_soon),
+		CASE(no_route_is_reported_at_once),
+		CASE(an_absent_host_is_reported_soon),
 	};
 
 	suite_keep_log_level();

@@ -48,8 +48,8 @@ static void send_slowly(const char *rate, unsigned count, size_t size)
 static void a_long_message_keeps_its_link(void)
 {
 	send_slowly("70mbit", 1, LONG);
-	/* Not asked at the lower rates, where TCP may take long enough over a loss to be told. */
-	require(!actor_logged(near, ".") && !actor_logged(far, "."), "the user was alarmed");
+	/* Checked only at this rate: at lower ones, TCP's loss recovery may cause a warning. */
+	require(!actor_logged(near, ".") && !actor_logged(far, "."), "a warning was printed");
 }
 
 static void a_message_of_one_chunk_keeps_its_link(void)

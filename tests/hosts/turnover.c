@@ -34,14 +34,14 @@ static void deliver(struct actor *client)
 /* Returns the rank whose address was reported as the source. */
 static unsigned ask(struct actor *client)
 {
-	struct tally tally;
+	struct statistics stats;
 
 	deliver(client);
 	post_batch(server,
 		   &(struct batch){ .kind = RECEIVE, .rank = ANY_RANK, .count = 1, .size = 8 });
-	tally = settle(server);
-	require(tally.succeeded == 1 && tally.sender == client->rank, "%s", tally.text);
-	return tally.source;
+	stats = settle(server);
+	require(stats.succeeded == 1 && stats.sender == client->rank, "%s", stats.text);
+	return stats.source;
 }
 
 static void restart_published(const char *silence_timeout, double downtime)
@@ -145,7 +145,7 @@ static void a_directed_receive_settles_the_name(void)
 	finish_both(server, first);
 }
 
-/* Its address never led to it, so no refusal will ever come. */
+/* No dial to the client's address ever reached it, so no refusal will come to fail the send. */
 static void a_send_to_one_that_has_said_goodbye_fails(void)
 {
 	struct actor *client = begin("", "60s");

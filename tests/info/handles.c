@@ -29,8 +29,7 @@ Test(handles, an_open_domain_narrows_the_answer)
 	cr_expect_eq(offers->addr_format, format);
 	cr_expect_null(offers->next);
 
-	/* Its registration mode is settled. Before 1.5, asking for none means that either will do.
-	 */
+	/* An open domain's mr_mode is fixed. Before 1.5, hints with none accept either mode. */
 	EXPECT_REFUSED(domain_attr->domain, domain);
 	hints->domain_attr->domain = domain;
 	cr_assert_eq(query_at(FI_VERSION(1, 4), NULL, NULL, 0), 0);

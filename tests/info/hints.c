@@ -119,7 +119,7 @@ Test(hints, only_what_is_asked_for_or_implied_is_granted)
 		     FI_TAGGED | FI_RECV | FI_SOURCE | FI_SOURCE_ERR);
 	cr_expect_not(caps_for(0) & (FI_SOURCE_ERR | FI_AV_USER_ID));
 
-	/* A context has a part of its endpoint's transfers. */
+	/* A transmit or receive context may have a subset of its endpoint's capabilities. */
 	hints->caps = FI_MSG;
 	EXPECT_REFUSED(tx_attr->caps, FI_RMA);
 	hints->caps = FI_MSG;

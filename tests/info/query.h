@@ -20,7 +20,9 @@ extern struct fi_info *hints, *offers;
 void query_init(void);
 void query_fini(void);
 
-/* Each returns fi_getinfo's result, having checked that all offers are whole and ours. */
+/*
+ * Each returns fi_getinfo's result, having checked that every offer is complete and from ofi_weft.
+ */
 int query_at(uint32_t version, const char *node, const char *service, uint64_t flags);
 int query(void);
 int query_without_hints(uint32_t version);

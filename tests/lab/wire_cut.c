@@ -20,7 +20,7 @@
 #define STATUS_NUMBER 12 /* IBV_WC_RETRY_EXC_ERR */
 
 static struct actor *local, remote;
-static struct usage at_rest;
+static struct usage baseline;
 static unsigned port;
 
 static const char *lab_setting(const char *name)
@@ -83,7 +83,7 @@ static void begin(unsigned own_port, const char *silence_timeout)
 	open_endpoint(local, &(struct node_options){ .window = true });
 	make_known(local, &remote);
 	meet();
-	at_rest = usage_of(local->process);
+	baseline = usage_of(local->process);
 	greet(0);
 }
 
@@ -116,41 +116,41 @@ static void restored_after_retries_are_exhausted(void)
 	check(counters(local).atomics_served == FETCHES);
 }
 
-static struct tally leave_cut(double deadline)
+static struct statistics leave_cut(double deadline)
 {
-	struct tally tally;
+	struct statistics stats;
 	double cut_at;
 
 	cut_during_traffic();
 	cut_at = now();
-	tally = settle(local);
-	note("guest %u: %u operations failed after %.1f s: %s", local->rank, tally.failed,
-	     now() - cut_at, tally.text);
+	stats = settle(local);
+	note("guest %u: %u operations failed after %.1f s: %s", local->rank, stats.failed,
+	     now() - cut_at, stats.text);
 	/* The verbs provider of libfabric 1.17 may block for 2 s in a dial. */
 	check(now() - cut_at < deadline + 4);
-	check(tally.failed >= 2 * TRANSFERS + FETCHES && tally.error == FI_ETIMEDOUT);
-	check(strstr(tally.text, lab_setting("WEFT_LAB_PEER")));
+	check(stats.failed >= 2 * TRANSFERS + FETCHES && stats.error == FI_ETIMEDOUT);
+	check(strstr(stats.text, lab_setting("WEFT_LAB_PEER")));
 	expect_drained(local);
-	eventually(usage_of(local->process).device_queues == at_rest.device_queues);
-	eventually(usage_of(local->process).descriptors == at_rest.descriptors);
+	eventually(usage_of(local->process).device_queues == baseline.device_queues);
+	eventually(usage_of(local->process).descriptors == baseline.descriptors);
 	meet();
 	wire("restore");
 	greet(1000);
-	return tally;
+	return stats;
 }
 
 static void left_cut_after_retries_are_exhausted(void)
 {
-	struct tally tally;
+	struct statistics stats;
 
 	/*
 	 * The provider itself replaces a link that has been quiet for half of this. The queue pair
 	 * must fail first, which takes 6 s and, on a loaded machine, several more.
 	 */
 	begin(4702, "32s");
-	tally = leave_cut(32);
-	check(strstr(tally.text, STATUS_WORDS));
-	check(FI_WEFT_VERBS_STATUS(tally.prov_errno) == STATUS_NUMBER);
+	stats = leave_cut(32);
+	check(strstr(stats.text, STATUS_WORDS));
+	check(FI_WEFT_VERBS_STATUS(stats.prov_errno) == STATUS_NUMBER);
 }
 
 static void left_cut_while_retries_go_on(void)

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * Resets the job's own TCP connections while messages are in flight. The ranks must share a host.
- * A connection between ranks is told from one to the launcher by its ports: a rank listens on one
- * of them. The launch script confirms from the provider's counters that the connections were its.
+ * Resets the job's own TCP connections while messages are in flight. The ranks must share a host. A
+ * connection is between ranks, and not to the launcher, if a rank listens on one of its ports. The
+ * launch script confirms from the provider's counters that the provider's connections broke.
  */
 #include "job.h"
 

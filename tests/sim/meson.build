@@ -5,13 +5,13 @@ sim_provider = static_library('provider', weft_sources, include_directories: wef
 # The fuzzers are guided by the provider's branches alone.
 sim_arguments = cc.get_id() == 'clang' ? ['-fno-sanitize=fuzzer-no-link'] : []
 sim_library = static_library('simulator', files(
-  'core/backlog.c', 'core/connection.c', 'core/core.c', 'core/cq.c',
+  'core/backlog.c', 'core/channel.c', 'core/connection.c', 'core/core.c', 'core/cq.c',
   'core/device.c', 'core/endpoint.c', 'core/eq.c', 'core/fabric.c', 'core/info.c', 'core/input.c',
-  'core/lane.c', 'core/listener.c', 'core/message.c', 'core/path.c', 'core/read.c',
+  'core/listener.c', 'core/message.c', 'core/path.c', 'core/read.c',
   'core/region.c', 'core/transfer.c', 'core/work.c',
   'oracle/actor.c', 'oracle/atomic.c', 'oracle/buffer.c', 'oracle/cancel.c',
   'oracle/completion.c', 'oracle/history.c', 'oracle/idle.c', 'oracle/memory.c',
-  'oracle/message.c', 'oracle/op.c', 'oracle/oracle.c', 'oracle/reckoning.c', 'oracle/script.c',
+  'oracle/message.c', 'oracle/op.c', 'oracle/oracle.c', 'oracle/script.c', 'oracle/settle.c',
   'oracle/site.c',
   'world/clock.c', 'world/doorbell.c', 'world/exit.c', 'world/host.c',
   'world/log.c', 'world/node.c', 'world/os.c', 'world/process.c', 'world/pulse.c',
@@ -35,7 +35,7 @@ sim_random = executable('sim_random', 'random/main.c', 'random/faults.c', 'rando
                         'random/traffic.c', dependencies: simulator)
 sim_cases = executable('sim_cases', 'cases/main.c', 'cases/close.c', 'cases/defects.c',
                        'cases/dials.c', 'cases/exit.c', 'cases/field.c', 'cases/life.c',
-                       'cases/limits.c', 'cases/names.c', 'cases/patience.c', 'cases/transfers.c',
+                       'cases/limits.c', 'cases/names.c', 'cases/slow_peers.c', 'cases/transfers.c',
                        'cases/waits.c', dependencies: simulator)
 sim_walk = executable('sim_walk', 'walk.c', dependencies: simulator)
 sim_scale = executable('sim_scale', 'scale.c', dependencies: simulator)

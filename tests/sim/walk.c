@@ -53,7 +53,7 @@ static struct walk {
 static char path[DEEPEST + 1];
 static size_t breadth[DEEPEST];
 
-static bool hold(const struct sim_lane *lane, const struct sim_message *message)
+static bool hold(const struct sim_channel *lane, const struct sim_message *message)
 {
 	return message->kind <= SIM_EVENT;
 }
@@ -64,7 +64,7 @@ static void send_from(size_t index, size_t size)
 
 	if (!actor_can_act(actor))
 		return;
-	op_send(actor, &oracle.sites[!index], SMALL, 0, SILENTLY);
+	op_send(actor, &oracle.sites[!index], SMALL, 0, AS_INJECT);
 	op_send(actor, &oracle.sites[!index], size, 0, FI_DELIVERY_COMPLETE);
 }
 
@@ -97,22 +97,22 @@ static void make_move(char move)
 }
 
 /* What reaches an end that is gone changes nothing, wherever it comes in the order. */
-static bool is_moot(const struct sim_lane *lane)
+static bool is_moot(const struct sim_channel *lane)
 {
 	return lane->to->state == SIM_CLOSED;
 }
 
-static size_t list_lanes(struct sim_lane **lanes)
+static size_t list_lanes(struct sim_channel **lanes)
 {
 	size_t count = 0;
 
 	for (struct sim_connection *each = sim_core.newest; each; each = each->previous) {
-		struct sim_lane *all[] = { &each->dialer.wire, &each->acceptor.wire,
-					   &each->dialer.events, &each->acceptor.events };
+		struct sim_channel *all[] = { &each->dialer.wire, &each->acceptor.wire,
+					      &each->dialer.events, &each->acceptor.events };
 
 		for (size_t i = 0; i < weft_count(all); i++) {
 			while (all[i]->count && is_moot(all[i]))
-				sim_lane_step(all[i]);
+				sim_channel_step(all[i]);
 			if (!all[i]->count || !hold(all[i], TAILQ_FIRST(&all[i]->messages)))
 				continue;
 			require(count < MOST_CHOICES - SCRIPTS, "too many connections at once");
@@ -135,7 +135,7 @@ static size_t choose(size_t choices)
 /* A timer, so that the walk goes on while a close lingers. */
 static void take_turn(struct sim_timer *timer)
 {
-	struct sim_lane *lanes[MOST_CHOICES];
+	struct sim_channel *lanes[MOST_CHOICES];
 	const char **scripts[SCRIPTS];
 	size_t lane_count, script_count = 0, choice;
 
@@ -152,7 +152,7 @@ static void take_turn(struct sim_timer *timer)
 		return;
 	choice = choose(lane_count + script_count);
 	if (choice < lane_count)
-		sim_lane_step(lanes[choice]);
+		sim_channel_step(lanes[choice]);
 	else
 		make_move(*(*scripts[choice - lane_count])++);
 }

@@ -4,7 +4,7 @@
 
 #include "support/pattern.h"
 
-/* One size for each way of travelling. MEDIUM is eager over tcp, and not over verbs. */
+/* One size for each protocol. MEDIUM is eager over tcp, and not over verbs. */
 #define SMALL ((size_t)24)
 #define INJECTABLE ((size_t)9000)
 #define MEDIUM ((size_t)40000)
@@ -14,11 +14,11 @@
 #define PROTOCOLS 4
 size_t protocol_size(size_t index);
 
-/* Steps from 0 past each side of every threshold to huge_size(), then gives NO_MORE_SIZES. */
+/* The size after this one: both sides of each threshold, then huge_size(), then NO_MORE_SIZES. */
 #define NO_MORE_SIZES SIZE_MAX
 size_t next_size(size_t size);
 
-/* Several of the chunks in which a large transfer moves. */
+/* A size that a large transfer needs several chunks for. */
 size_t huge_size(void);
 
 /* CQ data that needs all 64 bits. */

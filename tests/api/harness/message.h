@@ -1,4 +1,4 @@
-/* Sends and receives, described by the members of struct transfer. They are tagged unless said. */
+/* Sends and receives, described by the members of struct transfer. They are tagged by default. */
 #ifndef API_MESSAGE_H
 #define API_MESSAGE_H
 
@@ -37,7 +37,7 @@ enum arrival {
 void message_exchange(struct node *from, struct node *to, enum arrival arrival,
 		      const struct transfer *sending, const struct transfer *receiving);
 
-/* The same for a plain message, expected. */
+/* As exchange, for a plain tagged message whose receive is posted first. */
 #define passes(from, to, size) FROM_HERE(message_pass(from, to, size))
 void message_pass(struct node *from, struct node *to, size_t size);
 

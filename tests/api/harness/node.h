@@ -2,14 +2,14 @@
 #ifndef API_NODE_H
 #define API_NODE_H
 
-#include "util/fi_compat.h"
 #include "support/fixture.h"
+#include "util/fi_compat.h"
 
 #define MAX_NODES 64
 #define USUAL_CAPS \
 	(FI_MSG | FI_TAGGED | FI_RMA | FI_ATOMIC | FI_DIRECTED_RECV | FI_SOURCE | FI_MULTI_RECV)
 
-/* How far NODE goes. The test takes the remaining steps itself. */
+/* Where NODE stops in opening an endpoint. The test takes the remaining steps itself. */
 enum stage {
 	STAGE_ENABLED,
 	STAGE_DOMAIN,
@@ -17,14 +17,14 @@ enum stage {
 	STAGE_BOUND,
 };
 
-/* Zero is the usual choice for each. */
+/* For each member, zero gives the default. */
 struct options {
 	enum stage stage;
 	const char *host;
 	const char *settings; /* such as "EAGER_LIMIT=0 PACKING=0" */
 	uint32_t version;
-	uint64_t caps, without_caps; /* beside and out of USUAL_CAPS */
-	uint64_t order;              /* beside FI_ORDER_SAS */
+	uint64_t caps, without_caps; /* added to and removed from USUAL_CAPS */
+	uint64_t order;              /* added to FI_ORDER_SAS */
 	uint64_t tx_flags, rx_flags;
 	size_t queue_size;
 	int mr_mode;
@@ -56,7 +56,9 @@ struct node *node_open(const struct options *options);
 void node_open_queues(struct node *node);
 void node_open_endpoint(struct node *node);
 void node_bind(struct node *node);
-/* Also puts the node into all address vectors, and all nodes into its own, but for empty_av. */
+/*
+ * Also inserts the node into all address vectors, and all nodes into its own, except with empty_av.
+ */
 void node_enable(struct node *node);
 void node_close_endpoint(struct node *node);
 /* A new endpoint, on the address of the closed one. */
@@ -68,13 +70,13 @@ int node_discover(struct fixture *fixture, const struct options *options);
 fi_addr_t node_insert(struct node *node, const struct node *peer);
 void node_remove(struct node *node, const struct node *peer);
 
-/* What node calls peer: FI_ADDR_NOTAVAIL unless it was inserted. */
+/* The peer's fi_addr_t in the node's address vector: FI_ADDR_NOTAVAIL unless it was inserted. */
 static inline fi_addr_t address_of(const struct node *node, const struct node *peer)
 {
 	return node->addresses[peer->index];
 }
 
-/* Whether text holds the node's port. */
+/* Whether text contains the node's TCP port. */
 bool names_node(const char *text, const struct node *node);
 
 struct fid_cq *cq_open(struct node *node, struct fi_cq_attr *attr);
@@ -86,7 +88,7 @@ struct fid_cntr *counter_bind(struct node *node, uint64_t events, enum fi_wait_o
 struct fi_weft_counters totals(const struct node *node);
 struct fi_weft_counters traffic(const struct node *node, const struct node *peer);
 
-/* Has an object closed at the end of the test, or closes such an object now. */
+/* keep has an object closed at the end of the test. release closes such an object now. */
 void keep(struct fid *fid);
 void release(struct fid *fid);
 

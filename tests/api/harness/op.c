@@ -90,7 +90,7 @@ struct op *op_new(struct node *node, const struct transfer *transfer, uint64_t k
 	op->kind = kind;
 	op->state = OP_IDLE;
 	op->pattern = pattern_new();
-	if (*call == CALL_FITTING)
+	if (*call == CALL_AUTO)
 		*call = transfer->flags || transfer->pieces ? CALL_MSG : CALL_PLAIN;
 	make_buffers(op);
 	return op;
@@ -269,7 +269,7 @@ struct completion loose_take(const struct node *node)
 	return completion;
 }
 
-static bool is_at_rest(void)
+static bool is_idle(void)
 {
 	for (size_t i = 0; i < node_count; i++) {
 		if (!nodes[i]->ep || !nodes[i]->name_size)
@@ -288,7 +288,7 @@ void ops_check(void)
 
 	for (struct op *op = ops; op; op = op->next)
 		transmitting |= is_pending(op) && !(op->kind & FI_RECV) && !op->transfer.silent;
-	await(transmitting || is_at_rest());
+	await(transmitting || is_idle());
 	while (progress())
 		continue;
 	for (struct op *op = ops; op; op = op->next) {

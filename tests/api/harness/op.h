@@ -1,5 +1,5 @@
 /*
- * Operations and their completions. progress() reads every queue and holds the provider to its
+ * Operations and their completions. progress() reads every queue and checks the provider's
  * contract: an operation ends once, its data is in place by then, and its buffers are left alone
  * afterwards. Only the test's main thread may use this.
  */
@@ -13,9 +13,11 @@
 
 #define MAX_PIECES 8
 
-/* Which function of a family makes the call. */
+/*
+ * Which variant makes the call: for a send, fi_send, fi_sendv, fi_sendmsg, fi_senddata and so on.
+ */
 enum call {
-	CALL_FITTING, /* the plain one, unless there are flags or pieces */
+	CALL_AUTO, /* the plain one, unless there are flags or pieces */
 	CALL_PLAIN,
 	CALL_VECTOR,
 	CALL_MSG,
@@ -26,7 +28,7 @@ enum call {
 
 struct transfer {
 	size_t size;
-	size_t pieces; /* local buffers */
+	size_t pieces; /* the number of local buffers */
 	void *memory;  /* the test's own buffer, which the harness neither reads nor writes */
 	enum call call;
 	uint64_t flags;
@@ -40,7 +42,7 @@ struct transfer {
 	struct node *source;
 
 	size_t offset;
-	size_t ranges; /* remote buffers */
+	size_t ranges; /* the number of remote buffers */
 };
 
 struct completion {
@@ -77,7 +79,7 @@ struct op *op_new(struct node *node, const struct transfer *transfer, uint64_t k
 /* Makes the call until it is accepted, or is refused as transfer.refusal says. */
 struct op *op_post(struct op *op, ssize_t (*call)(struct op *op, const void *target),
 		   const void *target);
-/* A context whose entries the test takes with next_entry. */
+/* A context that belongs to no operation. The test takes its entries with next_entry. */
 struct op *op_loose(void);
 /* Checks that the buffers are blank, and frees them. */
 void op_free_buffers(struct op *op);
@@ -87,7 +89,7 @@ bool op_has_data(const struct op *op);
 
 /* Reads each queue once, and says whether there was anything. */
 bool progress(void);
-/* Makes progress for long enough that what wrongly could happen at once has happened. */
+/* Makes progress for 10 ms, so that a test can then check that something has not happened. */
 void settle(void);
 
 struct waiting {
@@ -95,7 +97,7 @@ struct waiting {
 	unsigned rounds;
 };
 
-/* One turn of a polling loop; fails when WAIT_LIMIT is spent. */
+/* One turn of a polling loop. Fails the test after WAIT_LIMIT. */
 void keep_waiting(struct waiting *waiting, const char *what);
 
 #define await(condition)                                     \
@@ -122,7 +124,7 @@ const struct completion *op_expect(struct op *op, int error, enum fi_weft_cause 
 struct completion loose_take(const struct node *node);
 size_t loose_count(const struct node *node);
 
-/* Before the endpoints close: nothing went unnoticed, and the provider holds nothing back. */
+/* Call before the endpoints close: no error or entry is unexamined, and the provider is idle. */
 void ops_check(void);
 void ops_free(void);
 

@@ -9,14 +9,14 @@
 
 #define REMOTE_ACCESS (FI_REMOTE_READ | FI_REMOTE_WRITE)
 
-/* A test may pass on a changed copy, to name what does not exist. */
+/* A test may pass an edited copy, to use a wrong key or range. */
 struct region {
 	struct node *node;
 	struct fid_mr *mr;
 	uint8_t *bytes;
 	size_t size;
 	uint64_t key;
-	uint64_t origin; /* how peers name its first byte */
+	uint64_t origin; /* the remote address of its first byte */
 	struct region *next;
 };
 
@@ -42,14 +42,16 @@ bool is_written(const struct op *write, const struct region *region);
 #define reads(read, pattern) FROM_HERE(remote_check_read(read, pattern))
 void remote_check_read(struct op *read, unsigned pattern);
 
-/* The call is a plain one without result, fetching without compare, and comparing otherwise. */
+/*
+ * Makes fi_atomic if result is NULL, fi_fetch_atomic if compare is NULL, or else fi_compare_atomic.
+ */
 struct atomic {
 	enum fi_datatype datatype;
 	enum fi_op op;
 	size_t count;
-	size_t element; /* its size */
+	size_t element; /* the size of one element */
 	void *operand, *compare, *result;
-	struct transfer transfer; /* but for size and memory */
+	struct transfer transfer; /* its size and memory are not used */
 };
 
 #define ATOMIC(from, region, ...) \

@@ -1,4 +1,4 @@
-/* All that a file of tests includes. */
+/* The one header that a file of API tests includes. */
 #ifndef API_TEST_H
 #define API_TEST_H
 
@@ -15,7 +15,7 @@
 
 /* A Criterion test, after which everything must close cleanly and with no warning logged. */
 #define API_TEST(suite, name) DEFINE_TEST(suite, name, false)
-/* One that is also on the usual tour, which the guest takes: see main.c. */
+/* As API_TEST, and --tour without a pattern runs it too. The guest runs only these; see main.c. */
 #define TOUR_TEST(suite, name) DEFINE_TEST(suite, name, true)
 
 #define DEFINE_TEST(suite, test, is_usual)                                                    \
@@ -55,7 +55,7 @@ void test_run_in_criterion(const struct test_case *test);
 
 /* The test provokes warnings on purpose. */
 void allow_warnings(void);
-/* So many of them hold this text, where the backend can tell. */
+/* Exactly count warnings must contain text, if the backend captures the log. */
 #define check_warnings(text, count) \
 	(allow_warnings(),          \
 	 backend_has(BACKEND_LOG) ? check_equal(backend_log(text), count) : (void)0)

@@ -1,6 +1,6 @@
 /*
- * Named tests. Each runs in every variant of the world, with the oracle watching, and again with
- * the next round for as long as it returns true.
+ * Named tests. Each runs in every variant of the world, under the oracle. Its function is called
+ * with round 0, 1, and so on, each time in a new world, for as long as it returns true.
  */
 #ifndef SIM_CASES_H
 #define SIM_CASES_H
@@ -8,7 +8,7 @@
 #include "oracle/script.h"
 #include "world/log.h"
 
-/* Each case begins with this one set, since the default takes long to simulate. */
+/* Each case starts with this silence timeout, since the default takes long to simulate. */
 #define SILENCE_TIMEOUT (60 * WEFT_SECOND)
 #define DIAL_TIMEOUT (3 * WEFT_SECOND)
 #define LINGER (10 * WEFT_SECOND)
@@ -24,7 +24,7 @@ struct sim_case {
 
 /* Each list ends with a case that has no name. */
 extern const struct sim_case field_cases[], dial_cases[], life_cases[], close_cases[], exit_cases[],
-	defect_cases[], limit_cases[], patience_cases[], wait_cases[], name_cases[],
+	defect_cases[], limit_cases[], slow_peer_cases[], wait_cases[], name_cases[],
 	transfer_cases[];
 
 #define expect_no_warning() require(!sim_log_count(NULL, ""), "warns: %s", sim_log_find(NULL, ""))

@@ -1,4 +1,4 @@
-/* What outlives a close, and what does not. */
+/* Closing an endpoint or a region: what must still be delivered, and how long fi_close may take. */
 #include "cases/cases.h"
 
 static bool closed_at_any_step(unsigned round)
@@ -24,7 +24,7 @@ static bool close_drains(unsigned round)
 	if (round)
 		script_deliver(sender, receiver, SMALL, MOMENT);
 	for (int i = 0; i < 100; i++)
-		op_send(sender, receiver->site, 1000, 0, SILENTLY);
+		op_send(sender, receiver->site, 1000, 0, AS_INJECT);
 	if (round == 2)
 		script_reset_all();
 	actor_close(sender);
@@ -34,7 +34,7 @@ static bool close_drains(unsigned round)
 	return round < 2;
 }
 
-/* The reader is done, and its word of that lies unread when the target closes the region. */
+/* The read has completed, and the target closes the region before it has read the reader's DONE. */
 static bool region_closed_after_read(unsigned round)
 {
 	struct actor *reader = script_start(0), *target = script_start(1);
@@ -63,7 +63,7 @@ static bool linger_is_bounded(unsigned round)
 		script_deliver(sender, receiver, SMALL, MOMENT);
 		actor_impair(receiver);
 		receiver->process->suspended_until = sim_now + 3 * LINGER;
-		op_send(sender, receiver->site, SMALL, 0, SILENTLY);
+		op_send(sender, receiver->site, SMALL, 0, AS_INJECT);
 	}
 	start = sim_now;
 	actor_close(sender);
@@ -93,7 +93,7 @@ static bool linger_counts_from_progress(unsigned round)
 
 	sender->site->host->rate = 50000;
 	for (int i = 0; i < 1000; i++)
-		op_send(sender, receiver->site, 1000, 0, SILENTLY);
+		op_send(sender, receiver->site, 1000, 0, AS_INJECT);
 	actor_close(sender);
 	check(sim_now - start >= 2 * LINGER);
 	return false;

@@ -7,29 +7,32 @@
 
 static struct sim_connection *doomed;
 
-static bool hold_doomed(const struct sim_lane *lane, const struct sim_message *message)
+static bool hold_doomed(const struct sim_channel *channel, const struct sim_message *message)
 {
-	return lane == &doomed->acceptor.events ||
-	       (lane == &doomed->dialer.wire && message->kind == SIM_DATA);
+	return channel == &doomed->acceptor.events ||
+	       (channel == &doomed->dialer.wire && message->kind == SIM_DATA);
 }
 
-static void (*mishap)(void);
+static void (*late_fault)(void);
 
-/* Having polled, the acceptor loses the processor. After a mishap its peer dials again. */
+/*
+ * The acceptor is preempted just after an empty poll. Meanwhile a fault strikes, and its peer
+ * redials.
+ */
 static void preempt_acceptor(const struct fid *queue)
 {
 	if (sim_current != doomed->acceptor.process || queue->fclass != FI_CLASS_CQ)
 		return;
 	sim_core.found_empty = NULL;
 	doomed->acceptor.process->suspended_until = sim_now + MOMENT;
-	mishap();
+	late_fault();
 	sim_connection_reset(doomed, WEFT_US, SIM_NEVER);
 	sim_run(MOMENT);
 }
 
 static void replace_after(void (*last_event)(void), struct actor *acceptor)
 {
-	mishap = last_event;
+	late_fault = last_event;
 	sim_core.found_empty = preempt_acceptor;
 	actor_poll(acceptor);
 	check(doomed->acceptor.state == SIM_CLOSED);
@@ -37,7 +40,7 @@ static void replace_after(void (*last_event)(void), struct actor *acceptor)
 
 static void land_data(void)
 {
-	sim_lane_step(&doomed->dialer.wire);
+	sim_channel_step(&doomed->dialer.wire);
 }
 
 /* A link is replaced before its FI_CONNECTED is read, and after data has come on it. */
@@ -63,7 +66,7 @@ static void exceed_retries(void)
 static void exceed_retries_without_memory(void)
 {
 	exceed_retries();
-	doomed->acceptor.process->famine_until = sim_now + 2 * MOMENT;
+	doomed->acceptor.process->out_of_memory_until = sim_now + 2 * MOMENT;
 }
 
 /* A link is replaced just after a send has failed on it. */
@@ -88,17 +91,19 @@ static struct sim_message *hang_up(struct sim_end *from, struct sim_message *mes
 	return message;
 }
 
-/* As when a listener cannot accept. The dial's end may come just then, and be met by fi_trywait. */
-static void soil_errno(const struct fid *queue)
+/*
+ * Leaves errno set, as a failed accept(2) does. In one round, fi_trywait finds the dial's failure.
+ */
+static void set_stale_errno(const struct fid *queue)
 {
-	struct sim_lane *events = &sim_core.newest->dialer.events;
+	struct sim_channel *events = &sim_core.newest->dialer.events;
 
 	if (is_met_before_sleep && queue->fclass == FI_CLASS_EQ && events->count)
-		sim_lane_step(events);
+		sim_channel_step(events);
 	errno = EMFILE;
 }
 
-/* Every dial is hung up on. What errno happened to hold must not be given as the cause. */
+/* The peer hangs up on every dial. A stale errno must not be reported as the cause. */
 static bool stale_errno(unsigned round)
 {
 	struct actor *dialer;
@@ -109,7 +114,7 @@ static bool stale_errno(unsigned round)
 	is_met_before_sleep = round;
 	sim_core.tamper = hang_up;
 	send = op_send(dialer, &oracle.sites[1], SMALL, 0, 0);
-	sim_core.found_empty = soil_errno;
+	sim_core.found_empty = set_stale_errno;
 	sim_run(6 * WEFT_SECOND);
 	check(oracle_await(send, 0) == FI_WEFT_SILENT);
 	check(FI_WEFT_CORE_ERROR(send->cause) == FI_EIO);

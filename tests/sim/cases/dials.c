@@ -1,4 +1,4 @@
-/* How connections come about: races, late starts and restarts. */
+/* Connection set-up: races, late starts and restarts. */
 #include "cases/cases.h"
 #include "wire/hello.h"
 
@@ -11,7 +11,9 @@ static void expect_one_connection(struct actor *first, struct actor *second)
 	expect_no_warning();
 }
 
-/* Compared with anything but the local address, both dials lose or both win. */
+/*
+ * Both sides dial at once. Unless they compare the same two addresses, both dials lose or both win.
+ */
 static bool crossed_dials(unsigned round)
 {
 	struct actor *first = script_start(round), *second = script_start(!round);
@@ -28,12 +30,12 @@ static bool crossed_dials(unsigned round)
 static struct sim_connection *loser;
 static enum sim_kind first_held;
 
-static bool hold_loser(const struct sim_lane *lane, const struct sim_message *message)
+static bool hold_loser(const struct sim_channel *channel, const struct sim_message *message)
 {
-	return lane->from->connection == loser && message->kind >= first_held;
+	return channel->from->connection == loser && message->kind >= first_held;
 }
 
-/* The loser's request, or its rejection or shutdown, comes when the winner is at work. */
+/* The losing dial's request, rejection or shutdown arrives when the winner already has traffic. */
 static bool late_loser(unsigned round)
 {
 	static const enum sim_kind kinds[] = { SIM_REQUEST, SIM_ACCEPT, SIM_END };
@@ -48,10 +50,10 @@ static bool late_loser(unsigned round)
 	first_held = held == SIM_END ? SIM_REQUEST : held;
 	sim_core.hold = hold_loser;
 	script_deliver(high, low, SMALL, MOMENT);
-	/* By now the loser has been shut down. Its request goes, and the news of that stays. */
+	/* The losing dial is shut down by now. Deliver its request, and hold its disconnect. */
 	if (held == SIM_END) {
 		first_held = SIM_END;
-		sim_lane_step(&loser->dialer.wire);
+		sim_channel_step(&loser->dialer.wire);
 	}
 	script_everything(low, high);
 	script_everything(high, low);
@@ -62,7 +64,10 @@ static bool late_loser(unsigned round)
 	return is_under_way;
 }
 
-/* A dial that was abandoned long ago reaches a successor, whose own work must not go with it. */
+/*
+ * A dial that was abandoned long ago reaches a restarted peer, whose own send must not fail with
+ * it.
+ */
 static bool abandoned_dial(unsigned round)
 {
 	struct actor *low = script_start(0), *high = script_start(1);
@@ -77,7 +82,7 @@ static bool abandoned_dial(unsigned round)
 	actor_kill(high, false);
 	high = actor_start(high->site);
 	check(oracle_await(send, SILENCE_TIMEOUT) == FI_WEFT_RESTARTED);
-	sim_lane_step(&loser->dialer.wire);
+	sim_channel_step(&loser->dialer.wire);
 	oracle_run(MOMENT);
 	send = op_send(high, low->site, SMALL, 0, FI_DELIVERY_COMPLETE);
 	sim_core_release();
@@ -98,7 +103,7 @@ static bool late_start(unsigned round)
 	return !round;
 }
 
-/* A host reboots without a word, so the old connection still looks established. */
+/* A host reboots without closing its connections, so the old one still looks established. */
 static bool silent_restart(unsigned round)
 {
 	struct actor *survivor = script_start(round & 1), *victim = script_start(!(round & 1));
@@ -117,7 +122,7 @@ static bool silent_restart(unsigned round)
 	return round < 3;
 }
 
-/* A peer that was never reached turns up at the last moment. Its own work must not pay for that. */
+/* An unreachable peer appears just before the silence timeout. Its own send must still succeed. */
 static bool first_contact_at_the_deadline(unsigned round)
 {
 	struct actor *waiter = script_start(round & 1), *late = script_start(!(round & 1));
@@ -132,7 +137,7 @@ static bool first_contact_at_the_deadline(unsigned round)
 	return round < 80;
 }
 
-/* A send that was held back by one process is not for its successor. */
+/* A send that waits for credit from one process must not go to that process's successor. */
 static bool withheld_restart(unsigned round)
 {
 	struct actor *sender = script_start(0), *victim;
@@ -148,7 +153,10 @@ static bool withheld_restart(unsigned round)
 	return false;
 }
 
-/* A call finds the queue full, and the progress that empties it has lost the peer. */
+/*
+ * A post finds the queue full, and makes progress. That frees a slot only by failing the sends to a
+ * closed peer, so the post must be refused too.
+ */
 static bool restart_makes_room(unsigned round)
 {
 	struct actor *sender, *leaver;
@@ -167,7 +175,9 @@ static bool restart_makes_room(unsigned round)
 	return false;
 }
 
-/* Nor if that process has forgotten the sender first, and dies at any step of the new start. */
+/*
+ * As withheld_restart, but the peer has dropped the session, and dies at any step of reconnecting.
+ */
 static bool forgotten_then_restart(unsigned round)
 {
 	struct actor *sender = script_start(0), *victim;
@@ -189,7 +199,9 @@ static bool forgotten_then_restart(unsigned round)
 	return again;
 }
 
-/* Only one side learns of a break. Its redial must replace the link that the other still trusts. */
+/*
+ * Only one side learns of a break. Its redial must replace the link that the other side still has.
+ */
 static bool half_open(unsigned round)
 {
 	struct actor *dialer = script_start(round & 1), *acceptor = script_start(!(round & 1));
@@ -219,12 +231,15 @@ static bool half_open_while_idle(unsigned round)
 	return !round;
 }
 
-static bool hold_first_accept(const struct sim_lane *lane, const struct sim_message *message)
+static bool hold_first_accept(const struct sim_channel *channel, const struct sim_message *message)
 {
-	return message->kind == SIM_ACCEPT && lane->from->connection->number == 1;
+	return message->kind == SIM_ACCEPT && channel->from->connection->number == 1;
 }
 
-/* The answer to the first dial is lost, and the acceptor resumes. Its death must still be quick. */
+/*
+ * The accept of the first dial is lost, and the acceptor redials. That still proves its address, so
+ * a refusal there must later fail the send within the dial timeout.
+ */
 static bool lost_answer_proves_the_address(unsigned round)
 {
 	struct actor *dialer = script_start(0), *acceptor = script_start(1);

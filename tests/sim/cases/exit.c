@@ -20,12 +20,12 @@ static bool exit_drains(unsigned round)
 	if (round)
 		script_deliver(sender, receiver, SMALL, MOMENT);
 	for (int i = 0; i < INJECTS; i++)
-		op_send(sender, receiver->site, 1000, 0, SILENTLY);
+		op_send(sender, receiver->site, 1000, 0, AS_INJECT);
 	sim_exit(sender->process, expect_injects);
 	return !round;
 }
 
-/* Nothing is owed to the peer, so the linger is over long before the dial's thread. */
+/* No send is pending, so the exit handler has nothing to drain while a dial's thread still runs. */
 static bool exit_while_dialing(unsigned round)
 {
 	struct actor *dialer = script_start(0), *other = script_start(1);
@@ -44,7 +44,10 @@ static void expect_untouched(void)
 	check(buffer_holds(&abandoned->buffer, UNTOUCHED, SMALL));
 }
 
-/* The buffer lay in the frame of main, which has returned, and its message waits in the core. */
+/*
+ * At exit a receive buffer may be on main's dead stack frame, so a waiting message must not fill
+ * it.
+ */
 static bool exit_with_a_receive(unsigned round)
 {
 	struct actor *sender = script_start(0), *leaver = script_start(1);
@@ -56,7 +59,7 @@ static bool exit_with_a_receive(unsigned round)
 	op_send(sender, leaver->site, SMALL, 0, round ? FI_TAGGED : 0);
 	sim_run(MOMENT);
 	sim_exit(leaver->process, expect_untouched);
-	/* Without the exit, the very next look delivers it. */
+	/* In the original world, which did not exit, the next poll delivers the message. */
 	check(!oracle_await(abandoned, 0));
 	return !round;
 }

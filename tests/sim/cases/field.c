@@ -1,4 +1,4 @@
-/* Faults that have struck others in the field. */
+/* Bugs that other projects have had in production. Each comment names the project. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -10,7 +10,7 @@
 
 static enum sim_kind held_kind;
 
-static bool hold_kind(const struct sim_lane *lane, const struct sim_message *message)
+static bool hold_kind(const struct sim_channel *channel, const struct sim_message *message)
 {
 	return message->kind == held_kind;
 }
@@ -45,7 +45,7 @@ static bool stale_endpoint(unsigned round)
 	return is_under_way || stage < 2;
 }
 
-/* libfabric: retries run out, and the queue pair is neither replaced nor the cause told. */
+/* libfabric: retries run out, and the queue pair is not replaced, nor the cause reported. */
 static bool retry_exceeded(unsigned round)
 {
 	const char *words = ibv_wc_status_str(IBV_WC_RETRY_EXC_ERR);
@@ -108,49 +108,49 @@ static bool rejected_connects(unsigned round)
 
 #define DOOMED 300
 
-static void start_doomed(struct actor *hub)
+static void start_doomed(struct actor *server)
 {
 	for (size_t i = 2; i < oracle.site_count; i++)
-		op_send(hub, script_start(i)->site, SMALL, 0, FI_DELIVERY_COMPLETE);
+		op_send(server, script_start(i)->site, SMALL, 0, FI_DELIVERY_COMPLETE);
 	oracle_settle();
 	for (size_t i = 2; i < oracle.site_count; i++) {
 		oracle.sites[i].host->silent_until = sim_now + 20 * MOMENT;
 		for (int sends = 0; sends < 4; sends++)
-			op_send(hub, &oracle.sites[i], 10000, 0, FI_DELIVERY_COMPLETE);
+			op_send(server, &oracle.sites[i], 10000, 0, FI_DELIVERY_COMPLETE);
 	}
 }
 
 /* Ceph: send buffers go down with each dead connection, until a healthy peer gets none. */
 static bool lost_send_buffers(unsigned round)
 {
-	struct actor *hub, *healthy;
+	struct actor *server, *healthy;
 	size_t level = 0;
 
-	/* With shared receives, the doomed then take all that the device's queue has for sends. */
+	/* With an srx, the sends to the doomed peers then take all of the CQ's room for sends. */
 	if (!strcmp(getenv("FI_OFI_WEFT_RECEIVE_MODE") ?: "", "shared"))
 		sim_set("CORE_CQ_SIZE", "2k");
 	sim_set("DIAL_TIMEOUT", "5ms");
-	hub = script_start(0);
+	server = script_start(0);
 	healthy = script_start(1);
 	for (int wave = 0; wave < 3; wave++) {
-		start_doomed(hub);
-		script_deliver(hub, healthy, LARGE, MOMENT);
-		hub->process->suspended_until = sim_now + 21 * MOMENT;
+		start_doomed(server);
+		script_deliver(server, healthy, LARGE, MOMENT);
+		server->process->suspended_until = sim_now + 21 * MOMENT;
 		for (size_t i = 2; i < oracle.site_count; i++)
 			actor_kill(oracle.sites[i].actor, false);
 		sim_run(21 * MOMENT);
-		for (int polls = 0; actor_counters(hub, NULL).connections > DOOMED; polls++) {
+		for (int polls = 0; actor_counters(server, NULL).connections > DOOMED; polls++) {
 			check(polls < 100);
-			hub->process->suspended_until = sim_now + WEFT_MS;
+			server->process->suspended_until = sim_now + WEFT_MS;
 			sim_run(WEFT_MS / 2);
-			actor_poll(hub);
+			actor_poll(server);
 		}
-		check(actor_counters(hub, NULL).connections < DOOMED - 4);
-		script_deliver(hub, healthy, LARGE, MOMENT);
+		check(actor_counters(server, NULL).connections < DOOMED - 4);
+		script_deliver(server, healthy, LARGE, MOMENT);
 		oracle_settle();
-		check(actor_counters(hub, NULL).connections == 1);
-		level = wave ? level : hub->process->bytes;
-		check(hub->process->bytes <= level + level / 4);
+		check(actor_counters(server, NULL).connections == 1);
+		level = wave ? level : server->process->bytes;
+		check(server->process->bytes <= level + level / 4);
 	}
 	return false;
 }
@@ -210,7 +210,9 @@ static struct {
 	bool is_due;
 } echo;
 
-/* Keeps the frames that one side sends, and when due, says them all again after a new one. */
+/*
+ * Records the frames that one side sends. Once is_due is set, appends them all to its next packet.
+ */
 static struct sim_message *repeat_frames(struct sim_end *from, struct sim_message *message)
 {
 	uint8_t packet[2 * sizeof(echo.frames)];
@@ -230,7 +232,9 @@ static struct sim_message *repeat_frames(struct sim_end *from, struct sim_messag
 	return sim_message_edit(message, packet, message->length + echo.size);
 }
 
-/* The answers to a finished rendezvous come again, when other operations have its place. */
+/*
+ * The replies to a finished rendezvous are repeated after other operations have reused its id slot.
+ */
 static bool stale_id(unsigned round)
 {
 	struct actor *sender, *receiver;

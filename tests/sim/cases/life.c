@@ -1,4 +1,4 @@
-/* Who counts as dead and who does not, and what the living are told. */
+/* Failure detection: which peers count as dead, and what the survivors report. */
 #include <string.h>
 
 #include "cases/cases.h"
@@ -27,7 +27,7 @@ static bool killed_at_any_step(unsigned round)
 	return is_under_way;
 }
 
-/* Nothing tells of the death, and a device that retries for ever gives no hint either. */
+/* The peer's host goes silent. In the second round the device also retries for ever. */
 static bool silent_death(unsigned round)
 {
 	struct actor *survivor = script_start(0), *victim = script_start(1);
@@ -78,11 +78,11 @@ static bool nearly_too_long(unsigned round)
 	return is_under_way;
 }
 
-static bool break_on_data(const struct sim_lane *lane, const struct sim_message *message)
+static bool break_on_data(const struct sim_channel *channel, const struct sim_message *message)
 {
 	if (message->kind != SIM_DATA)
 		return false;
-	sim_connection_reset(lane->from->connection, WEFT_US, WEFT_US);
+	sim_connection_reset(channel->from->connection, WEFT_US, WEFT_US);
 	return true;
 }
 
@@ -100,15 +100,18 @@ static bool flapping_link(unsigned round)
 	send = op_send(sender, receiver->site, SMALL, 0, FI_DELIVERY_COMPLETE);
 	check(oracle_await(send, 11 * WEFT_SECOND) == FI_WEFT_SILENT);
 	check(sim_core.newest->number > 10 && sim_core.newest->number < 1000);
-	/* A burst, two lines a second after it, and the history of the peer that is given up. */
+	/*
+	 * The log is rate-limited: an initial burst, two lines a second, and the lost peer's
+	 * history.
+	 */
 	check(sim_log_count(sender->process, "") < 60 && sim_log_count(receiver->process, "") < 60);
 	check(sim_log_count(sender->process, "history of") == 8);
-	/* Links came and went in turn, and the newest event is logged last. */
+	/* The history is logged oldest first, and its newest event is a lost connection. */
 	check(strstr(sim_log_find(sender->process, "history of"), "connection lost"));
 	return false;
 }
 
-/* The first site's frames are all of no type, behind a sound header. */
+/* Replaces the first site's frames by one of an invalid type, behind a valid packet header. */
 static struct sim_message *spoil_frames(struct sim_end *from, struct sim_message *message)
 {
 	uint8_t packet[WEFT_PACKET_HEADER + 1] = { 0 };
@@ -136,7 +139,9 @@ static bool bad_frame_backs_off(unsigned round)
 	return false;
 }
 
-/* The side with work pending gets nothing acknowledged, but takes a message in on each link. */
+/*
+ * Each link delivers a message before it breaks, so the side with a pending send must not back off.
+ */
 static bool useful_link_is_replaced_at_once(unsigned round)
 {
 	struct actor *waiter = script_start(0), *talker = script_start(1);
@@ -196,7 +201,7 @@ static bool held_frames_leave(unsigned round)
 	script_deliver(sender, receiver, SMALL, MOMENT);
 	oracle_run(round & 2 ? WEFT_SECOND : 0);
 	for (int i = 0; i < 8; i++)
-		op_send(sender, receiver->site, SMALL, 0, round & 1 ? FI_MORE : SILENTLY);
+		op_send(sender, receiver->site, SMALL, 0, round & 1 ? FI_MORE : AS_INJECT);
 	sim_run(WEFT_MS + 100 * WEFT_US);
 	actor_poll(receiver);
 	check(actor_counters(receiver, NULL).unexpected_depth == 8);

@@ -4,7 +4,7 @@
 #include "api/fid_ep.h"
 #include "cases/cases.h"
 
-/* From opening to closing, one side is denied its nth request for memory or for an object. */
+/* One side's nth allocation fails, for every n from opening to closing. */
 static bool each_allocation_fails(unsigned round)
 {
 	struct sim_process *process = site_process(&oracle.sites[0]);
@@ -23,7 +23,7 @@ static bool each_allocation_fails(unsigned round)
 	script_receive_the_unexpected(rich, poor);
 	script_receive_the_unexpected(poor, rich);
 	oracle_run(WEFT_SECOND);
-	op_send(poor, rich->site, SMALL, 0, SILENTLY);
+	op_send(poor, rich->site, SMALL, 0, AS_INJECT);
 	actor_close(poor);
 	return process->denials || round % 2 == 0;
 }
@@ -39,7 +39,7 @@ static bool unpinnable_buffers(unsigned round)
 	script_deliver(sender, receiver, 16000, MOMENT);
 	script_deliver(sender, receiver, LARGE, MOMENT);
 	check(actor_counters(receiver, NULL).direct_bytes == LARGE);
-	limited->process->pinning_scarcity = 1000;
+	limited->process->pinning_denial_rate = 1000;
 	script_deliver(sender, receiver, LARGE, WEFT_SECOND);
 	check(limited->process->denials && actor_counters(receiver, NULL).copied_bytes == LARGE);
 	return !round;
@@ -48,14 +48,14 @@ static bool unpinnable_buffers(unsigned round)
 /* More peers than the device's queue has room for: errors that say so, and no overrun. */
 static bool small_device(unsigned round)
 {
-	struct actor *worker;
+	struct actor *server;
 	unsigned served = 0;
 
 	sim_core.cq_limit = 256;
-	worker = script_start(0);
-	actor_impair(worker);
+	server = script_start(0);
+	actor_impair(server);
 	for (size_t i = 1; i < oracle.site_count; i++)
-		op_send(worker, script_start(i)->site, SMALL, 0, FI_DELIVERY_COMPLETE);
+		op_send(server, script_start(i)->site, SMALL, 0, FI_DELIVERY_COMPLETE);
 	for (size_t i = 0; i < oracle.op_count; i++) {
 		enum fi_weft_cause cause = oracle_await(oracle.ops[i], 2 * SILENCE_TIMEOUT);
 
@@ -63,7 +63,7 @@ static bool small_device(unsigned round)
 		served += !cause;
 	}
 	check(served && served < oracle.op_count);
-	actor_close(worker);
+	actor_close(server);
 	return false;
 }
 
@@ -85,7 +85,7 @@ static bool mutual_flood(unsigned round)
 	return round < 3;
 }
 
-/* Promise 7: only messages wait for credit. */
+/* Only messages wait for credit; RMA and atomics do not. */
 static bool cap_spares_the_rest(unsigned round)
 {
 	struct actor *sender, *receiver;
@@ -101,7 +101,7 @@ static bool cap_spares_the_rest(unsigned round)
 	check(!oracle_await(op_access(sender, receiver->site, OP_WRITE, LARGE, 0, FI_WEFT_OK),
 			    MOMENT));
 	check(!oracle_await(op_atomic(sender, receiver->site, FI_READ), MOMENT));
-	/* Nor is a receiver that holds senders back taken for dead. */
+	/* A receiver that grants no credit must not be taken for dead. */
 	oracle_run(2 * SILENCE_TIMEOUT);
 	return false;
 }
@@ -161,7 +161,9 @@ static bool client_churn(unsigned round)
 	return false;
 }
 
-/* Reaches into the provider, as no test can wait for four billion packets. */
+/*
+ * Advances the provider's sequence numbers directly, since no test can send four billion packets.
+ */
 static void age_stream(struct actor *actor, const struct actor *other, uint32_t packets)
 {
 	struct weft_stream *stream =
@@ -194,7 +196,7 @@ static bool sequence_wraps(unsigned round)
 	return is_under_way;
 }
 
-/* Among 100,000 peers each of these bytes is 0.1 MB. */
+/* Bounds the size of a peer and its link. With 100,000 peers, each byte of it costs 0.1 MB. */
 static bool short_messages_need_a_small_peer(unsigned round)
 {
 	struct actor *actors[] = { script_start(0), script_start(1) };
@@ -207,7 +209,8 @@ static bool short_messages_need_a_small_peer(unsigned round)
 		const struct weft_peer *peer = weft_owner(peers->next, struct weft_peer, member);
 
 		check(!weft_list_empty(peers) && peer->link);
-		check(!peer->bulk && !peer->liveness && !peer->rare_counters && !peer->history.earlier);
+		check(!peer->bulk && !peer->liveness && !peer->rare_counters &&
+		      !peer->history.earlier);
 		check(sizeof(*peer) + sizeof(*peer->link) <= 1216);
 	}
 	return false;

@@ -47,9 +47,9 @@ static void run(const struct test_case *entry)
 
 int main(int argc, char **argv)
 {
-	const struct sim_case *const lists[] = { field_cases, dial_cases,     life_cases,
-						 close_cases, exit_cases,     defect_cases,
-						 limit_cases, patience_cases, wait_cases,
+	const struct sim_case *const lists[] = { field_cases, dial_cases,      life_cases,
+						 close_cases, exit_cases,      defect_cases,
+						 limit_cases, slow_peer_cases, wait_cases,
 						 name_cases,  transfer_cases };
 	struct test_case cases[CASE_LIMIT];
 	struct runner runner = {

@@ -1,8 +1,8 @@
-/* Who is who, behind address translation and firewalls, and with two networks. */
+/* Peer identity behind address translation and firewalls, and with two networks. */
 #include "cases/cases.h"
 
 /* Ample for a listener to find out that nobody answers at the address of a newcomer. */
-#define INQUIRY (2 * WEFT_SECOND)
+#define IDENTIFY_TIME (2 * WEFT_SECOND)
 
 static union address inner_name(unsigned container)
 {
@@ -42,7 +42,7 @@ static struct actor *serve_namesakes(uint16_t published_port)
 	server = script_start(0);
 	ask(script_start(1), server);
 	ask(script_start(2), server);
-	oracle_run(2 * INQUIRY);
+	oracle_run(2 * IDENTIFY_TIME);
 	return server;
 }
 
@@ -76,7 +76,7 @@ static bool declared_name_serves(unsigned round)
 	oracle.sites[1].address = oracle.sites[1].name;
 	server = script_start(0);
 	client = script_start(1);
-	script_deliver(client, server, SMALL, INQUIRY);
+	script_deliver(client, server, SMALL, IDENTIFY_TIME);
 	script_deliver(server, client, LARGE, WEFT_SECOND);
 	return false;
 }
@@ -178,7 +178,7 @@ static bool idle_dialer_dials_again(unsigned round)
 	return round < 7;
 }
 
-/* Not even by an endpoint that closes, when it has let its address vector go. */
+/* A peer inserted with FI_FIREWALL_ADDR is not dialed even during fi_close, without the AV. */
 static bool firewalled_peer_is_never_dialed(unsigned round)
 {
 	struct actor *server, *client;
@@ -188,12 +188,12 @@ static bool firewalled_peer_is_never_dialed(unsigned round)
 	client = script_start(1);
 	script_deliver(client, server, SMALL, MOMENT);
 	sim_connection_reset(sim_core.newest, WEFT_SECOND, WEFT_US);
-	op_send(server, client->site, SMALL, 0, SILENTLY);
+	op_send(server, client->site, SMALL, 0, AS_INJECT);
 	actor_close(server);
 	return false;
 }
 
-/* The dial that would win goes into a firewall. */
+/* Two dials cross, and a firewall drops the one that would win. */
 static bool only_the_loser_gets_through(unsigned round)
 {
 	struct actor *inside = script_start(round), *outside = script_start(!round);
@@ -212,7 +212,7 @@ static bool known_by_second_network(unsigned round)
 
 	for (size_t i = 0; i < oracle.site_count; i++) {
 		site_add_network(&oracle.sites[i]);
-		oracle.sites[i].host->is_isolated = round & 1 && sim_core.manner == SIM_TCP;
+		oracle.sites[i].host->is_isolated = round & 1 && sim_core.transport == SIM_TCP;
 	}
 	first = script_start(0);
 	second = script_start(1);
@@ -255,14 +255,18 @@ static bool self_by_second_address(unsigned round)
 
 	site_add_network(&oracle.sites[0]);
 	actor = script_start(0);
-	/* With no receive that names the address, nothing would have it asked again. */
+	/*
+	 * No receive is directed at the address yet, so only this send makes the provider dial it.
+	 */
 	op_send(actor, actor->site, SMALL, 0, 0);
 	oracle_settle();
 	script_deliver(actor, actor, LARGE, WEFT_SECOND);
 	return false;
 }
 
-/* The sender has a session under one address, and closes while the other is still being asked. */
+/*
+ * The sender is connected by one address, and closes while still dialing the peer's other address.
+ */
 static bool close_drains_to_second_address(unsigned round)
 {
 	struct actor *sender, *receiver;
@@ -275,12 +279,14 @@ static bool close_drains_to_second_address(unsigned round)
 	script_deliver(sender, receiver, SMALL, MOMENT);
 	sender->routes[1].uses_alias = false;
 	receiver->site->host->accept_time = round * WEFT_MS;
-	op_send(sender, receiver->site, SMALL, 0, SILENTLY);
+	op_send(sender, receiver->site, SMALL, 0, AS_INJECT);
 	actor_close(sender);
 	return !round;
 }
 
-/* What answered at the second address has died, and its successor has dialed from the first. */
+/*
+ * The process that answered at the second address has died, and its successor dials from the first.
+ */
 static bool successor_has_two_addresses(unsigned round)
 {
 	struct actor *survivor, *victim;
@@ -295,17 +301,17 @@ static bool successor_has_two_addresses(unsigned round)
 	victim = actor_start(victim->site);
 	op_send(victim, survivor->site, VAST, 0, FI_TAGGED);
 	script_advance(round);
-	script_deliver(survivor, victim, SMALL, INQUIRY);
+	script_deliver(survivor, victim, SMALL, IDENTIFY_TIME);
 	check(!actor_counters(victim, NULL).failures);
 	return round < 20;
 }
 
-static bool hold_rejects(const struct sim_lane *lane, const struct sim_message *message)
+static bool hold_rejects(const struct sim_channel *channel, const struct sim_message *message)
 {
-	return message->kind == SIM_REJECT && lane->from->connection->number == 1;
+	return message->kind == SIM_REJECT && channel->from->connection->number == 1;
 }
 
-/* What a dead process answered at its second address comes only after its successor's dial. */
+/* A dead process's answer from its second address arrives only after its successor has dialed. */
 static bool late_answer_of_a_predecessor(unsigned round)
 {
 	struct actor *survivor, *victim;
@@ -327,7 +333,7 @@ static bool late_answer_of_a_predecessor(unsigned round)
 	return false;
 }
 
-static bool hold_ends(const struct sim_lane *lane, const struct sim_message *message)
+static bool hold_ends(const struct sim_channel *channel, const struct sim_message *message)
 {
 	return message->kind == SIM_END;
 }
@@ -341,13 +347,13 @@ static bool restarted_container_is_recognized(unsigned round)
 	contain(1, SITE_PORT);
 	server = script_start(0);
 	client = script_start(1);
-	script_deliver(server, client, SMALL, INQUIRY);
+	script_deliver(server, client, SMALL, IDENTIFY_TIME);
 	script_deliver(client, server, SMALL, MOMENT);
 	sim_core.hold = hold_ends;
 	actor_close(client);
 	op_receive(server, NULL, SMALL, 0, 0, 0);
 	send = op_send(actor_start(client->site), server->site, SMALL, 0, 0);
-	expect_all_done(INQUIRY);
+	expect_all_done(IDENTIFY_TIME);
 	check(send->source == client->site->index);
 	return false;
 }

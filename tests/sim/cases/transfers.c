@@ -1,4 +1,7 @@
-/* Long transfers: what they may cost other traffic, and when they are true. */
+/*
+ * Long transfers: how they share a link with other traffic, and what happens if their source
+ * faults.
+ */
 #include "cases/cases.h"
 
 /* 100 Mbit/s, and about a second's worth of it. */

@@ -1,4 +1,4 @@
-/* Waits that must end, and what the user is told meanwhile. */
+/* Waits that must end, and what is reported to the user meanwhile. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -13,7 +13,7 @@ static bool long_packets_are_dropped(unsigned round)
 
 	script_deliver(first, second, SMALL, MOMENT);
 	actor_impair(first);
-	second->site->host->narrow_until = sim_now + 3 * SILENCE_TIMEOUT;
+	second->site->host->small_mtu_until = sim_now + 3 * SILENCE_TIMEOUT;
 	if (round & 2) {
 		op = op_access(first, second->site, OP_READ, size, 0, FI_WEFT_OK);
 	} else {
@@ -24,7 +24,7 @@ static bool long_packets_are_dropped(unsigned round)
 	check(op->state == OP_PENDING);
 	check(oracle_await(op, SILENCE_TIMEOUT / 2 + 2 * WEFT_SECOND));
 	check(round || (FI_WEFT_CAUSE(op->cause) == FI_WEFT_SILENT && strstr(op->text, "MTU")));
-	check(sim_log_told(NULL, "MTU"));
+	check(sim_log_count_unconditional(NULL, "MTU"));
 	return round < 3;
 }
 
@@ -66,7 +66,7 @@ static bool canceled_at_any_step(unsigned round)
 	return is_under_way;
 }
 
-/* The transfer still moves when its grace is over. Both sides hear of it. */
+/* A transfer is still moving when the cancel's grace period ends. Both sides get FI_ECANCELED. */
 static bool cancel_slow_transfer(unsigned round)
 {
 	struct actor *sender = script_start(0), *receiver = script_start(1);
@@ -84,7 +84,7 @@ static bool cancel_slow_transfer(unsigned round)
 }
 
 /* A process that only receives loses its peer's host. */
-static bool receiver_is_told(unsigned round)
+static bool receiver_is_warned(unsigned round)
 {
 	struct actor *receiver, *lost;
 	struct op *directed, *open;
@@ -100,7 +100,8 @@ static bool receiver_is_told(unsigned round)
 	actor_impair(lost);
 	lost->site->host->silent_until = sim_now + 2 * SILENCE_TIMEOUT;
 	oracle_run(30 * WEFT_SECOND);
-	check(sim_log_told(receiver->process, "peer 10.0.0.2:7000 is not answering") == 1);
+	check(sim_log_count_unconditional(receiver->process,
+					  "peer 10.0.0.2:7000 is not answering") == 1);
 	oracle_run(SILENCE_TIMEOUT - 30 * WEFT_SECOND + WEFT_SECOND);
 	check(FI_WEFT_CAUSE(directed->cause) == (round & 2 ? FI_WEFT_SILENT : FI_WEFT_OK));
 	check(open->state == OP_PENDING);
@@ -172,7 +173,7 @@ static bool removal_disconnects(unsigned round)
 	script_deliver(client, server, SMALL, MOMENT);
 	oracle_settle();
 	if (round) {
-		op_send(client, server->site, SMALL, 0, SILENTLY);
+		op_send(client, server->site, SMALL, 0, AS_INJECT);
 		script_advance(round - 1);
 		actor_reinsert(server, client->site);
 		op_send(client, server->site, SMALL, 0, 0);
@@ -186,7 +187,10 @@ static bool removal_disconnects(unsigned round)
 	return true;
 }
 
-/* Told at once, and once for both peers. A route that appears in time serves. */
+/*
+ * A missing route is reported at once, and once for both peers. If it appears in time, sends
+ * succeed.
+ */
 static bool no_route(unsigned round)
 {
 	struct actor *dialer = script_start(0);
@@ -197,12 +201,13 @@ static bool no_route(unsigned round)
 		actor_impair(dialer);
 	send = op_send(dialer, script_start(1)->site, SMALL, 0, FI_DELIVERY_COMPLETE);
 	oracle_run(MOMENT);
-	check(sim_log_told(dialer->process, "no route to peer 10.0.0.2:7000 from sim0") == 1);
+	check(sim_log_count_unconditional(dialer->process,
+					  "no route to peer 10.0.0.2:7000 from sim0") == 1);
 	op_send(dialer, script_start(2)->site, SMALL, 0, FI_DELIVERY_COMPLETE);
 	check(!oracle_await(send, SILENCE_TIMEOUT + WEFT_SECOND) == !round);
 	oracle_run(WEFT_SECOND);
-	check(sim_log_told(dialer->process, "no route to peer") == 1);
-	check(sim_log_told(dialer->process, "gave up on peer") == round);
+	check(sim_log_count_unconditional(dialer->process, "no route to peer") == 1);
+	check(sim_log_count_unconditional(dialer->process, "gave up on peer") == round);
 	return !round;
 }
 
@@ -211,7 +216,7 @@ const struct sim_case wait_cases[] = {
 	{ CASE(cancel_read_of_stopped_peer), .sites = 2 },
 	{ CASE(canceled_at_any_step), .sites = 2 },
 	{ CASE(cancel_slow_transfer), .sites = 2 },
-	{ CASE(receiver_is_told), .sites = 2 },
+	{ CASE(receiver_is_warned), .sites = 2 },
 	{ CASE(receives_fail_with_their_peer), .sites = 2 },
 	{ CASE(vanished_clients), .sites = 21 },
 	{ CASE(removal_disconnects), .sites = 2 },

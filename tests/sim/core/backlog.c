@@ -1,4 +1,4 @@
-/* The requests that have reached a listener's host, and that its owner has yet to read. */
+/* A listener's backlog: connection requests that have reached its host and are not yet read. */
 #include "core/objects.h"
 
 static struct sim_host *host_of(const struct sim_listener *listener)

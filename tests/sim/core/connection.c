@@ -1,4 +1,4 @@
-/* A connection from request to end: what each message does when it arrives. */
+/* The handshake and teardown of a connection: what each message does when it arrives. */
 #include <infiniband/verbs.h>
 #include <stdlib.h>
 #include <string.h>
@@ -7,7 +7,7 @@
 
 #define KEEP_ALIVE_INTERVAL (10 * WEFT_SECOND)
 #define KEEP_ALIVE_PROBES 3
-/* How long a dial that nothing answers is repeated. */
+/* How long the kernel, or the RDMA CM, retries an unanswered connection request. */
 #define SYN_RETRY_TIME (127 * WEFT_SECOND)
 #define CM_RETRY_TIME (60 * WEFT_SECOND)
 
@@ -18,7 +18,7 @@ static bool is_dialer(const struct sim_end *end)
 
 static void answer(struct sim_end *end, enum sim_kind kind)
 {
-	sim_lane_push(&end->wire, sim_message_make(kind, NULL, 0));
+	sim_channel_push(&end->wire, sim_message_make(kind, NULL, 0));
 }
 
 static struct sim_message *make_event(struct fid *subject, uint32_t kind, const void *data,
@@ -33,7 +33,7 @@ static struct sim_message *make_event(struct fid *subject, uint32_t kind, const 
 
 void sim_end_report(struct sim_end *end, uint32_t kind, const void *data, size_t length)
 {
-	sim_lane_push(&end->events, make_event(&end->fid.fid, kind, data, length));
+	sim_channel_push(&end->events, make_event(&end->fid.fid, kind, data, length));
 }
 
 void sim_end_fail_handshake(struct sim_end *end, int error, const struct sim_message *reject)
@@ -46,9 +46,11 @@ void sim_end_fail_handshake(struct sim_end *end, int error, const struct sim_mes
 	event->error = error;
 	if (error == FI_ECONNREFUSED)
 		event->status = reject ? reject->status : SIM_CONSUMER_REJECT;
-	/* In 1.17 a handshake that ends short gives FI_EIO only if errno was clear. */
+	/*
+	 * When the peer hangs up in a handshake, tcp in 1.17 reports errno, or FI_EIO if that is 0.
+	 */
 	event->trusts_errno = error == FI_EIO && sim_is_old();
-	sim_lane_push(&end->events, event);
+	sim_channel_push(&end->events, event);
 }
 
 void sim_end_break(struct sim_end *end, int status)
@@ -67,7 +69,7 @@ void sim_end_break(struct sim_end *end, int status)
 	if (!sim_is_verbs())
 		sim_connection_leave(end);
 	else if (!end->wire.is_severed)
-		sim_lane_cut(&end->wire, 0);
+		sim_channel_cut(&end->wire, 0);
 	if (!sim_is_verbs() || !sim_is_old() || !status)
 		sim_end_report(end, FI_SHUTDOWN, NULL, 0);
 }
@@ -93,7 +95,7 @@ static void on_keep_alive(struct sim_timer *timer)
 	sim_timer_set(timer, sim_now + KEEP_ALIVE_INTERVAL);
 	if (!end->connection->is_taken)
 		return;
-	is_silent = other->dead || sim_lane_audible_from(&end->wire) > sim_now;
+	is_silent = other->dead || sim_channel_reachable_from(&end->wire) > sim_now;
 	end->unanswered_probes = is_silent ? end->unanswered_probes + 1 : 0;
 	if (end->unanswered_probes < KEEP_ALIVE_PROBES)
 		return;
@@ -114,8 +116,8 @@ static void init_end(struct sim_connection *connection, struct sim_end *end, str
 	end->other = other;
 	end->retry_timer.fire = on_retries_exceeded;
 	end->keep_alive_timer.fire = on_keep_alive;
-	sim_lane_init(&end->wire, end, other);
-	sim_lane_init(&end->events, end, end);
+	sim_channel_init(&end->wire, end, other);
+	sim_channel_init(&end->events, end, end);
 	TAILQ_INIT(&end->inbox);
 }
 
@@ -136,7 +138,7 @@ void sim_connection_refuse(struct sim_end *acceptor, int status, const void *dat
 	struct sim_message *reject = sim_message_make(SIM_REJECT, data, length);
 
 	reject->status = status;
-	sim_lane_push(&acceptor->wire, reject);
+	sim_channel_push(&acceptor->wire, reject);
 	acceptor->state = SIM_CLOSED;
 	acceptor->has_left = true;
 	sim_input_drop(acceptor);
@@ -150,25 +152,27 @@ void sim_connection_leave(struct sim_end *end)
 	if (end->has_left || (is_dialer(end) && end->state == SIM_OPEN))
 		return;
 	end->has_left = true;
-	/* A dial that is given up before it could cross is not repeated. */
+	/* A request that is abandoned while the network is down is never retransmitted. */
 	if (is_dialer(end) && end->other->state == SIM_UNUSED &&
-	    sim_lane_audible_from(&end->wire) > sim_now) {
-		sim_lane_cut(&end->wire, 0);
+	    sim_channel_reachable_from(&end->wire) > sim_now) {
+		sim_channel_cut(&end->wire, 0);
 		return;
 	}
-	/* Sends that had not really left are lost, and so is the source of a read. */
+	/*
+	 * Sends that were still in the socket buffer may be lost. A pending read reply always is.
+	 */
 	TAILQ_FOREACH (message, &end->wire.messages, entry) {
 		if (message->kind == SIM_REPLY ||
 		    (message->kind >= SIM_DATA && random_permille(300)))
 			break;
 		kept++;
 	}
-	sim_lane_cut(&end->wire, kept);
-	/* A socket that is closed with input unread resets. */
+	sim_channel_cut(&end->wire, kept);
+	/* Closing a socket that has unread input sends a reset. */
 	answer(end, sim_is_verbs() || TAILQ_EMPTY(&end->inbox) ? SIM_END : SIM_RESET);
 }
 
-/* Returns the listener that takes the request, or NULL after dealing with it. */
+/* Returns the listener that takes the request. Otherwise drops or refuses it, and returns NULL. */
 static struct sim_listener *admit(struct sim_end *end)
 {
 	const struct sim_path *path = &end->connection->path;
@@ -176,7 +180,7 @@ static struct sim_listener *admit(struct sim_end *end)
 	struct sim_end *dialer = end->other;
 
 	end->process = listener ? listener->fabric->process : NULL;
-	if (path->fate == SIM_DROPPED) {
+	if (path->outcome == SIM_DROPPED) {
 		if (dialer->state == SIM_CONNECTING)
 			sim_timer_set(&dialer->retry_timer,
 				      sim_now + (sim_is_verbs() ? CM_RETRY_TIME : SYN_RETRY_TIME));
@@ -204,7 +208,7 @@ static void take_request(struct sim_end *end, const struct sim_message *request)
 		return;
 	end->state = SIM_REQUESTED;
 	connection->is_taken = true;
-	/* The acceptor's host asks for patience, which a device has for a while. */
+	/* The RDMA CM acknowledges the request, which extends the dialer's timeout once. */
 	if (sim_is_verbs() && end->other->state == SIM_CONNECTING)
 		sim_timer_set(&end->other->retry_timer, sim_now + CM_RETRY_TIME);
 	event = make_event(&listener->fid.fid, FI_CONNREQ, request->data, request->length);
@@ -248,7 +252,7 @@ void sim_connection_hear_end(struct sim_end *end)
 	if (end->state == SIM_CONNECTING)
 		sim_end_fail_handshake(end, sim_is_verbs() ? FI_ECONNREFUSED : FI_EIO, NULL);
 	else if (sim_is_verbs())
-		sim_end_report(end, FI_SHUTDOWN, NULL, 0); /* and the queues stay as they are */
+		sim_end_report(end, FI_SHUTDOWN, NULL, 0); /* without flushing posted work */
 	else
 		sim_end_break(end, 0);
 }
@@ -258,7 +262,9 @@ static bool is_gone(const struct sim_end *end)
 	return end->state >= SIM_BROKEN || end->state == SIM_UNUSED || end->process->dead;
 }
 
-/* Nobody takes the message: tcp says so, and verbs lets the sender run out of retries. */
+/*
+ * The receiving end is gone: tcp answers with a reset, and verbs lets the sender's retries run out.
+ */
 void sim_connection_bounce(struct sim_end *end, const struct sim_message *message)
 {
 	struct sim_end *sender = end->other;
@@ -273,7 +279,7 @@ void sim_connection_bounce(struct sim_end *end, const struct sim_message *messag
 
 static void enqueue(struct sim_end *end, struct sim_message *message)
 {
-	/* A reset may take unread input with it, and a device's disconnect goes its own way. */
+	/* A TCP reset may discard unread input. An RDMA CM disconnect always overtakes the data. */
 	bool overtakes = sim_is_verbs() ? message->kind == SIM_END
 					: message->kind == SIM_RESET && random_permille(500);
 

@@ -3,10 +3,10 @@
 
 struct sim_core sim_core;
 
-void sim_core_open(enum sim_manner manner, uint32_t release)
+void sim_core_open(enum sim_transport transport, uint32_t release)
 {
 	sim_core = (struct sim_core){
-		.manner = manner,
+		.transport = transport,
 		.release = release,
 		.latency = 10 * WEFT_US,
 		.retry_time = 500 * WEFT_MS,
@@ -27,8 +27,8 @@ static void each_end(void (*visit)(struct sim_end *end))
 
 static void empty_end(struct sim_end *end)
 {
-	sim_lane_cut(&end->wire, 0);
-	sim_lane_cut(&end->events, 0);
+	sim_channel_cut(&end->wire, 0);
+	sim_channel_cut(&end->events, 0);
 	sim_messages_drop(&end->inbox);
 }
 
@@ -40,8 +40,8 @@ void sim_core_close(void)
 
 static void release_end(struct sim_end *end)
 {
-	sim_lane_release(&end->wire);
-	sim_lane_release(&end->events);
+	sim_channel_release(&end->wire);
+	sim_channel_release(&end->events);
 }
 
 void sim_core_release(void)
@@ -70,16 +70,16 @@ unsigned sim_core_connections_up(void)
 static void sever(struct sim_end *from, uint64_t delay)
 {
 	const struct sim_message *lost = TAILQ_FIRST(&from->wire.messages);
-	/* A dial always has its answer in the end. */
+	/* A handshake always fails in the end, even if this end was never to learn of the reset. */
 	bool is_dialing = from->other->state == SIM_CONNECTING;
 
 	if (lost && delay == SIM_NEVER)
 		sim_connection_bounce(from->other, lost);
-	sim_lane_cut(&from->wire, 0);
+	sim_channel_cut(&from->wire, 0);
 	from->wire.is_severed = true;
 	if (delay != SIM_NEVER || is_dialing)
-		sim_lane_append(&from->wire, sim_message_make(SIM_RESET, NULL, 0),
-				delay == SIM_NEVER ? sim_core.retry_time : delay);
+		sim_channel_append(&from->wire, sim_message_make(SIM_RESET, NULL, 0),
+				   delay == SIM_NEVER ? sim_core.retry_time : delay);
 }
 
 void sim_connection_reset(struct sim_connection *connection, uint64_t dialer_delay,
@@ -93,8 +93,8 @@ void sim_connection_reset(struct sim_connection *connection, uint64_t dialer_del
 static void reveal_end(struct sim_end *end)
 {
 	if (end->wire.is_severed && !end->wire.count && end->other->state == SIM_CONNECTED)
-		sim_lane_append(&end->wire, sim_message_make(SIM_RESET, NULL, 0), WEFT_US);
-	/* Verbs in 1.17 tells of a failed queue pair only through work that was posted to it. */
+		sim_channel_append(&end->wire, sim_message_make(SIM_RESET, NULL, 0), WEFT_US);
+	/* Verbs in 1.17 raises no event for a failed queue pair, so an idle one needs this. */
 	if (end->state == SIM_BROKEN && end->may_send && sim_is_verbs() && sim_is_old())
 		sim_end_report(end, FI_SHUTDOWN, NULL, 0);
 }
@@ -109,7 +109,7 @@ static void kill_end(struct sim_end *end, const struct sim_process *process, boo
 	if (end->process != process || end->state == SIM_UNUSED || end->has_left)
 		return;
 	if (with_host) {
-		sim_lane_cut(&end->wire, 0);
+		sim_channel_cut(&end->wire, 0);
 		end->has_left = true;
 	} else {
 		sim_connection_leave(end);

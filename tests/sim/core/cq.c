@@ -16,7 +16,7 @@ void sim_cq_write(struct sim_cq *cq, struct sim_work *work)
 static void consume(struct sim_cq *cq, struct sim_work *work)
 {
 	cq->flushed -= work->error != 0;
-	cq->promised -= !(work->flags & FI_RECV);
+	cq->committed -= !(work->flags & FI_RECV);
 	free(sim_works_take(&cq->entries, work));
 }
 
@@ -68,7 +68,7 @@ static ssize_t cq_readerr(struct fid_cq *fid, struct fi_cq_err_entry *entry, uin
 	return 1;
 }
 
-/* Nothing here sleeps on a descriptor, so the queue gives one that poll(2) passes over. */
+/* The simulator never sleeps on a descriptor, so this gives -1, which poll(2) ignores. */
 static int cq_control(struct fid *fid, int command, void *argument)
 {
 	sim_object_check(fid);

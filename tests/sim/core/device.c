@@ -1,4 +1,4 @@
-/* The RDMA device under the verbs manner, as far as libibverbs is asked about it. */
+/* The libibverbs calls by which the provider asks for the limits of the simulated RDMA device. */
 #include "core/core.h"
 #include "world/wrapped.h"
 

@@ -16,9 +16,9 @@ static struct sim_end *use(struct fid *fid)
 /* Verbs in 1.17 sets part of the CQ aside for each receive queue, if there is that much. */
 static void reserve_receives(struct sim_end *end)
 {
-	if (!end->srx && end->cq->promised + end->receives->limit <= end->cq->entries.limit)
+	if (!end->srx && end->cq->committed + end->receives->limit <= end->cq->entries.limit)
 		end->reserved = end->receives->limit;
-	end->cq->promised += end->reserved;
+	end->cq->committed += end->reserved;
 }
 
 static int end_bind(struct fid *fid, struct fid *object, uint64_t flags)
@@ -110,10 +110,10 @@ static int local_error(const struct sim_connection *connection)
 	if (from->unaddressed_until > sim_now ||
 	    (from->routeless_until > sim_now && connection->path.host != from))
 		return FI_ENETUNREACH;
-	if (connection->path.fate == SIM_UNREACHABLE)
+	if (connection->path.outcome == SIM_UNREACHABLE)
 		return FI_EHOSTUNREACH;
-	if (!sim_is_verbs() && connection->path.fate != SIM_DROPPED &&
-	    sim_lane_audible_from(&connection->dialer.wire) <= sim_now &&
+	if (!sim_is_verbs() && connection->path.outcome != SIM_DROPPED &&
+	    sim_channel_reachable_from(&connection->dialer.wire) <= sim_now &&
 	    random_permille(sim_core.quirks) && !sim_listener_find(&connection->path))
 		return FI_ECONNREFUSED;
 	return 0;
@@ -129,7 +129,7 @@ static int end_connect(struct fid_ep *fid, const void *address, const void *data
 	find_path(end->connection, address);
 	error = local_error(end->connection);
 	if (!error) {
-		sim_lane_push(&end->wire, sim_message_make(SIM_REQUEST, data, length));
+		sim_channel_push(&end->wire, sim_message_make(SIM_REQUEST, data, length));
 		return 0;
 	}
 	sim_trace("cannot dial connection %u: %s", end->connection->number, fi_strerror(error));
@@ -150,7 +150,7 @@ static int end_accept(struct fid_ep *fid, const void *data, size_t length)
 	if (!end)
 		return -FI_ENOMEM;
 	sim_object_close(&end->connection->handle, 0);
-	sim_lane_push(&end->wire, sim_message_make(SIM_ACCEPT, data, length));
+	sim_channel_push(&end->wire, sim_message_make(SIM_ACCEPT, data, length));
 	if (!sim_is_verbs()) {
 		for (size_t i = 0; i < sizeof(junk); i++)
 			junk[i] = (unsigned char)(i * 37 + end->connection->number);
@@ -173,7 +173,7 @@ static int end_shutdown(struct fid_ep *fid, uint64_t flags)
 	sim_connection_leave(end);
 	end->state = SIM_BROKEN;
 	sim_input_drop(end);
-	/* A device flushes in its own time. */
+	/* An RDMA device may flush the posted work only later. */
 	if (!sim_is_verbs() || random_permille(500))
 		sim_end_flush(end, 0);
 	if (was_connected)
@@ -182,9 +182,10 @@ static int end_shutdown(struct fid_ep *fid, uint64_t flags)
 }
 
 /*
- * A driver may drop the unread completions of a queue pair with it. The core makes up for that with
- * the endpoint's own work, but not with shared receives. If they stay, 2.6 finds a failure among
- * them only after it has purged the endpoint's events, and adds one that names the freed endpoint.
+ * Fails the test if an endpoint is closed with unread completions that the real verbs provider
+ * mishandles. A driver may drop them with the queue pair. The provider makes up for that for the
+ * endpoint's own work, but not for receives of an srx. And if a failure stays in the queue, 2.6
+ * later raises an event that names the freed endpoint.
  */
 static void check_unread(const struct sim_end *end)
 {
@@ -213,14 +214,14 @@ static int end_close(struct fid *fid)
 	end->state = SIM_CLOSED;
 	sim_input_drop(end);
 	sim_end_flush(end, 0);
-	sim_lane_cut(&end->events, 0);
+	sim_channel_cut(&end->events, 0);
 	sim_end_keep_alive(end, false);
 	if (end->eq) {
 		sim_eq_purge(end->eq, fid);
 		end->eq->users--;
 	}
 	if (end->cq) {
-		end->cq->promised -= end->reserved;
+		end->cq->committed -= end->reserved;
 		end->cq->users--;
 	}
 	if (end->srx)

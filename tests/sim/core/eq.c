@@ -5,7 +5,7 @@
 
 #include "core/objects.h"
 
-/* Above any real one. */
+/* The simulated descriptors are numbered above any real one. */
 #define FIRST_DESCRIPTOR (1 << 30)
 
 static struct sim_eq **queues;
@@ -25,13 +25,13 @@ static void take(struct sim_eq *eq, struct sim_message *event)
 {
 	TAILQ_REMOVE(&eq->events, event, entry);
 	if (TAILQ_EMPTY(&eq->events))
-		TAILQ_REMOVE(&eq->fabric->eventful, eq, entry);
+		TAILQ_REMOVE(&eq->fabric->ready_eqs, eq, entry);
 }
 
 void sim_eq_write(struct sim_eq *eq, struct sim_message *event)
 {
 	if (TAILQ_EMPTY(&eq->events))
-		TAILQ_INSERT_TAIL(&eq->fabric->eventful, eq, entry);
+		TAILQ_INSERT_TAIL(&eq->fabric->ready_eqs, eq, entry);
 	TAILQ_INSERT_TAIL(&eq->events, event, entry);
 	sim_fabric_notify(eq->fabric);
 }

@@ -1,4 +1,4 @@
-/* The simulated core's fabric and domain, and the life that all its objects share. */
+/* The simulated core's fabric and domain, and the opening and closing of all its objects. */
 #include <string.h>
 
 #include "core/objects.h"
@@ -34,7 +34,7 @@ void sim_object_close(struct fid *fid, unsigned users)
 
 bool sim_fabric_has_events(const struct sim_fabric *fabric)
 {
-	return !TAILQ_EMPTY(&fabric->eventful) || (fabric->cq && fabric->cq->entries.count) ||
+	return !TAILQ_EMPTY(&fabric->ready_eqs) || (fabric->cq && fabric->cq->entries.count) ||
 	       !TAILQ_EMPTY(&fabric->readable);
 }
 
@@ -131,7 +131,7 @@ int __wrap_fi_fabric(struct fi_fabric_attr *attr, struct fid_fabric **result, vo
 	fabric->fid.api_version = attr->api_version;
 	fabric->process = sim_current;
 	TAILQ_INIT(&fabric->readable);
-	TAILQ_INIT(&fabric->eventful);
+	TAILQ_INIT(&fabric->ready_eqs);
 	sim_newest_fabric = fabric;
 	*result = &fabric->fid;
 	return 0;

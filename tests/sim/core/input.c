@@ -1,6 +1,6 @@
 /*
- * What an end does with the messages that have reached it. A device acts on them at once; tcp only
- * during progress. Either stalls, with all that comes behind, while no receive is posted.
+ * Handles the messages that have reached an end: at once over verbs, and only during progress over
+ * tcp. A data message with no posted receive blocks all that follows it.
  */
 #include <infiniband/verbs.h>
 #include <stdlib.h>
@@ -53,7 +53,7 @@ void sim_input_drop(struct sim_end *end)
 {
 	const struct sim_message *first = TAILQ_FIRST(&end->inbox);
 
-	/* The shared buffer into which a message was coming goes with it. */
+	/* An srx buffer that was being filled may be flushed with the connection. */
 	if (first && first->kind == SIM_DATA && end->srx && end->srx->receives.count &&
 	    random_permille(500))
 		cancel(end, sim_works_take(&end->srx->receives, NULL), 0);
@@ -67,7 +67,7 @@ static void send_receipt(struct sim_end *end, const struct sim_message *message,
 
 	receipt->work = message->work;
 	receipt->error = error;
-	sim_lane_push(&end->wire, receipt);
+	sim_channel_push(&end->wire, receipt);
 }
 
 /* Verbs tells the sender why; tcp only drops the connection. */
@@ -121,7 +121,9 @@ static bool is_stalled(struct sim_end *end)
 	       !receives_of(end)->count;
 }
 
-/* A shared buffer may be overtaken by the next, while another link is filling it. */
+/*
+ * Buffers of an srx may complete out of order, since another connection may be filling the first.
+ */
 static struct sim_work *take_receive(struct sim_end *end)
 {
 	struct sim_works *receives = receives_of(end);
@@ -159,7 +161,7 @@ static void take_some(struct sim_end *end, size_t count)
 		take_first(end);
 }
 
-static void file(struct sim_end *end)
+static void update_wait_list(struct sim_end *end)
 {
 	if (TAILQ_EMPTY(&end->inbox)) {
 		wait_on(end, NULL);
@@ -177,7 +179,7 @@ void sim_input_kick(struct sim_end *end)
 		return;
 	if (sim_is_verbs())
 		take_some(end, SIZE_MAX);
-	file(end);
+	update_wait_list(end);
 }
 
 void sim_input_progress(struct sim_fabric *fabric)
@@ -188,6 +190,6 @@ void sim_input_progress(struct sim_fabric *fabric)
 		end = TAILQ_FIRST(&fabric->readable);
 		wait_on(end, NULL);
 		take_some(end, random_permille(sim_core.quirks) ? 1 : SIZE_MAX);
-		file(end);
+		update_wait_list(end);
 	}
 }

@@ -32,8 +32,9 @@ static struct sim_listener *find_bound(const struct sim_host *host, const union 
 
 struct sim_listener *sim_listener_find(const struct sim_path *path)
 {
-	struct sim_listener *listener =
-		path->fate == SIM_ARRIVES ? find_bound(path->host, &path->seen_destination) : NULL;
+	struct sim_listener *listener = path->outcome == SIM_ARRIVES
+						? find_bound(path->host, &path->seen_destination)
+						: NULL;
 
 	return listener && listener->listening ? listener : NULL;
 }
@@ -77,7 +78,7 @@ static int listener_getname(fid_t fid, void *address, size_t *length)
 	return sim_copy_name(&((struct sim_listener *)fid)->address, address, length);
 }
 
-/* Whatever a predecessor on this host asked comes to its listener now, or never. */
+/* Requests still in flight from earlier processes on this host are delivered now, or dropped. */
 static void settle_old_requests(const struct sim_process *process)
 {
 	for (struct sim_connection *each = sim_core.newest; each; each = each->previous) {
@@ -87,9 +88,9 @@ static void settle_old_requests(const struct sim_process *process)
 		    each->acceptor.state != SIM_UNUSED || !dialer->wire.count)
 			continue;
 		if (random_permille(500))
-			sim_lane_step(&dialer->wire);
+			sim_channel_step(&dialer->wire);
 		else
-			sim_lane_cut(&dialer->wire, 0);
+			sim_channel_cut(&dialer->wire, 0);
 	}
 }
 
@@ -111,7 +112,7 @@ static int listener_reject(struct fid_pep *fid, fid_t handle, const void *data, 
 	sim_object_check(&fid->fid);
 	require(length <= SIM_VERBS_CM_DATA, "rejects with %zu bytes", length);
 	sim_object_close(handle, 0);
-	/* An endpoint that was opened for the request has taken the connection with it. */
+	/* An endpoint was opened for the request, and owns the connection now. */
 	if (connection->acceptor.state != SIM_REQUESTED)
 		return sim_is_verbs() ? -FI_EBUSY : 0;
 	sim_connection_refuse(&connection->acceptor, SIM_CONSUMER_REJECT, data, length);

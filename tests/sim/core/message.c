@@ -1,4 +1,4 @@
-/* What travels in a lane. */
+/* The messages that a channel carries. */
 #include <stdlib.h>
 #include <string.h>
 

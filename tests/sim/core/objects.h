@@ -1,6 +1,6 @@
 /*
- * The objects of the simulated core, and what its modules ask of one another. Tests use core.h.
- * All of them last until the world closes, so that any use after fi_close is caught.
+ * The objects of the simulated core, and the calls between its source files. Tests use core.h. No
+ * object is freed until the world closes, so that any use after fi_close is caught.
  */
 #ifndef SIM_OBJECTS_H
 #define SIM_OBJECTS_H
@@ -55,8 +55,8 @@ struct sim_eq {
 	struct sim_messages events;
 	struct sim_message *last_error; /* err_data points into it */
 	int descriptor;
-	void *watcher;             /* a doorbell's owner for it */
-	TAILQ_ENTRY(sim_eq) entry; /* among its fabric's, while it has events */
+	void *watcher;             /* set while the provider has the descriptor in its epoll set */
+	TAILQ_ENTRY(sim_eq) entry; /* in its fabric's ready_eqs, while it has events */
 	unsigned users;
 };
 
@@ -64,8 +64,8 @@ struct sim_cq {
 	struct fid_cq fid;
 	struct sim_domain *domain;
 	struct sim_works entries;
-	size_t promised; /* entries that sends in flight and receive queues have reserved */
-	size_t flushed;  /* entries that fi_close made up, which take no room on a device */
+	size_t committed; /* entries that sends in flight and receive queues have reserved */
+	size_t flushed;   /* error entries, which take no room on the device */
 	unsigned users;
 };
 
@@ -73,7 +73,7 @@ struct sim_fabric {
 	struct fid_fabric fid;
 	struct sim_process *process;
 	struct sim_service *service;
-	TAILQ_HEAD(, sim_eq) eventful;
+	TAILQ_HEAD(, sim_eq) ready_eqs; /* the event queues that are not empty */
 	struct sim_cq *cq;
 	struct sim_ends readable; /* tcp: sockets with input that progress would take */
 	unsigned users;
@@ -92,7 +92,7 @@ struct sim_srx {
 	struct fid_ep fid;
 	struct sim_domain *domain;
 	struct sim_works receives;
-	struct sim_ends starved;
+	struct sim_ends starved; /* ends whose next message waits for a receive */
 	unsigned users;
 };
 
@@ -104,14 +104,14 @@ struct sim_listener {
 	union address address;
 	LIST_ENTRY(sim_listener) entry;
 	bool listening;
-	struct sim_messages requests; /* that a slow acceptor has yet to put in the event queue */
+	struct sim_messages requests; /* the backlog, not yet in the event queue */
 	struct sim_timer timer;
-	unsigned unread; /* those, and the requests in the event queue */
+	unsigned unread; /* requests in the backlog and in the event queue */
 };
 
 static inline bool sim_is_verbs(void)
 {
-	return sim_core.manner == SIM_VERBS;
+	return sim_core.transport == SIM_VERBS;
 }
 
 static inline bool sim_is_old(void)
@@ -125,7 +125,7 @@ bool sim_fabric_has_events(const struct sim_fabric *fabric);
 void sim_fabric_notify(struct sim_fabric *fabric);
 /* What a read of an empty queue returns. */
 ssize_t sim_found_empty(const struct fid *queue);
-/* Returns NULL if the process is denied it. The object must begin with its fid. */
+/* Returns NULL if the allocation is made to fail. The object must begin with its fid. */
 void *sim_object_open(size_t size, size_t class, struct fi_ops *ops, void *context);
 void sim_object_close(struct fid *fid, unsigned users);
 void sim_object_check(const struct fid *fid);
@@ -135,7 +135,7 @@ extern struct fi_ops_mr sim_region_ops;
 /* Checks a local buffer against its descriptor, and returns the region if there is one. */
 struct sim_region *sim_region_check(void *descriptor, const void *buffer, size_t length,
 				    uint64_t access);
-/* Where a peer's read lands, or NULL if it is not allowed. */
+/* The memory that a peer's read asks for, or NULL if its key, range or access is wrong. */
 const void *sim_region_resolve(struct sim_domain *domain, uint64_t key, uint64_t address,
 			       size_t length);
 
@@ -196,7 +196,7 @@ int sim_srx_open(struct fid_domain *fid, struct fi_rx_attr *attr, struct fid_ep 
 		 void *context);
 
 /* input.c */
-/* Something has changed for which the inbox may have waited. */
+/* Looks at the inbox again, after a message has arrived or a receive was posted. */
 void sim_input_kick(struct sim_end *end);
 void sim_input_progress(struct sim_fabric *fabric);
 void sim_input_drop(struct sim_end *end);
@@ -207,7 +207,7 @@ void sim_end_flush(struct sim_end *end, int status);
 /* Returns false if the request is not allowed. */
 bool sim_read_serve(struct sim_end *end, const struct sim_message *request);
 void sim_read_land(struct sim_end *end, const struct sim_message *reply);
-/* After a reply that broke off, what follows it is taken for the rest. */
+/* After a truncated read reply, tcp takes the next message's bytes for the rest of the reply. */
 void sim_read_swallow(struct sim_end *end, const struct sim_message *message);
 
 /* message.c */
@@ -219,15 +219,15 @@ struct sim_message *sim_message_fetch(struct sim_message *reply);
 void sim_message_free(struct sim_message *message);
 void sim_messages_drop(struct sim_messages *messages);
 
-/* lane.c */
-void sim_lane_init(struct sim_lane *lane, struct sim_end *from, struct sim_end *to);
-void sim_lane_push(struct sim_lane *lane, struct sim_message *message);
-/* As sim_lane_push, but nothing can stop or change the message. */
-void sim_lane_append(struct sim_lane *lane, struct sim_message *message, uint64_t delay);
-/* The time from which the hosts at both ends can hear each other. */
-uint64_t sim_lane_audible_from(const struct sim_lane *lane);
-void sim_lane_release(struct sim_lane *lane);
-/* Loses all but the first few messages. */
-void sim_lane_cut(struct sim_lane *lane, size_t kept);
+/* channel.c */
+void sim_channel_init(struct sim_channel *channel, struct sim_end *from, struct sim_end *to);
+void sim_channel_push(struct sim_channel *channel, struct sim_message *message);
+/* As sim_channel_push, but with a given delay, and bypassing tamper and a severed channel. */
+void sim_channel_append(struct sim_channel *channel, struct sim_message *message, uint64_t delay);
+/* The time from which the hosts at both ends can reach each other. */
+uint64_t sim_channel_reachable_from(const struct sim_channel *channel);
+void sim_channel_release(struct sim_channel *channel);
+/* Drops all but the first kept messages. */
+void sim_channel_cut(struct sim_channel *channel, size_t kept);
 
 #endif

@@ -13,26 +13,26 @@ static uint32_t choose_source(const struct sim_host *from, uint32_t destination)
 										   : from->address;
 }
 
-/* An inner address means something only behind the dialer's own gateway. */
+/* A container's private address is reachable only from behind the same gateway. */
 static void find_neighbour(struct sim_path *path, const struct sim_host *from, uint32_t address)
 {
-	path->fate = from->gateway ? SIM_UNREACHABLE : SIM_DROPPED;
+	path->outcome = from->gateway ? SIM_UNREACHABLE : SIM_DROPPED;
 	for (struct sim_host *host = sim_newest_host; host; host = host->previous) {
 		if (from->gateway && host->gateway == from->gateway && host->address == address) {
 			path->host = host;
-			path->fate = SIM_ARRIVES;
+			path->outcome = SIM_ARRIVES;
 		}
 	}
 }
 
-/* An address that no host has is taken for one of the dialer's own, as those of loopback are. */
+/* An address that no host has counts as the dialer's own, as a loopback address would. */
 static void find_host(struct sim_path *path, struct sim_host *from, uint32_t address)
 {
 	uint16_t port = address_port(&path->destination);
 
 	for (struct sim_host *host = sim_newest_host; host; host = host->previous) {
 		if (host->gateway == address && host->published_port != port) {
-			path->fate = host->firewall == SIM_DROPS ? SIM_DROPPED : SIM_REFUSED;
+			path->outcome = host->firewall == SIM_DROPS ? SIM_DROPPED : SIM_REFUSED;
 			if (!path->host || host->inner_port == port)
 				path->host = host;
 			continue;
@@ -42,7 +42,7 @@ static void find_host(struct sim_path *path, struct sim_host *from, uint32_t add
 		else if (host->address != address && host->second != address)
 			continue;
 		path->host = host;
-		path->fate = SIM_ARRIVES;
+		path->outcome = SIM_ARRIVES;
 		return;
 	}
 	if (!path->host)
@@ -54,7 +54,7 @@ static bool is_cut_off(const struct sim_host *host, const union address *address
 	return host->is_isolated && address_host(address) == host->address;
 }
 
-static enum sim_fate filter(const struct sim_path *path, const struct sim_host *from)
+static enum sim_dial_outcome filter(const struct sim_path *path, const struct sim_host *from)
 {
 	if (is_cut_off(from, &path->source) || is_cut_off(path->host, &path->destination) ||
 	    path->host->firewall == SIM_DROPS)
@@ -81,10 +81,10 @@ struct sim_path sim_path_find(struct sim_host *from, const union address *source
 		find_neighbour(&path, from, address);
 	else
 		find_host(&path, from, address);
-	/* The gateway takes a port of its own. */
+	/* NAT rewrites the source port too. */
 	if (from->gateway && !is_inner(address))
 		path.seen_source = address_make(from->gateway, address_port(source) + 1);
-	if (path.fate == SIM_ARRIVES && path.host != from)
-		path.fate = filter(&path, from);
+	if (path.outcome == SIM_ARRIVES && path.host != from)
+		path.outcome = filter(&path, from);
 	return path;
 }

@@ -5,16 +5,16 @@
 #include "support/address.h"
 #include "world/host.h"
 
-enum sim_fate {
+enum sim_dial_outcome {
 	SIM_ARRIVES,
 	SIM_DROPPED,
 	SIM_REFUSED,
-	SIM_UNREACHABLE, /* the dialer's own network says so */
+	SIM_UNREACHABLE, /* the dialer's host reports that there is no route */
 };
 
 struct sim_path {
-	enum sim_fate fate;
-	struct sim_host *host;                       /* at its end, or NULL */
+	enum sim_dial_outcome outcome;
+	struct sim_host *host;                       /* the destination's host, or NULL */
 	union address source, destination;           /* as the dialer sees them */
 	union address seen_source, seen_destination; /* as the acceptor does */
 };

@@ -9,7 +9,7 @@
 
 #define HEADER_JUNK 0xb7
 
-/* Keeps what would be written before the fault. Returns false if that is nothing. */
+/* Truncates a reply whose source memory faults. Returns false if none of it is sent. */
 static bool fault(struct sim_process *process, struct sim_message *reply)
 {
 	size_t length = sim_message_size(reply) - SIM_TCP_HEADER;
@@ -39,7 +39,7 @@ bool sim_read_serve(struct sim_end *end, const struct sim_message *request)
 		}
 	}
 	if (sim_is_verbs() || !end->process->reply_faults || fault(end->process, reply))
-		sim_lane_push(&end->wire, reply);
+		sim_channel_push(&end->wire, reply);
 	else
 		sim_message_free(reply);
 	return true;
@@ -64,7 +64,7 @@ static size_t fill(const struct iovec *piece, size_t offset, const void *bytes, 
 	return length;
 }
 
-/* Takes the next bytes of the stream for the reply that is coming. Returns how many are left. */
+/* Copies the next bytes of the stream into the oldest read. Returns how many are left over. */
 static size_t land(struct sim_end *end, const unsigned char *bytes, size_t length)
 {
 	struct sim_work *read = oldest_read(end);
@@ -101,7 +101,7 @@ void sim_read_swallow(struct sim_end *end, const struct sim_message *message)
 	memset(header, HEADER_JUNK, sizeof(header));
 	left = land(end, header, sizeof(header));
 	left += end->reply_left ? land(end, message->data, message->length) : message->length;
-	/* The rest is taken for a header, and is none. */
+	/* tcp parses the leftover bytes as a header, finds it invalid, and disconnects. */
 	if (left)
 		sim_end_break(end, 0);
 }

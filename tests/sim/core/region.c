@@ -39,7 +39,7 @@ static int region_open(struct fid *fid, const void *buffer, size_t length, uint6
 
 	sim_object_check(fid);
 	if (sim_is_verbs()) {
-		if (random_permille(sim_current->pinning_scarcity)) {
+		if (random_permille(sim_current->pinning_denial_rate)) {
 			sim_current->denials++;
 			return -FI_ENOMEM;
 		}

@@ -1,4 +1,4 @@
-/* The calls that post sends, reads and receives, and the shared receive context. */
+/* The calls that post sends, reads and receives, and the shared receive context (srx). */
 #include "core/objects.h"
 
 static struct sim_work *make_work(uint64_t flags, const void *buffer, size_t length,
@@ -36,14 +36,14 @@ static bool pushes_back(const struct sim_end *end)
 		return false;
 	if (end->transmits->count >= end->transmits->limit)
 		return true;
-	if (sim_is_old() && end->cq->promised >= end->cq->entries.limit)
+	if (sim_is_old() && end->cq->committed >= end->cq->entries.limit)
 		return true;
 	return random_permille(sim_core.quirks / 4);
 }
 
 static ssize_t transmit(struct sim_end *end, struct sim_work *work, struct sim_message *message)
 {
-	end->cq->promised++;
+	end->cq->committed++;
 	sim_works_add(end->transmits, work);
 	if (end->state == SIM_BROKEN) {
 		sim_message_free(message);
@@ -62,7 +62,7 @@ static ssize_t transmit(struct sim_end *end, struct sim_work *work, struct sim_m
 			sim_end_complete(end, sim_works_take(end->transmits, work));
 		}
 	}
-	sim_lane_push(&end->wire, message);
+	sim_channel_push(&end->wire, message);
 	return 0;
 }
 
@@ -85,7 +85,7 @@ static ssize_t end_inject(struct fid_ep *fid, const void *buffer, size_t length,
 	require(!sim_is_verbs(), "injects on verbs, where a failure would be silent");
 	require(length <= SIM_TCP_INJECT_SIZE, "injects %zu bytes", length);
 	if (end->state != SIM_BROKEN)
-		sim_lane_push(&end->wire, sim_message_make(SIM_DATA, buffer, length));
+		sim_channel_push(&end->wire, sim_message_make(SIM_DATA, buffer, length));
 	return 0;
 }
 

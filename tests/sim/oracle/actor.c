@@ -1,4 +1,4 @@
-/* How actors come and go. */
+/* Opening, closing and killing actors, and their address vectors. */
 #include "oracle/internal.h"
 #include "util/fi_compat.h"
 
@@ -56,9 +56,9 @@ static int open_objects(struct actor *actor)
 	if (!ret)
 		ret = insert_sites(actor);
 	if (!ret)
-		ret = fi_mr_reg(node->domain, actor->ledger, sizeof(actor->ledger),
-				FI_REMOTE_READ | FI_REMOTE_WRITE, 0, LEDGER_KEY, 0,
-				&actor->ledger_mr, NULL);
+		ret = fi_mr_reg(node->domain, actor->atomic_slots, sizeof(actor->atomic_slots),
+				FI_REMOTE_READ | FI_REMOTE_WRITE, 0, ATOMIC_KEY, 0,
+				&actor->atomic_mr, NULL);
 	return ret ? ret : open_endpoint(actor);
 }
 
@@ -73,7 +73,7 @@ static void close_objects(struct actor *actor)
 			op_end(op, OP_DISCARDED);
 	}
 	regions_close(actor);
-	close_object(actor->ledger_mr);
+	close_object(actor->atomic_mr);
 	for (size_t i = 0; i < weft_count(actor->counters); i++)
 		close_object(actor->counters[i]);
 	fixture_close(&actor->node);
@@ -142,10 +142,13 @@ void actor_reinsert(struct actor *actor, struct site *site)
 	require(!fi_av_remove(actor->node.av, &site->index, 1, 0), "cannot remove an address");
 	for (int tries = 0; !insert(actor, site, &site->address); tries++) {
 		require(actor->process->denials && tries < 100, "cannot insert an address");
-		actor->process->famine_until = 0;
+		actor->process->out_of_memory_until = 0;
 	}
 	actor->routes[site->index].was_reinserted = true;
-	/* A gap need not be remembered for an address that was given up. */
+	/*
+	 * Removing an address lets the provider forget lost sends, so it counts as a reported
+	 * error.
+	 */
 	actor->routes[site->index].last_error = ++oracle.tick;
 }
 

@@ -1,4 +1,7 @@
-/* Atomics. The ledgers show how often each was applied, and what one fetches shows their order. */
+/*
+ * Atomics. Each adds 1 to its own byte of the target's atomic_slots. That byte shows how often it
+ * was applied, and the bytes that a fetching atomic returns show the order.
+ */
 #include <string.h>
 
 #include <rdma/fi_atomic.h>
@@ -10,31 +13,34 @@ struct op *op_atomic(struct actor *actor, struct site *to, uint64_t flags)
 	struct op *op;
 	uint8_t *operands;
 
-	if (oracle.atomics == LEDGER_SIZE)
+	if (oracle.atomics == ATOMIC_SLOTS)
 		return NULL;
-	op = op_open(actor, to, OP_ATOMIC, LEDGER_SIZE, flags);
+	op = op_open(actor, to, OP_ATOMIC, ATOMIC_SLOTS, flags);
 	op->slot = oracle.atomics++;
-	operands = memset(op->buffer.pieces->iov_base, 0, LEDGER_SIZE);
+	operands = memset(op->buffer.pieces->iov_base, 0, ATOMIC_SLOTS);
 	operands[op->slot] = 1;
 	if (flags & FI_READ)
-		return op_posted(op, fi_fetch_atomic(actor->ep, operands, LEDGER_SIZE, NULL,
+		return op_posted(op, fi_fetch_atomic(actor->ep, operands, ATOMIC_SLOTS, NULL,
 						     op->fetched, NULL,
 						     actor_address(op->actor, op->site), 0,
-						     LEDGER_KEY, FI_UINT8, FI_SUM, op));
-	return op_posted(op, fi_atomic(actor->ep, operands, LEDGER_SIZE, NULL,
-				       actor_address(op->actor, op->site), 0, LEDGER_KEY, FI_UINT8,
+						     ATOMIC_KEY, FI_UINT8, FI_SUM, op));
+	return op_posted(op, fi_atomic(actor->ep, operands, ATOMIC_SLOTS, NULL,
+				       actor_address(op->actor, op->site), 0, ATOMIC_KEY, FI_UINT8,
 				       FI_SUM, op));
 }
 
-/* The process that applied it, or NULL. */
+/*
+ * The actor whose memory the atomic has changed, or NULL. It must have been applied at most once.
+ */
 static const struct actor *find_host(const struct op *atomic)
 {
 	const struct actor *host = NULL;
 
 	for (const struct actor *actor = atomic->site->actor; actor; actor = actor->predecessor) {
-		if (!actor->ledger[atomic->slot])
+		if (!actor->atomic_slots[atomic->slot])
 			continue;
-		op_check(atomic, !host && actor->ledger[atomic->slot] == 1, "is applied twice");
+		op_check(atomic, !host && actor->atomic_slots[atomic->slot] == 1,
+			 "is applied twice");
 		host = actor;
 	}
 	return host;
@@ -45,7 +51,7 @@ static bool has_fetched(const struct op *atomic)
 	return atomic->state == OP_DONE && atomic->flags & FI_READ;
 }
 
-void atomic_judge(const struct op *atomic)
+void atomic_verify(const struct op *atomic)
 {
 	const struct actor *host = oracle.has_forgery ? NULL : find_host(atomic);
 
@@ -57,7 +63,7 @@ void atomic_judge(const struct op *atomic)
 	op_check(atomic, !has_fetched(atomic) || !atomic->fetched[atomic->slot],
 		 "fetches its own sum");
 	for (const struct op *first = atomic->earlier; first; first = first->earlier) {
-		if (first->kind != OP_ATOMIC || !host->ledger[first->slot])
+		if (first->kind != OP_ATOMIC || !host->atomic_slots[first->slot])
 			continue;
 		op_check(atomic,
 			 (!has_fetched(atomic) || atomic->fetched[first->slot] == 1) &&

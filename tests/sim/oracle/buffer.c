@@ -10,7 +10,9 @@
 #define SCRIBBLE 0xdd
 #define SCRIBBLE_SIZE 4096
 
-/* Without a sanitizer, this makes a late read show as wrong contents. */
+/*
+ * Overwrites both ends, so that a read after the free shows as wrong data even without a sanitizer.
+ */
 static void scribble(const struct iovec *piece)
 {
 	size_t size = MIN(piece->iov_len, SCRIBBLE_SIZE);

@@ -1,13 +1,14 @@
 /*
- * fi_cancel ends an operation within a second. One that is under way has a grace in which to end
- * truthfully; after that it is cut short, and so is the other side of its transfer.
+ * Checks on fi_cancel, which must end an operation within a second. A transfer that is under way
+ * gets a grace period in which to finish. After that it is aborted, and so is the matching
+ * operation at the peer.
  */
 #include <sys/param.h>
 
 #include "oracle/internal.h"
 
 #define CANCEL_LIMIT WEFT_SECOND
-/* The provider's is 750 ms, on a clock that may be a little behind. */
+/* The provider's grace period is 750 ms, on a clock that may lag the simulator's. */
 #define GRACE (700 * WEFT_MS)
 
 void op_cancel(struct op *op)
@@ -37,12 +38,12 @@ void cancels_check(const struct actor *actor)
 	}
 }
 
-/* Its actor may not have read its end yet. */
-static bool may_be_cut_short(const struct op *op)
+/* Whether a canceled op was aborted, or may have been although its completion is not yet read. */
+static bool may_be_aborted(const struct op *op)
 {
 	bool is_unread = op->state == OP_PENDING || op->state == OP_DISCARDED;
 
-	return op->was_cut_short || (is_unread && sim_now >= op->canceled_at + GRACE);
+	return op->was_aborted || (is_unread && sim_now >= op->canceled_at + GRACE);
 }
 
 static bool could_pair(const struct op *send, const struct op *receive)
@@ -54,7 +55,7 @@ static bool could_pair(const struct op *send, const struct op *receive)
 static bool has_canceled_partner(const struct op *op)
 {
 	EACH_OP (other) {
-		if (other->canceled && may_be_cut_short(other) &&
+		if (other->canceled && may_be_aborted(other) &&
 		    (could_pair(op, other) || could_pair(other, op)))
 			return true;
 	}
@@ -64,13 +65,13 @@ static bool has_canceled_partner(const struct op *op)
 bool cancel_explains(struct op *op)
 {
 	if ((op->canceled && sim_now >= op->canceled_at + GRACE) || has_canceled_partner(op)) {
-		op->was_cut_short = true;
+		op->was_aborted = true;
 		return true;
 	}
 	return op->canceled;
 }
 
-bool op_was_withdrawn(const struct op *op)
+bool op_was_canceled_in_time(const struct op *op)
 {
-	return FI_WEFT_CAUSE(op->cause) == FI_WEFT_CANCELED && !op->was_cut_short;
+	return FI_WEFT_CAUSE(op->cause) == FI_WEFT_CANCELED && !op->was_aborted;
 }

@@ -1,11 +1,16 @@
-/* Reads an actor's completion queue, and judges whether each entry may be there. */
+/*
+ * Reads an actor's completion queue, and checks each entry against the operation that was posted.
+ */
 #include <stdio.h>
 #include <string.h>
 
 #include "oracle/internal.h"
 #include "world/log.h"
 
-/* The site that the text of an error names. Of several with one name, an excused one. */
+/*
+ * The site whose address appears in an error's text. Several sites may have one name; one that a
+ * fault excuses is then preferred.
+ */
 static struct site *site_named(const struct actor *actor, const struct op *op, const char *text)
 {
 	struct site *found = NULL;
@@ -19,9 +24,12 @@ static struct site *site_named(const struct actor *actor, const struct op *op, c
 	return found;
 }
 
-/* A failure names the peer, and only a fault can excuse it. Whoever gives a peer up says so. */
-static void judge_loss(struct actor *actor, const struct op *op, enum fi_weft_cause cause,
-		       const char *text)
+/*
+ * Checks a failure that the test did not ask for. Its text must name the peer, and an injected
+ * fault must excuse it. If the provider gave up on the peer, it must have said so at any log level.
+ */
+static void verify_loss(struct actor *actor, const struct op *op, enum fi_weft_cause cause,
+			const char *text)
 {
 	struct site *site = site_named(actor, op, text);
 	const char *what = op ? op_describe(op) : "an inject";
@@ -31,12 +39,13 @@ static void judge_loss(struct actor *actor, const struct op *op, enum fi_weft_ca
 	require(site, "%s fails without naming its peer: %s", what, text);
 	require(actor_is_excused(actor, site), "%s fails for no fault: %s", what, text);
 	if (cause == FI_WEFT_SILENT || cause == FI_WEFT_REFUSED)
-		require(sim_log_told(actor->process, "gave up on peer"),
-			"%s fails, and the user is not told: %s", what, text);
+		require(sim_log_count_unconditional(actor->process, "gave up on peer"),
+			"%s fails, and no warning is printed: %s", what, text);
 	if (!op || op->kind != OP_RECEIVE)
 		actor->routes[site->index].last_error = ++oracle.tick;
 }
 
+/* Whether the operation itself asked for this error: by a cancel, a short buffer or a bad key. */
 static bool is_asked_for(struct op *op, enum fi_weft_cause cause)
 {
 	switch (cause) {
@@ -47,11 +56,11 @@ static bool is_asked_for(struct op *op, enum fi_weft_cause cause)
 	case FI_WEFT_NO_MATCH:
 		return op->flags & FI_PEEK;
 	default:
-		return cause == op->flaw || (cause == FI_WEFT_BAD_KEY && op->may_be_revoked);
+		return cause == op->provoked || (cause == FI_WEFT_BAD_KEY && op->may_be_revoked);
 	}
 }
 
-static void judge_failure(struct actor *actor, struct op *op, const struct fi_cq_err_entry *entry)
+static void verify_failure(struct actor *actor, struct op *op, const struct fi_cq_err_entry *entry)
 {
 	char room[256];
 	const char *text = fi_cq_strerror(actor->node.cq, entry->prov_errno, entry->err_data, room,
@@ -60,7 +69,7 @@ static void judge_failure(struct actor *actor, struct op *op, const struct fi_cq
 	sim_trace("reads that %s failed: %s", op ? op_describe(op) : "an inject", text);
 	require(entry->err > 0 && FI_WEFT_CAUSE(entry->prov_errno), "an error has no cause");
 	if (!op || !is_asked_for(op, FI_WEFT_CAUSE(entry->prov_errno)))
-		judge_loss(actor, op, FI_WEFT_CAUSE(entry->prov_errno), text);
+		verify_loss(actor, op, FI_WEFT_CAUSE(entry->prov_errno), text);
 	if (op) {
 		op->cause = entry->prov_errno;
 		snprintf(op->text, sizeof(op->text), "%s", text);
@@ -81,7 +90,7 @@ static uint64_t flags_of(const struct op *op)
 	}
 }
 
-static void judge_entry(struct actor *actor, const struct fi_cq_err_entry *entry, fi_addr_t source)
+static void verify_entry(struct actor *actor, const struct fi_cq_err_entry *entry, fi_addr_t source)
 {
 	struct op *op = entry->op_context;
 
@@ -90,12 +99,12 @@ static void judge_entry(struct actor *actor, const struct fi_cq_err_entry *entry
 		op_check(op, op->state == OP_PENDING, "ends twice");
 	}
 	if (entry->err)
-		judge_failure(actor, op, entry);
+		verify_failure(actor, op, entry);
 	else
 		sim_trace("reads that %s is done", op ? op_describe(op) : "a peer's write");
 	if (!op) {
 		if (!entry->err)
-			access_notice(actor, entry);
+			access_verify_cq_data(actor, entry);
 		return;
 	}
 	if (op->kind != OP_RECEIVE)
@@ -119,14 +128,14 @@ static bool poll_once(struct actor *actor)
 		return false;
 	if (count == -FI_EAVAIL) {
 		require(fi_cq_readerr(actor->node.cq, &entry, 0) == 1, "cannot read an error");
-		judge_entry(actor, &entry, FI_ADDR_NOTAVAIL);
+		verify_entry(actor, &entry, FI_ADDR_NOTAVAIL);
 		return true;
 	}
 	require(count > 0, "fi_cq_readfrom returns %zd", count);
 	for (ssize_t i = 0; i < count; i++) {
-		/* An error entry begins like a tagged one. */
+		/* The first members of fi_cq_err_entry are those of fi_cq_tagged_entry. */
 		memcpy(&entry, &entries[i], sizeof(entries[i]));
-		judge_entry(actor, &entry, sources[i]);
+		verify_entry(actor, &entry, sources[i]);
 	}
 	return true;
 }

@@ -1,7 +1,12 @@
-/* What must be true of the messages once all of them have been received. */
+/*
+ * Checks on delivery and order that need the whole history, once every message has been received.
+ */
 #include "oracle/internal.h"
 
-/* Whether the process that lives at its site must have it in the end: promises 3, 8 and 9. */
+/*
+ * Whether the send's message must arrive at the process that now runs at its destination. It must
+ * if the peer acknowledged it, or if the send completed and no fault excuses a loss.
+ */
 bool message_is_owed(const struct op *send)
 {
 	const struct actor *sender = send->actor, *target = send->site->actor;
@@ -22,11 +27,11 @@ static bool had_listener(const struct op *send)
 	return false;
 }
 
-/* A receive that names an address matches only once that is known to lead to the sender. */
+/* A directed receive matches only once the provider knows that its address leads to the sender. */
 static bool may_match_late(const struct op *receive)
 {
-	return receive->site &&
-	       (receive->site->has_alias || site_may_be_unplaced(receive->site, receive->actor));
+	return receive->site && (receive->site->has_alias ||
+				 site_may_be_unidentified(receive->site, receive->actor));
 }
 
 static bool is_taken_in_order(const struct op *first, const struct op *second)
@@ -36,21 +41,21 @@ static bool is_taken_in_order(const struct op *first, const struct op *second)
 	return first->match->posted < second->match->posted || may_match_late(second->match);
 }
 
-/* Promise 4: no gap is silent. */
-static void judge_gap(const struct op *lost, const struct op *send)
+/* A message is missing although a later one arrived. Its sender must have read an error for it. */
+static void verify_gap(const struct op *lost, const struct op *send)
 {
 	const struct actor *target = send->match->actor;
 
-	/* An inject may have gone to a predecessor that had not been missed yet. */
+	/* An inject may have gone to the target's predecessor, before its death was noticed. */
 	if (lost->state != OP_DONE || target->state != ACTOR_LIVE || target->predecessor)
 		return;
 	op_check(lost,
 		 lost->actor->routes[lost->site->index].last_error > lost->posted ||
 			 lost->actor->state == ACTOR_GONE,
-		 "is lost without a word, though send %u arrived", send->id);
+		 "is lost with no error, though send %u arrived", send->id);
 }
 
-void message_judge(const struct op *send)
+void message_verify(const struct op *send)
 {
 	const struct op *receive = send->match;
 
@@ -66,17 +71,20 @@ void message_judge(const struct op *send)
 		if (first->kind != OP_SEND)
 			continue;
 		if (!first->match)
-			judge_gap(first, send);
+			verify_gap(first, send);
 		else if (first->match->actor == receive->actor && receive_matches(receive, first))
 			op_check(send, is_taken_in_order(first, send), "overtakes send %u",
 				 first->id);
 	}
 }
 
-/* A receive that could be withdrawn was unmatched, so no later one may have had its message. */
-void receive_judge(const struct op *receive)
+/*
+ * A receive that was canceled in time had no match, so no later receive may have taken a message
+ * that it matches.
+ */
+void receive_verify(const struct op *receive)
 {
-	if (!op_was_withdrawn(receive) || may_match_late(receive))
+	if (!op_was_canceled_in_time(receive) || may_match_late(receive))
 		return;
 	for (const struct op *send = receive->actor->last_taken; send; send = send->taken_before) {
 		if (send->taken < receive->canceled && send->match->posted > receive->posted)

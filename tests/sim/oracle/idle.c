@@ -1,7 +1,7 @@
-/* What a world costs once nothing is left to do. */
+/* Checks that idle endpoints keep no dead connection, and send little more than probes. */
 #include "oracle/internal.h"
 
-/* Each end probes four times in a silence timeout, and answers the other's probes. */
+/* In one silence timeout, each end of a connection sends four probes and answers the other's. */
 #define SENDS_OF_AN_END (2 * (4 + 1))
 
 static struct fi_weft_counters sum_counters(void)

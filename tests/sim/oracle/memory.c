@@ -1,6 +1,7 @@
 /*
- * Reads and writes. Each region serves one access, or a few of one actor that are ordered. Once
- * they are over it is sealed with other contents, which a repeated or late write would spoil.
+ * RMA reads and writes. Each region serves one access, or a few ordered accesses of one actor. When
+ * they have completed, the region is sealed: it is filled with another pattern, which a repeated or
+ * late write would damage.
  */
 #include <rdma/fi_rma.h>
 
@@ -14,11 +15,14 @@ struct region {
 	struct fid_mr *mr;
 	uint64_t key;
 	struct buffer memory;
-	uint32_t contents; /* after all accesses so far */
+	uint32_t contents; /* the stamp that it must hold after all accesses posted so far */
 	struct op *last;
 	unsigned pending;
 	bool is_sealed;
-	/* What looks wrong counts only if no access fails, which is known at the end. */
+	/*
+	 * The first access that saw wrong contents. That is an error only if no access to the
+	 * region fails, which is known at the end of the test.
+	 */
 	const struct op *suspect;
 	bool has_failure;
 };
@@ -47,13 +51,13 @@ static struct region *region_open(struct op *op)
 {
 	struct region *region = sim_keep(sizeof(*region));
 	struct actor *host = op->site->actor;
-	uint64_t access = op->flaw != FI_WEFT_BAD_ACCESS ? FI_REMOTE_READ | FI_REMOTE_WRITE
-			  : op->kind == OP_READ          ? FI_REMOTE_WRITE
-							 : FI_REMOTE_READ;
+	uint64_t access = op->provoked != FI_WEFT_BAD_ACCESS ? FI_REMOTE_READ | FI_REMOTE_WRITE
+			  : op->kind == OP_READ              ? FI_REMOTE_WRITE
+							     : FI_REMOTE_READ;
 
 	*region = (struct region){ .key = op->id, .contents = ~op->id, .last = op };
-	if (!host || host->state != ACTOR_LIVE || op->flaw == FI_WEFT_BAD_KEY) {
-		op->flaw = FI_WEFT_BAD_KEY;
+	if (!host || host->state != ACTOR_LIVE || op->provoked == FI_WEFT_BAD_KEY) {
+		op->provoked = FI_WEFT_BAD_KEY;
 		return region;
 	}
 	region->host = host;
@@ -65,7 +69,7 @@ static struct region *region_open(struct op *op)
 	if (fi_mr_reg(host->node.domain, region->memory.pieces->iov_base, op->size, access, 0,
 		      region->key, 0, &region->mr, NULL)) {
 		require(host->process->denials, "cannot register memory");
-		op->flaw = FI_WEFT_BAD_KEY;
+		op->provoked = FI_WEFT_BAD_KEY;
 	}
 	return region;
 }
@@ -75,7 +79,7 @@ static struct op *post(struct op *op, struct region *region)
 	size_t cut = random_permille(300) ? random_below(op->size) : 0;
 	struct fi_rma_iov ranges[] = {
 		{ 0, cut, region->key },
-		{ cut + (op->flaw == FI_WEFT_BAD_RANGE), op->size - cut, region->key },
+		{ cut + (op->provoked == FI_WEFT_BAD_RANGE), op->size - cut, region->key },
 	};
 	struct fi_msg_rma message = {
 		.msg_iov = op->buffer.pieces,
@@ -98,18 +102,18 @@ static struct op *post(struct op *op, struct region *region)
 		return op;
 	region->last = op;
 	region->pending++;
-	if (op->kind == OP_WRITE && !op->flaw)
+	if (op->kind == OP_WRITE && !op->provoked)
 		region->contents = op->id;
 	return op;
 }
 
 struct op *op_access(struct actor *actor, struct site *to, enum op_kind kind, size_t size,
-		     uint64_t flags, enum fi_weft_cause flaw)
+		     uint64_t flags, enum fi_weft_cause provoked)
 {
 	struct op *op = op_open(actor, to, kind, size, flags);
 
-	/* Whether an access of no bytes is checked at all is left open. */
-	op->flaw = size ? flaw : FI_WEFT_OK;
+	/* The provider need not check the key or the range of an empty access. */
+	op->provoked = size ? provoked : FI_WEFT_OK;
 	return post(op, region_open(op));
 }
 
@@ -117,7 +121,7 @@ struct op *op_follow(struct op *access, enum op_kind kind)
 {
 	struct actor *actor = access->actor;
 
-	if (access->flaw || access->region->is_sealed)
+	if (access->provoked || access->region->is_sealed)
 		return NULL;
 	return post(
 		op_open(actor, access->site, kind, access->size, actor->is_ordered ? 0 : FI_FENCE),
@@ -135,7 +139,7 @@ void op_revoke(struct op *access)
 {
 	struct region *region = access->region;
 
-	if (access->flaw || !actor_can_act(region->host))
+	if (access->provoked || !actor_can_act(region->host))
 		return;
 	sim_trace("the region of %s is closed", op_describe(access));
 	for (struct op *op = region->last; op; op = op->earlier) {
@@ -151,10 +155,10 @@ void access_complete(struct op *access)
 
 	region->pending--;
 	if (access->cause || op_is_forged(access)) {
-		region->has_failure |= !access->flaw || op_is_forged(access);
+		region->has_failure |= !access->provoked || op_is_forged(access);
 		return;
 	}
-	op_check(access, !access->flaw || !access->size, "succeeds, though it is not allowed");
+	op_check(access, !access->provoked || !access->size, "succeeds, though it is not allowed");
 	if (!region->host)
 		return;
 	if (access->kind == OP_READ)
@@ -164,13 +168,13 @@ void access_complete(struct op *access)
 		seal(region);
 }
 
-/* Its region was made for it, and no other access has followed. */
+/* Whether this is the only access to its region. */
 static bool is_alone(const struct op *access)
 {
 	return access->region->key == access->id && access->region->last == access;
 }
 
-void access_notice(struct actor *actor, const struct fi_cq_err_entry *entry)
+void access_verify_cq_data(struct actor *actor, const struct fi_cq_err_entry *entry)
 {
 	struct op *write = op_find(entry->data);
 
@@ -178,13 +182,14 @@ void access_notice(struct actor *actor, const struct fi_cq_err_entry *entry)
 		return;
 	require(entry->flags & FI_REMOTE_CQ_DATA && write && write->kind == OP_WRITE,
 		"reads a completion of nothing");
-	op_check(write, write->flags & FI_REMOTE_CQ_DATA && !write->taken, "is noticed twice");
+	op_check(write, write->flags & FI_REMOTE_CQ_DATA && !write->taken,
+		 "gives its CQ data twice");
 	op_check_reached(write, actor);
 	write->taken = ++oracle.tick;
 	if (!write->region->host || write->region->last != write || write->region->is_sealed)
 		return;
 	op_check(write, !is_alone(write) || has_landed(write->region),
-		 "is noticed before it lands");
+		 "gives its CQ data before it lands");
 	suspect(write->region, write, has_landed(write->region));
 }
 
@@ -199,7 +204,7 @@ void access_precede(const struct op *send)
 		suspect(write->region, send, has_landed(write->region));
 }
 
-void access_judge(const struct op *access)
+void access_verify(const struct op *access)
 {
 	const struct region *region = access->region;
 
@@ -208,7 +213,7 @@ void access_judge(const struct op *access)
 	if (region->is_sealed)
 		op_check(access, buffer_holds(&region->memory, SEAL, access->size),
 			 "touched its region after it was over");
-	else if (is_alone(access) && op_was_withdrawn(access))
+	else if (is_alone(access) && op_was_canceled_in_time(access))
 		op_check(access, buffer_holds(&region->memory, access->expected, access->size),
 			 "was canceled, and yet took effect");
 	if (region->pending || region->has_failure)
@@ -218,7 +223,7 @@ void access_judge(const struct op *access)
 	op_check(access, region->is_sealed || has_landed(region), "changed what it may not");
 	if (access->state == OP_DONE && access->flags & FI_REMOTE_CQ_DATA &&
 	    region->host->state == ACTOR_LIVE)
-		op_check(access, access->taken, "is never noticed");
+		op_check(access, access->taken, "never gives its CQ data");
 }
 
 void regions_close(struct actor *actor)

@@ -1,6 +1,6 @@
 /*
- * Sends and receives. A message tells which send it is by its stamp, or by its CQ data if it is
- * too short for one; so no receive is shorter than a stamp.
+ * Sends and receives. A received message is traced to its send by the stamp in its first bytes, or
+ * by its CQ data if it is too short for a stamp. So no receive buffer is shorter than a stamp.
  */
 #include <sys/param.h>
 
@@ -36,7 +36,10 @@ static ssize_t post(struct op *op, uint64_t flags)
 	struct fi_msg_tagged tagged = { iov, NULL, count, peer, op->tag, op->ignore, op, op->id };
 	bool is_send = op->kind == OP_SEND;
 
-	/* The calls without flags have a path of their own. */
+	/*
+	 * fi_tsend and fi_trecv have their own fast path in the provider, so use them where
+	 * possible.
+	 */
 	if (flags == FI_TAGGED && count == 1)
 		return is_send ? fi_tsend(ep, iov->iov_base, op->size, NULL, peer, op->tag, op)
 			       : fi_trecv(ep, iov->iov_base, op->size, NULL, peer, op->tag,
@@ -53,7 +56,7 @@ struct op *op_send(struct actor *actor, struct site *to, size_t size, uint64_t t
 
 	op->tag = flags & FI_TAGGED ? tag : 0;
 	buffer_fill(&op->buffer, op->id);
-	return op_posted(op, flags & SILENTLY ? inject(op) : post(op, op->flags));
+	return op_posted(op, flags & AS_INJECT ? inject(op) : post(op, op->flags));
 }
 
 struct op *op_receive(struct actor *actor, struct site *from, size_t size, uint64_t tag,
@@ -127,7 +130,7 @@ static void deliver(struct op *receive, const struct fi_cq_err_entry *entry, fi_
 	take(receive, send);
 }
 
-/* Returns whether the peek is over. */
+/* Checks a peek's completion, and posts its claim if it has one. Returns false in that case. */
 static bool follow_peek(struct op *peek, const struct fi_cq_err_entry *entry, fi_addr_t source)
 {
 	if (entry->flags & FI_REMOTE_CQ_DATA && peek->flags & (FI_CLAIM | FI_DISCARD))
@@ -144,10 +147,10 @@ static bool follow_peek(struct op *peek, const struct fi_cq_err_entry *entry, fi
 		peek->flags |= FI_DISCARD;
 		take(peek, peek->match);
 	}
-	/* A claim that is refused for want of memory still stands. */
+	/* The message stays claimed if the call is refused for lack of memory, so try again. */
 	for (int tries = 0; post(peek, peek->flags & ~FI_PEEK); tries++) {
 		op_check(peek, peek->actor->process->denials && tries < 100, "cannot be claimed");
-		peek->actor->process->famine_until = 0;
+		peek->actor->process->out_of_memory_until = 0;
 	}
 	return false;
 }

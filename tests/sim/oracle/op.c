@@ -1,4 +1,4 @@
-/* The life of an operation: promises 1 and 2. */
+/* An operation from posting to its end. It ends exactly once, and its buffer is freed then. */
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -9,7 +9,7 @@ struct op *op_open(struct actor *actor, struct site *site, enum op_kind kind, si
 {
 	struct op *op = sim_keep(sizeof(*op));
 	bool is_simple =
-		flags & (SILENTLY | FI_MULTI_RECV) || kind == OP_ATOMIC || random_permille(700);
+		flags & (AS_INJECT | FI_MULTI_RECV) || kind == OP_ATOMIC || random_permille(700);
 
 	oracle.ops = sim_grow(oracle.ops, oracle.op_count, sizeof(struct op *));
 	oracle.ops[oracle.op_count++] = op;
@@ -66,10 +66,12 @@ void op_check_reached(const struct op *op, const struct actor *actor)
 	op_check(op, !op->had_connection || actor->opened < op->posted,
 		 "was meant for an earlier process than %s", actor->process->name);
 	op_check(op, op->state != OP_REFUSED, "was refused, and yet took effect");
-	op_check(op, !op_was_withdrawn(op), "was canceled, and yet took effect");
+	op_check(op, !op_was_canceled_in_time(op), "was canceled, and yet took effect");
 }
 
-/* A forged confirmation frees a buffer that the other side may still read. */
+/*
+ * Under a fuzzer the buffer is kept: a forged reply may complete an op that the peer still reads.
+ */
 static void release(struct op *op)
 {
 	if (!oracle.has_forgery)
@@ -84,13 +86,13 @@ void op_end(struct op *op, enum op_state state)
 	release(op);
 }
 
-/* Only what has completed has surely left the queue, and injects never tell. */
+/* Whether -FI_EAGAIN is justified. Injects have no completion, so they count as still queued. */
 static bool may_be_full(const struct op *op)
 {
 	size_t queued = 0;
 
 	for (const struct op *each = op->earlier; each; each = each->earlier)
-		queued += each->state == OP_PENDING || each->flags & SILENTLY;
+		queued += each->state == OP_PENDING || each->flags & AS_INJECT;
 	return queued >= op->actor->node.info->tx_attr->size;
 }
 
@@ -108,7 +110,7 @@ struct op *op_posted(struct op *op, ssize_t result)
 	}
 	if (route)
 		route->last = op;
-	if (op->flags & SILENTLY)
+	if (op->flags & AS_INJECT)
 		op_end(op, OP_DONE);
 	else if (op->flags & FI_INJECT)
 		release(op);

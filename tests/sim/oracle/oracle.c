@@ -1,4 +1,4 @@
-/* The course of a test: its start, its waits and its end. */
+/* Setting up the oracle, polling the actors, and the checks at the end of a test. */
 #include <sys/param.h>
 
 #include "oracle/internal.h"
@@ -16,7 +16,7 @@ void oracle_open(unsigned variant, size_t site_count)
 		.sites = sim_keep(site_count * sizeof(struct site)),
 		.site_count = site_count,
 		.ops = oracle.ops,
-		.patience = 200 * WEFT_SECOND,
+		.time_limit = 200 * WEFT_SECOND,
 		.slowest_rate = UINT64_MAX,
 	};
 	for (size_t i = 0; i < site_count; i++) {

@@ -27,7 +27,7 @@ void script_everything(struct actor *from, struct actor *to)
 	op_receive(to, from->site, SMALL, EXPECTED, 0, FI_TAGGED);
 	op_receive(to, from->site, LARGE, EXPECTED, 0, FI_TAGGED);
 	op_receive(to, from->site, LARGE + 2 * SMALL, 0, 0, FI_MULTI_RECV);
-	op_send(from, site, SMALL, UNEXPECTED, FI_TAGGED | SILENTLY);
+	op_send(from, site, SMALL, UNEXPECTED, FI_TAGGED | AS_INJECT);
 	op_send(from, site, SMALL, EXPECTED, FI_TAGGED | FI_DELIVERY_COMPLETE);
 	op_send(from, site, LARGE, UNEXPECTED, FI_TAGGED);
 	op_send(from, site, LARGE, EXPECTED, FI_TAGGED);

@@ -5,9 +5,9 @@
 #include "oracle/oracle.h"
 
 #define SMALL 8
-#define LARGE 100000 /* above the eager limit of either manner */
+#define LARGE 100000 /* above the eager limit of either core */
 #define VAST 140000  /* too long to be fetched before its receive is posted */
-/* Ample for whatever needs no timer. */
+/* Enough time for anything that does not wait for one of the provider's timers. */
 #define MOMENT (20 * WEFT_MS)
 
 /* Starts an actor on the site with this index. */
@@ -20,9 +20,10 @@ void script_deliver(struct actor *from, struct actor *to, size_t size, uint64_t 
 void script_everything(struct actor *from, struct actor *to);
 void script_receive_the_unexpected(struct actor *from, struct actor *to);
 
-/* Lets so many things happen. Returns false if a moment passes in which none does. */
+/* Fires so many of the world's timers. Returns false if none is due within a MOMENT. */
 bool script_advance(unsigned steps);
 
+/* Resets every connection. Both ends reset_delay at once. */
 void script_reset_all(void);
 
 #endif

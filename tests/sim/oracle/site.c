@@ -30,8 +30,8 @@ void site_add_network(struct site *site)
 
 static struct sim_path find_path(const struct site *from, const union address *to)
 {
-	/* A dial over verbs is bound to the address that its endpoint declares. */
-	union address source = sim_core.manner == SIM_VERBS ? from->name : address_make(0, 0);
+	/* Over verbs, a dial's source is the endpoint's own name. Over tcp, the kernel picks it. */
+	union address source = sim_core.transport == SIM_VERBS ? from->name : address_make(0, 0);
 
 	return sim_path_find(from->host, &source, to);
 }
@@ -40,7 +40,7 @@ bool site_can_dial(const struct site *from, const struct site *to)
 {
 	struct sim_path path = find_path(from, &to->address);
 
-	return path.fate == SIM_ARRIVES && path.host == to->host &&
+	return path.outcome == SIM_ARRIVES && path.host == to->host &&
 	       (!to->is_firewalled || from == to);
 }
 
@@ -70,10 +70,11 @@ fi_addr_t site_alias(const struct site *site)
 }
 
 /*
- * That an address other than its name leads to a process is learned by asking. Removing the address
- * undoes that, and a denial prevents it. What a predecessor answered is trusted for a few seconds.
+ * If a site's address is not its name, the provider learns that both are one endpoint by dialing
+ * the address. It forgets that when the address is removed, and cannot learn it without memory. For
+ * a few seconds it also trusts the answer of the site's previous process.
  */
-bool site_may_be_unplaced(const struct site *site, const struct actor *at)
+bool site_may_be_unidentified(const struct site *site, const struct actor *at)
 {
 	if (is_same(&site->name, &site->address))
 		return false;
@@ -84,7 +85,7 @@ bool site_may_be_unplaced(const struct site *site, const struct actor *at)
 bool site_may_be_source(const struct site *site, const struct actor *at, fi_addr_t source)
 {
 	if (source == FI_ADDR_NOTAVAIL)
-		return site_may_be_unplaced(site, at);
+		return site_may_be_unidentified(site, at);
 	return source == site->index || (site->has_alias && source == site_alias(site));
 }
 

@@ -1,11 +1,11 @@
-/* One random fault, as far as the weather allows. */
+/* Injects one random fault, of a kind that the plan's severity allows. */
 #include <sys/param.h>
 
 #include <infiniband/verbs.h>
 
 #include "random/plan.h"
 
-/* What a refused dial may cost in back-off. */
+/* The back-off that one refused dial may cause. */
 #define REFUSAL_COST (100 * WEFT_MS)
 
 static bool can_afford(uint64_t outage)
@@ -16,24 +16,26 @@ static bool can_afford(uint64_t outage)
 	return true;
 }
 
-/* Whether actor is to suffer an outage. One that is too long to stay invisible excuses it. */
+/*
+ * Whether to inflict the outage. One that exceeds the budget allows the actor's operations to fail.
+ */
 static bool suffers(struct actor *actor, uint64_t outage)
 {
 	if (can_afford(outage))
 		return true;
-	if (plan.weather >= HARSH)
+	if (plan.severity >= FATAL_FAULTS)
 		actor_impair(actor);
-	return plan.weather >= HARSH;
+	return plan.severity >= FATAL_FAULTS;
 }
 
 static uint64_t draw_outage(void)
 {
-	return plan.weather >= HARSH && random_permille(500)
+	return plan.severity >= FATAL_FAULTS && random_permille(500)
 		       ? random_below(3 * plan.silence_timeout)
 		       : random_spread(plan.outage_left);
 }
 
-static uint64_t draw_notice(void)
+static uint64_t draw_reset_delay(void)
 {
 	if (random_permille(200) && can_afford(sim_core.retry_time))
 		return SIM_NEVER;
@@ -44,7 +46,7 @@ static void break_connection(void)
 {
 	struct sim_connection *connection = sim_core.newest;
 	struct sim_end *end;
-	uint64_t notice = draw_notice();
+	uint64_t reset_delay = draw_reset_delay();
 
 	if (!connection || !plan.resets_left)
 		return;
@@ -55,7 +57,7 @@ static void break_connection(void)
 	if (end->state == SIM_CONNECTED && end->may_send && random_permille(300))
 		sim_end_break(end, IBV_WC_RETRY_EXC_ERR);
 	else
-		sim_connection_reset(connection, notice, draw_notice());
+		sim_connection_reset(connection, reset_delay, draw_reset_delay());
 }
 
 static void delay(struct actor *actor, uint64_t *until, const char *what)
@@ -68,7 +70,7 @@ static void delay(struct actor *actor, uint64_t *until, const char *what)
 	*until = MAX(*until, sim_now + outage);
 }
 
-static void trouble_host(struct actor *actor)
+static void disturb_host(struct actor *actor)
 {
 	struct sim_host *host = actor->site->host;
 	uint64_t choice = random_below(100);
@@ -76,7 +78,7 @@ static void trouble_host(struct actor *actor)
 	if (choice < 50)
 		delay(actor, &host->silent_until, "cut off");
 	else if (choice < 70)
-		delay(actor, &host->narrow_until, "limited to short packets");
+		delay(actor, &host->small_mtu_until, "limited to short packets");
 	else if (choice < 85)
 		delay(actor, &host->unaddressed_until, "without its address");
 	else
@@ -90,7 +92,7 @@ static void fault_source(struct actor *actor)
 	actor->process->sent_before_fault = random_permille(500) ? random_below(1000) : 0;
 }
 
-/* Promise 5: however long all compute, or all are suspended, nobody is dead. */
+/* No peer may be declared dead, however long all processes compute or are suspended together. */
 static void pause_everybody(void)
 {
 	uint64_t duration = random_below(3 * plan.silence_timeout);
@@ -112,7 +114,7 @@ static void end_life(struct actor *actor)
 	if (random_permille(500)) {
 		actor_kill(actor, random_permille(300));
 	} else if (actor_can_act(actor) && plan.closes_under_way < 3) {
-		/* While it lingers, the workload goes on within this call. */
+		/* fi_close lingers, and the workload's timer keeps firing inside this call. */
 		plan.closes_under_way++;
 		actor_close(actor);
 		plan.closes_under_way--;
@@ -124,24 +126,24 @@ static void end_life(struct actor *actor)
 void fault_step(void)
 {
 	struct actor *actor = plan_site()->actor;
-	uint64_t choice = random_below(plan.weather >= HARSH ? 100 : 65);
+	uint64_t choice = random_below(plan.severity >= FATAL_FAULTS ? 100 : 65);
 
 	if (actor->state == ACTOR_GONE)
 		plan_start(actor->site);
 	else if (choice < 36)
 		break_connection();
 	else if (choice < 48)
-		trouble_host(actor);
+		disturb_host(actor);
 	else if (choice < 55)
 		delay(actor, &actor->process->suspended_until, "suspended");
 	else if (choice < 61)
 		actor->process->refusals += suffers(actor, REFUSAL_COST);
 	else if (choice < 65)
 		pause_everybody();
-	else if (choice < 70 && sim_core.manner == SIM_TCP)
+	else if (choice < 70 && sim_core.transport == SIM_TCP)
 		fault_source(actor);
-	else if (choice < 85 && plan.weather == SCARCE)
-		actor->process->famine_until = sim_now + draw_outage();
+	else if (choice < 85 && plan.severity == RESOURCE_FAULTS)
+		actor->process->out_of_memory_until = sim_now + draw_outage();
 	else
 		end_life(actor);
 }

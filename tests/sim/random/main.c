@@ -32,42 +32,43 @@ void plan_start(struct site *site)
 	setenv("FI_AV_REMOVE_CLEANUP", random_permille(200) ? "1" : "0", 1);
 	oracle.orders = random_permille(300);
 	oracle.queue_size = random_permille(100) ? 1 + random_below(8) : 0;
-	if (actor_open(site, process) && plan.weather == SCARCE && random_permille(600)) {
-		process->scarcity = random_spread(300);
-		process->pinning_scarcity = random_spread(1000);
+	if (actor_open(site, process) && plan.severity == RESOURCE_FAULTS && random_permille(600)) {
+		process->denial_rate = random_spread(300);
+		process->pinning_denial_rate = random_spread(1000);
 	}
 	for (size_t i = 0; i < oracle.site_count; i++)
 		site->actor->routes[i].uses_alias =
 			oracle.sites[i].has_alias && random_permille(500);
-	if (sim_host_troubled_until(site->host) > sim_now && site->actor->predecessor->is_impaired)
+	if (sim_host_faulty_until(site->host) > sim_now && site->actor->predecessor->is_impaired)
 		actor_impair(site->actor);
 }
 
 static void draw_plan(void)
 {
-	static const enum weather weathers[] = {
-		CALM, GENTLE, GENTLE, HARSH, HARSH, HARSH, SCARCE
-	};
+	static const enum severity severities[] = { NO_FAULTS,        TRANSIENT_FAULTS,
+						    TRANSIENT_FAULTS, FATAL_FAULTS,
+						    FATAL_FAULTS,     FATAL_FAULTS,
+						    RESOURCE_FAULTS };
 	static const size_t sizes[] = { 300, 3000, 20000, 20000, 70000, 70000, 150000 };
 	static const uint64_t times[] = { 3 * WEFT_US, 30 * WEFT_US, 300 * WEFT_US, 3 * WEFT_MS };
 
 	plan = (struct plan){ .silence_timeout = 6 * WEFT_SECOND,
 			      .outage_left = 1200 * WEFT_MS,
 			      .resets_left = 12 };
-	plan.weather = RANDOM_PICK(weathers);
-	plan.fault_rate = plan.weather == CALM ? 0 : 20 + random_spread(250);
+	plan.severity = RANDOM_PICK(severities);
+	plan.fault_rate = plan.severity == NO_FAULTS ? 0 : 20 + random_spread(250);
 	plan.steps = 10 + random_below(random_permille(50) ? 400 : 70);
-	plan.pace = RANDOM_PICK(times);
+	plan.longest_gap = RANDOM_PICK(times);
 	plan.largest = random_permille(3) ? 5 << 20 : RANDOM_PICK(sizes);
 	sim_core.latency = RANDOM_PICK(times);
 	sim_core.quirks = random_permille(500) ? random_spread(500) : 0;
 	sim_core.keys_linger = random_permille(700);
 	sim_service_delay = RANDOM_PICK(times);
 	sim_set("SILENCE_TIMEOUT", "6s");
-	oracle.patience = 5 * plan.silence_timeout;
+	oracle.time_limit = 5 * plan.silence_timeout;
 }
 
-/* A timer, so that the others go on while one actor lingers in fi_close. */
+/* Steps run from a timer, so that other actors keep working while one lingers in fi_close. */
 static void take_step(struct sim_timer *timer)
 {
 	struct actor *actor = plan_site()->actor;
@@ -78,8 +79,10 @@ static void take_step(struct sim_timer *timer)
 	}
 	if (--plan.steps)
 		sim_timer_set(timer,
-			      sim_now + (random_permille(400) ? 0 : random_spread(plan.pace)));
-	if (plan.weather >= HARSH && random_permille(plan.weather == SCARCE ? 40 : 15)) {
+			      sim_now +
+				      (random_permille(400) ? 0 : random_spread(plan.longest_gap)));
+	if (plan.severity >= FATAL_FAULTS &&
+	    random_permille(plan.severity == RESOURCE_FAULTS ? 40 : 15)) {
 		sim_core_reveal_resets();
 		plan.paused_until = sim_now + plan.silence_timeout / 2;
 	}
@@ -90,13 +93,13 @@ static void take_step(struct sim_timer *timer)
 }
 
 /*
- * A cancel may close a link to get its buffer back. Where names are not addresses, a dial may be
- * withdrawn after its acceptor has taken it.
+ * Even without faults a connection may be lost. A cancel may close one to get its buffer back, and
+ * where names differ from addresses, a dialer may abandon a dial that was already accepted.
  */
 static bool may_lose_connections(void)
 {
 	for (size_t i = 0; i < oracle.op_count; i++) {
-		if (oracle.ops[i]->was_cut_short)
+		if (oracle.ops[i]->was_aborted)
 			return true;
 	}
 	for (size_t i = 0; i < oracle.site_count; i++) {
@@ -136,7 +139,7 @@ static void run(const char *program, uint64_t seed)
 	oracle_settle();
 	if (random_permille(50))
 		oracle_idle(plan.silence_timeout);
-	if (plan.weather == CALM)
+	if (plan.severity == NO_FAULTS)
 		check_no_warning();
 	oracle_close();
 	sim_world_close();

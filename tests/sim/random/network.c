@@ -1,19 +1,19 @@
-/* The network of a seed: who is behind what, and how fast the links are. */
+/* Draws the network of a seed: containers, firewalls, second networks and link rates. */
 #include <inttypes.h>
 #include <sys/param.h>
 
 #include "random/plan.h"
 
 #define SLOWEST_TCP 100000
-/* A device tells nothing of a read until all of it has come. */
+/* Verbs shows no progress of a read until it completes, so a slower link would look dead. */
 #define SLOWEST_DEVICE 10000000
 
 static bool is_tcp(void)
 {
-	return sim_core.manner == SIM_TCP;
+	return sim_core.transport == SIM_TCP;
 }
 
-/* Containers of different hosts have one name. Those of one host differ in address and port. */
+/* Containers on different hosts have the same name. On one host they differ in address and port. */
 static void draw_container(struct site *site)
 {
 	uint32_t gateway = site->host->address;

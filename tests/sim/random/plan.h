@@ -1,26 +1,28 @@
-/* What a seed decides before its workload starts, and the two things that the workload does. */
+/*
+ * What a seed decides before its workload starts. Each step then makes a call or injects a fault.
+ */
 #ifndef SIM_PLAN_H
 #define SIM_PLAN_H
 
 #include "oracle/oracle.h"
 
-enum weather {
-	CALM,   /* no faults, so no warnings either */
-	GENTLE, /* only faults that must stay invisible */
-	HARSH,  /* also deaths, closes and long outages */
-	SCARCE, /* and denied allocations too */
+enum severity {
+	NO_FAULTS,        /* no faults, so no warnings either */
+	TRANSIENT_FAULTS, /* only faults that no operation may reset_delay */
+	FATAL_FAULTS,     /* also deaths, closes and long outages */
+	RESOURCE_FAULTS,  /* also failed allocations */
 };
 
 struct plan {
-	enum weather weather;
-	unsigned fault_rate; /* in a thousand steps */
+	enum severity severity;
+	unsigned fault_rate; /* faults in a thousand steps */
 	unsigned steps;
-	uint64_t pace; /* the longest between two steps */
+	uint64_t longest_gap; /* the longest time between two steps */
 	size_t largest;
 	uint64_t silence_timeout;
-	uint64_t outage_left; /* that may still be spent without excusing a failure */
+	uint64_t outage_left; /* outage time that may still be injected with no failure allowed */
 	uint64_t paused_until;
-	bool is_waiting; /* for a call to return */
+	bool is_waiting; /* a call is blocking, and no step may run until it returns */
 	unsigned resets_left, closes_under_way;
 };
 

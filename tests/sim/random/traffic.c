@@ -4,8 +4,10 @@
 #include "config/limits.h"
 #include "random/plan.h"
 
-/* Messages with this tag carry CQ data, so that a discard tells which one it was. */
-#define TELLING_TAG 3
+/*
+ * Messages with this tag carry CQ data, by which the oracle identifies one that FI_DISCARD drops.
+ */
+#define CQ_DATA_TAG 3
 
 static size_t draw_size(void)
 {
@@ -29,9 +31,9 @@ static void send_message(struct actor *actor, struct site *to, size_t size)
 					   FI_MATCH_COMPLETE, FI_INJECT_COMPLETE };
 	uint64_t tag = random_below(4), flags = draw_flag(700, FI_TAGGED);
 
-	flags |= draw_flag(tag == TELLING_TAG ? 1000 : 200, FI_REMOTE_CQ_DATA);
+	flags |= draw_flag(tag == CQ_DATA_TAG ? 1000 : 200, FI_REMOTE_CQ_DATA);
 	if (size <= WEFT_INJECT_SIZE && random_permille(250)) {
-		flags |= SILENTLY;
+		flags |= AS_INJECT;
 	} else if (random_permille(500)) {
 		flags |= RANDOM_PICK(levels);
 		flags |= draw_flag(100, FI_MORE);
@@ -59,7 +61,7 @@ static void receive_message(struct actor *actor, struct site *from)
 	if (random_permille(300))
 		op_receive(actor, from, size, 0, 0, draw_flag(300, FI_MULTI_RECV));
 	else if (random_permille(50))
-		op_receive(actor, from, 0, TELLING_TAG, 0, FI_TAGGED | FI_PEEK | FI_DISCARD);
+		op_receive(actor, from, 0, CQ_DATA_TAG, 0, FI_TAGGED | FI_PEEK | FI_DISCARD);
 	else
 		op_receive(actor, from, size, tag, ignore,
 			   FI_TAGGED | (random_permille(250) ? RANDOM_PICK(peeks) : 0));
@@ -72,8 +74,8 @@ static enum op_kind draw_access(void)
 
 static void access_memory(struct actor *actor, struct site *to)
 {
-	static const enum fi_weft_cause flaws[] = { FI_WEFT_BAD_KEY, FI_WEFT_BAD_RANGE,
-						    FI_WEFT_BAD_ACCESS };
+	static const enum fi_weft_cause provokable[] = { FI_WEFT_BAD_KEY, FI_WEFT_BAD_RANGE,
+							 FI_WEFT_BAD_ACCESS };
 	enum op_kind kind = draw_access();
 	size_t size = draw_size();
 	uint64_t flags = draw_flag(kind == OP_WRITE ? 300 : 0, FI_REMOTE_CQ_DATA);
@@ -81,14 +83,14 @@ static void access_memory(struct actor *actor, struct site *to)
 
 	flags |= draw_flag(kind == OP_WRITE && size <= WEFT_INJECT_SIZE ? 200 : 0, FI_INJECT);
 	op = op_access(actor, to, kind, size, flags,
-		       random_permille(100) ? RANDOM_PICK(flaws) : FI_WEFT_OK);
+		       random_permille(100) ? RANDOM_PICK(provokable) : FI_WEFT_OK);
 	while (op && op->state == OP_PENDING && random_permille(300))
 		op = op_follow(op, draw_access());
 	if (random_permille(200))
 		send_message(actor, to, draw_size());
 }
 
-/* The close may wait, and meanwhile nobody must close that region again, or its domain. */
+/* Closing a region may block. Other steps pause, since one could close it again, or its domain. */
 static void revoke_alone(struct op *op)
 {
 	plan.is_waiting = true;
@@ -96,7 +98,7 @@ static void revoke_alone(struct op *op)
 	plan.is_waiting = false;
 }
 
-/* Cancels a recent operation, or takes away the region that it needs. */
+/* Cancels a recent operation, or closes the region that it accesses. */
 static void interfere(void)
 {
 	struct op *op =
@@ -106,8 +108,8 @@ static void interfere(void)
 
 	if (!op || op->state != OP_PENDING || !actor_can_act(op->actor))
 		return;
-	/* To take a region away may cost the connection. */
-	if (op->region && plan.weather != CALM && random_permille(600))
+	/* Closing a region in use may close the connection, which logs a warning. */
+	if (op->region && plan.severity != NO_FAULTS && random_permille(600))
 		revoke_alone(op);
 	else if (!(op->flags & FI_PEEK))
 		op_cancel(op);

@@ -51,7 +51,7 @@ int weft_doorbell_ready(struct weft_doorbell *doorbell, void *owners[WEFT_DOORBE
 
 	if (doorbell->listeners < 0)
 		return 0;
-	TAILQ_FOREACH (eq, &sim_eq_find(doorbell->listeners)->fabric->eventful, entry) {
+	TAILQ_FOREACH (eq, &sim_eq_find(doorbell->listeners)->fabric->ready_eqs, entry) {
 		if (eq->watcher)
 			owners[count++] = eq->watcher;
 		if (count == WEFT_DOORBELL_BATCH)

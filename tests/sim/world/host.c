@@ -18,8 +18,8 @@ struct sim_host *sim_host_open(uint32_t address)
 	return sim_newest_host = host;
 }
 
-uint64_t sim_host_troubled_until(const struct sim_host *host)
+uint64_t sim_host_faulty_until(const struct sim_host *host)
 {
-	return MAX(MAX(host->silent_until, host->narrow_until),
+	return MAX(MAX(host->silent_until, host->small_mtu_until),
 		   MAX(host->unaddressed_until, host->routeless_until));
 }

@@ -14,7 +14,7 @@ struct line {
 };
 
 static struct line *latest;
-/* The provider has just asked for the level, so the next line depends on it. */
+/* Set by fi_log_enabled: the next line is one that the user sees only at a matching log level. */
 static bool is_conditional;
 
 int __wrap_fi_log_enabled(const struct fi_provider *provider, enum fi_log_level level,
@@ -74,7 +74,7 @@ unsigned sim_log_count(const struct sim_process *process, const char *text)
 	return count;
 }
 
-unsigned sim_log_told(const struct sim_process *process, const char *text)
+unsigned sim_log_count_unconditional(const struct sim_process *process, const char *text)
 {
 	unsigned count = 0;
 

@@ -1,4 +1,4 @@
-/* Catches what the provider logs. */
+/* Captures the provider's log, so that tests can check its warnings. */
 #ifndef SIM_LOG_H
 #define SIM_LOG_H
 
@@ -9,10 +9,10 @@ void sim_log_clear(void);
 /* How many warnings of process (NULL: of any) contain text; "" counts them all. */
 unsigned sim_log_count(const struct sim_process *process, const char *text);
 
-/* How many of those the user sees at any log level. */
-unsigned sim_log_told(const struct sim_process *process, const char *text);
+/* As sim_log_count, but only those that are printed whatever FI_LOG_LEVEL is. */
+unsigned sim_log_count_unconditional(const struct sim_process *process, const char *text);
 
-/* The latest of those warnings, or "". */
+/* The latest warning of process that contains text, or "". */
 const char *sim_log_find(const struct sim_process *process, const char *text);
 
 #endif

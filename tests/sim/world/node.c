@@ -32,7 +32,7 @@ static int sim_getinfo(uint32_t version, const char *node, const char *service, 
 	for (struct fi_info *each = ret ? NULL : *info; each; each = each->next) {
 		free(each->fabric_attr->prov_name);
 		each->fabric_attr->prov_name =
-			strdup(sim_core.manner == SIM_VERBS ? "verbs;ofi_weft" : "tcp;ofi_weft");
+			strdup(sim_core.transport == SIM_VERBS ? "verbs;ofi_weft" : "tcp;ofi_weft");
 		each->fabric_attr->prov_version = provider()->version;
 		each->fabric_attr->api_version = version;
 	}

@@ -31,7 +31,7 @@ bool sim_process_request(const char *what)
 	struct sim_process *process = sim_current;
 
 	if (++process->requests != process->failing_request &&
-	    !random_permille(process->scarcity) && process->famine_until <= sim_now)
+	    !random_permille(process->denial_rate) && process->out_of_memory_until <= sim_now)
 		return true;
 	sim_trace("is denied %s", what);
 	process->denials++;

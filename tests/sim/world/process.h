@@ -1,6 +1,6 @@
 /*
- * A simulated process: whose turn it is, what it has taken from the system, and
- * which request for more is to fail. os.c gives the provider its system calls from this.
+ * A simulated process: the resources that it has taken, and which of its allocations are to fail.
+ * os.c charges the provider's allocations to the current one.
  */
 #ifndef SIM_PROCESS_H
 #define SIM_PROCESS_H
@@ -12,12 +12,16 @@ struct sim_process {
 	char name[16];
 	struct sim_host *host;
 
-	/* Nothing that a dead process does reaches the world, and it waits on a private clock. */
+	/*
+	 * A dead process sends nothing. Its waits advance private_time, and not the world's clock.
+	 */
 	bool dead;
 	uint64_t private_time;
 	uint64_t suspended_until;
-	unsigned refusals; /* dials that its host is yet to refuse */
-	/* tcp: read replies whose source is yet to fault, and the thousandths of each that leave.
+	unsigned refusals; /* how many of the next dials its host refuses */
+	/*
+	 * tcp: how many of its next read replies fault, and how many thousandths of each are sent
+	 * first.
 	 */
 	unsigned reply_faults, sent_before_fault;
 
@@ -26,12 +30,12 @@ struct sim_process {
 	size_t core_objects;
 	size_t threads; /* not yet joined */
 
-	uint64_t requests;        /* for memory, registrations and core objects, so far */
-	uint64_t failing_request; /* the one to fail, from 1 */
-	unsigned scarcity;        /* in a thousand, how many others fail */
-	uint64_t famine_until;    /* all of them fail before then */
-	unsigned pinning_scarcity;
-	unsigned denials;
+	uint64_t requests;            /* for memory, registrations and core objects, so far */
+	uint64_t failing_request;     /* the number of one request that fails, from 1; or 0 */
+	unsigned denial_rate;         /* how many in a thousand of the others fail */
+	uint64_t out_of_memory_until; /* all requests fail before then */
+	unsigned pinning_denial_rate; /* verbs: the same rate for registrations alone */
+	unsigned denials;             /* requests that have failed so far */
 };
 
 /* The process on whose behalf the provider is being called. */

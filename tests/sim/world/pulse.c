@@ -14,7 +14,7 @@ static struct sim_end *use(struct fid_ep *ep)
 bool weft_tcp_read_activity(struct fid_ep *ep, int socket, struct weft_link_activity *activity)
 {
 	const struct sim_end *end = use(ep);
-	const struct sim_lane *out = &end->wire, *in = &end->other->wire;
+	const struct sim_channel *out = &end->wire, *in = &end->other->wire;
 
 	if (sim_is_verbs() || (end->state != SIM_CONNECTING && end->state != SIM_CONNECTED))
 		return false;

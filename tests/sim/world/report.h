@@ -9,7 +9,7 @@ extern bool sim_tracing;
 void sim_report_open(const char *replay);
 void sim_report_close(void);
 
-/* Fails a world that never ends. It counts processor time, so a loaded machine cannot trip it. */
+/* Fails a test that never ends. It counts processor time, so a loaded machine cannot trip it. */
 void sim_watchdog_start(void);
 
 void sim_print(const char *format, ...) __attribute__((format(printf, 1, 2)));

@@ -4,7 +4,7 @@
 
 #define SIM_VARIANTS 8
 
-/* Either manner, in either release, with shared receives or with each link's own. */
+/* Such as "tcp-2.6-link": the core, its release, and FI_OFI_WEFT_RECEIVE_MODE. */
 const char *sim_variant_name(unsigned variant);
 /* By its name. Fails the test if there is none. */
 unsigned sim_variant_find(const char *name);

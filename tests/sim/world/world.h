@@ -7,7 +7,7 @@
 #include "world/clock.h"
 #include "world/report.h"
 
-/* replay says how to run this very world again; it is printed with any failure or crash. */
+/* replay is a format for the command that runs this world again. A failure or crash prints it. */
 void sim_world_open(uint64_t seed, const char *replay, ...) __attribute__((format(printf, 2, 3)));
 void sim_world_close(void);
 

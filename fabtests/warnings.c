@@ -1,4 +1,4 @@
-/* What a user who has set no log level reads on standard error when a peer is in trouble. */
+/* The warnings about a peer in trouble that reach standard error with no log level set. */
 #include "harness/script.h"
 
 #define CROWD 8
@@ -38,7 +38,7 @@ static void a_dead_peer_is_named(void)
 }
 
 /* Half of the peers die, and half fall silent. */
-static void each_cause_is_told_once(void)
+static void each_cause_is_reported_once(void)
 {
 	set_parameter("DIAL_TIMEOUT", "300ms");
 	set_parameter("SILENCE_TIMEOUT", "4s");
@@ -57,7 +57,7 @@ static void each_cause_is_told_once(void)
 }
 
 /* The line is due after half of the silence timeout. */
-static void tell_of_a_stop(enum kind pending)
+static void warn_of_a_stop(enum kind pending)
 {
 	double waited;
 
@@ -67,25 +67,25 @@ static void tell_of_a_stop(enum kind pending)
 	post(user, pending, peers[0], 1, .size = LARGE);
 	waited = await_line(user, "peer ", peers[0], " is not answering" ADVICE, 11);
 	actor_continue(peers[0]);
-	note("told after %.1f s", waited);
+	note("warned after %.1f s", waited);
 	check(waited > 3);
 	post(peers[0], pending == SEND ? RECEIVE : SEND, user, 1, .size = LARGE);
 	finish_both(user, peers[0]);
 	expect_lines(0, "gave up");
 }
 
-static void a_stop_is_told_and_borne(void)
+static void a_stop_is_reported_and_survived(void)
 {
-	tell_of_a_stop(SEND);
+	warn_of_a_stop(SEND);
 }
 
-static void a_stop_is_told_to_a_receiver(void)
+static void a_stop_is_reported_to_a_receiver(void)
 {
-	tell_of_a_stop(RECEIVE);
+	warn_of_a_stop(RECEIVE);
 }
 
 /* A peer that computes answers through its service thread. Breaks and goodbyes lose nothing. */
-static void nothing_is_told_while_all_is_well(void)
+static void nothing_is_reported_while_all_is_well(void)
 {
 	set_parameter("SILENCE_TIMEOUT", "6s");
 	begin(2);
@@ -106,10 +106,10 @@ int main(int argc, char **argv)
 {
 	static const struct test_case cases[] = {
 		CASE(a_dead_peer_is_named),
-		CASE(each_cause_is_told_once),
-		CASE(a_stop_is_told_and_borne),
-		CASE(a_stop_is_told_to_a_receiver),
-		CASE(nothing_is_told_while_all_is_well),
+		CASE(each_cause_is_reported_once),
+		CASE(a_stop_is_reported_and_survived),
+		CASE(a_stop_is_reported_to_a_receiver),
+		CASE(nothing_is_reported_while_all_is_well),
 	};
 
 	suite_keep_log_level();

@@ -19,7 +19,7 @@ static void receive_at_last(void)
 	check(counters(waiter).failures == 0 && counters(absent).failures == 0);
 }
 
-/* It makes no call at all, not even to accept the connection. */
+/* The peer makes no libfabric call at all, so its service thread must accept the connection. */
 static void a_computing_peer_is_not_dead(void)
 {
 	begin_with_deadline();
@@ -36,7 +36,7 @@ static void suspension_counts_towards_no_deadline(void)
 	actor_stop(absent);
 	actor_stop(waiter);
 	nap(3 * DEADLINE);
-	/* The waiter's first look at the clock comes before any sign of life. */
+	/* The waiter resumes first, so it reads the clock before it hears from its peer. */
 	actor_continue(waiter);
 	check(watch(waiter, 0.05).pending == 2);
 	actor_continue(absent);
@@ -45,7 +45,7 @@ static void suspension_counts_towards_no_deadline(void)
 
 static void a_silent_peer_is_given_up(void)
 {
-	struct tally tally;
+	struct statistics stats;
 	double started;
 
 	begin_with_deadline();
@@ -56,8 +56,8 @@ static void a_silent_peer_is_given_up(void)
 	expect_drained(absent);
 	actor_stop(absent);
 	post(waiter, SEND, absent, 2, .size = LARGE);
-	tally = expect_failures(waiter, absent, 2, FI_ETIMEDOUT);
-	check(FI_WEFT_CAUSE(tally.prov_errno) == FI_WEFT_SILENT);
+	stats = expect_failures(waiter, absent, 2, FI_ETIMEDOUT);
+	check(FI_WEFT_CAUSE(stats.prov_errno) == FI_WEFT_SILENT);
 	require(now() - started >= DEADLINE, "given up after only %.2f s", now() - started);
 	expect_drained(waiter);
 	actor_continue(absent);
@@ -77,7 +77,7 @@ static void silence_with_nothing_pending_is_no_fault(void)
 	expect_quiet(waiter);
 }
 
-/* Guards against a clock that starts with the last answer, though nothing was asked since. */
+/* Guards against counting silence from the last packet, when nothing was pending since. */
 static void idle_time_is_not_silence(void)
 {
 	set_parameter("SILENCE_TIMEOUT", "8s");

@@ -1,6 +1,6 @@
 /* The record of pending operations that posting (traffic.c) and completion (completion.c) share. */
-#ifndef HARNESS_LEDGER_H
-#define HARNESS_LEDGER_H
+#ifndef HARNESS_PENDING_H
+#define HARNESS_PENDING_H
 
 #include <sys/queue.h>
 
@@ -25,13 +25,14 @@ struct operation {
 TAILQ_HEAD(operation_list, operation);
 
 struct traffic {
-	/* The oldest ended one is reused first, so that a repeated completion finds it ended. */
+	/* Ended operations are reused oldest first, so that a duplicate completion is caught. */
 	struct operation_list pending, ended;
+	/* The next sequence number, by peer and kind. */
 	uint32_t next[RANK_LIMIT + 1][KIND_COUNT];
 	uint32_t writes_seen[WINDOW_SLOTS];
 	uint64_t counted; /* successes that the node's counter must have seen */
 	unsigned idle_polls;
-	struct tally tally;
+	struct statistics stats;
 };
 
 void operation_end(struct traffic *traffic, struct operation *operation);

@@ -1,10 +1,10 @@
-/* The reckoning once the faults have stopped: all must end, and the history must be right. */
+/* oracle_settle: once the faults stop, every operation must end and the history must be correct. */
 #include <sys/param.h>
 
 #include "oracle/internal.h"
 
 /* Longer than any delay of the wire or of an acknowledgement. */
-#define REST (100 * WEFT_MS)
+#define IDLE_TIME (100 * WEFT_MS)
 
 static const struct op *find_pending(const struct op *unused)
 {
@@ -15,24 +15,26 @@ static const struct op *find_pending(const struct op *unused)
 	return NULL;
 }
 
-/* A break may make the slowest link carry everything more than once. */
-static uint64_t patience(void)
+/* The deadline for all pending work. After a break, the slowest link may carry all of it again. */
+static uint64_t time_limit(void)
 {
 	uint64_t bytes = 0;
 
 	EACH_OP (op)
-		bytes += op->kind != OP_RECEIVE && !op->is_judged ? op->size : 0;
-	return oracle.patience + 3 * bytes * WEFT_SECOND / oracle.slowest_rate;
+		bytes += op->kind != OP_RECEIVE && !op->is_verified ? op->size : 0;
+	return oracle.time_limit + 3 * bytes * WEFT_SECOND / oracle.slowest_rate;
 }
 
 static void await_all(void)
 {
-	const struct op *op = oracle_run_until(find_pending, NULL, patience());
+	const struct op *op = oracle_run_until(find_pending, NULL, time_limit());
 
 	op_check(op, !op, "never ends");
 }
 
-/* Idle links are probed for ever, so only packets with frames count as work. */
+/*
+ * Whether any actor has work pending or has sent frames since the last call. Probes do not count.
+ */
 static bool is_at_work(uint64_t *packets)
 {
 	uint64_t before = *packets, pending = 0;
@@ -50,14 +52,14 @@ static bool is_at_work(uint64_t *packets)
 	return pending || *packets != before;
 }
 
-/* Nobody polls, so the service threads alone must finish what is left. */
-static void await_rest(void)
+/* Waits without polling, so the service threads alone must finish the remaining work. */
+static void await_idle(void)
 {
-	uint64_t limit = sim_now + patience(), packets = UINT64_MAX;
+	uint64_t limit = sim_now + time_limit(), packets = UINT64_MAX;
 
 	while (is_at_work(&packets)) {
-		require(sim_now < limit, "the world never comes to rest");
-		sim_run(REST);
+		require(sim_now < limit, "the world never becomes idle");
+		sim_run(IDLE_TIME);
 	}
 }
 
@@ -74,17 +76,20 @@ static void stop_faults(void)
 		     actor = actor->predecessor) {
 			struct sim_process *process = actor->process;
 
-			process->scarcity = process->pinning_scarcity = process->refusals = 0;
+			process->denial_rate = process->pinning_denial_rate = process->refusals = 0;
 			process->reply_faults = 0;
-			process->failing_request = process->famine_until = 0;
+			process->failing_request = process->out_of_memory_until = 0;
 			until = MAX(until, MAX(process->suspended_until,
-					       sim_host_troubled_until(process->host)));
+					       sim_host_faulty_until(process->host)));
 		}
 	}
 	oracle_run(until - sim_now);
 }
 
-/* What the dead have left on a slow link is nobody's pending work, and must arrive all the same. */
+/*
+ * A dead process's packets may still be queued on a slow link. No counter shows them, so the rate
+ * limits are lifted and the queues emptied.
+ */
 static void lift_rates(void)
 {
 	uint64_t until = sim_now;
@@ -96,8 +101,8 @@ static void lift_rates(void)
 	sim_run(until - sim_now);
 }
 
-/* One receive for each message that may still come, and then none is left waiting. */
-static void receive_the_rest(void)
+/* Posts a receive for each message that may still arrive, and then cancels the unmatched ones. */
+static void receive_remaining(void)
 {
 	size_t count = oracle.op_count;
 
@@ -106,41 +111,41 @@ static void receive_the_rest(void)
 		struct actor *target =
 			send->kind == OP_SEND ? oracle_living(send->site->index) : NULL;
 
-		if (target && !send->match && !send->is_judged)
+		if (target && !send->match && !send->is_verified)
 			op_receive(target, oracle.has_forgery ? send->actor->site : NULL,
 				   send->size, 0, ~0ULL, send->flags & FI_TAGGED);
 	}
 	await_all();
 	lift_rates();
-	await_rest();
+	await_idle();
 	oracle_poll();
 	EACH_OP (op) {
 		if (op->state == OP_PENDING)
 			op_cancel(op);
 	}
 	await_all();
-	/* A heartbeat for one of those receives may have left at this very moment. */
-	await_rest();
+	/* A heartbeat on behalf of a canceled receive may still be in flight. */
+	await_idle();
 }
 
-static void judge_history(void)
+static void verify_history(void)
 {
 	EACH_OP (op) {
-		if (op->is_judged)
+		if (op->is_verified)
 			continue;
 		if (op->kind == OP_SEND)
-			message_judge(op);
+			message_verify(op);
 		else if (op->kind == OP_RECEIVE)
-			receive_judge(op);
+			receive_verify(op);
 		else if (op->kind == OP_ATOMIC)
-			atomic_judge(op);
+			atomic_verify(op);
 		else
-			access_judge(op);
-		op->is_judged = true;
+			access_verify(op);
+		op->is_verified = true;
 	}
 }
 
-static void judge_counters(struct actor *actor)
+static void verify_counters(struct actor *actor)
 {
 	uint64_t ended[weft_count(actor->counters)] = { 0 }, failed[weft_count(ended)] = { 0 };
 	uint64_t silent[weft_count(ended)] = { 0 };
@@ -154,7 +159,7 @@ static void judge_counters(struct actor *actor)
 			continue;
 		ended[kind]++;
 		failed[kind] += op->state == OP_FAILED;
-		silent[kind] += op->flags & SILENTLY && !op->match;
+		silent[kind] += op->flags & AS_INJECT && !op->match;
 	}
 	for (size_t kind = 0; kind < weft_count(ended); kind++) {
 		uint64_t successes = fi_cntr_read(actor->counters[kind]);
@@ -168,7 +173,7 @@ static void judge_counters(struct actor *actor)
 	}
 }
 
-static void judge_rest(struct actor *actor)
+static void verify_idle(struct actor *actor)
 {
 	struct fi_weft_counters now = actor_counters(actor, NULL);
 
@@ -178,27 +183,30 @@ static void judge_rest(struct actor *actor)
 	require(oracle.has_forgery || (!now.unexpected_depth && !now.unexpected_bytes),
 		"is left with %u unexpected messages in %u bytes", (unsigned)now.unexpected_depth,
 		(unsigned)now.unexpected_bytes);
-	judge_counters(actor);
+	verify_counters(actor);
 }
 
-static void reckon(void)
+static void drain_and_verify(void)
 {
-	receive_the_rest();
-	judge_history();
+	receive_remaining();
+	verify_history();
 	for (size_t i = 0; i < oracle.site_count; i++) {
 		require(!oracle.sites[i].is_firewalled || !oracle.sites[i].host->dials,
 			"site %zu is dialed in spite of FI_FIREWALL_ADDR", i);
 		if (oracle_living(i))
-			judge_rest(oracle_living(i));
+			verify_idle(oracle_living(i));
 	}
 }
 
-/* A site that cannot be dialed must call first. It may meet a restart and a gap on the way. */
+/*
+ * Has a site that cannot be dialed connect by itself. Its first two attempts may fail: one finds
+ * that the peer has restarted, and one reports lost sends (FI_WEFT_GAP).
+ */
 static void call_back(struct actor *caller, struct site *site)
 {
 	for (int tries = 0; tries < 3; tries++) {
 		if (!oracle_await(op_access(caller, site, OP_READ, 1, 0, FI_WEFT_OK),
-				  oracle.patience))
+				  oracle.time_limit))
 			return;
 	}
 }
@@ -227,11 +235,14 @@ static bool try_routes(bool *routes)
 				FI_DELIVERY_COMPLETE);
 	}
 	if (any)
-		reckon();
+		drain_and_verify();
 	return any;
 }
 
-/* An operation that tells of a gap is not sent, so it cannot find that its peer has restarted. */
+/*
+ * Whether an operation from first_op on failed with FI_WEFT_GAP. Such an operation is never sent,
+ * so a restart of its peer is still to be discovered.
+ */
 static bool met_a_gap(size_t first_op)
 {
 	for (size_t i = first_op; i < oracle.op_count; i++) {
@@ -241,7 +252,7 @@ static bool met_a_gap(size_t first_op)
 	return false;
 }
 
-static void withdraw_excuses(void)
+static void clear_excuses(void)
 {
 	for (size_t i = 0; i < oracle.site_count; i++) {
 		if (!oracle_living(i))
@@ -259,13 +270,13 @@ void oracle_settle(void)
 
 	sim_trace("the faults stop");
 	stop_faults();
-	reckon();
-	/* The first operation may yet find that its peer has restarted, or tell of a gap. */
+	drain_and_verify();
+	/* The first send on a route may still fail, by finding a restart or reporting a gap. */
 	first_try = oracle.op_count;
 	had_excuses = try_routes(routes);
 	if (met_a_gap(first_try))
 		try_routes(routes);
-	withdraw_excuses();
+	clear_excuses();
 	if (had_excuses) {
 		sim_trace("nothing is excused");
 		try_routes(routes);

@@ -27,13 +27,16 @@ static bool long_outage_by_default(unsigned round)
 	oracle_run(15 * WEFT_SECOND);
 	check(!sim_log_count(NULL, "is not answering"));
 	oracle_run(15 * WEFT_SECOND);
-	check(sim_log_told(first->process, "peer 10.0.0.2:7000 is not answering") == 1);
+	check(sim_log_count_unconditional(first->process, "peer 10.0.0.2:7000 is not answering") ==
+	      1);
 	oracle_settle();
-	check(sim_log_told(first->process, "is not answering") == 1);
+	check(sim_log_count_unconditional(first->process, "is not answering") == 1);
 	return round < 5;
 }
 
-/* A dial that cannot even be made says nothing about the peer. */
+/*
+ * The local address is gone for a while. Dials that fail locally must not count against the peer.
+ */
 static bool address_removed(unsigned round)
 {
 	struct actor *mover = script_start(0), *other = script_start(1);
@@ -65,7 +68,7 @@ static bool idle_time_is_no_silence(unsigned round)
 /* One transfer takes longer than the silence timeout. Over tcp, so could each of its reads. */
 static bool slow_transfer(unsigned round)
 {
-	const size_t size = sim_core.manner == SIM_TCP ? 1 << 20 : 8 << 20;
+	const size_t size = sim_core.transport == SIM_TCP ? 1 << 20 : 8 << 20;
 	struct actor *source, *sink;
 	struct op *op;
 
@@ -141,7 +144,7 @@ static bool busy_is_no_refusal(unsigned round)
 {
 	struct actor *dialer = script_start(0), *busy = script_start(1);
 
-	busy->process->famine_until = sim_now + 3 * DIAL_TIMEOUT;
+	busy->process->out_of_memory_until = sim_now + 3 * DIAL_TIMEOUT;
 	check(!oracle_await(op_send(dialer, busy->site, SMALL, 0, FI_DELIVERY_COMPLETE),
 			    4 * DIAL_TIMEOUT));
 	return false;
@@ -212,7 +215,7 @@ static bool back_off_has_jitter(unsigned round)
 	return false;
 }
 
-const struct sim_case patience_cases[] = {
+const struct sim_case slow_peer_cases[] = {
 	{ CASE(long_outage_by_default), .sites = 2 },
 	{ CASE(address_removed), .sites = 2 },
 	{ CASE(idle_time_is_no_silence), .sites = 2 },
