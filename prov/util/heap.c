@@ -84,11 +84,13 @@ static void weft_heap_unmap(struct weft_heap_slab *slab)
 	weft_os_unmap(slab, slab->bytes);
 }
 
-static void weft_heap_release(struct weft_heap *heap, struct weft_heap_slab *slab)
+static void weft_heap_discard(struct weft_heap *heap, struct weft_heap_slab *slab,
+			      struct weft_garbage **garbage)
 {
 	weft_heap_unlink(slab);
 	heap->idle -= slab->bytes;
-	weft_heap_unmap(slab);
+	weft_unpoison(slab, slab->bytes);
+	weft_garbage_add(garbage, slab, slab->bytes, NULL, NULL);
 }
 
 /*
@@ -144,24 +146,35 @@ void weft_heap_put(struct weft_heap *heap, void *block, size_t size)
 		weft_heap_link(&heap->slabs[bin], slab);
 	if (slab->used)
 		return;
-	heap->idle += slab->bytes;
-	if (weft_unlikely(heap->idle > WEFT_HEAP_IDLE_MAX))
-		weft_heap_release(heap, slab);
+	if (weft_likely(heap->idle + slab->bytes <= WEFT_HEAP_IDLE_MAX)) {
+		heap->idle += slab->bytes;
+		return;
+	}
+	weft_heap_unlink(slab);
+	weft_heap_unmap(slab);
 }
 
-void weft_heap_trim(struct weft_heap *heap)
-{
-	if (heap->idle > WEFT_HEAP_WORTH_TRIMMING)
-		weft_heap_fini(heap);
-}
-
-void weft_heap_fini(struct weft_heap *heap)
+static void weft_heap_discard_idle(struct weft_heap *heap, struct weft_garbage **garbage)
 {
 	for (size_t bin = 0; bin < WEFT_HEAP_CLASSES; bin++) {
 		for (struct weft_heap_slab *slab = heap->slabs[bin], *next; slab; slab = next) {
 			next = slab->next;
 			if (!slab->used)
-				weft_heap_release(heap, slab);
+				weft_heap_discard(heap, slab, garbage);
 		}
 	}
+}
+
+void weft_heap_trim(struct weft_heap *heap, bool all, struct weft_garbage **garbage)
+{
+	if (all || heap->idle > WEFT_HEAP_WORTH_TRIMMING)
+		weft_heap_discard_idle(heap, garbage);
+}
+
+void weft_heap_fini(struct weft_heap *heap)
+{
+	struct weft_garbage *garbage = NULL;
+
+	weft_heap_discard_idle(heap, &garbage);
+	weft_garbage_free(garbage);
 }

@@ -6,7 +6,10 @@
 #ifndef WEFT_HEAP_H
 #define WEFT_HEAP_H
 
+#include <stdbool.h>
 #include <stddef.h>
+
+#include "util/garbage.h"
 
 #define WEFT_HEAP_CLASSES 256
 
@@ -24,8 +27,8 @@ size_t weft_heap_cost(size_t size);
 /* A zeroed heap is empty. get returns NULL without memory; put needs the size given to get. */
 void *weft_heap_get(struct weft_heap *heap, size_t size);
 void weft_heap_put(struct weft_heap *heap, void *block, size_t size);
-/* Unmaps the slabs that have no block in use, if together they exceed 1 MiB. */
-void weft_heap_trim(struct weft_heap *heap);
+/* Moves the slabs that have no block in use to garbage, if they exceed 1 MiB or all is set. */
+void weft_heap_trim(struct weft_heap *heap, bool all, struct weft_garbage **garbage);
 /* Every block must have been put back. */
 void weft_heap_fini(struct weft_heap *heap);
 

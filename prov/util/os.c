@@ -44,6 +44,13 @@ uint64_t weft_os_random(void)
 	       0x9e3779b97f4a7c15ULL;
 }
 
+unsigned weft_os_processors(void)
+{
+	long count = sysconf(_SC_NPROCESSORS_ONLN);
+
+	return count > 0 ? (unsigned)count : 1;
+}
+
 void *weft_os_alloc(size_t size)
 {
 	return malloc(size);

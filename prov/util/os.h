@@ -18,6 +18,8 @@ uint64_t weft_os_now(void);
 /* It is no cancellation point: its callers are in the middle of closing something. */
 void weft_os_pause(uint64_t nanoseconds);
 uint64_t weft_os_random(void);
+/* The processors that are online: at least 1. */
+unsigned weft_os_processors(void);
 
 void *weft_os_alloc(size_t size);
 void *weft_os_zalloc(size_t size);

@@ -27,13 +27,13 @@ void weft_pool_init(struct weft_pool *pool, size_t size, const struct weft_pool_
 		pool->hooks = *hooks;
 }
 
-static void weft_slab_close(struct weft_pool *pool, struct weft_slab *slab)
+static void weft_slab_discard(struct weft_pool *pool, struct weft_slab *slab,
+			      struct weft_garbage **garbage)
 {
 	pool->bytes -= slab->bytes;
-	if (slab->handle)
-		pool->hooks.detach(slab->handle);
 	weft_unpoison(slab, slab->bytes);
-	weft_os_unmap(slab, slab->bytes);
+	weft_garbage_add(garbage, slab, slab->bytes, slab->handle ? pool->hooks.detach : NULL,
+			 slab->handle);
 }
 
 static int weft_slab_open(struct weft_pool *pool, size_t wanted)
@@ -59,12 +59,15 @@ static int weft_slab_open(struct weft_pool *pool, size_t wanted)
 
 size_t weft_pool_fini(struct weft_pool *pool)
 {
+	struct weft_garbage *garbage = NULL;
+
 	while (pool->slabs) {
 		struct weft_slab *slab = pool->slabs;
 
 		pool->slabs = slab->next;
-		weft_slab_close(pool, slab);
+		weft_slab_discard(pool, slab, &garbage);
 	}
+	weft_garbage_free(garbage);
 	pool->free = NULL;
 	return pool->used;
 }
@@ -108,7 +111,7 @@ static void weft_pool_choose_idle(struct weft_pool *pool, size_t keep)
 	}
 }
 
-bool weft_pool_trim(struct weft_pool *pool)
+bool weft_pool_trim(struct weft_pool *pool, struct weft_garbage **garbage)
 {
 	/* Always enough for one more object, so that an acknowledgement finds a buffer. */
 	size_t keep = weft_max((pool->peak + 1) * pool->stride, WEFT_SLAB_MIN);
@@ -127,7 +130,7 @@ bool weft_pool_trim(struct weft_pool *pool)
 	for (struct weft_slab **slot = &pool->slabs, *slab; (slab = *slot);) {
 		if (slab->idle) {
 			*slot = slab->next;
-			weft_slab_close(pool, slab);
+			weft_slab_discard(pool, slab, garbage);
 		} else {
 			slot = &slab->next;
 		}

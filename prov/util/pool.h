@@ -5,6 +5,7 @@
 #ifndef WEFT_POOL_H
 #define WEFT_POOL_H
 
+#include "util/garbage.h"
 #include "util/macros.h"
 #include "util/poison.h"
 
@@ -48,8 +49,11 @@ size_t weft_pool_fini(struct weft_pool *pool);
 /* Adds one object to the free list; false, with pool->error set, if it cannot. */
 bool weft_pool_carve(struct weft_pool *pool);
 
-/* Frees the slabs not needed since the last call. Returns whether a later call may free more. */
-bool weft_pool_trim(struct weft_pool *pool);
+/*
+ * Moves the slabs that have not been needed since the last call to garbage. Returns whether a later
+ * call may find more.
+ */
+bool weft_pool_trim(struct weft_pool *pool, struct weft_garbage **garbage);
 
 static inline void *weft_pool_get(struct weft_pool *pool)
 {

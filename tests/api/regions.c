@@ -175,12 +175,15 @@ API_TEST(regions, closing_one_right_after_a_read_keeps_the_connection)
 
 	/* The close waits only a few milliseconds, which a busy machine can exceed. */
 	needs(BACKEND_SIMULATED);
-	b = NODE(), a = NODE();
+	b = NODE(), a = NODE(.cq.wait_obj = FI_WAIT_UNSPEC);
 	for (int turn = 0; turn < 5; turn++) {
 		struct region *region = region_open(b, LARGE, FI_REMOTE_READ);
 		unsigned pattern = region_fill(region);
 
 		reads(READ(a, region, .size = LARGE), pattern);
+		/* The reader sleeps. If its core has refused the DONE, its service thread sends it.
+		 */
+		must(fi_trywait(a->fabric, &(struct fid *){ &a->cq->fid }, 1));
 		release(&region->mr->fid);
 	}
 	passes(a, b, SMALL);

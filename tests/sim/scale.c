@@ -61,7 +61,7 @@ static void stop_timing(void)
 static void open_member(struct member *member, struct sim_host *host, size_t number)
 {
 	sim_current = member->process = sim_process_open(host, "%zu", number);
-	require(!sim_node_open(&member->node, address_make(host->address, 0), 0, 0),
+	require(!sim_node_open(&member->node, address_make(host->address, 0), 0, 0, FI_WAIT_NONE),
 		"cannot open a domain");
 }
 

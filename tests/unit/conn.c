@@ -276,14 +276,12 @@ Test(conn, of_two_crossed_dials_both_sides_choose_the_same)
 	const struct weft_hello high = { .kind = WEFT_HELLO_DIAL,
 					 .session = OURS,
 					 .name = { { 9 }, { 0, 2 } } };
-	struct weft_hello mirror = low, twin = low;
+	struct weft_hello twin = low;
 
-	mirror.kind = WEFT_HELLO_MIRROR_DIAL;
 	twin.session = OURS;
 	cr_expect(weft_conn_yields(&low.name, THEIRS, &high));
 	cr_expect_not(weft_conn_yields(&high.name, OURS, &low));
-	cr_expect_neq(weft_conn_yields(&low.name, THEIRS, &low),
-		      weft_conn_yields(&low.name, THEIRS, &mirror));
+
 	cr_expect_neq(weft_conn_yields(&low.name, THEIRS, &twin),
 		      weft_conn_yields(&low.name, OURS, &low));
 

@@ -8,6 +8,14 @@
 #include "fakes.h"
 #include "util/macros.h"
 
+static void trim(struct weft_heap *heap)
+{
+	struct weft_garbage *garbage = NULL;
+
+	weft_heap_trim(heap, false, &garbage);
+	weft_garbage_free(garbage);
+}
+
 Test(heap, rounding_wastes_at_most_a_sixteenth)
 {
 	for (size_t size = 1; size < 3 << 20; size += 1 + size / 1000) {
@@ -52,7 +60,7 @@ Test(heap, a_flood_is_given_back_without_the_system_allocator)
 	for (size_t i = 1; i < weft_count(blocks); i++)
 		weft_heap_put(&heap, blocks[i], SIZE);
 	cr_expect_leq(fakes.mapped_bytes, weft_count(blocks) * SIZE / 3);
-	weft_heap_trim(&heap);
+	trim(&heap);
 	cr_expect_leq(fakes.mapped_bytes, 128 << 10);
 	weft_heap_put(&heap, blocks[0], SIZE);
 	weft_heap_fini(&heap);
@@ -78,7 +86,7 @@ Test(heap, blocks_are_aligned_and_never_overlap)
 		if (bytes)
 			weft_heap_put(&heap, bytes, size);
 		if (turn % 1000 == 0)
-			weft_heap_trim(&heap);
+			trim(&heap);
 		if (turn >= 20000)
 			continue;
 		size = turn % 5000 ? sizes[random_below(weft_count(sizes))] : 20 << 20;

@@ -84,6 +84,7 @@ Test(pool, failure_to_grow_names_its_cause)
 Test(pool, trimming_frees_idle_slabs_only)
 {
 	const size_t kept = weft_count(objects) / 10;
+	struct weft_garbage *garbage = NULL;
 	struct weft_pool pool;
 	size_t full;
 
@@ -94,9 +95,12 @@ Test(pool, trimming_frees_idle_slabs_only)
 		if (i != kept)
 			weft_pool_put(&pool, objects[i]);
 	}
-	cr_expect(weft_pool_trim(&pool));
+	cr_expect(weft_pool_trim(&pool, &garbage));
+	cr_expect_null(garbage);
 	cr_expect_eq(fakes.mapped_bytes, full, "all were needed since the last trim");
-	cr_expect_not(weft_pool_trim(&pool));
+	cr_expect_not(weft_pool_trim(&pool, &garbage));
+	cr_expect_eq(fakes.mapped_bytes, full, "the slow part is left to the owner");
+	weft_garbage_free(garbage);
 	cr_expect_lt(fakes.mapped_bytes, full / 4);
 	cr_expect_eq(objects[kept][SIZE - 1], kept % 256);
 

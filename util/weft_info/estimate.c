@@ -121,7 +121,8 @@ void estimate_report(const struct weft_params *params, const struct weft_traits 
 	if (trial->failure && !explained)
 		findings_add(
 			SEVERITY_ERROR, "trial-failed",
-			text_format("an endpoint could not send to itself: %s", trial->failure),
+			text_format("an endpoint could not send to its neighbour: %s",
+				    trial->failure),
 			"check that the interface is up and that no firewall stops connections "
 			"to it; FI_LOG_LEVEL=info weft_info shows each step");
 

@@ -20,8 +20,8 @@ struct objects {
 	struct fid_domain *domain;
 	struct fid_av *av;
 	struct fid_cq *cq;
-	struct fid_ep *ep;
-	fi_addr_t self;
+	struct fid_ep *sender, *receiver;
+	fi_addr_t destination;
 	uint64_t sent, received;
 };
 
@@ -65,6 +65,14 @@ static bool step(struct trial *trial, const char *call, ssize_t ret)
 
 #define STEP(call, ...) step(trial, #call, call(__VA_ARGS__))
 
+static bool open_endpoint(struct trial *trial, struct fi_info *offer, const struct objects *own,
+			  struct fid_ep **ep)
+{
+	return STEP(fi_endpoint, own->domain, offer, ep, NULL) &&
+	       STEP(fi_ep_bind, *ep, &own->av->fid, 0) &&
+	       STEP(fi_ep_bind, *ep, &own->cq->fid, FI_TRANSMIT | FI_RECV) && STEP(fi_enable, *ep);
+}
+
 static bool open_objects(struct trial *trial, struct fi_info *offer, struct objects *own)
 {
 	struct fi_cq_attr cq_attr = { .format = FI_CQ_FORMAT_CONTEXT, .wait_obj = FI_WAIT_UNSPEC };
@@ -76,17 +84,16 @@ static bool open_objects(struct trial *trial, struct fi_info *offer, struct obje
 	       STEP(fi_domain, own->fabric, offer, &own->domain, NULL) &&
 	       STEP(fi_av_open, own->domain, &av_attr, &own->av, NULL) &&
 	       STEP(fi_cq_open, own->domain, &cq_attr, &own->cq, NULL) &&
-	       STEP(fi_endpoint, own->domain, offer, &own->ep, NULL) &&
-	       STEP(fi_ep_bind, own->ep, &own->av->fid, 0) &&
-	       STEP(fi_ep_bind, own->ep, &own->cq->fid, FI_TRANSMIT | FI_RECV) &&
-	       STEP(fi_enable, own->ep) && STEP(fi_getname, &own->ep->fid, name, &size) &&
-	       STEP(fi_av_insert, own->av, name, 1, &own->self, 0, NULL);
+	       open_endpoint(trial, offer, own, &own->sender) &&
+	       open_endpoint(trial, offer, own, &own->receiver) &&
+	       STEP(fi_getname, &own->receiver->fid, name, &size) &&
+	       STEP(fi_av_insert, own->av, name, 1, &own->destination, 0, NULL);
 }
 
 static void close_objects(struct objects *own)
 {
 	/* Each object begins with its fid. */
-	void *fids[] = { own->ep, own->cq, own->av, own->domain, own->fabric };
+	void *fids[] = { own->sender, own->receiver, own->cq, own->av, own->domain, own->fabric };
 
 	for (size_t i = 0; i < sizeof(fids) / sizeof(*fids); i++) {
 		if (fids[i])
@@ -116,14 +123,17 @@ struct trial trial_run(struct fi_info *offer)
 	uint64_t before = resident_bytes(), after;
 
 	if (open_objects(trial, offer, &own) &&
-	    STEP(fi_recv, own.ep, &own.received, sizeof(own.received), NULL, FI_ADDR_UNSPEC,
+	    STEP(fi_recv, own.receiver, &own.received, sizeof(own.received), NULL, FI_ADDR_UNSPEC,
 		 NULL) &&
-	    STEP(fi_send, own.ep, &own.sent, sizeof(own.sent), NULL, own.self, NULL) &&
+	    STEP(fi_send, own.sender, &own.sent, sizeof(own.sent), NULL, own.destination, NULL) &&
 	    await_completion(trial, own.cq) && await_completion(trial, own.cq) &&
 	    own.received != own.sent)
-		result.failure = "the message came back changed";
+		result.failure = "the message arrived changed";
 	after = resident_bytes();
 	result.resident = after > before ? after - before : 0;
+	/* A process of a job usually has one endpoint. */
+	if (own.receiver && !fi_close(&own.receiver->fid))
+		own.receiver = NULL;
 	result.descriptors = open_descriptors();
 	close_objects(&own);
 	return result;

@@ -1,4 +1,4 @@
-/* Proves an offer by using it: an endpoint is opened, and sends one message to itself. */
+/* Proves an offer by using it: one endpoint sends a message to another, through the core. */
 #ifndef INFO_TRIAL_H
 #define INFO_TRIAL_H
 

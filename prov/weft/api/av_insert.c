@@ -52,7 +52,7 @@ static fi_addr_t weft_insertion_store(const struct weft_insertion *insertion,
 	struct weft_av_entry *entry;
 	fi_addr_t addr;
 
-	weft_domain_enter(&av->domain->engine);
+	weft_domain_enter(&av->domain->shared);
 	entry = weft_av_add(&av->table, sockaddr);
 	if (entry && insertion->flags & WEFT_FIREWALL_ADDR)
 		entry->firewalled = true;
@@ -61,7 +61,7 @@ static fi_addr_t weft_insertion_store(const struct weft_insertion *insertion,
 	else if (entry && av->flags & FI_AV_USER_ID && entry->insertions == 1)
 		weft_av_rename(&av->table, entry, FI_ADDR_NOTAVAIL);
 	addr = entry ? entry->index : FI_ADDR_NOTAVAIL;
-	weft_domain_leave(&av->domain->engine);
+	weft_domain_leave(&av->domain->shared);
 	return addr;
 }
 

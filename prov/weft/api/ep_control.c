@@ -1,7 +1,7 @@
-/* An open endpoint's knobs and gauges: default flags, options, cancel, and our counters. */
+/* An endpoint's default flags, options, fi_cancel, and our counters. */
 #include "api/fid_ep.h"
-#include "message/transmit.h"
 #include "peer/stats.h"
+#include "send/transmit.h"
 
 /* For ourselves: fi_open_ops with this name passes through libfabric's hooks to our endpoint. */
 #define WEFT_ENDPOINT_ITSELF "ofi_weft endpoint"
@@ -43,10 +43,10 @@ static ssize_t weft_ep_cancel(fid_t fid, void *context)
 	/* fi_endpoint(3): what was posted without a context cannot be canceled. */
 	if (!context)
 		return 0;
-	weft_domain_enter(endpoint->domain);
+	weft_worker_enter(endpoint->worker);
 	if (endpoint->state == WEFT_ENDPOINT_ENABLED)
 		ret = weft_endpoint_cancel(endpoint, context);
-	weft_domain_leave(endpoint->domain);
+	weft_worker_leave(endpoint->worker);
 	return ret;
 }
 
@@ -59,9 +59,9 @@ static int weft_ep_get_option(fid_t fid, int level, int name, void *value, size_
 		return -FI_ENOPROTOOPT;
 	if (!size)
 		return -FI_EINVAL;
-	weft_domain_enter(endpoint->domain);
+	weft_ep_enter(weft_ep_of(fid));
 	ret = weft_copy_out(value, size, &endpoint->matcher.min_multi_recv, sizeof(size_t));
-	weft_domain_leave(endpoint->domain);
+	weft_ep_leave(weft_ep_of(fid));
 	return ret;
 }
 
@@ -73,10 +73,10 @@ static int weft_ep_set_option(fid_t fid, int level, int name, const void *value,
 		return -FI_ENOPROTOOPT;
 	if (!value || size != sizeof(size_t))
 		return -FI_EINVAL;
-	weft_domain_enter(endpoint->domain);
+	weft_ep_enter(weft_ep_of(fid));
 	memcpy(&endpoint->matcher.min_multi_recv, value, size);
 	endpoint->matcher.min_multi_recv_set = true;
-	weft_domain_leave(endpoint->domain);
+	weft_ep_leave(weft_ep_of(fid));
 	return 0;
 }
 
@@ -132,9 +132,9 @@ static int weft_ep_read_counters(struct fid_ep *fid, fi_addr_t addr,
 	if (!ep || !counters)
 		return -FI_EINVAL;
 	endpoint = &ep->endpoint;
-	weft_domain_enter(endpoint->domain);
+	weft_worker_enter(endpoint->worker);
 	ret = weft_ep_sum_counters(endpoint, addr, &sum);
-	weft_domain_leave(endpoint->domain);
+	weft_worker_leave(endpoint->worker);
 	if (ret)
 		return ret;
 	memset(counters, 0, size);

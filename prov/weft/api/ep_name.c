@@ -18,14 +18,14 @@ bool weft_ep_set_source(struct weft_fid_ep *ep, const void *sockaddr, size_t siz
 /* If the new name cannot be had, the old one is taken back. */
 static int weft_ep_rename(struct weft_fid_ep *ep, const void *sockaddr, size_t size)
 {
-	struct weft_listener *listener = &ep->endpoint.listener;
-	bool was_listening = listener->pep;
+	const struct weft_listener *listener = ep->endpoint.listener;
+	bool was_listening = listener;
 	const union weft_sockaddr former = was_listening ? listener->sockaddr : ep->source;
 	int ret;
 
 	if (!sockaddr || !weft_ep_set_source(ep, sockaddr, size))
 		return -FI_EINVAL;
-	weft_listener_close(listener);
+	weft_endpoint_stop_listening(&ep->endpoint);
 	ret = weft_ep_listen(ep);
 	if (!ret)
 		return 0;
@@ -40,26 +40,29 @@ static int weft_ep_set_name(fid_t fid, void *sockaddr, size_t size)
 	struct weft_fid_ep *ep = weft_ep_of(fid);
 	int ret = -FI_EOPBADSTATE;
 
-	weft_domain_enter(ep->endpoint.domain);
+	weft_ep_enter(ep);
 	if (ep->endpoint.state == WEFT_ENDPOINT_NEW)
 		ret = weft_ep_rename(ep, sockaddr, size);
-	weft_domain_leave(ep->endpoint.domain);
+	weft_ep_leave(ep);
 	return ret;
 }
 
 static int weft_ep_get_name(fid_t fid, void *sockaddr, size_t *size)
 {
 	struct weft_fid_ep *ep = weft_ep_of(fid);
-	const union weft_sockaddr *name = &ep->endpoint.listener.sockaddr;
+
 	int ret;
 
 	if (!size)
 		return -FI_EINVAL;
-	weft_domain_enter(ep->endpoint.domain);
+	weft_ep_enter(ep);
 	ret = weft_ep_listen(ep);
-	if (!ret)
+	if (!ret) {
+		const union weft_sockaddr *name = &ep->endpoint.listener->sockaddr;
+
 		ret = weft_copy_out(sockaddr, size, name, weft_sockaddr_size(name));
-	weft_domain_leave(ep->endpoint.domain);
+	}
+	weft_ep_leave(ep);
 	return ret;
 }
 

@@ -34,7 +34,7 @@ static int weft_av_remove(struct fid_av *fid, fi_addr_t *addrs, size_t count, ui
 		return -FI_EBADFLAGS;
 	if (count && !addrs)
 		return -FI_EINVAL;
-	weft_domain_enter(&av->domain->engine);
+	weft_domain_enter(&av->domain->shared);
 	for (size_t i = 0; i < count && !ret; i++)
 		ret = weft_av_at(&av->table, addrs[i]) ? 0 : -FI_EINVAL;
 	for (size_t i = 0; i < count && !ret; i++) {
@@ -43,7 +43,7 @@ static int weft_av_remove(struct fid_av *fid, fi_addr_t *addrs, size_t count, ui
 		if (entry)
 			weft_av_drop(&av->table, entry);
 	}
-	weft_domain_leave(&av->domain->engine);
+	weft_domain_leave(&av->domain->shared);
 	return ret;
 }
 
@@ -54,13 +54,13 @@ static int weft_av_lookup(struct fid_av *fid, fi_addr_t addr, void *sockaddr, si
 
 	if (!size)
 		return -FI_EINVAL;
-	weft_domain_enter(&av->domain->engine);
+	weft_domain_lock(&av->domain->shared);
 	entry = weft_av_at(&av->table, addr);
 	/* A short buffer is no error here. */
 	if (entry)
 		weft_copy_out(sockaddr, size, &entry->sockaddr,
 			      weft_sockaddr_size(&entry->sockaddr));
-	weft_domain_leave(&av->domain->engine);
+	weft_domain_unlock(&av->domain->shared);
 	return entry ? 0 : -FI_EINVAL;
 }
 
@@ -90,11 +90,11 @@ static int weft_av_set_user_id(struct fid_av *fid, fi_addr_t addr, fi_addr_t id,
 		return -FI_EBADFLAGS;
 	if (!(av->flags & FI_AV_USER_ID))
 		return -FI_EINVAL;
-	weft_domain_enter(&av->domain->engine);
+	weft_domain_enter(&av->domain->shared);
 	entry = weft_av_at(&av->table, addr);
 	if (entry)
 		weft_av_rename(&av->table, entry, id);
-	weft_domain_leave(&av->domain->engine);
+	weft_domain_leave(&av->domain->shared);
 	return entry ? 0 : -FI_EINVAL;
 }
 

@@ -1,12 +1,15 @@
 #include "api/fid_counter.h"
 
-#include "progress/progress.h"
-
 WEFT_WAITABLE_FOLLOWS(struct weft_fid_counter);
 
 static struct weft_fid_counter *weft_counter(struct fid_cntr *fid)
 {
 	return weft_owner(fid, struct weft_fid_counter, fid);
+}
+
+static void weft_counter_progress(struct weft_fid_counter *counter)
+{
+	weft_workers_progress(counter->waitable.domain, counter->waitable.workers);
 }
 
 static uint64_t weft_counter_get(struct fid_cntr *fid, bool errors)
@@ -15,13 +18,11 @@ static uint64_t weft_counter_get(struct fid_cntr *fid, bool errors)
 	uint64_t result;
 
 	pthread_testcancel();
-	weft_domain_enter(counter->waitable.domain);
-	weft_progress(counter->waitable.domain);
+	weft_counter_progress(counter);
 	if (errors)
 		counter->seen.errors = result = counter->counter.errors;
 	else
 		counter->seen.successes = result = counter->counter.successes;
-	weft_domain_leave(counter->waitable.domain);
 	return result;
 }
 
@@ -38,17 +39,19 @@ static uint64_t weft_counter_read_errors(struct fid_cntr *fid)
 static int weft_counter_change(struct fid_cntr *fid, bool errors, bool add, uint64_t amount)
 {
 	struct weft_fid_counter *counter = weft_counter(fid);
-	uint64_t *value = errors ? &counter->counter.errors : &counter->counter.successes;
+	_Atomic uint64_t *value = errors ? &counter->counter.errors : &counter->counter.successes;
+	uint64_t result = amount;
 
-	weft_domain_enter(counter->waitable.domain);
-	*value = (add ? *value : 0) + amount;
-	if (!errors)
-		counter->polled.successes = *value;
 	/* Errors that are set are known, and end no later wait. */
 	if (errors && !add)
 		counter->seen.errors = amount;
+	if (add)
+		result += atomic_fetch_add(value, amount);
+	else
+		*value = amount;
+	if (!errors)
+		counter->polled.successes = result;
 	weft_wait_signal(counter->counter.wait);
-	weft_domain_leave(counter->waitable.domain);
 	return 0;
 }
 
@@ -82,19 +85,20 @@ static ssize_t weft_counter_attempt(void *argument)
 {
 	struct weft_counter_goal *goal = argument;
 	struct weft_fid_counter *counter = goal->counter;
-	ssize_t ret = -FI_EAGAIN;
+	uint64_t errors, successes;
 
-	weft_domain_enter(counter->waitable.domain);
-	weft_progress(counter->waitable.domain);
-	if (counter->counter.successes >= goal->threshold) {
-		counter->seen.successes = counter->counter.successes;
-		ret = 0;
-	} else if (counter->counter.errors != goal->errors) {
-		counter->seen.errors = counter->counter.errors;
-		ret = -FI_EAVAIL;
+	weft_counter_progress(counter);
+	/* In this order, an error is never seen without the successes that came before it. */
+	errors = counter->counter.errors;
+	successes = counter->counter.successes;
+	if (successes >= goal->threshold) {
+		counter->seen.successes = successes;
+		return 0;
 	}
-	weft_domain_leave(counter->waitable.domain);
-	return ret;
+	if (errors == goal->errors)
+		return -FI_EAGAIN;
+	counter->seen.errors = errors;
+	return -FI_EAVAIL;
 }
 
 /* MPICH waits on a counter that it opened with FI_WAIT_NONE, so that works too. */
@@ -122,17 +126,16 @@ static int weft_counter_wait(struct fid_cntr *fid, uint64_t threshold, int timeo
 /* Makes progress, brings known up to date, and returns whether that changed it. */
 static bool weft_counter_catch_up(struct weft_fid_counter *counter, struct weft_counts *known)
 {
-	bool news;
+	uint64_t errors, successes;
 
-	weft_domain_enter(counter->waitable.domain);
-	weft_progress(counter->waitable.domain);
-	news = known->successes != counter->counter.successes ||
-	       known->errors != counter->counter.errors;
-	known->successes = counter->counter.successes;
-	if (news)
-		known->errors = counter->counter.errors;
-	weft_domain_leave(counter->waitable.domain);
-	return news;
+	weft_counter_progress(counter);
+	errors = counter->counter.errors;
+	successes = counter->counter.successes;
+	if (known->successes == successes && known->errors == errors)
+		return false;
+	known->successes = successes;
+	known->errors = errors;
+	return true;
 }
 
 static bool weft_counter_has_news(struct weft_waitable *waitable)
@@ -200,7 +203,7 @@ int weft_counter_open(struct fid_domain *domain, struct fi_cntr_attr *attr,
 	counter->fid.ops = &weft_counter_ops;
 	counter->domain = weft_fid_domain(domain);
 	counter->waitable.ops = &weft_counter_waitable;
-	counter->waitable.domain = &counter->domain->engine;
+	counter->waitable.domain = &counter->domain->shared;
 	ret = weft_waitable_init(&counter->waitable, attr->wait_obj, attr->wait_set);
 	if (ret) {
 		weft_os_free(counter);

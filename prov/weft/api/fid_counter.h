@@ -7,8 +7,8 @@
 #include "storage/counter.h"
 
 struct weft_counts {
-	uint64_t successes;
-	_Atomic uint64_t errors; /* a wait reads them before it has the lock */
+	_Atomic uint64_t successes;
+	_Atomic uint64_t errors;
 };
 
 struct weft_fid_counter {

@@ -1,20 +1,11 @@
 #include "api/fid_cq.h"
 
-#include <stdio.h>
-
 #include "peer/coalesce.h"
-#include "progress/progress.h"
 
-/* Entries that are waiting are returned without a look at the core, this many times running. */
+/* Entries that are waiting are returned without polling the transports, this many times running. */
 #define WEFT_CQ_SKIPS 16
-#define WEFT_PEER_PREFIX "peer "
 
 WEFT_WAITABLE_FOLLOWS(struct weft_fid_cq);
-
-static inline struct weft_fid_cq *weft_cq(struct fid_cq *fid)
-{
-	return weft_owner(fid, struct weft_fid_cq, fid);
-}
 
 /* Each format is the start of the next. Constant sizes save a call for each entry. */
 static inline void weft_cq_copy_entry(void *to, const struct fi_cq_tagged_entry *entry, size_t size)
@@ -29,78 +20,87 @@ static inline void weft_cq_copy_entry(void *to, const struct fi_cq_tagged_entry 
 		memcpy(to, entry, sizeof(struct fi_cq_data_entry));
 }
 
-static weft_inline ssize_t weft_cq_take(struct weft_fid_cq *cq, char *entries, size_t room,
-					fi_addr_t *sources)
+static weft_inline ssize_t weft_cq_take(struct weft_cq *queue, size_t size, char *entries,
+					size_t room, fi_addr_t *sources)
 {
-	const struct weft_completion *completion = weft_cq_peek(&cq->queue);
-	size_t count = 0, size = cq->entry_size;
+	const struct weft_completion *completion = weft_cq_peek(queue);
+	size_t count = 0;
 
 	if (!completion)
 		return -FI_EAGAIN;
 	if (weft_unlikely(completion->cause))
 		return -FI_EAVAIL;
-	for (room = weft_min(room, cq->queue.count); count < room && !completion->cause;
-	     completion = weft_cq_at(&cq->queue, ++count)) {
+	for (room = weft_min(room, queue->count); count < room && !completion->cause;
+	     completion = weft_cq_at(queue, ++count)) {
 		weft_cq_copy_entry(entries + count * size, &completion->entry, size);
 		if (sources)
 			sources[count] = completion->source;
 	}
-	weft_cq_drop(&cq->queue, count);
+	weft_cq_drop(queue, count);
 	return (ssize_t)count;
+}
+
+static weft_inline ssize_t weft_cq_read_part(const struct weft_fid_cq *cq,
+					     struct weft_cq_part *part, void *entries, size_t room,
+					     fi_addr_t *sources)
+{
+	struct weft_worker *worker = part->worker;
+	ssize_t ret;
+
+	weft_worker_enter_fast(worker);
+	if (part->queue.count && room && !weft_cq_peek(&part->queue)->cause &&
+	    ++part->skipped < WEFT_CQ_SKIPS) {
+		weft_coalesce_end_bursts(worker);
+	} else {
+		part->skipped = 0;
+		weft_progress(worker);
+	}
+	ret = weft_cq_take(&part->queue, cq->entry_size, entries, room, sources);
+	weft_worker_leave(worker);
+	return ret;
+}
+
+/* For a queue that serves no worker, or several. Each read starts after the last that had entries.
+ */
+static __attribute__((noinline)) ssize_t weft_cq_read_parts(struct weft_fid_cq *cq, void *entries,
+							    size_t room, fi_addr_t *sources)
+{
+	struct weft_domain *domain = cq->waitable.domain;
+	unsigned count = domain->worker_count, turn = cq->turn;
+	struct weft_worker *polled = NULL;
+
+	for (unsigned i = 0; i < count; i++) {
+		struct weft_cq_part *part = weft_cq_part_at(cq, (turn + i) % count);
+		ssize_t ret =
+			part ? weft_cq_read_part(cq, part, entries, room, sources) : -FI_EAGAIN;
+
+		if (ret != -FI_EAGAIN) {
+			/* An error keeps the turn until it has been read. */
+			cq->turn = part->worker->index + (ret > 0);
+			return ret;
+		}
+		polled = part ? part->worker : polled;
+	}
+	if (polled)
+		weft_workers_help(polled);
+	else
+		weft_workers_progress(domain, 0);
+	return -FI_EAGAIN;
 }
 
 static weft_inline ssize_t weft_cq_read_any(struct weft_fid_cq *cq, void *entries, size_t room,
 					    fi_addr_t *sources)
 {
-	struct weft_domain *domain = cq->waitable.domain;
+	struct weft_cq_part *part = atomic_load_explicit(&cq->sole, memory_order_acquire);
 	ssize_t ret;
 
 	if (weft_unlikely(room && !entries))
 		return -FI_EINVAL;
-	weft_domain_enter_fast(domain);
-	if (cq->queue.count && room && !weft_cq_peek(&cq->queue)->cause &&
-	    ++cq->skipped < WEFT_CQ_SKIPS) {
-		weft_coalesce_end_bursts(&domain->worker);
-	} else {
-		cq->skipped = 0;
-		weft_core_guard_data(&domain->worker.core);
-		weft_progress(domain);
-	}
-	ret = weft_cq_take(cq, entries, room, sources);
-	weft_domain_leave(domain);
-	return ret;
-}
-
-/* Whether the next entry is an error without a context, as that of a lost inject is. */
-static bool weft_cq_has_bare_error(const struct weft_fid_cq *cq)
-{
-	const struct weft_completion *completion = weft_cq_peek(&cq->queue);
-
-	return completion && completion->cause && !completion->entry.op_context;
-}
-
-/*
- * Given such an entry, Open MPI 4.1 follows the null pointer, and the BTL of Open MPI 5 goes on to
- * wait for ever. An MPI library gets the entry's error from the read instead, and ends the job.
- */
-static __attribute__((noinline)) ssize_t weft_cq_announce_error(struct weft_fid_cq *cq)
-{
-	struct weft_domain *domain = cq->waitable.domain;
-	ssize_t ret = -FI_EAVAIL;
-
-	if (cq->reader == WEFT_CALLER_UNKNOWN)
-		cq->reader = weft_caller_find();
-	if (cq->reader == WEFT_CALLER_PROGRAM)
-		return ret;
-	weft_domain_enter(domain);
-	if (weft_cq_has_bare_error(cq)) {
-		ret = -weft_cause_error(weft_cq_peek(&cq->queue)->cause);
-		weft_cq_drop(&cq->queue, 1);
-	}
-	weft_domain_leave(domain);
-	/* MPICH puts errno into its message. */
-	if (ret != -FI_EAVAIL)
-		errno = (int)-ret;
+	if (weft_unlikely(!part))
+		return weft_cq_read_parts(cq, entries, room, sources);
+	ret = weft_cq_read_part(cq, part, entries, room, sources);
+	if (ret == -FI_EAGAIN)
+		weft_workers_help(part->worker);
 	return ret;
 }
 
@@ -124,112 +124,6 @@ static ssize_t weft_cq_read(struct fid_cq *fid, void *entries, size_t room)
 static ssize_t weft_cq_read_from(struct fid_cq *fid, void *entries, size_t room, fi_addr_t *sources)
 {
 	return weft_cq_end_read(fid, weft_cq_read_any(weft_cq(fid), entries, room, sources));
-}
-
-/* The sender's address for FI_SOURCE_ERR, and otherwise words. Returns the size. */
-static size_t weft_cq_write_error_data(struct weft_fid_cq *cq,
-				       const struct weft_completion *completion)
-{
-	char name[WEFT_ADDR_TEXT], text[WEFT_ERR_DATA_SIZE - WEFT_ADDR_TEXT - sizeof("peer : ")];
-	union weft_sockaddr sockaddr;
-	size_t size;
-
-	if (completion->cause == FI_WEFT_NO_SOURCE) {
-		size = weft_addr_to_sockaddr(&completion->peer, weft_domain_scope(cq->domain),
-					     &sockaddr);
-		memcpy(cq->error_data, &sockaddr, size);
-		return size;
-	}
-	if (!completion->has_peer)
-		return 0;
-	return 1 + (size_t)snprintf(cq->error_data, sizeof(cq->error_data),
-				    WEFT_PEER_PREFIX "%s: %s",
-				    weft_addr_text(&completion->peer, name),
-				    weft_cause_text(completion->cause, text, sizeof(text)));
-}
-
-static void weft_cq_give_error_data(struct weft_fid_cq *cq,
-				    const struct weft_completion *completion,
-				    struct fi_cq_err_entry *result)
-{
-	size_t size = weft_cq_write_error_data(cq, completion);
-	bool sized = weft_api_version(cq->domain) >= FI_VERSION(1, 5);
-
-	/* A caller that reuses its entry hands our own buffer back. */
-	if (sized && result->err_data_size && result->err_data &&
-	    result->err_data != cq->error_data) {
-		char *data = result->err_data;
-
-		size = weft_min(size, result->err_data_size);
-		memcpy(data, cq->error_data, size);
-		/* Some callers that expect a miss or a cancel do not initialize the entry. */
-		if (size && completion->cause != FI_WEFT_NO_SOURCE)
-			data[size - 1] = '\0';
-	} else {
-		result->err_data = size ? cq->error_data : NULL;
-		/* With a size, a reused entry would offer our buffer to the next queue. */
-		if (completion->cause != FI_WEFT_NO_SOURCE)
-			size = 0;
-	}
-	if (sized)
-		result->err_data_size = size;
-}
-
-static void weft_cq_give_error(struct weft_fid_cq *cq, const struct weft_completion *completion,
-			       struct fi_cq_err_entry *result)
-{
-	memcpy(result, &completion->entry, sizeof(completion->entry));
-	result->olen = completion->overflow;
-	result->err = weft_cause_error(completion->cause);
-	result->prov_errno = completion->cause;
-	weft_cq_give_error_data(cq, completion, result);
-	/* src_addr, which our headers may lack. */
-	if (weft_api_version(cq->domain) >= FI_VERSION(1, 20))
-		memcpy((char *)result + offsetof(struct fi_cq_err_entry, err_data_size) +
-			       sizeof(size_t),
-		       &completion->source, sizeof(fi_addr_t));
-}
-
-static ssize_t weft_cq_read_error(struct fid_cq *fid, struct fi_cq_err_entry *result,
-				  uint64_t flags)
-{
-	struct weft_fid_cq *cq = weft_cq(fid);
-	const struct weft_completion *completion;
-	ssize_t ret = -FI_EAGAIN;
-
-	if (!result)
-		return -FI_EINVAL;
-	weft_domain_enter(cq->waitable.domain);
-	completion = weft_cq_peek(&cq->queue);
-	/* Another thread may have taken the error that a read announced to this one. */
-	if (cq->reader > WEFT_CALLER_PROGRAM && weft_cq_has_bare_error(cq))
-		completion = NULL;
-	if (completion && completion->cause) {
-		weft_cq_give_error(cq, completion, result);
-		weft_cq_drop(&cq->queue, 1);
-		ret = 1;
-	}
-	weft_domain_leave(cq->waitable.domain);
-	return ret;
-}
-
-static const char *weft_cq_strerror(struct fid_cq *fid, int cause, const void *data, char *text,
-				    size_t room)
-{
-	static _Thread_local char own[WEFT_ERR_DATA_SIZE];
-
-	if (!text || !room) {
-		text = own;
-		room = sizeof(own);
-	}
-	/* An error without data leaves an earlier one's words in the caller's buffer. */
-	if (!data || cause == FI_WEFT_NO_SOURCE ||
-	    strncmp(data, WEFT_PEER_PREFIX, strlen(WEFT_PEER_PREFIX)) != 0 ||
-	    !strstr(data, weft_cause_words(cause)))
-		return weft_cause_text(cause, text, room);
-	if (text != data)
-		snprintf(text, room, "%s", (const char *)data);
-	return text;
 }
 
 struct weft_cq_reading {
@@ -307,6 +201,23 @@ static bool weft_cq_has_news(struct weft_waitable *waitable)
 	return weft_cq_poll(waitable) || weft_cq_answer_signal(cq, cq->answered);
 }
 
+struct weft_cq *weft_cq_attach(struct weft_fid_cq *cq, struct weft_worker *worker)
+{
+	struct weft_cq_part *part = cq->parts[worker->index];
+
+	if (part)
+		return &part->queue;
+	part = weft_os_zalloc(sizeof(*part));
+	if (!part)
+		return NULL;
+	part->worker = worker;
+	part->queue.wait = cq->waitable.kind == FI_WAIT_NONE ? NULL : cq->waitable.wait;
+	worker->users++;
+	cq->parts[worker->index] = part;
+	cq->sole = atomic_fetch_or(&cq->waitable.workers, 1ULL << worker->index) ? NULL : part;
+	return &part->queue;
+}
+
 static int weft_cq_close(struct fid *fid)
 {
 	struct weft_fid_cq *cq = weft_owner(fid, struct weft_fid_cq, fid.fid);
@@ -314,7 +225,13 @@ static int weft_cq_close(struct fid *fid)
 
 	if (ret)
 		return ret;
-	weft_cq_fini(&cq->queue);
+	for (size_t i = 0; i < weft_count(cq->parts); i++) {
+		if (!cq->parts[i])
+			continue;
+		cq->parts[i]->worker->users--;
+		weft_cq_fini(&cq->parts[i]->queue);
+		weft_os_free(cq->parts[i]);
+	}
 	cq->domain->users--;
 	weft_os_free(cq);
 	return 0;
@@ -367,13 +284,13 @@ int weft_cq_open(struct fid_domain *domain, struct fi_cq_attr *attr, struct fid_
 	cq->domain = weft_fid_domain(domain);
 	cq->entry_size = weft_cq_entry_sizes[attr->format];
 	cq->waitable.ops = &weft_cq_waitable;
-	cq->waitable.domain = &cq->domain->engine;
+	cq->waitable.domain = &cq->domain->shared;
 	ret = weft_waitable_init(&cq->waitable, attr->wait_obj, attr->wait_set);
 	if (ret) {
 		weft_os_free(cq);
 		return ret;
 	}
-	cq->queue.wait = attr->wait_obj == FI_WAIT_NONE ? NULL : cq->waitable.wait;
+
 	if (attr->format == FI_CQ_FORMAT_UNSPEC)
 		attr->format = FI_CQ_FORMAT_CONTEXT;
 	cq->domain->users++;

@@ -7,19 +7,48 @@
 #include "api/waitable.h"
 #include "storage/cq_ring.h"
 
+/* The completions of one worker's endpoints. That worker's lock covers it. */
+struct weft_cq_part {
+	struct weft_worker *worker;
+	struct weft_cq queue;
+	unsigned skipped; /* reads in a row that have not polled the transports */
+};
+
 struct weft_fid_cq {
 	struct fid_cq fid;
 	struct weft_waitable waitable;
+	struct weft_cq_part *_Atomic sole; /* its part, while it has exactly one */
+	size_t entry_size;                 /* in the application's format */
 	struct weft_fid_domain *domain;
-	struct weft_cq queue;
-	size_t entry_size;
-	unsigned skipped;                /* reads that have made no progress */
+	atomic_uint turn; /* with several parts, the index of the worker whose part is read first */
 	atomic_uint signals, answered;   /* calls of fi_cq_signal, and how many have ended a wait */
 	_Atomic enum weft_caller reader; /* found out at the first error */
+	struct weft_cq_part *parts[WEFT_WORKERS_MAX]; /* by worker, for those in waitable.workers */
+	struct weft_lock error_lock;                  /* covers error_data */
 	_Alignas(8) char error_data[WEFT_ERR_DATA_SIZE]; /* of the last error that was read */
 };
 
 int weft_cq_open(struct fid_domain *domain, struct fi_cq_attr *attr, struct fid_cq **cq,
 		 void *context);
+
+/* The queue for a worker's endpoints, or NULL without memory. The domain's lock must be held. */
+struct weft_cq *weft_cq_attach(struct weft_fid_cq *cq, struct weft_worker *worker);
+
+/* The part of the worker with this index, or NULL. */
+static inline struct weft_cq_part *weft_cq_part_at(const struct weft_fid_cq *cq, unsigned index)
+{
+	return cq->waitable.workers >> index & 1 ? cq->parts[index] : NULL;
+}
+
+static inline struct weft_fid_cq *weft_cq(struct fid_cq *fid)
+{
+	return weft_owner(fid, struct weft_fid_cq, fid);
+}
+
+/* In cq_error.c. The first gives the result of a read that has come upon an error. */
+ssize_t weft_cq_announce_error(struct weft_fid_cq *cq);
+ssize_t weft_cq_read_error(struct fid_cq *fid, struct fi_cq_err_entry *result, uint64_t flags);
+const char *weft_cq_strerror(struct fid_cq *fid, int cause, const void *data, char *text,
+			     size_t room);
 
 #endif

@@ -21,7 +21,7 @@ static int weft_fid_domain_close(struct fid *fid)
 		return -FI_EBUSY;
 	weft_registry_remove(&domain->registered);
 	weft_cancel_defer(&guard);
-	weft_domain_close(&domain->engine);
+	weft_domain_close(&domain->shared);
 	weft_cancel_allow(&guard);
 	weft_eq_release(domain->eq);
 	domain->fabric->users--;
@@ -82,7 +82,7 @@ int weft_fid_domain_open(struct fid_fabric *fabric, struct fi_info *info,
 		return -FI_ENOMEM;
 	domain->info = fi_dupinfo(info);
 	weft_cancel_defer(&guard);
-	ret = domain->info ? weft_domain_open(&domain->engine, info) : -FI_ENOMEM;
+	ret = domain->info ? weft_domain_open(&domain->shared, domain->info) : -FI_ENOMEM;
 	weft_cancel_allow(&guard);
 	if (ret) {
 		weft_fid_domain_explain(info, ret);

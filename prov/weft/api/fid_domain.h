@@ -2,8 +2,10 @@
 #ifndef WEFT_FID_DOMAIN_H
 #define WEFT_FID_DOMAIN_H
 
+#include <rdma/fi_domain.h>
+
 #include "api/fid_fabric.h"
-#include "progress/domain.h"
+#include "progress/workers.h"
 
 struct weft_fid_eq;
 
@@ -14,9 +16,9 @@ struct weft_fid_domain {
 	atomic_size_t users;
 	struct weft_list registered;
 	struct weft_fid_eq *eq;
-	bool announces_regions; /* on the EQ */
-	uint64_t last_key;
-	struct weft_domain engine;
+	bool announces_regions;    /* on the EQ */
+	_Atomic uint64_t last_key; /* that we gave to a region */
+	struct weft_domain shared;
 };
 
 int weft_fid_domain_open(struct fid_fabric *fabric, struct fi_info *info,
@@ -35,7 +37,7 @@ static inline uint32_t weft_api_version(const struct weft_fid_domain *domain)
 /* AF_INET or AF_INET6. */
 static inline sa_family_t weft_domain_family(const struct weft_fid_domain *domain)
 {
-	return domain->engine.worker.core.info->addr_format == FI_SOCKADDR_IN6 ? AF_INET6 : AF_INET;
+	return domain->shared.workers[0]->network->family;
 }
 
 /* The interface that the domain's link-local addresses belong to, or 0. */

@@ -12,26 +12,24 @@ int weft_ep_listen(struct weft_fid_ep *ep)
 	char text[WEFT_ERR_DATA_SIZE];
 	int ret;
 
-	if (endpoint->listener.pep)
-		return 0;
 	if (endpoint->state != WEFT_ENDPOINT_NEW)
-		return -FI_EOPBADSTATE;
-	ret = weft_listener_open(&endpoint->listener, &endpoint->worker->core,
-				 ep->source.any.sa_family ? &ep->source : NULL, endpoint->session);
+		return endpoint->listener ? 0 : -FI_EOPBADSTATE;
+	ret = weft_ep_place(ep);
+	if (ret || endpoint->listener)
+		return ret;
+	ret = weft_endpoint_listen(endpoint, ep->source.any.sa_family ? &ep->source : NULL);
 	if (ret == -FI_EMFILE)
 		weft_warn(FI_LOG_EP_CTRL, "cannot listen: %s\n",
 			  weft_cause_text(FI_WEFT_NO_DESCRIPTORS, text, sizeof(text)));
-	/* The service thread may have something new to watch. */
-	endpoint->worker->alarm = true;
+
 	return ret;
 }
 
 static bool weft_ep_lacks_cq(const struct weft_fid_ep *ep)
 {
-	const struct weft_binding *bindings = ep->endpoint.bindings;
 
-	return (ep->needs & (FI_SEND | FI_READ | FI_WRITE) && !bindings[WEFT_BINDING_SEND].cq) ||
-	       (ep->needs & FI_RECV && !bindings[WEFT_BINDING_RECEIVE].cq);
+	return (ep->needs & (FI_SEND | FI_READ | FI_WRITE) && !ep->cqs[WEFT_BINDING_SEND]) ||
+	       (ep->needs & FI_RECV && !ep->cqs[WEFT_BINDING_RECEIVE]);
 }
 
 static int weft_ep_enable(struct weft_fid_ep *ep)
@@ -53,25 +51,25 @@ static int weft_ep_control(struct fid *fid, int command, void *arg)
 	struct weft_fid_ep *ep = weft_ep_of(fid);
 	int ret = -FI_ENOSYS;
 
-	weft_domain_enter(ep->endpoint.domain);
+	weft_ep_enter(ep);
 	if (command == FI_ENABLE)
 		ret = weft_ep_enable(ep);
 	else if (command == FI_GETOPSFLAG || command == FI_SETOPSFLAG)
 		ret = weft_ep_control_flags(ep, command, arg);
-	weft_domain_leave(ep->endpoint.domain);
+	weft_ep_leave(ep);
 	return ret;
 }
 
 static int weft_ep_close(struct fid *fid)
 {
 	struct weft_fid_ep *ep = weft_ep_of(fid);
-	struct weft_domain *engine = ep->endpoint.domain;
+	struct weft_worker *worker = ep->endpoint.worker;
 
-	weft_domain_enter(engine);
+	weft_worker_enter(worker);
 	weft_close_begin(&ep->endpoint);
 	weft_close_drain(&ep->endpoint);
 	weft_matcher_fini(&ep->endpoint);
-	weft_domain_leave(engine);
+	weft_worker_leave(worker);
 	weft_ep_unbind(ep);
 	ep->domain->users--;
 	weft_os_free(ep);
@@ -134,10 +132,9 @@ int weft_ep_open(struct fid_domain *fid, struct fi_info *info, struct fid_ep **r
 	}
 	weft_fid_init(&ep->fid.fid, FI_CLASS_EP, context, &weft_ep_fid_ops);
 	weft_ep_configure(ep, info);
-	weft_domain_enter(&domain->engine);
-	weft_matcher_init(&ep->endpoint, &domain->engine, info);
+	weft_matcher_init(&ep->endpoint, domain->shared.workers[0], info);
 	ep->endpoint.serves = weft_attr_served(info);
-	weft_domain_leave(&domain->engine);
+
 	domain->users++;
 	*result = &ep->fid;
 	return 0;

@@ -6,8 +6,8 @@
 
 #include "api/attr.h"
 #include "api/fid_av.h"
-#include "message/matcher.h"
 #include "peer/op.h"
+#include "receive/matcher.h"
 #include "util/iov.h"
 
 /* Programs pass capability bits along with an operation's flags, and other providers let them. */
@@ -15,6 +15,8 @@
 	(FI_MSG | FI_TAGGED | FI_RMA | FI_ATOMIC | FI_SEND | FI_RECV | FI_READ | FI_WRITE)
 #define WEFT_TRANSMIT_FLAGS \
 	(FI_COMPLETION | FI_INJECT | FI_MORE | FI_FENCE | FI_REMOTE_CQ_DATA | WEFT_LEVEL_FLAGS)
+
+struct weft_fid_cq;
 
 /* The flags of one direction's calls. */
 struct weft_direction {
@@ -30,6 +32,8 @@ struct weft_fid_ep {
 	struct weft_endpoint endpoint;
 	struct weft_fid_domain *domain;
 	uint64_t needs; /* the capabilities that call for a CQ */
+	struct weft_fid_cq
+		*cqs[WEFT_BINDINGS]; /* the endpoint writes to its worker's part of each */
 	struct weft_fid_av *av;
 	struct weft_fid_eq *eq;
 	union weft_sockaddr source; /* without a family if the domain's will do */
@@ -48,7 +52,24 @@ int weft_ep_open(struct fid_domain *domain, struct fi_info *info, struct fid_ep 
 /* False if it is no address of the domain's family. */
 bool weft_ep_set_source(struct weft_fid_ep *ep, const void *sockaddr, size_t size);
 
-/* The domain's lock must be held for these. */
+/*
+ * For a call that may come before the endpoint is placed on its worker. The domain's lock keeps the
+ * endpoint where it is.
+ */
+static inline void weft_ep_enter(struct weft_fid_ep *ep)
+{
+	weft_domain_lock(&ep->domain->shared);
+	weft_worker_enter(ep->endpoint.worker);
+}
+
+static inline void weft_ep_leave(struct weft_fid_ep *ep)
+{
+	weft_worker_leave(ep->endpoint.worker);
+	weft_domain_unlock(&ep->domain->shared);
+}
+
+/* These need weft_ep_enter. The first two may move the endpoint to another worker, and its lock. */
+int weft_ep_place(struct weft_fid_ep *ep);
 int weft_ep_listen(struct weft_fid_ep *ep);
 void weft_ep_derive_flags(struct weft_fid_ep *ep);
 int weft_ep_control_flags(struct weft_fid_ep *ep, int command, uint64_t *flags);

@@ -51,9 +51,12 @@ static int weft_eq_push(struct weft_fid_eq *eq, uint32_t type, const void *bytes
 
 static void weft_eq_drop(struct weft_fid_eq *eq, struct weft_event *event)
 {
+	struct weft_garbage *garbage = NULL;
+
 	weft_list_cut(&event->node);
 	weft_heap_put(&eq->heap, event, sizeof(*event) + event->size);
-	weft_heap_trim(&eq->heap);
+	weft_heap_trim(&eq->heap, false, &garbage);
+	weft_garbage_free(garbage);
 }
 
 int weft_eq_announce(struct weft_fid_eq *eq, uint32_t type, const struct fi_eq_entry *entry,

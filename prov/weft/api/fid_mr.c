@@ -25,15 +25,11 @@ static struct weft_fid_mr *weft_mr(struct fid *fid)
 static int weft_mr_close(struct fid *fid)
 {
 	struct weft_fid_mr *mr = weft_mr(fid);
-	struct weft_domain *engine = &mr->domain->engine;
 
 	if (mr->parts)
 		return -FI_EBUSY;
-	if (mr->region.access & WEFT_REMOTE_ACCESS) {
-		weft_domain_enter(engine);
-		weft_revoke_region(engine, &mr->region);
-		weft_domain_leave(engine);
-	}
+	if (mr->region.access & WEFT_REMOTE_ACCESS)
+		weft_revoke_region(&mr->domain->shared, &mr->region);
 	weft_counter_release(mr->region.counter);
 	if (mr->base)
 		mr->base->parts--;
@@ -51,11 +47,12 @@ static int weft_mr_bind(struct fid *fid, struct fid *other, uint64_t flags)
 	if (other && other->fclass == FI_CLASS_EP)
 		return 0;
 	if (!other || !waitable || other->fclass != FI_CLASS_CNTR || mr->region.counter ||
-	    waitable->domain != &mr->domain->engine)
+	    waitable->domain != &mr->domain->shared)
 		return -FI_EINVAL;
 	if (flags != FI_REMOTE_WRITE)
 		return -FI_EBADFLAGS;
 	waitable->users++;
+	waitable->workers = WEFT_ALL_WORKERS;
 	weft_domain_enter(waitable->domain);
 	mr->region.counter = &weft_owner(waitable, struct weft_fid_counter, waitable)->counter;
 	weft_domain_leave(waitable->domain);
@@ -101,21 +98,21 @@ static struct fi_ops weft_mr_fid_ops =
 static int weft_mr_enter(struct weft_fid_mr *mr, uint64_t requested_key)
 {
 	struct weft_fid_domain *domain = mr->domain;
-	struct weft_hash *regions = &domain->engine.worker.regions;
+	struct weft_hash *regions = &domain->shared.regions;
 	bool our_key = domain->info->domain_attr->mr_mode & (WEFT_MR_BASIC | FI_MR_PROV_KEY);
 	int ret = 0;
 
-	weft_domain_enter(&domain->engine);
 	mr->region.key = our_key ? ++domain->last_key : requested_key;
-	if (mr->region.access & WEFT_REMOTE_ACCESS) {
-		if (mr->region.key == FI_KEY_NOTAVAIL)
-			ret = -FI_EKEYREJECTED;
-		else if (weft_region_find(regions, mr->region.key))
-			ret = -FI_ENOKEY;
-		else
-			weft_region_add(regions, &mr->region);
-	}
-	weft_domain_leave(&domain->engine);
+	if (!(mr->region.access & WEFT_REMOTE_ACCESS))
+		return 0;
+	if (mr->region.key == FI_KEY_NOTAVAIL)
+		return -FI_EKEYREJECTED;
+	weft_domain_enter(&domain->shared);
+	if (weft_region_find(regions, mr->region.key))
+		ret = -FI_ENOKEY;
+	else
+		weft_region_add(regions, &mr->region);
+	weft_domain_leave(&domain->shared);
 	return ret;
 }
 

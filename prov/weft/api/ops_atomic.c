@@ -1,7 +1,7 @@
 #include "api/ops_atomic.h"
 
 #include "api/fid_ep.h"
-#include "message/transmit.h"
+#include "send/transmit.h"
 
 struct weft_elements {
 	const struct fi_ioc *ioc;
@@ -100,9 +100,9 @@ static ssize_t weft_atomic_post(struct fid_ep *ep, const struct weft_atomic_call
 	if (!weft_atomic_aim(msg, element, atomic.size, &targets))
 		return -FI_EINVAL;
 	request.size = call->form == WEFT_ATOMIC_PLAIN ? 0 : atomic.size;
-	weft_domain_enter(endpoint->domain);
+	weft_worker_enter(endpoint->worker);
 	ret = weft_transmit_atomic(endpoint, &request, &atomic, &targets);
-	weft_domain_leave(endpoint->domain);
+	weft_worker_leave(endpoint->worker);
 	return ret;
 }
 

@@ -5,8 +5,8 @@
 #include <rdma/fi_tagged.h>
 
 #include "api/fid_ep.h"
-#include "message/match.h"
-#include "message/transmit.h"
+#include "receive/match.h"
+#include "send/transmit.h"
 
 /* Receives complete when their data is in place, and always report CQ data. */
 #define WEFT_RECEIVE_FLAGS (FI_COMPLETION | FI_MORE | FI_REMOTE_CQ_DATA | WEFT_LEVEL_FLAGS)
@@ -14,33 +14,35 @@
 static weft_inline ssize_t weft_message_send(struct fid_ep *fid, struct weft_tx_request request)
 {
 	struct weft_endpoint *endpoint = &weft_ep(fid)->endpoint;
+	struct weft_worker *worker = endpoint->worker;
 	int ret = weft_ep_prepare(&request);
 
 	if (weft_unlikely(ret))
 		return ret;
-	weft_domain_enter_fast(endpoint->domain);
+	weft_worker_enter_fast(worker);
 	ret = weft_transmit_message(endpoint, &request);
-	weft_domain_leave(endpoint->domain);
+	weft_worker_leave(worker);
 	return ret;
 }
 
 static inline ssize_t weft_message_receive(struct fid_ep *fid, struct weft_rx_request *request)
 {
 	struct weft_endpoint *endpoint = &weft_ep(fid)->endpoint;
+	struct weft_worker *worker = endpoint->worker;
 	int ret = weft_ep_measure(request->iov, request->count, &request->size);
 
 	if (weft_unlikely(ret))
 		return ret;
 	if (weft_unlikely(request->flags & FI_MULTI_RECV && request->count != 1))
 		return -FI_EINVAL;
-	weft_domain_enter_fast(endpoint->domain);
+	weft_worker_enter_fast(worker);
 	if (weft_unlikely(request->flags & (FI_PEEK | FI_CLAIM))) {
-		weft_domain_defer_cancel(endpoint->domain);
+		weft_worker_defer_cancel(worker);
 		ret = weft_match_probe(endpoint, request);
 	} else {
 		ret = weft_match_receive(endpoint, request);
 	}
-	weft_domain_leave(endpoint->domain);
+	weft_worker_leave(worker);
 	return ret;
 }
 

@@ -2,7 +2,7 @@
 #include <rdma/fi_rma.h>
 
 #include "api/fid_ep.h"
-#include "message/transmit.h"
+#include "send/transmit.h"
 
 static ssize_t weft_rma_post(struct fid_ep *ep, const struct fi_msg_rma *msg, uint64_t kind,
 			     uint64_t flags)
@@ -28,9 +28,9 @@ static ssize_t weft_rma_post(struct fid_ep *ep, const struct fi_msg_rma *msg, ui
 							 msg->rma_iov[i].key };
 	if (!weft_targets_fit(&targets, request.size))
 		return -FI_EINVAL;
-	weft_domain_enter(endpoint->domain);
+	weft_worker_enter(endpoint->worker);
 	ret = weft_transmit_rma(endpoint, &request, kind, &targets);
-	weft_domain_leave(endpoint->domain);
+	weft_worker_leave(endpoint->worker);
 	return ret;
 }
 

@@ -102,7 +102,7 @@ int weft_waitable_control(struct fid *fid, int command, void *arg)
 
 void weft_waitable_hand_over(struct weft_waitable *waitable)
 {
-	weft_domain_hand_over(waitable->domain);
+	weft_workers_hand_over(waitable->domain, waitable->workers);
 }
 
 static ssize_t weft_waitable_spin(ssize_t (*attempt)(void *), void *argument)

@@ -8,7 +8,7 @@
 #include <rdma/fi_eq.h>
 
 #include "api/object.h"
-#include "progress/domain.h"
+#include "progress/workers.h"
 #include "storage/wait.h"
 
 struct weft_waitable;
@@ -25,7 +25,8 @@ struct weft_waitable_ops {
 /* It follows the fid directly in every object that has one. */
 struct weft_waitable {
 	const struct weft_waitable_ops *ops;
-	struct weft_domain *domain; /* or NULL */
+	struct weft_domain *domain; /* NULL for an event queue or a wait set */
+	_Atomic uint64_t workers;   /* the set of those that report to it */
 	enum fi_wait_obj kind;
 	struct weft_wait *wait; /* own, or the set's */
 	struct weft_wait own;

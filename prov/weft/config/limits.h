@@ -16,6 +16,9 @@
 /* The highest tx_attr->size, rx_attr->size or FI_OFI_WEFT_CORE_CQ_SIZE. */
 #define WEFT_QUEUE_SIZE_MAX (1 << 24)
 
+/* The most workers in one domain. A set of workers is a 64-bit mask. */
+#define WEFT_WORKERS_MAX 64
+
 #define WEFT_ERR_DATA_SIZE 256 /* domain_attr->max_err_data */
 
 #endif

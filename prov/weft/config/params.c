@@ -53,7 +53,15 @@ const struct weft_param weft_param_table[] = {
 		.min = 64,
 		.max = WEFT_QUEUE_SIZE_MAX,
 		.accepts = "auto, or a number from 64 to 16M such as 32k",
-		.purpose = "Entries in a domain's verbs completion queue",
+		.purpose = "Entries in a worker's verbs completion queue",
+	},
+	{
+		PARAM("WORKERS", SIZE, workers, AUTO),
+		.min = 1,
+		.max = WEFT_WORKERS_MAX,
+		.accepts = "auto, or a number from 1 to 64",
+		.purpose =
+			"The most threads that can use one domain without waiting for each other",
 	},
 	{
 		PARAM("DIAL_TIMEOUT", TIME, dial_timeout, "3s"),

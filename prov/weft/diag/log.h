@@ -26,4 +26,11 @@ extern struct fi_provider weft_provider;
 #define weft_log_always(level, subsystem, ...) \
 	fi_log(&weft_provider, level, subsystem, __func__, __LINE__, __VA_ARGS__)
 
+/* For the objects that a pool still counts as in use when it is freed. */
+static inline void weft_warn_of_leak(size_t count, const char *what)
+{
+	if (count)
+		weft_warn(FI_LOG_DOMAIN, "%zu %s leaked\n", count, what);
+}
+
 #endif

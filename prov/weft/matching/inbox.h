@@ -14,7 +14,7 @@ struct weft_inbox {
 	struct weft_unexpected unexpected; /* messages that wait for a receive */
 };
 
-/* An endpoint's matching state. message/match.c and message/store.c work on it. */
+/* An endpoint's matching state. receive/match.c and receive/store.c work on it. */
 struct weft_matcher {
 	struct weft_inbox inboxes[2]; /* untagged, tagged */
 	size_t min_multi_recv;        /* FI_OPT_MIN_MULTI_RECV */

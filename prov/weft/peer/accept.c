@@ -4,37 +4,21 @@
 #include "peer/identity.h"
 #include "peer/newcomer.h"
 
-/* A storm of dials must not keep established peers waiting, however slow an accept is. */
-#define WEFT_RECEPTION_BATCH 64
-#define WEFT_RECEPTION_TIME (10 * WEFT_MS)
-
 static enum weft_rejection weft_accept_turn_away(struct weft_endpoint *endpoint,
-						 const struct fi_info *request,
+						 const struct weft_addr *origin,
 						 enum weft_hello_verdict verdict)
 {
 	char name[WEFT_ADDR_TEXT] = "an unknown address";
-	struct weft_addr addr;
 
-	if (weft_addr_read(&addr, request->dest_addr, request->dest_addrlen))
-		weft_addr_text(&addr, name);
+	if (origin)
+		weft_addr_text(origin, name);
 	if (weft_log_limit_allows(&endpoint->worker->strangers, endpoint->worker->now))
 		weft_warn(FI_LOG_EP_CTRL, "refused a connection from %s: %s\n", name,
 			  weft_hello_verdict_words(verdict));
 	return WEFT_REJECT_VERSION;
 }
 
-/* The peer that answers a dial from this very endpoint, or NULL. */
-static struct weft_peer *weft_accept_find_self(struct weft_endpoint *endpoint,
-					       const struct weft_hello *hello)
-{
-	if (hello->kind == WEFT_HELLO_MIRROR_DIAL)
-		return weft_endpoint_find_peer(endpoint, &endpoint->listener.name);
-	return hello->expected || endpoint->state == WEFT_ENDPOINT_NEW
-		       ? endpoint->mirror
-		       : weft_endpoint_meet_mirror(endpoint);
-}
-
-/* It resumes a session that it accepted, but its answer never reached us. */
+/* Finds the peer of a dialer that resumes a session which it had accepted, unknown to us. */
 static struct weft_peer *weft_accept_find_dialer(const struct weft_endpoint *endpoint,
 						 const struct weft_hello *hello)
 {
@@ -48,58 +32,41 @@ static struct weft_peer *weft_accept_find_dialer(const struct weft_endpoint *end
 }
 
 static enum weft_rejection weft_accept_admit(struct weft_endpoint *endpoint,
-					     struct fi_info *request,
+					     const struct weft_connreq *connreq,
 					     const struct weft_hello *hello)
 {
 	enum weft_rejection rejection = hello->expected ? WEFT_REJECT_UNKNOWN : WEFT_REJECT_BUSY;
-	struct weft_addr origin = hello->name;
+	const struct weft_addr *origin = connreq->origin ? connreq->origin : &hello->name;
 	struct weft_peer *peer;
 
-	if (hello->dialed != weft_hello_digest(&endpoint->listener.name))
+	/* A dial of our own is for a second address of ours, and learns so from the rejection. */
+	if (hello->dialed != weft_hello_digest(&endpoint->name) ||
+	    weft_identity_is_own(endpoint, hello))
 		return WEFT_REJECT_ALIAS;
-	weft_addr_read(&origin, request->dest_addr, request->dest_addrlen);
-	if (weft_identity_is_own(endpoint, hello)) {
-		peer = weft_accept_find_self(endpoint, hello);
-	} else if (hello->kind == WEFT_HELLO_MIRROR_DIAL) {
-		/* A late dial of our predecessor's, to itself. */
+	/* A predecessor at our address meant this one for itself. */
+	if (hello->kind == WEFT_HELLO_SELF_DIAL)
 		return WEFT_REJECT_BUSY;
-	} else {
-		peer = weft_identity_find(endpoint, hello, NULL);
-		if (!peer)
-			peer = hello->expected
-				       ? weft_accept_find_dialer(endpoint, hello)
-				       : weft_newcomer_place(endpoint, hello, &origin, &rejection);
-	}
-	return peer ? weft_connect_request(peer, request, hello) : rejection;
+	peer = weft_identity_find(endpoint, hello, NULL);
+	if (!peer)
+		peer = hello->expected ? weft_accept_find_dialer(endpoint, hello)
+				       : weft_newcomer_place(endpoint, hello, origin, &rejection);
+	/* Nothing from the network may take the place of our link to ourselves. */
+	if (!peer || peer->transport != connreq->listener->transport)
+		return rejection;
+	return weft_connect_request(peer, connreq, hello);
 }
 
-static void weft_accept_answer(struct weft_endpoint *endpoint, const struct weft_cm_event *event)
+enum weft_rejection weft_accept_take_dial(struct weft_endpoint *endpoint,
+					  const struct weft_connreq *connreq)
 {
 	struct weft_hello hello;
-	enum weft_hello_verdict verdict = weft_hello_decode(&hello, event->data, event->size);
-	enum weft_rejection rejection;
+	enum weft_hello_verdict verdict =
+		weft_hello_decode(&hello, connreq->hello, connreq->hello_size);
 
 	if (verdict == WEFT_HELLO_VALID && hello.kind != WEFT_HELLO_DIAL &&
-	    hello.kind != WEFT_HELLO_MIRROR_DIAL)
+	    hello.kind != WEFT_HELLO_SELF_DIAL)
 		verdict = WEFT_HELLO_MALFORMED;
-	rejection = verdict == WEFT_HELLO_VALID
-			    ? weft_accept_admit(endpoint, event->request, &hello)
-			    : weft_accept_turn_away(endpoint, event->request, verdict);
-	if (rejection)
-		weft_listener_reject(&endpoint->listener, event->request, rejection);
-}
-
-bool weft_accept_serve(struct weft_endpoint *endpoint)
-{
-	uint64_t end = weft_os_now() + WEFT_RECEPTION_TIME;
-	struct weft_cm_event event;
-	size_t count = 0;
-
-	while (count < WEFT_RECEPTION_BATCH && (!count || weft_os_now() < end) &&
-	       weft_listener_read(&endpoint->listener, &event)) {
-		weft_accept_answer(endpoint, &event);
-		fi_freeinfo(event.request);
-		count++;
-	}
-	return count;
+	if (verdict != WEFT_HELLO_VALID)
+		return weft_accept_turn_away(endpoint, connreq->origin, verdict);
+	return weft_accept_admit(endpoint, connreq, &hello);
 }

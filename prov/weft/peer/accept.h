@@ -1,10 +1,11 @@
-/* Answers the dials that reach a port's listener. */
+/* Answers the dials that reach an endpoint's listener. */
 #ifndef WEFT_ACCEPT_H
 #define WEFT_ACCEPT_H
 
 #include "peer/endpoint.h"
 
-/* Returns whether there were any. */
-bool weft_accept_serve(struct weft_endpoint *endpoint);
+/* Finds the dialer's peer, and accepts the dial. Otherwise returns the reason to reject it. */
+enum weft_rejection weft_accept_take_dial(struct weft_endpoint *endpoint,
+					  const struct weft_connreq *connreq);
 
 #endif

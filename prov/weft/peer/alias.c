@@ -77,7 +77,7 @@ void weft_alias_prove(struct weft_peer *peer, struct weft_peer *holder)
 	struct weft_addr route = peer->route;
 
 	weft_alias_join(peer, holder, false);
-	if (!weft_addr_compare(&holder->address, &holder->endpoint->listener.name) &&
+	if (!weft_addr_compare(&holder->address, &holder->endpoint->name) &&
 	    holder->naming.has_address && !holder->naming.declared) {
 		holder->naming.answered_at = holder->worker->now;
 		return;
@@ -98,7 +98,7 @@ void weft_alias_prove(struct weft_peer *peer, struct weft_peer *holder)
 static bool weft_alias_is_free(const struct weft_peer *peer)
 {
 	return !peer->naming.id && !peer->identity->conn.remote &&
-	       weft_addr_compare(&peer->address, &peer->endpoint->listener.name);
+	       weft_addr_compare(&peer->address, &peer->endpoint->name);
 }
 
 /* One that we met while the address still meant another is no successor, but somebody else. */

@@ -12,13 +12,14 @@ static void weft_coalesce_cork(struct weft_peer *peer, enum weft_cork cork, uint
 
 	peer->coalescer.cork = cork;
 	peer->coalescer.at = now;
-	if (atomic_load_explicit(&worker->corked_since, memory_order_relaxed))
+	if (atomic_load_explicit(&worker->service.corked_since, memory_order_relaxed))
 		return;
-	atomic_store_explicit(&worker->corked_lately, true, memory_order_relaxed);
+	atomic_store_explicit(&worker->service.corked_lately, true, memory_order_relaxed);
 	/* The thread clears watched before it looks at corked_since, so one of us sees the other.
 	 */
-	worker->corked_since = now;
-	worker->alarm |= !worker->watched;
+	worker->service.corked_since = now;
+	if (!worker->service.watched)
+		weft_worker_wake(worker);
 }
 
 /* Returns whether the frame is held. */
@@ -81,7 +82,7 @@ void weft_coalesce_uncork(struct weft_worker *worker, bool by_timer)
 	uint64_t now = weft_os_now();
 	struct weft_list *node;
 
-	atomic_store_explicit(&worker->corked_since, 0, memory_order_relaxed);
+	atomic_store_explicit(&worker->service.corked_since, 0, memory_order_relaxed);
 	while ((node = weft_list_pop(&worker->corked))) {
 		struct weft_peer *peer = weft_owner(node, struct weft_peer, coalescer.node);
 		struct weft_coalescer *coalescer = &peer->coalescer;

@@ -8,9 +8,6 @@
 
 #include "peer/stream.h"
 
-/* The service thread sends frames that have been held for this long. */
-#define WEFT_CORK_MAX (700 * WEFT_US)
-
 void weft_coalesce_decide(struct weft_peer *peer, bool more);
 
 /* Call it after each such frame. more is FI_MORE. */

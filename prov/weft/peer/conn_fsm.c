@@ -204,13 +204,11 @@ struct weft_verdict weft_conn_rejected(struct weft_conn *conn, const struct weft
 bool weft_conn_yields(const struct weft_addr *local, uint64_t session,
 		      const struct weft_hello *request)
 {
-	uint64_t ours = weft_session_incarnation(session);
-	uint64_t theirs = weft_session_incarnation(request->session);
 	int order = weft_addr_compare(&request->name, local);
 
 	if (order)
 		return order > 0;
-	return theirs != ours ? theirs > ours : request->kind == WEFT_HELLO_DIAL;
+	return weft_session_incarnation(request->session) > weft_session_incarnation(session);
 }
 
 static struct weft_verdict weft_conn_reject(enum weft_rejection rejection)

@@ -111,7 +111,7 @@ static void weft_connect_close_link(struct weft_peer *peer)
 	if (!peer->link)
 		return;
 	established = peer->link->established;
-	weft_link_close(peer->link);
+	peer->transport->ops->close_link(peer->link);
 	peer->link = NULL;
 	if (!established)
 		return;
@@ -150,6 +150,8 @@ void weft_connect_fail(struct weft_peer *peer, int cause)
 
 	weft_connect_describe(peer, &input);
 	weft_connect_note_loss(peer, was, cause);
+	if (was == WEFT_CONN_ACCEPTING && weft_cause_is_limit(cause))
+		weft_warn_not_accepted(peer, cause);
 	if (was == WEFT_CONN_DIALING && weft_dial_take_failure(peer, cause))
 		return;
 	weft_connect_tear_down(peer, weft_conn_down(&peer->conn, &input, cause));
@@ -165,7 +167,7 @@ void weft_connect_introduce(struct weft_peer *peer, enum weft_hello_kind kind,
 	*hello = (struct weft_hello){ .kind = kind,
 				      .credit = endpoint->credit,
 				      .features = WEFT_FEATURES,
-				      .name = endpoint->listener.name,
+				      .name = endpoint->name,
 				      .session = peer->conn.local,
 				      .expected = peer->conn.remote,
 				      .generation = peer->conn.generation };
@@ -179,7 +181,7 @@ void weft_connect_ping(struct weft_peer *peer)
 
 	if (!weft_stream_write(peer, &ping))
 		return;
-	peer->stream.open->urgent = true;
+	peer->stream.open->wants_ack = true;
 	weft_stream_flush(peer);
 }
 
@@ -227,9 +229,10 @@ static struct weft_verdict weft_connect_tick(struct weft_peer *peer, struct weft
 {
 	if (peer->link && weft_conn_is_due(&peer->conn, input)) {
 		if (!peer->link->established)
-			input->queued = weft_link_is_queued(peer->link);
+			input->queued =
+				peer->transport->ops->is_queued(peer->link) != WEFT_NOT_QUEUED;
 		else if (!input->pending && peer->conn.probes)
-			input->delivered = !weft_link_sample(peer->link).backlog;
+			input->delivered = !peer->transport->ops->sample(peer->link).backlog;
 	}
 	return weft_conn_tick(&peer->conn, input);
 }
@@ -290,7 +293,8 @@ void weft_connect_review(struct weft_peer *peer)
 		weft_connect_act(peer, &input);
 }
 
-static enum weft_rejection weft_connect_accept(struct weft_peer *peer, struct fi_info *request,
+static enum weft_rejection weft_connect_accept(struct weft_peer *peer,
+					       const struct weft_connreq *connreq,
 					       const struct weft_hello *hello)
 {
 	struct weft_hello answer;
@@ -302,27 +306,24 @@ static enum weft_rejection weft_connect_accept(struct weft_peer *peer, struct fi
 	weft_session_take_hello(peer, hello);
 	peer->accepted_link = hello->link;
 	weft_connect_introduce(peer, WEFT_HELLO_ACCEPT, &answer);
-	cause = weft_link_accept(&peer->worker->core, request, &answer, peer, &peer->link);
+	cause = peer->transport->ops->accept(connreq, &answer, peer, &peer->link);
 	if (!cause) {
 		peer->counters.accepts++;
 		return WEFT_REJECT_NONE;
 	}
-	if (weft_cause_is_limit(cause)) {
-		weft_warn_not_accepted(peer, cause);
-		peer->endpoint->shortage = cause;
-	}
+
 	weft_connect_fail(peer, cause);
 	return WEFT_REJECT_BUSY;
 }
 
-enum weft_rejection weft_connect_request(struct weft_peer *peer, struct fi_info *request,
+enum weft_rejection weft_connect_request(struct weft_peer *peer, const struct weft_connreq *connreq,
 					 const struct weft_hello *hello)
 {
 	struct weft_conn_input input;
 	const struct weft_endpoint *endpoint = peer->endpoint;
 	enum weft_conn_state was = peer->conn.state;
-	bool yields = peer->naming.probing ||
-		      weft_conn_yields(&endpoint->listener.name, endpoint->session, hello);
+	bool yields =
+		peer->naming.probing || weft_conn_yields(&endpoint->name, endpoint->session, hello);
 	struct weft_verdict verdict;
 
 	weft_connect_describe(peer, &input);
@@ -331,14 +332,14 @@ enum weft_rejection weft_connect_request(struct weft_peer *peer, struct fi_info 
 		weft_connect_note_loss(peer, was, FI_WEFT_BROKEN);
 	weft_connect_tear_down(peer, verdict);
 	if (verdict.actions & WEFT_DO_ACCEPT)
-		verdict.rejection = weft_connect_accept(peer, request, hello);
+		verdict.rejection = weft_connect_accept(peer, connreq, hello);
 	weft_connect_set_timer(peer);
 	return verdict.rejection;
 }
 
 static void weft_connect_start(struct weft_peer *peer, uint32_t remote_link, bool dialed)
 {
-	weft_link_establish(peer->link, remote_link);
+	peer->transport->ops->establish(peer->link, remote_link);
 	weft_connect_note(peer, dialed ? WEFT_HISTORY_DIALED : WEFT_HISTORY_ACCEPTED, 0);
 	peer->departed = false;
 	peer->naming.seeking = false;

@@ -16,7 +16,7 @@ void weft_connect_review(struct weft_peer *peer);
 void weft_connect_tear_down(struct weft_peer *peer, struct weft_verdict verdict);
 
 /* Accepts a request, or returns the reason to reject it. */
-enum weft_rejection weft_connect_request(struct weft_peer *peer, struct fi_info *request,
+enum weft_rejection weft_connect_request(struct weft_peer *peer, const struct weft_connreq *connreq,
 					 const struct weft_hello *hello);
 
 /* The core says that the peer's link is established. answer is NULL for one that we accepted. */

@@ -53,15 +53,14 @@ void weft_dial(struct weft_peer *peer)
 	if (!weft_dial_is_forbidden(peer)) {
 		if (!peer->conn.remote)
 			weft_session_renumber(peer);
-		weft_connect_introduce(
-			peer, peer == endpoint->mirror ? WEFT_HELLO_MIRROR_DIAL : WEFT_HELLO_DIAL,
-			&hello);
+		weft_connect_introduce(peer, WEFT_HELLO_DIAL, &hello);
 		hello.dialed = weft_dial_choose_name(peer);
 		peer->counters.dials += !peer->naming.probing;
+		peer->counters.accepts += peer->transport->is_loopback;
 		if (peer->conn.remote)
 			weft_peer_rare_counters(peer)->redials++;
-		cause = weft_link_dial(&endpoint->listener, &peer->route, &hello, peer,
-				       &peer->link);
+		cause = peer->transport->ops->dial(peer->transport, endpoint->listener,
+						   &peer->route, &hello, peer, &peer->link);
 	}
 	if (cause)
 		weft_connect_fail(peer, cause);
@@ -114,13 +113,12 @@ static bool weft_dial_learn(struct weft_peer *peer, const struct weft_hello *ans
 {
 	struct weft_endpoint *endpoint = peer->endpoint;
 	struct weft_naming *naming = &peer->naming;
-	struct weft_peer *holder =
-		weft_identity_is_own(endpoint, answer)
-			? weft_endpoint_get_peer(endpoint, &endpoint->listener.name)
-			: weft_identity_find(endpoint, answer, peer);
+	struct weft_peer *holder = weft_identity_is_own(endpoint, answer)
+					   ? weft_endpoint_get_peer(endpoint, &endpoint->name)
+					   : weft_identity_find(endpoint, answer, peer);
 
 	weft_dial_end_search(peer);
-	if (peer->conn.remote || peer == endpoint->mirror)
+	if (peer->conn.remote)
 		return true;
 	if (holder != peer &&
 	    (!naming->has_address || weft_addr_compare(&peer->route, &peer->address))) {
@@ -159,13 +157,13 @@ static void weft_dial_take_stranger(struct weft_peer *peer)
 		weft_connect_give_up(peer, FI_WEFT_VERSION);
 }
 
-void weft_dial_take_connected(struct weft_peer *peer, const struct weft_cm_event *event)
+void weft_dial_take_connected(struct weft_peer *peer, const uint8_t *hello, size_t size)
 {
 	struct weft_hello answer;
 
 	if (peer->conn.state != WEFT_CONN_DIALING)
 		weft_connect_established(peer, NULL);
-	else if (weft_hello_decode(&answer, event->data, event->size) != WEFT_HELLO_VALID)
+	else if (weft_hello_decode(&answer, hello, size) != WEFT_HELLO_VALID)
 		weft_dial_take_stranger(peer);
 	else if (weft_dial_learn(peer, &answer))
 		weft_connect_established(peer, &answer);
@@ -181,13 +179,7 @@ static void weft_dial_take_rejection(struct weft_peer *peer, const struct weft_h
 
 	if (!weft_dial_learn(peer, answer))
 		return;
-	/* When we dial ourselves, the limit that makes the listener busy is our own. */
-	if (answer->rejection == WEFT_REJECT_BUSY && weft_identity_is_own(peer->endpoint, answer) &&
-	    (peer->endpoint->shortage || peer->endpoint->listener.starved)) {
-		weft_connect_break(peer, peer->endpoint->shortage ? peer->endpoint->shortage
-								  : FI_WEFT_NO_DESCRIPTORS);
-		return;
-	}
+
 	weft_connect_describe(peer, &input);
 	verdict = weft_conn_rejected(&peer->conn, &input, answer);
 	if (verdict.cause)
@@ -203,22 +195,21 @@ static void weft_dial_take_rejection(struct weft_peer *peer, const struct weft_h
 	weft_connect_review(peer);
 }
 
-void weft_dial_take_down(struct weft_peer *peer, const struct weft_cm_event *event)
+void weft_dial_take_not_connected(struct weft_peer *peer, int cause, const uint8_t *hello,
+				  size_t size)
 {
-	const struct weft_core *core = &peer->worker->core;
+
 	enum weft_hello_verdict verdict = WEFT_HELLO_FOREIGN;
 	struct weft_hello answer;
 
 	if (peer->conn.state == WEFT_CONN_DIALING)
-		verdict = weft_hello_decode(&answer, event->data, event->size);
+		verdict = weft_hello_decode(&answer, hello, size);
 	if (verdict == WEFT_HELLO_VALID && answer.kind == WEFT_HELLO_REJECT)
 		weft_dial_take_rejection(peer, &answer);
 	else if (verdict == WEFT_HELLO_OTHER_VERSION)
 		weft_dial_take_stranger(peer);
-	else if (weft_cm_event_is_busy(event, &core->traits))
-		weft_connect_break(peer, weft_cause_make(FI_WEFT_BROKEN, 0, EBUSY));
 	else
-		weft_connect_break(peer, weft_core_cause(core, event->error, FI_WEFT_BROKEN));
+		weft_connect_break(peer, cause);
 }
 
 /* A peer that receives name hears of each new endpoint that may be the one at its address. */
@@ -258,7 +249,7 @@ void weft_dial_review(struct weft_peer *peer)
 	if (conn->state == WEFT_CONN_DIALING &&
 	    peer->worker->now - conn->since >= WEFT_NOWHERE_TIME &&
 	    (peer->endpoint->by_name.distinct || peer->endpoint->by_origin.distinct) &&
-	    (peer->worker->core.traits.device || !weft_link_is_queued(peer->link)))
+	    peer->transport->ops->is_queued(peer->link) != WEFT_QUEUED)
 		weft_alias_guess(peer);
 }
 

@@ -9,9 +9,10 @@ void weft_dial(struct weft_peer *peer);
 /* Whether the address that would be dialed was inserted with FI_FIREWALL_ADDR. */
 bool weft_dial_is_forbidden(const struct weft_peer *peer);
 
-/* What the core says of the peer's link while it is not established. */
-void weft_dial_take_connected(struct weft_peer *peer, const struct weft_cm_event *event);
-void weft_dial_take_down(struct weft_peer *peer, const struct weft_cm_event *event);
+/* The events weft_on_connected and weft_on_not_connected, for a dial or an accept. */
+void weft_dial_take_connected(struct weft_peer *peer, const uint8_t *hello, size_t size);
+void weft_dial_take_not_connected(struct weft_peer *peer, int cause, const uint8_t *hello,
+				  size_t size);
 
 /* A dial has had no answer. Returns true if that has settled who is meant, and ended the dials. */
 bool weft_dial_take_failure(struct weft_peer *peer, int cause);

@@ -23,6 +23,7 @@ void weft_endpoint_init(struct weft_endpoint *endpoint, struct weft_worker *work
 	weft_list_init(&endpoint->unhashed);
 	weft_list_init(&endpoint->unplaced);
 	weft_list_init(&endpoint->full);
+	weft_list_init(&endpoint->node);
 	weft_list_init(&endpoint->peers);
 	weft_list_init(&endpoint->throttled);
 	weft_list_init(&endpoint->watcher.node);
@@ -31,9 +32,9 @@ void weft_endpoint_init(struct weft_endpoint *endpoint, struct weft_worker *work
 
 void weft_endpoint_fini(struct weft_endpoint *endpoint)
 {
-	if (endpoint->ids.used)
-		weft_warn(FI_LOG_EP_CTRL, "%zu wire ids leaked\n", endpoint->ids.used);
-	weft_listener_close(&endpoint->listener);
+	weft_warn_of_leak(endpoint->ids.used, "wire ids");
+	weft_list_cut(&endpoint->node);
+	endpoint->worker->users -= endpoint->placed;
 	weft_idmap_fini(&endpoint->ids);
 	weft_hash_fini(&endpoint->by_address);
 	weft_hash_fini(&endpoint->by_id);
@@ -41,6 +42,35 @@ void weft_endpoint_fini(struct weft_endpoint *endpoint)
 	weft_hash_fini(&endpoint->by_name);
 	weft_hash_fini(&endpoint->by_origin);
 	weft_hash_fini(&endpoint->by_last_name);
+}
+
+void weft_endpoint_place(struct weft_endpoint *endpoint, struct weft_worker *worker)
+{
+	endpoint->worker = worker;
+	endpoint->placed = true;
+	worker->users++;
+	weft_list_append(&worker->endpoints, &endpoint->node);
+}
+
+int weft_endpoint_listen(struct weft_endpoint *endpoint, const union weft_sockaddr *sockaddr)
+{
+	struct weft_transport *network = endpoint->worker->network;
+	int ret = network->ops->listen(network, sockaddr, endpoint->session, endpoint,
+				       &endpoint->listener);
+
+	if (ret)
+		return ret;
+	weft_addr_from_sockaddr(&endpoint->name, &endpoint->listener->sockaddr);
+	/* The service thread may have a new file descriptor to watch. */
+	weft_worker_wake(endpoint->worker);
+	return 0;
+}
+
+void weft_endpoint_stop_listening(struct weft_endpoint *endpoint)
+{
+	if (endpoint->listener)
+		endpoint->listener->transport->ops->close_listener(endpoint->listener);
+	endpoint->listener = NULL;
 }
 
 static void weft_endpoint_clear_slot(struct weft_endpoint *endpoint, fi_addr_t index)
@@ -62,7 +92,7 @@ static void weft_endpoint_probe_address(struct weft_endpoint *endpoint,
 
 	if (!endpoint->by_name.distinct ||
 	    !weft_identity_guess(endpoint, &entry->addr, &ambiguous) ||
-	    !weft_addr_compare(&entry->addr, &endpoint->listener.name) ||
+	    !weft_addr_compare(&entry->addr, &endpoint->name) ||
 	    weft_endpoint_resolve(endpoint, entry->index, &peer))
 		return;
 	peer->naming.seeking = true;
@@ -95,7 +125,7 @@ void weft_endpoint_bind(struct weft_endpoint *endpoint, struct weft_av *av)
 {
 	endpoint->av = av;
 	endpoint->watcher.changed = weft_endpoint_av_changed;
-	weft_list_append(&av->watchers, &endpoint->watcher.node);
+	weft_av_watch(av, &endpoint->watcher);
 }
 
 void weft_endpoint_unbind(struct weft_endpoint *endpoint)
@@ -107,7 +137,8 @@ void weft_endpoint_unbind(struct weft_endpoint *endpoint)
 	weft_os_free(endpoint->slots);
 	endpoint->slots = NULL;
 	endpoint->slot_count = 0;
-	weft_list_remove(&endpoint->watcher.node);
+	if (endpoint->av)
+		weft_av_unwatch(endpoint->av, &endpoint->watcher);
 	weft_list_remove(&endpoint->full);
 	endpoint->cq_full = false;
 	endpoint->av = NULL;
@@ -148,21 +179,6 @@ struct weft_peer *weft_endpoint_get_peer(struct weft_endpoint *endpoint,
 	return peer ? peer
 		    : weft_endpoint_add_peer(endpoint, address,
 					     weft_endpoint_av_entry(endpoint, address));
-}
-
-struct weft_peer *weft_endpoint_meet_mirror(struct weft_endpoint *endpoint)
-{
-	struct weft_peer *self;
-
-	if (endpoint->mirror)
-		return endpoint->mirror;
-	self = weft_endpoint_get_peer(endpoint, &endpoint->listener.name);
-	endpoint->mirror = self ? weft_peer_open(endpoint, &self->address, NULL) : NULL;
-	if (!endpoint->mirror)
-		return NULL;
-	endpoint->mirror->identity = weft_peer_get(self);
-	endpoint->mirror->naming.proven = true;
-	return endpoint->mirror;
 }
 
 bool weft_endpoint_fill_slot(struct weft_endpoint *endpoint, const struct weft_av_entry *entry,

@@ -15,7 +15,7 @@ bool weft_identity_is_own(const struct weft_endpoint *endpoint, const struct wef
 {
 	return weft_session_incarnation(hello->session) ==
 		       weft_session_incarnation(endpoint->session) &&
-	       !weft_addr_compare(&hello->name, &endpoint->listener.name);
+	       !weft_addr_compare(&hello->name, &endpoint->name);
 }
 
 bool weft_identity_is(const struct weft_peer *peer, const struct weft_hello *hello)
@@ -131,8 +131,6 @@ void weft_identity_adopt(struct weft_peer *peer, const struct weft_hello *hello)
 	struct weft_naming *naming = &peer->naming;
 	struct weft_endpoint *endpoint = peer->endpoint;
 
-	if (peer == endpoint->mirror)
-		return;
 	if (!weft_identity_is(peer, hello)) {
 		/* A successor from the same host under the same name inherits the guesses. */
 		weft_alias_split_all(peer, !naming->has_address);

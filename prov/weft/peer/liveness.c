@@ -27,7 +27,7 @@ uint64_t weft_liveness_due(const struct weft_peer *peer)
 static struct weft_link_activity weft_liveness_sample(const struct weft_peer *peer)
 {
 	const struct fi_weft_counters *rare = peer->rare_counters;
-	struct weft_link_activity activity = weft_link_sample(peer->link);
+	struct weft_link_activity activity = peer->transport->ops->sample(peer->link);
 
 	/* Without a socket to ask, whole frames must do. */
 	if (!activity.connected)
@@ -52,7 +52,7 @@ static bool weft_liveness_moves(const struct weft_peer *peer, const struct weft_
 /* The tcp cores reply to a read before they take a later packet, so this reply was dropped. */
 static bool weft_liveness_has_lost_read(const struct weft_peer *peer)
 {
-	return peer->reading && weft_trailers_are_needed(&peer->worker->core) &&
+	return peer->reading && peer->transport->unreliable_reads &&
 	       weft_sequence_distance(peer->bulk->read_before, peer->stream.acked) > 0;
 }
 
@@ -89,7 +89,7 @@ static bool weft_liveness_look(struct weft_peer *peer)
 	liveness->asked = false;
 	if (follows && weft_liveness_moves(peer, &activity)) {
 		weft_conn_heard(&peer->conn, peer->worker->now);
-	} else if (peer->reading && weft_trailers_are_needed(&peer->worker->core)) {
+	} else if (peer->reading && peer->transport->unreliable_reads) {
 		lost = asked && weft_liveness_has_short_read(peer, &activity);
 		weft_liveness_ask(peer);
 	}

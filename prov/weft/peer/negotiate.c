@@ -12,10 +12,11 @@ void weft_negotiate(struct weft_peer *peer)
 
 	if (!peer->stream.settings_due || peer->stream.credit == WEFT_CREDIT_UNHEARD)
 		return;
-	settings.trailers = peer->worker->trailers.table;
+	settings.trailers = peer->transport->trailers;
 	settings.keep_alive = !peer->naming.proven || weft_dial_is_forbidden(peer);
-	settings.wildcard =
-		peer->endpoint->listener.wildcard && weft_link_source(peer->link, &settings.source);
+	settings.wildcard = peer->endpoint->listener->wildcard &&
+			    peer->transport->ops->local_address &&
+			    peer->transport->ops->local_address(peer->link, &settings.source);
 	frame.payload_size = weft_settings_encode(&settings, bytes);
 	payload = weft_stream_write(peer, &frame);
 	if (!payload)

@@ -51,7 +51,7 @@ static enum weft_presence weft_newcomer_challenge(struct weft_peer *peer, uint64
 /* An endpoint is not reported under an address before we have asked who answers there. */
 static bool weft_newcomer_has_asked(struct weft_endpoint *endpoint, const struct weft_addr *address)
 {
-	struct weft_peer *peer = weft_addr_compare(address, &endpoint->listener.name)
+	struct weft_peer *peer = weft_addr_compare(address, &endpoint->name)
 					 ? weft_endpoint_get_peer(endpoint, address)
 					 : NULL;
 
@@ -166,7 +166,7 @@ struct weft_peer *weft_newcomer_place(struct weft_endpoint *endpoint,
 				      enum weft_rejection *rejection)
 {
 	bool direct = weft_addr_same_host(origin, &hello->name) &&
-		      weft_addr_compare(&hello->name, &endpoint->listener.name);
+		      weft_addr_compare(&hello->name, &endpoint->name);
 	struct weft_peer *named;
 
 	/* A closing endpoint sees only those with whom it has unfinished business. */

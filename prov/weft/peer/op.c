@@ -133,8 +133,8 @@ bool weft_op_register(struct weft_op *op, uint64_t access, struct weft_range *ra
 	for (size_t i = 0; i < op->count; i++) {
 		struct weft_range unused;
 
-		op->mrs[i] = weft_core_register(&op->peer->worker->core, &op->iov[i], access,
-						ranges ? &ranges[i] : &unused);
+		op->mrs[i] = op->peer->transport->ops->register_memory(
+			op->peer->transport, &op->iov[i], access, ranges ? &ranges[i] : &unused);
 		if (!op->mrs[i]) {
 			weft_op_deregister(op);
 			return false;
@@ -147,7 +147,7 @@ bool weft_op_register(struct weft_op *op, uint64_t access, struct weft_range *ra
 void weft_op_deregister(struct weft_op *op)
 {
 	while (op->mr_count)
-		weft_core_deregister(op->mrs[--op->mr_count]);
+		op->peer->transport->ops->deregister_memory(op->mrs[--op->mr_count]);
 }
 
 bool weft_op_is_exposed(const struct weft_op *op)

@@ -86,7 +86,7 @@ struct weft_op {
 	/* Not zeroed. */
 	struct weft_hash_node by_context;
 	struct iovec iov[WEFT_IOV_LIMIT];
-	struct fid_mr *mrs[WEFT_IOV_LIMIT];
+	void *mrs[WEFT_IOV_LIMIT];
 	struct weft_range targets[WEFT_IOV_LIMIT];
 	struct weft_range sources[WEFT_IOV_LIMIT];
 };

@@ -4,6 +4,16 @@
 #include "peer/identity.h"
 #include "peer/stats.h"
 
+static struct weft_transport *weft_peer_choose_transport(const struct weft_endpoint *endpoint,
+							 const struct weft_addr *address)
+{
+	struct weft_transport *transport = endpoint->worker->transports;
+
+	while (transport->next && !transport->ops->reaches(&endpoint->name, address))
+		transport = transport->next;
+	return transport;
+}
+
 struct weft_peer *weft_peer_open(struct weft_endpoint *endpoint, const struct weft_addr *address,
 				 const struct weft_addr *origin)
 {
@@ -16,6 +26,8 @@ struct weft_peer *weft_peer_open(struct weft_endpoint *endpoint, const struct we
 		peer->origin->address = *origin;
 	peer->endpoint = endpoint;
 	peer->worker = endpoint->worker;
+	peer->transport = origin ? endpoint->listener->transport
+				 : weft_peer_choose_transport(endpoint, address);
 	peer->identity = peer;
 	peer->source = FI_ADDR_NOTAVAIL;
 	peer->address = *address;
@@ -45,8 +57,6 @@ void weft_peer_free(struct weft_peer *peer)
 {
 	struct weft_endpoint *endpoint = peer->endpoint;
 
-	if (peer == endpoint->mirror)
-		endpoint->mirror = NULL;
 	if (peer->identity != peer)
 		weft_peer_put(peer->identity);
 	if (peer->naming.has_address)

@@ -9,7 +9,6 @@
 #include "peer/conn_fsm.h"
 #include "peer/endpoint.h"
 #include "peer/history.h"
-#include "transport/core/core_link.h"
 
 /* While there is traffic, a peer's timer runs at this pace. */
 #define WEFT_TIMER_SOON (2 * WEFT_MS)
@@ -145,6 +144,7 @@ struct weft_common_counters {
 struct weft_peer {
 	struct weft_endpoint *endpoint;
 	struct weft_worker *worker;
+	struct weft_transport *transport;
 	struct weft_link *link;
 	/* Whom messages come from, and who carries sends: itself, unless it is an alias or the
 	 * mirror. */

@@ -77,7 +77,7 @@ static void weft_scheduler_finish_closing(struct weft_peer *peer)
 
 void weft_scheduler_run(struct weft_peer *peer)
 {
-	weft_cancel_defer(&peer->worker->core.guard);
+	weft_worker_defer_cancel(peer->worker);
 	peer->blocked = false;
 	peer->retry = false;
 	peer->shortage = 0;
@@ -150,7 +150,7 @@ static void weft_scheduler_hang_up(struct weft_peer *peer)
 
 void weft_scheduler_on_timer(struct weft_peer *peer)
 {
-	weft_cancel_defer(&peer->worker->core.guard);
+	weft_worker_defer_cancel(peer->worker);
 	if (weft_peer_is_unused(peer)) {
 		weft_peer_free(peer);
 		return;

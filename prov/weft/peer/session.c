@@ -115,7 +115,7 @@ void weft_session_end(struct weft_peer *peer, const struct weft_verdict *verdict
 	if (verdict->former || verdict->actions & WEFT_DO_GIVE_UP) {
 		weft_identity_retire(peer);
 		peer->route = peer->address;
-		peer->naming.proven = peer->naming.has_address || peer == peer->endpoint->mirror;
+		peer->naming.proven = peer->naming.has_address;
 		peer->naming.challenged_at = 0;
 		weft_list_each (node, &peer->naming.aliases) {
 			weft_alias_at(node)->naming.vacated_at = peer->naming.unlinked_at;

@@ -90,18 +90,14 @@ static void weft_stats_one(struct fi_weft_counters *sum, const struct weft_peer 
 {
 	weft_stats_add_counted(sum, peer);
 	sum->peers += peer->identity == peer;
-	sum->connections += peer->conn.state == WEFT_CONN_UP;
+	if (peer->conn.state == WEFT_CONN_UP)
+		sum->connections += 1U + peer->transport->is_loopback;
 	sum->unacked_packets += peer->stream.next_sequence - peer->stream.acked;
 }
 
 void weft_stats_add_peer(struct fi_weft_counters *sum, const struct weft_peer *peer)
 {
-	const struct weft_peer *mirror = peer->endpoint->mirror;
-
-	peer = peer->identity;
-	weft_stats_one(sum, peer);
-	if (mirror && mirror->identity == peer)
-		weft_stats_one(sum, mirror);
+	weft_stats_one(sum, peer->identity);
 }
 
 void weft_stats_add_endpoint(struct fi_weft_counters *sum, const struct weft_endpoint *endpoint)
@@ -124,7 +120,7 @@ static void weft_stats_line(const struct weft_endpoint *endpoint, const char *wh
 						   weft_stats_value(counters, i));
 	}
 	weft_log_always(FI_LOG_INFO, FI_LOG_EP_CTRL, "counters of %s, %s:%s\n",
-			weft_addr_text(&endpoint->listener.name, name), whom, line);
+			weft_addr_text(&endpoint->name, name), whom, line);
 }
 
 void weft_stats_log(const struct weft_endpoint *endpoint)

@@ -19,17 +19,17 @@ static inline bool weft_stream_post(struct weft_peer *peer, struct weft_packet *
 {
 	struct weft_stream *stream = &peer->stream;
 	struct weft_endpoint *endpoint = peer->endpoint;
+	enum weft_post posted;
 
 	/* A closed link may not have handed the packet back yet. */
 	if (weft_unlikely(packet->work.link))
 		return weft_peer_defer(peer, 0);
-	if (weft_unlikely(!weft_link_has_room(peer->link))) {
-		peer->blocked = true;
-		return false;
-	}
 	weft_stream_stamp(peer, packet, flags);
-	if (weft_unlikely(!weft_link_send(peer->link, packet)))
-		return weft_peer_defer(peer, 0);
+	posted = peer->transport->ops->send(peer->link, packet);
+	if (weft_unlikely(posted)) {
+		peer->blocked = true;
+		return posted == WEFT_POST_RETRY && weft_peer_defer(peer, 0);
+	}
 	stream->told = stream->expected;
 	stream->ack_now = false;
 	stream->credit_told = (uint8_t)endpoint->credit;
@@ -49,9 +49,9 @@ static inline void weft_stream_seal(struct weft_peer *peer)
 	packet->sequence = stream->next_sequence++;
 	stream->bytes += packet->capacity;
 	stream->unasked_bytes += packet->capacity;
-	if (packet->urgent || ++stream->unasked >= stream->window / 4 ||
-	    stream->unasked_bytes >= peer->worker->core.traits.window_bytes / 4) {
-		packet->urgent = true;
+	if (packet->wants_ack || ++stream->unasked >= stream->window / 4 ||
+	    stream->unasked_bytes >= peer->transport->limits.window_bytes / 4) {
+		packet->wants_ack = true;
 		stream->unasked = 0;
 		stream->unasked_bytes = 0;
 	}
@@ -75,7 +75,7 @@ void weft_stream_flush(struct weft_peer *peer)
 	if (weft_unlikely(peer->conn.state != WEFT_CONN_UP))
 		return;
 	while ((packet = stream->unsent) &&
-	       weft_stream_post(peer, packet, packet->urgent ? WEFT_PACKET_ACK_NOW : 0)) {
+	       weft_stream_post(peer, packet, packet->wants_ack ? WEFT_PACKET_ACK_NOW : 0)) {
 		stream->unsent = packet->next;
 		if (weft_likely(packet->sequence == stream->sent)) {
 			stream->sent++;
@@ -88,13 +88,21 @@ void weft_stream_flush(struct weft_peer *peer)
 
 static weft_inline struct weft_packet *weft_stream_get_packet(struct weft_peer *peer, size_t size)
 {
-	struct weft_packet *packet = weft_packet_get(&peer->worker->core, size);
+	struct weft_packet *packet = weft_packet_get(&peer->transport->packets, size);
 
 	if (weft_likely(packet)) {
 		packet->capacity = weft_min(packet->capacity, peer->stream.packet_size);
 		packet->size = WEFT_PACKET_HEADER;
 	}
 	return packet;
+}
+
+static int weft_stream_shortage(struct weft_peer *peer, size_t size)
+{
+	const struct weft_packet_pools *pools = &peer->transport->packets;
+
+	return peer->transport->ops->explain_shortage(
+		peer->transport, pools->classes[weft_packet_class(pools, size)].error);
 }
 
 /* Moves the open packet's frames to a longer buffer. */
@@ -108,11 +116,11 @@ static bool weft_stream_promote(struct weft_peer *peer, size_t size)
 		return false;
 	memcpy(packet->bytes, old->bytes, old->size);
 	packet->size = old->size;
-	packet->urgent = old->urgent;
+	packet->wants_ack = old->wants_ack;
 	packet->must_deliver = old->must_deliver;
 	packet->completed = old->completed;
 	memcpy(packet->injects, old->injects, sizeof(old->injects));
-	weft_packet_put(&peer->worker->core, old);
+	weft_packet_put(&peer->transport->packets, old);
 	peer->stream.open = packet;
 	return true;
 }
@@ -122,7 +130,7 @@ static inline bool weft_stream_is_full(const struct weft_peer *peer)
 	const struct weft_stream *stream = &peer->stream;
 
 	return stream->next_sequence - stream->acked >= stream->window ||
-	       stream->bytes >= peer->worker->core.traits.window_bytes;
+	       stream->bytes >= peer->transport->limits.window_bytes;
 }
 
 static __attribute__((noinline)) bool weft_stream_find_room(struct weft_peer *peer, size_t size)
@@ -147,17 +155,16 @@ static __attribute__((noinline)) bool weft_stream_find_room(struct weft_peer *pe
 		stream->open = weft_stream_get_packet(peer, stream->packet_size);
 	if (!stream->open)
 		stream->open = weft_stream_get_packet(peer, needed);
-	return stream->open ||
-	       weft_peer_defer(peer, weft_packet_shortage(&peer->worker->core, needed));
+	return stream->open || weft_peer_defer(peer, weft_stream_shortage(peer, needed));
 }
 
 bool weft_stream_make_room(struct weft_peer *peer, size_t size)
 {
-	struct weft_core *core = &peer->worker->core;
+	struct weft_packet_pools *pools = &peer->transport->packets;
 	size_t needed = WEFT_PACKET_HEADER + size;
 
 	if (peer->stream.open || peer->coalescer.cork || weft_stream_is_full(peer) ||
-	    !core->packets[weft_packet_pool(core, needed)].free)
+	    !pools->classes[weft_packet_class(pools, needed)].free)
 		return weft_stream_find_room(peer, size);
 	/* A lone frame, which latency depends on. */
 	peer->stream.open = weft_stream_get_packet(peer, needed);
@@ -200,10 +207,9 @@ bool weft_stream_signal(struct weft_peer *peer, unsigned flags)
 	bool sent;
 
 	if (!packet)
-		return weft_peer_defer(
-			peer, weft_packet_shortage(&peer->worker->core, WEFT_PACKET_HEADER));
+		return weft_peer_defer(peer, weft_stream_shortage(peer, WEFT_PACKET_HEADER));
 	sent = weft_stream_post(peer, packet, flags);
-	weft_packet_put(&peer->worker->core, packet);
+	weft_packet_put(&peer->transport->packets, packet);
 	peer->counters.acks_sent += sent;
 	return sent;
 }
@@ -218,7 +224,7 @@ static inline void weft_stream_drop_oldest(struct weft_peer *peer)
 		stream->unsent = packet->next;
 	stream->bytes -= packet->capacity;
 	stream->acked++;
-	weft_packet_put(&peer->worker->core, packet);
+	weft_packet_put(&peer->transport->packets, packet);
 }
 
 static inline void weft_stream_acknowledge(struct weft_peer *peer, uint32_t ack)
@@ -279,12 +285,12 @@ void weft_stream_agree(struct weft_peer *peer, const struct weft_hello *hello)
 	if (stream->packet_size)
 		return;
 	stream->packet_size =
-		weft_min(hello->packet_size, (uint32_t)peer->worker->core.packet_size);
+		weft_min(hello->packet_size, (uint32_t)peer->transport->limits.packet_size);
 	stream->window = hello->window;
 	stream->features = hello->features & WEFT_FEATURES;
 	stream->settings_due = stream->features & WEFT_FEATURE_SETTINGS;
-	peer->eager_limit =
-		weft_min(peer->worker->eager_limit, stream->packet_size - WEFT_PACKET_OVERHEAD);
+	peer->eager_limit = weft_min(peer->transport->limits.eager_limit,
+				     stream->packet_size - WEFT_PACKET_OVERHEAD);
 }
 
 void weft_stream_rewind(struct weft_peer *peer)

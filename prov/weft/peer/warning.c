@@ -52,9 +52,11 @@ static const char *weft_advice(int cause)
 /* Returns whether the line was logged. */
 static bool weft_warn_once(struct weft_worker *worker, unsigned topic, const char *line)
 {
-	if (!worker->warned_at[topic] ||
-	    worker->now - worker->warned_at[topic] >= WEFT_WARN_AGAIN) {
-		worker->warned_at[topic] = worker->now;
+	_Atomic uint64_t *warned_at = &worker->domain->warned_at[topic];
+	uint64_t last = *warned_at, now = weft_os_now();
+
+	if ((!last || now - last >= WEFT_WARN_AGAIN) &&
+	    atomic_compare_exchange_strong(warned_at, &last, now)) {
 		weft_log_always(FI_LOG_WARN, FI_LOG_EP_CTRL, "%s\n", line);
 		return true;
 	}
@@ -85,8 +87,8 @@ void weft_warn_no_route(struct weft_peer *peer, int cause)
 	snprintf(line, sizeof(line),
 		 "no route to peer %s from %s (%s): %s; still trying. Choose an interface that "
 		 "reaches it, with FI_TCP_IFACE or FI_VERBS_IFACE (weft_info lists them)",
-		 weft_addr_text(&peer->route, name), peer->worker->core.info->domain_attr->name,
-		 weft_addr_text(&peer->endpoint->listener.name, own),
+		 weft_addr_text(&peer->route, name), peer->transport->interface,
+		 weft_addr_text(&peer->endpoint->name, own),
 		 fi_strerror(FI_WEFT_CORE_ERROR(cause)));
 	weft_warn_once(peer->worker, WEFT_TOPIC_NO_ROUTE, line);
 }

@@ -1,12 +1,12 @@
 #include "progress/close.h"
 
-#include "message/match.h"
-#include "message/store.h"
 #include "peer/connect.h"
 #include "peer/dial.h"
 #include "peer/stats.h"
 #include "peer/tx_queue.h"
-#include "progress/progress.h"
+#include "progress/workers.h"
+#include "receive/match.h"
+#include "receive/store.h"
 
 /* A stopped peer never answers a goodbye, and one that has left this host needs no answer. */
 #define WEFT_GOODBYE_ANSWER (50 * WEFT_MS)
@@ -52,7 +52,7 @@ void weft_close_begin(struct weft_endpoint *endpoint)
 	weft_match_clear(endpoint);
 	if (endpoint->state == WEFT_ENDPOINT_ENABLED) {
 		/* The latest acknowledgements may complete what would otherwise cost a link. */
-		weft_progress(endpoint->domain);
+		weft_progress(endpoint->worker);
 		if (endpoint->worker->params.counters)
 			weft_stats_log(endpoint);
 	}
@@ -105,7 +105,7 @@ static bool weft_close_is_worth_waiting(struct weft_endpoint *endpoint,
 	return goodbyes;
 }
 
-/* Aliases and the mirror refer to other peers, and go first. */
+/* Aliases refer to other peers, and go first. */
 static void weft_close_forget(struct weft_endpoint *endpoint)
 {
 	weft_list_each (node, &endpoint->peers)
@@ -122,19 +122,21 @@ static void weft_close_forget(struct weft_endpoint *endpoint)
 
 void weft_close_drain(struct weft_endpoint *endpoint)
 {
-	struct weft_domain *domain = endpoint->domain;
+	struct weft_worker *worker = endpoint->worker;
 	struct weft_close_times times = { .must_deliver = endpoint->closing_since };
 
 	endpoint->draining = true;
 	weft_scheduler_run_ready(endpoint->worker);
 	for (uint64_t pause = WEFT_PAUSE_MIN; weft_close_is_worth_waiting(endpoint, &times);) {
-		uint64_t activity = domain->activity;
+		uint64_t activity = worker->activity;
 
-		weft_progress(domain);
+		weft_progress(worker);
 		weft_worker_clock(endpoint->worker);
-		pause = activity != domain->activity ? WEFT_PAUSE_MIN
-						     : weft_progress_pause(domain, pause);
+		/* Jobs run only when the lock is released. */
+		pause = activity != worker->activity && weft_list_empty(&worker->context.jobs)
+				? WEFT_PAUSE_MIN
+				: weft_workers_pause(worker, pause);
 	}
 	weft_close_forget(endpoint);
-	weft_listener_close(&endpoint->listener);
+	weft_endpoint_stop_listening(endpoint);
 }

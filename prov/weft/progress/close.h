@@ -2,7 +2,7 @@
 #ifndef WEFT_CLOSE_H
 #define WEFT_CLOSE_H
 
-#include "message/matcher.h"
+#include "receive/matcher.h"
 
 /* Discards the application's operations, and starts the goodbyes. Harmless if repeated. */
 void weft_close_begin(struct weft_endpoint *endpoint);

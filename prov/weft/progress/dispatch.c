@@ -1,7 +1,10 @@
-#include "progress/dispatch.h"
-
-#include "message/match.h"
+/*
+ * Where the events of transport/events.h arrive. A packet is taken apart here, and each of its
+ * frames goes to its handler exactly once.
+ */
+#include "peer/accept.h"
 #include "peer/connect.h"
+#include "peer/dial.h"
 #include "peer/negotiate.h"
 #include "peer/stream.h"
 #include "protocol/answer.h"
@@ -9,6 +12,8 @@
 #include "protocol/rma.h"
 #include "protocol/sink.h"
 #include "protocol/source.h"
+#include "receive/match.h"
+#include "transport/events.h"
 
 static int weft_dispatch_ignore(struct weft_peer *peer, const struct weft_frame *frame)
 {
@@ -33,11 +38,9 @@ static int weft_dispatch_other(struct weft_peer *peer, const struct weft_frame *
 }
 
 /* If a frame cannot be taken, the packet's replay resumes with that frame. */
-static weft_inline int weft_dispatch_frames(struct weft_peer *peer,
-					    const struct weft_rx_buffer *buffer)
+static weft_inline int weft_dispatch_frames(struct weft_peer *peer, const uint8_t *start,
+					    const uint8_t *end)
 {
-	const uint8_t *start = buffer->bytes + WEFT_PACKET_HEADER,
-		      *end = buffer->bytes + buffer->size;
 	struct weft_frame frame;
 
 	if (weft_unlikely(peer->stream.resume_at > (size_t)(end - start)))
@@ -60,8 +63,8 @@ static weft_inline int weft_dispatch_frames(struct weft_peer *peer,
 	return 0;
 }
 
-static weft_inline int weft_dispatch_body(struct weft_peer *peer,
-					  const struct weft_rx_buffer *buffer, uint32_t sequence)
+static weft_inline int weft_dispatch_body(struct weft_peer *peer, const uint8_t *start,
+					  const uint8_t *end, uint32_t sequence)
 {
 	int32_t ahead = weft_sequence_distance(peer->stream.expected, sequence);
 	int cause;
@@ -73,28 +76,30 @@ static weft_inline int weft_dispatch_body(struct weft_peer *peer,
 	}
 	/* A closing endpoint has nobody to deliver to, but does not keep its peers waiting. */
 	cause = weft_likely(peer->endpoint->state == WEFT_ENDPOINT_ENABLED)
-			? weft_dispatch_frames(peer, buffer)
+			? weft_dispatch_frames(peer, start, end)
 			: 0;
 	if (weft_likely(!cause))
 		weft_stream_advance(peer);
 	return cause;
 }
 
-void weft_dispatch(struct weft_peer *peer, const struct weft_rx_buffer *buffer)
+void weft_on_packet(struct weft_link *link, const uint8_t *bytes, size_t size)
 {
+	struct weft_peer *peer = link->owner;
 	struct weft_stream *stream = &peer->stream;
 	struct weft_packet_header header;
 	int cause = 0;
 
 	if (weft_unlikely(peer->conn.state != WEFT_CONN_UP))
 		return;
-	weft_packet_decode(&header, buffer->bytes);
+	weft_packet_decode(&header, bytes);
 	if (weft_unlikely(!weft_stream_hear(peer, &header)))
 		cause = FI_WEFT_PROTOCOL;
 	else if (weft_unlikely(stream->settings_due))
 		weft_negotiate(peer);
-	if (weft_likely(!cause) && buffer->size > WEFT_PACKET_HEADER)
-		cause = weft_dispatch_body(peer, buffer, header.sequence);
+	if (weft_likely(!cause) && size > WEFT_PACKET_HEADER)
+		cause = weft_dispatch_body(peer, bytes + WEFT_PACKET_HEADER, bytes + size,
+					   header.sequence);
 	if (weft_unlikely(cause)) {
 		weft_connect_break(peer, peer->link->failure ? peer->link->failure : cause);
 		return;
@@ -112,4 +117,34 @@ void weft_dispatch(struct weft_peer *peer, const struct weft_rx_buffer *buffer)
 		stream->hanging_up = true;
 		peer->conn.dialer = false;
 	}
+}
+
+void weft_on_read(const struct weft_read *read)
+{
+	weft_sink_take_read(read);
+}
+
+void weft_on_room(struct weft_link *link)
+{
+	weft_peer_ready(link->owner);
+}
+
+enum weft_rejection weft_on_connreq(const struct weft_connreq *connreq)
+{
+	return weft_accept_take_dial(connreq->listener->owner, connreq);
+}
+
+void weft_on_connected(struct weft_link *link, const uint8_t *hello, size_t size)
+{
+	weft_dial_take_connected(link->owner, hello, size);
+}
+
+void weft_on_not_connected(struct weft_link *link, int cause, const uint8_t *hello, size_t size)
+{
+	weft_dial_take_not_connected(link->owner, cause, hello, size);
+}
+
+void weft_on_link_failed(struct weft_link *link)
+{
+	weft_connect_break(link->owner, link->failure);
 }

@@ -3,7 +3,8 @@
 #include <unistd.h>
 
 #include "progress/close.h"
-#include "transport/core/opener.h"
+#include "progress/progress.h"
+#include "progress/service_thread.h"
 
 static struct weft_lock weft_exit_lock;
 static struct weft_list weft_exit_domains = { &weft_exit_domains, &weft_exit_domains };
@@ -37,20 +38,25 @@ static bool weft_exit_try_lock(struct weft_lock *lock)
 	return true;
 }
 
+/* A domain that is not this process's, or whose lock cannot be had, is left alone. */
 static void weft_exit_begin(struct weft_domain *domain)
 {
-	if (domain->service.process != getpid() || !weft_exit_try_lock(&domain->lock)) {
-		weft_list_remove(&domain->service.node);
-		return;
+	for (unsigned i = 0; i < domain->worker_count; i++) {
+		struct weft_worker *worker = domain->workers[i];
+
+		if (domain->service.process != getpid() || !weft_exit_try_lock(&worker->lock)) {
+			weft_list_remove(&domain->service.node);
+			return;
+		}
+		weft_list_each (node, &worker->endpoints)
+			weft_close_begin(weft_owner(node, struct weft_endpoint, node));
+		weft_worker_leave(worker);
 	}
-	weft_list_each (node, &domain->endpoints)
-		weft_close_begin(weft_owner(node, struct weft_endpoint, node));
-	weft_domain_leave(domain);
 }
 
-static struct weft_endpoint *weft_exit_next_endpoint(const struct weft_domain *domain)
+static struct weft_endpoint *weft_exit_next_endpoint(const struct weft_worker *worker)
 {
-	weft_list_each (node, &domain->endpoints) {
+	weft_list_each (node, &worker->endpoints) {
 		struct weft_endpoint *endpoint = weft_owner(node, struct weft_endpoint, node);
 
 		if (!endpoint->draining)
@@ -61,14 +67,20 @@ static struct weft_endpoint *weft_exit_next_endpoint(const struct weft_domain *d
 
 static void weft_exit_finish(struct weft_domain *domain)
 {
-	struct weft_endpoint *endpoint;
+	for (unsigned i = 0; i < domain->worker_count; i++) {
+		struct weft_worker *worker = domain->workers[i];
+		struct weft_endpoint *endpoint;
 
-	weft_domain_enter(domain);
-	while ((endpoint = weft_exit_next_endpoint(domain)))
-		weft_close_drain(endpoint);
-	/* A dial's thread may still be inside the core. */
-	weft_opener_finish(&domain->worker.core);
-	weft_domain_leave(domain);
+		weft_worker_enter(worker);
+		while ((endpoint = weft_exit_next_endpoint(worker)))
+			weft_close_drain(endpoint);
+		/* A dial's thread may still be inside the core. */
+		weft_each_transport (transport, worker) {
+			if (transport->ops->join_threads)
+				transport->ops->join_threads(transport);
+		}
+		weft_worker_leave(worker);
+	}
 }
 
 /*

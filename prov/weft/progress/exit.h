@@ -1,11 +1,11 @@
 /*
  * Exit without fi_close: the domains that are still open drain their endpoints and end their
- * threads before libfabric takes the cores away. Call it without the domain's lock.
+ * threads before libfabric takes the cores away. Call it without any lock.
  */
 #ifndef WEFT_EXIT_H
 #define WEFT_EXIT_H
 
-#include "progress/domain.h"
+#include "worker/domain.h"
 
 void weft_exit_enlist(struct weft_domain *domain);
 void weft_exit_delist(struct weft_domain *domain);

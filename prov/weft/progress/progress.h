@@ -1,22 +1,51 @@
-/* Progress: the core's completions, its connection events, and the timers. */
+/* Entering and leaving a worker, and its progress: completions, connection events and timers. */
 #ifndef WEFT_PROGRESS_H
 #define WEFT_PROGRESS_H
 
-#include "progress/domain.h"
-
-/* On the application's behalf. */
-void weft_progress(struct weft_domain *domain);
-
-/*
- * On the service thread's. Returns how long it may sleep if the core's descriptors and the doorbell
- * stay quiet: 0, a time, or WEFT_NEVER.
- */
-uint64_t weft_progress_unattended(struct weft_domain *domain);
+#include "peer/scheduler.h"
+#include "worker/worker.h"
 
 #define WEFT_PAUSE_MIN (20 * WEFT_US)
 #define WEFT_PAUSE_MAX WEFT_MS
 
-/* For a call that polls: lets go of the lock for a while, and returns the next, longer pause. */
-uint64_t weft_progress_pause(struct weft_domain *domain, uint64_t pause);
+/*
+ * For short messages, to which deferring pthread_cancel would add two atomic instructions. Whatever
+ * may reach a system call on such a path must first call weft_worker_defer_cancel.
+ */
+static inline void weft_worker_enter_fast(struct weft_worker *worker)
+{
+	weft_lock(&worker->lock);
+}
+
+static inline void weft_worker_enter(struct weft_worker *worker)
+{
+	weft_lock(&worker->lock);
+	weft_worker_defer_cancel(worker);
+}
+
+/* Releases the lock, and does what was deferred until then. It may take the lock again meanwhile.
+ */
+void weft_worker_leave_slowly(struct weft_worker *worker);
+
+/* Finishes what the call has set going, and releases the lock. */
+static weft_inline void weft_worker_leave(struct weft_worker *worker)
+{
+	weft_scheduler_run_ready(worker);
+	weft_cancel_allow(&worker->context.guard);
+	if (weft_likely(!worker->context.deferred))
+		weft_unlock(&worker->lock);
+	else
+		weft_worker_leave_slowly(worker);
+}
+
+/* Makes progress on the application's behalf. */
+void weft_progress(struct weft_worker *worker);
+
+/*
+ * Makes progress on the service thread's behalf, and sets the file descriptors in worker->watch.
+ * Returns how long the thread may sleep if those and the waker stay quiet: 0, a time, or
+ * WEFT_NEVER.
+ */
+uint64_t weft_progress_unattended(struct weft_worker *worker);
 
 #endif

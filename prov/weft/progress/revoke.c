@@ -1,26 +1,36 @@
 #include "progress/revoke.h"
 
-#include "progress/progress.h"
+#include "progress/workers.h"
 #include "protocol/target.h"
 
-/* Their pauses add up to some round trips. */
+/* Polls for a DONE. The pauses between them add up to a few round trips. */
 #define WEFT_REGION_TURNS 8
 
 /*
  * The application can learn that a read is over while the reader's DONE is still on its way.
  * Revoking the read then would cost the link.
  */
-void weft_revoke_region(struct weft_domain *domain, struct weft_region *region)
+static void weft_revoke_await_readers(struct weft_worker *worker, uint64_t key)
 {
-	struct weft_worker *worker = &domain->worker;
 	uint64_t pause = WEFT_PAUSE_MIN;
 
-	for (int turn = 0; turn <= WEFT_REGION_TURNS && weft_target_is_exposed(worker, region->key);
+	weft_worker_enter(worker);
+	for (int turn = 0; turn <= WEFT_REGION_TURNS && weft_target_is_exposed(worker, key);
 	     turn++) {
 		if (turn)
-			pause = weft_progress_pause(domain, pause);
-		weft_progress(domain);
+			pause = weft_workers_pause(worker, pause);
+		weft_progress(worker);
 	}
-	weft_hash_remove(&worker->regions, &region->node);
-	weft_target_revoke(worker, region->key);
+	weft_worker_leave(worker);
+}
+
+void weft_revoke_region(struct weft_domain *domain, struct weft_region *region)
+{
+	for (unsigned i = 0; i < domain->worker_count; i++)
+		weft_revoke_await_readers(domain->workers[i], region->key);
+	weft_domain_enter(domain);
+	weft_hash_remove(&domain->regions, &region->node);
+	for (unsigned i = 0; i < domain->worker_count; i++)
+		weft_target_revoke(domain->workers[i], region->key);
+	weft_domain_leave(domain);
 }

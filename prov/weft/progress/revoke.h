@@ -2,10 +2,11 @@
 #ifndef WEFT_REVOKE_H
 #define WEFT_REVOKE_H
 
-#include "progress/domain.h"
 #include "storage/region.h"
+#include "worker/domain.h"
 
-/* Nothing touches its memory afterwards. May release the lock for a few milliseconds. */
+/* Nothing touches its memory afterwards. It may take a few milliseconds. Call it without any lock.
+ */
 void weft_revoke_region(struct weft_domain *domain, struct weft_region *region);
 
 #endif

@@ -8,15 +8,9 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "peer/coalesce.h"
 #include "progress/exit.h"
-#include "progress/progress.h"
+#include "progress/service.h"
 
-/* How long the thread stays away after it has seen the application make progress. */
-#define WEFT_NAP (8 * WEFT_MS)
-#define WEFT_NAP_PROMPT WEFT_MS
-/* After this many wakes for nothing, a core's descriptor is taken to be stuck. */
-#define WEFT_FRUITLESS_MAX 1024
 #define WEFT_SLICE (100 * WEFT_US)
 
 /* The kernel's struct sched_attr, which the C library may not declare. */
@@ -40,85 +34,41 @@ static void weft_service_ask_for_short_slice(void)
 	syscall(SYS_sched_setattr, 0, &schedule, 0);
 }
 
-/*
- * The time until held frames may be overdue. While there are holds, the thread keeps looking, so
- * that a burst need not wake it.
- */
-static uint64_t weft_service_watch(struct weft_worker *worker)
+/* until is on the system's clock. */
+static void weft_service_sleep(struct weft_domain *domain, uint64_t until)
 {
-	bool lately = atomic_exchange(&worker->corked_lately, false);
-	uint64_t since, now;
-
-	worker->watched = lately;
-	since = worker->corked_since;
-	if (!since)
-		return lately ? WEFT_CORK_MAX : WEFT_NEVER;
-	now = weft_os_now();
-	return now < since + WEFT_CORK_MAX ? since + WEFT_CORK_MAX - now : 0;
-}
-
-/* Returns whether a descriptor of the core ended the sleep. */
-static bool weft_service_sleep(struct weft_core *core, bool listen, uint64_t time)
-{
-	struct pollfd fds[] = { { .fd = core->doorbell.bell, .events = POLLIN },
-				{ .fd = core->doorbell.listeners, .events = POLLIN },
-				{ .fd = core->cm.fd, .events = POLLIN },
-				{ .fd = core->cq_fd, .events = POLLIN } };
+	struct pollfd fds[1 + WEFT_WORKERS_MAX * WEFT_TRANSPORTS * WEFT_TRANSPORT_FDS];
+	struct weft_watch *watches[weft_count(fds)];
+	uint64_t now = weft_os_now(), time = until - weft_min(now, until);
 	struct timespec timeout = { (time_t)(time / WEFT_SECOND), (long)(time % WEFT_SECOND) };
-	int ready = ppoll(fds, listen ? weft_count(fds) : 1, time == WEFT_NEVER ? NULL : &timeout,
-			  NULL);
 	eventfd_t rings;
+	nfds_t count = 1;
 
-	if (!fds[0].revents)
-		return ready > 0;
-	eventfd_read(fds[0].fd, &rings);
-	return false;
-}
+	fds[0] = (struct pollfd){ .fd = domain->service.wake_fd, .events = POLLIN };
+	for (unsigned i = 0, workers = domain->worker_count; i < workers; i++) {
+		struct weft_watch *watch = &domain->workers[i]->watch;
 
-/* Stays off the lock for as long as the application makes progress by itself. */
-static void weft_service_stand_by(struct weft_domain *domain)
-{
-	struct weft_worker *worker = &domain->worker;
-
-	while (!domain->service.stopping && atomic_exchange(&domain->attended, false)) {
-		uint64_t now = weft_os_now(),
-			 end = now + (domain->prompt ? WEFT_NAP_PROMPT : WEFT_NAP);
-
-		for (; now < end && !domain->service.stopping; now = weft_os_now()) {
-			uint64_t cork = weft_service_watch(worker);
-
-			if (!cork || atomic_exchange(&domain->handed_over, false))
-				return;
-			weft_service_sleep(&worker->core, false, weft_min(cork, end - now));
+		for (size_t j = 0; watch->standby.listening && j < watch->fd_count; j++) {
+			watches[count] = watch;
+			fds[count++] = (struct pollfd){ .fd = watch->fds[j], .events = POLLIN };
 		}
 	}
+	if ((!time && count == 1) ||
+	    ppoll(fds, count, until == WEFT_NEVER ? NULL : &timeout, NULL) <= 0)
+		return;
+	if (fds[0].revents)
+		eventfd_read(fds[0].fd, &rings);
+	for (nfds_t i = 1; i < count; i++)
+		watches[i]->readable |= fds[i].revents != 0;
 }
 
 static void *weft_service_run(void *arg)
 {
 	struct weft_domain *domain = arg;
-	struct weft_worker *worker = &domain->worker;
-	uint64_t activity = 0;
-	unsigned fruitless = 0;
 
 	weft_service_ask_for_short_slice();
-	for (; !domain->service.stopping; weft_service_stand_by(domain)) {
-		uint64_t time, cork;
-
-		domain->handed_over = false;
-		weft_lock(&domain->lock);
-		time = weft_progress_unattended(domain);
-		fruitless = activity == domain->activity ? fruitless + 1 : 0;
-		activity = domain->activity;
-		weft_cancel_allow(&worker->core.guard);
-		weft_unlock(&domain->lock);
-		if (fruitless > WEFT_FRUITLESS_MAX)
-			weft_service_sleep(&worker->core, false, WEFT_CORK_MAX);
-		cork = weft_service_watch(worker);
-		time = weft_min(time, cork);
-		if (time && !weft_service_sleep(&worker->core, true, time))
-			fruitless = 0;
-	}
+	while (!domain->service.stopping)
+		weft_service_sleep(domain, weft_service_step(domain));
 	return NULL;
 }
 
@@ -162,7 +112,7 @@ void weft_service_halt(struct weft_domain *domain)
 
 	if (domain->service.process != getpid() || atomic_exchange(&domain->service.stopping, true))
 		return;
-	weft_service_wake(domain);
+	weft_eventfd_signal(domain->service.wake_fd);
 	weft_cancel_defer(&guard);
 	pthread_join(domain->service.thread, NULL);
 	weft_cancel_allow(&guard);
@@ -174,9 +124,4 @@ void weft_service_stop(struct weft_domain *domain)
 		return;
 	weft_exit_delist(domain);
 	weft_service_halt(domain);
-}
-
-void weft_service_wake(struct weft_domain *domain)
-{
-	weft_doorbell_ring(&domain->worker.core.doorbell);
 }

@@ -114,7 +114,7 @@ int weft_atomic_take(struct weft_peer *peer, const struct weft_frame *frame)
 	}
 	weft_atomic_apply(&atomic, element, frame, iov, fetches ? before : NULL);
 	if (atomic.op != FI_ATOMIC_READ)
-		weft_regions_count_write(&peer->worker->regions, frame->targets,
+		weft_regions_count_write(&peer->worker->domain->regions, frame->targets,
 					 frame->target_count);
 	weft_peer_rare_counters(peer)->atomics_served++;
 	weft_target_report(peer, &frame->envelope,

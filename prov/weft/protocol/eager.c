@@ -23,7 +23,7 @@ bool weft_eager_step(struct weft_op *op)
 		weft_op_end(op, 0);
 		return true;
 	}
-	peer->stream.open->urgent = true;
+	peer->stream.open->wants_ack = true;
 	op->sequence = peer->stream.next_sequence;
 	weft_op_enter(op, WEFT_PHASE_STARTED);
 	weft_list_move(&peer->awaiting, &op->node);

@@ -83,7 +83,8 @@ static void weft_rma_report_served(struct weft_op *op, int cause)
 		return;
 	}
 	if (op->kind == FI_REMOTE_WRITE)
-		weft_regions_count_write(&peer->worker->regions, op->targets, op->target_count);
+		weft_regions_count_write(&peer->worker->domain->regions, op->targets,
+					 op->target_count);
 	weft_rma_served(peer, &op->envelope, op->kind, op->size);
 }
 
@@ -126,7 +127,8 @@ static bool weft_rma_serve_write(struct weft_peer *peer, const struct weft_frame
 	if (!weft_answer(peer, frame->reply, FI_WEFT_OK, 0, NULL))
 		return false;
 	weft_iov_scatter(access->iov, 0, frame->payload, access->size);
-	weft_regions_count_write(&peer->worker->regions, frame->targets, frame->target_count);
+	weft_regions_count_write(&peer->worker->domain->regions, frame->targets,
+				 frame->target_count);
 	weft_rma_served(peer, &frame->envelope, FI_REMOTE_WRITE, access->size);
 	return true;
 }

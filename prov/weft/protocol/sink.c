@@ -65,7 +65,7 @@ static struct weft_range weft_sink_source_at(const struct weft_op *op, size_t of
 	return (struct weft_range){ range->addr + offset, range->size - offset, range->key };
 }
 
-static struct fid_mr *weft_sink_mr_at(const struct weft_op *op, size_t offset)
+static void *weft_sink_mr_at(const struct weft_op *op, size_t offset)
 {
 	size_t i = 0;
 
@@ -85,8 +85,7 @@ static bool weft_sink_must_pause(struct weft_peer *peer, uint64_t now)
 {
 	struct weft_bulk *bulk = peer->bulk;
 
-	if (peer->reading &&
-	    (now < bulk->check_at || !weft_trailers_are_needed(&peer->worker->core)))
+	if (peer->reading && (now < bulk->check_at || !peer->transport->unreliable_reads))
 		return false;
 	if (peer->reading && bulk->checking && peer->conn.probes)
 		return true;
@@ -100,7 +99,7 @@ static bool weft_sink_must_pause(struct weft_peer *peer, uint64_t now)
 /* Where the limit binds, requests wait in the other direction's queue, and must come evenly. */
 static size_t weft_sink_chunk(const struct weft_peer *peer, size_t limit)
 {
-	size_t longest = peer->worker->core.traits.read_chunk;
+	size_t longest = peer->transport->limits.read_chunk;
 
 	return limit < WEFT_SINK_CHUNKS * longest ? limit / WEFT_SINK_CHUNKS_SLOW : longest;
 }
@@ -109,21 +108,21 @@ static bool weft_sink_read_chunk(struct weft_op *op)
 {
 	struct weft_peer *peer = op->peer;
 	size_t limit = weft_flight_limit(&peer->bulk->reads);
-	struct weft_read_request read = { .into = weft_iov_at(op->iov, op->asked),
-					  .from = weft_sink_source_at(op, op->asked),
-					  .trailers = &peer->stream.trailers,
-					  .owner = op,
-					  .now = weft_os_now() };
+	struct weft_read read = { .into = weft_iov_at(op->iov, op->asked),
+				  .from = weft_sink_source_at(op, op->asked),
+
+				  .owner = op,
+				  .posted_at = weft_os_now() };
 	size_t size =
 		weft_min(weft_min(read.into.iov_len, read.from.size), weft_sink_chunk(peer, limit));
 
-	if (peer->reading >= limit || !weft_link_has_room(peer->link) ||
-	    weft_sink_must_pause(peer, read.now)) {
+	if (peer->reading >= limit || !peer->transport->ops->has_room(peer->link) ||
+	    weft_sink_must_pause(peer, read.posted_at)) {
 		peer->blocked = true;
 		return false;
 	}
 	/* Only now, so that transfers that wait their turn pin no memory. */
-	if (!op->asked && !op->mr_count && weft_core_needs_local_mr(&peer->worker->core) &&
+	if (!op->asked && !op->mr_count && peer->transport->needs_local_mr &&
 	    !weft_op_register(op, FI_READ, NULL)) {
 		weft_sink_pull(op);
 		return true;
@@ -131,7 +130,7 @@ static bool weft_sink_read_chunk(struct weft_op *op)
 	read.into.iov_len = size;
 	read.mr = weft_sink_mr_at(op, op->asked);
 	read.in_flight = peer->reading + size;
-	if (!weft_link_read(peer->link, &read))
+	if (peer->transport->ops->read(peer->link, &read, &peer->stream.trailers))
 		return weft_peer_defer(peer, 0);
 	peer->bulk->read_before = peer->stream.sent;
 	peer->reading += size;
@@ -154,7 +153,7 @@ void weft_sink_start(struct weft_op *op, const struct weft_offer *offer)
 	if (op->abandoned || !op->size) {
 		weft_answer_with(op, op->abandoned ? FI_WEFT_CANCELED : FI_WEFT_OK);
 	} else if (offer->count && offer->link == peer->links && peer->worker->params.zero_copy &&
-		   (peer->stream.trailers.seed || !weft_trailers_are_needed(&peer->worker->core))) {
+		   (peer->stream.trailers.seed || !peer->transport->unreliable_reads)) {
 		memcpy(op->sources, offer->ranges, offer->count * sizeof(op->sources[0]));
 		op->lost = weft_sink_pull;
 		weft_op_schedule(op, WEFT_PENDING_READS, weft_sink_read_step);
@@ -174,11 +173,11 @@ void weft_sink_take_read(const struct weft_read *read)
 {
 	struct weft_op *op = read->owner;
 	struct weft_peer *peer = op->peer;
-	size_t size = read->size;
+	size_t size = read->into.iov_len;
 
 	weft_flight_learn(&peer->bulk->reads, size, read->in_flight,
 			  weft_os_now() - read->posted_at,
-			  WEFT_SINK_CHUNKS * peer->worker->core.traits.read_chunk);
+			  WEFT_SINK_CHUNKS * peer->transport->limits.read_chunk);
 	peer->reading -= size;
 	weft_peer_rare_counters(peer)->direct_bytes += size;
 	weft_conn_heard(&peer->conn, peer->worker->now);

@@ -10,8 +10,8 @@ static bool weft_source_can_expose(const struct weft_peer *peer)
 	const struct weft_worker *worker = peer->worker;
 
 	return worker->params.zero_copy &&
-	       (!weft_trailers_are_needed(&worker->core) ||
-		(peer->stream.features & WEFT_FEATURE_SETTINGS && worker->trailers.mr));
+	       (!peer->transport->unreliable_reads ||
+		(peer->stream.features & WEFT_FEATURE_SETTINGS && peer->transport->trailers.seed));
 }
 
 bool weft_source_announce(struct weft_op *op, struct weft_frame *frame, bool expose)
@@ -42,8 +42,7 @@ static void weft_source_learn(struct weft_peer *peer)
 	if (!bulk->timed_at || weft_sequence_distance(bulk->timed, peer->stream.acked) <= 0)
 		return;
 	weft_flight_learn(&bulk->data, bulk->timed_in_flight, bulk->timed_in_flight,
-			  weft_os_now() - bulk->timed_at,
-			  2 * peer->worker->core.traits.window_bytes);
+			  weft_os_now() - bulk->timed_at, 2 * peer->transport->limits.window_bytes);
 	bulk->timed_at = 0;
 }
 
@@ -52,8 +51,8 @@ static void weft_source_time(struct weft_peer *peer, size_t in_flight, size_t li
 	struct weft_bulk *bulk = peer->bulk;
 
 	/* The stream's own requests for acknowledgements are too rare for a small limit. */
-	peer->stream.open->urgent |=
-		!bulk->timed_at || limit < peer->worker->core.traits.window_bytes;
+	peer->stream.open->wants_ack |=
+		!bulk->timed_at || limit < peer->transport->limits.window_bytes;
 	if (bulk->timed_at)
 		return;
 	bulk->timed = peer->stream.next_sequence;

@@ -8,8 +8,8 @@ enum fi_weft_cause weft_target_resolve(const struct weft_peer *peer, const struc
 {
 	if (kind & ~peer->endpoint->serves)
 		return FI_WEFT_BAD_ACCESS;
-	return weft_regions_resolve(&peer->worker->regions, frame->targets, frame->target_count,
-				    kind & ~(FI_RMA | FI_ATOMIC), iov);
+	return weft_regions_resolve(&peer->worker->domain->regions, frame->targets,
+				    frame->target_count, kind & ~(FI_RMA | FI_ATOMIC), iov);
 }
 
 static struct weft_cq *weft_target_cq(const struct weft_endpoint *endpoint,

@@ -80,6 +80,20 @@ static fi_addr_t weft_av_get_index(struct weft_av *av)
 	return lowest;
 }
 
+void weft_av_watch(struct weft_av *av, struct weft_av_watcher *watcher)
+{
+	weft_lock(&av->watchers_lock);
+	weft_list_append(&av->watchers, &watcher->node);
+	weft_unlock(&av->watchers_lock);
+}
+
+void weft_av_unwatch(struct weft_av *av, struct weft_av_watcher *watcher)
+{
+	weft_lock(&av->watchers_lock);
+	weft_list_remove(&watcher->node);
+	weft_unlock(&av->watchers_lock);
+}
+
 static void weft_av_announce(struct weft_av *av, const struct weft_av_entry *entry)
 {
 	weft_list_each (node, &av->watchers) {

@@ -1,6 +1,6 @@
 /*
  * The table behind an address vector of either type: an fi_addr_t is an index, the lowest free
- * one. The domain's lock must be held.
+ * one. worker/domain.h says which locks must be held.
  */
 #ifndef WEFT_AV_TABLE_H
 #define WEFT_AV_TABLE_H
@@ -8,6 +8,7 @@
 #include <rdma/fabric.h>
 
 #include "util/hash.h"
+#include "util/lock.h"
 #include "wire/addr.h"
 
 struct weft_av_entry {
@@ -34,10 +35,16 @@ struct weft_av {
 	size_t hole_count;
 	struct weft_hash by_addr;
 	struct weft_list watchers;
+	struct weft_lock
+		watchers_lock; /* keeps endpoints of different workers apart as they come and go */
 };
 
 void weft_av_init(struct weft_av *av);
 void weft_av_fini(struct weft_av *av);
+
+/* The lock of the watcher's worker must be held for these two. */
+void weft_av_watch(struct weft_av *av, struct weft_av_watcher *watcher);
+void weft_av_unwatch(struct weft_av *av, struct weft_av_watcher *watcher);
 
 /* An address that is there already keeps its entry, until it has been removed as often. */
 struct weft_av_entry *weft_av_add(struct weft_av *av, const union weft_sockaddr *sockaddr);

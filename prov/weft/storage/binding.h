@@ -1,4 +1,4 @@
-/* Where an endpoint reports one kind of operation. The domain's lock must be held. */
+/* Where an endpoint reports one kind of operation. The worker's lock must be held. */
 #ifndef WEFT_BINDING_H
 #define WEFT_BINDING_H
 

@@ -1,12 +1,13 @@
-/* The values of a completion counter. The domain's lock must be held. */
+/* The values of a completion counter. Endpoints of several workers may count on it. Needs no lock.
+ */
 #ifndef WEFT_COUNTER_H
 #define WEFT_COUNTER_H
 
 #include "storage/wait.h"
 
 struct weft_counter {
-	uint64_t successes;
-	uint64_t errors;
+	_Atomic uint64_t successes;
+	_Atomic uint64_t errors;
 	struct weft_wait *wait;
 };
 

@@ -1,6 +1,6 @@
 /*
- * The storage of a completion queue. An operation reserves its entry when it is accepted, so the
- * queue never overruns and reporting never allocates. The domain's lock must be held.
+ * One worker's part of a completion queue. An operation reserves its entry when it is accepted, so
+ * the queue never overruns and reporting never allocates. The worker's lock must be held.
  */
 #ifndef WEFT_CQ_RING_H
 #define WEFT_CQ_RING_H

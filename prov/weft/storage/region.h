@@ -1,6 +1,6 @@
 /*
  * The application's memory regions. Their keys are ours and are checked here, because a bad key
- * would cost the core its connection. The domain's lock must be held.
+ * would cost the core its connection. worker/domain.h says which locks must be held.
  */
 #ifndef WEFT_REGION_H
 #define WEFT_REGION_H

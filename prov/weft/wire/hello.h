@@ -17,7 +17,7 @@
 
 enum weft_hello_kind {
 	WEFT_HELLO_DIAL = 1,
-	WEFT_HELLO_MIRROR_DIAL, /* from the answering side of a connection to oneself */
+	WEFT_HELLO_SELF_DIAL, /* only version 1.0 sends it, on a connection to itself */
 	WEFT_HELLO_ACCEPT,
 	WEFT_HELLO_REJECT,
 };

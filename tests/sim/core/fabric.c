@@ -5,8 +5,6 @@
 #include "world/service.h"
 #include "world/wrapped.h"
 
-struct sim_fabric *sim_newest_fabric;
-
 void *sim_object_open(size_t size, size_t class, struct fi_ops *ops, void *context)
 {
 	struct fid *fid;
@@ -132,7 +130,6 @@ int __wrap_fi_fabric(struct fi_fabric_attr *attr, struct fid_fabric **result, vo
 	fabric->process = sim_current;
 	TAILQ_INIT(&fabric->readable);
 	TAILQ_INIT(&fabric->ready_eqs);
-	sim_newest_fabric = fabric;
 	*result = &fabric->fid;
 	return 0;
 }

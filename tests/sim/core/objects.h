@@ -120,7 +120,6 @@ static inline bool sim_is_old(void)
 }
 
 /* fabric.c */
-extern struct sim_fabric *sim_newest_fabric;
 bool sim_fabric_has_events(const struct sim_fabric *fabric);
 void sim_fabric_notify(struct sim_fabric *fabric);
 /* What a read of an empty queue returns. */

@@ -51,7 +51,8 @@ static int open_objects(struct actor *actor)
 	const struct site *site = actor->site;
 	struct fixture *node = &actor->node;
 	int ret = sim_node_open(node, site->host->second ? address_make(0, SITE_PORT) : site->name,
-				actor->is_ordered ? EVERY_ORDER : 0, oracle.queue_size);
+				actor->is_ordered ? EVERY_ORDER : 0, oracle.queue_size,
+				FI_WAIT_UNSPEC);
 
 	if (!ret)
 		ret = insert_sites(actor);

@@ -15,6 +15,8 @@ static struct fi_weft_counters sum_counters(void)
 			continue;
 		each = actor_counters(oracle_living(i), NULL);
 		sum.connections += each.connections;
+		if (sim_node_is_linked_to_itself(oracle_living(i)->ep))
+			sum.connections -= 2;
 		sum.dials += each.dials;
 		sum.breaks += each.breaks;
 	}

@@ -18,8 +18,8 @@
 /* The actor on the site with this index, or NULL unless it is live. */
 struct actor *oracle_living(size_t index);
 /*
- * Polls at growing intervals until find_unfinished returns NULL, or the duration is over. Returns
- * its last result.
+ * Polls, with growing sleeps in between, until find_unfinished returns NULL, or the duration is
+ * over. Returns its last result.
  */
 const struct op *oracle_run_until(const struct op *(*find_unfinished)(const struct op *),
 				  const struct op *op, uint64_t duration);

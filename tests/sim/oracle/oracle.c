@@ -42,6 +42,22 @@ void oracle_poll(void)
 	}
 }
 
+/* Otherwise the service threads would stand by for applications that poll too rarely to keep up. */
+static void prepare_to_sleep(void)
+{
+	for (size_t i = 0; i < oracle.site_count; i++) {
+		struct actor *actor = oracle_living(i);
+		struct fid *cq;
+
+		if (!actor_can_act(actor))
+			continue;
+		sim_current = actor->process;
+		cq = &actor->node.cq->fid;
+		while (fi_trywait(actor->node.fabric, &cq, 1) == -FI_EAGAIN)
+			actor_poll(actor);
+	}
+}
+
 const struct op *oracle_run_until(const struct op *(*find_unfinished)(const struct op *),
 				  const struct op *op, uint64_t duration)
 {
@@ -51,6 +67,7 @@ const struct op *oracle_run_until(const struct op *(*find_unfinished)(const stru
 		const struct op *unfinished;
 
 		oracle_poll();
+		prepare_to_sleep();
 		unfinished = find_unfinished ? find_unfinished(op) : NULL;
 		if (sim_now >= limit || (find_unfinished && !unfinished))
 			return unfinished;

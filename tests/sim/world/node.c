@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "api/fid_ep.h"
 #include "world/wrapped.h"
 
 struct fi_provider *fi_prov_ini(void);
@@ -53,13 +54,14 @@ void sim_node_install(void)
 	fixture_entry_points = (struct fixture_entry_points){ sim_getinfo, sim_fabric };
 }
 
-int sim_node_open(struct fixture *node, union address address, uint64_t orders, size_t queue_size)
+int sim_node_open(struct fixture *node, union address address, uint64_t orders, size_t queue_size,
+		  enum fi_wait_obj wait)
 {
 	const uint64_t caps = FI_MSG | FI_TAGGED | FI_RMA | FI_ATOMIC | FI_MULTI_RECV |
 			      FI_DIRECTED_RECV | FI_SOURCE | FI_FENCE;
 	struct fi_info *hints = fixture_hints(NULL, FI_EP_RDM, caps);
 	struct fi_av_attr av = { .type = FI_AV_TABLE };
-	struct fi_cq_attr cq = { .format = FI_CQ_FORMAT_TAGGED, .size = 16 };
+	struct fi_cq_attr cq = { .format = FI_CQ_FORMAT_TAGGED, .size = 16, .wait_obj = wait };
 	int ret;
 
 	hints->addr_format = FI_SOCKADDR_IN;
@@ -80,4 +82,12 @@ int sim_node_endpoint(const struct fixture *node, struct fid_ep **ep)
 
 	*ep = copy.ep;
 	return ret;
+}
+
+bool sim_node_is_linked_to_itself(struct fid_ep *ep)
+{
+	const struct weft_endpoint *endpoint = &weft_ep(ep)->endpoint;
+	const struct weft_peer *self = weft_endpoint_find_peer(endpoint, &endpoint->name);
+
+	return self && self->conn.state == WEFT_CONN_UP;
 }

@@ -15,9 +15,13 @@ void sim_node_install(void);
  * Opens a domain with an address vector and a completion queue. Its endpoints listen at address.
  * orders and queue_size are asked for in tx_attr. Call fixture_close even if this fails.
  */
-int sim_node_open(struct fixture *node, union address address, uint64_t orders, size_t queue_size);
+int sim_node_open(struct fixture *node, union address address, uint64_t orders, size_t queue_size,
+		  enum fi_wait_obj wait);
 
 /* Opens and binds a further endpoint, which the caller enables, and closes even after a failure. */
 int sim_node_endpoint(const struct fixture *node, struct fid_ep **ep);
+
+/* Whether the endpoint has a link to itself, of which the core knows nothing. */
+bool sim_node_is_linked_to_itself(struct fid_ep *ep);
 
 #endif

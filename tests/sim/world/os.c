@@ -53,6 +53,11 @@ uint64_t weft_os_random(void)
 	return random_next();
 }
 
+unsigned weft_os_processors(void)
+{
+	return 2;
+}
+
 static void charge(struct sim_process *process, size_t size)
 {
 	process->bytes += size;

@@ -5,7 +5,7 @@
 
 #include "core/objects.h"
 #include "progress/exit.h"
-#include "progress/progress.h"
+#include "progress/service.h"
 #include "progress/service_thread.h"
 
 /* More turns than this without a sleep, and the thread is taken to spin. */
@@ -15,7 +15,7 @@ struct sim_service {
 	LIST_ENTRY(sim_service) entry;
 	struct sim_timer timer;
 	struct weft_domain *domain;
-	struct sim_fabric *fabric;
+	struct sim_process *process;
 	uint64_t due;
 	bool woken;
 	unsigned turns;
@@ -36,22 +36,43 @@ static struct sim_service *find(const struct weft_domain *domain)
 	return NULL;
 }
 
+/* The fabric of a worker's core, or NULL if the thread has yet to learn its descriptors. */
+static struct sim_fabric *fabric_of(const struct weft_worker *worker)
+{
+	return worker->watch.fd_count ? sim_eq_find(worker->watch.fds[0])->fabric : NULL;
+}
+
+static bool is_readable(const struct weft_worker *worker)
+{
+	return worker->watch.standby.listening && fabric_of(worker) &&
+	       sim_fabric_has_events(fabric_of(worker));
+}
+
 static void take_turn(struct sim_service *service)
 {
-	uint64_t sleep;
+	struct weft_domain *domain = service->domain;
 
 	service->woken = false;
-	require(weft_lock_try(&service->domain->lock), "pauses with its lock held");
-	sleep = weft_progress_unattended(service->domain);
-	weft_unlock(&service->domain->lock);
-	service->due = sleep == SIM_NEVER ? SIM_NEVER : sim_now + sleep;
-	service->turns = sleep ? 0 : service->turns + 1;
+	for (unsigned i = 0; i < domain->worker_count; i++) {
+		require(!domain->workers[i]->lock.state, "pauses with its lock held");
+		domain->workers[i]->watch.readable = is_readable(domain->workers[i]);
+	}
+	service->due = weft_service_step(domain);
+	for (unsigned i = 0; i < domain->worker_count; i++) {
+		if (fabric_of(domain->workers[i]))
+			fabric_of(domain->workers[i])->service = service;
+	}
+	service->turns = service->due > sim_now ? 0 : service->turns + 1;
 	require(service->turns < RESTLESS_TURNS, "the service thread never sleeps");
 }
 
 static bool has_cause(const struct sim_service *service)
 {
-	return service->woken || service->due <= sim_now || sim_fabric_has_events(service->fabric);
+	for (unsigned i = 0; i < service->domain->worker_count; i++) {
+		if (is_readable(service->domain->workers[i]))
+			return true;
+	}
+	return service->woken || service->due <= sim_now;
 }
 
 static uint64_t wake_time(uint64_t cause)
@@ -62,7 +83,7 @@ static uint64_t wake_time(uint64_t cause)
 static void on_timer(struct sim_timer *timer)
 {
 	struct sim_service *service = weft_owner(timer, struct sim_service, timer);
-	struct sim_process *process = service->fabric->process;
+	struct sim_process *process = service->process;
 
 	if (process->dead)
 		return;
@@ -89,8 +110,9 @@ void sim_service_run_dead(void)
 	struct sim_service *service;
 
 	LIST_FOREACH (service, &services, entry) {
-		if (service->fabric->process == sim_current)
-			take_turn(service);
+		for (unsigned i = 0;
+		     service->process == sim_current && i < service->domain->worker_count; i++)
+			weft_service_serve(service->domain->workers[i]);
 	}
 }
 
@@ -99,7 +121,7 @@ void sim_service_enlist(void)
 	struct sim_service *service;
 
 	LIST_FOREACH (service, &services, entry) {
-		if (service->fabric->process != sim_current)
+		if (service->process != sim_current)
 			continue;
 		service->domain->service.process = getpid();
 		weft_exit_enlist(service->domain);
@@ -115,8 +137,7 @@ int weft_service_start(struct weft_domain *domain)
 	service = allocate(sizeof(*service));
 	service->timer.fire = on_timer;
 	service->domain = domain;
-	service->fabric = sim_newest_fabric;
-	service->fabric->service = service;
+	service->process = sim_current;
 	LIST_INSERT_HEAD(&services, service, entry);
 	sim_current->threads++;
 	sim_service_notify(service);
@@ -129,8 +150,11 @@ void weft_service_stop(struct weft_domain *domain)
 
 	if (!service)
 		return;
-	service->fabric->process->threads--;
-	service->fabric->service = NULL;
+	service->process->threads--;
+	for (unsigned i = 0; i < domain->worker_count; i++) {
+		if (fabric_of(domain->workers[i]))
+			fabric_of(domain->workers[i])->service = NULL;
+	}
 	sim_timer_stop(&service->timer);
 	LIST_REMOVE(service, entry);
 	free(service);
@@ -141,7 +165,7 @@ void weft_service_halt(struct weft_domain *domain)
 	weft_service_stop(domain);
 }
 
-void weft_service_wake(struct weft_domain *domain)
+void sim_service_wake(struct weft_domain *domain)
 {
 	struct sim_service *service = find(domain);
 
@@ -149,9 +173,4 @@ void weft_service_wake(struct weft_domain *domain)
 		return;
 	service->woken = true;
 	sim_service_notify(service);
-}
-
-void sim_service_ring(struct weft_doorbell *doorbell)
-{
-	weft_service_wake(weft_owner(doorbell, struct weft_domain, worker.core.doorbell));
 }

@@ -1,7 +1,7 @@
 /*
  * The service thread, as a timer. It runs when the real one would and at no other time: when the
- * time that it asked for has come, when it is woken, and while the core has events for it. So a
- * missed wake-up is a hang here too.
+ * time that it asked for has come, when it is woken, and while a core to which it listens has
+ * events. So a missed wake-up is a hang here too.
  */
 #ifndef SIM_SERVICE_H
 #define SIM_SERVICE_H
@@ -9,15 +9,15 @@
 #include <stdint.h>
 
 struct sim_service;
-struct weft_doorbell;
+struct weft_domain;
 
 /* The longest that a thread takes to wake up. */
 extern uint64_t sim_service_delay;
 
-/* One of the descriptors on which it sleeps has become readable. */
+/* A descriptor of one of its workers' cores has become readable. */
 void sim_service_notify(struct sim_service *service);
 
-void sim_service_ring(struct weft_doorbell *doorbell);
+void sim_service_wake(struct weft_domain *domain);
 
 /* Gives the threads of the current process, which is dead, one turn. */
 void sim_service_run_dead(void);

@@ -1,4 +1,4 @@
-/* A core event queue, and its entries in one form. The domain's lock must be held. */
+/* A core event queue, and its entries in one form. The worker's lock must be held. */
 #ifndef WEFT_CM_QUEUE_H
 #define WEFT_CM_QUEUE_H
 

@@ -1,5 +1,6 @@
 #include "transport/core/core.h"
 
+#include <limits.h>
 #include <stdlib.h>
 #include <sys/resource.h>
 
@@ -7,11 +8,14 @@
 
 #include "diag/log.h"
 #include "discovery/discover.h"
-#include "transport/core/core_cq.h"
+#include "transport/core/core_cm.h"
+#include "transport/core/core_data.h"
 #include "transport/core/listener.h"
 #include "transport/core/opener.h"
+#include "transport/core/rx_buffer.h"
 #include "transport/core/socket.h"
 #include "util/os.h"
+#include "util/wheel.h"
 
 #define WEFT_DEVICE_CQ_SIZE 65535
 #define WEFT_DEVICE_CQ_MIN 256
@@ -19,6 +23,15 @@
 #define WEFT_SOFTWARE_CQ_SIZE 1024
 #define WEFT_LINK_INDEX_BITS 20
 #define WEFT_DRAIN_POLLS 1000
+
+/* The longest sleep while something may happen that no file descriptor announces. */
+#define WEFT_SLEEP_BLIND (2 * WEFT_MS)
+
+/* How many workers the endpoints that one thread opens may be spread over. */
+#define WEFT_WORKERS_PER_THREAD 8
+
+/* Lockable memory that the process must be allowed for each worker on a device. */
+#define WEFT_WORKER_MEMLOCK ((rlim_t)32 << 20)
 /* Private to libfabric: keeps a registration out of its cache. */
 #define WEFT_MR_NOCACHE (1ULL << 60)
 
@@ -42,15 +55,28 @@ static uint64_t weft_core_mr_flags(const struct weft_core *core)
 	return core->traits.device ? WEFT_MR_NOCACHE : 0;
 }
 
-struct fid_mr *weft_core_register(struct weft_core *core, const struct iovec *memory,
-				  uint64_t access, struct weft_range *range)
+/* Over verbs this touches nothing that the lock covers. It reaches cancellation points. */
+static int weft_core_register_pages(struct weft_core *core, const struct iovec *memory,
+				    uint64_t access, struct fid_mr **mr)
 {
+	struct weft_cancel_guard guard = { 0 };
+	int ret;
+
+	weft_cancel_defer(&guard);
+	ret = fi_mr_reg(core->domain, memory->iov_base, memory->iov_len, access, 0,
+			core->next_key++, weft_core_mr_flags(core), mr, NULL);
+	weft_cancel_allow(&guard);
+	return ret;
+}
+
+static void *weft_core_register(struct weft_transport *transport, const struct iovec *memory,
+				uint64_t access, struct weft_range *range)
+{
+	struct weft_core *core = weft_core_of(transport);
 	bool absolute = core->info->domain_attr->mr_mode & FI_MR_VIRT_ADDR;
 	struct fid_mr *mr;
 
-	weft_cancel_defer(&core->guard);
-	if (fi_mr_reg(core->domain, memory->iov_base, memory->iov_len, access, 0, core->next_key++,
-		      weft_core_mr_flags(core), &mr, NULL))
+	if (weft_core_register_pages(core, memory, access, &mr))
 		return NULL;
 	*range = (struct weft_range){ .addr = absolute ? (uintptr_t)memory->iov_base : 0,
 				      .size = memory->iov_len,
@@ -58,43 +84,70 @@ struct fid_mr *weft_core_register(struct weft_core *core, const struct iovec *me
 	return mr;
 }
 
-void weft_core_deregister(struct fid_mr *mr)
+static void weft_core_deregister(void *mr)
 {
 	struct weft_cancel_guard guard = { 0 };
 
 	weft_cancel_defer(&guard);
-	fi_close(&mr->fid);
+	fi_close(&((struct fid_mr *)mr)->fid);
 	weft_cancel_allow(&guard);
 }
 
-static int weft_core_attach_slab(void *owner, void *pages, size_t bytes, void **handle)
+static int weft_core_attach_slab(void *core, void *pages, size_t bytes, void **handle)
 {
-	struct weft_core *core = owner;
 	struct fid_mr *mr;
-	int ret;
+	int ret = weft_core_register_pages(core, &(struct iovec){ pages, bytes }, FI_SEND | FI_RECV,
+					   &mr);
 
-	weft_cancel_defer(&core->guard);
-	ret = fi_mr_reg(core->domain, pages, bytes, FI_SEND | FI_RECV, 0, core->next_key++,
-			weft_core_mr_flags(core), &mr, NULL);
 	if (!ret)
 		*handle = mr;
 	return ret;
 }
 
-static void weft_core_detach_slab(void *handle)
+static void weft_core_init_pools(struct weft_core *core)
 {
-	weft_core_deregister(handle);
+	const struct weft_pool_hooks hooks = { weft_core_attach_slab, weft_core_deregister, core };
+	const struct weft_pool_hooks *pinned = core->transport.needs_local_mr ? &hooks : NULL;
+	size_t packet_size = core->transport.limits.packet_size;
+
+	weft_pool_init(&core->receives, sizeof(struct weft_rx_buffer) + packet_size, pinned);
+	weft_pool_init(&core->reads, sizeof(struct weft_core_read), NULL);
+	weft_packet_pools_init(&core->transport.packets, packet_size, pinned);
 }
 
-static void weft_core_init_pools(struct weft_core *core, const struct weft_params *params)
+/* Each worker on a device pins a completion queue and buffers of its own. */
+static unsigned weft_core_affordable_workers(const struct weft_core *core)
 {
-	const struct weft_pool_hooks hooks = { weft_core_attach_slab, weft_core_detach_slab, core };
-	const struct weft_pool_hooks *pinned = weft_core_needs_local_mr(core) ? &hooks : NULL;
+	struct rlimit limit;
 
-	core->packet_size = weft_traits_packet_size(&core->traits, params);
-	weft_pool_init(&core->receives, sizeof(struct weft_rx_buffer) + core->packet_size, pinned);
-	weft_pool_init(&core->reads, sizeof(struct weft_read), NULL);
-	weft_packet_pools_init(core, pinned);
+	if (!core->traits.device || getrlimit(RLIMIT_MEMLOCK, &limit))
+		return UINT_MAX;
+	return (unsigned)weft_min(weft_max(limit.rlim_cur / WEFT_WORKER_MEMLOCK, 1), UINT_MAX);
+}
+
+/* Fills in what the layers above know of the core. */
+static void weft_core_describe(struct weft_core *core, const struct weft_params *params, bool srx)
+{
+	struct weft_transport *transport = &core->transport;
+	const struct weft_traits *traits = &core->traits;
+
+	transport->limits = (struct weft_transport_limits){
+		.packet_size = weft_traits_packet_size(traits, params),
+		.eager_limit = weft_traits_eager_limit(traits, params),
+		.window_bytes = traits->window_bytes,
+		.read_chunk = traits->read_chunk,
+		/* A device that finds no buffer backs off for long, so some are left for bare
+		   acknowledgements. */
+		.window = traits->device && !srx ? traits->link_receives * 3 / 4 : traits->window,
+		.workers = weft_core_affordable_workers(core),
+		/* Listeners that share its event queue make up for a worker's file descriptors. */
+		.workers_per_thread = traits->eq_is_fabric_wide ? 1 : WEFT_WORKERS_PER_THREAD,
+	};
+	transport->needs_local_mr = core->info->domain_attr->mr_mode & FI_MR_LOCAL;
+	transport->slow_registration = traits->device;
+	transport->unreliable_reads = !traits->device;
+	transport->interface = core->info->domain_attr->name;
+	transport->family = core->info->addr_format == FI_SOCKADDR_IN6 ? AF_INET6 : AF_INET;
 }
 
 /* Zeroed if the device cannot be asked. */
@@ -213,63 +266,21 @@ static int weft_core_open_domain(struct weft_core *core)
 	return ret;
 }
 
-int weft_core_open(struct weft_core *core, const struct fi_info *info,
-		   const struct weft_params *params)
-{
-	bool srx;
-	int ret;
-
-	*core = (struct weft_core){ .next_key = weft_os_random() >> 1 };
-	weft_list_init(&core->srx.posted);
-	weft_list_init(&core->srx.taken);
-	weft_list_init(&core->failed);
-	weft_list_init(&core->opening);
-	weft_list_init(&core->unopened);
-	weft_list_init(&core->listeners);
-	weft_idmap_init(&core->links, WEFT_LINK_INDEX_BITS, 32 - WEFT_LINK_INDEX_BITS);
-	ret = weft_doorbell_open(&core->doorbell);
-	if (ret)
-		return ret;
-	ret = weft_core_choose(core, info, params->receive_mode, &srx);
-	if (!ret)
-		ret = weft_core_open_domain(core);
-	if (!ret) {
-		weft_core_init_pools(core, params);
-		/* A device's injects fail silently, and its small sends are inline anyway. */
-		core->inject_size = core->traits.device ? 0 : core->info->tx_attr->inject_size;
-		ret = weft_core_open_queues(core, params->core_cq_size, srx);
-	}
-	if (ret)
-		weft_core_close(core);
-	return ret;
-}
-
-/* Closed links hand their work back through the queue. */
+/* Closed links hand their work back through the completion queue. */
 static void weft_core_drain(struct weft_core *core)
 {
-	struct fi_cq_msg_entry entries[WEFT_COMPLETION_BATCH];
-	struct weft_outcome outcome;
-
 	for (int idle = 0; (core->link_count || core->rescued) && idle < WEFT_DRAIN_POLLS;) {
-		size_t count = weft_completions_read(core, entries);
-
-		for (size_t i = 0; i < count; i++)
-			weft_completion_settle(core, &entries[i], &outcome);
-		if (!count && idle++)
+		if (!weft_core_poll(&core->transport) && idle++)
 			weft_os_pause(WEFT_MS);
 	}
 }
 
-static void weft_core_fini_pool(struct weft_pool *pool, const char *name)
+static void weft_core_close(struct weft_transport *transport)
 {
-	size_t lost = weft_pool_fini(pool);
+	struct weft_core *core = weft_core_of(transport);
 
-	if (lost)
-		weft_warn(FI_LOG_DOMAIN, "%zu %s leaked\n", lost, name);
-}
-
-void weft_core_close(struct weft_core *core)
-{
+	if (core->trailers.mr)
+		weft_core_deregister(core->trailers.mr);
 	weft_opener_finish(core);
 	weft_core_drain(core);
 	weft_srx_close(core);
@@ -277,37 +288,139 @@ void weft_core_close(struct weft_core *core)
 	weft_cm_queue_close(&core->cm);
 	if (core->cq)
 		fi_close(&core->cq->fid);
-	weft_core_fini_pool(&core->receives, "receive buffers");
-	weft_core_fini_pool(&core->reads, "reads");
-	for (size_t i = 0; i < WEFT_PACKET_CLASSES; i++)
-		weft_core_fini_pool(&core->packets[i], "packets");
+	weft_warn_of_leak(weft_pool_fini(&core->receives), "receive buffers");
+	weft_warn_of_leak(weft_pool_fini(&core->reads), "reads");
+	weft_warn_of_leak(weft_packet_pools_fini(&transport->packets), "packets");
 	if (core->domain)
 		fi_close(&core->domain->fid);
 	if (core->fabric)
 		fi_close(&core->fabric->fid);
 	fi_freeinfo(core->info);
 	weft_idmap_fini(&core->links);
-	weft_doorbell_close(&core->doorbell);
+	weft_listener_set_fini(&core->listener_set);
+	weft_os_free(core);
 }
 
-bool weft_core_trim(struct weft_core *core)
+static bool weft_core_trim(struct weft_transport *transport)
 {
-	bool again = weft_pool_trim(&core->receives);
+	struct weft_core *core = weft_core_of(transport);
+	struct weft_garbage **garbage = &transport->context->garbage;
+	bool again = weft_pool_trim(&core->receives, garbage);
 
-	again |= weft_pool_trim(&core->reads);
-	for (size_t i = 0; i < WEFT_PACKET_CLASSES; i++)
-		again |= weft_pool_trim(&core->packets[i]);
-	return again;
+	again |= weft_pool_trim(&core->reads, garbage);
+	return weft_packet_pools_trim(&transport->packets, garbage) || again;
 }
 
-bool weft_core_arm(struct weft_core *core)
+/* Prepares the core's file descriptors for a sleep. False if there is something to read first. */
+static bool weft_core_try_wait(struct weft_core *core)
 {
 	struct fid *cq = &core->cq->fid;
 
-	if (core->rescued)
-		return false;
-	/* There, a look at the events also moves data, and a completion wakes nobody. */
+	/* With such a core, arming the event queue moves data too, and completions wake nobody. */
 	if (core->traits.eq_covers_cq)
 		return weft_cm_queue_arm(&core->cm) && fi_cq_read(core->cq, NULL, 0) == -FI_EAGAIN;
 	return fi_trywait(core->fabric, &cq, 1) != -FI_EAGAIN && weft_cm_queue_arm(&core->cm);
+}
+
+static uint64_t weft_core_arm(struct weft_transport *transport, int fds[WEFT_TRANSPORT_FDS])
+{
+	struct weft_core *core = weft_core_of(transport);
+
+	fds[0] = core->cm.fd;
+	fds[1] = core->cq_fd;
+	fds[2] = core->listener_set.fd;
+	if (core->rescued || !weft_list_empty(&core->failed) || !weft_core_try_wait(core))
+		return 0;
+	return weft_srx_is_short(core) || core->unwatched || core->cm.fd < 0 ? WEFT_SLEEP_BLIND
+									     : WEFT_NEVER;
+}
+
+static bool weft_core_reaches(const struct weft_addr *name, const struct weft_addr *address)
+{
+	return true;
+}
+
+static int weft_core_explain_shortage(const struct weft_transport *transport, int error)
+{
+	return weft_core_cause(weft_core_of(transport), error, FI_WEFT_NO_MEMORY);
+}
+
+static void weft_core_join_threads(struct weft_transport *transport)
+{
+	weft_opener_finish(weft_core_of(transport));
+}
+
+static const struct weft_transport_ops weft_core_ops = {
+	.send = weft_core_send,
+	.poll = weft_core_poll,
+	.has_room = weft_core_has_room,
+	.read = weft_core_read,
+	.register_memory = weft_core_register,
+	.deregister_memory = weft_core_deregister,
+	.reaches = weft_core_reaches,
+	.dial = weft_core_link_dial,
+	.establish = weft_core_link_establish,
+	.close_link = weft_core_link_close,
+	.is_queued = weft_core_link_is_queued,
+	.sample = weft_core_link_sample,
+	.local_address = weft_core_link_local_address,
+	.listen = weft_listener_open,
+	.close_listener = weft_listener_close,
+	.accept = weft_core_link_accept,
+	.poll_connections = weft_core_poll_connections,
+	.maintain = weft_core_maintain,
+	.arm = weft_core_arm,
+	.trim = weft_core_trim,
+	.explain_shortage = weft_core_explain_shortage,
+	.join_threads = weft_core_join_threads,
+	.close = weft_core_close,
+};
+
+static void weft_core_init(struct weft_core *core, struct weft_context *context)
+{
+	core->transport.ops = &weft_core_ops;
+	core->transport.context = context;
+	core->next_key = weft_os_random() >> 1;
+	core->listener_set.fd = -1;
+	weft_list_init(&core->srx.posted);
+	weft_list_init(&core->srx.taken);
+	weft_list_init(&core->failed);
+	weft_list_init(&core->opening);
+	weft_list_init(&core->unopened);
+	weft_list_init(&core->accepting);
+	weft_list_init(&core->listeners);
+	weft_list_init(&core->sharing);
+	weft_idmap_init(&core->links, WEFT_LINK_INDEX_BITS, 32 - WEFT_LINK_INDEX_BITS);
+}
+
+int weft_core_open(struct weft_context *context, const struct fi_info *info,
+		   const struct weft_params *params, bool is_first,
+		   struct weft_transport **transport)
+{
+	struct weft_core *core = weft_os_zalloc(sizeof(*core));
+	bool srx;
+	int ret;
+
+	if (!core)
+		return -FI_ENOMEM;
+	weft_core_init(core, context);
+	ret = weft_core_choose(core, info, params->receive_mode, &srx);
+	if (!ret)
+		ret = weft_core_open_domain(core);
+	if (!ret) {
+		weft_core_describe(core, params, srx);
+		weft_core_init_pools(core);
+		/* A device's injects fail silently, and its small sends are inline anyway. */
+		core->inject_size = core->traits.device ? 0 : core->info->tx_attr->inject_size;
+		ret = weft_core_open_queues(core, params->core_cq_size, srx);
+	}
+	if (ret) {
+		weft_core_close(&core->transport);
+		return ret;
+	}
+	weft_listeners_plan_sharing(core, is_first);
+	if (core->transport.unreliable_reads)
+		weft_trailers_open(&core->trailers, &core->transport);
+	*transport = &core->transport;
+	return 0;
 }

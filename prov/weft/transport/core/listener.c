@@ -9,6 +9,7 @@
 #include "diag/log.h"
 #include "discovery/discover.h"
 #include "transport/core/core_link.h"
+#include "transport/core/opener.h"
 #include "transport/core/rx_buffer.h"
 #include "transport/core/socket.h"
 #include "util/lock.h"
@@ -29,28 +30,28 @@ static struct fi_info *weft_core_info(const struct weft_core *core, const void *
 
 	if (info && !weft_info_set_address(&info->src_addr, &info->src_addrlen, source) &&
 	    !weft_info_set_address(&info->dest_addr, &info->dest_addrlen, NULL)) {
-		weft_link_size_queues(core, info);
+		weft_core_link_size_queues(core, info);
 		return info;
 	}
 	fi_freeinfo(info);
 	return NULL;
 }
 
-void weft_listener_route(const struct weft_listener *from, const struct weft_addr *to,
+void weft_listener_route(const struct weft_core_listener *from, const struct weft_addr *to,
 			 union weft_sockaddr *source, union weft_sockaddr *destination)
 {
-	*source = from->sockaddr;
+	*source = from->base.sockaddr;
 	source->v4.sin_port = 0;
 	weft_addr_to_sockaddr(to, source->any.sa_family == AF_INET6 ? source->v6.sin6_scope_id : 0,
 			      destination);
 	/* With no interface chosen, the routing table decides. A device must stay the domain's. */
-	if (from->wildcard && !from->core->traits.device)
+	if (from->base.wildcard && !from->core->traits.device)
 		*source = (union weft_sockaddr){ .v6.sin6_family = source->any.sa_family };
 }
 
-static bool weft_listener_adopt(struct weft_listener *listener, const struct fi_info *info)
+static bool weft_listener_adopt(struct weft_core_listener *listener, const struct fi_info *info)
 {
-	union weft_sockaddr *own = &listener->sockaddr;
+	union weft_sockaddr *own = &listener->base.sockaddr;
 	in_port_t port = own->v4.sin_port;
 
 	if (!info->src_addr || ((struct sockaddr *)info->src_addr)->sa_family != own->any.sa_family)
@@ -62,7 +63,7 @@ static bool weft_listener_adopt(struct weft_listener *listener, const struct fi_
 }
 
 /* A wildcard is no name: take the first address that the core would choose by itself. */
-static int weft_listener_make_concrete(struct weft_listener *listener)
+static int weft_listener_make_concrete(struct weft_core_listener *listener)
 {
 	const struct weft_core *core = listener->core;
 	struct fi_info *like = weft_core_info(core, NULL), *cores, *info;
@@ -87,70 +88,67 @@ static int weft_listener_make_concrete(struct weft_listener *listener)
 	return ret;
 }
 
-static int weft_listener_learn_name(struct weft_listener *listener)
+static int weft_listener_learn_name(struct weft_core_listener *listener)
 {
-	size_t size = sizeof(listener->sockaddr);
-	int ret = fi_getname(&listener->pep->fid, &listener->sockaddr, &size);
+	size_t size = sizeof(listener->base.sockaddr);
+	int ret = fi_getname(&listener->pep->fid, &listener->base.sockaddr, &size);
 
 	if (ret)
 		return ret;
-	if (!weft_sockaddr_size(&listener->sockaddr))
+	if (!weft_sockaddr_size(&listener->base.sockaddr))
 		return -FI_EADDRNOTAVAIL;
-	weft_addr_from_sockaddr(&listener->name, &listener->sockaddr);
-	listener->wildcard = weft_addr_is_wildcard(&listener->name);
-	return listener->wildcard ? weft_listener_make_concrete(listener) : 0;
+	weft_addr_from_sockaddr(&listener->name, &listener->base.sockaddr);
+	listener->base.wildcard = weft_addr_is_wildcard(&listener->name);
+	return listener->base.wildcard ? weft_listener_make_concrete(listener) : 0;
 }
 
-static bool weft_listener_may_share(const struct weft_core *core)
+/*
+ * A domain's first worker usually has one endpoint, and saves its queue where that is dearest. A
+ * later worker saves enough queues to make up for its own file descriptors.
+ */
+void weft_listeners_plan_sharing(struct weft_core *core, bool is_first_worker)
 {
-	return core->traits.eq_covers_cq && !core->traits.eq_is_fabric_wide && !core->shared_pep &&
-	       weft_doorbell_is_poll_set(core->cm.fd);
+	if (core->traits.eq_is_fabric_wide || !weft_fd_is_epoll(core->cm.fd))
+		core->sharing_left = 0;
+	else
+		core->sharing_left =
+			is_first_worker ? core->traits.eq_covers_cq : WEFT_SHARING_LISTENERS;
 }
 
-static int weft_listener_listen_shared(struct weft_listener *listener, struct fi_info *info)
+static bool weft_listener_is_sharing(const struct weft_core_listener *listener)
+{
+	return !listener->cm.eq;
+}
+
+static int weft_listener_listen(struct weft_core_listener *listener, struct fi_info *info)
 {
 	struct weft_core *core = listener->core;
+	struct fid_fabric *fabric = core->fabric;
 	struct fid_pep *pep;
-	int ret;
+	int ret = 0;
 
-	weft_socket_expect(core);
-	ret = fi_passive_ep(core->fabric, info, &pep, NULL);
-	if (ret)
-		return ret;
-	listener->pep = pep;
-	ret = fi_pep_bind(pep, &core->cm.eq->fid, 0);
-	if (!ret)
-		ret = fi_listen(pep);
-	if (ret)
-		return ret;
-	core->shared_pep = pep;
-	core->sharing_listener = listener;
-	return 0;
-}
-
-static int weft_listener_listen(struct weft_listener *listener, struct fi_info *info)
-{
-	struct fid_fabric *fabric = listener->core->fabric;
-	struct fid_pep *pep;
-	int ret;
-
-	if (weft_listener_may_share(listener->core))
-		return weft_listener_listen_shared(listener, info);
-	if (listener->core->traits.eq_is_fabric_wide) {
+	if (core->traits.eq_is_fabric_wide) {
 		ret = fi_fabric(info->fabric_attr, &fabric, NULL);
 		if (ret)
 			return ret;
 		listener->own_fabric = fabric;
 	}
-	ret = weft_cm_queue_open(&listener->cm, fabric, &listener->core->traits);
-	weft_socket_expect(listener->core);
+	if (!core->sharing_left)
+		ret = weft_cm_queue_open(&listener->cm, fabric, &core->traits);
+	weft_socket_expect(core);
 	if (!ret)
 		ret = fi_passive_ep(fabric, info, &pep, listener);
 	if (ret)
 		return ret;
 	listener->pep = pep;
-	ret = fi_pep_bind(pep, &listener->cm.eq->fid, 0);
-	return ret ? ret : fi_listen(pep);
+	ret = fi_pep_bind(pep, &(core->sharing_left ? &core->cm : &listener->cm)->eq->fid, 0);
+	if (!ret)
+		ret = fi_listen(pep);
+	if (!ret && core->sharing_left) {
+		core->sharing_left--;
+		weft_list_append(&core->sharing, &listener->node);
+	}
+	return ret;
 }
 
 /* False if the process has no descriptor left. */
@@ -162,7 +160,7 @@ static bool weft_spare_keep(const struct weft_core *core)
 		return true;
 	weft_lock(&weft_spare.lock);
 	if (weft_spare.fd < 0 && weft_spare.listeners)
-		weft_spare.fd = fcntl(core->doorbell.bell, F_DUPFD_CLOEXEC, 0);
+		weft_spare.fd = fcntl(core->transport.context->waker.fd, F_DUPFD_CLOEXEC, 0);
 	kept = weft_spare.fd >= 0;
 	weft_unlock(&weft_spare.lock);
 	return kept;
@@ -192,7 +190,7 @@ static void weft_spare_count(int change)
  * After a read that found nothing. A dial that the core cannot accept would keep the listener
  * readable, and us spinning.
  */
-static void weft_listener_check_starved(struct weft_listener *listener)
+static void weft_listener_check_starved(struct weft_core_listener *listener)
 {
 	char name[WEFT_ADDR_TEXT];
 	bool spent;
@@ -217,21 +215,21 @@ static void weft_listener_turn_away(struct fid_pep *pep, struct fi_info *request
 }
 
 /* Turns the request away if it has taken the last descriptor, which the spare needs back. */
-static bool weft_listener_admits(struct weft_listener *listener, struct fi_info *request)
+static bool weft_listener_admits(struct weft_core_listener *listener, struct fi_info *request)
 {
 	if (weft_spare_keep(listener->core))
 		return true;
-	weft_listener_reject(listener, request, WEFT_REJECT_BUSY);
+	weft_listener_reject(&listener->base, request->handle, WEFT_REJECT_BUSY);
 	fi_freeinfo(request);
 	weft_spare_keep(listener->core);
 	return false;
 }
 
-static int weft_listener_watch(struct weft_listener *listener)
+static int weft_listener_watch(struct weft_core_listener *listener)
 {
 	struct weft_core *core = listener->core;
 	int fd = listener->cm.fd;
-	int ret = fd < 0 ? 0 : weft_doorbell_watch(&core->doorbell, fd, listener);
+	int ret = fd < 0 ? 0 : weft_listener_set_watch(&core->listener_set, fd, listener);
 
 	if (ret)
 		return ret;
@@ -241,10 +239,10 @@ static int weft_listener_watch(struct weft_listener *listener)
 	return 0;
 }
 
-static int weft_listener_enlist(struct weft_listener *listener)
+static int weft_listener_enlist(struct weft_core_listener *listener)
 {
 	struct weft_core *core = listener->core;
-	int ret = listener == core->sharing_listener ? 0 : weft_listener_watch(listener);
+	int ret = weft_listener_is_sharing(listener) ? 0 : weft_listener_watch(listener);
 
 	if (ret)
 		return ret;
@@ -255,15 +253,22 @@ static int weft_listener_enlist(struct weft_listener *listener)
 	return 0;
 }
 
-int weft_listener_open(struct weft_listener *listener, struct weft_core *core, const void *source,
-		       uint64_t session)
+int weft_listener_open(struct weft_transport *transport, const union weft_sockaddr *sockaddr,
+		       uint64_t session, void *owner, struct weft_listener **result)
 {
-	struct fi_info *info = weft_core_info(core, source ? source : core->info->src_addr);
+	struct weft_core *core = weft_core_of(transport);
+	struct weft_core_listener *listener = weft_os_alloc(sizeof(*listener));
+	struct fi_info *info;
 	int ret;
 
-	*listener = (struct weft_listener){ .core = core, .session = session };
+	if (!listener)
+		return -FI_ENOMEM;
+	*listener = (struct weft_core_listener){ .base = { .transport = transport, .owner = owner },
+						 .core = core,
+						 .session = session };
 	weft_spare_count(1);
 	weft_list_init(&listener->node);
+	info = weft_core_info(core, sockaddr ? sockaddr : core->info->src_addr);
 	ret = info ? weft_listener_listen(listener, info) : -FI_ENOMEM;
 	fi_freeinfo(info);
 	if (!ret)
@@ -271,12 +276,14 @@ int weft_listener_open(struct weft_listener *listener, struct weft_core *core, c
 	if (!ret)
 		ret = weft_listener_enlist(listener);
 	if (ret)
-		weft_listener_close(listener);
+		weft_listener_close(&listener->base);
+	else
+		*result = &listener->base;
 	return ret;
 }
 
 /* Left in the queue, a request would keep its connection open with nobody to answer. */
-static void weft_listener_delist(struct weft_listener *listener)
+static void weft_listener_delist(struct weft_core_listener *listener)
 {
 	struct weft_cm_event event;
 
@@ -288,43 +295,60 @@ static void weft_listener_delist(struct weft_listener *listener)
 	if (listener->cm.fd < 0)
 		listener->core->unwatched--;
 	else
-		weft_doorbell_watch(&listener->core->doorbell, listener->cm.fd, NULL);
+		weft_listener_set_watch(&listener->core->listener_set, listener->cm.fd, NULL);
 }
 
-void weft_listener_close(struct weft_listener *listener)
+/* Over verbs the kernel drops the unread requests of a closed listener, so nothing need be kept. */
+static void weft_listener_stop_sharing(struct weft_core_listener *listener)
 {
-	if (!listener->core)
+	struct weft_core *core = listener->core;
+
+	weft_list_cut(&listener->node);
+	if (core->traits.device) {
+		core->sharing_left++;
 		return;
-	if (!weft_list_empty(&listener->node))
+	}
+	weft_socket_retire_listener(core, listener->pep);
+	listener->pep->fid.context = NULL;
+	core->retired[core->retired_count++] = listener->pep;
+	listener->pep = NULL;
+}
+
+void weft_listener_close(struct weft_listener *base)
+{
+	struct weft_core_listener *listener = weft_core_listener_of(base);
+	bool listed = !weft_list_empty(&listener->node);
+
+	weft_opener_forget_listener(listener->core, base);
+	if (listed && weft_listener_is_sharing(listener))
+		weft_listener_stop_sharing(listener);
+	else if (listed)
 		weft_listener_delist(listener);
 	weft_spare_count(-1);
-	if (listener == listener->core->sharing_listener) {
-		weft_socket_retire_listener(listener->core, listener->pep);
-		listener->core->sharing_listener = NULL;
-	} else if (listener->pep) {
+	if (listener->pep)
 		fi_close(&listener->pep->fid);
-	}
 	weft_cm_queue_close(&listener->cm);
 	if (listener->own_fabric)
 		fi_close(&listener->own_fabric->fid);
-	*listener = (struct weft_listener){ 0 };
+	weft_os_free(listener);
 }
 
 size_t weft_listeners_ready(struct weft_core *core,
-			    struct weft_listener *listeners[WEFT_DOORBELL_BATCH])
+			    struct weft_core_listener *listeners[WEFT_LISTENER_BATCH])
 {
-	void *owners[WEFT_DOORBELL_BATCH];
+	void *owners[WEFT_LISTENER_BATCH];
 	size_t count = 0;
 
 	if (!core->unwatched) {
-		count = (size_t)weft_doorbell_ready(&core->doorbell, owners);
+		count = (size_t)weft_listener_set_ready(&core->listener_set, owners);
 		for (size_t i = 0; i < count; i++)
 			listeners[i] = owners[i];
 		return count;
 	}
 	/* Without descriptors they take turns. */
-	for (; count < weft_min(core->unwatched, WEFT_DOORBELL_BATCH); count++) {
-		listeners[count] = weft_owner(core->listeners.next, struct weft_listener, node);
+	for (; count < weft_min(core->unwatched, WEFT_LISTENER_BATCH); count++) {
+		listeners[count] =
+			weft_owner(core->listeners.next, struct weft_core_listener, node);
 		weft_list_move(&core->listeners, core->listeners.next);
 	}
 	return count;
@@ -332,22 +356,21 @@ size_t weft_listeners_ready(struct weft_core *core,
 
 bool weft_listeners_read_event(struct weft_core *core, struct weft_cm_event *event)
 {
-	struct weft_listener *listener = core->sharing_listener;
-
-	if (listener)
+	if (!weft_list_empty(&core->sharing))
 		weft_socket_expect(core);
 	while (weft_cm_queue_read(&core->cm, event)) {
 		if (event->kind != WEFT_CM_CONNREQ)
 			return true;
-		if (!listener) {
-			weft_listener_turn_away(core->shared_pep, event->request);
-		} else if (weft_listener_admits(listener, event->request)) {
-			listener->request = event;
+		/* A retired listener has no context. */
+		if (!event->fid->context)
+			weft_listener_turn_away(weft_owner(event->fid, struct fid_pep, fid),
+						event->request);
+		else if (weft_listener_admits(event->fid->context, event->request))
 			return true;
-		}
 	}
-	if (listener)
-		weft_listener_check_starved(listener);
+	if (!weft_list_empty(&core->sharing))
+		weft_listener_check_starved(
+			weft_owner(core->sharing.next, struct weft_core_listener, node));
 	return false;
 }
 
@@ -355,24 +378,18 @@ void weft_listeners_finish(struct weft_core *core)
 {
 	struct weft_cm_event event;
 
-	if (!core->shared_pep)
+	if (!core->retired_count)
 		return;
 	while (weft_listeners_read_event(core, &event))
 		continue;
-	fi_close(&core->shared_pep->fid);
+	for (size_t i = 0; i < core->retired_count; i++)
+		fi_close(&core->retired[i]->fid);
 }
 
-bool weft_listener_read(struct weft_listener *listener, struct weft_cm_event *event)
+bool weft_listener_read(struct weft_core_listener *listener, struct weft_cm_event *event)
 {
 	struct weft_cm_queue *cm = &listener->cm;
 
-	if (listener->request) {
-		*event = *listener->request;
-		listener->request = NULL;
-		return true;
-	}
-	if (listener == listener->core->sharing_listener)
-		return false;
 	weft_socket_expect(listener->core);
 	while (weft_cm_queue_read(cm, event)) {
 		if (event->kind == WEFT_CM_CONNREQ &&
@@ -384,9 +401,9 @@ bool weft_listener_read(struct weft_listener *listener, struct weft_cm_event *ev
 	return false;
 }
 
-void weft_listener_reject(struct weft_listener *listener, struct fi_info *request,
-			  enum weft_rejection rejection)
+void weft_listener_reject(struct weft_listener *base, fid_t handle, enum weft_rejection rejection)
 {
+	const struct weft_core_listener *listener = weft_core_listener_of(base);
 	const struct weft_hello hello = { .kind = WEFT_HELLO_REJECT,
 					  .rejection = rejection,
 					  .name = listener->name,
@@ -394,5 +411,5 @@ void weft_listener_reject(struct weft_listener *listener, struct fi_info *reques
 	uint8_t bytes[WEFT_HELLO_SIZE];
 
 	weft_hello_encode(&hello, bytes);
-	fi_reject(listener->pep, request->handle, bytes, sizeof(bytes));
+	fi_reject(listener->pep, handle, bytes, sizeof(bytes));
 }

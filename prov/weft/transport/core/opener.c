@@ -4,7 +4,10 @@
 #include <stdatomic.h>
 #include <unistd.h>
 
+#include <rdma/fi_cm.h>
+
 #include "transport/core/listener.h"
+#include "transport/core/rx_buffer.h"
 #include "transport/core/socket.h"
 #include "util/os.h"
 
@@ -22,24 +25,170 @@ struct weft_route {
 	union weft_sockaddr source, destination;
 };
 
+/* A link's MSG endpoint, until it has sent its hello. It holds a reference to the link. */
 struct weft_opening {
-	struct weft_list node;
+	struct weft_list node; /* in one of the core's lists: unopened, opening or accepting */
+	struct weft_job job;
 	struct weft_core *core;
-	struct weft_link *link;
-	struct weft_route route;
+	struct weft_core_link *link;
 	uint8_t hello[WEFT_HELLO_SIZE];
-	pthread_t thread;
-	/* The thread's, until done. */
+
+	/* Written without the lock, by the thread or the job. */
 	struct fid_ep *ep;
-	int result;
+	int result; /* of the last step: 0 or a negative error */
+
+	/* Of an accept. */
+	fid_t handle;                   /* of the request; NULL for a dial */
+	struct weft_listener *listener; /* NULL if it has closed meanwhile */
+
+	/* Of a dial. */
+	struct weft_route route;
+	pthread_t thread;
 	int socket_hint;
-	atomic_bool done;
+	atomic_bool done; /* the thread has finished */
 };
+
+static struct weft_opening *weft_opening_new(struct weft_core_link *link,
+					     const struct weft_hello *hello)
+{
+	struct weft_opening *opening = weft_os_alloc(sizeof(*opening));
+
+	if (!opening)
+		return NULL;
+	weft_list_init(&opening->node);
+	opening->core = weft_link_core(link);
+	opening->link = link;
+	opening->handle = NULL;
+	opening->socket_hint = 0;
+	atomic_init(&opening->done, false);
+	weft_hello_encode(hello, opening->hello);
+	link->refs++;
+	return opening;
+}
+
+static void weft_opening_free(struct weft_opening *opening)
+{
+	weft_list_cut(&opening->node);
+	weft_core_link_put(opening->link);
+	weft_os_free(opening);
+}
+
+static int weft_opening_bind(const struct weft_opening *opening)
+{
+	struct weft_core *core = opening->core;
+	int ret = fi_ep_bind(opening->ep, &core->cm.eq->fid, 0);
+
+	if (!ret && core->srx.ep)
+		ret = fi_ep_bind(opening->ep, &core->srx.ep->fid, 0);
+	return ret ? ret : fi_ep_bind(opening->ep, &core->cq->fid, FI_TRANSMIT | FI_RECV);
+}
+
+static void weft_opening_enable(struct weft_job *job)
+{
+	struct weft_opening *opening = weft_owner(job, struct weft_opening, job);
+
+	opening->result = fi_enable(opening->ep);
+}
+
+/* The last step: gives the endpoint to its link, and sends the hello. Returns 0 or a cause. */
+static int weft_opening_send_hello(struct weft_opening *opening)
+{
+	struct weft_core_link *link = opening->link;
+	int cause, ret = opening->result;
+
+	if (!link->base.owner) {
+		fi_close(&opening->ep->fid);
+		return FI_WEFT_BROKEN;
+	}
+	link->ep = opening->ep;
+	link->socket_hint = opening->socket_hint;
+	if (ret)
+		return weft_core_cause(opening->core, ret, FI_WEFT_BROKEN);
+	cause = weft_core_link_provide(link);
+	if (cause)
+		return cause;
+	ret = opening->handle ? fi_accept(link->ep, opening->hello, WEFT_HELLO_SIZE)
+			      : fi_connect(link->ep, opening->route.info.dest_addr, opening->hello,
+					   WEFT_HELLO_SIZE);
+	return ret ? weft_core_cause(opening->core, ret, FI_WEFT_BROKEN) : 0;
+}
+
+/* Whoever started the link has returned by now, so a failure is reported as an event. */
+static void weft_opening_finish(struct weft_job *job)
+{
+	struct weft_opening *opening = weft_owner(job, struct weft_opening, job);
+	bool rejected = opening->handle && opening->listener && !opening->link->base.owner;
+	int cause;
+
+	/* A request is rejected before its endpoint closes, which takes the connection with it. */
+	if (rejected)
+		weft_listener_reject(opening->listener, opening->handle, WEFT_REJECT_BUSY);
+	cause = weft_opening_send_hello(opening);
+	if (cause && opening->handle && opening->listener && !rejected)
+		weft_listener_reject(opening->listener, opening->handle, WEFT_REJECT_BUSY);
+	if (cause)
+		weft_core_link_fail(opening->link, cause);
+	weft_opening_free(opening);
+}
+
+/* Binds and enables the endpoint. Returns true if a job does the enabling, and then the rest. */
+static bool weft_opening_prepare(struct weft_opening *opening)
+{
+	opening->result = weft_opening_bind(opening);
+	if (opening->result)
+		return false;
+	if (!opening->core->traits.device) {
+		weft_opening_enable(&opening->job);
+		return false;
+	}
+	opening->job =
+		(struct weft_job){ .run = weft_opening_enable, .finish = weft_opening_finish };
+	weft_context_submit(opening->core->transport.context, &opening->job);
+	return true;
+}
+
+int weft_opener_accept(struct weft_core_link *link, const struct weft_connreq *connreq,
+		       const struct weft_hello *hello)
+{
+	struct weft_opening *opening = weft_opening_new(link, hello);
+	struct weft_core *core = weft_link_core(link);
+	struct fi_info *request = connreq->handle;
+	int cause, ret;
+
+	if (!opening)
+		return FI_WEFT_NO_MEMORY;
+	opening->handle = request->handle;
+	opening->listener = connreq->listener;
+	weft_core_link_size_queues(core, request);
+	ret = fi_endpoint(core->domain, request, &opening->ep, link);
+	if (ret) {
+		weft_opening_free(opening);
+		return weft_core_cause(core, ret, FI_WEFT_BROKEN);
+	}
+	link->socket = weft_socket_adopt(core, opening->ep);
+	if (weft_opening_prepare(opening)) {
+		weft_list_append(&core->accepting, &opening->node);
+		return 0;
+	}
+	cause = weft_opening_send_hello(opening);
+	weft_opening_free(opening);
+	return cause;
+}
+
+void weft_opener_forget_listener(struct weft_core *core, const struct weft_listener *listener)
+{
+	weft_list_each (node, &core->accepting) {
+		struct weft_opening *opening = weft_owner(node, struct weft_opening, node);
+
+		if (opening->listener == listener)
+			opening->listener = NULL;
+	}
+}
 
 /* Without a descriptor for a new connection, librdmacm says that it has no memory. */
 static int weft_opening_true_error(const struct weft_core *core)
 {
-	int probe = fcntl(core->doorbell.bell, F_DUPFD_CLOEXEC, 0);
+	int probe = fcntl(core->transport.context->waker.fd, F_DUPFD_CLOEXEC, 0);
 
 	if (probe < 0)
 		return errno == EMFILE ? -FI_EMFILE : -FI_ENOMEM;
@@ -62,28 +211,20 @@ static void *weft_opening_run(void *arg)
 
 	weft_opening_open(opening);
 	opening->done = true;
-	weft_doorbell_ring(&opening->core->doorbell);
+	weft_waker_ring(&opening->core->transport.context->waker);
 	return NULL;
 }
 
+/* A dial's fi_endpoint has returned, or was never called. */
 static void weft_opening_end(struct weft_opening *opening)
 {
-	struct weft_link *link = opening->link;
-	int cause = 0;
-
 	if (opening->result) {
-		cause = weft_core_cause(opening->core, opening->result, FI_WEFT_BROKEN);
-	} else if (link->owner) {
-		link->ep = opening->ep;
-		link->socket_hint = opening->socket_hint;
-		cause = weft_link_connect(link, &opening->route.info, opening->hello);
-	} else {
-		fi_close(&opening->ep->fid);
+		weft_core_link_fail(opening->link, weft_core_cause(opening->core, opening->result,
+								   FI_WEFT_BROKEN));
+		weft_opening_free(opening);
+	} else if (!opening->link->base.owner || !weft_opening_prepare(opening)) {
+		weft_opening_finish(&opening->job);
 	}
-	if (cause)
-		weft_link_fail(link, cause);
-	weft_link_put(link);
-	weft_os_free(opening);
 }
 
 static void weft_opener_launch(struct weft_core *core)
@@ -93,7 +234,7 @@ static void weft_opener_launch(struct weft_core *core)
 	while (core->openers < WEFT_OPENERS && (node = weft_list_pop(&core->unopened))) {
 		struct weft_opening *opening = weft_owner(node, struct weft_opening, node);
 
-		if (!opening->link->owner) {
+		if (!opening->link->base.owner) {
 			opening->result = -FI_ECANCELED;
 		} else if (core->traits.open_blocks &&
 			   !weft_os_thread_start(&opening->thread, "weft-dial", weft_opening_run,
@@ -108,7 +249,7 @@ static void weft_opener_launch(struct weft_core *core)
 	}
 }
 
-static void weft_route_init(struct weft_route *route, const struct weft_listener *from,
+static void weft_route_init(struct weft_route *route, const struct weft_core_listener *from,
 			    const struct weft_addr *to)
 {
 	struct fi_info *info = &route->info;
@@ -121,7 +262,7 @@ static void weft_route_init(struct weft_route *route, const struct weft_listener
 	info->tx_attr = &route->tx_attr;
 	info->rx_attr = &route->rx_attr;
 	info->ep_attr = &route->ep_attr;
-	weft_link_size_queues(from->core, info);
+	weft_core_link_size_queues(from->core, info);
 	weft_listener_route(from, to, &route->source, &route->destination);
 	info->src_addr = &route->source;
 	info->src_addrlen = weft_sockaddr_size(&route->source);
@@ -129,21 +270,16 @@ static void weft_route_init(struct weft_route *route, const struct weft_listener
 	info->dest_addrlen = weft_sockaddr_size(&route->destination);
 }
 
-int weft_opener_start(struct weft_link *link, const struct weft_listener *from,
-		      const struct weft_addr *to, const struct weft_hello *hello)
+int weft_opener_dial(struct weft_core_link *link, const struct weft_listener *from,
+		     const struct weft_addr *to, const struct weft_hello *hello)
 {
-	struct weft_opening *opening = weft_os_alloc(sizeof(*opening));
+	struct weft_opening *opening = weft_opening_new(link, hello);
 
 	if (!opening)
 		return FI_WEFT_NO_MEMORY;
-	opening->core = link->core;
-	opening->link = link;
-	atomic_init(&opening->done, false);
-	weft_route_init(&opening->route, from, to);
-	weft_hello_encode(hello, opening->hello);
-	link->refs++;
-	weft_list_append(&link->core->unopened, &opening->node);
-	weft_opener_launch(link->core);
+	weft_route_init(&opening->route, weft_core_listener_of(from), to);
+	weft_list_append(&weft_link_core(link)->unopened, &opening->node);
+	weft_opener_launch(weft_link_core(link));
 	return 0;
 }
 
@@ -155,7 +291,7 @@ static void weft_opener_join(struct weft_core *core, bool wait)
 		if (!wait && !opening->done)
 			continue;
 		pthread_join(opening->thread, NULL);
-		weft_list_cut(node);
+		weft_list_remove(node);
 		core->openers--;
 		weft_opening_end(opening);
 	}

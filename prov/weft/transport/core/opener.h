@@ -1,20 +1,27 @@
 /*
- * Opens the core endpoint of a dial. Where that can block, a short-lived thread does it without
- * the lock, so that an unreachable address delays neither other dials nor heartbeats.
+ * Takes a new link's MSG endpoint from fi_endpoint to fi_connect or fi_accept. Over verbs two of
+ * the steps are slow, and run without the lock. fi_enable, which makes the queue pair, is a job. A
+ * dial's fi_endpoint may wait 2 s for an unreachable address on libfabric 1.x, so it gets a
+ * short-lived thread.
  */
 #ifndef WEFT_OPENER_H
 #define WEFT_OPENER_H
 
 #include "transport/core/core_link.h"
 
-/* Returns 0 or a cause. */
-int weft_opener_start(struct weft_link *link, const struct weft_listener *from,
-		      const struct weft_addr *to, const struct weft_hello *hello);
+/* These return 0 or a cause. A failure after they have returned fails the link. */
+int weft_opener_dial(struct weft_core_link *link, const struct weft_listener *from,
+		     const struct weft_addr *to, const struct weft_hello *hello);
+int weft_opener_accept(struct weft_core_link *link, const struct weft_connreq *connreq,
+		       const struct weft_hello *hello);
 
-/* Carries on with the dials whose endpoints are open. */
+/* Carries on with the dials whose threads are done. */
 void weft_opener_collect(struct weft_core *core);
 
-/* Waits for every thread; their links must be closed. */
+/* Waits for every thread. Their links must be closed. */
 void weft_opener_finish(struct weft_core *core);
+
+/* The listener is closing, so accepts that are under way must not use it again. */
+void weft_opener_forget_listener(struct weft_core *core, const struct weft_listener *listener);
 
 #endif

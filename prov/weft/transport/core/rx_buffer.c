@@ -1,11 +1,9 @@
 #include "transport/core/rx_buffer.h"
 
-#include "transport/core/core_link.h"
-
 static inline int weft_rx_buffer_post(struct weft_core *core, struct fid_ep *ep,
 				      struct weft_rx_buffer *buffer)
 {
-	return (int)fi_recv(ep, buffer->bytes, core->packet_size,
+	return (int)fi_recv(ep, buffer->bytes, core->transport.limits.packet_size,
 			    weft_core_mr_desc(weft_pool_handle(buffer)), FI_ADDR_UNSPEC,
 			    &buffer->work);
 }
@@ -46,6 +44,8 @@ static inline bool weft_srx_post(struct weft_core *core, struct weft_rx_buffer *
 			  srx->posted_count + srx->taken_count >= srx->limit ||
 			  weft_rx_buffer_post(core, srx->ep, buffer))) {
 		weft_pool_put(&core->receives, buffer);
+		if (weft_srx_is_short(core))
+			core->transport.context->needs_maintenance = true;
 		return false;
 	}
 	buffer->taken = false;
@@ -54,12 +54,14 @@ static inline bool weft_srx_post(struct weft_core *core, struct weft_rx_buffer *
 	return true;
 }
 
-static struct weft_rx_buffer *weft_rx_buffer_get(struct weft_core *core, struct weft_link *link)
+static struct weft_rx_buffer *weft_rx_buffer_get(struct weft_core *core,
+						 struct weft_core_link *link)
 {
 	struct weft_rx_buffer *buffer = weft_pool_get(&core->receives);
 
 	if (buffer)
-		buffer->work = (struct weft_work){ .link = link, .kind = WEFT_WORK_RECEIVE };
+		buffer->work = (struct weft_work){ .link = (struct weft_link *)link,
+						   .kind = WEFT_WORK_RECEIVE };
 	return buffer;
 }
 
@@ -79,8 +81,10 @@ int weft_srx_fill(struct weft_core *core)
 	while (weft_srx_is_short(core)) {
 		struct weft_rx_buffer *buffer = weft_rx_buffer_get(core, NULL);
 
-		if (!buffer)
+		if (!buffer) {
+			core->transport.context->needs_maintenance = true;
 			return weft_rx_buffer_shortage(core);
+		}
 		if (!weft_srx_post(core, buffer))
 			return FI_WEFT_NO_MEMORY;
 	}
@@ -105,16 +109,18 @@ void weft_srx_complete(struct weft_core *core, struct weft_rx_buffer *buffer)
 	if (weft_unlikely(buffer->taken)) {
 		srx->taken_count--;
 	} else {
-		if (weft_unlikely(srx->posted.next != &buffer->node))
+		if (weft_unlikely(srx->posted.next != &buffer->node)) {
 			weft_srx_overtake(srx, buffer);
+			core->transport.context->needs_maintenance = true;
+		}
 		srx->posted_count--;
 	}
 	weft_list_cut(&buffer->node);
 }
 
-int weft_link_provide(struct weft_link *link)
+int weft_core_link_provide(struct weft_core_link *link)
 {
-	struct weft_core *core = link->core;
+	struct weft_core *core = weft_link_core(link);
 	int cause;
 
 	if (core->srx.ep) {
@@ -139,17 +145,17 @@ int weft_link_provide(struct weft_link *link)
 
 void weft_rx_buffer_release(struct weft_core *core, struct weft_rx_buffer *buffer)
 {
-	struct weft_link *link = buffer->work.link;
+	struct weft_core_link *link = weft_rx_buffer_link(buffer);
 
 	if (!link) {
 		weft_srx_post(core, buffer);
 		return;
 	}
-	if (link->ep && !link->failure) {
+	if (link->ep && !link->base.failure) {
 		if (!weft_rx_buffer_post(core, link->ep, buffer))
 			return;
-		weft_link_fail(link, FI_WEFT_BROKEN);
+		weft_core_link_fail(link, FI_WEFT_BROKEN);
 	}
 	weft_pool_put(&core->receives, buffer);
-	weft_link_put(link);
+	weft_core_link_put(link);
 }

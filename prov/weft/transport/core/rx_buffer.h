@@ -5,15 +5,21 @@
 #ifndef WEFT_RX_BUFFER_H
 #define WEFT_RX_BUFFER_H
 
-#include "transport/core/core.h"
+#include "transport/core/core_link.h"
 
 struct weft_rx_buffer {
-	struct weft_work work;
-	struct weft_list node;
-	size_t size;
-	bool taken;
+	struct weft_work work; /* its link is NULL for a buffer of the shared receive context */
+	struct weft_list node; /* in a list of that context, or among a link's early packets */
+	size_t size;           /* of the packet in it */
+	bool taken;            /* it is in the shared context's list of that name */
 	_Alignas(16) uint8_t bytes[];
 };
+
+/* The link whose own buffer it is, or NULL. */
+static inline struct weft_core_link *weft_rx_buffer_link(const struct weft_rx_buffer *buffer)
+{
+	return (struct weft_core_link *)buffer->work.link;
+}
 
 int weft_srx_open(struct weft_core *core);
 void weft_srx_close(struct weft_core *core);
@@ -30,7 +36,7 @@ static inline bool weft_srx_is_short(const struct weft_core *core)
 void weft_srx_complete(struct weft_core *core, struct weft_rx_buffer *buffer);
 
 /* Gives a new link buffers to receive into. Returns 0 or a cause. */
-int weft_link_provide(struct weft_link *link);
+int weft_core_link_provide(struct weft_core_link *link);
 
 void weft_rx_buffer_release(struct weft_core *core, struct weft_rx_buffer *buffer);
 

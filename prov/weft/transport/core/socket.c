@@ -135,7 +135,7 @@ void weft_socket_abort(struct weft_core *core, int socket)
 	for (size_t pass = 0; pass < 2 + core->link_count / WEFT_CORE_PASS; pass++)
 		fi_cq_read(core->cq, NULL, 0);
 	/* Those passes served the other links too. */
-	weft_doorbell_ring(&core->doorbell);
+	weft_waker_ring(&core->transport.context->waker);
 }
 
 /*
@@ -170,5 +170,5 @@ void weft_socket_retire_listener(struct weft_core *core, struct fid_pep *pep)
 			break;
 	}
 	shutdown(fd, SHUT_RDWR);
-	dup3(core->doorbell.bell, fd, O_CLOEXEC);
+	dup3(core->transport.context->waker.fd, fd, O_CLOEXEC);
 }

@@ -1,6 +1,6 @@
 /*
  * The tcp cores' sockets, which most versions do not hand out, but which we must reach to make up
- * for the cores' defects. They stay the core's to close. The domain's lock must be held.
+ * for the cores' defects. They stay the core's to close. The worker's lock must be held.
  */
 #ifndef WEFT_SOCKET_H
 #define WEFT_SOCKET_H

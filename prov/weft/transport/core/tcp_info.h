@@ -1,6 +1,6 @@
 /*
  * What the kernel knows of a tcp link's connection, and the core does not tell. The simulator links
- * its own version of this module. The domain's lock must be held.
+ * its own version of this module. The worker's lock must be held.
  */
 #ifndef WEFT_TCP_INFO_H
 #define WEFT_TCP_INFO_H
@@ -10,12 +10,7 @@
 
 #include <rdma/fi_endpoint.h>
 
-struct weft_link_activity {
-	bool connected;   /* the peer's host has answered the dial */
-	uint64_t backlog; /* bytes written that the peer's host has not acknowledged */
-	/* Bytes so far on this connection, as they move, not only whole messages. */
-	uint64_t delivered, received;
-};
+#include "transport/transport.h"
 
 /* False over verbs, or if the connection is gone. */
 bool weft_tcp_read_activity(struct fid_ep *ep, int socket, struct weft_link_activity *activity);

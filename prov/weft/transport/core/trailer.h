@@ -7,27 +7,21 @@
 #ifndef WEFT_TRAILER_H
 #define WEFT_TRAILER_H
 
-#include "transport/core/core.h"
-#include "wire/settings.h"
+#include <endian.h>
+
+#include "transport/transport.h"
 
 /* More than the reads that a link can have in flight. Part of the wire protocol. */
 #define WEFT_TRAILER_WORDS 512
 
-/* The table that a domain offers to its peers. */
+/* The table that peers read their trailers from. */
 struct weft_trailers {
-	struct weft_trailer_table table; /* zeroed if the core needs none */
-	struct fid_mr *mr;
+	void *mr; /* its registration, or NULL */
 	uint64_t words[WEFT_TRAILER_WORDS];
 };
 
-static inline bool weft_trailers_are_needed(const struct weft_core *core)
-{
-	return !core->traits.device;
-}
-
-/* Registers the table. If that fails there is none, and peers have their data copied. */
-void weft_trailers_open(struct weft_trailers *trailers, struct weft_core *core);
-void weft_trailers_close(struct weft_trailers *trailers);
+/* Sets transport->trailers. If registering fails there is no table, and peers pull their data. */
+void weft_trailers_open(struct weft_trailers *trailers, struct weft_transport *transport);
 
 /* A word of the table, as it lies in memory. It is never 0. */
 static inline uint64_t weft_trailer_word(uint64_t seed, unsigned index)

@@ -1,21 +1,21 @@
-#include "message/matcher.h"
+#include "receive/matcher.h"
 
-#include "message/directed.h"
-#include "message/match.h"
-#include "message/store.h"
 #include "protocol/cancel.h"
+#include "receive/directed.h"
+#include "receive/match.h"
+#include "receive/store.h"
 
-void weft_matcher_init(struct weft_endpoint *endpoint, struct weft_domain *domain,
+void weft_matcher_init(struct weft_endpoint *endpoint, struct weft_worker *worker,
 		       const struct fi_info *info)
 {
 	const struct fi_tx_attr *tx = info->tx_attr;
 
-	weft_endpoint_init(endpoint, &domain->worker, &weft_directed_hooks);
+	weft_endpoint_init(endpoint, worker, &weft_directed_hooks);
 	endpoint->queue_limit = tx && tx->size ? tx->size : WEFT_TX_SIZE;
 	endpoint->order = tx ? tx->msg_order : 0;
 	endpoint->names_sources = endpoint->caps & FI_SOURCE;
 	endpoint->names_strangers = endpoint->caps & FI_SOURCE_ERR;
-	endpoint->domain = domain;
+
 	endpoint->matcher.min_multi_recv = WEFT_MIN_MULTI_RECV;
 	for (size_t i = 0; i < weft_count(endpoint->matcher.inboxes); i++) {
 		weft_posted_init(&endpoint->matcher.inboxes[i].posted);
@@ -25,12 +25,11 @@ void weft_matcher_init(struct weft_endpoint *endpoint, struct weft_domain *domai
 	weft_hash_init(&endpoint->matcher.claims);
 	weft_hash_init(&endpoint->matcher.offers);
 	weft_store_review_credit(endpoint);
-	weft_list_append(&domain->endpoints, &endpoint->node);
 }
 
 void weft_matcher_fini(struct weft_endpoint *endpoint)
 {
-	weft_list_cut(&endpoint->node);
+
 	for (size_t i = 0; i < weft_count(endpoint->matcher.inboxes); i++) {
 		weft_posted_fini(&endpoint->matcher.inboxes[i].posted);
 		weft_unexpected_fini(&endpoint->matcher.inboxes[i].unexpected);

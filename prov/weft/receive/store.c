@@ -1,6 +1,6 @@
-#include "message/store.h"
+#include "receive/store.h"
 
-#include "message/buffering.h"
+#include "receive/buffering.h"
 #include "util/iov.h"
 
 /* The bytes of a message that was offered. */
@@ -43,7 +43,7 @@ static __attribute__((noinline)) void weft_store_warn(struct weft_endpoint *endp
 	weft_warn(FI_LOG_EP_DATA,
 		  "unexpected messages at %s take %zu bytes: senders now send headers only "
 		  "(FI_OFI_WEFT_UNEXPECTED_BUDGET)\n",
-		  weft_addr_text(&endpoint->listener.name, name), endpoint->matcher.stored);
+		  weft_addr_text(&endpoint->name, name), endpoint->matcher.stored);
 }
 
 void weft_store_review_credit(struct weft_endpoint *endpoint)

@@ -2,8 +2,8 @@
 #ifndef WEFT_STORE_H
 #define WEFT_STORE_H
 
-#include "message/arrival.h"
-#include "message/matcher.h"
+#include "receive/arrival.h"
+#include "receive/matcher.h"
 
 /* The peer that a stored message came from. */
 static inline struct weft_peer *weft_store_peer(const struct weft_message *message)

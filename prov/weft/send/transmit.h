@@ -2,7 +2,6 @@
 #ifndef WEFT_TRANSMIT_H
 #define WEFT_TRANSMIT_H
 
-#include "message/matcher.h"
 #include "peer/coalesce.h"
 #include "protocol/atomic.h"
 #include "protocol/eager.h"
@@ -47,7 +46,7 @@ static weft_inline int weft_transmit_message(struct weft_endpoint *endpoint,
 		/* A copy, so that the caller's can stay in registers. */
 		const struct weft_tx_request copy = *request;
 
-		weft_domain_defer_cancel(endpoint->domain);
+		weft_worker_defer_cancel(endpoint->worker);
 		return weft_transmit_message_as_op(endpoint, &copy);
 	}
 	weft_eager_note_completed(peer, &request->envelope, flags);

@@ -1,19 +1,19 @@
-#include "message/buffering.h"
+#include "receive/buffering.h"
 
-#include "message/store.h"
+#include "receive/store.h"
 
 /* Long enough for a receive that is just being posted, which saves a copy. */
 #define WEFT_BUFFERING_DELAY (500 * WEFT_US)
 
 void weft_buffering_init(struct weft_buffering *buffering, struct weft_message *message)
 {
-	struct weft_domain *domain = weft_store_peer(message)->endpoint->domain;
+	struct weft_worker *worker = weft_store_peer(message)->endpoint->worker;
 
-	*buffering = (struct weft_buffering){
-		.due = weft_worker_clock(&domain->worker) + WEFT_BUFFERING_DELAY, .message = message
-	};
-	weft_list_append(&domain->buffering, &buffering->node);
-	weft_worker_wake_by(&domain->worker, buffering->due);
+	*buffering =
+		(struct weft_buffering){ .due = weft_worker_clock(worker) + WEFT_BUFFERING_DELAY,
+					 .message = message };
+	weft_list_append(&worker->buffering, &buffering->node);
+	weft_worker_wake_by(worker, buffering->due);
 }
 
 static void weft_buffering_report(struct weft_op *op, int cause)
@@ -72,16 +72,16 @@ static void weft_buffering_start(struct weft_buffering *buffering)
 	weft_sink_start(op, arrival.offer);
 }
 
-uint64_t weft_buffering_due(const struct weft_domain *domain)
+uint64_t weft_buffering_due(const struct weft_worker *worker)
 {
-	if (weft_list_empty(&domain->buffering))
+	if (weft_list_empty(&worker->buffering))
 		return WEFT_NEVER;
-	return weft_owner(domain->buffering.next, struct weft_buffering, node)->due;
+	return weft_owner(worker->buffering.next, struct weft_buffering, node)->due;
 }
 
-void weft_buffering_expire(struct weft_domain *domain)
+void weft_buffering_expire(struct weft_worker *worker)
 {
-	while (weft_buffering_due(domain) <= domain->worker.now)
+	while (weft_buffering_due(worker) <= worker->now)
 		weft_buffering_start(
-			weft_owner(weft_list_pop(&domain->buffering), struct weft_buffering, node));
+			weft_owner(weft_list_pop(&worker->buffering), struct weft_buffering, node));
 }

@@ -1,4 +1,4 @@
-#include "message/receive.h"
+#include "receive/receive.h"
 
 #include "peer/alias.h"
 #include "peer/warning.h"
@@ -38,7 +38,7 @@ static void weft_receive_conclude(struct weft_endpoint *endpoint, struct weft_re
 	} else {
 		weft_binding_write(binding, &entry, FI_ADDR_NOTAVAIL);
 	}
-	weft_pool_put(&endpoint->domain->receives, receive);
+	weft_pool_put(&endpoint->worker->receives, receive);
 }
 
 __attribute__((noinline)) void weft_receive_end(struct weft_endpoint *endpoint,
@@ -139,7 +139,7 @@ static void weft_receive_complete(struct weft_endpoint *endpoint, struct weft_re
 		entry.flags |= told ? FI_MULTI_RECV : 0;
 		weft_receive_succeed(endpoint, receive, entry, source);
 	}
-	weft_pool_put(&endpoint->domain->receives, receive);
+	weft_pool_put(&endpoint->worker->receives, receive);
 	if (weft_unlikely(parent))
 		weft_receive_leave_parent(endpoint, parent, told || cause == WEFT_DISCARDED);
 }
@@ -242,7 +242,7 @@ weft_receive_deliver_any(struct weft_endpoint *endpoint, struct weft_receive *re
 	enum weft_delivery delivery = WEFT_DELIVERY_LAST;
 	struct weft_op *op;
 
-	weft_domain_defer_cancel(endpoint->domain);
+	weft_worker_defer_cancel(endpoint->worker);
 	if (weft_receive_is_full(endpoint, receive, arrival->size)) {
 		weft_receive_end(endpoint, receive, 0);
 		return WEFT_DELIVERY_FULL;

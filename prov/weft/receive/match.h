@@ -2,7 +2,7 @@
 #ifndef WEFT_MATCH_H
 #define WEFT_MATCH_H
 
-#include "message/receive.h"
+#include "receive/receive.h"
 
 /* What the application asks to receive. */
 struct weft_rx_request {

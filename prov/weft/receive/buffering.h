@@ -5,7 +5,7 @@
 #ifndef WEFT_BUFFERING_H
 #define WEFT_BUFFERING_H
 
-#include "message/matcher.h"
+#include "receive/matcher.h"
 
 /* What a stored offer with WEFT_FRAME_BUFFER has besides. */
 struct weft_buffering {
@@ -22,8 +22,8 @@ void weft_buffering_init(struct weft_buffering *buffering, struct weft_message *
 void weft_buffering_fini(struct weft_buffering *buffering);
 
 /* Starts the fetches that are due. */
-void weft_buffering_expire(struct weft_domain *domain);
+void weft_buffering_expire(struct weft_worker *worker);
 /* When that is next needed, or WEFT_NEVER. */
-uint64_t weft_buffering_due(const struct weft_domain *domain);
+uint64_t weft_buffering_due(const struct weft_worker *worker);
 
 #endif

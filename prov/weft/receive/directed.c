@@ -1,6 +1,6 @@
-#include "message/directed.h"
+#include "receive/directed.h"
 
-#include "message/match.h"
+#include "receive/match.h"
 
 static void weft_directed_regroup(struct weft_peer *peer)
 {

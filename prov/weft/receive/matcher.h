@@ -1,14 +1,14 @@
-/* An endpoint to the engine: a port, and the receives and messages that await each other. */
+/* Sets up and frees an endpoint together with its matching queues, and cancels its operations. */
 #ifndef WEFT_MATCHER_H
 #define WEFT_MATCHER_H
 
-#include "progress/domain.h"
+#include "peer/endpoint.h"
 
 /* The default of FI_OPT_MIN_MULTI_RECV, which is also ofi_rxm's. */
 #define WEFT_MIN_MULTI_RECV ((size_t)16 << 10)
 
 /* endpoint is zeroed, but for its caps. */
-void weft_matcher_init(struct weft_endpoint *endpoint, struct weft_domain *domain,
+void weft_matcher_init(struct weft_endpoint *endpoint, struct weft_worker *worker,
 		       const struct fi_info *info);
 /* It must have been drained. */
 void weft_matcher_fini(struct weft_endpoint *endpoint);

@@ -1,8 +1,8 @@
-#include "message/match.h"
+#include "receive/match.h"
 
-#include "message/store.h"
 #include "peer/alias.h"
 #include "protocol/answer.h"
+#include "receive/store.h"
 
 static weft_inline enum weft_delivery weft_match_try(const struct weft_arrival *arrival)
 {

@@ -5,8 +5,8 @@
 #ifndef WEFT_RECEIVE_H
 #define WEFT_RECEIVE_H
 
-#include "message/arrival.h"
-#include "message/matcher.h"
+#include "receive/arrival.h"
+#include "receive/matcher.h"
 #include "util/iov.h"
 
 struct weft_receive {
@@ -37,7 +37,7 @@ static inline struct weft_receive *weft_receive_open(struct weft_endpoint *endpo
 
 	if (weft_unlikely(!weft_cq_reserve(cq)))
 		return NULL;
-	receive = weft_pool_get(&endpoint->domain->receives);
+	receive = weft_pool_get(&endpoint->worker->receives);
 	if (weft_unlikely(!receive)) {
 		weft_cq_unreserve(cq);
 		return NULL;
@@ -130,7 +130,7 @@ static weft_inline enum weft_delivery weft_receive_deliver(struct weft_endpoint 
 		endpoint, receive,
 		weft_receive_entry(receive->posting.context, &arrival->envelope, arrival->size),
 		endpoint->names_sources ? peer->identity->source : FI_ADDR_NOTAVAIL);
-	weft_pool_put(&endpoint->domain->receives, receive);
+	weft_pool_put(&endpoint->worker->receives, receive);
 	return WEFT_DELIVERY_LAST;
 }
 

@@ -1,4 +1,4 @@
-#include "message/transmit.h"
+#include "send/transmit.h"
 
 #include "peer/alias.h"
 #include "peer/tx_queue.h"
@@ -13,7 +13,7 @@ static bool weft_transmit_make_room(struct weft_endpoint *endpoint, struct weft_
 	uint32_t sessions = peer->sessions, links = peer->links;
 
 	weft_peer_get(peer);
-	weft_progress(endpoint->domain);
+	weft_progress(endpoint->worker);
 	weft_peer_put(peer);
 	return peer->sessions == sessions && peer->links == links &&
 	       weft_endpoint_slot(endpoint, addr)->identity == peer &&

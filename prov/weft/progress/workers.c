@@ -1,0 +1,224 @@
+#include "progress/workers.h"
+
+#include "progress/service_thread.h"
+#include "receive/receive.h"
+
+static void weft_worker_close(struct weft_worker *worker)
+{
+	for (struct weft_transport *transport; (transport = worker->transports);) {
+		worker->transports = transport->next;
+		transport->ops->close(transport);
+	}
+	weft_warn_of_leak(weft_pool_fini(&worker->receives), "receives");
+	weft_warn_of_leak(weft_pool_fini(&worker->ops), "operations");
+	weft_heap_fini(&worker->heap);
+	weft_os_free(worker);
+}
+
+/* A new transport is opened here. A peer gets the first in the list that reaches its address. */
+static int weft_worker_open_transports(struct weft_worker *worker)
+{
+	struct weft_transport *self;
+	int ret = weft_core_open(&worker->context, worker->domain->info, &worker->params,
+				 !worker->index, &worker->network);
+
+	if (ret)
+		return ret;
+	worker->transports = worker->network;
+	ret = weft_self_open(&worker->context, &worker->network->limits, &self);
+	if (ret)
+		return ret;
+	self->next = worker->transports;
+	worker->transports = self;
+	return 0;
+}
+
+static int weft_workers_add(struct weft_domain *domain)
+{
+	struct weft_worker *worker = weft_os_zalloc(sizeof(*worker));
+	int ret;
+
+	if (!worker)
+		return -FI_ENOMEM;
+	weft_worker_init(worker, domain);
+	worker->index = domain->worker_count;
+	weft_pool_init(&worker->receives, sizeof(struct weft_receive), NULL);
+	weft_pool_init(&worker->ops, sizeof(struct weft_op), NULL);
+	ret = weft_worker_open_transports(worker);
+	if (ret) {
+		weft_worker_close(worker);
+		return ret;
+	}
+	domain->workers[worker->index] = worker;
+	domain->worker_count++;
+	return 0;
+}
+
+static unsigned weft_workers_limit(const struct weft_domain *domain)
+{
+	unsigned limit = 2 * weft_os_processors();
+
+	if (domain->params.workers != WEFT_PARAM_AUTO)
+		return (unsigned)domain->params.workers;
+	/* The application has promised that one thread at a time uses the domain. */
+	if (domain->info->domain_attr->threading == FI_THREAD_DOMAIN)
+		return 1;
+	return weft_min(weft_min(limit, WEFT_WORKERS_MAX),
+			domain->workers[0]->network->limits.workers);
+}
+
+int weft_domain_open(struct weft_domain *domain, const struct fi_info *info)
+{
+	int ret = weft_waker_open_fd();
+
+	if (ret < 0)
+		return ret;
+	domain->service.wake_fd = ret;
+	domain->info = info;
+	weft_params_read(&domain->params);
+	weft_hash_init(&domain->regions);
+	ret = weft_workers_add(domain);
+	if (!ret) {
+		domain->worker_limit = weft_workers_limit(domain);
+		ret = weft_service_start(domain);
+	}
+	if (ret)
+		weft_domain_close(domain);
+	return ret;
+}
+
+void weft_domain_close(struct weft_domain *domain)
+{
+	weft_service_stop(domain);
+	while (domain->worker_count)
+		weft_worker_close(domain->workers[--domain->worker_count]);
+	weft_hash_fini(&domain->regions);
+	weft_waker_close_fd(domain->service.wake_fd);
+}
+
+void weft_domain_enter(struct weft_domain *domain)
+{
+	weft_domain_lock(domain);
+	for (unsigned i = 0; i < domain->worker_count; i++)
+		weft_worker_enter_fast(domain->workers[i]);
+}
+
+void weft_domain_leave(struct weft_domain *domain)
+{
+	for (unsigned i = domain->worker_count; i--;)
+		weft_worker_leave(domain->workers[i]);
+	weft_domain_unlock(domain);
+}
+
+static bool weft_workers_is_mine(struct weft_domain *domain, unsigned index)
+{
+	return pthread_equal(atomic_load_explicit(&domain->pollers[index], memory_order_relaxed),
+			     pthread_self());
+}
+
+/* It writes only on a change, so that threads keep sharing the array's cache lines. */
+static void weft_workers_claim(struct weft_domain *domain, unsigned index)
+{
+	if (!weft_workers_is_mine(domain, index))
+		atomic_store_explicit(&domain->pollers[index], pthread_self(),
+				      memory_order_relaxed);
+}
+
+/* Programs often open every endpoint in one thread, so even that thread gets several workers. */
+static bool weft_workers_may_grow(struct weft_domain *domain)
+{
+	unsigned mine = 0;
+
+	for (unsigned i = 0; i < domain->worker_count; i++)
+		mine += weft_workers_is_mine(domain, i);
+	return domain->worker_count < domain->worker_limit &&
+	       (domain->params.workers != WEFT_PARAM_AUTO ||
+		mine < domain->workers[0]->network->limits.workers_per_thread);
+}
+
+struct weft_worker *weft_workers_choose(struct weft_domain *domain)
+{
+	struct weft_worker *least = domain->workers[0];
+
+	for (unsigned i = 1; i < domain->worker_count; i++) {
+		if (domain->workers[i]->users < least->users)
+			least = domain->workers[i];
+	}
+	/* Without the resources for another worker, sharing one is only slower. */
+	if (least->users && weft_workers_may_grow(domain) && !weft_workers_add(domain))
+		least = domain->workers[domain->worker_count - 1];
+	if (!least->users)
+		weft_workers_claim(domain, least->index);
+	return least;
+}
+
+void weft_workers_progress(struct weft_domain *domain, uint64_t set)
+{
+	struct weft_worker *worker = NULL;
+
+	for (unsigned i = 0, count = domain->worker_count; i < count; i++) {
+		if (set ? !(set >> i & 1) : i)
+			continue;
+		worker = domain->workers[i];
+		weft_worker_enter(worker);
+		weft_progress(worker);
+		weft_worker_leave(worker);
+	}
+	if (worker && set != WEFT_ALL_WORKERS)
+		weft_workers_help(worker);
+}
+
+void weft_workers_hand_over(struct weft_domain *domain, uint64_t set)
+{
+	for (unsigned i = 0, count = domain->worker_count; i < count; i++) {
+		struct weft_worker *worker = domain->workers[i];
+
+		if ((set ? !(set >> i & 1) : i) && !weft_workers_is_mine(domain, i))
+			continue;
+		worker->service.prompt = true;
+		worker->service.attended = false;
+		worker->service.handed_over = true;
+		weft_waker_ring(&worker->context.waker);
+	}
+}
+
+/* Polls a worker if it is the calling thread's, has users, and is free. Returns whether it did. */
+static bool weft_workers_try_poll(struct weft_domain *domain, unsigned index)
+{
+	struct weft_worker *worker = domain->workers[index];
+
+	if (!weft_workers_is_mine(domain, index) || !worker->users || !weft_lock_try(&worker->lock))
+		return false;
+	weft_progress(worker);
+	weft_worker_leave(worker);
+	return true;
+}
+
+__attribute__((noinline)) void weft_workers_help_one(struct weft_worker *worker)
+{
+	struct weft_domain *domain = worker->domain;
+	unsigned count = domain->worker_count;
+	unsigned turn = atomic_load_explicit(&worker->help_turn, memory_order_relaxed);
+
+	weft_workers_claim(domain, worker->index);
+	for (unsigned i = 1; i <= count; i++) {
+		unsigned index = (turn + i) % count;
+
+		if (index != worker->index && weft_workers_try_poll(domain, index)) {
+			atomic_store_explicit(&worker->help_turn, index, memory_order_relaxed);
+			return;
+		}
+	}
+}
+
+uint64_t weft_workers_pause(struct weft_worker *worker, uint64_t pause)
+{
+	weft_worker_leave(worker);
+	for (unsigned i = 0, count = worker->domain->worker_count; i < count; i++) {
+		if (i != worker->index)
+			weft_workers_try_poll(worker->domain, i);
+	}
+	weft_os_pause(pause);
+	weft_worker_enter(worker);
+	return weft_min(2 * pause, WEFT_PAUSE_MAX);
+}

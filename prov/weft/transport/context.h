@@ -1,0 +1,47 @@
+/*
+ * The part of a worker that its transports may use. The worker's lock must be held, except to ring
+ * the waker.
+ */
+#ifndef WEFT_CONTEXT_H
+#define WEFT_CONTEXT_H
+
+#include "config/params.h"
+#include "transport/waker.h"
+#include "util/garbage.h"
+#include "util/list.h"
+#include "util/thread_cancel.h"
+
+/*
+ * A slow call, such as registering memory or making a queue pair. The thread that submits it runs
+ * it on its way out of the provider, with the lock released, so other threads go on meanwhile.
+ */
+struct weft_job {
+	struct weft_list node;
+	void (*run)(
+		struct weft_job *job); /* without the lock: it may touch only the job's own data */
+	void (*finish)(struct weft_job *job); /* with the lock again; anything may have changed */
+};
+
+/* What the holder of the lock must do when it releases it. */
+enum weft_deferred {
+	WEFT_DEFERRED_WAKE = 1 << 0, /* ring the waker */
+	WEFT_DEFERRED_JOBS = 1 << 1, /* run the jobs, and free the garbage */
+};
+
+struct weft_context {
+	struct weft_cancel_guard guard; /* keeps pthread_cancel off the lock's holder */
+	uint8_t deferred;               /* enum weft_deferred */
+	bool needs_maintenance;         /* some transport wants its maintain operation called */
+	uint32_t handshakes;            /* links whose connection events are awaited */
+	struct weft_list jobs;          /* submitted, and not yet started */
+	struct weft_garbage *garbage;   /* trimmed from the pools, and not yet unmapped */
+	struct weft_waker waker;
+};
+
+static inline void weft_context_submit(struct weft_context *context, struct weft_job *job)
+{
+	weft_list_append(&context->jobs, &job->node);
+	context->deferred |= WEFT_DEFERRED_JOBS;
+}
+
+#endif

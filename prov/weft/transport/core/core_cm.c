@@ -1,0 +1,131 @@
+#include "transport/core/core_cm.h"
+
+#include <errno.h>
+
+#include "transport/core/core_data.h"
+#include "transport/core/listener.h"
+#include "transport/core/opener.h"
+#include "transport/core/rx_buffer.h"
+#include "transport/events.h"
+
+/* A storm of dials must not keep established peers waiting, however slow an accept is. */
+#define WEFT_CM_BATCH 64
+#define WEFT_CM_TIME (10 * WEFT_MS)
+
+/* Polls for what failed links delivered, before they are reported. */
+#define WEFT_POLLS_BEFORE_REAPING 16
+
+static void weft_core_take_connreq(struct weft_core_listener *listener,
+				   const struct weft_cm_event *event)
+{
+	struct fi_info *request = event->request;
+	struct weft_connreq connreq = { &listener->base, request, event->data, event->size, NULL };
+	enum weft_rejection rejection;
+	struct weft_addr origin;
+
+	if (weft_addr_read(&origin, request->dest_addr, request->dest_addrlen))
+		connreq.origin = &origin;
+	rejection = weft_on_connreq(&connreq);
+	if (rejection)
+		weft_listener_reject(&listener->base, request->handle, rejection);
+	fi_freeinfo(request);
+}
+
+/* Returns the number of dials. */
+static size_t weft_core_serve_listener(struct weft_core_listener *listener)
+{
+	const struct weft_context *context = listener->base.transport->context;
+	uint64_t end = weft_os_now() + WEFT_CM_TIME;
+	struct weft_cm_event event;
+	size_t count = 0;
+
+	/* An accept that has become a job takes its time later, so the clock cannot count it. */
+	for (; count < WEFT_CM_BATCH &&
+	       (!count || (weft_os_now() < end && weft_list_empty(&context->jobs))) &&
+	       weft_listener_read(listener, &event);
+	     count++)
+		weft_core_take_connreq(listener, &event);
+	return count;
+}
+
+/* Packets can come before FI_CONNECTED, and have waited on the link. */
+static void weft_core_take_connected(struct weft_core_link *link, const struct weft_cm_event *event)
+{
+	struct weft_list *node;
+
+	link->refs++;
+	weft_on_connected(&link->base, event->data, event->size);
+	while (link->base.established && (node = weft_list_pop(&link->early))) {
+		struct weft_rx_buffer *buffer = weft_owner(node, struct weft_rx_buffer, node);
+
+		weft_on_packet(&link->base, buffer->bytes, buffer->size);
+		weft_rx_buffer_release(weft_link_core(link), buffer);
+	}
+	weft_core_link_put(link);
+}
+
+static void weft_core_take_link_event(struct weft_core *core, const struct weft_cm_event *event)
+{
+	struct weft_core_link *link =
+		event->fid && event->fid->fclass != FI_CLASS_PEP ? event->fid->context : NULL;
+
+	if (!link || !link->base.owner)
+		return;
+	if (link->base.established) {
+		if (event->kind == WEFT_CM_DOWN)
+			weft_core_link_fail(link, weft_cause_make(FI_WEFT_BROKEN, 0, event->error));
+	} else if (event->kind == WEFT_CM_CONNECTED) {
+		weft_core_take_connected(link, event);
+	} else if (event->kind == WEFT_CM_DOWN) {
+		int cause = weft_cm_event_is_busy(event, &core->traits)
+				    ? weft_cause_make(FI_WEFT_BROKEN, 0, EBUSY)
+				    : weft_core_cause(core, event->error, FI_WEFT_BROKEN);
+
+		weft_on_not_connected(&link->base, cause, event->data, event->size);
+	}
+}
+
+size_t weft_core_poll_connections(struct weft_transport *transport)
+{
+	struct weft_core_listener *listeners[WEFT_LISTENER_BATCH];
+	struct weft_core *core = weft_core_of(transport);
+	struct weft_cm_event event;
+	size_t ready, dials = 0, count = 0;
+
+	weft_opener_collect(core);
+	ready = weft_listeners_ready(core, listeners);
+	for (size_t i = 0; i < ready; i++)
+		dials += weft_core_serve_listener(listeners[i]);
+	for (; count < WEFT_CM_BATCH && weft_listeners_read_event(core, &event); count++) {
+		if (event.kind == WEFT_CM_CONNREQ)
+			weft_core_take_connreq(event.fid->context, &event);
+		else
+			weft_core_take_link_event(core, &event);
+	}
+	return dials + count;
+}
+
+/* What a link delivered before it failed, a goodbye perhaps, is taken in first. */
+static size_t weft_core_reap(struct weft_core *core)
+{
+	struct weft_list *node;
+	size_t total = 0, count = 1;
+
+	for (int poll = 0; count && poll < WEFT_POLLS_BEFORE_REAPING; poll++) {
+		count = weft_core_poll(&core->transport);
+		total += count;
+	}
+	while ((node = weft_list_pop(&core->failed)))
+		weft_on_link_failed(&weft_owner(node, struct weft_core_link, failed)->base);
+	return total;
+}
+
+size_t weft_core_maintain(struct weft_transport *transport)
+{
+	struct weft_core *core = weft_core_of(transport);
+	size_t count = weft_list_empty(&core->failed) ? 0 : weft_core_reap(core);
+
+	if (weft_srx_is_short(core))
+		weft_srx_fill(core);
+	return count;
+}

@@ -1,0 +1,11 @@
+/* Connection management over a core: turns its CM events and failed links into our events. */
+#ifndef WEFT_CORE_CM_H
+#define WEFT_CORE_CM_H
+
+#include "transport/core/core.h"
+
+/* Operations of the transport's table. */
+size_t weft_core_poll_connections(struct weft_transport *transport);
+size_t weft_core_maintain(struct weft_transport *transport);
+
+#endif

@@ -1,0 +1,314 @@
+#include "transport/core/core_data.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+#include <infiniband/verbs.h>
+#include <rdma/fi_rma.h>
+
+#include "transport/core/rx_buffer.h"
+#include "transport/events.h"
+#include "wire/packet.h"
+
+/* Completions in one read of the core's queue, and reads in one poll. */
+#define WEFT_COMPLETION_BATCH 32
+#define WEFT_POLL_ROUNDS 4
+
+/* In the flags of an entry, marks a failure. Its len is then the cause. */
+#define WEFT_COMPLETION_FAILED (1ULL << 63)
+
+bool weft_core_has_room(struct weft_link *base)
+{
+	const struct weft_core *core = weft_core_of(base->transport);
+
+	/* One send is always allowed, so that dead peers cannot starve a healthy one. */
+	if (weft_likely(!base->sends ||
+			(base->sends < core->traits.send_depth && core->sends < core->send_limit)))
+		return !base->failure;
+	weft_core_link_of(base)->wants_room = true;
+	return false;
+}
+
+static __attribute__((cold, noinline)) enum weft_post weft_core_refused(struct weft_core_link *link,
+									ssize_t ret)
+{
+	if (ret == -FI_EAGAIN)
+		link->wants_room = true;
+	else
+		weft_core_link_fail(
+			link, weft_core_cause(weft_link_core(link), (int)ret, FI_WEFT_BROKEN));
+	return WEFT_POST_RETRY;
+}
+
+static inline enum weft_post weft_core_posted(struct weft_core_link *link, struct weft_work *work)
+{
+	work->link = &link->base;
+	link->refs++;
+	link->base.sends++;
+	weft_link_core(link)->sends++;
+	return WEFT_POSTED;
+}
+
+enum weft_post weft_core_send(struct weft_link *base, struct weft_packet *packet)
+{
+	struct weft_core_link *link = weft_core_link_of(base);
+	struct weft_core *core = weft_link_core(link);
+	ssize_t ret;
+
+	if (weft_unlikely(!weft_core_has_room(base)))
+		return WEFT_POST_FULL;
+	weft_core_guard_data(core);
+	if (packet->size <= core->inject_size) {
+		ret = fi_inject(link->ep, packet->bytes, packet->size, 0);
+		return ret ? weft_core_refused(link, ret) : WEFT_POSTED;
+	}
+	ret = fi_send(link->ep, packet->bytes, packet->size,
+		      weft_core_mr_desc(weft_pool_handle(packet)), 0, &packet->work);
+	return ret ? weft_core_refused(link, ret) : weft_core_posted(link, &packet->work);
+}
+
+/* Reads the chunk and the next word of the peer's table, in one request. */
+static ssize_t weft_core_read_with_trailer(struct weft_core_link *link, struct weft_core_read *read,
+					   const struct weft_trailer_table *table)
+{
+	const struct weft_read *request = &read->read;
+	unsigned index = link->trailers++ % WEFT_TRAILER_WORDS;
+	const struct iovec into[] = { request->into, { &read->trailer, sizeof(read->trailer) } };
+	const struct fi_rma_iov from[] = {
+		{ request->from.addr, request->into.iov_len, request->from.key },
+		{ table->addr + index * sizeof(read->trailer), sizeof(read->trailer), table->key },
+	};
+	const struct fi_msg_rma message = { .msg_iov = into,
+					    .iov_count = weft_count(into),
+					    .rma_iov = from,
+					    .rma_iov_count = weft_count(from),
+					    .context = &read->work };
+
+	read->expected_trailer = weft_trailer_word(table->seed, index);
+	return fi_readmsg(link->ep, &message, FI_COMPLETION);
+}
+
+enum weft_post weft_core_read(struct weft_link *base, const struct weft_read *request,
+			      const struct weft_trailer_table *trailers)
+{
+	struct weft_core_link *link = weft_core_link_of(base);
+	struct weft_core_read *read = weft_pool_get(&weft_link_core(link)->reads);
+	ssize_t ret;
+
+	if (!read)
+		return weft_core_refused(link, -FI_EAGAIN);
+	*read = (struct weft_core_read){ .work.kind = WEFT_WORK_READ, .read = *request };
+	if (base->transport->unreliable_reads)
+		ret = weft_core_read_with_trailer(link, read, trailers);
+	else
+		ret = fi_read(link->ep, request->into.iov_base, request->into.iov_len,
+			      weft_core_mr_desc(request->mr), 0, request->from.addr,
+			      request->from.key, &read->work);
+	if (ret) {
+		weft_pool_put(&weft_link_core(link)->reads, read);
+		return weft_core_refused(link, ret);
+	}
+	link->reads++;
+	return weft_core_posted(link, &read->work);
+}
+
+static int weft_failure_cause(const struct weft_core *core, const struct fi_cq_err_entry *entry)
+{
+	if (entry->err == FI_ECANCELED)
+		return FI_WEFT_BROKEN;
+	if (core->traits.device && entry->prov_errno != IBV_WC_WR_FLUSH_ERR)
+		return weft_cause_make(FI_WEFT_BROKEN, entry->prov_errno, 0);
+	return weft_cause_make(FI_WEFT_BROKEN, 0, entry->err);
+}
+
+static __attribute__((noinline)) size_t weft_completions_read_failure(struct weft_core *core,
+								      struct fi_cq_msg_entry *entry)
+{
+	/* Later versions of libfabric write a longer entry. */
+	struct {
+		struct fi_cq_err_entry entry;
+		uint64_t growth[4];
+	} error = { 0 };
+
+	if (fi_cq_readerr(core->cq, &error.entry, 0) != 1)
+		return 0;
+	*entry = (struct fi_cq_msg_entry){ .op_context = error.entry.op_context,
+					   .flags = WEFT_COMPLETION_FAILED,
+					   .len = (size_t)weft_failure_cause(core, &error.entry) };
+	return 1;
+}
+
+static inline size_t weft_completions_poll(struct weft_core *core, struct fi_cq_msg_entry *entries)
+{
+	ssize_t count = fi_cq_read(core->cq, entries, WEFT_COMPLETION_BATCH);
+
+	if (count >= 0)
+		return (size_t)count;
+	return count == -FI_EAVAIL ? weft_completions_read_failure(core, entries) : 0;
+}
+
+static void weft_completions_keep(struct weft_core *core, const struct fi_cq_msg_entry *entry)
+{
+	struct weft_work *work = entry->op_context;
+	int32_t length = (int32_t)weft_min(entry->len, (size_t)INT32_MAX);
+
+	if (!work)
+		return;
+	work->result = entry->flags == WEFT_COMPLETION_FAILED ? -length : length;
+	work->next = NULL;
+	if (core->rescued)
+		core->last_rescued->next = work;
+	else
+		core->rescued = work;
+	core->last_rescued = work;
+}
+
+void weft_completions_rescue(struct weft_core *core)
+{
+	struct fi_cq_msg_entry entries[WEFT_COMPLETION_BATCH];
+	size_t count;
+
+	while ((count = weft_completions_poll(core, entries))) {
+		for (size_t i = 0; i < count; i++)
+			weft_completions_keep(core, &entries[i]);
+	}
+	if (core->rescued)
+		weft_waker_ring(&core->transport.context->waker);
+}
+
+static __attribute__((noinline)) size_t weft_completions_recall(struct weft_core *core,
+								struct fi_cq_msg_entry *entries)
+{
+	size_t count = 0;
+
+	for (struct weft_work *work; count < WEFT_COMPLETION_BATCH && (work = core->rescued);) {
+		entries[count++] = (struct fi_cq_msg_entry){
+			.op_context = work,
+			.flags = work->result < 0 ? WEFT_COMPLETION_FAILED : 0,
+			.len = (size_t)abs(work->result),
+		};
+		core->rescued = work->next;
+	}
+	return count;
+}
+
+/* The open link that a packet's header names, or NULL. */
+static inline struct weft_core_link *weft_core_find_link(struct weft_core *core,
+							 const struct weft_rx_buffer *buffer)
+{
+	struct weft_core_link *own = weft_rx_buffer_link(buffer), *named = NULL;
+	const uint8_t *cursor = buffer->bytes;
+
+	if (weft_likely(buffer->size >= WEFT_PACKET_HEADER &&
+			buffer->size <= core->transport.limits.packet_size))
+		named = weft_idmap_find(&core->links, weft_take(&cursor, 4));
+	if (!own || own == named)
+		return named;
+	weft_core_link_fail(own, FI_WEFT_PROTOCOL);
+	return NULL;
+}
+
+static inline void weft_core_take_receive(struct weft_core *core, struct weft_rx_buffer *buffer,
+					  size_t size, int cause)
+{
+	struct weft_core_link *link = NULL;
+
+	if (!buffer->work.link)
+		weft_srx_complete(core, buffer);
+	buffer->size = size;
+	if (weft_likely(!cause))
+		link = weft_core_find_link(core, buffer);
+	else if (buffer->work.link)
+		weft_core_link_fail(weft_rx_buffer_link(buffer), cause);
+	if (weft_unlikely(!link)) {
+		weft_rx_buffer_release(core, buffer);
+	} else if (weft_unlikely(!link->base.established)) {
+		weft_list_append(&link->early, &buffer->node);
+	} else {
+		weft_on_packet(&link->base, buffer->bytes, size);
+		weft_rx_buffer_release_soon(core, buffer);
+	}
+}
+
+/* What the completions of packets and reads have in common. Returns whether the link is sound. */
+static inline bool weft_core_take_work(struct weft_core *core, struct weft_core_link *link,
+				       int cause)
+{
+	link->base.sends--;
+	core->sends--;
+	if (weft_unlikely(cause))
+		weft_core_link_fail(link, cause);
+	return link->base.owner && !link->base.failure;
+}
+
+static inline void weft_core_take_send(struct weft_core *core, struct weft_packet *packet,
+				       int cause)
+{
+	struct weft_core_link *link = weft_core_link_of(packet->work.link);
+
+	weft_packet_complete(&core->transport.packets, packet);
+	if (weft_core_take_work(core, link, cause) && weft_unlikely(link->wants_room)) {
+		link->wants_room = false;
+		weft_on_room(&link->base);
+	}
+	weft_core_link_put(link);
+}
+
+static __attribute__((noinline)) void weft_core_take_read(struct weft_core *core,
+							  struct weft_core_read *read, int cause)
+{
+	struct weft_core_link *link = weft_core_link_of(read->work.link);
+
+	link->reads--;
+	link->wants_room = false;
+	if (!cause && read->trailer != read->expected_trailer)
+		cause = weft_cause_make(FI_WEFT_BROKEN, 0, EFAULT);
+	if (weft_core_take_work(core, link, cause))
+		weft_on_read(&read->read);
+	weft_pool_put(&core->reads, read);
+	weft_core_link_put(link);
+}
+
+static inline void weft_core_take_completion(struct weft_core *core,
+					     const struct fi_cq_msg_entry *entry)
+{
+	int cause = weft_unlikely(entry->flags == WEFT_COMPLETION_FAILED) ? (int)entry->len : 0;
+	struct weft_work *work = entry->op_context;
+
+	/* A stranger's RMA write with data completes without a context. */
+	if (weft_unlikely(!work))
+		return;
+	if (work->kind == WEFT_WORK_RECEIVE)
+		weft_core_take_receive(core, weft_owner(work, struct weft_rx_buffer, work),
+				       entry->len, cause);
+	else if (weft_likely(work->kind == WEFT_WORK_SEND))
+		weft_core_take_send(core, weft_owner(work, struct weft_packet, work), cause);
+	else
+		weft_core_take_read(core, weft_owner(work, struct weft_core_read, work), cause);
+}
+
+size_t weft_core_poll(struct weft_transport *transport)
+{
+	struct fi_cq_msg_entry entries[WEFT_COMPLETION_BATCH];
+	struct weft_core *core = weft_core_of(transport);
+	size_t total = 0;
+
+	weft_core_guard_data(core);
+	for (int round = 0; round < WEFT_POLL_ROUNDS; round++) {
+		size_t count;
+
+		weft_srx_release_spent(core);
+		count = weft_likely(!core->rescued) ? weft_completions_poll(core, entries)
+						    : weft_completions_recall(core, entries);
+		if (!count)
+			break;
+		for (size_t i = 0; i < count; i++)
+			weft_core_take_completion(core, &entries[i]);
+		total += count;
+		/* Only a full batch, or a failure, suggests that more are waiting. */
+		if (weft_likely(count < WEFT_COMPLETION_BATCH &&
+				entries[0].flags != WEFT_COMPLETION_FAILED))
+			break;
+	}
+	return total;
+}

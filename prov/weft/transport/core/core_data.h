@@ -1,0 +1,25 @@
+/* The data path over a core: posting packets and reads, and turning completions into events. */
+#ifndef WEFT_CORE_DATA_H
+#define WEFT_CORE_DATA_H
+
+#include "transport/core/core_link.h"
+
+/* An RMA read in flight. */
+struct weft_core_read {
+	struct weft_work work;
+	struct weft_read read;
+	uint64_t trailer;          /* as it was read; see trailer.h */
+	uint64_t expected_trailer; /* both are 0 if the read has none */
+};
+
+/* Operations of the transport's table. */
+enum weft_post weft_core_send(struct weft_link *base, struct weft_packet *packet);
+bool weft_core_has_room(struct weft_link *base);
+enum weft_post weft_core_read(struct weft_link *base, const struct weft_read *request,
+			      const struct weft_trailer_table *trailers);
+size_t weft_core_poll(struct weft_transport *transport);
+
+/* Empties the core's queue for later polls. It cannot fail: each entry is kept in its own work. */
+void weft_completions_rescue(struct weft_core *core);
+
+#endif

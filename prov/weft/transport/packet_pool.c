@@ -1,0 +1,40 @@
+#include "transport/packet_pool.h"
+
+#include "wire/packet.h"
+
+void weft_packet_pools_init(struct weft_packet_pools *pools, size_t longest,
+			    const struct weft_pool_hooks *hooks)
+{
+	const size_t sizes[WEFT_PACKET_CLASSES] = { 304, 4096 + WEFT_PACKET_OVERHEAD,
+						    WEFT_PACKET_MIN, longest };
+
+	for (size_t i = 0; i < WEFT_PACKET_CLASSES; i++)
+		weft_pool_init(&pools->classes[i], sizeof(struct weft_packet) + sizes[i], hooks);
+}
+
+size_t weft_packet_pools_fini(struct weft_packet_pools *pools)
+{
+	size_t lost = 0;
+
+	for (size_t i = 0; i < WEFT_PACKET_CLASSES; i++)
+		lost += weft_pool_fini(&pools->classes[i]);
+	return lost;
+}
+
+bool weft_packet_pools_trim(struct weft_packet_pools *pools, struct weft_garbage **garbage)
+{
+	bool again = false;
+
+	for (size_t i = 0; i < WEFT_PACKET_CLASSES; i++)
+		again |= weft_pool_trim(&pools->classes[i], garbage);
+	return again;
+}
+
+struct weft_packet *weft_packet_borrow(struct weft_packet_pools *pools, size_t *pool)
+{
+	while (++*pool < WEFT_PACKET_CLASSES) {
+		if (pools->classes[*pool].free)
+			return weft_pool_get(&pools->classes[*pool]);
+	}
+	return NULL;
+}

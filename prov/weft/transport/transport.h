@@ -1,0 +1,222 @@
+/*
+ * A transport is one way to reach peers: a core provider on one interface (transport/core), or the
+ * endpoint's own memory (transport/self). It makes links, which carry packets in order and serve
+ * RMA reads. It promises nothing across links; the session above replays what a broken link lost.
+ *
+ * This table is all that the layers above know of a transport. To add one, fill in
+ * struct weft_transport_ops, report through transport/events.h, and open it in progress/workers.c.
+ * The worker's lock must be held, unless an operation says otherwise.
+ */
+#ifndef WEFT_TRANSPORT_H
+#define WEFT_TRANSPORT_H
+
+#include <sys/uio.h>
+
+#include <rdma/fabric.h>
+
+#include "diag/cause.h"
+#include "transport/context.h"
+#include "transport/packet_pool.h"
+#include "wire/frame.h"
+#include "wire/hello.h"
+
+/* The most file descriptors that one transport gives the service thread to sleep on. */
+#define WEFT_TRANSPORT_FDS 3
+
+/*
+ * One connection. A transport's own struct begins with it. Its owner closes it exactly once and
+ * then forgets it; the transport frees it when the work posted on it has come back.
+ */
+struct weft_link {
+	struct weft_transport *transport;
+	void *owner;        /* the peer; NULL once the link is closed */
+	uint32_t id;        /* ours, which the other end puts in its packets */
+	uint32_t remote_id; /* the other end's, which we put in ours */
+	unsigned sends;     /* packets and reads that are posted and have not completed */
+	int failure;        /* the cause, if it has failed and weft_on_link_failed is yet to come */
+	bool established;
+};
+
+/* Where an endpoint takes dials. A transport's own struct begins with it. */
+struct weft_listener {
+	struct weft_transport *transport;
+	void *owner;                  /* the endpoint */
+	union weft_sockaddr sockaddr; /* the endpoint's name: concrete, even if wildcard is set */
+	bool wildcard;                /* it listens on every address of the host */
+};
+
+/* A dial that has reached a listener. It is valid during weft_on_connreq only. */
+struct weft_connreq {
+	struct weft_listener *listener;
+	void *handle;         /* the transport's */
+	const uint8_t *hello; /* untrusted bytes */
+	size_t hello_size;
+	const struct weft_addr *origin; /* where it came from, or NULL if that is unknown */
+};
+
+/* An RMA read of one chunk. weft_on_read gives a copy of it back. */
+struct weft_read {
+	void *owner;            /* the op */
+	unsigned chunk;         /* its slot in the op's ring of chunks */
+	struct iovec into;      /* local memory */
+	void *mr;               /* the registration of into, or NULL if the transport needs none */
+	struct weft_range from; /* as the peer's transport has exposed it */
+	size_t in_flight;       /* bytes in the link's reads when it was posted, its own included */
+	uint64_t posted_at;     /* on the system's clock */
+};
+
+/* The result of posting a packet or a read. */
+enum weft_post {
+	WEFT_POSTED,
+	WEFT_POST_FULL,  /* weft_on_room or weft_on_link_failed will follow */
+	WEFT_POST_RETRY, /* no event may follow: try again in a moment */
+};
+
+/* Whether an unanswered dial or accept is waiting in a queue at the peer's host. */
+enum weft_queued {
+	WEFT_NOT_QUEUED,
+	WEFT_PERHAPS_QUEUED, /* unknown, but the transport repeats the request and times it out */
+	WEFT_QUEUED,         /* that host has acknowledged the hello */
+};
+
+/* How a link's bytes move, below the packets. */
+struct weft_link_activity {
+	bool connected;     /* the peer's host has answered, and the byte counts are known */
+	uint64_t backlog;   /* bytes that host has yet to acknowledge; without counts, 0 or 1 */
+	uint64_t delivered; /* bytes that it has acknowledged so far */
+	uint64_t received;  /* bytes that have come from it, parts of packets included */
+};
+
+/* Operations that return a cause return 0 for success. Those marked optional may be NULL. */
+struct weft_transport_ops {
+	/*
+	 * The data path.
+	 */
+
+	/* The transport holds the packet, by setting work.link, for as long as it needs its bytes.
+	 */
+	enum weft_post (*send)(struct weft_link *link, struct weft_packet *packet);
+	/* Reports packets, completed reads and room. Returns the number of completions. */
+	size_t (*poll)(struct weft_transport *transport);
+	/* Whether a read may be posted now. If not, the same follows as for WEFT_POST_FULL. */
+	bool (*has_room)(struct weft_link *link);
+	/* trailers is the peer's table, from its SETTINGS. Reads may complete in any order. */
+	enum weft_post (*read)(struct weft_link *link, const struct weft_read *read,
+			       const struct weft_trailer_table *trailers);
+	/*
+	 * Registers memory for FI_READ or FI_REMOTE_READ, and sets range to how a peer reads it.
+	 * Returns NULL on failure. With slow_registration these two are called without the lock.
+	 */
+	void *(*register_memory)(struct weft_transport *transport, const struct iovec *memory,
+				 uint64_t access, struct weft_range *range);
+	void (*deregister_memory)(void *mr);
+
+	/*
+	 * Links.
+	 */
+
+	/* Whether it can carry traffic from the endpoint with this name to address. */
+	bool (*reaches)(const struct weft_addr *name, const struct weft_addr *address);
+	/* Fills in the hello's link, packet size and window, and sends it. Returns a cause. */
+	int (*dial)(struct weft_transport *transport, const struct weft_listener *from,
+		    const struct weft_addr *to, struct weft_hello *hello, void *owner,
+		    struct weft_link **link);
+	/* The owner takes the link into use, in answer to weft_on_connected. */
+	void (*establish)(struct weft_link *link, uint32_t remote_id);
+	/* When it returns, the transport touches no memory of the application's for this link. */
+	void (*close_link)(struct weft_link *link);
+	/* For a link that is not established. It may cost system calls, as may the next two. */
+	enum weft_queued (*is_queued)(struct weft_link *link);
+	struct weft_link_activity (*sample)(const struct weft_link *link);
+	/* Optional. The address of our end of an established link; false if it is unknown. */
+	bool (*local_address)(const struct weft_link *link, struct weft_addr *address);
+
+	/*
+	 * Listeners: optional, all four or none.
+	 */
+
+	/*
+	 * sockaddr may be NULL, a wildcard or without a port. session is any of the endpoint's,
+	 * which its rejections carry. Returns 0 or a negative error.
+	 */
+	int (*listen)(struct weft_transport *transport, const union weft_sockaddr *sockaddr,
+		      uint64_t session, void *owner, struct weft_listener **listener);
+	void (*close_listener)(struct weft_listener *listener);
+	/* Answers with the hello, completed as for a dial. Returns a cause. */
+	int (*accept)(const struct weft_connreq *connreq, struct weft_hello *hello, void *owner,
+		      struct weft_link **link);
+	/* Reports dials, their answers and disconnections. Returns the number of events. */
+	size_t (*poll_connections)(struct weft_transport *transport);
+
+	/*
+	 * The transport as a whole.
+	 */
+
+	/*
+	 * Optional. Reports failed links and replaces buffers, after the transport has set its
+	 * context's needs_maintenance. Returns the number of completions.
+	 */
+	size_t (*maintain)(struct weft_transport *transport);
+	/*
+	 * The service thread is about to sleep. Fills in the file descriptors that announce work,
+	 * leaving the rest -1, and returns the longest sleep: 0 if there is work now, or
+	 * WEFT_NEVER.
+	 */
+	uint64_t (*arm)(struct weft_transport *transport, int fds[WEFT_TRANSPORT_FDS]);
+	/* Moves idle memory to the context's garbage. Returns whether a later call may find more.
+	 */
+	bool (*trim)(struct weft_transport *transport);
+	/* The cause for the error with which one of its pools could not grow. */
+	int (*explain_shortage)(const struct weft_transport *transport, int error);
+	/* Optional. Waits for the transport's own threads, at exit. Every link has been closed. */
+	void (*join_threads)(struct weft_transport *transport);
+	/* Frees it, without the lock. Every link and listener has been closed. */
+	void (*close)(struct weft_transport *transport);
+};
+
+/* Fixed when a transport opens. */
+struct weft_transport_limits {
+	size_t packet_size;  /* the longest packet, either way */
+	size_t eager_limit;  /* the longest message that is sent without waiting for its receive */
+	size_t window_bytes; /* of buffers, that one peer's unacknowledged packets may take */
+	size_t read_chunk;   /* the longest RMA read */
+	unsigned window;     /* packets that a peer may leave unacknowledged */
+	unsigned workers;    /* that a domain can afford, each with a transport like this one */
+	unsigned workers_per_thread; /* of those, how many one thread's endpoints are worth */
+};
+
+/* What all transports have. A transport's own struct begins with it. */
+struct weft_transport {
+	const struct weft_transport_ops *ops;
+	struct weft_transport *next; /* of the same worker */
+	bool idle;                   /* poll would find nothing, and need not be called */
+	bool is_loopback; /* each link is both ends of a connection, and the counters count both */
+	bool needs_local_mr;    /* the memory that a read fills must be registered */
+	bool slow_registration; /* registering pins pages, and is safe without the lock */
+	/*
+	 * Replies to reads overtake packets, and may be dropped without an error. A read is then
+	 * safe only with a trailer from the peer's table; see transport/core/trailer.h.
+	 */
+	bool unreliable_reads;
+	struct weft_context *context;     /* its worker's */
+	struct weft_packet_pools packets; /* send buffers, registered as it needs them */
+	struct weft_transport_limits limits;
+	struct weft_trailer_table trailers; /* ours, for peers; zeroed if there is none */
+	const char *interface;              /* the name of its interface or device, for messages */
+	sa_family_t family;                 /* of the addresses that it reaches */
+};
+
+/*
+ * The transports that exist. Each returns 0 or a negative error, and needs no lock.
+ */
+
+/* info is the application's, and names the core. is_first is false for a domain's later workers. */
+int weft_core_open(struct weft_context *context, const struct fi_info *info,
+		   const struct weft_params *params, bool is_first,
+		   struct weft_transport **transport);
+
+/* It takes the limits of another transport, so that a message to oneself behaves like any other. */
+int weft_self_open(struct weft_context *context, const struct weft_transport_limits *limits,
+		   struct weft_transport **transport);
+
+#endif
