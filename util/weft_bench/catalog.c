@@ -31,6 +31,9 @@ const struct figure figures[FIGURE_COUNT] = {
 	[FIGURE_SCALE_PROGRESS] = { "scale-progress", "Idle progress call", "us", 1e-6, false },
 	[FIGURE_SCALE_NEW_PEER] = { "scale-new-peer", "New peer", "us", 1e-6, false },
 	[FIGURE_SCALE_MEMORY] = { "scale-memory", "Memory for peers", "MiB", 1 << 20, false },
+	[FIGURE_ONE_THREAD] = { "one-thread", "Rate of 1 thread", "M/s", 1e6, true },
+	[FIGURE_TWO_THREADS] = { "two-threads", "Rate of 2 threads", "M/s", 1e6, true },
+	[FIGURE_THREAD_SPEEDUP] = { "thread-speedup", "Speedup of 2 threads", "times", 1, true },
 };
 
 const struct test tests[TEST_COUNT] = {
@@ -58,6 +61,9 @@ const struct test tests[TEST_COUNT] = {
 	{ "scale", "costs and memory as peers grow (only on request)", test_scale, AXIS_SCALE,
 	  FIGURE_SCALE_MESSAGE, FIGURE_SCALE_MEMORY, .weighs_memory = true, .meets_itself = true,
 	  .on_request = true },
+	{ "threads", "8-byte sends by 1 and by 2 threads of one domain (only on request)",
+	  test_threads, AXIS_SMALL, FIGURE_ONE_THREAD, FIGURE_THREAD_SPEEDUP, .needs_rdm = true,
+	  .one_process = true, .on_request = true },
 };
 
 const struct test *test_find(const char *name)
@@ -77,6 +83,8 @@ uint64_t job_peers(const struct job *job)
 {
 	enum axis_id axis = job->test->axis;
 
+	if (job->test->one_process)
+		return 0;
 	return axis == AXIS_PEERS || axis == AXIS_SCALE ? job->steps.at[0] : 1;
 }
 

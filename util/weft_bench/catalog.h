@@ -39,6 +39,9 @@ enum figure_id {
 	FIGURE_SCALE_PROGRESS,
 	FIGURE_SCALE_NEW_PEER,
 	FIGURE_SCALE_MEMORY,
+	FIGURE_ONE_THREAD,
+	FIGURE_TWO_THREADS,
+	FIGURE_THREAD_SPEEDUP,
 	FIGURE_COUNT,
 };
 
@@ -56,11 +59,12 @@ struct test {
 	bool needs_rdm;     /* has no meaning for a bare connection */
 	bool weighs_memory; /* huge pages would blur it */
 	bool meets_itself;  /* opens its routes as part of what it measures */
-	bool on_request;    /* too slow to run by default */
+	bool one_process;   /* has no serving side, and opens its own libfabric objects */
+	bool on_request;    /* runs only when --tests names it */
 };
 
 enum {
-	TEST_COUNT = 11
+	TEST_COUNT = 12
 };
 
 extern const struct axis axes[AXIS_COUNT];

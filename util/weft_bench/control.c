@@ -85,7 +85,8 @@ int control_receive_job(int fd, const struct message *first, struct job *job, un
 	uint64_t value;
 
 	job->test = test_find(first->text);
-	if (first->value != PROTOCOL || !job->test || control_receive(fd, &provider, 0))
+	if (first->value != PROTOCOL || !job->test || job->test->one_process ||
+	    control_receive(fd, &provider, 0))
 		return -1;
 	job->bare = provider.value;
 	memcpy(job->provider, provider.text, TEXT_SIZE);

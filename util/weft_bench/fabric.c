@@ -33,7 +33,7 @@ static struct fi_info *make_hints(const struct fabric_plan *plan)
 
 	hints->mode = FI_CONTEXT | FI_CONTEXT2;
 	hints->fabric_attr->prov_name = must_have(strdup(plan->provider));
-	hints->domain_attr->threading = FI_THREAD_DOMAIN;
+	hints->domain_attr->threading = plan->thread_safe ? FI_THREAD_SAFE : FI_THREAD_DOMAIN;
 	hints->domain_attr->data_progress = FI_PROGRESS_MANUAL;
 	hints->domain_attr->resource_mgmt = FI_RM_ENABLED;
 	hints->domain_attr->mr_mode =
@@ -73,7 +73,7 @@ static struct fi_info *find_provider(const struct fabric_plan *plan)
 }
 
 /* Contexts are touched only when first used, so that they do not count as the provider's memory. */
-static void allocate(struct fabric *fabric, const struct fabric_plan *plan)
+static void allocate(struct fabric *fabric, const struct fabric_plan *plan, uint64_t key)
 {
 	size_t half = (plan->largest_message + PAGE) / PAGE * PAGE;
 
@@ -87,14 +87,20 @@ static void allocate(struct fabric *fabric, const struct fabric_plan *plan)
 	if (!(fabric->info->domain_attr->mr_mode & FI_MR_LOCAL))
 		return;
 	fabric_check("fi_mr_reg", fi_mr_reg(fabric->domain, fabric->outgoing, 2 * half,
-					    FI_SEND | FI_RECV, 0, 0, 0, &fabric->region, NULL));
+					    FI_SEND | FI_RECV, 0, key, 0, &fabric->region, NULL));
 	fabric->descriptor = fi_mr_desc(fabric->region);
+}
+
+static void open_cq(struct fabric *fabric)
+{
+	struct fi_cq_attr cq = { .size = CQ_SIZE,
+				 .format = fabric->bare ? FI_CQ_FORMAT_MSG : FI_CQ_FORMAT_TAGGED };
+
+	fabric_check("fi_cq_open", fi_cq_open(fabric->domain, &cq, &fabric->cq, NULL));
 }
 
 void fabric_open(struct fabric *fabric, const struct fabric_plan *plan)
 {
-	struct fi_cq_attr cq = { .size = CQ_SIZE,
-				 .format = plan->bare ? FI_CQ_FORMAT_MSG : FI_CQ_FORMAT_TAGGED };
 	struct fi_eq_attr eq = { .wait_obj = FI_WAIT_UNSPEC };
 	struct fi_av_attr av = { .type = FI_AV_TABLE, .count = plan->routes };
 
@@ -102,12 +108,34 @@ void fabric_open(struct fabric *fabric, const struct fabric_plan *plan)
 	fabric->info = find_provider(plan);
 	fabric_check("fi_fabric", fi_fabric(fabric->info->fabric_attr, &fabric->handle, NULL));
 	fabric_check("fi_domain", fi_domain(fabric->handle, fabric->info, &fabric->domain, NULL));
-	fabric_check("fi_cq_open", fi_cq_open(fabric->domain, &cq, &fabric->cq, NULL));
+	open_cq(fabric);
 	if (plan->bare)
 		fabric_check("fi_eq_open", fi_eq_open(fabric->handle, &eq, &fabric->eq, NULL));
 	else
 		fabric_check("fi_av_open", fi_av_open(fabric->domain, &av, &fabric->av, NULL));
-	allocate(fabric, plan);
+	allocate(fabric, plan, fabric->next_key++);
+}
+
+void fabric_open_shared(struct fabric *fabric, const struct fabric_plan *plan, struct fabric *owner)
+{
+	fabric->borrows_domain = true;
+	fabric->info = owner->info;
+	fabric->handle = owner->handle;
+	fabric->domain = owner->domain;
+	fabric->av = owner->av;
+	open_cq(fabric);
+	allocate(fabric, plan, owner->next_key++);
+}
+
+static void close_domain(struct fabric *fabric)
+{
+	if (fabric->av)
+		fi_close(&fabric->av->fid);
+	fi_close(&fabric->domain->fid);
+	if (fabric->eq)
+		fi_close(&fabric->eq->fid);
+	fi_close(&fabric->handle->fid);
+	fi_freeinfo(fabric->info);
 }
 
 void fabric_close(struct fabric *fabric)
@@ -118,14 +146,9 @@ void fabric_close(struct fabric *fabric)
 		fi_close(&fabric->listener->fid);
 	if (fabric->region)
 		fi_close(&fabric->region->fid);
-	if (fabric->av)
-		fi_close(&fabric->av->fid);
 	fi_close(&fabric->cq->fid);
-	fi_close(&fabric->domain->fid);
-	if (fabric->eq)
-		fi_close(&fabric->eq->fid);
-	fi_close(&fabric->handle->fid);
-	fi_freeinfo(fabric->info);
+	if (!fabric->borrows_domain)
+		close_domain(fabric);
 	free(fabric->outgoing);
 	free(fabric->contexts);
 	free(fabric->endpoints);

@@ -34,6 +34,7 @@ union context {
 struct fabric_plan {
 	const char *provider, *address;
 	bool bare;
+	bool thread_safe; /* ask for FI_THREAD_SAFE in place of FI_THREAD_DOMAIN */
 	size_t routes;
 	size_t largest_message;
 	size_t most_pending; /* operations posted and not yet completed */
@@ -50,6 +51,8 @@ struct fabric {
 	struct fid_mr *region;    /* if the provider asks for one */
 	void *descriptor;
 	bool bare;
+	bool borrows_domain; /* info, handle, domain and av belong to another struct fabric */
+	uint64_t next_key;   /* for the next memory region in the domain */
 
 	struct fid_ep **endpoints;
 	size_t endpoint_count;
@@ -68,6 +71,12 @@ struct fabric {
 
 /* The caller sets the last three members itself. */
 void fabric_open(struct fabric *fabric, const struct fabric_plan *plan);
+
+/* Opens another completion queue, with its own buffers, in the RDM domain of owner. */
+void fabric_open_shared(struct fabric *fabric, const struct fabric_plan *plan,
+			struct fabric *owner);
+
+/* The owner of a shared domain must be closed last. */
 void fabric_close(struct fabric *fabric);
 
 /* Opens an RDM endpoint, or the one listener that all bare connections share. */

@@ -4,9 +4,9 @@ mpi_bench_sources = files('mpi_bench.c', 'system.c')
 
 weft_bench = executable('weft_bench', bench_transfer_sources,
                         'catalog.c', 'chart.c', 'control.c', 'main.c', 'options.c', 'results.c',
-                        'side.c', 'table.c', 'test_matching.c', 'test_peers.c', 'test_traffic.c',
-                        'trial.c',
-                        dependencies: [libfabric, cc.find_library('m')],
+                        'side.c', 'table.c', 'test_matching.c', 'test_peers.c', 'test_threads.c',
+                        'test_traffic.c', 'trial.c',
+                        dependencies: [libfabric, threads, cc.find_library('m')],
                         install: true)
 
 # What the report needs besides.

@@ -79,7 +79,7 @@ void give_up(enum outcome outcome, const char *format, ...)
 	vsnprintf(reason, sizeof(reason), format, arguments);
 	va_end(arguments);
 	/* An error here may only be the echo of the other side's end, which says more. */
-	if (this_side->measures && outcome == OUTCOME_FAILED) {
+	if (this_side->measures && this_side->control_count && outcome == OUTCOME_FAILED) {
 		control_ready(this_side->controls[0], LAST_WORDS_MS);
 		check_others();
 	}
@@ -304,6 +304,12 @@ static void declare_universe(const struct job *job)
 		setenv("FI_UNIVERSE_SIZE", text, 0);
 }
 
+void side_pin_thread(int cpu)
+{
+	if (pin_to_cpu(cpu))
+		give_up(OUTCOME_FAILED, "cannot run on processor %d: %s", cpu, strerror(errno));
+}
+
 static void prepare_process(struct side *side)
 {
 	static const int faults[] = { SIGSEGV, SIGBUS, SIGILL, SIGABRT, SIGINT, SIGTERM };
@@ -317,30 +323,25 @@ static void prepare_process(struct side *side)
 		signal(faults[i], SIG_DFL);
 	raise_descriptor_limit();
 	rewind_watchdog(side);
-	if (pin_to_cpu(side->cpu))
-		give_up(OUTCOME_FAILED, "cannot run on processor %d: %s", side->cpu,
-			strerror(errno));
+	side_pin_thread(side->cpu);
 	/* Keeps the other providers from starting, and the caller's choice from hiding this one. */
 	setenv("FI_PROVIDER", side->job->provider, 1);
 	declare_universe(side->job);
 }
 
-void side_run(struct side *side)
+static void open_side(struct side *side)
 {
-	const struct job *job = side->job;
-
-	prepare_process(side);
 	open_fabric(side);
 	if (side->measures)
 		open_measuring_endpoint(side);
 	else
 		open_serving_endpoints(side);
-	if (!job->test->meets_itself)
+	if (!side->job->test->meets_itself)
 		side_open_route(side, 0);
-	for (size_t i = 0; i < job->steps.count; i++) {
-		side->step = job->steps.at[i];
-		job->test->run(side, side->step);
-	}
+}
+
+static void close_side(struct side *side)
+{
 	/* No serving side closes while the measuring side may still use it. */
 	if (side->measures)
 		tell_all(side, 0);
@@ -348,5 +349,20 @@ void side_run(struct side *side)
 		side_listen(side, 0);
 	fabric_close(&side->fabric);
 	free(side->names);
+}
+
+void side_run(struct side *side)
+{
+	const struct job *job = side->job;
+
+	prepare_process(side);
+	if (!job->test->one_process)
+		open_side(side);
+	for (size_t i = 0; i < job->steps.count; i++) {
+		side->step = job->steps.at[i];
+		job->test->run(side, side->step);
+	}
+	if (!job->test->one_process)
+		close_side(side);
 	exit(EXIT_SUCCESS);
 }

@@ -22,6 +22,7 @@ struct side {
 	const struct job *job;
 	const char *address;
 	int cpu;
+	int second_cpu; /* for the second thread of a test that has no serving side */
 	bool measures;
 	unsigned group;           /* of a serving side */
 	int controls[MAX_GROUPS]; /* to each group; a serving side has one, to the measuring side */
@@ -33,11 +34,15 @@ struct side {
 	struct name *names;      /* of the peers, on the measuring side */
 	struct fid_ep *endpoint; /* of the measuring side */
 	uint64_t step;
-	bool warm; /* side_measure is past its warm-up */
+	bool warm;        /* side_measure is past its warm-up */
+	void *test_state; /* whatever the running test passes to its side_loop */
 };
 
 /* Runs the job in this process, which must not have called libfabric yet. */
 _Noreturn void side_run(struct side *side);
+
+/* Pins the calling thread, or gives the trial up. */
+void side_pin_thread(int cpu);
 
 /* Makes a route usable. A bare one needs this call at both ends at once. */
 void side_open_route(struct side *side, size_t route);

@@ -32,4 +32,7 @@ void test_first(struct side *side, uint64_t size);
 void test_memory(struct side *side, uint64_t peers);
 void test_scale(struct side *side, uint64_t peers);
 
+/* test_threads.c */
+void test_threads(struct side *side, uint64_t size);
+
 #endif

@@ -160,6 +160,7 @@ void trial_run(struct results *results, size_t rival, const struct job *job)
 	pid_t pid;
 
 	*side = (struct side){ .job = job, .measures = true, .cpu = options->cpus[0] };
+	side->second_cpu = options->cpus[1];
 	side->address = options->address ? options->address : "127.0.0.1";
 	side->fabric.shares_cpu = options->cpus[0] == options->cpus[1];
 	for (unsigned group = 0; group < job_groups(job); group++) {

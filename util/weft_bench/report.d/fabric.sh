@@ -52,6 +52,11 @@ section_matching() {
 		--providers "$pair"
 }
 
+section_threads() {
+	expect_newest
+	compare "$newest" "${rounds:-9}" 100 --tests threads --providers "$pair"
+}
+
 # Memory does not vary from round to round, and 32 endpoints of ofi_rxm take seconds to open.
 section_memory() {
 	expect_newest
