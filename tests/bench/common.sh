@@ -28,6 +28,11 @@ has() {
 	grep -qE -- "$2" "$1" || fail "$1 lacks: $2"
 }
 
+# in_python PROGRAM: for a call to one of the report's functions.
+in_python() {
+	PYTHONPATH=$sources /usr/bin/python3 -B -c "$1"
+}
+
 # refuses PATTERN COMMAND...
 refuses() {
 	run 2 "${@:2}"

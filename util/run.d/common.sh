@@ -34,9 +34,9 @@ packages_of() {
 	fuzz) echo clang libclang-rt-dev ;;
 	guest) echo qemu-system-x86 busybox-static kmod xz-utils iproute2 ibverbs-providers librdmacm-dev ;;
 	hosts) echo iproute2 nftables util-linux mount hostname ;;
-	lint) echo clang clang-format clang-tidy shellcheck ;;
+	lint) echo clang clang-format clang-tidy shellcheck flake8 mypy ;;
 	package) echo dpkg-dev xz-utils jq ;;
-	bench) echo valgrind ;;
+	bench) echo valgrind python3 python3-matplotlib ;;
 	*) die "no group of packages is called $1" ;;
 	esac
 }

@@ -1,0 +1,59 @@
+# SPDX-License-Identifier: BSD-2-Clause
+"""UCX over tcp, by its own benchmark."""
+
+import os
+import re
+import shutil
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+from . import text
+from .programs import CPUS, Command, contents, execute
+from .records import Sample
+from .run import Run
+
+# ucx_perftest's server listens on every interface, so it gets a network that has only loopback.
+IN_NAMESPACE: Command = ["unshare", "--map-root-user", "--net"]
+TESTS = [("latency", 8, "Latency", "us"), ("rate", 8, "Send rate", "M/s"),
+         *(("bandwidth", kib << 10, "Bandwidth", "MB/s") for kib in (4, 16, 64, 1024))]
+
+
+def values(output: str, figure: str, size: int) -> list[float]:
+    """The columns are iterations, the median latency, others, and last the messages a second."""
+    lines = [line.split(",") for line in output.splitlines() if re.match(r" *\d+,", line)]
+    if figure == "latency":
+        return [float(line[1]) for line in lines]
+    return [float(line[-1]) * (1 if figure == "rate" else size) / 1e6 for line in lines]
+
+
+def one_round(run: Run, program: str) -> Iterator[Sample]:
+    output, log = run.work / "ucx.csv", run.work / "ucx.log"
+    for figure, size, title, unit in TESTS:
+        better, test = ("lower", "tag_lat") if figure == "latency" else ("higher", "tag_bw -O 64")
+        # About the time that the other rivals get, at 5 us a message and 4 GB/s.
+        count = (run.milliseconds or 100) * 1000 // (5 + size // 4096) + 64
+        if execute([*IN_NAMESPACE, sys.executable, Path(__file__).with_name("ucx_pair.py"), program,
+                    *CPUS, "-t", *test.split(), "-s", size, "-n", count, "-w", count // 8],
+                   output, log):
+            run.fail(f"ucx_perftest failed ({figure} at {size} bytes)", log)
+        elif found := values(contents(output), figure, size):
+            yield Sample(figure, size, f"{title} ({text.size(size)})", unit, better, "UCX",
+                         found[-1])
+        else:
+            run.fail("ucx_perftest printed no figure", output)
+
+
+def samples(run: Run) -> Iterator[Sample]:
+    # conda-forge's Open MPI brings UCX with it.
+    prefix = os.environ.get("WEFT_OPENMPI")
+    program = prefix and shutil.which(f"{prefix}/bin/ucx_perftest") or shutil.which("ucx_perftest")
+    log = run.work / "ucx.log"
+    if not program:
+        run.leave_out("UCX: ucx_perftest is not installed")
+    elif execute([*IN_NAMESPACE, "true"], log, log):
+        run.leave_out("UCX: this user may not make a network namespace for it")
+    else:
+        for number in range(min(run.rounds, 3)):
+            run.progress(f"UCX, round {number + 1}")
+            yield from one_round(run, program)
