@@ -4,7 +4,7 @@
 
 source "$(dirname "$0")/results.sh"
 
-stages=(tidy format shell exports header layers)
+stages=(tidy format shell flake8 mypy exports header layers)
 places=(.ci fabtests include prov tests util)
 
 files() {
@@ -14,6 +14,16 @@ files() {
 scripts() {
 	files -name '*.sh'
 	files ! -name '*.*' -exec grep -lE '^#!.*sh$' {} + || true
+}
+
+python_files() {
+	files -name '*.py'
+	files ! -name '*.*' -exec grep -lE '^#!.*python' {} + || true
+}
+
+# Tests need no type annotations.
+python_sources() {
+	python_files | grep -vE '^(\./)?(fab)?tests/' || true
 }
 
 # Narrows the checks to those that read the given files and directories.
@@ -26,6 +36,8 @@ choose_places() {
 	[[ ! $(files -name '*.c') ]] || stages+=(tidy)
 	[[ ! $(files -name '*.[ch]') ]] || stages+=(format)
 	[[ ! $(scripts) ]] || stages+=(shell)
+	[[ ! $(python_files) ]] || stages+=(flake8)
+	[[ ! $(python_sources) ]] || stages+=(mypy)
 	((${#stages[@]})) || die "there is no C and no script in $*"
 }
 
@@ -53,6 +65,14 @@ lint_tidy() {
 
 lint_shell() {
 	check shellcheck xargs shellcheck < <(scripts)
+}
+
+lint_flake8() {
+	check flake8 xargs flake8 < <(python_files)
+}
+
+lint_mypy() {
+	check "mypy --strict" xargs mypy --strict --scripts-are-modules < <(python_sources)
 }
 
 lint_exports() {
