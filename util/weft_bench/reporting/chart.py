@@ -43,7 +43,7 @@ def draw(path: Path, verdicts: list[Verdict]) -> None:
     bars = worst_steps(verdicts)
     lines = max(len(bars), 1)
     figure = Figure(figsize=(5, 0.24 * lines))
-    axes = figure.add_axes((0, 0, 1, 1), xscale="log", xlim=(TICKS[0], TICKS[-1]),
+    axes = figure.add_axes((0, 0, 1, 1), xscale="log", xlim=(TICKS[0] / 2, TICKS[-1]),
                            ylim=(lines - 0.5, -0.5), axisbelow=True)
     axes.set_title("How many times ofi_weft is ahead; the black mark is the target")
     axes.set_xticks(TICKS, map(str, TICKS))
