@@ -14,6 +14,9 @@ add_project_arguments('-D_GNU_SOURCE',
                       '-Wno-unused-parameter',
                       '-Wshadow', '-Wmissing-prototypes', '-Wstrict-prototypes', '-Wvla',
                       language: 'c')
+if get_option('checks').enabled() or (get_option('checks').auto() and get_option('buildtype') == 'debug')
+  add_project_arguments('-DWEFT_CHECKS=1', language: 'c')
+endif
 
 libfabric = dependency('libfabric', version: '>= 1.17')
 libibverbs = dependency('libibverbs')

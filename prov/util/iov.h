@@ -60,8 +60,11 @@ static inline void weft_iov_scatter(const struct iovec *iov, size_t offset, cons
 		weft_iov_scatter_parts(iov, offset, from, size);
 }
 
-/* Cuts the vector to size bytes and drops empty elements. Returns the number left. */
-static inline size_t weft_iov_trim(struct iovec *iov, size_t count, size_t size)
+/*
+ * Cuts the vector to size bytes, and drops its empty elements together with their descriptors.
+ * Returns the number left.
+ */
+static inline size_t weft_iov_trim(struct iovec *iov, void **desc, size_t count, size_t size)
 {
 	size_t kept = 0;
 
@@ -69,6 +72,7 @@ static inline size_t weft_iov_trim(struct iovec *iov, size_t count, size_t size)
 		if (!iov[i].iov_len)
 			continue;
 		iov[kept] = (struct iovec){ iov[i].iov_base, weft_min(iov[i].iov_len, size) };
+		desc[kept] = desc[i];
 		size -= iov[kept++].iov_len;
 	}
 	return kept;

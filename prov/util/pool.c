@@ -21,6 +21,7 @@ void weft_pool_init(struct weft_pool *pool, size_t size, const struct weft_pool_
 {
 	*pool = (struct weft_pool){
 		.size = size,
+		.slab_max = WEFT_SLAB_MAX,
 		.stride = weft_round_up(size + sizeof(struct weft_pool_header), WEFT_LINE),
 	};
 	if (hooks)
@@ -78,7 +79,7 @@ bool weft_pool_carve(struct weft_pool *pool)
 	struct weft_pool_header *header;
 
 	if (!slab || WEFT_SLAB_START + (slab->carved + 1) * pool->stride > slab->bytes) {
-		size_t wanted = weft_min(weft_max(pool->bytes, WEFT_SLAB_MIN), WEFT_SLAB_MAX);
+		size_t wanted = weft_min(weft_max(pool->bytes, WEFT_SLAB_MIN), pool->slab_max);
 
 		pool->error = weft_slab_open(pool, wanted);
 		/* Near a limit on locked memory, a small slab may still fit. */

@@ -36,6 +36,7 @@ struct weft_pool {
 	size_t size;
 	size_t stride;
 	size_t bytes;
+	size_t slab_max;         /* slabs double up to this size; the owner may lower it */
 	struct weft_slab *slabs; /* newest first */
 	struct weft_pool_hooks hooks;
 	int error; /* why it last failed to grow */

@@ -221,5 +221,6 @@ API_TEST(multi_receive, a_cancel_waits_for_the_messages_under_way)
 	entry = next_entry(b).entry;
 	check(entry.err == FI_ECANCELED && entry.flags & FI_MULTI_RECV);
 	delivers(send_numbered(a, b, SMALL, 0), RECEIVE(b, .size = SMALL, .untagged = true));
+	succeeds(send);
 	guarded_free(buffer.bytes, buffer.size);
 }

@@ -52,11 +52,13 @@ Test(iov, the_size_saturates)
 Test(iov, trim_cuts_and_drops_empty_elements)
 {
 	struct iovec copy[weft_count(vector)];
+	void *desc[] = { memory, memory + 1, memory + 2, memory + 3, memory + 4 };
 
 	memcpy(copy, vector, sizeof(copy));
-	cr_assert_eq(weft_iov_trim(copy, weft_count(copy), 10), 2);
+	cr_assert_eq(weft_iov_trim(copy, desc, weft_count(copy), 10), 2);
 	cr_expect(copy[0].iov_base == memory + 50 && copy[0].iov_len == 3);
 	cr_expect(copy[1].iov_base == memory + 20 && copy[1].iov_len == 7);
-	cr_expect_eq(weft_iov_trim(copy, 2, SIZE_MAX), 2);
-	cr_expect_eq(weft_iov_trim(copy, 2, 0), 0);
+	cr_expect(desc[0] == memory + 1 && desc[1] == memory + 3);
+	cr_expect_eq(weft_iov_trim(copy, desc, 2, SIZE_MAX), 2);
+	cr_expect_eq(weft_iov_trim(copy, desc, 2, 0), 0);
 }

@@ -123,6 +123,6 @@ need build mpi tests fuzz lint
 cd "$root" || exit
 if [[ " ${stages[*]} " =~ \ (tidy|exports)\  ]]; then
 	# With -Werror in the commands, clang-tidy also reports clang's own warnings.
-	CC=clang configure build-lint -Dwerror=true -Dtests=enabled -Dbuildtype=plain
+	CC=clang configure build-lint -Dwerror=true -Dtests=enabled -Dchecks=enabled -Dbuildtype=plain
 fi
 run_stages lint 2

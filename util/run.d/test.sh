@@ -31,7 +31,7 @@ suites() {
 
 # sanitized DIRECTORY SANITIZERS OPTION...: Meson builds only what the chosen tests need.
 sanitized() {
-	configure "$1" -Dwerror=true -Dtests=enabled -Doptimization=1 -Db_sanitize="$2"
+	configure "$1" -Dwerror=true -Dtests=enabled -Dchecks=enabled -Doptimization=1 -Db_sanitize="$2"
 	# GCC 12's sanitizers cannot place their shadow under the wider randomization of new kernels.
 	if setarch -R true; then
 		through=(setarch -R)
@@ -165,6 +165,6 @@ choose_stages "$@"
 need build tools manual mpi tests fuzz guest hosts package bench
 unset FI_PROVIDER
 export FI_PROVIDER_PATH=$root/build FI_TCP_IFACE=lo FI_NET_IFACE=lo
-configure build -Dwerror=true -Dtests=enabled
+configure build -Dwerror=true -Dtests=enabled -Dchecks=enabled
 compile build
 run_stages test "${WEFT_TEST_LANES:-$(($(nproc) > 4 ? 4 : 2))}"

@@ -101,6 +101,7 @@ static void weft_ep_configure(struct weft_fid_ep *ep, const struct fi_info *info
 	uint64_t rx = info->rx_attr && info->rx_attr->caps ? info->rx_attr->caps : caps;
 
 	ep->endpoint.caps = caps;
+	ep->takes_descriptors = ep->domain->info->domain_attr->mr_mode & (FI_MR_LOCAL | FI_MR_HMEM);
 	ep->needs = caps & ((weft_attr_caps(tx) & ~FI_RECV) | (weft_attr_caps(rx) & FI_RECV));
 	ep->tx.defaults = info->tx_attr ? info->tx_attr->op_flags : 0;
 	ep->rx.defaults = info->rx_attr ? info->rx_attr->op_flags : 0;

@@ -31,7 +31,8 @@ struct weft_fid_ep {
 	_Atomic uint64_t inject_flags;
 	struct weft_endpoint endpoint;
 	struct weft_fid_domain *domain;
-	uint64_t needs; /* the capabilities that call for a CQ */
+	bool takes_descriptors; /* the application has promised valid arrays of them */
+	uint64_t needs;         /* the capabilities that call for a CQ */
 	struct weft_fid_cq
 		*cqs[WEFT_BINDINGS]; /* the endpoint writes to its worker's part of each */
 	struct weft_fid_av *av;
@@ -119,6 +120,15 @@ static inline bool weft_ep_admits_transmit(struct fid_ep *fid, uint64_t *flags)
 {
 	return !(*flags & FI_FENCE && *flags & FI_MATCH_COMPLETE) &&
 	       weft_direction_admits(&weft_ep(fid)->tx, WEFT_TRANSMIT_FLAGS, flags);
+}
+
+/*
+ * The array of descriptors that a call was given, or NULL if it may not be read. Unless mr_mode has
+ * FI_MR_LOCAL or FI_MR_HMEM, a program need not initialize that pointer.
+ */
+static inline void **weft_ep_descriptors(struct fid_ep *fid, void **desc)
+{
+	return weft_ep(fid)->takes_descriptors ? desc : NULL;
 }
 
 /* Adds up the application's vector. Returns 0 or the error for its call. */

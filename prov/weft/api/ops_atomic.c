@@ -6,6 +6,7 @@
 struct weft_elements {
 	const struct fi_ioc *ioc;
 	size_t count;
+	void **desc; /* only of results: operands are copied during the call */
 };
 
 /* Any of the calls, in one form. */
@@ -37,7 +38,7 @@ static int weft_atomic_measure(struct weft_elements elements, size_t element, bo
 static int weft_atomic_gather(const struct weft_atomic_call *call, size_t element,
 			      struct weft_atomic *atomic, struct iovec *results)
 {
-	const struct weft_elements operands = { call->msg.msg_iov, call->msg.iov_count };
+	const struct weft_elements operands = { call->msg.msg_iov, call->msg.iov_count, NULL };
 	bool reads = call->msg.op == FI_ATOMIC_READ;
 	size_t compared, fetched;
 	int ret = weft_atomic_measure(call->results, element, true, results, &fetched);
@@ -86,6 +87,7 @@ static ssize_t weft_atomic_post(struct fid_ep *ep, const struct weft_atomic_call
 	struct weft_targets targets;
 	struct weft_tx_request request = {
 		.iov = results,
+		.desc = call->results.desc,
 		.count = call->results.count,
 		.addr = msg->addr,
 		.context = msg->context,
@@ -185,7 +187,8 @@ static ssize_t weft_atomic_fetchv(struct fid_ep *ep, const struct fi_ioc *ioc, v
 		weft_atomic_call(ep, ioc, count, addr, datatype, op, context);
 
 	call.form = WEFT_ATOMIC_FETCH;
-	call.results = (struct weft_elements){ results, result_count };
+	call.results = (struct weft_elements){ results, result_count,
+					       weft_ep_descriptors(ep, result_desc) };
 	return weft_atomic_post_at(ep, call, address, key);
 }
 
@@ -195,18 +198,20 @@ static ssize_t weft_atomic_fetch(struct fid_ep *ep, const void *buf, size_t coun
 				 void *context)
 {
 	return weft_atomic_fetchv(ep, &(struct fi_ioc){ (void *)buf, count }, NULL, 1,
-				  &(struct fi_ioc){ result, count }, NULL, 1, addr, address, key,
-				  datatype, op, context);
+				  &(struct fi_ioc){ result, count }, &result_desc, 1, addr, address,
+				  key, datatype, op, context);
 }
 
 static ssize_t weft_atomic_fetchmsg(struct fid_ep *ep, const struct fi_msg_atomic *msg,
 				    struct fi_ioc *results, void **result_desc, size_t result_count,
 				    uint64_t flags)
 {
-	return weft_atomic_post_msg(ep, msg,
-				    (struct weft_atomic_call){ .form = WEFT_ATOMIC_FETCH,
-							       .results = { results, result_count },
-							       .flags = flags });
+	return weft_atomic_post_msg(
+		ep, msg,
+		(struct weft_atomic_call){
+			.form = WEFT_ATOMIC_FETCH,
+			.results = { results, result_count, weft_ep_descriptors(ep, result_desc) },
+			.flags = flags });
 }
 
 static ssize_t weft_atomic_comparev(struct fid_ep *ep, const struct fi_ioc *ioc, void **desc,
@@ -220,8 +225,9 @@ static ssize_t weft_atomic_comparev(struct fid_ep *ep, const struct fi_ioc *ioc,
 		weft_atomic_call(ep, ioc, count, addr, datatype, op, context);
 
 	call.form = WEFT_ATOMIC_COMPARE;
-	call.compares = (struct weft_elements){ compares, compare_count };
-	call.results = (struct weft_elements){ results, result_count };
+	call.compares = (struct weft_elements){ compares, compare_count, NULL };
+	call.results = (struct weft_elements){ results, result_count,
+					       weft_ep_descriptors(ep, result_desc) };
 	return weft_atomic_post_at(ep, call, address, key);
 }
 
@@ -233,8 +239,8 @@ static ssize_t weft_atomic_compare(struct fid_ep *ep, const void *buf, size_t co
 {
 	return weft_atomic_comparev(ep, &(struct fi_ioc){ (void *)buf, count }, NULL, 1,
 				    &(struct fi_ioc){ (void *)compare, count }, NULL, 1,
-				    &(struct fi_ioc){ result, count }, NULL, 1, addr, address, key,
-				    datatype, op, context);
+				    &(struct fi_ioc){ result, count }, &result_desc, 1, addr,
+				    address, key, datatype, op, context);
 }
 
 static ssize_t weft_atomic_comparemsg(struct fid_ep *ep, const struct fi_msg_atomic *msg,
@@ -244,10 +250,11 @@ static ssize_t weft_atomic_comparemsg(struct fid_ep *ep, const struct fi_msg_ato
 {
 	return weft_atomic_post_msg(
 		ep, msg,
-		(struct weft_atomic_call){ .form = WEFT_ATOMIC_COMPARE,
-					   .compares = { compares, compare_count },
-					   .results = { results, result_count },
-					   .flags = flags });
+		(struct weft_atomic_call){
+			.form = WEFT_ATOMIC_COMPARE,
+			.compares = { compares, compare_count, NULL },
+			.results = { results, result_count, weft_ep_descriptors(ep, result_desc) },
+			.flags = flags });
 }
 
 static int weft_atomic_valid(enum weft_atomic_form form, enum fi_datatype datatype, enum fi_op op,

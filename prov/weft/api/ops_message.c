@@ -25,7 +25,7 @@ static weft_inline ssize_t weft_message_send(struct fid_ep *fid, struct weft_tx_
 	return ret;
 }
 
-static inline ssize_t weft_message_receive(struct fid_ep *fid, struct weft_rx_request *request)
+static weft_inline ssize_t weft_message_receive(struct fid_ep *fid, struct weft_rx_request *request)
 {
 	struct weft_endpoint *endpoint = &weft_ep(fid)->endpoint;
 	struct weft_worker *worker = endpoint->worker;
@@ -37,8 +37,11 @@ static inline ssize_t weft_message_receive(struct fid_ep *fid, struct weft_rx_re
 		return -FI_EINVAL;
 	weft_worker_enter_fast(worker);
 	if (weft_unlikely(request->flags & (FI_PEEK | FI_CLAIM))) {
+		/* A copy, so that the caller's can stay in registers. */
+		const struct weft_rx_request copy = *request;
+
 		weft_worker_defer_cancel(worker);
-		ret = weft_match_probe(endpoint, request);
+		ret = weft_match_probe(endpoint, &copy);
 	} else {
 		ret = weft_match_receive(endpoint, request);
 	}
@@ -46,10 +49,11 @@ static inline ssize_t weft_message_receive(struct fid_ep *fid, struct weft_rx_re
 	return ret;
 }
 
-static ssize_t weft_msg_receive_any(struct fid_ep *ep, const struct iovec *iov, size_t count,
-				    fi_addr_t addr, void *context, uint64_t flags)
+static ssize_t weft_msg_receive_any(struct fid_ep *ep, const struct iovec *iov, void *const *desc,
+				    size_t count, fi_addr_t addr, void *context, uint64_t flags)
 {
 	struct weft_rx_request request = { .iov = iov,
+					   .desc = desc,
 					   .count = count,
 					   .addr = addr,
 					   .context = context,
@@ -61,14 +65,15 @@ static ssize_t weft_msg_receive_any(struct fid_ep *ep, const struct iovec *iov, 
 static ssize_t weft_msg_recv(struct fid_ep *ep, void *buf, size_t len, void *desc, fi_addr_t addr,
 			     void *context)
 {
-	return weft_msg_receive_any(ep, &(struct iovec){ buf, len }, 1, addr, context,
+	return weft_msg_receive_any(ep, &(struct iovec){ buf, len }, &desc, 1, addr, context,
 				    weft_ep_rx_flags(ep));
 }
 
 static ssize_t weft_msg_recvv(struct fid_ep *ep, const struct iovec *iov, void **desc, size_t count,
 			      fi_addr_t addr, void *context)
 {
-	return weft_msg_receive_any(ep, iov, count, addr, context, weft_ep_rx_flags(ep));
+	return weft_msg_receive_any(ep, iov, weft_ep_descriptors(ep, desc), count, addr, context,
+				    weft_ep_rx_flags(ep));
 }
 
 static ssize_t weft_msg_recvmsg(struct fid_ep *ep, const struct fi_msg *msg, uint64_t flags)
@@ -77,14 +82,16 @@ static ssize_t weft_msg_recvmsg(struct fid_ep *ep, const struct fi_msg *msg, uin
 		return -FI_EINVAL;
 	if (!weft_direction_admits(&weft_ep(ep)->rx, WEFT_RECEIVE_FLAGS | FI_MULTI_RECV, &flags))
 		return -FI_EBADFLAGS;
-	return weft_msg_receive_any(ep, msg->msg_iov, msg->iov_count, msg->addr, msg->context,
-				    flags);
+	return weft_msg_receive_any(ep, msg->msg_iov, weft_ep_descriptors(ep, msg->desc),
+				    msg->iov_count, msg->addr, msg->context, flags);
 }
 
-static ssize_t weft_msg_send_any(struct fid_ep *ep, const struct iovec *iov, size_t count,
-				 uint64_t data, fi_addr_t addr, void *context, uint64_t flags)
+static ssize_t weft_msg_send_any(struct fid_ep *ep, const struct iovec *iov, void *const *desc,
+				 size_t count, uint64_t data, fi_addr_t addr, void *context,
+				 uint64_t flags)
 {
 	return weft_message_send(ep, (struct weft_tx_request){ .iov = iov,
+							       .desc = desc,
 							       .count = count,
 							       .addr = addr,
 							       .context = context,
@@ -95,14 +102,15 @@ static ssize_t weft_msg_send_any(struct fid_ep *ep, const struct iovec *iov, siz
 static ssize_t weft_msg_send(struct fid_ep *ep, const void *buf, size_t len, void *desc,
 			     fi_addr_t addr, void *context)
 {
-	return weft_msg_send_any(ep, &(struct iovec){ (void *)buf, len }, 1, 0, addr, context,
-				 weft_ep_tx_flags(ep));
+	return weft_msg_send_any(ep, &(struct iovec){ (void *)buf, len }, &desc, 1, 0, addr,
+				 context, weft_ep_tx_flags(ep));
 }
 
 static ssize_t weft_msg_sendv(struct fid_ep *ep, const struct iovec *iov, void **desc, size_t count,
 			      fi_addr_t addr, void *context)
 {
-	return weft_msg_send_any(ep, iov, count, 0, addr, context, weft_ep_tx_flags(ep));
+	return weft_msg_send_any(ep, iov, weft_ep_descriptors(ep, desc), count, 0, addr, context,
+				 weft_ep_tx_flags(ep));
 }
 
 static ssize_t weft_msg_sendmsg(struct fid_ep *ep, const struct fi_msg *msg, uint64_t flags)
@@ -111,27 +119,27 @@ static ssize_t weft_msg_sendmsg(struct fid_ep *ep, const struct fi_msg *msg, uin
 		return -FI_EINVAL;
 	if (!weft_ep_admits_transmit(ep, &flags))
 		return -FI_EBADFLAGS;
-	return weft_msg_send_any(ep, msg->msg_iov, msg->iov_count, msg->data, msg->addr,
-				 msg->context, flags);
+	return weft_msg_send_any(ep, msg->msg_iov, weft_ep_descriptors(ep, msg->desc),
+				 msg->iov_count, msg->data, msg->addr, msg->context, flags);
 }
 
 static ssize_t weft_msg_senddata(struct fid_ep *ep, const void *buf, size_t len, void *desc,
 				 uint64_t data, fi_addr_t addr, void *context)
 {
-	return weft_msg_send_any(ep, &(struct iovec){ (void *)buf, len }, 1, data, addr, context,
-				 weft_ep_tx_flags(ep) | FI_REMOTE_CQ_DATA);
+	return weft_msg_send_any(ep, &(struct iovec){ (void *)buf, len }, &desc, 1, data, addr,
+				 context, weft_ep_tx_flags(ep) | FI_REMOTE_CQ_DATA);
 }
 
 static ssize_t weft_msg_inject(struct fid_ep *ep, const void *buf, size_t len, fi_addr_t addr)
 {
-	return weft_msg_send_any(ep, &(struct iovec){ (void *)buf, len }, 1, 0, addr, NULL,
+	return weft_msg_send_any(ep, &(struct iovec){ (void *)buf, len }, NULL, 1, 0, addr, NULL,
 				 weft_ep_inject_flags(ep));
 }
 
 static ssize_t weft_msg_injectdata(struct fid_ep *ep, const void *buf, size_t len, uint64_t data,
 				   fi_addr_t addr)
 {
-	return weft_msg_send_any(ep, &(struct iovec){ (void *)buf, len }, 1, data, addr, NULL,
+	return weft_msg_send_any(ep, &(struct iovec){ (void *)buf, len }, NULL, 1, data, addr, NULL,
 				 weft_ep_inject_flags(ep) | FI_REMOTE_CQ_DATA);
 }
 
@@ -150,11 +158,12 @@ struct fi_ops_msg weft_msg_ops = {
 
 #define WEFT_PROBE_FLAGS (FI_PEEK | FI_CLAIM | FI_DISCARD)
 
-static inline ssize_t weft_tagged_recvv(struct fid_ep *ep, const struct iovec *iov, void **desc,
-					size_t count, fi_addr_t addr, uint64_t tag, uint64_t ignore,
-					void *context)
+static weft_inline ssize_t weft_tagged_receive_any(struct fid_ep *ep, const struct iovec *iov,
+						   void *const *desc, size_t count, fi_addr_t addr,
+						   uint64_t tag, uint64_t ignore, void *context)
 {
 	struct weft_rx_request request = { .iov = iov,
+					   .desc = desc,
 					   .count = count,
 					   .addr = addr,
 					   .tag = tag,
@@ -169,8 +178,16 @@ static inline ssize_t weft_tagged_recvv(struct fid_ep *ep, const struct iovec *i
 static ssize_t weft_tagged_recv(struct fid_ep *ep, void *buf, size_t len, void *desc,
 				fi_addr_t addr, uint64_t tag, uint64_t ignore, void *context)
 {
-	return weft_tagged_recvv(ep, &(struct iovec){ buf, len }, NULL, 1, addr, tag, ignore,
-				 context);
+	return weft_tagged_receive_any(ep, &(struct iovec){ buf, len }, &desc, 1, addr, tag, ignore,
+				       context);
+}
+
+static ssize_t weft_tagged_recvv(struct fid_ep *ep, const struct iovec *iov, void **desc,
+				 size_t count, fi_addr_t addr, uint64_t tag, uint64_t ignore,
+				 void *context)
+{
+	return weft_tagged_receive_any(ep, iov, weft_ep_descriptors(ep, desc), count, addr, tag,
+				       ignore, context);
 }
 
 static ssize_t weft_tagged_recvmsg(struct fid_ep *ep, const struct fi_msg_tagged *msg,
@@ -187,6 +204,7 @@ static ssize_t weft_tagged_recvmsg(struct fid_ep *ep, const struct fi_msg_tagged
 		return -FI_EBADFLAGS;
 	request =
 		(struct weft_rx_request){ .iov = msg->msg_iov,
+					  .desc = weft_ep_descriptors(ep, msg->desc),
 					  /* Neither has a use for a buffer. */
 					  .count = flags & (FI_PEEK | FI_DISCARD) ? 0
 										  : msg->iov_count,
@@ -199,11 +217,13 @@ static ssize_t weft_tagged_recvmsg(struct fid_ep *ep, const struct fi_msg_tagged
 }
 
 static weft_inline ssize_t weft_tagged_send_any(struct fid_ep *ep, const struct iovec *iov,
-						size_t count, uint64_t data, fi_addr_t addr,
-						uint64_t tag, void *context, uint64_t flags)
+						void *const *desc, size_t count, uint64_t data,
+						fi_addr_t addr, uint64_t tag, void *context,
+						uint64_t flags)
 {
 	return weft_message_send(
 		ep, (struct weft_tx_request){ .iov = iov,
+					      .desc = desc,
 					      .count = count,
 					      .addr = addr,
 					      .context = context,
@@ -218,16 +238,20 @@ static ssize_t weft_tagged_sendmsg(struct fid_ep *ep, const struct fi_msg_tagged
 		return -FI_EINVAL;
 	if (!weft_ep_admits_transmit(ep, &flags))
 		return -FI_EBADFLAGS;
-	return weft_tagged_send_any(ep, msg->msg_iov, msg->iov_count, msg->data, msg->addr,
-				    msg->tag, msg->context, flags);
+	return weft_tagged_send_any(ep, msg->msg_iov, weft_ep_descriptors(ep, msg->desc),
+				    msg->iov_count, msg->data, msg->addr, msg->tag, msg->context,
+				    flags);
 }
 
 static ssize_t weft_tagged_sendv(struct fid_ep *ep, const struct iovec *iov, void **desc,
 				 size_t count, fi_addr_t addr, uint64_t tag, void *context)
 {
-	const struct fi_msg_tagged msg = {
-		.msg_iov = iov, .iov_count = count, .addr = addr, .tag = tag, .context = context
-	};
+	const struct fi_msg_tagged msg = { .msg_iov = iov,
+					   .desc = desc,
+					   .iov_count = count,
+					   .addr = addr,
+					   .tag = tag,
+					   .context = context };
 
 	return weft_tagged_sendmsg(ep, &msg, weft_ep_tx_flags(ep));
 }
@@ -235,29 +259,29 @@ static ssize_t weft_tagged_sendv(struct fid_ep *ep, const struct iovec *iov, voi
 static ssize_t weft_tagged_send(struct fid_ep *ep, const void *buf, size_t len, void *desc,
 				fi_addr_t addr, uint64_t tag, void *context)
 {
-	return weft_tagged_send_any(ep, &(struct iovec){ (void *)buf, len }, 1, 0, addr, tag,
+	return weft_tagged_send_any(ep, &(struct iovec){ (void *)buf, len }, &desc, 1, 0, addr, tag,
 				    context, weft_ep_tx_flags(ep) & ~FI_REMOTE_CQ_DATA);
 }
 
 static ssize_t weft_tagged_senddata(struct fid_ep *ep, const void *buf, size_t len, void *desc,
 				    uint64_t data, fi_addr_t addr, uint64_t tag, void *context)
 {
-	return weft_tagged_send_any(ep, &(struct iovec){ (void *)buf, len }, 1, data, addr, tag,
-				    context, weft_ep_tx_flags(ep) | FI_REMOTE_CQ_DATA);
+	return weft_tagged_send_any(ep, &(struct iovec){ (void *)buf, len }, &desc, 1, data, addr,
+				    tag, context, weft_ep_tx_flags(ep) | FI_REMOTE_CQ_DATA);
 }
 
 static ssize_t weft_tagged_inject(struct fid_ep *ep, const void *buf, size_t len, fi_addr_t addr,
 				  uint64_t tag)
 {
-	return weft_tagged_send_any(ep, &(struct iovec){ (void *)buf, len }, 1, 0, addr, tag, NULL,
-				    weft_ep_inject_flags(ep));
+	return weft_tagged_send_any(ep, &(struct iovec){ (void *)buf, len }, NULL, 1, 0, addr, tag,
+				    NULL, weft_ep_inject_flags(ep));
 }
 
 static ssize_t weft_tagged_injectdata(struct fid_ep *ep, const void *buf, size_t len, uint64_t data,
 				      fi_addr_t addr, uint64_t tag)
 {
-	return weft_tagged_send_any(ep, &(struct iovec){ (void *)buf, len }, 1, data, addr, tag,
-				    NULL, weft_ep_inject_flags(ep) | FI_REMOTE_CQ_DATA);
+	return weft_tagged_send_any(ep, &(struct iovec){ (void *)buf, len }, NULL, 1, data, addr,
+				    tag, NULL, weft_ep_inject_flags(ep) | FI_REMOTE_CQ_DATA);
 }
 
 struct fi_ops_tagged weft_tagged_ops = {

@@ -11,6 +11,7 @@ static ssize_t weft_rma_post(struct fid_ep *ep, const struct fi_msg_rma *msg, ui
 	struct weft_targets targets = { .count = msg->rma_iov_count };
 	struct weft_tx_request request = {
 		.iov = msg->msg_iov,
+		.desc = msg->desc,
 		.count = msg->iov_count,
 		.addr = msg->addr,
 		.context = msg->context,
@@ -37,11 +38,15 @@ static ssize_t weft_rma_post(struct fid_ep *ep, const struct fi_msg_rma *msg, ui
 static ssize_t weft_rma_post_msg(struct fid_ep *ep, const struct fi_msg_rma *msg, uint64_t kind,
 				 uint64_t flags)
 {
+	struct fi_msg_rma checked;
+
 	if (!msg)
 		return -FI_EINVAL;
 	if (!weft_ep_admits_transmit(ep, &flags))
 		return -FI_EBADFLAGS;
-	return weft_rma_post(ep, msg, kind, flags);
+	checked = *msg;
+	checked.desc = weft_ep_descriptors(ep, msg->desc);
+	return weft_rma_post(ep, &checked, kind, flags);
 }
 
 /* For the calls that name one remote address: its range is as long as the local data. */
@@ -58,9 +63,11 @@ static ssize_t weft_rma_post_at(struct fid_ep *ep, struct fi_msg_rma msg, uint64
 static ssize_t weft_rma_readv(struct fid_ep *ep, const struct iovec *iov, void **desc, size_t count,
 			      fi_addr_t addr, uint64_t address, uint64_t key, void *context)
 {
-	const struct fi_msg_rma msg = {
-		.msg_iov = iov, .iov_count = count, .addr = addr, .context = context
-	};
+	const struct fi_msg_rma msg = { .msg_iov = iov,
+					.desc = weft_ep_descriptors(ep, desc),
+					.iov_count = count,
+					.addr = addr,
+					.context = context };
 
 	return weft_rma_post_at(ep, msg, address, key, FI_READ, weft_ep_tx_flags(ep));
 }
@@ -68,8 +75,12 @@ static ssize_t weft_rma_readv(struct fid_ep *ep, const struct iovec *iov, void *
 static ssize_t weft_rma_read(struct fid_ep *ep, void *buf, size_t len, void *desc, fi_addr_t addr,
 			     uint64_t address, uint64_t key, void *context)
 {
-	return weft_rma_readv(ep, &(struct iovec){ buf, len }, NULL, 1, addr, address, key,
-			      context);
+	const struct iovec iov = { buf, len };
+	const struct fi_msg_rma msg = {
+		.msg_iov = &iov, .desc = &desc, .iov_count = 1, .addr = addr, .context = context
+	};
+
+	return weft_rma_post_at(ep, msg, address, key, FI_READ, weft_ep_tx_flags(ep));
 }
 
 static ssize_t weft_rma_readmsg(struct fid_ep *ep, const struct fi_msg_rma *msg, uint64_t flags)
@@ -81,21 +92,26 @@ static ssize_t weft_rma_writev(struct fid_ep *ep, const struct iovec *iov, void 
 			       size_t count, fi_addr_t addr, uint64_t address, uint64_t key,
 			       void *context)
 {
-	const struct fi_msg_rma msg = {
-		.msg_iov = iov, .iov_count = count, .addr = addr, .context = context
-	};
+	const struct fi_msg_rma msg = { .msg_iov = iov,
+					.desc = weft_ep_descriptors(ep, desc),
+					.iov_count = count,
+					.addr = addr,
+					.context = context };
 
 	return weft_rma_post_at(ep, msg, address, key, FI_WRITE, weft_ep_tx_flags(ep));
 }
 
-static ssize_t weft_rma_write_one(struct fid_ep *ep, const void *buf, size_t len, uint64_t data,
-				  fi_addr_t addr, uint64_t address, uint64_t key, void *context,
-				  uint64_t flags)
+static ssize_t weft_rma_write_one(struct fid_ep *ep, const void *buf, size_t len, void *desc,
+				  uint64_t data, fi_addr_t addr, uint64_t address, uint64_t key,
+				  void *context, uint64_t flags)
 {
 	const struct iovec iov = { (void *)buf, len };
-	const struct fi_msg_rma msg = {
-		.msg_iov = &iov, .iov_count = 1, .addr = addr, .context = context, .data = data
-	};
+	const struct fi_msg_rma msg = { .msg_iov = &iov,
+					.desc = &desc,
+					.iov_count = 1,
+					.addr = addr,
+					.context = context,
+					.data = data };
 
 	return weft_rma_post_at(ep, msg, address, key, FI_WRITE, flags);
 }
@@ -103,7 +119,7 @@ static ssize_t weft_rma_write_one(struct fid_ep *ep, const void *buf, size_t len
 static ssize_t weft_rma_write(struct fid_ep *ep, const void *buf, size_t len, void *desc,
 			      fi_addr_t addr, uint64_t address, uint64_t key, void *context)
 {
-	return weft_rma_write_one(ep, buf, len, 0, addr, address, key, context,
+	return weft_rma_write_one(ep, buf, len, desc, 0, addr, address, key, context,
 				  weft_ep_tx_flags(ep));
 }
 
@@ -116,21 +132,21 @@ static ssize_t weft_rma_writedata(struct fid_ep *ep, const void *buf, size_t len
 				  uint64_t data, fi_addr_t addr, uint64_t address, uint64_t key,
 				  void *context)
 {
-	return weft_rma_write_one(ep, buf, len, data, addr, address, key, context,
+	return weft_rma_write_one(ep, buf, len, desc, data, addr, address, key, context,
 				  weft_ep_tx_flags(ep) | FI_REMOTE_CQ_DATA);
 }
 
 static ssize_t weft_rma_inject(struct fid_ep *ep, const void *buf, size_t len, fi_addr_t addr,
 			       uint64_t address, uint64_t key)
 {
-	return weft_rma_write_one(ep, buf, len, 0, addr, address, key, NULL,
+	return weft_rma_write_one(ep, buf, len, NULL, 0, addr, address, key, NULL,
 				  weft_ep_inject_flags(ep));
 }
 
 static ssize_t weft_rma_injectdata(struct fid_ep *ep, const void *buf, size_t len, uint64_t data,
 				   fi_addr_t addr, uint64_t address, uint64_t key)
 {
-	return weft_rma_write_one(ep, buf, len, data, addr, address, key, NULL,
+	return weft_rma_write_one(ep, buf, len, NULL, data, addr, address, key, NULL,
 				  weft_ep_inject_flags(ep) | FI_REMOTE_CQ_DATA);
 }
 

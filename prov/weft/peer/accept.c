@@ -3,6 +3,7 @@
 #include "peer/connect.h"
 #include "peer/identity.h"
 #include "peer/newcomer.h"
+#include "peer/trace.h"
 
 static enum weft_rejection weft_accept_turn_away(struct weft_endpoint *endpoint,
 						 const struct weft_addr *origin,
@@ -59,6 +60,8 @@ static enum weft_rejection weft_accept_admit(struct weft_endpoint *endpoint,
 enum weft_rejection weft_accept_take_dial(struct weft_endpoint *endpoint,
 					  const struct weft_connreq *connreq)
 {
+	char name[WEFT_ADDR_TEXT];
+	enum weft_rejection rejection;
 	struct weft_hello hello;
 	enum weft_hello_verdict verdict =
 		weft_hello_decode(&hello, connreq->hello, connreq->hello_size);
@@ -68,5 +71,9 @@ enum weft_rejection weft_accept_take_dial(struct weft_endpoint *endpoint,
 		verdict = WEFT_HELLO_MALFORMED;
 	if (verdict != WEFT_HELLO_VALID)
 		return weft_accept_turn_away(endpoint, connreq->origin, verdict);
-	return weft_accept_admit(endpoint, connreq, &hello);
+	rejection = weft_accept_admit(endpoint, connreq, &hello);
+	if (rejection)
+		weft_trace_at(endpoint, NULL, "rejects a dial of %s, for reason %d",
+			      weft_addr_text(&hello.name, name), rejection);
+	return rejection;
 }

@@ -27,37 +27,34 @@ static void weft_alias_set_identity(struct weft_peer *peer, struct weft_peer *id
 static void weft_alias_move_work(struct weft_peer *from, struct weft_peer *to,
 				 const struct weft_peer *only)
 {
-	weft_list_each_safe (node, &from->ops) {
+	bool has_memory = true;
+
+	weft_list_each_safe (node, &from->hot->ops) {
 		struct weft_op *op = weft_owner(node, struct weft_op, member);
 
-		if (weft_op_is_waiting(op) &&
-		    (!only || weft_endpoint_slot(from->endpoint, op->addr) == only))
+		if (!weft_op_is_waiting(op) ||
+		    (only && weft_endpoint_slot(from->endpoint, op->addr) != only))
+			continue;
+		/* Once one has failed, none of those that were meant to follow it may succeed. */
+		has_memory = has_memory && weft_peer_warm(to);
+		if (has_memory)
 			weft_op_move(op, to);
+		else
+			weft_op_end(op, FI_WEFT_NO_MEMORY);
 	}
-}
-
-/* What must be remembered of an endpoint goes with the work for it. */
-static void weft_alias_pass_on(const struct weft_peer *from, struct weft_peer *to)
-{
-	if (!to->gap)
-		to->gap = from->gap;
-	if (!to->addressee && !to->conn.remote)
-		to->addressee = from->addressee;
 }
 
 static void weft_alias_join(struct weft_peer *peer, struct weft_peer *holder, bool guessed)
 {
+	struct weft_fate_verdict verdict;
+
 	weft_alias_split_all(peer, false);
 	weft_connect_reset(peer);
-	if (peer->addressee && peer->addressee != holder->naming.id)
+	verdict = weft_fate_join(&peer->fate, &holder->fate, holder->naming.id);
+	if (verdict.fail_queued)
 		weft_session_abandon(peer, FI_WEFT_RESTARTED, 0, false);
-	peer->addressee = 0;
-	if (peer->gap && peer->gap == holder->naming.id) {
-		holder->gap = peer->gap;
-		if (holder->conn.state == WEFT_CONN_UP)
-			weft_session_check_partner(holder);
-	}
-	peer->gap = 0;
+	if (verdict.has_gap && holder->conn.state == WEFT_CONN_UP)
+		weft_session_check_partner(holder);
 	weft_identity_forget(peer);
 	peer->naming.guessed = guessed;
 	peer->naming.seeking = false;
@@ -139,7 +136,7 @@ bool weft_alias_guess(struct weft_peer *peer)
 		weft_alias_guess_orphan(peer);
 	if (holder && weft_alias_may_mean(peer, holder))
 		weft_alias_join(peer, holder, true);
-	else if (ambiguous && !weft_list_empty(&peer->ops))
+	else if (ambiguous && weft_peer_has_ops(peer))
 		weft_connect_give_up(peer, FI_WEFT_ALIAS);
 	else
 		return false;
@@ -156,7 +153,7 @@ static struct weft_peer *weft_alias_take(struct weft_peer *holder, const struct 
 		return peer;
 	if (!weft_alias_is_free(peer) || !weft_alias_may_mean(peer, holder))
 		return NULL;
-	if (!busy && (!weft_list_empty(&peer->receives) || !weft_list_empty(&peer->identity->ops) ||
+	if (!busy && (!weft_list_empty(&peer->receives) || weft_peer_has_ops(peer->identity) ||
 		      peer->identity->counters.unexpected_depth))
 		return NULL;
 	if (weft_peer_is_alias(peer))
@@ -210,9 +207,8 @@ void weft_alias_split(struct weft_peer *alias)
 
 	if (holder->conn.state != WEFT_CONN_UP)
 		weft_alias_move_work(holder, alias, alias);
-	weft_alias_pass_on(holder, alias);
-	alias->departed = holder->departed;
-	alias->naming.deserted = holder->departed && alias->naming.guessed;
+	weft_fate_split(&alias->fate, &holder->fate);
+	alias->naming.deserted = holder->fate.departed && alias->naming.guessed;
 	alias->naming.guessed = false;
 	alias->naming.reported = false;
 	weft_alias_set_identity(alias, alias);

@@ -46,7 +46,7 @@ static inline struct weft_peer *weft_alias_carrier(struct weft_peer *peer)
 {
 	const struct weft_peer *holder = peer->identity;
 
-	if (weft_unlikely(holder != peer) && !holder->conn.remote && weft_list_empty(&holder->ops))
+	if (weft_unlikely(holder != peer) && !holder->conn.remote && !weft_peer_has_ops(holder))
 		weft_alias_split(peer);
 	return peer->identity;
 }

@@ -10,8 +10,8 @@ static void weft_coalesce_cork(struct weft_peer *peer, enum weft_cork cork, uint
 {
 	struct weft_worker *worker = peer->worker;
 
-	peer->coalescer.cork = cork;
-	peer->coalescer.at = now;
+	peer->hot->coalescer.cork = (uint8_t)cork;
+	peer->hot->coalescer.at = now;
 	if (atomic_load_explicit(&worker->service.corked_since, memory_order_relaxed))
 		return;
 	atomic_store_explicit(&worker->service.corked_lately, true, memory_order_relaxed);
@@ -25,7 +25,7 @@ static void weft_coalesce_cork(struct weft_peer *peer, enum weft_cork cork, uint
 /* Returns whether the frame is held. */
 static bool weft_coalesce_join_burst(struct weft_peer *peer, bool more)
 {
-	struct weft_coalescer *coalescer = &peer->coalescer;
+	struct weft_coalescer *coalescer = &peer->hot->coalescer;
 	uint64_t now = weft_os_now();
 
 	if (!more && now - coalescer->at >= WEFT_BURST_GAP) {
@@ -42,7 +42,7 @@ static bool weft_coalesce_join_burst(struct weft_peer *peer, bool more)
 
 void weft_coalesce_decide(struct weft_peer *peer, bool more)
 {
-	struct weft_coalescer *coalescer = &peer->coalescer;
+	struct weft_coalescer *coalescer = &peer->hot->coalescer;
 	struct weft_worker *worker = peer->worker;
 	bool follows = coalescer->epoch == worker->epoch;
 
@@ -56,17 +56,17 @@ void weft_coalesce_decide(struct weft_peer *peer, bool more)
 		   weft_coalesce_join_burst(peer, more)) {
 		return;
 	}
-	weft_stream_flush(peer);
+	weft_output_flush(peer);
 	coalescer->at = weft_os_now();
 }
 
 /* A hold was worth it if it took no longer than sending each frame by itself would have. */
 static void weft_coalesce_judge_cork(struct weft_peer *peer, uint64_t now)
 {
-	struct weft_coalescer *coalescer = &peer->coalescer;
+	struct weft_coalescer *coalescer = &peer->hot->coalescer;
 	uint64_t held = now - weft_min(coalescer->at, now), allowed = WEFT_BURST_GAP;
 
-	weft_stream_flush(peer);
+	weft_output_flush(peer);
 	if (held > allowed)
 		allowed += coalescer->frames * (weft_os_now() - now + WEFT_US);
 	if (held <= allowed) {
@@ -84,10 +84,10 @@ void weft_coalesce_uncork(struct weft_worker *worker, bool by_timer)
 
 	atomic_store_explicit(&worker->service.corked_since, 0, memory_order_relaxed);
 	while ((node = weft_list_pop(&worker->corked))) {
-		struct weft_peer *peer = weft_owner(node, struct weft_peer, coalescer.node);
-		struct weft_coalescer *coalescer = &peer->coalescer;
+		struct weft_peer *peer = weft_owner(node, struct weft_hot, coalescer.node)->peer;
+		struct weft_coalescer *coalescer = &peer->hot->coalescer;
 
-		if (coalescer->cork && peer->stream.open) {
+		if (coalescer->cork && peer->hot->stream.open) {
 			if (by_timer)
 				weft_peer_rare_counters(peer)->timer_flushes++;
 			weft_coalesce_judge_cork(peer, now);

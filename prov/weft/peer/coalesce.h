@@ -6,20 +6,23 @@
 #ifndef WEFT_COALESCE_H
 #define WEFT_COALESCE_H
 
-#include "peer/stream.h"
+#include "peer/output.h"
 
 void weft_coalesce_decide(struct weft_peer *peer, bool more);
 
-/* Call it after each such frame. more is FI_MORE. */
+/* Call it after each such frame, which carried size bytes. more is FI_MORE. */
 static inline void weft_coalesce_frame(struct weft_peer *peer, size_t size, bool more)
 {
-	if (peer->coalescer.cork == WEFT_CORK_BURST)
-		peer->coalescer.frames++;
+	struct weft_hot *hot = peer->hot;
+
+	if (hot->coalescer.cork == WEFT_CORK_BURST)
+		hot->coalescer.frames++;
 	else
 		weft_coalesce_decide(peer, more);
-	/* If its like would not fit, waiting gains nothing. */
-	if (peer->stream.open && peer->stream.open->size + size > peer->stream.packet_size)
-		weft_stream_flush(peer);
+	/* Flush now if another frame of this size would not fit: the cork could not merge anything
+	 * more. */
+	if (weft_stream_would_overflow(&hot->stream, size))
+		weft_output_flush(peer);
 }
 
 /* Ends every burst. */

@@ -25,25 +25,31 @@ enum weft_need {
 	WEFT_NEED_PENDING, /* work that fails if it is given up */
 };
 
+/* Times are on the worker's clock. A silence is a time in which the peer has made no progress. */
 struct weft_conn {
-	enum weft_conn_state state;
-	unsigned attempts;   /* links lost since the last progress */
-	uint64_t heard;      /* the start of the silence */
-	int cause;           /* the most telling failure since the last progress */
-	uint8_t crossings;   /* its dials that we have rejected for ours, since the last link */
-	uint8_t probes;      /* sent since the peer's last packet */
-	bool warned;         /* the user has been told of this silence */
-	bool reconnected;    /* a new link has come up in this silence, and no dial failed since */
-	bool dialer;         /* we dialed the last link, so we replace it even when idle */
-	enum weft_need need; /* at the last tick */
-	uint64_t local;      /* our session */
-	uint64_t remote;     /* the peer's, or 0 */
-	uint32_t generation, remote_generation; /* of each side's latest dial */
-	uint64_t since;                         /* when the state began */
-	/* WAITING: of the next dial. UP: of the last probe. Else: when the attempt was last queued.
+	enum weft_conn_state state : 8;
+	enum weft_need need : 8; /* as of the last tick */
+	uint8_t crossings; /* its dials that we have rejected in favour of ours, since the last link
+			    */
+	uint8_t probes;    /* requests for a packet that we have sent since its last one */
+	bool warned;       /* the user has been told of this silence */
+	bool reconnected; /* a new link has come up in this silence, and no dial has failed since */
+	bool dialer;      /* we dialed the last link, so we replace it even when idle */
+	unsigned
+		attempts; /* links and dials lost since the last progress, which set the back-off */
+	int cause;        /* the most telling of those failures */
+	uint64_t heard;   /* when the silence began */
+	uint64_t local;   /* our session id */
+	uint64_t remote;  /* the peer's, or 0 without a session */
+	uint32_t generation;        /* the number of our latest dial */
+	uint32_t remote_generation; /* that of the peer's latest, by which a late dial is known */
+	uint64_t since;             /* when the state began */
+	/*
+	 * WAITING: when to dial next. UP: when we last probed. DIALING and ACCEPTING: when the
+	 * attempt was last seen to wait its turn at the peer.
 	 */
 	uint64_t mark;
-	uint64_t first_refusal, last_refusal; /* of the present run, or 0 */
+	uint64_t first_refusal, last_refusal; /* of the present run of refused dials, or 0 */
 	uint64_t crossed_at;                  /* when the first of the crossings was */
 };
 

@@ -6,8 +6,9 @@
 #include "peer/liveness.h"
 #include "peer/negotiate.h"
 #include "peer/op.h"
+#include "peer/output.h"
 #include "peer/session.h"
-#include "peer/stream.h"
+#include "peer/trace.h"
 #include "peer/warning.h"
 
 /* A timer that is further off than this, of a peer without pending work, is a far one. */
@@ -17,26 +18,27 @@
 
 bool weft_connect_must_deliver(const struct weft_peer *peer)
 {
-	return !peer->departed && (!weft_list_empty(&peer->ops) || weft_stream_must_deliver(peer));
+	return !peer->fate.departed &&
+	       (weft_peer_has_ops(peer) || weft_stream_must_deliver(&peer->hot->stream));
 }
 
 /* Whether what is pending, either way, may be too long for a path with a wrong MTU. */
 static bool weft_connect_is_bulky(const struct weft_peer *peer)
 {
-	weft_list_each (node, &peer->ops) {
+	weft_list_each (node, &peer->hot->ops) {
 		const struct weft_op *op = weft_owner(node, struct weft_op, member);
 
 		if ((op->role == WEFT_ROLE_SINK || op->role == WEFT_ROLE_FETCH) &&
 		    op->size > WEFT_PACKET_SAFE)
 			return true;
 	}
-	return peer->stream.oldest && peer->stream.oldest->size > WEFT_PACKET_SAFE;
+	return peer->hot->stream.oldest && peer->hot->stream.oldest->size > WEFT_PACKET_SAFE;
 }
 
 bool weft_connect_is_pending(const struct weft_peer *peer)
 {
 	/* A PING or SETTINGS alone is no reason to give a peer up. */
-	return !weft_list_empty(&peer->ops) || weft_stream_must_deliver(peer) ||
+	return weft_peer_has_ops(peer) || weft_stream_must_deliver(&peer->hot->stream) ||
 	       (peer->endpoint->state == WEFT_ENDPOINT_CLOSING && peer->conn.remote) ||
 	       (peer->worker->params.fail_receives && weft_alias_is_awaited(peer));
 }
@@ -52,12 +54,12 @@ static void weft_connect_describe_idle(const struct weft_peer *peer, struct weft
 		awaited = naming->has_address && !weft_list_empty(&peer->receives) &&
 			  !peer->identity->conn.remote;
 		input->seeking |= awaited && naming->arrivals != peer->endpoint->arrivals;
-		awaited = awaited && peer->identity == peer && !peer->departed &&
+		awaited = awaited && peer->identity == peer && !peer->fate.departed &&
 			  !weft_dial_is_forbidden(peer);
 	}
 	input->awaited = awaited;
 	input->removed = peer->removed;
-	input->keep_alive = peer->stream.keep_alive;
+	input->keep_alive = peer->hot->terms.keep_alive;
 	input->remembered = awaited || (peer->conn.remote && naming->proven &&
 					weft_alias_entry(peer->identity));
 }
@@ -66,14 +68,14 @@ void weft_connect_describe(const struct weft_peer *peer, struct weft_conn_input 
 {
 	const struct weft_worker *worker = peer->worker;
 	bool closing = peer->endpoint->state == WEFT_ENDPOINT_CLOSING;
-	bool unacked = peer->stream.oldest || peer->stream.open;
+	bool unacked = weft_stream_is_busy(&peer->hot->stream);
 
 	*input = (struct weft_conn_input){
 		.params = &worker->params,
 		.now = worker->now,
 		.random = (uint32_t)weft_hash_mix(worker->now, peer->conn.local),
 		.pending = weft_connect_is_pending(peer),
-		.unacked = unacked || peer->reading,
+		.unacked = unacked || peer->hot->reading,
 		.bulky = peer->conn.reconnected && weft_connect_is_bulky(peer),
 		.goodbye_only = closing && !weft_connect_must_deliver(peer),
 		.seeking = peer->naming.seeking,
@@ -84,6 +86,15 @@ void weft_connect_describe(const struct weft_peer *peer, struct weft_conn_input 
 		weft_connect_describe_idle(peer, input);
 }
 
+void weft_connect_note(struct weft_peer *peer, enum weft_history_event event, int cause)
+{
+	char text[WEFT_ERR_DATA_SIZE];
+
+	weft_history_add(&peer->history, peer->worker->now, event, cause);
+	weft_trace(peer, "%s%s%s", weft_history_event_words(event), cause ? ": " : "",
+		   cause ? weft_cause_text(cause, text, sizeof(text)) : "");
+}
+
 static void weft_connect_note_loss(struct weft_peer *peer, enum weft_conn_state was, int cause)
 {
 	char name[WEFT_ADDR_TEXT], text[WEFT_ERR_DATA_SIZE];
@@ -92,12 +103,12 @@ static void weft_connect_note_loss(struct weft_peer *peer, enum weft_conn_state 
 		weft_connect_note(peer, WEFT_HISTORY_DIAL_FAILED, cause);
 	if (was == WEFT_CONN_ACCEPTING)
 		weft_connect_note(peer, WEFT_HISTORY_ACCEPT_FAILED, cause);
-	if (was != WEFT_CONN_UP || peer->stream.hanging_up)
+	if (was != WEFT_CONN_UP || peer->hot->hanging_up)
 		return;
 	weft_connect_note(peer, WEFT_HISTORY_LOST, cause);
 	weft_peer_rare_counters(peer)->breaks++;
 	/* Once we have said goodbye, the peer may hang up. */
-	if (!peer->stream.said_goodbye &&
+	if (!peer->hot->said_goodbye &&
 	    weft_log_limit_allows(&peer->worker->breaks, peer->worker->now))
 		weft_warn(FI_LOG_EP_CTRL, "lost the connection to peer %s: %s\n",
 			  weft_addr_text(&peer->route, name),
@@ -108,28 +119,29 @@ static void weft_connect_close_link(struct weft_peer *peer)
 {
 	bool established;
 
-	if (!peer->link)
+	if (!peer->hot->link)
 		return;
-	established = peer->link->established;
-	peer->transport->ops->close_link(peer->link);
-	peer->link = NULL;
+	weft_trace(peer, "closes link %#x", peer->hot->link->id);
+	established = peer->hot->link->established;
+	peer->transport->ops->close_link(peer->hot->link);
+	peer->hot->link = NULL;
 	if (!established)
 		return;
 	peer->links++;
-	peer->reading = 0;
-	weft_os_free(peer->bulk);
-	weft_os_free(peer->liveness);
-	peer->bulk = NULL;
-	peer->liveness = NULL;
-	if (!peer->departed)
+	peer->hot->reading = 0;
+	weft_os_free(peer->hot->bulk);
+	weft_os_free(peer->hot->liveness);
+	peer->hot->bulk = NULL;
+	peer->hot->liveness = NULL;
+	if (!peer->fate.departed)
 		peer->naming.unlinked_at = peer->worker->now;
 	/* What a challenge has shown holds only until a link comes or goes. */
 	peer->naming.challenged_at = 0;
-	weft_list_each (node, &peer->ops) {
+	weft_list_each (node, &peer->hot->ops) {
 		struct weft_op *op = weft_owner(node, struct weft_op, member);
 
 		/* What was posted after a goodbye is for whoever comes next. */
-		op->addressed |= !peer->departed;
+		op->addressed |= !peer->fate.departed;
 		if (op->lost)
 			op->lost(op);
 	}
@@ -171,24 +183,26 @@ void weft_connect_introduce(struct weft_peer *peer, enum weft_hello_kind kind,
 				      .session = peer->conn.local,
 				      .expected = peer->conn.remote,
 				      .generation = peer->conn.generation };
-	/* The hello may not arrive, so this only makes sure that a later relaxation is told. */
-	peer->stream.credit_told = weft_max(peer->stream.credit_told, (uint8_t)endpoint->credit);
+	weft_stream_note_hello_sent(&peer->hot->stream, endpoint->credit);
 }
 
 void weft_connect_ping(struct weft_peer *peer)
 {
 	const struct weft_frame ping = { .type = WEFT_FRAME_PING };
+	enum weft_blocker blocker = weft_output_frame(peer, &ping, NULL);
 
-	if (!weft_stream_write(peer, &ping))
+	if (blocker) {
+		weft_peer_block(peer, blocker);
 		return;
-	peer->stream.open->wants_ack = true;
-	weft_stream_flush(peer);
+	}
+	weft_stream_ask_for_ack(&peer->hot->stream);
+	weft_output_flush(peer);
 }
 
 void weft_connect_probe(struct weft_peer *peer)
 {
 	peer->conn.probes = weft_max(peer->conn.probes, 1);
-	peer->stream.probe_due = true;
+	peer->hot->probe_due = true;
 	weft_peer_ready(peer);
 }
 
@@ -202,8 +216,8 @@ static void weft_connect_schedule(struct weft_peer *peer, uint64_t due, bool pen
 	due = weft_peer_is_unused(peer) ? 0 : weft_min(due, other);
 	if (weft_peer_is_challenged(peer))
 		due = weft_min(due, peer->naming.challenged_at + WEFT_CHALLENGE_LIFE);
-	if (peer->stream.ack_due)
-		due = weft_min(due, peer->stream.ack_due);
+	if (peer->hot->stream.ack_deadline)
+		due = weft_min(due, peer->hot->stream.ack_deadline);
 	due = weft_max(due, worker->now);
 	if (peer->timer_is_soon) {
 		if (due < peer->timer.due)
@@ -227,12 +241,12 @@ static void weft_connect_set_timer(struct weft_peer *peer)
 /* Looking at the link costs system calls, so it is done only when a deadline depends on it. */
 static struct weft_verdict weft_connect_tick(struct weft_peer *peer, struct weft_conn_input *input)
 {
-	if (peer->link && weft_conn_is_due(&peer->conn, input)) {
-		if (!peer->link->established)
+	if (peer->hot->link && weft_conn_is_due(&peer->conn, input)) {
+		if (!peer->hot->link->established)
 			input->queued =
-				peer->transport->ops->is_queued(peer->link) != WEFT_NOT_QUEUED;
+				peer->transport->ops->is_queued(peer->hot->link) != WEFT_NOT_QUEUED;
 		else if (!input->pending && peer->conn.probes)
-			input->delivered = !peer->transport->ops->sample(peer->link).backlog;
+			input->delivered = !peer->transport->ops->sample(peer->hot->link).backlog;
 	}
 	return weft_conn_tick(&peer->conn, input);
 }
@@ -265,7 +279,7 @@ static __attribute__((noinline)) void weft_connect_act(struct weft_peer *peer,
 static bool weft_connect_is_idle(const struct weft_peer *peer)
 {
 	return peer->conn.state == WEFT_CONN_UP && peer->endpoint->state == WEFT_ENDPOINT_ENABLED &&
-	       !peer->stream.oldest && !peer->stream.open && weft_list_empty(&peer->ops) &&
+	       !weft_stream_is_busy(&peer->hot->stream) && !weft_peer_has_ops(peer) &&
 	       weft_list_empty(&peer->receives) && weft_list_empty(&peer->naming.aliases) &&
 	       weft_list_empty(&peer->naming.unplaced);
 }
@@ -277,7 +291,7 @@ void weft_connect_review(struct weft_peer *peer)
 
 	if (weft_connect_is_idle(peer)) {
 		due = weft_conn_idle_due(&peer->conn, &peer->worker->params,
-					 peer->stream.keep_alive);
+					 peer->hot->terms.keep_alive);
 		if (peer->worker->now < due) {
 			weft_connect_schedule(peer, due, false);
 			return;
@@ -301,13 +315,15 @@ static enum weft_rejection weft_connect_accept(struct weft_peer *peer,
 	int cause;
 
 	weft_identity_adopt(peer, hello);
-	if (!hello->expected && !peer->stream.packet_size)
+	if (!hello->expected && !weft_stream_has_started(&peer->hot->stream))
 		weft_session_renumber(peer);
 	weft_session_take_hello(peer, hello);
-	peer->accepted_link = hello->link;
+
 	weft_connect_introduce(peer, WEFT_HELLO_ACCEPT, &answer);
-	cause = peer->transport->ops->accept(connreq, &answer, peer, &peer->link);
+	cause = peer->transport->ops->accept(connreq, &answer, peer, &peer->hot->link);
 	if (!cause) {
+		weft_trace(peer, "accepts its dial as link %#x", peer->hot->link->id);
+		peer->hot->link->remote_id = hello->link;
 		peer->counters.accepts++;
 		return WEFT_REJECT_NONE;
 	}
@@ -326,6 +342,8 @@ enum weft_rejection weft_connect_request(struct weft_peer *peer, const struct we
 		peer->naming.probing || weft_conn_yields(&endpoint->name, endpoint->session, hello);
 	struct weft_verdict verdict;
 
+	if (!weft_peer_warm(peer))
+		return WEFT_REJECT_BUSY;
 	weft_connect_describe(peer, &input);
 	verdict = weft_conn_request(&peer->conn, &input, hello, yields);
 	if (verdict.actions & WEFT_DO_CLOSE && was == WEFT_CONN_UP)
@@ -339,15 +357,17 @@ enum weft_rejection weft_connect_request(struct weft_peer *peer, const struct we
 
 static void weft_connect_start(struct weft_peer *peer, uint32_t remote_link, bool dialed)
 {
-	peer->transport->ops->establish(peer->link, remote_link);
+	peer->transport->ops->establish(peer->hot->link, remote_link);
 	weft_connect_note(peer, dialed ? WEFT_HISTORY_DIALED : WEFT_HISTORY_ACCEPTED, 0);
-	peer->departed = false;
+
 	peer->naming.seeking = false;
 	peer->naming.challenged_at = 0;
 	weft_session_check_partner(peer);
-	weft_stream_rewind(peer);
+	weft_stream_rewind(&peer->hot->stream, peer->endpoint->credit);
+	peer->hot->said_goodbye = peer->hot->hanging_up = peer->hot->probe_due = false;
 	/* The other side may be waiting for our first packet. */
-	peer->stream.ack_now |= dialed;
+	if (dialed)
+		weft_stream_hasten_ack(&peer->hot->stream);
 	weft_peer_ready(peer);
 	weft_negotiate(peer);
 }
@@ -365,7 +385,8 @@ void weft_connect_established(struct weft_peer *peer, const struct weft_hello *a
 	} else {
 		if (answer)
 			weft_session_take_hello(peer, answer);
-		weft_connect_start(peer, answer ? answer->link : peer->accepted_link, answer);
+		weft_connect_start(peer, answer ? answer->link : peer->hot->link->remote_id,
+				   answer);
 	}
 	weft_connect_review(peer);
 }
@@ -397,11 +418,12 @@ void weft_connect_goodbye(struct weft_peer *peer)
 
 	weft_connect_describe(peer, &input);
 	weft_connect_note(peer, WEFT_HISTORY_GOODBYE, 0);
-	peer->departed = true;
+	weft_fate_goodbye(&peer->fate);
 	peer->naming.unlinked_at = peer->worker->now;
-	peer->gap_due = false;
-	/* It vouches that it reads no more of our memory, but our own reads must be stopped. */
-	if (peer->reading) {
+
+	/* A goodbye promises that it reads no more of our memory, but our own reads must be
+	 * stopped. */
+	if (peer->hot->reading) {
 		weft_connect_give_up(peer, FI_WEFT_CLOSED);
 		return;
 	}

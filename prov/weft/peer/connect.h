@@ -45,10 +45,7 @@ bool weft_connect_must_deliver(const struct weft_peer *peer);
 void weft_connect_introduce(struct weft_peer *peer, enum weft_hello_kind kind,
 			    struct weft_hello *hello);
 
-static inline void weft_connect_note(struct weft_peer *peer, enum weft_history_event event,
-				     int cause)
-{
-	weft_history_add(&peer->history, peer->worker->now, event, cause);
-}
+/* Records a link event in the peer's history, and traces it. cause may be 0. */
+void weft_connect_note(struct weft_peer *peer, enum weft_history_event event, int cause);
 
 #endif

@@ -4,6 +4,7 @@
 #include "peer/connect.h"
 #include "peer/identity.h"
 #include "peer/session.h"
+#include "peer/trace.h"
 #include "peer/warning.h"
 
 /* For so long, the endpoint that answered at an address is expected to be there still. */
@@ -47,20 +48,26 @@ static uint16_t weft_dial_choose_name(struct weft_peer *peer)
 void weft_dial(struct weft_peer *peer)
 {
 	struct weft_endpoint *endpoint = peer->endpoint;
+	char route[WEFT_ADDR_TEXT];
 	struct weft_hello hello;
-	int cause = FI_WEFT_FIREWALLED;
+	int cause = weft_dial_is_forbidden(peer) ? FI_WEFT_FIREWALLED : 0;
 
-	if (!weft_dial_is_forbidden(peer)) {
+	if (!cause && !weft_peer_warm(peer))
+		cause = FI_WEFT_NO_MEMORY;
+	if (!cause) {
 		if (!peer->conn.remote)
 			weft_session_renumber(peer);
 		weft_connect_introduce(peer, WEFT_HELLO_DIAL, &hello);
 		hello.dialed = weft_dial_choose_name(peer);
+		weft_trace(peer, "dials %s over %s%s", weft_addr_text(&peer->route, route),
+			   peer->transport->interface,
+			   peer->naming.probing ? ", to ask who is there" : "");
 		peer->counters.dials += !peer->naming.probing;
 		peer->counters.accepts += peer->transport->is_loopback;
 		if (peer->conn.remote)
 			weft_peer_rare_counters(peer)->redials++;
 		cause = peer->transport->ops->dial(peer->transport, endpoint->listener,
-						   &peer->route, &hello, peer, &peer->link);
+						   &peer->route, &hello, peer, &peer->hot->link);
 	}
 	if (cause)
 		weft_connect_fail(peer, cause);
@@ -86,7 +93,7 @@ bool weft_dial_take_failure(struct weft_peer *peer, int cause)
 	if ((closed || no_route || peer->conn.attempts >= WEFT_NOWHERE_ATTEMPTS) &&
 	    !weft_cause_is_limit(cause) && weft_alias_guess(peer))
 		return true;
-	if (no_route && !peer->naming.id && !weft_list_empty(&peer->ops) &&
+	if (no_route && !peer->naming.id && weft_peer_has_ops(peer) &&
 	    !weft_cause_is_no_route(peer->conn.cause))
 		weft_warn_no_route(peer, cause);
 	return false;
@@ -127,12 +134,12 @@ static bool weft_dial_learn(struct weft_peer *peer, const struct weft_hello *ans
 	}
 	if (holder && holder->identity != peer && endpoint->state == WEFT_ENDPOINT_CLOSING) {
 		/* Our work would be lost behind a goodbye, so it waits for the next session. */
-		if (holder->identity->stream.said_goodbye) {
+		if (holder->identity->hot->said_goodbye) {
 			weft_connect_drop(peer);
 			return false;
 		}
 		/* Its goodbye may only have answered ours. */
-		holder->identity->departed = false;
+		weft_fate_revive(&holder->identity->fate);
 	}
 	if (holder && holder->identity != peer) {
 		/* Or our own first hello would pass for a successor's, and undo the alias. */
@@ -243,13 +250,13 @@ void weft_dial_review(struct weft_peer *peer)
 	if (!peer->naming.answered_at && weft_connect_is_pending(peer)) {
 		/* With its session went the knowledge of which addresses lead to one endpoint. */
 		weft_alias_split_all(peer, false);
-		if (!peer->naming.has_address && !weft_list_empty(&peer->ops))
+		if (!peer->naming.has_address && weft_peer_has_ops(peer))
 			weft_connect_give_up(peer, FI_WEFT_FORGOTTEN);
 	}
 	if (conn->state == WEFT_CONN_DIALING &&
 	    peer->worker->now - conn->since >= WEFT_NOWHERE_TIME &&
 	    (peer->endpoint->by_name.distinct || peer->endpoint->by_origin.distinct) &&
-	    peer->transport->ops->is_queued(peer->link) != WEFT_QUEUED)
+	    peer->transport->ops->is_queued(peer->hot->link) != WEFT_QUEUED)
 		weft_alias_guess(peer);
 }
 

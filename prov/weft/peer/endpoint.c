@@ -116,8 +116,9 @@ static void weft_endpoint_av_changed(struct weft_av_watcher *watcher,
 		return;
 	weft_endpoint_clear_slot(endpoint, entry->index);
 	peer->identity->removed = true;
-	if (endpoint->worker->params.av_remove_cleanup)
-		peer->identity->hang_up_by = weft_worker_clock(endpoint->worker) + WEFT_HANG_UP_MAX;
+	if (endpoint->worker->params.av_remove_cleanup && weft_peer_is_hot(peer->identity))
+		peer->identity->hot->hang_up_by =
+			weft_worker_clock(endpoint->worker) + WEFT_HANG_UP_MAX;
 	weft_peer_check_soon(peer->identity);
 }
 
@@ -219,10 +220,10 @@ static void weft_endpoint_unthrottle(struct weft_endpoint *endpoint)
 	struct weft_list *node;
 
 	while ((node = weft_list_pop(&endpoint->throttled))) {
-		struct weft_peer *peer = weft_owner(node, struct weft_peer, throttled);
+		struct weft_hot *hot = weft_owner(node, struct weft_hot, throttled);
 
-		peer->stream.ack_now = true;
-		weft_peer_ready(peer);
+		weft_stream_hasten_ack(&hot->stream);
+		weft_peer_ready(hot->peer);
 	}
 }
 

@@ -21,6 +21,11 @@ static const char *const weft_history_words[] = {
 	[WEFT_HISTORY_GIVEN_UP] = "given up",
 };
 
+const char *weft_history_event_words(enum weft_history_event event)
+{
+	return weft_history_words[event];
+}
+
 void weft_history_fini(struct weft_history *history)
 {
 	weft_os_free(history->earlier);

@@ -28,6 +28,8 @@ struct weft_history {
 	struct weft_history_entry *earlier; /* the rest, newest first; or NULL */
 };
 
+const char *weft_history_event_words(enum weft_history_event event);
+
 void weft_history_fini(struct weft_history *history);
 
 /* A repeat of the last event is only counted, so that a run of dials hides nothing. */

@@ -196,7 +196,7 @@ struct weft_peer *weft_identity_guess(const struct weft_endpoint *endpoint,
 
 bool weft_identity_is_orphan(const struct weft_peer *peer)
 {
-	return !peer->naming.has_address && !peer->conn.remote && weft_list_empty(&peer->ops) &&
+	return !peer->naming.has_address && !peer->conn.remote && !weft_peer_has_ops(peer) &&
 	       weft_list_empty(&peer->naming.aliases) && peer->counters.unexpected_depth;
 }
 

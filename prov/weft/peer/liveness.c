@@ -17,17 +17,18 @@ uint64_t weft_liveness_due(const struct weft_peer *peer)
 {
 	uint64_t last = weft_max(peer->conn.heard, peer->conn.since);
 
-	if (peer->conn.state != WEFT_CONN_UP || (!peer->stream.oldest && !peer->reading) ||
+	if (peer->conn.state != WEFT_CONN_UP ||
+	    (!peer->hot->stream.oldest && !peer->hot->reading) ||
 	    peer->conn.need != WEFT_NEED_PENDING)
 		return WEFT_NEVER;
-	return weft_max(last, peer->liveness ? peer->liveness->sampled_at : 0) +
+	return weft_max(last, peer->hot->liveness ? peer->hot->liveness->sampled_at : 0) +
 	       weft_liveness_interval(peer);
 }
 
 static struct weft_link_activity weft_liveness_sample(const struct weft_peer *peer)
 {
 	const struct fi_weft_counters *rare = peer->rare_counters;
-	struct weft_link_activity activity = peer->transport->ops->sample(peer->link);
+	struct weft_link_activity activity = peer->transport->ops->sample(peer->hot->link);
 
 	/* Without a socket to ask, whole frames must do. */
 	if (!activity.connected)
@@ -42,34 +43,34 @@ static struct weft_link_activity weft_liveness_sample(const struct weft_peer *pe
  */
 static bool weft_liveness_moves(const struct weft_peer *peer, const struct weft_link_activity *now)
 {
-	const struct weft_link_activity *before = &peer->liveness->activity;
+	const struct weft_link_activity *before = &peer->hot->liveness->activity;
 
 	return (before->backlog && now->delivered > before->delivered) ||
-	       ((peer->reading || !now->backlog) &&
+	       ((peer->hot->reading || !now->backlog) &&
 		now->received >= before->received + WEFT_SAMPLE_BYTES);
 }
 
 /* The tcp cores reply to a read before they take a later packet, so this reply was dropped. */
 static bool weft_liveness_has_lost_read(const struct weft_peer *peer)
 {
-	return peer->reading && peer->transport->unreliable_reads &&
-	       weft_sequence_distance(peer->bulk->read_before, peer->stream.acked) > 0;
+	return peer->hot->reading && peer->transport->unreliable_reads &&
+	       weft_stream_is_acked(&peer->hot->stream, peer->hot->bulk->read_before);
 }
 
 /* A few bytes came and made no packet: the core took the answer to our PING for part of a reply. */
 static bool weft_liveness_has_short_read(const struct weft_peer *peer,
 					 const struct weft_link_activity *now)
 {
-	return peer->reading && now->connected && peer->conn.probes &&
-	       now->received > peer->liveness->activity.received;
+	return peer->hot->reading && now->connected && peer->conn.probes &&
+	       now->received > peer->hot->liveness->activity.received;
 }
 
 /* Reads have stalled. The answer to a PING will show whether their replies are still to come. */
 static void weft_liveness_ask(struct weft_peer *peer)
 {
-	peer->liveness->asked = true;
+	peer->hot->liveness->asked = true;
 	peer->conn.probes = 1;
-	if (!peer->stream.oldest)
+	if (!peer->hot->stream.oldest)
 		weft_connect_ping(peer);
 }
 
@@ -77,19 +78,19 @@ static void weft_liveness_ask(struct weft_peer *peer)
 static bool weft_liveness_look(struct weft_peer *peer)
 {
 	struct weft_liveness *liveness =
-		peer->liveness ? peer->liveness : weft_os_zalloc(sizeof(*liveness));
+		peer->hot->liveness ? peer->hot->liveness : weft_os_zalloc(sizeof(*liveness));
 	struct weft_link_activity activity = weft_liveness_sample(peer);
 	bool follows, asked, lost = false;
 
 	if (!liveness)
 		return false;
-	peer->liveness = liveness;
+	peer->hot->liveness = liveness;
 	follows = liveness->sampled_at && liveness->sampled_at >= peer->conn.heard;
 	asked = follows && liveness->asked;
 	liveness->asked = false;
 	if (follows && weft_liveness_moves(peer, &activity)) {
 		weft_conn_heard(&peer->conn, peer->worker->now);
-	} else if (peer->reading && peer->transport->unreliable_reads) {
+	} else if (peer->hot->reading && peer->transport->unreliable_reads) {
 		lost = asked && weft_liveness_has_short_read(peer, &activity);
 		weft_liveness_ask(peer);
 	}

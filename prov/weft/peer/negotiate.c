@@ -2,50 +2,77 @@
 
 #include "peer/dial.h"
 #include "peer/identity.h"
-#include "peer/stream.h"
+#include "peer/output.h"
+
+_Static_assert(WEFT_FEATURES <= UINT16_MAX, "struct weft_terms holds every feature bit");
+
+void weft_negotiate_take_hello(struct weft_peer *peer, const struct weft_hello *hello)
+{
+	const struct weft_transport_limits *limits = &peer->transport->limits;
+	struct weft_stream *stream = &peer->hot->stream;
+	struct weft_terms *terms = &peer->hot->terms;
+
+	terms->met_at = weft_os_now();
+	/* Version 1.0, which has no features, tells no credit in its hello. */
+	if (!hello->expected && !weft_stream_has_started(stream))
+		weft_stream_take_credit(stream, WEFT_CREDIT_UNHEARD, stream->peer_cq_full);
+	else if (hello->expected && (hello->features || stream->peer_credit == WEFT_CREDIT_UNHEARD))
+		weft_stream_take_credit(stream, (uint8_t)hello->credit, stream->peer_cq_full);
+	if (weft_stream_has_started(stream))
+		return;
+	weft_stream_start(stream, weft_min(hello->packet_size, (uint32_t)limits->packet_size),
+			  hello->window, (uint32_t)limits->window_bytes);
+	terms->features = hello->features & WEFT_FEATURES;
+	terms->settings_due = terms->features & WEFT_FEATURE_SETTINGS;
+	terms->eager_limit =
+		weft_min(limits->eager_limit, stream->packet_size - WEFT_PACKET_OVERHEAD);
+}
 
 void weft_negotiate(struct weft_peer *peer)
 {
 	struct weft_settings settings = { .features = WEFT_FEATURES };
 	struct weft_frame frame = { .type = WEFT_FRAME_SETTINGS };
 	uint8_t bytes[WEFT_SETTINGS_SIZE], *payload;
+	enum weft_blocker blocker;
 
-	if (!peer->stream.settings_due || peer->stream.credit == WEFT_CREDIT_UNHEARD)
+	if (!peer->hot->terms.settings_due || peer->hot->stream.peer_credit == WEFT_CREDIT_UNHEARD)
 		return;
 	settings.trailers = peer->transport->trailers;
 	settings.keep_alive = !peer->naming.proven || weft_dial_is_forbidden(peer);
 	settings.wildcard = peer->endpoint->listener->wildcard &&
 			    peer->transport->ops->local_address &&
-			    peer->transport->ops->local_address(peer->link, &settings.source);
+			    peer->transport->ops->local_address(peer->hot->link, &settings.source);
 	frame.payload_size = weft_settings_encode(&settings, bytes);
-	payload = weft_stream_write(peer, &frame);
-	if (!payload)
+	blocker = weft_output_frame(peer, &frame, &payload);
+	if (blocker) {
+		weft_peer_block(peer, blocker);
 		return;
+	}
 	memcpy(payload, bytes, frame.payload_size);
-	peer->stream.settings_due = false;
+	peer->hot->terms.settings_due = false;
 	/*
 	 * Not in one packet with a burst. Linux times its acknowledgements by the longest segment
 	 * that it has seen, and a first burst that is longer than all later ones slows those by a
 	 * tenth.
 	 */
-	if (peer->queued > 1)
-		weft_stream_flush(peer);
+	if (peer->hot->load.queued > 1)
+		weft_output_flush(peer);
 	weft_peer_ready(peer);
 }
 
 int weft_negotiate_take(struct weft_peer *peer, const struct weft_frame *frame)
 {
-	struct weft_stream *stream = &peer->stream;
+	struct weft_terms *terms = &peer->hot->terms;
 	struct weft_naming *naming = &peer->naming;
 	struct weft_settings settings;
 
 	if (!weft_settings_decode(&settings, frame->payload, frame->payload_size))
 		return FI_WEFT_PROTOCOL;
-	stream->round_trip = weft_os_now() - stream->met_at;
-	weft_peer_start_bulk(peer);
-	stream->features |= settings.features & WEFT_FEATURES;
-	stream->trailers = settings.trailers;
-	stream->keep_alive = settings.keep_alive;
+	terms->round_trip = weft_os_now() - terms->met_at;
+	weft_peer_seed_bulk(peer);
+	terms->features |= settings.features & WEFT_FEATURES;
+	terms->trailers = settings.trailers;
+	terms->keep_alive = settings.keep_alive;
 	if (!settings.wildcard || peer->identity != peer)
 		return 0;
 	/* Nothing translated its dial, and it listens on the address that the dial came from. */

@@ -1,13 +1,17 @@
-/* The SETTINGS frame, which is the first of a session each way if both sides have that feature. */
+/* Agrees on a session's terms: from the hellos, and from the SETTINGS frame, which is the first of
+ * a session each way if both sides have that feature. */
 #ifndef WEFT_NEGOTIATE_H
 #define WEFT_NEGOTIATE_H
 
 #include "peer/peer.h"
 #include "wire/frame.h"
 
+/* Takes the peer's credit from its hello, and from the session's first also its limits. */
+void weft_negotiate_take_hello(struct weft_peer *peer, const struct weft_hello *hello);
+
 /*
- * Writes ours if it is due, and the peer knows of the session. Until then no operation starts;
- * without memory, the peer's pump tries again.
+ * Writes our SETTINGS if they are due, and the peer knows of the session. Until then no operation
+ * starts. If there is no room, the next run of the peer's queues tries again.
  */
 void weft_negotiate(struct weft_peer *peer);
 

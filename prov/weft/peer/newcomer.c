@@ -24,7 +24,7 @@ enum weft_presence {
 static enum weft_presence weft_newcomer_challenge(struct weft_peer *peer, uint64_t grace)
 {
 	struct weft_naming *naming = &peer->naming;
-	bool linked = peer->conn.state == WEFT_CONN_UP && !peer->link->failure;
+	bool linked = peer->conn.state == WEFT_CONN_UP && !peer->hot->link->failure;
 	uint64_t waited = peer->worker->now - naming->challenged_at;
 	bool fresh = !weft_peer_is_challenged(peer);
 

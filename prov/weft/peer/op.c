@@ -1,18 +1,22 @@
 #include "peer/op.h"
 
+#include <inttypes.h>
+
+#include "peer/registration.h"
+#include "peer/trace.h"
 #include "util/iov.h"
 
 struct weft_op *weft_op_open(struct weft_peer *peer)
 {
-	struct weft_op *op = weft_pool_get(&peer->worker->ops);
+	struct weft_op *op = weft_peer_warm(peer) ? weft_pool_get(&peer->worker->ops) : NULL;
 
 	if (!op)
 		return NULL;
-	memset(op, 0, offsetof(struct weft_op, iov));
+	memset(op, 0, offsetof(struct weft_op, targets.ranges));
 	op->peer = peer;
 	weft_list_init(&op->node);
 	weft_list_init(&op->listed);
-	weft_list_append(&peer->ops, &op->member);
+	weft_list_append(&peer->hot->ops, &op->member);
 	peer->counters.pending_ops++;
 	weft_peer_check_soon(peer);
 	return op;
@@ -23,7 +27,7 @@ static void weft_op_report_transmission(struct weft_op *op, int cause)
 	struct weft_peer *peer = op->peer;
 	const struct weft_binding *binding = weft_op_binding(peer->endpoint, op->kind);
 	const struct fi_cq_tagged_entry entry = { .op_context = op->owner, .flags = op->kind };
-	bool dropped = cause > 0 && op->flags & WEFT_NO_CONTEXT && peer->departed;
+	bool dropped = cause > 0 && op->flags & WEFT_NO_CONTEXT && peer->fate.departed;
 
 	if (cause > 0 && !dropped)
 		weft_binding_write_error(binding, &entry, FI_ADDR_NOTAVAIL, cause, &peer->route, 0);
@@ -56,15 +60,21 @@ struct weft_op *weft_op_accept(struct weft_peer *peer, const struct weft_tx_requ
 	op->flags = request->flags;
 	op->kind = kind;
 	op->envelope = request->envelope;
-	weft_op_set_memory(op, request->iov, request->count, request->size);
+	weft_op_set_memory(op, request->iov, request->desc, request->count, request->size);
+	weft_trace(peer,
+		   "op %p is accepted: kind %#" PRIx64 ", %zu bytes, tag %#" PRIx64 ", context %p",
+		   (void *)op, kind, op->size, op->envelope.tag, request->context);
 	return op;
 }
 
-void weft_op_set_memory(struct weft_op *op, const struct iovec *iov, size_t count, size_t size)
+void weft_op_set_memory(struct weft_op *op, const struct iovec *iov, void *const *desc,
+			size_t count, size_t size)
 {
-	for (size_t i = 0; i < count; i++)
+	for (size_t i = 0; i < count; i++) {
 		op->iov[i] = iov[i];
-	op->count = weft_iov_trim(op->iov, count, size);
+		op->desc[i] = desc ? desc[i] : NULL;
+	}
+	op->count = (uint8_t)weft_iov_trim(op->iov, op->desc, count, size);
 	op->size = size;
 }
 
@@ -73,19 +83,19 @@ bool weft_op_reserve_copy(struct weft_op *op, size_t size)
 	if (!size)
 		return true;
 	op->copy = weft_heap_get(&op->peer->worker->heap, size);
-	op->copy_size = op->copy ? size : 0;
+	op->copy_size = op->copy ? (uint32_t)size : 0;
 	return op->copy;
 }
 
-bool weft_op_assign_id(struct weft_op *op)
+enum weft_blocker weft_op_assign_id(struct weft_op *op)
 {
 	if (op->id)
-		return true;
+		return WEFT_NOT_BLOCKED;
 	op->id = weft_idmap_add(&op->peer->endpoint->ids, op);
 	if (!op->id)
-		return weft_peer_defer(op->peer, FI_WEFT_NO_MEMORY);
-	op->peer->counters.wire_ids++;
-	return true;
+		return weft_peer_lacks_memory(op->peer, FI_WEFT_NO_MEMORY);
+	op->peer->hot->wire_ids++;
+	return WEFT_NOT_BLOCKED;
 }
 
 struct weft_op *weft_op_find(const struct weft_peer *peer, uint64_t id)
@@ -95,66 +105,43 @@ struct weft_op *weft_op_find(const struct weft_peer *peer, uint64_t id)
 	return op && op->peer == peer && op->role != WEFT_ROLE_NONE ? op : NULL;
 }
 
-void weft_op_schedule(struct weft_op *op, enum weft_pending_queue queue,
-		      bool (*step)(struct weft_op *op))
+void weft_op_schedule(struct weft_op *op, enum weft_pending_queue queue, weft_step *step)
 {
 	op->step = step;
-	weft_list_move(&op->peer->queues[queue], &op->node);
+	weft_list_move(&op->peer->hot->queues[queue], &op->node);
 	weft_peer_ready(op->peer);
 }
 
-/* sign is 1, or -1 to take the operation out of the accounts. */
-static void weft_op_account(const struct weft_op *op, size_t sign)
+/* sign is 1, or -1 to take the operation out of the load. */
+static void weft_op_account(const struct weft_op *op, int sign)
 {
-	struct weft_peer *peer = op->peer;
+	struct weft_tx_load *load = &op->peer->hot->load;
 
 	if (op->phase == WEFT_PHASE_STARTED) {
-		peer->started += sign;
-		peer->requested += sign * op->requested;
+		load->started += sign;
+		load->requested += sign * op->requested;
 		if (op->bulk)
-			*(op->kind & FI_READ ? &peer->bulk_reads : &peer->bulk_writes) += sign;
+			*(op->kind & FI_READ ? &load->bulk_reads : &load->bulk_writes) += sign;
 	} else if (op->phase != WEFT_PHASE_OTHER) {
-		peer->queued += sign;
-		peer->copied += sign * op->copy_size;
+		load->queued += sign;
+		load->copied += (size_t)sign * op->copy_size;
 		if (op->phase == WEFT_PHASE_WITHHELD)
-			peer->withheld_count += sign;
+			load->withheld += sign;
 	}
 }
 
 void weft_op_enter(struct weft_op *op, enum weft_phase phase)
 {
-	weft_op_account(op, (size_t)-1);
+	weft_op_account(op, -1);
 	op->phase = phase;
 	weft_op_account(op, 1);
-}
-
-bool weft_op_register(struct weft_op *op, uint64_t access, struct weft_range *ranges)
-{
-	for (size_t i = 0; i < op->count; i++) {
-		struct weft_range unused;
-
-		op->mrs[i] = op->peer->transport->ops->register_memory(
-			op->peer->transport, &op->iov[i], access, ranges ? &ranges[i] : &unused);
-		if (!op->mrs[i]) {
-			weft_op_deregister(op);
-			return false;
-		}
-		op->mr_count++;
-	}
-	return true;
-}
-
-void weft_op_deregister(struct weft_op *op)
-{
-	while (op->mr_count)
-		op->peer->transport->ops->deregister_memory(op->mrs[--op->mr_count]);
 }
 
 bool weft_op_is_exposed(const struct weft_op *op)
 {
 	if (op->role == WEFT_ROLE_SOURCE)
-		return op->mr_count;
-	return op->role == WEFT_ROLE_SINK && op->asked > op->done;
+		return weft_registration_count(op);
+	return op->role == WEFT_ROLE_SINK && op->sink.chunks.count;
 }
 
 static uint64_t weft_op_context_hash(const void *context)
@@ -194,14 +181,19 @@ void weft_op_move(struct weft_op *op, struct weft_peer *peer)
 {
 	struct weft_peer *former = op->peer;
 
+	weft_assert(weft_op_is_waiting(op) && weft_peer_is_hot(peer));
+	weft_trace(peer, "op %p moves here from another address", (void *)op);
+	/* The other peer may use another transport. */
+	weft_registration_release(op);
 	weft_op_enter(op, WEFT_PHASE_OTHER);
 	former->counters.pending_ops--;
-	former->counters.wire_ids -= op->id != 0;
+	former->hot->wire_ids -= op->id != 0;
 	weft_peer_check_soon(former);
+	weft_peer_wake(former, WEFT_AWAITS_ANYTHING);
 	op->peer = peer;
 	peer->counters.pending_ops++;
-	peer->counters.wire_ids += op->id != 0;
-	weft_list_move(&peer->ops, &op->member);
+	peer->hot->wire_ids += op->id != 0;
+	weft_list_move(&peer->hot->ops, &op->member);
 	weft_op_enter(op, WEFT_PHASE_QUEUED);
 	weft_op_schedule(op, WEFT_PENDING_TX, op->step);
 	weft_peer_check_soon(peer);
@@ -219,14 +211,19 @@ void weft_op_complete(struct weft_op *op, int cause)
 {
 	struct weft_peer *peer = op->peer;
 	void (*report)(struct weft_op *, int) = op->report;
+	/* If it was waiting in a queue, the op behind it may not be blocked at all. */
+	unsigned events = weft_list_empty(&op->node) ? WEFT_AWAITS_OP | WEFT_AWAITS_MEMORY
+						     : WEFT_AWAITS_ANYTHING;
 
+	if (report)
+		weft_trace(peer, "op %p completes: %s", (void *)op, weft_trace_outcome(cause));
 	weft_op_enter(op, WEFT_PHASE_OTHER);
 	weft_op_park(op);
 	weft_op_unlist(op);
-	weft_op_deregister(op);
+	weft_registration_release(op);
 	if (op->id) {
 		weft_idmap_remove(&peer->endpoint->ids, op->id);
-		peer->counters.wire_ids--;
+		peer->hot->wire_ids--;
 	}
 	op->id = 0;
 	op->role = WEFT_ROLE_NONE;
@@ -234,13 +231,14 @@ void weft_op_complete(struct weft_op *op, int cause)
 	op->report = NULL;
 	if (report)
 		report(op, cause);
-	weft_peer_unblock(peer);
+	weft_peer_wake(peer, events);
 }
 
 void weft_op_end(struct weft_op *op, int cause)
 {
 	struct weft_peer *peer = op->peer;
 
+	weft_assert(!weft_op_is_exposed(op) || op->role == WEFT_ROLE_SOURCE);
 	weft_op_complete(op, cause);
 	if (op->copy)
 		weft_heap_put(&peer->worker->heap, op->copy, op->copy_size);

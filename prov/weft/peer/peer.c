@@ -4,6 +4,9 @@
 #include "peer/identity.h"
 #include "peer/stats.h"
 
+/* No other list of it is looked at without a link or an operation. */
+const struct weft_hot weft_cold = { .ops = { (void *)&weft_cold.ops, (void *)&weft_cold.ops } };
+
 static struct weft_transport *weft_peer_choose_transport(const struct weft_endpoint *endpoint,
 							 const struct weft_addr *address)
 {
@@ -33,14 +36,7 @@ struct weft_peer *weft_peer_open(struct weft_endpoint *endpoint, const struct we
 	peer->address = *address;
 	peer->route = *address;
 	peer->conn.local = weft_endpoint_new_session(endpoint);
-	for (size_t i = 0; i < WEFT_PENDING_QUEUES; i++)
-		weft_list_init(&peer->queues[i]);
-	weft_list_init(&peer->ops);
-	weft_list_init(&peer->awaiting);
-	weft_list_init(&peer->withheld);
-	weft_list_init(&peer->ready);
-	weft_list_init(&peer->throttled);
-	weft_list_init(&peer->coalescer.node);
+	peer->hot = (struct weft_hot *)&weft_cold;
 	weft_list_init(&peer->receives);
 	weft_list_init(&peer->naming.aliases);
 	weft_list_init(&peer->naming.alias);
@@ -53,10 +49,47 @@ struct weft_peer *weft_peer_open(struct weft_endpoint *endpoint, const struct we
 	return peer;
 }
 
+bool weft_peer_attach_hot(struct weft_peer *peer)
+{
+	struct weft_hot *hot = weft_pool_get(&peer->worker->hot_parts);
+
+	if (!hot)
+		return false;
+	*hot = (struct weft_hot){ .peer = peer };
+	for (size_t i = 0; i < WEFT_PENDING_QUEUES; i++)
+		weft_list_init(&hot->queues[i]);
+	weft_list_init(&hot->ops);
+	weft_list_init(&hot->unacked);
+	weft_list_init(&hot->withheld);
+	weft_list_init(&hot->ready);
+	weft_list_init(&hot->throttled);
+	weft_list_init(&hot->coalescer.node);
+	peer->hot = hot;
+	return true;
+}
+
+void weft_peer_cool(struct weft_peer *peer)
+{
+	struct weft_hot *hot = peer->hot;
+
+	if (peer->conn.state != WEFT_CONN_IDLE || !weft_peer_is_hot(peer) ||
+	    weft_peer_has_ops(peer))
+		return;
+	weft_assert(!peer->conn.remote && !hot->link && !weft_stream_is_busy(&hot->stream));
+	weft_assert(!hot->load.queued && !hot->load.started && !hot->load.copied && !hot->wire_ids);
+	weft_list_cut(&hot->ready);
+	weft_list_cut(&hot->throttled);
+	weft_list_cut(&hot->coalescer.node);
+	weft_pool_put(&peer->worker->hot_parts, hot);
+	peer->hot = (struct weft_hot *)&weft_cold;
+}
+
 void weft_peer_free(struct weft_peer *peer)
 {
 	struct weft_endpoint *endpoint = peer->endpoint;
 
+	weft_peer_cool(peer);
+	weft_assert(!weft_peer_is_hot(peer));
 	if (peer->identity != peer)
 		weft_peer_put(peer->identity);
 	if (peer->naming.has_address)
@@ -68,9 +101,6 @@ void weft_peer_free(struct weft_peer *peer)
 	weft_stats_add_counted(&endpoint->former, peer);
 	weft_worker_set_timer(peer->worker, &peer->timer, WEFT_NEVER);
 	weft_list_cut(&peer->member);
-	weft_list_cut(&peer->ready);
-	weft_list_cut(&peer->throttled);
-	weft_list_cut(&peer->coalescer.node);
 	weft_history_fini(&peer->history);
 	weft_os_free(peer->rare_counters);
 	weft_os_free(peer);
@@ -82,11 +112,24 @@ struct fi_weft_counters *weft_peer_make_rare_counters(struct weft_peer *peer)
 	return peer->rare_counters ? peer->rare_counters : &peer->endpoint->former;
 }
 
-bool weft_peer_make_bulk(struct weft_peer *peer)
+/* Both directions must take the same delay for normal, or one would crowd the other out. */
+void weft_peer_seed_bulk(struct weft_peer *peer)
 {
-	peer->bulk = weft_os_zalloc(sizeof(*peer->bulk));
-	weft_peer_start_bulk(peer);
-	return peer->bulk || weft_peer_defer(peer, FI_WEFT_NO_MEMORY);
+	struct weft_hot *hot = peer->hot;
+
+	if (!hot->bulk)
+		return;
+	hot->bulk->reads.round_trip = hot->terms.round_trip;
+	hot->bulk->data.round_trip = hot->terms.round_trip;
+}
+
+struct weft_bulk *weft_peer_bulk(struct weft_peer *peer)
+{
+	if (!peer->hot->bulk) {
+		peer->hot->bulk = weft_os_zalloc(sizeof(*peer->hot->bulk));
+		weft_peer_seed_bulk(peer);
+	}
+	return peer->hot->bulk;
 }
 
 void weft_peer_advance_timer(struct weft_peer *peer)
@@ -95,6 +138,7 @@ void weft_peer_advance_timer(struct weft_peer *peer)
 
 	/* It has been quiet, and traffic is about to follow. */
 	weft_peer_prefetch(peer);
+	weft_peer_prefetch_hot(peer);
 	peer->timer_is_soon = true;
 	if (due < peer->timer.due)
 		weft_worker_set_timer(peer->worker, &peer->timer, due);

@@ -4,23 +4,25 @@
 #include "peer/connect.h"
 #include "peer/liveness.h"
 #include "peer/negotiate.h"
-#include "peer/stream.h"
+#include "peer/output.h"
 #include "peer/tx_queue.h"
 
 /* Memory that has been missing for this long is not coming back. */
 #define WEFT_SHORTAGE_MAX (3 * WEFT_SECOND)
-/* An acknowledgement that nobody has asked for waits this long for a packet to ride on. */
-#define WEFT_ACK_DELAY (40 * WEFT_MS)
 
+/* Has the first op of a queue take a step. Returns whether it did. */
 static bool weft_scheduler_step(struct weft_peer *peer, enum weft_pending_queue queue)
 {
-	struct weft_list *list = &peer->queues[queue];
+	struct weft_list *list = &peer->hot->queues[queue];
+	enum weft_blocker blocker;
 	struct weft_op *op;
 
 	if (weft_list_empty(list))
 		return false;
 	op = weft_owner(list->next, struct weft_op, node);
-	return op->step(op);
+	blocker = op->step(op);
+	weft_peer_block(peer, blocker);
+	return !blocker;
 }
 
 /* Returns whether anything moved. */
@@ -44,18 +46,18 @@ static bool weft_scheduler_ops(struct weft_peer *peer)
 
 static void weft_scheduler_say_goodbye(struct weft_peer *peer)
 {
-	if (!peer->stream.said_goodbye)
-		peer->stream.said_goodbye = weft_stream_signal(peer, WEFT_PACKET_GOODBYE);
+	if (!peer->hot->said_goodbye)
+		peer->hot->said_goodbye = weft_output_signal(peer, WEFT_PACKET_GOODBYE);
 }
 
-/* The side that is closing hangs up, once the core has let go of its last words. */
+/* The side that is closing hangs up, once the transport has sent its goodbye. */
 static void weft_scheduler_leave(struct weft_peer *peer)
 {
 	weft_scheduler_say_goodbye(peer);
-	if (!peer->stream.said_goodbye || peer->endpoint->state != WEFT_ENDPOINT_CLOSING)
+	if (!peer->hot->said_goodbye || peer->endpoint->state != WEFT_ENDPOINT_CLOSING)
 		return;
-	if (peer->link->sends)
-		weft_peer_defer(peer, 0);
+	if (peer->hot->link->sends)
+		weft_peer_block(peer, WEFT_AWAITS_TIMER);
 	else
 		weft_connect_drop(peer);
 }
@@ -63,7 +65,7 @@ static void weft_scheduler_leave(struct weft_peer *peer)
 /* A closing endpoint takes in no answers, so what it has started is over. */
 static void weft_scheduler_finish_closing(struct weft_peer *peer)
 {
-	weft_list_each_safe (node, &peer->ops) {
+	weft_list_each_safe (node, &peer->hot->ops) {
 		struct weft_op *op = weft_owner(node, struct weft_op, member);
 
 		if (op->phase != WEFT_PHASE_STARTED)
@@ -71,81 +73,83 @@ static void weft_scheduler_finish_closing(struct weft_peer *peer)
 		weft_op_end(op, WEFT_DISCARDED);
 		weft_peer_ready(peer);
 	}
-	if (weft_list_empty(&peer->ops) && !peer->stream.unsent)
+	if (!weft_peer_has_ops(peer) && !peer->hot->stream.unsent)
 		weft_scheduler_say_goodbye(peer);
 }
 
 void weft_scheduler_run(struct weft_peer *peer)
 {
 	weft_worker_defer_cancel(peer->worker);
-	peer->blocked = false;
-	peer->retry = false;
-	peer->shortage = 0;
+	peer->hot->blockers = 0;
+	peer->hot->shortage = 0;
 	if (peer->conn.state == WEFT_CONN_LEAVING)
 		weft_scheduler_leave(peer);
 	if (peer->conn.state != WEFT_CONN_UP)
 		return;
-	if (weft_unlikely(peer->stream.settings_due))
+	if (weft_unlikely(peer->hot->terms.settings_due))
 		weft_negotiate(peer);
 	if (weft_scheduler_ops(peer))
-		peer->short_since = 0;
-	weft_stream_flush(peer);
+		peer->hot->short_since = 0;
+	weft_output_flush(peer);
 	if (weft_unlikely(peer->endpoint->state == WEFT_ENDPOINT_CLOSING))
 		weft_scheduler_finish_closing(peer);
-	if (weft_unlikely(peer->stream.probe_due))
-		peer->stream.probe_due = !weft_stream_signal(peer, WEFT_PACKET_ACK_NOW);
-	else if (peer->stream.ack_now)
-		weft_stream_signal(peer, 0);
-}
-
-static void weft_scheduler_review_ack(struct weft_peer *peer)
-{
-	struct weft_stream *stream = &peer->stream;
-
-	if (peer->conn.state != WEFT_CONN_UP || stream->told == stream->expected) {
-		stream->ack_due = 0;
-	} else if (!stream->ack_due || stream->told != stream->told_before) {
-		stream->told_before = stream->told;
-		stream->ack_due = peer->worker->now + WEFT_ACK_DELAY;
-	} else if (peer->worker->now >= stream->ack_due) {
-		stream->ack_due = 0;
-		stream->ack_now = true;
-	}
+	if (weft_unlikely(peer->hot->probe_due))
+		peer->hot->probe_due = !weft_output_signal(peer, WEFT_PACKET_ACK_NOW);
+	else if (peer->hot->stream.ack_now)
+		weft_output_signal(peer, 0);
 }
 
 static bool weft_scheduler_is_starved(struct weft_peer *peer)
 {
-	if (!peer->shortage)
-		peer->short_since = 0;
-	else if (!peer->short_since)
-		peer->short_since = peer->worker->now;
-	return peer->shortage && peer->worker->now - peer->short_since >= WEFT_SHORTAGE_MAX;
+	if (!peer->hot->shortage)
+		peer->hot->short_since = 0;
+	else if (!peer->hot->short_since)
+		peer->hot->short_since = peer->worker->now;
+	return peer->hot->shortage &&
+	       peer->worker->now - peer->hot->short_since >= WEFT_SHORTAGE_MAX;
 }
 
 /* FI_AV_REMOVE_CLEANUP: closes the link once it is idle. The session stays, so nothing is lost. */
 static void weft_scheduler_hang_up(struct weft_peer *peer)
 {
-	struct weft_stream *stream = &peer->stream;
+	struct weft_hot *hot = peer->hot;
 
 	if (weft_alias_entry(peer)) {
-		peer->hang_up_by = 0;
+		peer->hot->hang_up_by = 0;
 		return;
 	}
 	if (weft_connect_is_pending(peer))
 		return;
 	if (peer->conn.state == WEFT_CONN_UP) {
-		if (!stream->hanging_up)
-			stream->hanging_up = weft_stream_signal(peer, WEFT_PACKET_HANG_UP);
-		if ((!stream->hanging_up || peer->link->sends) &&
-		    peer->worker->now < peer->hang_up_by) {
+		if (!hot->hanging_up)
+			hot->hanging_up = weft_output_signal(peer, WEFT_PACKET_HANG_UP);
+		if ((!hot->hanging_up || peer->hot->link->sends) &&
+		    peer->worker->now < peer->hot->hang_up_by) {
 			weft_peer_check_soon(peer);
 			return;
 		}
 	}
-	peer->hang_up_by = 0;
+	peer->hot->hang_up_by = 0;
 	peer->conn.dialer = false;
-	if (peer->link)
+	if (peer->hot->link)
 		weft_connect_drop(peer);
+}
+
+/* Returns false if the peer has been given up. */
+static bool weft_scheduler_review_hot(struct weft_peer *peer)
+{
+	struct weft_hot *hot = peer->hot;
+
+	weft_stream_review_ack(&hot->stream, peer->conn.state == WEFT_CONN_UP, peer->worker->now);
+	if (hot->blockers & (WEFT_AWAITS_MEMORY | WEFT_AWAITS_TIMER) || hot->stream.ack_now)
+		weft_scheduler_run(peer);
+	if (hot->hang_up_by)
+		weft_scheduler_hang_up(peer);
+	weft_liveness_review(peer);
+	if (!weft_scheduler_is_starved(peer))
+		return true;
+	weft_connect_give_up(peer, hot->shortage);
+	return false;
 }
 
 void weft_scheduler_on_timer(struct weft_peer *peer)
@@ -157,14 +161,7 @@ void weft_scheduler_on_timer(struct weft_peer *peer)
 	}
 	weft_worker_set_timer(peer->worker, &peer->timer, WEFT_NEVER);
 	peer->timer_is_soon = false;
-	weft_scheduler_review_ack(peer);
-	if (peer->retry || peer->stream.ack_now)
-		weft_scheduler_run(peer);
-	if (peer->hang_up_by)
-		weft_scheduler_hang_up(peer);
-	weft_liveness_review(peer);
-	if (weft_scheduler_is_starved(peer))
-		weft_connect_give_up(peer, peer->shortage);
-	else
+	if (!weft_peer_is_hot(peer) || weft_scheduler_review_hot(peer))
 		weft_connect_review(peer);
+	weft_peer_cool(peer);
 }

@@ -1,9 +1,11 @@
 #include "peer/session.h"
 
 #include "peer/alias.h"
+#include "peer/connect.h"
 #include "peer/identity.h"
+#include "peer/negotiate.h"
 #include "peer/op.h"
-#include "peer/stream.h"
+#include "peer/trace.h"
 #include "peer/warning.h"
 
 /* Returns how many of the application's operations failed. */
@@ -11,13 +13,13 @@ static size_t weft_session_fail_ops(struct weft_peer *peer, int cause, bool queu
 {
 	size_t failed = 0;
 
-	weft_list_each_safe (node, &peer->ops) {
+	weft_list_each_safe (node, &peer->hot->ops) {
 		struct weft_op *op = weft_owner(node, struct weft_op, member);
 		bool waits = weft_op_is_waiting(op);
 
-		if (waits && !queued && (!op->addressed || cause == FI_WEFT_FORGOTTEN))
+		if (waits && !queued && !weft_fate_fails_queued(cause, op->addressed))
 			continue;
-		if (op->flags & WEFT_NO_CONTEXT && peer->departed)
+		if (op->flags & WEFT_NO_CONTEXT && peer->fate.departed)
 			weft_peer_rare_counters(peer)->dropped_injects++;
 		else if (op->kind & (FI_SEND | FI_RECV | FI_READ | FI_WRITE))
 			failed += waits || op->report;
@@ -60,37 +62,35 @@ static size_t weft_session_fail_receives(struct weft_peer *peer, int cause)
 static void weft_session_log(struct weft_peer *peer, int cause, size_t failed, size_t completed)
 {
 	weft_warn_given_up(peer, cause, failed, completed);
-	weft_history_add(&peer->history, peer->worker->now, WEFT_HISTORY_GIVEN_UP, cause);
+	weft_connect_note(peer, WEFT_HISTORY_GIVEN_UP, cause);
 }
 
 void weft_session_abandon(struct weft_peer *peer, int cause, uint64_t former, bool all)
 {
-	struct weft_abandoned abandoned = weft_stream_abandon(peer);
+	struct weft_abandoned abandoned =
+		weft_stream_abandon(&peer->hot->stream, &peer->transport->packets);
 	size_t failed = weft_session_fail_ops(peer, cause, all), receives = 0;
 
 	if (all || (former && cause == FI_WEFT_RESTARTED))
 		receives = weft_session_fail_receives(peer, cause);
-	if (peer->departed) {
+	weft_fate_abandon(&peer->fate, former, cause, abandoned.completed);
+	if (peer->fate.departed) {
 		if (abandoned.completed)
 			weft_peer_rare_counters(peer)->dropped_injects += abandoned.completed;
 		abandoned = (struct weft_abandoned){ 0 };
 	}
-	if (former) {
-		peer->sessions++;
-		peer->ended_by = cause;
-	}
+
 	/* What is queued was meant to follow what is lost. */
 	if (failed || abandoned.completed)
 		failed += weft_session_fail_ops(peer, cause, true);
 	failed += receives;
 	if (!failed && !abandoned.completed) {
 		/* Its receives stay posted, and may wait for ever. */
-		if (all && !peer->departed && weft_alias_is_awaited(peer))
+		if (all && !peer->fate.departed && weft_alias_is_awaited(peer))
 			weft_session_log(peer, cause, 0, 0);
 		return;
 	}
-	if (abandoned.completed)
-		peer->gap = weft_session_incarnation(former);
+
 	if (peer->endpoint->state != WEFT_ENDPOINT_CLOSING)
 		weft_session_fail_injects(peer, &abandoned, cause);
 	weft_peer_rare_counters(peer)->failures++;
@@ -99,19 +99,27 @@ void weft_session_abandon(struct weft_peer *peer, int cause, uint64_t former, bo
 	weft_session_log(peer, cause, failed, abandoned.completed);
 }
 
+static void weft_session_reset_hot(struct weft_peer *peer)
+{
+	struct weft_hot *hot = peer->hot;
+
+	weft_trace(peer, "the session ends");
+	hot->stream = (struct weft_stream){ 0 };
+	hot->terms = (struct weft_terms){ 0 };
+	hot->said_goodbye = hot->hanging_up = hot->probe_due = false;
+	hot->shortage = 0;
+	weft_list_remove(&hot->throttled);
+	/* The timer gives the hot part back, unless work is left. */
+	weft_peer_check_soon(peer);
+}
+
 void weft_session_end(struct weft_peer *peer, const struct weft_verdict *verdict)
 {
 	weft_session_abandon(peer, verdict->cause, verdict->former,
 			     verdict->actions & WEFT_DO_GIVE_UP);
-	peer->stream = (struct weft_stream){ 0 };
-	peer->shortage = 0;
-	if (verdict->cause == FI_WEFT_FORGOTTEN && !peer->addressee)
-		peer->addressee = weft_session_incarnation(verdict->former);
-	weft_list_remove(&peer->throttled);
-	/* A gap that has yet to be reported concerns that process, and no successor. */
-	if (peer->gap_due)
-		peer->gap = weft_session_incarnation(verdict->former);
-	peer->gap_due = false;
+	weft_fate_end(&peer->fate, verdict->former, verdict->cause);
+	if (weft_peer_is_hot(peer))
+		weft_session_reset_hot(peer);
 	if (verdict->former || verdict->actions & WEFT_DO_GIVE_UP) {
 		weft_identity_retire(peer);
 		peer->route = peer->address;
@@ -136,10 +144,9 @@ void weft_session_renumber(struct weft_peer *peer)
 
 void weft_session_take_hello(struct weft_peer *peer, const struct weft_hello *hello)
 {
-	bool first = !peer->stream.packet_size;
+	bool first = !weft_stream_has_started(&peer->hot->stream);
 
-	weft_stream_agree(peer, hello);
-	peer->stream.met_at = weft_os_now();
+	weft_negotiate_take_hello(peer, hello);
 	if (!first || peer->identity != peer)
 		return;
 	peer->naming.met_at = peer->worker->now;
@@ -148,23 +155,14 @@ void weft_session_take_hello(struct weft_peer *peer, const struct weft_hello *he
 		weft_identity_note_arrival(peer->endpoint);
 }
 
-static void weft_session_check_gap(struct weft_peer *peer)
-{
-	char name[WEFT_ADDR_TEXT];
-
-	if (peer->gap != weft_session_incarnation(peer->conn.remote))
-		return;
-	peer->gap = 0;
-	peer->gap_due = true;
-	if (weft_log_limit_allows(&peer->worker->failures, peer->worker->now))
-		weft_warn(FI_LOG_EP_CTRL, "peer %s is back, but %s\n",
-			  weft_addr_text(&peer->route, name), weft_cause_words(FI_WEFT_GAP));
-}
-
 void weft_session_check_partner(struct weft_peer *peer)
 {
-	if (peer->addressee && peer->addressee != weft_session_incarnation(peer->conn.remote))
+	struct weft_fate_verdict verdict = weft_fate_meet(&peer->fate, peer->conn.remote);
+	char name[WEFT_ADDR_TEXT];
+
+	if (verdict.fail_queued)
 		weft_session_abandon(peer, FI_WEFT_RESTARTED, 0, false);
-	peer->addressee = 0;
-	weft_session_check_gap(peer);
+	if (verdict.has_gap && weft_log_limit_allows(&peer->worker->failures, peer->worker->now))
+		weft_warn(FI_LOG_EP_CTRL, "peer %s is back, but %s\n",
+			  weft_addr_text(&peer->route, name), weft_cause_words(FI_WEFT_GAP));
 }

@@ -81,7 +81,7 @@ void weft_stats_add_counted(struct fi_weft_counters *sum, const struct weft_peer
 	sum->unexpected_depth += common->unexpected_depth;
 	sum->unexpected_bytes += common->unexpected_bytes;
 	sum->pending_ops += common->pending_ops;
-	sum->wire_ids += common->wire_ids;
+	sum->wire_ids += peer->hot->wire_ids;
 	if (peer->rare_counters)
 		weft_stats_add(sum, peer->rare_counters);
 }
@@ -92,7 +92,7 @@ static void weft_stats_one(struct fi_weft_counters *sum, const struct weft_peer 
 	sum->peers += peer->identity == peer;
 	if (peer->conn.state == WEFT_CONN_UP)
 		sum->connections += 1U + peer->transport->is_loopback;
-	sum->unacked_packets += peer->stream.next_sequence - peer->stream.acked;
+	sum->unacked_packets += peer->hot->stream.next_sequence - peer->hot->stream.acked;
 }
 
 void weft_stats_add_peer(struct fi_weft_counters *sum, const struct weft_peer *peer)

@@ -2,6 +2,7 @@
 
 #include "peer/coalesce.h"
 #include "peer/connect.h"
+#include "peer/registration.h"
 #include "util/iov.h"
 
 #define WEFT_COPIED_MAX ((size_t)8 << 20)
@@ -11,9 +12,11 @@
 bool weft_tx_queue_is_full(const struct weft_peer *peer, bool message)
 {
 	/* Sends that wait for credit take no room from RMA and atomics. */
-	if (!message && peer->withheld_count)
-		return peer->queued - peer->withheld_count >= peer->endpoint->queue_limit;
-	return peer->queued >= peer->endpoint->queue_limit || peer->copied >= WEFT_COPIED_MAX;
+	if (!message && peer->hot->load.withheld)
+		return peer->hot->load.queued - peer->hot->load.withheld >=
+		       peer->endpoint->queue_limit;
+	return peer->hot->load.queued >= peer->endpoint->queue_limit ||
+	       peer->hot->load.copied >= WEFT_COPIED_MAX;
 }
 
 /* The orders that keep an operation of this kind behind a read, or a write. */
@@ -41,69 +44,74 @@ static uint64_t weft_orders_after_send(uint64_t kind)
 	return FI_ORDER_WAS;
 }
 
-/* Frames take effect in order: only a bulk transfer or a withheld send can be overtaken. */
-static bool weft_tx_queue_may_start(const struct weft_op *op)
+/*
+ * What keeps an operation from starting, apart from a send's own need for credit. Frames take
+ * effect in order, so only a long transfer or a withheld send could be overtaken.
+ */
+static enum weft_blocker weft_tx_queue_blocker(const struct weft_op *op)
 {
-	const struct weft_peer *peer = op->peer;
-	uint64_t order = peer->endpoint->order;
+	const struct weft_endpoint *endpoint = op->peer->endpoint;
+	const struct weft_hot *hot = op->peer->hot;
+	const struct weft_tx_load *load = &hot->load;
 
-	if (peer->stream.credit == WEFT_CREDIT_UNHEARD || peer->stream.settings_due)
-		return false;
-	if (peer->stream.cq_full && !(op->kind & FI_SEND) &&
-	    op->envelope.flags & WEFT_FRAME_CQ_DATA &&
-	    peer->endpoint->state != WEFT_ENDPOINT_CLOSING)
-		return false;
-	if (op->flags & FI_FENCE && (peer->started || peer->withheld_count))
-		return false;
-	if (peer->withheld_count && order & weft_orders_after_send(op->kind))
-		return false;
-	if (peer->bulk_reads && order & weft_orders_after(op->kind, true))
-		return false;
-	if (peer->bulk_writes && order & weft_orders_after(op->kind, false))
-		return false;
-	return op->kind & FI_SEND || peer->requested < WEFT_REQUESTED_MAX;
+	if (hot->stream.peer_credit == WEFT_CREDIT_UNHEARD || hot->terms.settings_due)
+		return WEFT_AWAITS_CREDIT;
+	if (hot->stream.peer_cq_full && !(op->kind & FI_SEND) &&
+	    op->envelope.flags & WEFT_FRAME_CQ_DATA && endpoint->state != WEFT_ENDPOINT_CLOSING)
+		return WEFT_AWAITS_CREDIT;
+	if (op->flags & FI_FENCE && (load->started || load->withheld))
+		return WEFT_AWAITS_OP;
+	if (load->withheld && endpoint->order & weft_orders_after_send(op->kind))
+		return WEFT_AWAITS_OP;
+	if (load->bulk_reads && endpoint->order & weft_orders_after(op->kind, true))
+		return WEFT_AWAITS_OP;
+	if (load->bulk_writes && endpoint->order & weft_orders_after(op->kind, false))
+		return WEFT_AWAITS_OP;
+	return op->kind & FI_SEND || load->requested < WEFT_REQUESTED_MAX ? WEFT_NOT_BLOCKED
+									  : WEFT_AWAITS_OP;
 }
 
 static bool weft_tx_queue_lacks_credit(const struct weft_peer *peer)
 {
-	return peer->stream.credit == WEFT_CREDIT_NONE &&
+	return peer->hot->stream.peer_credit == WEFT_CREDIT_NONE &&
 	       peer->endpoint->state != WEFT_ENDPOINT_CLOSING;
 }
 
 static void weft_tx_queue_restore(struct weft_peer *peer)
 {
-	weft_list_each (node, &peer->withheld)
+	weft_list_each (node, &peer->hot->withheld)
 		weft_op_enter(weft_owner(node, struct weft_op, node), WEFT_PHASE_QUEUED);
-	weft_list_splice(peer->queues[WEFT_PENDING_TX].next, &peer->withheld);
+	weft_list_splice(peer->hot->queues[WEFT_PENDING_TX].next, &peer->hot->withheld);
 }
 
 bool weft_tx_queue_step(struct weft_peer *peer)
 {
-	struct weft_list *queue = &peer->queues[WEFT_PENDING_TX];
+	struct weft_list *queue = &peer->hot->queues[WEFT_PENDING_TX];
+	enum weft_blocker blocker;
 	struct weft_op *op;
 
-	if (peer->withheld_count && !weft_tx_queue_lacks_credit(peer))
+	if (peer->hot->load.withheld && weft_tx_queue_lacks_credit(peer))
+		weft_peer_block(peer, WEFT_AWAITS_CREDIT);
+	else if (peer->hot->load.withheld)
 		weft_tx_queue_restore(peer);
 	if (weft_list_empty(queue))
 		return false;
 	op = weft_owner(queue->next, struct weft_op, node);
-	if (peer->gap_due) {
-		peer->gap_due = false;
+	if (weft_fate_take_gap(&peer->fate)) {
 		weft_peer_rare_counters(peer)->failed_ops++;
 		weft_op_end(op, FI_WEFT_GAP);
 		return true;
 	}
-	if (!weft_tx_queue_may_start(op)) {
-		peer->blocked = true;
-		return false;
-	}
-	if (op->kind & FI_SEND && weft_tx_queue_lacks_credit(peer)) {
+	blocker = weft_tx_queue_blocker(op);
+	if (!blocker && op->kind & FI_SEND && weft_tx_queue_lacks_credit(peer)) {
 		weft_peer_rare_counters(peer)->credit_stalls++;
 		weft_op_enter(op, WEFT_PHASE_WITHHELD);
-		weft_list_move(&peer->withheld, &op->node);
-		return true;
+		weft_list_move(&peer->hot->withheld, &op->node);
+	} else if (!blocker) {
+		blocker = op->step(op);
 	}
-	return op->step(op);
+	weft_peer_block(peer, blocker);
+	return !blocker;
 }
 
 /* If nothing tells the application that a short send has gone, it may well close at once. */
@@ -127,8 +135,8 @@ static bool weft_tx_queue_copy(struct weft_op *op)
 	if (!weft_op_reserve_copy(op, op->size))
 		return false;
 	weft_iov_gather(op->copy, op->iov, 0, op->size);
-	op->iov[0] = (struct iovec){ op->copy, op->size };
-	op->count = 1;
+	weft_registration_release(op);
+	weft_op_set_memory(op, &(struct iovec){ op->copy, op->size }, NULL, 1, op->size);
 	return true;
 }
 
@@ -137,11 +145,12 @@ static bool weft_tx_queue_start_now(struct weft_op *op)
 	struct weft_peer *peer = op->peer;
 	bool more = op->flags & FI_MORE;
 	/* Only a frame that carries the data says anything about the size of the next. */
-	size_t size = op->size <= peer->eager_limit && !(op->kind & FI_READ) ? op->size : 0;
+	size_t size =
+		op->size <= peer->hot->terms.eager_limit && !(op->kind & FI_READ) ? op->size : 0;
 
-	if (peer->conn.state != WEFT_CONN_UP || peer->queued || peer->gap_due ||
-	    (op->kind & FI_SEND && weft_tx_queue_lacks_credit(peer)) ||
-	    !weft_tx_queue_may_start(op) || !op->step(op))
+	if (peer->conn.state != WEFT_CONN_UP || peer->hot->load.queued || peer->fate.gap_due ||
+	    (op->kind & FI_SEND && weft_tx_queue_lacks_credit(peer)) || weft_tx_queue_blocker(op) ||
+	    op->step(op))
 		return false;
 	weft_coalesce_frame(peer, size, more);
 	return true;
@@ -160,11 +169,11 @@ int weft_tx_queue_submit(struct weft_op *op)
 		return -FI_ENOMEM;
 	}
 	weft_op_enter(op, WEFT_PHASE_QUEUED);
-	weft_list_append(&peer->queues[WEFT_PENDING_TX], &op->node);
+	weft_list_append(&peer->hot->queues[WEFT_PENDING_TX], &op->node);
 	if (peer->conn.state == WEFT_CONN_IDLE || peer->conn.state == WEFT_CONN_WAITING) {
 		weft_worker_clock(peer->worker);
 		weft_connect_review(peer);
-	} else if (!peer->blocked || peer->queues[WEFT_PENDING_TX].next == &op->node) {
+	} else if (!peer->hot->blockers || peer->hot->queues[WEFT_PENDING_TX].next == &op->node) {
 		weft_peer_ready(peer);
 	}
 	return 0;

@@ -17,7 +17,7 @@
 
 static bool weft_close_is_exposed(const struct weft_peer *peer)
 {
-	weft_list_each (node, &peer->ops) {
+	weft_list_each (node, &peer->hot->ops) {
 		if (weft_op_is_exposed(weft_owner(node, struct weft_op, member)))
 			return true;
 	}
@@ -27,11 +27,12 @@ static bool weft_close_is_exposed(const struct weft_peer *peer)
 /* What stays is the answers that we owe, but for cancellations, and sends that we have copied. */
 static void weft_close_peer(struct weft_peer *peer)
 {
-	peer->heard_at_close = peer->conn.heard;
+	if (weft_peer_is_hot(peer))
+		peer->hot->heard_at_close = peer->conn.heard;
 	peer->naming.firewalled = weft_dial_is_forbidden(peer);
 	if (weft_close_is_exposed(peer))
 		weft_connect_drop(peer);
-	weft_list_each_safe (node, &peer->ops) {
+	weft_list_each_safe (node, &peer->hot->ops) {
 		struct weft_op *op = weft_owner(node, struct weft_op, member);
 
 		if (weft_tx_queue_outlives_close(op))
@@ -40,7 +41,8 @@ static void weft_close_peer(struct weft_peer *peer)
 			weft_op_end(op, WEFT_DISCARDED);
 	}
 	weft_connect_review(peer);
-	weft_peer_ready(peer);
+	if (weft_peer_is_hot(peer))
+		weft_peer_ready(peer);
 }
 
 void weft_close_begin(struct weft_endpoint *endpoint)
@@ -73,15 +75,16 @@ struct weft_close_times {
 static bool weft_close_awaits_goodbye(const struct weft_peer *peer, struct weft_close_times *times)
 {
 	uint64_t now = peer->worker->now;
-	bool said = peer->link && peer->link->established && peer->stream.said_goodbye &&
-		    !peer->link->sends;
+	bool said = peer->hot->link && peer->hot->link->established && peer->hot->said_goodbye &&
+		    !peer->hot->link->sends;
 
-	if ((!peer->link && !peer->conn.remote) || now - times->must_deliver >= WEFT_GOODBYE_MAX)
+	if ((!peer->hot->link && !peer->conn.remote) ||
+	    now - times->must_deliver >= WEFT_GOODBYE_MAX)
 		return false;
 	if (!said && peer->conn.remote)
 		times->unsaid = now;
 	return now - weft_max(times->must_deliver, times->unsaid) < WEFT_GOODBYE_ANSWER ||
-	       (said && now - peer->heard_at_close < WEFT_GOODBYE_ACTIVE);
+	       (said && now - peer->hot->heard_at_close < WEFT_GOODBYE_ACTIVE);
 }
 
 /* The linger counts from a peer's last progress, so a slow link loses nothing. */

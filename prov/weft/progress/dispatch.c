@@ -2,11 +2,13 @@
  * Where the events of transport/events.h arrive. A packet is taken apart here, and each of its
  * frames goes to its handler exactly once.
  */
+#include <inttypes.h>
+
 #include "peer/accept.h"
 #include "peer/connect.h"
 #include "peer/dial.h"
 #include "peer/negotiate.h"
-#include "peer/stream.h"
+#include "peer/trace.h"
 #include "protocol/answer.h"
 #include "protocol/atomic.h"
 #include "protocol/rma.h"
@@ -32,8 +34,10 @@ static int (*const weft_handlers[WEFT_FRAME_TYPES])(struct weft_peer *,
 
 static int weft_dispatch_other(struct weft_peer *peer, const struct weft_frame *frame)
 {
-	if (weft_frame_features(frame) & ~peer->stream.features)
+	if (weft_frame_features(frame) & ~peer->hot->terms.features)
 		return FI_WEFT_PROTOCOL;
+	weft_trace(peer, "gets a frame of type %d for id %#" PRIx64 ", with %zu bytes", frame->type,
+		   frame->id, frame->payload_size);
 	return weft_handlers[frame->type](peer, frame);
 }
 
@@ -43,9 +47,9 @@ static weft_inline int weft_dispatch_frames(struct weft_peer *peer, const uint8_
 {
 	struct weft_frame frame;
 
-	if (weft_unlikely(peer->stream.resume_at > (size_t)(end - start)))
+	if (weft_unlikely(peer->hot->stream.resume_at > (size_t)(end - start)))
 		return FI_WEFT_PROTOCOL;
-	for (const uint8_t *at = start + peer->stream.resume_at, *next; at < end; at = next) {
+	for (const uint8_t *at = start + peer->hot->stream.resume_at, *next; at < end; at = next) {
 		int cause;
 
 		next = weft_frame_decode(&frame, at, end);
@@ -56,7 +60,7 @@ static weft_inline int weft_dispatch_frames(struct weft_peer *peer, const uint8_
 		else
 			cause = weft_dispatch_other(peer, &frame);
 		if (weft_unlikely(cause)) {
-			peer->stream.resume_at = (uint32_t)(at - start);
+			weft_stream_advance_partly(&peer->hot->stream, (size_t)(at - start));
 			return cause;
 		}
 	}
@@ -66,55 +70,95 @@ static weft_inline int weft_dispatch_frames(struct weft_peer *peer, const uint8_
 static weft_inline int weft_dispatch_body(struct weft_peer *peer, const uint8_t *start,
 					  const uint8_t *end, uint32_t sequence)
 {
-	int32_t ahead = weft_sequence_distance(peer->stream.expected, sequence);
+	struct weft_stream *stream = &peer->hot->stream;
+	enum weft_sequence_verdict verdict = weft_stream_check_sequence(stream, sequence);
 	int cause;
 
-	if (weft_unlikely(ahead)) {
-		/* A replay of what we have: our acknowledgement was lost. */
-		peer->stream.ack_now = true;
-		return ahead < 0 ? 0 : FI_WEFT_PROTOCOL;
-	}
+	if (weft_unlikely(verdict != WEFT_SEQUENCE_NEXT))
+		return verdict == WEFT_SEQUENCE_REPLAY ? 0 : FI_WEFT_PROTOCOL;
 	/* A closing endpoint has nobody to deliver to, but does not keep its peers waiting. */
 	cause = weft_likely(peer->endpoint->state == WEFT_ENDPOINT_ENABLED)
 			? weft_dispatch_frames(peer, start, end)
 			: 0;
-	if (weft_likely(!cause))
-		weft_stream_advance(peer);
-	return cause;
+	if (weft_unlikely(cause))
+		return cause;
+	weft_stream_advance(stream);
+	weft_conn_served(&peer->conn);
+	weft_peer_check_soon(peer);
+	return 0;
+}
+
+static inline void weft_dispatch_ack(struct weft_peer *peer, uint32_t ack)
+{
+	struct weft_hot *hot = peer->hot;
+
+	weft_conn_heard(&peer->conn, peer->worker->now);
+	weft_stream_take_ack(&hot->stream, &peer->transport->packets, ack);
+	/* The state machine must learn if nothing is pending any more, or it would count a silence.
+	 */
+	weft_peer_check_soon(peer);
+	while (!weft_list_empty(&hot->unacked)) {
+		struct weft_op *op = weft_owner(hot->unacked.next, struct weft_op, node);
+
+		if (!weft_stream_is_acked(&hot->stream, op->eager.sequence))
+			break;
+		weft_op_end(op, 0);
+	}
+	weft_peer_wake(peer, WEFT_AWAITS_ACK | WEFT_AWAITS_MEMORY);
+}
+
+/* Takes in what a header says about our side of the stream. Returns as a frame's handler does. */
+static inline int weft_dispatch_header(struct weft_peer *peer,
+				       const struct weft_packet_header *header)
+{
+	struct weft_hot *hot = peer->hot;
+
+	if (weft_unlikely(!weft_stream_is_possible(&hot->stream, header)))
+		return FI_WEFT_PROTOCOL;
+	peer->conn.probes = 0;
+	if (header->ack != hot->stream.acked) {
+		weft_dispatch_ack(peer, header->ack);
+	} else if (!hot->stream.oldest && !hot->reading) {
+		/* What is pending waits for the peer's application, not for the network. */
+		weft_conn_alive(&peer->conn, peer->worker->now);
+	}
+	if (weft_stream_take_credit(&hot->stream, header->credit, header->cq_full))
+		weft_peer_wake(peer, WEFT_AWAITS_CREDIT);
+	if (weft_unlikely(hot->terms.settings_due))
+		weft_negotiate(peer);
+	return 0;
 }
 
 void weft_on_packet(struct weft_link *link, const uint8_t *bytes, size_t size)
 {
 	struct weft_peer *peer = link->owner;
-	struct weft_stream *stream = &peer->stream;
+	struct weft_hot *hot = peer->hot;
 	struct weft_packet_header header;
-	int cause = 0;
+	int cause;
 
+	weft_assert(hot->link == link && size >= WEFT_PACKET_HEADER);
 	if (weft_unlikely(peer->conn.state != WEFT_CONN_UP))
 		return;
 	weft_packet_decode(&header, bytes);
-	if (weft_unlikely(!weft_stream_hear(peer, &header)))
-		cause = FI_WEFT_PROTOCOL;
-	else if (weft_unlikely(stream->settings_due))
-		weft_negotiate(peer);
+	weft_trace_hot(peer->endpoint, peer, "gets packet %u of %zu bytes, ack %u, flags %#x",
+		       header.sequence, size, header.ack, header.flags);
+	cause = weft_dispatch_header(peer, &header);
 	if (weft_likely(!cause) && size > WEFT_PACKET_HEADER)
 		cause = weft_dispatch_body(peer, bytes + WEFT_PACKET_HEADER, bytes + size,
 					   header.sequence);
 	if (weft_unlikely(cause)) {
-		weft_connect_break(peer, peer->link->failure ? peer->link->failure : cause);
+		weft_connect_break(peer, link->failure ? link->failure : cause);
 		return;
 	}
-	if (weft_unlikely(header.flags & WEFT_PACKET_ACK_NOW ||
-			  stream->credit_told < peer->endpoint->credit))
-		stream->ack_now = true;
-	if (weft_unlikely(stream->ack_now))
+	if (weft_unlikely(
+		    weft_stream_answer_now(&hot->stream, header.flags, peer->endpoint->credit)))
 		weft_peer_ready(peer);
 	if (weft_likely(!(header.flags & (WEFT_PACKET_GOODBYE | WEFT_PACKET_HANG_UP))))
 		return;
 	if (header.flags & WEFT_PACKET_GOODBYE) {
 		weft_connect_goodbye(peer);
 	} else {
-		stream->hanging_up = true;
+		hot->hanging_up = true;
 		peer->conn.dialer = false;
 	}
 }
@@ -126,7 +170,7 @@ void weft_on_read(const struct weft_read *read)
 
 void weft_on_room(struct weft_link *link)
 {
-	weft_peer_ready(link->owner);
+	weft_peer_wake(link->owner, WEFT_AWAITS_LINK);
 }
 
 enum weft_rejection weft_on_connreq(const struct weft_connreq *connreq)

@@ -1,7 +1,10 @@
 #include "progress/workers.h"
 
+#include "peer/registration.h"
 #include "progress/service_thread.h"
 #include "receive/receive.h"
+
+#define WEFT_HOT_SLAB ((size_t)32 << 10)
 
 static void weft_worker_close(struct weft_worker *worker)
 {
@@ -11,6 +14,8 @@ static void weft_worker_close(struct weft_worker *worker)
 	}
 	weft_warn_of_leak(weft_pool_fini(&worker->receives), "receives");
 	weft_warn_of_leak(weft_pool_fini(&worker->ops), "operations");
+	weft_warn_of_leak(weft_pool_fini(&worker->hot_parts), "peers");
+	weft_warn_of_leak(weft_pool_fini(&worker->registrations), "registrations");
 	weft_heap_fini(&worker->heap);
 	weft_os_free(worker);
 }
@@ -44,6 +49,10 @@ static int weft_workers_add(struct weft_domain *domain)
 	worker->index = domain->worker_count;
 	weft_pool_init(&worker->receives, sizeof(struct weft_receive), NULL);
 	weft_pool_init(&worker->ops, sizeof(struct weft_op), NULL);
+	weft_pool_init(&worker->registrations, sizeof(struct weft_registration), NULL);
+	weft_pool_init(&worker->hot_parts, sizeof(struct weft_hot), NULL);
+	/* Peers stay for long, so the unused end of a large slab would too. */
+	worker->hot_parts.slab_max = WEFT_HOT_SLAB;
 	ret = weft_worker_open_transports(worker);
 	if (ret) {
 		weft_worker_close(worker);

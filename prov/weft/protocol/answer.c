@@ -1,43 +1,50 @@
 #include "protocol/answer.h"
 
-#include "peer/stream.h"
+#include "peer/output.h"
 #include "util/iov.h"
 
-static uint8_t *weft_answer_write(struct weft_peer *peer, uint64_t id, uint64_t code, size_t size)
+static enum weft_blocker weft_answer_write(struct weft_peer *peer, uint64_t id, uint64_t code,
+					   size_t size, uint8_t **payload)
 {
 	const struct weft_frame frame = {
 		.type = WEFT_FRAME_DONE, .id = id, .code = code, .payload_size = size
 	};
 
-	return weft_stream_write(peer, &frame);
+	return weft_output_frame(peer, &frame, payload);
 }
 
-static bool weft_answer_step(struct weft_op *op)
+static enum weft_blocker weft_answer_step(struct weft_op *op)
 {
-	uint8_t *payload = weft_answer_write(op->peer, op->remote, op->code, op->size);
+	uint8_t *payload;
+	enum weft_blocker blocker =
+		weft_answer_write(op->peer, op->remote, op->answer.code, op->size, &payload);
 
-	if (!payload)
-		return false;
+	if (blocker)
+		return blocker;
 	weft_copy(payload, op->copy, op->size);
 	weft_op_end(op, 0);
-	return true;
+	return WEFT_NOT_BLOCKED;
 }
 
 static void weft_answer_schedule(struct weft_op *op, enum fi_weft_cause code, size_t size)
 {
-	op->code = code;
+	op->answer.code = code;
 	op->size = size;
 	weft_op_schedule(op, WEFT_PENDING_ANSWERS, weft_answer_step);
 }
 
+/* Writes the answer without an op, if none is waiting before it. Returns the place of its payload.
+ */
 static uint8_t *weft_answer_now(struct weft_peer *peer, uint64_t id, enum fi_weft_cause code,
 				size_t size)
 {
+	uint8_t *payload;
+
 	if (peer->conn.state != WEFT_CONN_UP ||
-	    !weft_list_empty(&peer->queues[WEFT_PENDING_ANSWERS]))
+	    !weft_list_empty(&peer->hot->queues[WEFT_PENDING_ANSWERS]))
 		return NULL;
 	weft_peer_ready(peer);
-	return weft_answer_write(peer, id, code, size);
+	return weft_answer_write(peer, id, code, size, &payload) ? NULL : payload;
 }
 
 bool weft_answer(struct weft_peer *peer, uint64_t id, enum fi_weft_cause code, size_t size,
@@ -80,7 +87,8 @@ static bool weft_answer_is_possible(const struct weft_op *op, const struct weft_
 	case FI_WEFT_BAD_KEY:
 	case FI_WEFT_BAD_RANGE:
 	case FI_WEFT_BAD_ACCESS:
-		/* A source that withdraws its memory closes the link first. */
+		/* A source that takes its memory back closes the link first, which ends our reads.
+		 */
 		return !frame->payload_size &&
 		       !(op->role == WEFT_ROLE_SINK && weft_op_is_exposed(op));
 	default:

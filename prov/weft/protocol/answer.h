@@ -1,6 +1,7 @@
 /*
- * The DONE frame, which ends every operation that a peer has named. Here and throughout proto/, a
- * frame's handler returns 0, or a cause for which the link is closed; then it has changed nothing.
+ * The DONE frame, which ends every operation that a peer has named. Here and throughout protocol/,
+ * a frame's handler returns 0, or a cause for which the link is closed; then it has changed
+ * nothing.
  */
 #ifndef WEFT_ANSWER_H
 #define WEFT_ANSWER_H

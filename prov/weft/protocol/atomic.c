@@ -15,21 +15,22 @@ static size_t weft_atomic_arrays(enum weft_atomic_form form, unsigned op)
 	return form == WEFT_ATOMIC_COMPARE ? 2 : op != FI_ATOMIC_READ;
 }
 
-static bool weft_atomic_step(struct weft_op *op)
+static enum weft_blocker weft_atomic_step(struct weft_op *op)
 {
+	enum weft_blocker blocker;
 	struct weft_frame frame;
 	uint8_t *payload;
 
 	weft_initiator_describe(op, WEFT_FRAME_ATOMIC, &frame);
-	frame.code = op->code;
+	frame.code = op->atomic.code;
 	frame.payload_size = op->copy_size;
-	payload = weft_initiator_send(op, &frame,
-				      op->kind & FI_READ ? WEFT_ROLE_FETCH : WEFT_ROLE_REQUEST);
-	if (!payload)
-		return false;
+	blocker = weft_initiator_send(
+		op, &frame, op->kind & FI_READ ? WEFT_ROLE_FETCH : WEFT_ROLE_REQUEST, &payload);
+	if (blocker)
+		return blocker;
 	weft_copy(payload, op->copy, op->copy_size);
 	weft_peer_rare_counters(op->peer)->atomics_started++;
-	return true;
+	return WEFT_NOT_BLOCKED;
 }
 
 bool weft_atomic_prepare(struct weft_op *op, const struct weft_atomic *atomic)
@@ -42,7 +43,7 @@ bool weft_atomic_prepare(struct weft_op *op, const struct weft_atomic *atomic)
 		weft_iov_gather(op->copy, atomic->operands, 0, atomic->size);
 	if (arrays > 1 && atomic->size)
 		weft_iov_gather((char *)op->copy + atomic->size, atomic->compares, 0, atomic->size);
-	op->code = atomic->form | atomic->datatype << 8 | atomic->op << 16;
+	op->atomic.code = atomic->form | atomic->datatype << 8 | atomic->op << 16;
 	op->step = weft_atomic_step;
 	return true;
 }

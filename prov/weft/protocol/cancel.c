@@ -43,7 +43,7 @@ static void weft_cancel_force(struct weft_op *op)
 		weft_connect_drop(op->peer);
 	else if (op->role == WEFT_ROLE_NONE)
 		weft_op_end(op, FI_WEFT_CANCELED);
-	else if (op->role == WEFT_ROLE_SINK || op->streaming)
+	else if (op->role == WEFT_ROLE_SINK || weft_op_is_pulled(op))
 		weft_answer_with(op, FI_WEFT_CANCELED);
 	else
 		weft_cancel_abandon(op);

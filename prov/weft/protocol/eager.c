@@ -1,5 +1,7 @@
 #include "protocol/eager.h"
 
+#include "peer/output.h"
+
 bool weft_eager_suits(const struct weft_op *op)
 {
 	const struct weft_peer *peer = op->peer;
@@ -8,24 +10,26 @@ bool weft_eager_suits(const struct weft_op *op)
 		return true;
 	if (op->flags & FI_MATCH_COMPLETE)
 		return false;
-	return (op->size <= peer->eager_limit && peer->stream.credit == WEFT_CREDIT_OPEN) ||
+	return (op->size <= peer->hot->terms.eager_limit &&
+		peer->hot->stream.peer_credit == WEFT_CREDIT_OPEN) ||
 	       op->flags & FI_INJECT || !op->size;
 }
 
-bool weft_eager_step(struct weft_op *op)
+enum weft_blocker weft_eager_step(struct weft_op *op)
 {
-	struct weft_peer *peer = op->peer;
+	struct weft_hot *hot = op->peer->hot;
+	enum weft_blocker blocker = weft_output_message(op->peer, &op->envelope, op->iov, op->size);
 
-	if (!weft_eager_write(peer, &op->envelope, op->iov, op->size))
-		return false;
-	if (!(op->flags & WEFT_ACKED_LEVELS)) {
-		weft_eager_note_completed(peer, &op->envelope, op->flags);
+	if (blocker)
+		return blocker;
+	if (op->flags & WEFT_ACKED_LEVELS) {
+		op->eager.sequence = weft_stream_ask_for_ack(&hot->stream);
+		weft_op_enter(op, WEFT_PHASE_STARTED);
+		weft_list_move(&hot->unacked, &op->node);
+	} else {
+		weft_stream_note_completed(&hot->stream, op->flags & WEFT_NO_CONTEXT,
+					   op->kind & FI_TAGGED);
 		weft_op_end(op, 0);
-		return true;
 	}
-	peer->stream.open->wants_ack = true;
-	op->sequence = peer->stream.next_sequence;
-	weft_op_enter(op, WEFT_PHASE_STARTED);
-	weft_list_move(&peer->awaiting, &op->node);
-	return true;
+	return WEFT_NOT_BLOCKED;
 }

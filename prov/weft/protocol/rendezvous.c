@@ -1,6 +1,6 @@
 #include "protocol/rendezvous.h"
 
-#include "peer/stream.h"
+#include "peer/output.h"
 #include "protocol/source.h"
 
 /* Programs that were written on ofi_rxm count on sends up to this size not waiting for a receive.
@@ -9,48 +9,50 @@ static bool weft_rendezvous_may_be_buffered(const struct weft_op *op)
 {
 	const struct weft_peer *peer = op->peer;
 
-	return op->size <= WEFT_BUFFERED_MAX && op->size > peer->eager_limit &&
+	return op->size <= WEFT_BUFFERED_MAX && op->size > peer->hot->terms.eager_limit &&
 	       !(op->flags & FI_MATCH_COMPLETE) &&
 	       peer->worker->params.eager_limit == WEFT_PARAM_AUTO &&
-	       peer->stream.features & WEFT_FEATURE_BUFFERING;
+	       peer->hot->terms.features & WEFT_FEATURE_BUFFERING;
 }
 
-bool weft_rendezvous_step(struct weft_op *op)
+enum weft_blocker weft_rendezvous_step(struct weft_op *op)
 {
 	struct weft_peer *peer = op->peer;
 	struct weft_frame frame = { .type = WEFT_FRAME_OFFER,
 				    .envelope = op->envelope,
 				    .size = op->size };
 	/* A short message is not worth a registration. */
-	bool is_short = op->size <= peer->eager_limit;
+	bool is_short = op->size <= peer->hot->terms.eager_limit;
+	enum weft_blocker blocker;
 
 	if (weft_rendezvous_may_be_buffered(op))
 		frame.envelope.flags |= WEFT_FRAME_BUFFER;
-	if (!weft_source_announce(op, &frame, !is_short))
-		return false;
+	blocker = weft_source_announce(op, &frame, !is_short);
+	if (blocker)
+		return blocker;
 	weft_op_enter(op, WEFT_PHASE_STARTED);
 	weft_peer_rare_counters(peer)->credit_stalls +=
 		is_short && !(op->flags & FI_MATCH_COMPLETE);
 	weft_peer_rare_counters(peer)->rendezvous_sent++;
 	weft_peer_rare_counters(peer)->rendezvous_sent_bytes += op->size;
-	return true;
+	return WEFT_NOT_BLOCKED;
 }
 
-static bool weft_rendezvous_cancel_step(struct weft_op *op)
+static enum weft_blocker weft_rendezvous_cancel_step(struct weft_op *op)
 {
 	const struct weft_frame frame = { .type = WEFT_FRAME_CANCEL, .reply = op->remote };
+	enum weft_blocker blocker = weft_output_frame(op->peer, &frame, NULL);
 
-	if (!weft_stream_write(op->peer, &frame))
-		return false;
-	weft_op_end(op, 0);
-	return true;
+	if (!blocker)
+		weft_op_end(op, 0);
+	return blocker;
 }
 
 int weft_rendezvous_cancel(struct weft_op *op)
 {
 	struct weft_op *request;
 
-	if (!(op->kind & FI_SEND) || op->role != WEFT_ROLE_SOURCE || op->streaming)
+	if (!(op->kind & FI_SEND) || op->role != WEFT_ROLE_SOURCE || op->source.pulled)
 		return 0;
 	request = weft_op_open(op->peer);
 	if (!request)

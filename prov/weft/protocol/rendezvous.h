@@ -1,12 +1,13 @@
-/* The sending side of a message that waits for its receive: an offer, and its withdrawal. */
+/* The sending side of a message that waits for its receive: an offer, and its cancellation. */
 #ifndef WEFT_RENDEZVOUS_H
 #define WEFT_RENDEZVOUS_H
 
 #include "peer/op.h"
 
-bool weft_rendezvous_step(struct weft_op *op);
+/* Sends the offer. The op is then a source. */
+weft_step weft_rendezvous_step;
 
-/* If op is an offer, asks its receiver to give it back. Returns 0 or -FI_ENOMEM. */
+/* If op is an offer, asks its receiver to drop it. Returns 0 or -FI_ENOMEM. */
 int weft_rendezvous_cancel(struct weft_op *op);
 
 #endif

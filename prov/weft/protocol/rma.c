@@ -1,5 +1,6 @@
 #include "protocol/rma.h"
 
+#include "peer/trace.h"
 #include "protocol/answer.h"
 #include "protocol/initiator.h"
 #include "protocol/sink.h"
@@ -7,50 +8,53 @@
 #include "protocol/target.h"
 #include "util/iov.h"
 
-static bool weft_rma_started(struct weft_op *op)
+static enum weft_blocker weft_rma_started(struct weft_op *op)
 {
 	weft_peer_rare_counters(op->peer)->rma_started++;
 	weft_peer_rare_counters(op->peer)->rma_started_bytes += op->size;
-	return true;
+	return WEFT_NOT_BLOCKED;
 }
 
 static bool weft_rma_write_is_bulk(const struct weft_op *op)
 {
-	return op->size > op->peer->eager_limit && !(op->flags & FI_INJECT) &&
+	return op->size > op->peer->hot->terms.eager_limit && !(op->flags & FI_INJECT) &&
 	       weft_op_can_be_fetched(op);
 }
 
-bool weft_rma_write_step(struct weft_op *op)
+enum weft_blocker weft_rma_write_step(struct weft_op *op)
 {
+	enum weft_blocker blocker;
 	struct weft_frame frame;
 	uint8_t *payload;
 
 	weft_initiator_describe(op, WEFT_FRAME_WRITE, &frame);
 	if (weft_rma_write_is_bulk(op)) {
 		frame.envelope.flags |= WEFT_FRAME_BULK;
-		if (!weft_source_announce(op, &frame, true))
-			return false;
+		blocker = weft_source_announce(op, &frame, true);
+		if (blocker)
+			return blocker;
 		op->bulk = true;
 		weft_initiator_begin(op, 0);
 		return weft_rma_started(op);
 	}
 	frame.payload_size = op->size;
-	payload = weft_initiator_send(op, &frame, WEFT_ROLE_REQUEST);
-	if (!payload)
-		return false;
+	blocker = weft_initiator_send(op, &frame, WEFT_ROLE_REQUEST, &payload);
+	if (blocker)
+		return blocker;
 	weft_iov_gather(payload, op->iov, 0, op->size);
 	return weft_rma_started(op);
 }
 
-bool weft_rma_read_step(struct weft_op *op)
+enum weft_blocker weft_rma_read_step(struct weft_op *op)
 {
-	bool bulk = op->size > op->peer->eager_limit;
+	bool bulk = op->size > op->peer->hot->terms.eager_limit;
+	enum weft_blocker blocker;
 	struct weft_frame frame;
 
 	weft_initiator_describe(op, WEFT_FRAME_READ, &frame);
 	frame.envelope.flags = bulk ? WEFT_FRAME_BULK : 0;
-	return weft_initiator_send(op, &frame, bulk ? WEFT_ROLE_READER : WEFT_ROLE_FETCH) &&
-	       weft_rma_started(op);
+	blocker = weft_initiator_send(op, &frame, bulk ? WEFT_ROLE_READER : WEFT_ROLE_FETCH, NULL);
+	return blocker ? blocker : weft_rma_started(op);
 }
 
 int weft_rma_take_grant(struct weft_peer *peer, const struct weft_frame *frame)
@@ -83,8 +87,8 @@ static void weft_rma_report_served(struct weft_op *op, int cause)
 		return;
 	}
 	if (op->kind == FI_REMOTE_WRITE)
-		weft_regions_count_write(&peer->worker->domain->regions, op->targets,
-					 op->target_count);
+		weft_regions_count_write(&peer->worker->domain->regions, op->targets.ranges,
+					 op->targets.count);
 	weft_rma_served(peer, &op->envelope, op->kind, op->size);
 }
 
@@ -106,10 +110,13 @@ static struct weft_op *weft_rma_open_served(struct weft_peer *peer, const struct
 	op->envelope = frame->envelope;
 	op->remote = frame->reply;
 	op->report = weft_rma_report_served;
-	op->target_count = frame->target_count;
-	memcpy(op->targets, frame->targets, frame->target_count * sizeof(op->targets[0]));
-	weft_op_set_memory(op, access->iov, frame->target_count, access->size);
+	op->targets.count = frame->target_count;
+	memcpy(op->targets.ranges, frame->targets,
+	       frame->target_count * sizeof(op->targets.ranges[0]));
+	weft_op_set_memory(op, access->iov, NULL, frame->target_count, access->size);
 	weft_list_append(&peer->worker->served, &op->listed);
+	weft_trace(peer, "op %p serves a long %s of %zu bytes", (void *)op,
+		   op->kind == FI_REMOTE_READ ? "read" : "write", op->size);
 	return op;
 }
 
@@ -155,7 +162,7 @@ int weft_rma_take_write(struct weft_peer *peer, const struct weft_frame *frame)
 	return FI_WEFT_NO_MEMORY;
 }
 
-static bool weft_rma_grant_step(struct weft_op *op)
+static enum weft_blocker weft_rma_grant_step(struct weft_op *op)
 {
 	struct weft_frame frame = { .type = WEFT_FRAME_GRANT, .id = op->remote };
 
@@ -170,7 +177,7 @@ int weft_rma_take_read(struct weft_peer *peer, const struct weft_frame *frame)
 	uint8_t *payload;
 
 	if (!weft_ranges_size(frame->targets, frame->target_count, &access.size) ||
-	    (!bulk && access.size > peer->stream.packet_size - WEFT_PACKET_OVERHEAD))
+	    (!bulk && access.size > peer->hot->stream.packet_size - WEFT_PACKET_OVERHEAD))
 		return FI_WEFT_PROTOCOL;
 	cause = weft_target_resolve(peer, frame, FI_RMA | access.kind, access.iov);
 	if (cause)

@@ -1,6 +1,6 @@
 /*
  * Reads and writes. The target checks key and range in software. Short data rides in the request
- * or its answer; long data is a bulk transfer between a source and a sink.
+ * or its answer; long data is a long transfer between a source and a sink.
  */
 #ifndef WEFT_RMA_H
 #define WEFT_RMA_H
@@ -8,8 +8,8 @@
 #include "peer/op.h"
 
 /* The steps of an accepted operation whose targets add up to its size. */
-bool weft_rma_write_step(struct weft_op *op);
-bool weft_rma_read_step(struct weft_op *op);
+weft_step weft_rma_write_step;
+weft_step weft_rma_read_step;
 
 int weft_rma_take_write(struct weft_peer *peer, const struct weft_frame *frame);
 int weft_rma_take_read(struct weft_peer *peer, const struct weft_frame *frame);

@@ -1,7 +1,8 @@
 #include "protocol/sink.h"
 
 #include "peer/connect.h"
-#include "peer/stream.h"
+#include "peer/output.h"
+#include "peer/registration.h"
 #include "protocol/answer.h"
 #include "util/iov.h"
 
@@ -21,36 +22,38 @@ bool weft_offer_read(struct weft_offer *offer, const struct weft_peer *peer,
 		return false;
 	offer->id = frame->reply;
 	offer->size = size;
-	offer->session = peer->sessions;
+	offer->session = peer->fate.sessions;
 	offer->link = peer->links;
-	/* A frame that was replayed lends memory that has since been withdrawn. */
-	offer->count = frame->link == peer->link->id ? (uint32_t)frame->source_count : 0;
+	/* The keys in a replayed frame were revoked when its first link closed. */
+	offer->count = frame->link == peer->hot->link->id ? (uint32_t)frame->source_count : 0;
 	offer->canceled = false;
 	memcpy(offer->ranges, frame->sources, offer->count * sizeof(offer->ranges[0]));
 	return true;
 }
 
-static bool weft_sink_pull_step(struct weft_op *op)
+static enum weft_blocker weft_sink_pull_step(struct weft_op *op)
 {
-	struct weft_frame frame = { .type = WEFT_FRAME_PULL,
-				    .id = op->remote,
-				    .offset = op->done,
-				    .size = op->size - op->done };
+	size_t done = op->sink.chunks.done;
+	struct weft_frame frame = {
+		.type = WEFT_FRAME_PULL, .id = op->remote, .offset = done, .size = op->size - done
+	};
+	enum weft_blocker blocker = weft_op_assign_id(op);
 
-	if (!weft_op_assign_id(op))
-		return false;
 	frame.reply = op->id;
-	if (!weft_stream_write(op->peer, &frame))
-		return false;
-	op->streaming = true;
+	if (!blocker)
+		blocker = weft_output_frame(op->peer, &frame, NULL);
+	if (blocker)
+		return blocker;
+	op->sink.pulling = true;
 	weft_op_park(op);
-	return true;
+	return WEFT_NOT_BLOCKED;
 }
 
+/* Gives up reading, and asks for the rest in DATA frames. None of its reads may be in flight. */
 static void weft_sink_pull(struct weft_op *op)
 {
-	weft_op_deregister(op);
-	op->asked = op->done;
+	weft_registration_release(op);
+	weft_chunk_ring_rewind(&op->sink.chunks);
 	op->lost = NULL;
 	weft_op_schedule(op, WEFT_PENDING_ANSWERS, weft_sink_pull_step);
 }
@@ -58,7 +61,7 @@ static void weft_sink_pull(struct weft_op *op)
 /* The source's contiguous run that starts at offset. */
 static struct weft_range weft_sink_source_at(const struct weft_op *op, size_t offset)
 {
-	const struct weft_range *range = op->sources;
+	const struct weft_range *range = op->sink.sources;
 
 	for (; offset >= range->size; range++)
 		offset -= range->size;
@@ -69,11 +72,11 @@ static void *weft_sink_mr_at(const struct weft_op *op, size_t offset)
 {
 	size_t i = 0;
 
-	if (!op->mr_count)
+	if (!weft_registration_count(op))
 		return NULL;
 	for (; offset >= op->iov[i].iov_len; i++)
 		offset -= op->iov[i].iov_len;
-	return op->mrs[i];
+	return op->registration->mrs[i];
 }
 
 /*
@@ -83,20 +86,21 @@ static void *weft_sink_mr_at(const struct weft_op *op, size_t offset)
  */
 static bool weft_sink_must_pause(struct weft_peer *peer, uint64_t now)
 {
-	struct weft_bulk *bulk = peer->bulk;
+	struct weft_bulk *bulk = peer->hot->bulk;
 
-	if (peer->reading && (now < bulk->check_at || !peer->transport->unreliable_reads))
+	if (peer->hot->reading && (now < bulk->check_at || !peer->transport->unreliable_reads))
 		return false;
-	if (peer->reading && bulk->checking && peer->conn.probes)
+	if (peer->hot->reading && bulk->checking && peer->conn.probes)
 		return true;
-	bulk->checking = peer->reading;
+	bulk->checking = peer->hot->reading;
 	bulk->check_at = now + WEFT_SINK_CHECK * weft_flight_target(&bulk->reads);
 	if (bulk->checking)
 		weft_connect_probe(peer);
 	return false;
 }
 
-/* Where the limit binds, requests wait in the other direction's queue, and must come evenly. */
+/* The size of a chunk. On a slow link our requests queue behind data going the other way, so there
+ * many small chunks keep the replies flowing better than two large ones. */
 static size_t weft_sink_chunk(const struct weft_peer *peer, size_t limit)
 {
 	size_t longest = peer->transport->limits.read_chunk;
@@ -104,44 +108,59 @@ static size_t weft_sink_chunk(const struct weft_peer *peer, size_t limit)
 	return limit < WEFT_SINK_CHUNKS * longest ? limit / WEFT_SINK_CHUNKS_SLOW : longest;
 }
 
-static bool weft_sink_read_chunk(struct weft_op *op)
+static enum weft_blocker weft_sink_post_read(struct weft_op *op, size_t longest, uint64_t now)
 {
-	struct weft_peer *peer = op->peer;
-	size_t limit = weft_flight_limit(&peer->bulk->reads);
-	struct weft_read read = { .into = weft_iov_at(op->iov, op->asked),
-				  .from = weft_sink_source_at(op, op->asked),
+	struct weft_chunk_ring *chunks = &op->sink.chunks;
+	struct weft_hot *hot = op->peer->hot;
+	struct weft_read read = { .owner = op,
+				  .chunk = weft_chunk_ring_next(chunks),
+				  .into = weft_iov_at(op->iov, chunks->issued),
+				  .mr = weft_sink_mr_at(op, chunks->issued),
+				  .from = weft_sink_source_at(op, chunks->issued),
+				  .posted_at = now };
+	uint32_t size = (uint32_t)weft_min(weft_min(read.into.iov_len, read.from.size), longest);
 
-				  .owner = op,
-				  .posted_at = weft_os_now() };
-	size_t size =
-		weft_min(weft_min(read.into.iov_len, read.from.size), weft_sink_chunk(peer, limit));
-
-	if (peer->reading >= limit || !peer->transport->ops->has_room(peer->link) ||
-	    weft_sink_must_pause(peer, read.posted_at)) {
-		peer->blocked = true;
-		return false;
-	}
-	/* Only now, so that transfers that wait their turn pin no memory. */
-	if (!op->asked && !op->mr_count && peer->transport->needs_local_mr &&
-	    !weft_op_register(op, FI_READ, NULL)) {
-		weft_sink_pull(op);
-		return true;
-	}
 	read.into.iov_len = size;
-	read.mr = weft_sink_mr_at(op, op->asked);
-	read.in_flight = peer->reading + size;
-	if (peer->transport->ops->read(peer->link, &read, &peer->stream.trailers))
-		return weft_peer_defer(peer, 0);
-	peer->bulk->read_before = peer->stream.sent;
-	peer->reading += size;
-	op->asked += size;
-	weft_op_take_turn(op, WEFT_PENDING_READS, op->asked == op->size);
-	return true;
+	read.in_flight = hot->reading + size;
+	if (op->peer->transport->ops->read(hot->link, &read, &hot->terms.trailers))
+		return WEFT_AWAITS_LINK | WEFT_AWAITS_TIMER;
+	hot->bulk->read_before = hot->stream.sent;
+	hot->reading += size;
+	weft_chunk_ring_issue(chunks, size);
+	weft_op_take_turn(op, WEFT_PENDING_READS, chunks->issued == op->size);
+	return WEFT_NOT_BLOCKED;
 }
 
-static bool weft_sink_read_step(struct weft_op *op)
+/* Reads one chunk. */
+static enum weft_blocker weft_sink_read_step(struct weft_op *op)
 {
-	return weft_peer_has_bulk(op->peer) && weft_sink_read_chunk(op);
+	struct weft_peer *peer = op->peer;
+	struct weft_bulk *bulk = weft_peer_bulk(peer);
+	uint64_t now = weft_os_now();
+	size_t limit;
+
+	weft_assert(op->role == WEFT_ROLE_SINK && op->sink.chunks.issued < op->size);
+	if (!bulk)
+		return weft_peer_lacks_memory(peer, FI_WEFT_NO_MEMORY);
+	limit = weft_flight_limit(&bulk->reads);
+	if (peer->hot->reading >= limit || weft_chunk_ring_is_full(&op->sink.chunks))
+		return WEFT_AWAITS_READ;
+	if (!peer->transport->ops->has_room(peer->hot->link))
+		return WEFT_AWAITS_LINK;
+	if (weft_sink_must_pause(peer, now))
+		return WEFT_AWAITS_READ;
+	/* Only now, so that transfers that wait their turn pin no memory. */
+	if (peer->transport->needs_local_mr) {
+		enum weft_blocker blocker = weft_registration_acquire(op, FI_READ);
+
+		if (blocker)
+			return blocker;
+		if (!weft_registration_count(op)) {
+			weft_sink_pull(op);
+			return WEFT_NOT_BLOCKED;
+		}
+	}
+	return weft_sink_post_read(op, weft_sink_chunk(peer, limit), now);
 }
 
 void weft_sink_start(struct weft_op *op, const struct weft_offer *offer)
@@ -149,12 +168,14 @@ void weft_sink_start(struct weft_op *op, const struct weft_offer *offer)
 	struct weft_peer *peer = op->peer;
 
 	op->role = WEFT_ROLE_SINK;
+	op->sink.pulling = false;
+	op->sink.chunks = (struct weft_chunk_ring){ 0 };
 	op->remote = offer->id;
 	if (op->abandoned || !op->size) {
 		weft_answer_with(op, op->abandoned ? FI_WEFT_CANCELED : FI_WEFT_OK);
 	} else if (offer->count && offer->link == peer->links && peer->worker->params.zero_copy &&
-		   (peer->stream.trailers.seed || !peer->transport->unreliable_reads)) {
-		memcpy(op->sources, offer->ranges, offer->count * sizeof(op->sources[0]));
+		   (peer->hot->terms.trailers.seed || !peer->transport->unreliable_reads)) {
+		memcpy(op->sink.sources, offer->ranges, offer->count * sizeof(offer->ranges[0]));
 		op->lost = weft_sink_pull;
 		weft_op_schedule(op, WEFT_PENDING_READS, weft_sink_read_step);
 	} else {
@@ -162,10 +183,9 @@ void weft_sink_start(struct weft_op *op, const struct weft_offer *offer)
 	}
 }
 
-static void weft_sink_advance(struct weft_op *op, size_t size)
+static void weft_sink_check_done(struct weft_op *op)
 {
-	op->done += size;
-	if (op->done == op->size)
+	if (op->sink.chunks.done == op->size)
 		weft_answer_with(op, FI_WEFT_OK);
 }
 
@@ -175,14 +195,15 @@ void weft_sink_take_read(const struct weft_read *read)
 	struct weft_peer *peer = op->peer;
 	size_t size = read->into.iov_len;
 
-	weft_flight_learn(&peer->bulk->reads, size, read->in_flight,
+	weft_flight_learn(&peer->hot->bulk->reads, size, read->in_flight,
 			  weft_os_now() - read->posted_at,
 			  WEFT_SINK_CHUNKS * peer->transport->limits.read_chunk);
-	peer->reading -= size;
+	peer->hot->reading -= (uint32_t)size;
 	weft_peer_rare_counters(peer)->direct_bytes += size;
 	weft_conn_heard(&peer->conn, peer->worker->now);
-	weft_peer_unblock(peer);
-	weft_sink_advance(op, size);
+	weft_peer_wake(peer, WEFT_AWAITS_READ | WEFT_AWAITS_LINK);
+	weft_chunk_ring_finish(&op->sink.chunks, read->chunk);
+	weft_sink_check_done(op);
 }
 
 int weft_sink_take_data(struct weft_peer *peer, const struct weft_frame *frame)
@@ -191,11 +212,12 @@ int weft_sink_take_data(struct weft_peer *peer, const struct weft_frame *frame)
 
 	if (!op)
 		return 0;
-	if (op->role != WEFT_ROLE_SINK || !op->streaming || frame->offset != op->done ||
-	    frame->payload_size > op->size - op->done)
+	if (op->role != WEFT_ROLE_SINK || !op->sink.pulling ||
+	    frame->offset != op->sink.chunks.done || frame->payload_size > op->size - frame->offset)
 		return FI_WEFT_PROTOCOL;
-	weft_iov_scatter(op->iov, op->done, frame->payload, frame->payload_size);
+	weft_iov_scatter(op->iov, frame->offset, frame->payload, frame->payload_size);
 	weft_peer_rare_counters(peer)->copied_bytes += frame->payload_size;
-	weft_sink_advance(op, frame->payload_size);
+	weft_chunk_ring_skip(&op->sink.chunks, frame->payload_size);
+	weft_sink_check_done(op);
 	return 0;
 }

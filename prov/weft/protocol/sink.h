@@ -1,6 +1,6 @@
 /*
- * The taking half of a bulk transfer. It reads the source's memory through the core while the link
- * on which that was lent lasts, pulls the rest in DATA frames, and then says DONE.
+ * The taking half of a long transfer. It reads the source's memory in chunks, for as long as the
+ * link lasts on which that was exposed. It pulls any rest in DATA frames, and then says DONE.
  */
 #ifndef WEFT_SINK_H
 #define WEFT_SINK_H
@@ -29,7 +29,7 @@ static inline size_t weft_offer_size(const struct weft_offer *offer)
 /* Whether its source has gone. */
 static inline bool weft_offer_is_stale(const struct weft_offer *offer, const struct weft_peer *peer)
 {
-	return offer->session != peer->sessions || offer->canceled;
+	return offer->session != peer->fate.sessions || offer->canceled;
 }
 
 /* Fills op's memory from the start of the offer. op may have ended when this returns. */

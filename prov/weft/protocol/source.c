@@ -1,45 +1,51 @@
 #include "protocol/source.h"
 
-#include "peer/stream.h"
+#include "peer/output.h"
+#include "peer/registration.h"
 #include "protocol/answer.h"
 #include "util/iov.h"
 
-/* Over tcp a read is safe only with its trailer, which a peer without SETTINGS does not fetch. */
+/* An unreliable read is safe only with its trailer, which a peer without SETTINGS does not fetch.
+ */
 static bool weft_source_can_expose(const struct weft_peer *peer)
 {
 	const struct weft_worker *worker = peer->worker;
 
-	return worker->params.zero_copy &&
-	       (!peer->transport->unreliable_reads ||
-		(peer->stream.features & WEFT_FEATURE_SETTINGS && peer->transport->trailers.seed));
+	return worker->params.zero_copy && (!peer->transport->unreliable_reads ||
+					    (peer->hot->terms.features & WEFT_FEATURE_SETTINGS &&
+					     peer->transport->trailers.seed));
 }
 
-bool weft_source_announce(struct weft_op *op, struct weft_frame *frame, bool expose)
+enum weft_blocker weft_source_announce(struct weft_op *op, struct weft_frame *frame, bool expose)
 {
 	struct weft_peer *peer = op->peer;
+	enum weft_blocker blocker = weft_op_assign_id(op);
 
-	if (!weft_op_assign_id(op))
-		return false;
-	if (expose && weft_source_can_expose(peer) && !op->mr_count)
-		weft_op_register(op, FI_REMOTE_READ, op->sources);
+	if (!blocker && expose && weft_source_can_expose(peer))
+		blocker = weft_registration_acquire(op, FI_REMOTE_READ);
+	if (blocker)
+		return blocker;
 	frame->reply = op->id;
-	frame->link = peer->link->remote_id;
-	frame->source_count = op->mr_count;
-	memcpy(frame->sources, op->sources, op->mr_count * sizeof(op->sources[0]));
-	if (!weft_stream_write(peer, frame))
-		return false;
+	frame->link = peer->hot->link->remote_id;
+	frame->source_count = weft_registration_count(op);
+	for (size_t i = 0; i < frame->source_count; i++)
+		frame->sources[i] = op->registration->ranges[i];
+	blocker = weft_output_frame(peer, frame, NULL);
+	if (blocker)
+		return blocker;
 	op->role = WEFT_ROLE_SOURCE;
-	op->lost = weft_op_deregister;
+	op->source.pulled = false;
+	op->lost = weft_registration_release;
 	weft_op_park(op);
-	return true;
+	return WEFT_NOT_BLOCKED;
 }
 
 /* Times one DATA packet after another, from its writing to its acknowledgement. */
 static void weft_source_learn(struct weft_peer *peer)
 {
-	struct weft_bulk *bulk = peer->bulk;
+	struct weft_bulk *bulk = peer->hot->bulk;
 
-	if (!bulk->timed_at || weft_sequence_distance(bulk->timed, peer->stream.acked) <= 0)
+	if (!bulk->timed_at || !weft_stream_is_acked(&peer->hot->stream, bulk->timed))
 		return;
 	weft_flight_learn(&bulk->data, bulk->timed_in_flight, bulk->timed_in_flight,
 			  weft_os_now() - bulk->timed_at, 2 * peer->transport->limits.window_bytes);
@@ -48,47 +54,53 @@ static void weft_source_learn(struct weft_peer *peer)
 
 static void weft_source_time(struct weft_peer *peer, size_t in_flight, size_t limit)
 {
-	struct weft_bulk *bulk = peer->bulk;
+	struct weft_bulk *bulk = peer->hot->bulk;
 
 	/* The stream's own requests for acknowledgements are too rare for a small limit. */
-	peer->stream.open->wants_ack |=
-		!bulk->timed_at || limit < peer->transport->limits.window_bytes;
+	if (!bulk->timed_at || limit < peer->transport->limits.window_bytes)
+		weft_stream_ask_for_ack(&peer->hot->stream);
 	if (bulk->timed_at)
 		return;
-	bulk->timed = peer->stream.next_sequence;
+	bulk->timed = peer->hot->stream.next_sequence;
 	bulk->timed_in_flight = in_flight;
 	bulk->timed_at = weft_os_now();
 }
 
-static bool weft_source_step(struct weft_op *op)
+/* Writes one DATA frame. */
+static enum weft_blocker weft_source_step(struct weft_op *op)
 {
 	struct weft_peer *peer = op->peer;
-	struct weft_frame frame = { .type = WEFT_FRAME_DATA, .id = op->remote, .offset = op->done };
-	size_t in_flight = weft_stream_in_flight(peer), limit;
+	struct weft_source *source = &op->source;
+	struct weft_bulk *bulk = weft_peer_bulk(peer);
+	struct weft_frame frame = { .type = WEFT_FRAME_DATA,
+				    .id = op->remote,
+				    .offset = source->sent };
+	size_t in_flight = weft_stream_in_flight(&peer->hot->stream), limit;
+	enum weft_blocker blocker;
 	uint8_t *payload;
 
-	if (!weft_peer_has_bulk(peer))
-		return false;
+	weft_assert(op->role == WEFT_ROLE_SOURCE && source->sent < source->end);
+	if (!bulk)
+		return weft_peer_lacks_memory(peer, FI_WEFT_NO_MEMORY);
 	weft_source_learn(peer);
-	limit = weft_flight_limit(&peer->bulk->data);
-	/* Behind packets that nobody will acknowledge soon, one more must ask for that. */
-	if (in_flight >= limit && peer->bulk->timed_at) {
-		peer->blocked = true;
-		return false;
-	}
-	frame.payload_size = weft_min(weft_min(op->asked - op->done, limit / 2),
-				      peer->stream.packet_size - WEFT_PACKET_OVERHEAD);
-	payload = weft_stream_write(peer, &frame);
-	if (!payload)
-		return false;
-	weft_iov_gather(payload, op->iov, op->done, frame.payload_size);
-	op->done += frame.payload_size;
+	limit = weft_flight_limit(&bulk->data);
+	/* Wait only behind a timed packet: that has asked for an acknowledgement, so one will come.
+	 */
+	if (in_flight >= limit && bulk->timed_at)
+		return WEFT_AWAITS_ACK;
+	frame.payload_size = weft_min(weft_min(source->end - source->sent, limit / 2),
+				      peer->hot->stream.packet_size - WEFT_PACKET_OVERHEAD);
+	blocker = weft_output_frame(peer, &frame, &payload);
+	if (blocker)
+		return blocker;
+	weft_iov_gather(payload, op->iov, source->sent, frame.payload_size);
+	source->sent += frame.payload_size;
 	weft_source_time(peer, in_flight + frame.payload_size, limit);
-	weft_op_take_turn(op, WEFT_PENDING_DATA, op->done == op->asked);
-	/* Nobody would be there to see that acknowledgement come. */
-	if (weft_list_empty(&peer->queues[WEFT_PENDING_DATA]))
-		peer->bulk->timed_at = 0;
-	return true;
+	weft_op_take_turn(op, WEFT_PENDING_DATA, source->sent == source->end);
+	/* With no step left to run, nothing would note when the timed acknowledgement comes. */
+	if (weft_list_empty(&peer->hot->queues[WEFT_PENDING_DATA]))
+		bulk->timed_at = 0;
+	return WEFT_NOT_BLOCKED;
 }
 
 int weft_source_take_pull(struct weft_peer *peer, const struct weft_frame *frame)
@@ -97,18 +109,19 @@ int weft_source_take_pull(struct weft_peer *peer, const struct weft_frame *frame
 
 	if (!op)
 		return 0;
-	if (op->role != WEFT_ROLE_SOURCE || op->streaming || !frame->size ||
+	if (op->role != WEFT_ROLE_SOURCE || op->source.pulled || !frame->size ||
 	    frame->offset > op->size || frame->size > op->size - frame->offset)
 		return FI_WEFT_PROTOCOL;
-	weft_op_deregister(op);
-	op->streaming = true;
+	weft_registration_release(op);
+	op->source = (struct weft_source){ .pulled = true,
+					   .sent = frame->offset,
+					   .end = frame->offset + frame->size };
 	op->remote = frame->reply;
 	if (op->abandoned) {
 		weft_answer_with(op, FI_WEFT_CANCELED);
 		return 0;
 	}
-	op->done = frame->offset;
-	op->asked = frame->offset + frame->size;
+
 	weft_op_schedule(op, WEFT_PENDING_DATA, weft_source_step);
 	return 0;
 }

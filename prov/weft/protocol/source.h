@@ -1,5 +1,5 @@
 /*
- * The giving half of a bulk transfer. It lends its memory to the core's RMA read on one link, sends
+ * The giving half of a long transfer. It exposes its memory to RMA reads on one link, sends
  * it in DATA frames if it is pulled, and ends only when the sink says DONE.
  */
 #ifndef WEFT_SOURCE_H
@@ -8,10 +8,11 @@
 #include "peer/op.h"
 
 /*
- * Sends the frame that announces op as a source, after filling in reply, link and sources. If lend
- * is false, or the memory cannot be registered, the sink has to pull. Returns as a step does.
+ * Sends the frame that announces op as a source, after filling in reply, link and sources. If
+ * expose is false, or the memory cannot be registered, the sink has to pull. Returns as a step
+ * does.
  */
-bool weft_source_announce(struct weft_op *op, struct weft_frame *frame, bool expose);
+enum weft_blocker weft_source_announce(struct weft_op *op, struct weft_frame *frame, bool expose);
 
 int weft_source_take_pull(struct weft_peer *peer, const struct weft_frame *frame);
 

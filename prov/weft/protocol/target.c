@@ -54,8 +54,8 @@ void weft_target_report(struct weft_peer *peer, const struct weft_envelope *enve
 
 static bool weft_target_uses(const struct weft_op *op, uint64_t key)
 {
-	for (size_t i = 0; i < op->target_count; i++) {
-		if (op->targets[i].key == key)
+	for (size_t i = 0; i < op->targets.count; i++) {
+		if (op->targets.ranges[i].key == key)
 			return true;
 	}
 	return false;

@@ -68,7 +68,7 @@ static void weft_buffering_start(struct weft_buffering *buffering)
 	weft_store_charge(buffering->message, weft_heap_cost(arrival.size));
 	op->owner = buffering;
 	op->report = weft_buffering_report;
-	weft_op_set_memory(op, &(struct iovec){ op->copy, arrival.size }, 1, arrival.size);
+	weft_op_set_memory(op, &(struct iovec){ op->copy, arrival.size }, NULL, 1, arrival.size);
 	weft_sink_start(op, arrival.offer);
 }
 

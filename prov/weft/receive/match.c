@@ -79,41 +79,6 @@ int weft_match_take_cancel(struct weft_peer *peer, const struct weft_frame *fram
 	return cause;
 }
 
-/* Checks that the endpoint can receive, and finds the peer that the request names. */
-static inline int weft_match_admit(struct weft_endpoint *endpoint, fi_addr_t addr,
-				   struct weft_peer **from)
-{
-
-	if (weft_unlikely(endpoint->state != WEFT_ENDPOINT_ENABLED))
-		return -FI_EOPBADSTATE;
-	if (weft_unlikely(!endpoint->bindings[WEFT_BINDING_RECEIVE].cq))
-		return -FI_ENOCQ;
-	*from = NULL;
-	if (addr == FI_ADDR_UNSPEC || !(endpoint->caps & FI_DIRECTED_RECV))
-		return 0;
-	*from = weft_endpoint_slot(endpoint, addr);
-	return weft_likely(*from) ? 0 : weft_endpoint_resolve(endpoint, addr, from);
-}
-
-static inline struct weft_receive *weft_match_open(struct weft_endpoint *endpoint,
-						   const struct weft_rx_request *request,
-						   struct weft_peer *from)
-{
-	struct weft_receive *receive =
-		weft_receive_open(endpoint, request->context, request->flags);
-
-	if (weft_unlikely(!receive))
-		return NULL;
-	receive->posting.pattern = (struct weft_pattern){ request->tag, request->ignore,
-							  from ? from->identity : NULL };
-	receive->addr = from ? request->addr : FI_ADDR_UNSPEC;
-	receive->size = request->size;
-	receive->count = (uint8_t)request->count;
-	for (size_t i = 0; i < request->count; i++)
-		receive->iov[i] = request->iov[i];
-	return receive;
-}
-
 static enum weft_delivery weft_match_give(struct weft_endpoint *endpoint,
 					  struct weft_receive *receive,
 					  struct weft_message *message)
@@ -128,11 +93,11 @@ static enum weft_delivery weft_match_give(struct weft_endpoint *endpoint,
 	return delivery;
 }
 
-static __attribute__((noinline, flatten)) int weft_match_stored(struct weft_endpoint *endpoint,
-								struct weft_inbox *inbox,
-								struct weft_receive *receive,
-								struct weft_message *message,
-								struct weft_peer *from)
+__attribute__((noinline, flatten)) int weft_match_stored(struct weft_endpoint *endpoint,
+							 struct weft_inbox *inbox,
+							 struct weft_receive *receive,
+							 struct weft_message *message,
+							 struct weft_peer *from)
 {
 	for (bool first = true; message; first = false) {
 		enum weft_delivery delivery = weft_match_give(endpoint, receive, message);
@@ -164,26 +129,6 @@ void weft_match_again(struct weft_endpoint *endpoint, struct weft_receive *recei
 		if (delivery != WEFT_DELIVERY_MORE)
 			return;
 	}
-}
-
-int weft_match_receive(struct weft_endpoint *endpoint, const struct weft_rx_request *request)
-{
-	struct weft_inbox *inbox = &endpoint->matcher.inboxes[!!(request->flags & FI_TAGGED)];
-	struct weft_receive *receive;
-	struct weft_message *message;
-	struct weft_peer *from;
-	int ret = weft_match_admit(endpoint, request->addr, &from);
-
-	if (weft_unlikely(ret))
-		return ret;
-	receive = weft_match_open(endpoint, request, from);
-	if (weft_unlikely(!receive))
-		return -FI_ENOMEM;
-	message = weft_unexpected_find(&inbox->unexpected, &receive->posting.pattern);
-	if (message)
-		return weft_match_stored(endpoint, inbox, receive, message, from);
-	weft_receive_post(receive, &inbox->posted, from);
-	return 0;
 }
 
 static int weft_match_miss(struct weft_endpoint *endpoint, const struct weft_rx_request *request)

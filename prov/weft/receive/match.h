@@ -7,6 +7,7 @@
 /* What the application asks to receive. */
 struct weft_rx_request {
 	const struct iovec *iov;
+	void *const *desc; /* the application's descriptor for each element of iov; or NULL */
 	size_t count;
 	size_t size;
 	fi_addr_t addr;
@@ -16,8 +17,75 @@ struct weft_rx_request {
 	uint64_t flags; /* the operation's, and FI_MSG or FI_TAGGED */
 };
 
-/* These return what the application's call does. The second is for FI_PEEK and FI_CLAIM. */
-int weft_match_receive(struct weft_endpoint *endpoint, const struct weft_rx_request *request);
+/* Checks that the endpoint can receive, and finds the peer that the request names. */
+static weft_inline int weft_match_admit(struct weft_endpoint *endpoint, fi_addr_t addr,
+					struct weft_peer **from)
+{
+
+	if (weft_unlikely(endpoint->state != WEFT_ENDPOINT_ENABLED))
+		return -FI_EOPBADSTATE;
+	if (weft_unlikely(!endpoint->bindings[WEFT_BINDING_RECEIVE].cq))
+		return -FI_ENOCQ;
+	*from = NULL;
+	if (addr == FI_ADDR_UNSPEC || !(endpoint->caps & FI_DIRECTED_RECV))
+		return 0;
+	*from = weft_endpoint_slot(endpoint, addr);
+	return weft_likely(*from) ? 0 : weft_endpoint_resolve(endpoint, addr, from);
+}
+
+static weft_inline struct weft_receive *weft_match_open(struct weft_endpoint *endpoint,
+							const struct weft_rx_request *request,
+							struct weft_peer *from)
+{
+	struct weft_receive *receive =
+		weft_receive_open(endpoint, request->context, request->flags);
+
+	if (weft_unlikely(!receive))
+		return NULL;
+	receive->posting.pattern = (struct weft_pattern){ request->tag, request->ignore,
+							  from ? from->identity : NULL };
+	receive->addr = from ? request->addr : FI_ADDR_UNSPEC;
+	receive->size = request->size;
+	receive->count = (uint8_t)request->count;
+	for (size_t i = 0; i < request->count; i++) {
+		receive->iov[i] = request->iov[i];
+		receive->desc[i] = request->desc ? request->desc[i] : NULL;
+	}
+	weft_trace_hot(endpoint, from,
+		       "accepts a receive of %zu bytes: tag %#" PRIx64 ", context %p",
+		       request->size, request->tag, request->context);
+	return receive;
+}
+
+/* Gives a new receive the stored message, and any further ones that it takes. Returns as fi_recv.
+ */
+int weft_match_stored(struct weft_endpoint *endpoint, struct weft_inbox *inbox,
+		      struct weft_receive *receive, struct weft_message *message,
+		      struct weft_peer *from);
+
+/* Accepts a receive, and posts it unless an unexpected message ends it. Returns as fi_recv. */
+static weft_inline int weft_match_receive(struct weft_endpoint *endpoint,
+					  const struct weft_rx_request *request)
+{
+	struct weft_inbox *inbox = &endpoint->matcher.inboxes[!!(request->flags & FI_TAGGED)];
+	struct weft_receive *receive;
+	struct weft_message *message;
+	struct weft_peer *from;
+	int ret = weft_match_admit(endpoint, request->addr, &from);
+
+	if (weft_unlikely(ret))
+		return ret;
+	receive = weft_match_open(endpoint, request, from);
+	if (weft_unlikely(!receive))
+		return -FI_ENOMEM;
+	message = weft_unexpected_find(&inbox->unexpected, &receive->posting.pattern);
+	if (message)
+		return weft_match_stored(endpoint, inbox, receive, message, from);
+	weft_receive_post(receive, &inbox->posted, from);
+	return 0;
+}
+
+/* The same for FI_PEEK and FI_CLAIM. */
 int weft_match_probe(struct weft_endpoint *endpoint, const struct weft_rx_request *request);
 
 /* Gives a posted receive the stored messages that it matches, now that its pattern has changed. */

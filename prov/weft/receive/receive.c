@@ -23,6 +23,8 @@ static void weft_receive_conclude(struct weft_endpoint *endpoint, struct weft_re
 	struct fi_cq_tagged_entry entry = { .op_context = receive->posting.context,
 					    .flags = FI_MULTI_RECV };
 
+	weft_trace_at(endpoint, NULL, "a receive ends without a message: context %p, %s",
+		      receive->posting.context, weft_trace_outcome(cause));
 	if (cause == WEFT_DISCARDED) {
 		weft_cq_unreserve(binding->cq);
 	} else if (cause) {
@@ -132,6 +134,8 @@ static void weft_receive_complete(struct weft_endpoint *endpoint, struct weft_re
 		cause = FI_WEFT_TRUNCATED;
 	if (!cause && weft_peer_is_stranger(arrival->peer))
 		cause = FI_WEFT_NO_SOURCE;
+	weft_trace(arrival->peer, "a receive ends with a message of %zu bytes: context %p, %s",
+		   arrival->size, receive->posting.context, weft_trace_outcome(cause));
 	if (weft_unlikely(cause)) {
 		weft_receive_fail(endpoint, &entry, arrival, cause);
 	} else {
@@ -166,11 +170,13 @@ static void weft_receive_fetch(struct weft_op *op, struct weft_receive *receive,
 	op->report = weft_receive_report;
 	op->envelope = arrival->envelope;
 	op->offered = arrival->size;
+	weft_trace(op->peer, "op %p fetches %zu bytes for a receive: tag %#" PRIx64 ", context %p",
+		   (void *)op, arrival->size, arrival->envelope.tag, receive->posting.context);
 	weft_op_set_context(op, receive->posting.context);
 	/* It is on its way into our own memory, and is copied from there. */
 	if (arrival->fetch)
 		return;
-	weft_op_set_memory(op, receive->iov, receive->count,
+	weft_op_set_memory(op, receive->iov, receive->desc, receive->count,
 			   weft_min(arrival->size, receive->size));
 	if (!weft_offer_is_stale(offer, op->peer)) {
 		weft_sink_start(op, offer);
@@ -178,8 +184,8 @@ static void weft_receive_fetch(struct weft_op *op, struct weft_receive *receive,
 		weft_op_end(op, FI_WEFT_CANCELED);
 	} else {
 		/* Nothing may have failed when the session ended, so the user has not been told. */
-		weft_warn_given_up(op->peer, op->peer->ended_by, 1, 0);
-		weft_op_end(op, op->peer->ended_by);
+		weft_warn_given_up(op->peer, op->peer->fate.ended_by, 1, 0);
+		weft_op_end(op, op->peer->fate.ended_by);
 	}
 }
 
@@ -225,6 +231,7 @@ static struct weft_receive *weft_receive_open_child(struct weft_endpoint *endpoi
 	child->addr = parent->addr;
 	child->size = weft_min(size, parent->size);
 	child->count = 1;
+	child->desc[0] = parent->desc[0];
 	child->iov[0] = (struct iovec){ parent->iov[0].iov_base, child->size };
 	if (child->size)
 		parent->iov[0].iov_base = (char *)parent->iov[0].iov_base + child->size;

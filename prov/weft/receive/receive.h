@@ -5,6 +5,9 @@
 #ifndef WEFT_RECEIVE_H
 #define WEFT_RECEIVE_H
 
+#include <inttypes.h>
+
+#include "peer/trace.h"
 #include "receive/arrival.h"
 #include "receive/matcher.h"
 #include "util/iov.h"
@@ -17,7 +20,8 @@ struct weft_receive {
 	uint64_t flags;             /* the operation's, and FI_MSG or FI_TAGGED */
 	size_t size;
 	struct iovec iov[WEFT_IOV_LIMIT];
-	uint8_t count; /* of iov */
+	void *desc[WEFT_IOV_LIMIT]; /* the application's descriptor for each element, or NULL */
+	uint8_t count;              /* of iov and desc */
 
 	/* Only with FI_MULTI_RECV. */
 	bool spent; /* it takes no more messages */
@@ -125,6 +129,8 @@ static weft_inline enum weft_delivery weft_receive_deliver(struct weft_endpoint 
 			  arrival->size > receive->size || !weft_receive_knows_source(peer)))
 		return weft_receive_deliver_any(endpoint, receive, arrival);
 	weft_receive_unpost(receive);
+	weft_trace_hot(endpoint, peer, "a receive gets %zu bytes: tag %#" PRIx64 ", context %p",
+		       arrival->size, arrival->envelope.tag, receive->posting.context);
 	weft_iov_scatter(receive->iov, 0, arrival->payload, arrival->size);
 	weft_receive_succeed(
 		endpoint, receive,

@@ -1,5 +1,8 @@
 #include "receive/store.h"
 
+#include <inttypes.h>
+
+#include "peer/trace.h"
 #include "receive/buffering.h"
 #include "util/iov.h"
 
@@ -101,6 +104,8 @@ bool weft_store_add(const struct weft_arrival *arrival)
 	message->stored = (uint32_t)stored;
 	message->offered = offer;
 	message->claimed = false;
+	weft_trace_hot(endpoint, peer, "stores an unexpected %s of %zu bytes: tag %#" PRIx64,
+		       offer ? "offer" : "message", arrival->size, message->tag);
 	if (offer) {
 		memcpy(&weft_store_offer(message)->offer, offer, weft_offer_size(offer));
 		weft_hash_insert(&endpoint->matcher.offers, &weft_store_offer(message)->node,

@@ -3,19 +3,21 @@
 #include "peer/alias.h"
 #include "peer/tx_queue.h"
 #include "progress/progress.h"
+#include "protocol/eager.h"
 #include "protocol/rendezvous.h"
 #include "protocol/rma.h"
 
-/* Room that comes from losing the peer is not for this call, which was meant for that process. */
+/* Makes progress, and returns whether the queue has room now. Room that came from losing the peer
+ * does not count: this call was meant for the process that was lost. */
 static bool weft_transmit_make_room(struct weft_endpoint *endpoint, struct weft_peer *peer,
 				    fi_addr_t addr, bool message)
 {
-	uint32_t sessions = peer->sessions, links = peer->links;
+	uint32_t sessions = peer->fate.sessions, links = peer->links;
 
 	weft_peer_get(peer);
 	weft_progress(endpoint->worker);
 	weft_peer_put(peer);
-	return peer->sessions == sessions && peer->links == links &&
+	return peer->fate.sessions == sessions && peer->links == links &&
 	       weft_endpoint_slot(endpoint, addr)->identity == peer &&
 	       !weft_tx_queue_is_full(peer, message);
 }
@@ -43,7 +45,7 @@ static int weft_transmit_accept(struct weft_endpoint *endpoint,
 }
 
 /* The protocol is chosen when its turn comes: only then are the peer's limits and credit known. */
-static bool weft_transmit_message_step(struct weft_op *op)
+static enum weft_blocker weft_transmit_message_step(struct weft_op *op)
 {
 	return weft_eager_suits(op) ? weft_eager_step(op) : weft_rendezvous_step(op);
 }
@@ -74,8 +76,8 @@ bool weft_targets_fit(struct weft_targets *targets, size_t size)
 
 static int weft_transmit_to_targets(struct weft_op *op, const struct weft_targets *targets)
 {
-	op->target_count = targets->count;
-	memcpy(op->targets, targets->ranges, targets->count * sizeof(op->targets[0]));
+	op->targets.count = targets->count;
+	memcpy(op->targets.ranges, targets->ranges, targets->count * sizeof(targets->ranges[0]));
 	return weft_tx_queue_submit(op);
 }
 

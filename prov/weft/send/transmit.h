@@ -2,19 +2,16 @@
 #ifndef WEFT_TRANSMIT_H
 #define WEFT_TRANSMIT_H
 
-#include "peer/coalesce.h"
-#include "protocol/atomic.h"
-#include "protocol/eager.h"
+#include <inttypes.h>
 
-/* The ranges of the peer's regions that an operation is for. */
-struct weft_targets {
-	size_t count;
-	struct weft_range ranges[WEFT_IOV_LIMIT];
-};
+#include "peer/coalesce.h"
+#include "peer/trace.h"
+#include "protocol/atomic.h"
 
 /* Cuts the ranges down to size bytes. False if they hold fewer. */
 bool weft_targets_fit(struct weft_targets *targets, size_t size);
 
+/* For a message that cannot take the short way below. */
 int weft_transmit_message_as_op(struct weft_endpoint *endpoint,
 				const struct weft_tx_request *request);
 
@@ -29,7 +26,9 @@ static inline uint64_t weft_transmit_message_kind(const struct weft_envelope *en
 	return FI_SEND | (envelope->flags & WEFT_FRAME_TAGGED ? FI_TAGGED : FI_MSG);
 }
 
-/* A short message with nothing to wait for is over before the call returns, and needs no op. */
+/* A short message with nothing to wait for is over before the call returns, and needs no op. It is
+ * written into the open packet, which leaves now unless it is corked, and its completion is
+ * written. */
 static weft_inline int weft_transmit_message(struct weft_endpoint *endpoint,
 					     const struct weft_tx_request *request)
 {
@@ -40,16 +39,19 @@ static weft_inline int weft_transmit_message(struct weft_endpoint *endpoint,
 
 	if (weft_unlikely(
 		    !named || flags & (WEFT_ACKED_LEVELS | FI_MATCH_COMPLETE | FI_FENCE) ||
-		    !weft_peer_is_clear(peer) || peer->stream.credit ||
-		    request->size > peer->eager_limit || !binding->cq || !binding->cq->room ||
-		    !weft_eager_write(peer, &request->envelope, request->iov, request->size))) {
+		    !weft_peer_is_clear(peer) || request->size > peer->hot->terms.eager_limit ||
+		    !binding->cq || !binding->cq->room ||
+		    weft_output_message(peer, &request->envelope, request->iov, request->size))) {
 		/* A copy, so that the caller's can stay in registers. */
 		const struct weft_tx_request copy = *request;
 
 		weft_worker_defer_cancel(endpoint->worker);
 		return weft_transmit_message_as_op(endpoint, &copy);
 	}
-	weft_eager_note_completed(peer, &request->envelope, flags);
+	weft_trace_hot(endpoint, peer, "sends %zu bytes at once: tag %#" PRIx64 ", context %p",
+		       request->size, request->envelope.tag, request->context);
+	weft_stream_note_completed(&peer->hot->stream, flags & WEFT_NO_CONTEXT,
+				   request->envelope.flags & WEFT_FRAME_TAGGED);
 	weft_coalesce_frame(peer, request->size, flags & FI_MORE);
 	if (flags & FI_COMPLETION) {
 		const struct fi_cq_tagged_entry entry = {

@@ -6,6 +6,7 @@ void weft_worker_init(struct weft_worker *worker, struct weft_domain *domain)
 	worker->params = domain->params;
 	worker->context.waker.fd = domain->service.wake_fd;
 	worker->service.prompt = domain->info->domain_attr->data_progress == FI_PROGRESS_AUTO;
+	worker->tracing = fi_log_enabled(&weft_provider, FI_LOG_DEBUG, FI_LOG_EP_DATA);
 	worker->epoch = 1;
 	worker->read_at = weft_os_now();
 	worker->now = WEFT_SECOND;
@@ -56,6 +57,8 @@ void weft_worker_trim(struct weft_worker *worker)
 	bool again = weft_pool_trim(&worker->ops, garbage);
 
 	again |= weft_pool_trim(&worker->receives, garbage);
+	again |= weft_pool_trim(&worker->hot_parts, garbage);
+	again |= weft_pool_trim(&worker->registrations, garbage);
 	weft_each_transport (transport, worker)
 		again |= transport->ops->trim(transport);
 	weft_heap_trim(&worker->heap, worker->trimmed == worker->activity, garbage);

@@ -70,9 +70,11 @@ struct weft_worker {
 	uint64_t sleeps_until; /* the system time at which its long, planned sleep ends; or 0 */
 
 	/* Memory. */
-	struct weft_pool receives; /* of struct weft_receive */
-	struct weft_pool ops;      /* of struct weft_op */
-	struct weft_heap heap;     /* unexpected messages, and the copies that ops make */
+	struct weft_pool receives;      /* of struct weft_receive */
+	struct weft_pool ops;           /* of struct weft_op */
+	struct weft_pool hot_parts;     /* of struct weft_hot */
+	struct weft_pool registrations; /* of struct weft_registration */
+	struct weft_heap heap;          /* unexpected messages, and the copies that ops make */
 
 	struct weft_list endpoints;      /* those that have been placed here */
 	struct weft_list full_endpoints; /* those whose completion queues take no remote CQ data */
@@ -81,6 +83,7 @@ struct weft_worker {
 	struct weft_list buffering; /* stored offers to fetch if no receive comes, oldest first */
 
 	struct weft_domain *domain;
+	bool tracing;                   /* the log level is debug */
 	unsigned index;                 /* in the domain's workers */
 	atomic_size_t users;            /* endpoints and completion queues that are placed here */
 	atomic_uint help_turn;          /* which of its siblings an empty poll serves next */

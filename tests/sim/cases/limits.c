@@ -3,6 +3,7 @@
 
 #include "api/fid_ep.h"
 #include "cases/cases.h"
+#include "transport/core/core_link.h"
 
 /* One side's nth allocation fails, for every n from opening to closing. */
 static bool each_allocation_fails(unsigned round)
@@ -167,14 +168,14 @@ static bool client_churn(unsigned round)
 static void age_stream(struct actor *actor, const struct actor *other, uint32_t packets)
 {
 	struct weft_stream *stream =
-		&weft_endpoint_slot(&weft_ep(actor->ep)->endpoint, other->site->index)->stream;
+		&weft_endpoint_slot(&weft_ep(actor->ep)->endpoint, other->site->index)->hot->stream;
 
 	stream->acked += packets;
 	stream->sent += packets;
 	stream->next_sequence += packets;
 	stream->expected += packets;
-	stream->told += packets;
-	stream->told_before += packets;
+	stream->ack_sent += packets;
+	stream->ack_sent_before += packets;
 }
 
 /* The connection breaks while the sequence numbers pass through zero. */
@@ -208,10 +209,12 @@ static bool short_messages_need_a_small_peer(unsigned round)
 		const struct weft_list *peers = &weft_ep(actors[i]->ep)->endpoint.peers;
 		const struct weft_peer *peer = weft_owner(peers->next, struct weft_peer, member);
 
-		check(!weft_list_empty(peers) && peer->link);
-		check(!peer->bulk && !peer->liveness && !peer->rare_counters &&
+		check(!weft_list_empty(peers) && peer->hot->link);
+		check(!peer->hot->bulk && !peer->hot->liveness && !peer->rare_counters &&
 		      !peer->history.earlier);
-		check(sizeof(*peer) + sizeof(*peer->link) <= 1216);
+		check(sizeof(*peer) + peer->worker->hot_parts.stride +
+			      sizeof(struct weft_core_link) <=
+		      1216);
 	}
 	return false;
 }

@@ -161,6 +161,10 @@ struct sim_core {
 	/* Runs when a read finds a queue empty, so that a test can act in the middle of a call. */
 	void (*found_empty)(const struct fid *queue);
 
+	/* Runs in each call that is slow on a card: enabling an endpoint, and exposing or revoking
+	 * memory. */
+	void (*slow_call)(void);
+
 	struct sim_connection *newest;
 	uint64_t sends; /* so far, of all processes */
 };

@@ -46,6 +46,8 @@ static int end_control(struct fid *fid, int command, void *argument)
 
 	if (command != FI_ENABLE)
 		return -FI_ENOSYS;
+	if (sim_core.slow_call)
+		sim_core.slow_call();
 	require(end->eq && end->cq, "enables an endpoint that lacks a queue");
 	if (end->enabled)
 		return 0;

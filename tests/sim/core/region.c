@@ -22,6 +22,8 @@ static int region_close(struct fid *fid)
 	struct sim_region *region = (struct sim_region *)fid;
 
 	sim_object_close(fid, 0);
+	if (sim_core.slow_call && region->access & (FI_READ | FI_REMOTE_READ))
+		sim_core.slow_call();
 	region->closed = true;
 	region->domain->users--;
 	if (!sim_is_verbs() || !sim_core.keys_linger)
@@ -36,6 +38,9 @@ static int region_open(struct fid *fid, const void *buffer, size_t length, uint6
 	static struct fi_ops fid_ops = { .size = sizeof(fid_ops), .close = region_close };
 	struct sim_domain *domain = (struct sim_domain *)fid;
 	struct sim_region *region;
+
+	if (sim_core.slow_call && access & (FI_READ | FI_REMOTE_READ))
+		sim_core.slow_call();
 
 	sim_object_check(fid);
 	if (sim_is_verbs()) {

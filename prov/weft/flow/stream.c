@@ -1,0 +1,107 @@
+#include "flow/stream.h"
+
+#include <string.h>
+
+void weft_stream_start(struct weft_stream *stream, uint32_t packet_size, uint16_t window,
+		       uint32_t window_bytes)
+{
+	weft_assert(!weft_stream_has_started(stream));
+	stream->packet_size = packet_size;
+	stream->window = window;
+	stream->window_bytes = window_bytes;
+}
+
+void weft_stream_rewind(struct weft_stream *stream, enum weft_credit credit)
+{
+	stream->unsent = stream->oldest;
+	/* The last acknowledgement, or change of credit, may have been lost with the old link. */
+	stream->ack_now = stream->expected || stream->credit_sent || credit;
+}
+
+struct weft_abandoned weft_stream_abandon(struct weft_stream *stream,
+					  struct weft_packet_pools *pools)
+{
+	struct weft_abandoned abandoned = { 0 };
+
+	if (stream->open)
+		weft_stream_seal(stream);
+	if (!stream->oldest)
+		return abandoned;
+	for (const struct weft_packet *packet = stream->oldest; packet; packet = packet->next) {
+		abandoned.completed += packet->completed;
+		abandoned.injects[0] += packet->injects[0];
+		abandoned.injects[1] += packet->injects[1];
+	}
+	weft_stream_take_ack(stream, pools, stream->next_sequence);
+	return abandoned;
+}
+
+bool weft_stream_must_deliver(const struct weft_stream *stream)
+{
+	const struct weft_packet *packet = stream->oldest;
+
+	while (packet && !packet->must_deliver)
+		packet = packet->next;
+	return packet || (stream->open && stream->open->must_deliver);
+}
+
+size_t weft_stream_in_flight(const struct weft_stream *stream)
+{
+	size_t bytes = stream->open ? stream->open->size : 0;
+
+	for (const struct weft_packet *packet = stream->oldest; packet; packet = packet->next)
+		bytes += packet->size;
+	return bytes;
+}
+
+/* Moves the open packet to a buffer that holds twice size bytes, if the packet size allows. */
+static bool weft_stream_grow(struct weft_stream *stream, struct weft_packet_pools *pools,
+			     size_t size)
+{
+	struct weft_packet *old = stream->open;
+	struct weft_packet *packet =
+		weft_stream_new_packet(stream, pools, weft_min(2 * size, stream->packet_size));
+
+	if (!packet)
+		return false;
+	memcpy(packet->bytes, old->bytes, old->size);
+	packet->size = old->size;
+	packet->wants_ack = old->wants_ack;
+	packet->must_deliver = old->must_deliver;
+	packet->completed = old->completed;
+	memcpy(packet->injects, old->injects, sizeof(old->injects));
+	weft_packet_put(pools, old);
+	stream->open = packet;
+	return true;
+}
+
+enum weft_room weft_stream_make_room(struct weft_stream *stream, struct weft_packet_pools *pools,
+				     size_t size, bool more_follow)
+{
+	if (stream->open) {
+		bool grown = !weft_stream_would_overflow(stream, size) &&
+			     weft_stream_grow(stream, pools, stream->open->size + size);
+
+		return grown ? WEFT_ROOM_MADE : WEFT_ROOM_AFTER_SEAL;
+	}
+	if (more_follow &&
+	    weft_stream_open(stream, pools, stream->packet_size - WEFT_PACKET_HEADER) ==
+		    WEFT_ROOM_MADE)
+		return WEFT_ROOM_MADE;
+	return weft_stream_open(stream, pools, size);
+}
+
+void weft_stream_review_ack(struct weft_stream *stream, bool has_link, uint64_t now)
+{
+	if (!has_link || stream->ack_sent == stream->expected) {
+		stream->ack_deadline = 0;
+	} else if (!stream->ack_deadline || stream->ack_sent != stream->ack_sent_before) {
+		/* Packets that carry acknowledgements are still leaving, so the wait starts over.
+		 */
+		stream->ack_sent_before = stream->ack_sent;
+		stream->ack_deadline = now + WEFT_ACK_DELAY;
+	} else if (now >= stream->ack_deadline) {
+		stream->ack_deadline = 0;
+		stream->ack_now = true;
+	}
+}

@@ -1,0 +1,143 @@
+#include "peer/output.h"
+
+#include "peer/trace.h"
+
+/* Gives a packet its header and posts it. If the link does not take it, that is noted on the peer.
+ */
+static weft_inline bool weft_output_post(struct weft_peer *peer, struct weft_packet *packet,
+					 unsigned flags)
+{
+	struct weft_endpoint *endpoint = peer->endpoint;
+	struct weft_hot *hot = peer->hot;
+	const struct weft_packet_header header = { .link = hot->link->remote_id,
+						   .sequence = packet->sequence,
+						   .ack = hot->stream.expected,
+						   .flags = (uint8_t)flags,
+						   .credit = (uint8_t)endpoint->credit,
+						   .cq_full = endpoint->cq_full };
+	enum weft_post posted;
+
+	weft_assert(hot->link->established);
+	/* A closed link may not have handed the packet back yet. */
+	if (weft_unlikely(packet->work.link)) {
+		weft_peer_block(peer, WEFT_AWAITS_TIMER);
+		return false;
+	}
+	weft_packet_encode(&header, packet->bytes);
+	posted = peer->transport->ops->send(hot->link, packet);
+	if (weft_unlikely(posted)) {
+		weft_peer_block(peer, WEFT_AWAITS_LINK |
+					      (posted == WEFT_POST_RETRY ? WEFT_AWAITS_TIMER : 0));
+		return false;
+	}
+	weft_trace_hot(endpoint, peer, "sends packet %u of %u bytes, ack %u, flags %#x",
+		       header.sequence, packet->size, header.ack, flags);
+	weft_stream_note_header_sent(&hot->stream, endpoint->credit);
+	if (weft_unlikely(endpoint->credit | endpoint->cq_full) && weft_list_empty(&hot->throttled))
+		weft_list_append(&endpoint->throttled, &hot->throttled);
+	return true;
+}
+
+void weft_output_flush(struct weft_peer *peer)
+{
+	struct weft_stream *stream = &peer->hot->stream;
+	struct weft_packet *packet;
+
+	if (stream->open) {
+		weft_stream_seal(stream);
+		weft_peer_check_soon(peer);
+	}
+	/* The link may have broken while frames were corked. */
+	if (weft_unlikely(peer->conn.state != WEFT_CONN_UP))
+		return;
+	while ((packet = stream->unsent) &&
+	       weft_output_post(peer, packet, packet->wants_ack ? WEFT_PACKET_ACK_NOW : 0)) {
+		if (weft_likely(weft_stream_note_packet_sent(stream)))
+			peer->counters.packets_sent++;
+		else
+			weft_peer_rare_counters(peer)->replays++;
+	}
+}
+
+static __attribute__((cold)) enum weft_blocker weft_output_lacks_packet(struct weft_peer *peer,
+									size_t frame_size)
+{
+	const struct weft_transport *transport = peer->transport;
+	size_t class = weft_packet_class(&transport->packets, WEFT_PACKET_HEADER + frame_size);
+
+	return weft_peer_lacks_memory(
+		peer, transport->ops->explain_shortage(transport,
+						       transport->packets.classes[class].error));
+}
+
+__attribute__((noinline)) enum weft_blocker weft_output_find_room(struct weft_peer *peer,
+								  size_t size)
+{
+	const struct weft_coalescer *coalescer = &peer->hot->coalescer;
+	struct weft_stream *stream = &peer->hot->stream;
+	/* A burst that has filled half a packet is likely to fill the next. */
+	bool more_follow = coalescer->cork && coalescer->frames * size >= stream->packet_size / 2;
+	enum weft_room room;
+
+	while ((room = weft_stream_make_room(stream, &peer->transport->packets, size,
+					     more_follow)) == WEFT_ROOM_AFTER_SEAL)
+		weft_output_flush(peer);
+	if (room == WEFT_ROOM_NO_MEMORY)
+		return weft_output_lacks_packet(peer, size);
+	return room == WEFT_ROOM_MADE ? WEFT_NOT_BLOCKED : WEFT_AWAITS_ACK;
+}
+
+/* A closing endpoint does not wait for requests and cancellations: its goodbye withdraws them. */
+static bool weft_frame_must_be_delivered(const struct weft_frame *frame)
+{
+	switch (frame->type) {
+	case WEFT_FRAME_PING:
+	case WEFT_FRAME_SETTINGS:
+	case WEFT_FRAME_OFFER:
+	case WEFT_FRAME_PULL:
+	case WEFT_FRAME_CANCEL:
+	case WEFT_FRAME_READ:
+		return false;
+	case WEFT_FRAME_WRITE:
+		return !(frame->envelope.flags & WEFT_FRAME_BULK);
+	case WEFT_FRAME_DONE:
+		return frame->code != FI_WEFT_CANCELED;
+	default:
+		return true;
+	}
+}
+
+enum weft_blocker weft_output_frame(struct weft_peer *peer, const struct weft_frame *frame,
+				    uint8_t **payload)
+{
+	struct weft_stream *stream = &peer->hot->stream;
+	size_t size = weft_frame_size(frame);
+	enum weft_blocker blocker = weft_output_make_room(peer, size);
+	uint8_t *place;
+
+	if (blocker)
+		return blocker;
+	place = weft_frame_encode(
+		frame, weft_stream_append(stream, size, weft_frame_must_be_delivered(frame)));
+	if (payload)
+		*payload = place;
+	peer->counters.frames_sent++;
+	return WEFT_NOT_BLOCKED;
+}
+
+bool weft_output_signal(struct weft_peer *peer, unsigned flags)
+{
+	struct weft_packet_pools *pools = &peer->transport->packets;
+	struct weft_packet *packet =
+		weft_stream_new_packet(&peer->hot->stream, pools, WEFT_PACKET_HEADER);
+	bool sent;
+
+	if (!packet) {
+		weft_peer_block(peer, weft_output_lacks_packet(peer, 0));
+		return false;
+	}
+	sent = weft_output_post(peer, packet, flags);
+	weft_packet_put(pools, packet);
+	peer->counters.acks_sent += sent;
+	return sent;
+}

@@ -1,0 +1,63 @@
+/* Writes frames into a peer's stream, and puts the stream's packets on its link, which must be up.
+ */
+#ifndef WEFT_OUTPUT_H
+#define WEFT_OUTPUT_H
+
+#include "peer/peer.h"
+#include "util/iov.h"
+
+enum weft_blocker weft_output_find_room(struct weft_peer *peer, size_t size);
+
+/* Makes room in the open packet for a frame of size bytes, or says what that waits for. */
+static weft_inline enum weft_blocker weft_output_make_room(struct weft_peer *peer, size_t size)
+{
+	struct weft_packet_pools *pools = &peer->transport->packets;
+	struct weft_hot *hot = peer->hot;
+
+	if (weft_stream_has_room(&hot->stream, size))
+		return WEFT_NOT_BLOCKED;
+	/* Latency depends on the lone frame with a free buffer at hand, so that case makes no call.
+	 */
+	if (!hot->stream.open && !hot->coalescer.cork &&
+	    pools->classes[weft_packet_class(pools, WEFT_PACKET_HEADER + size)].free &&
+	    weft_stream_open(&hot->stream, pools, size) == WEFT_ROOM_MADE)
+		return WEFT_NOT_BLOCKED;
+	return weft_output_find_room(peer, size);
+}
+
+/* Writes a whole message as one frame. */
+static weft_inline enum weft_blocker weft_output_message(struct weft_peer *peer,
+							 const struct weft_envelope *envelope,
+							 const struct iovec *iov, size_t size)
+{
+	struct weft_stream *stream = &peer->hot->stream;
+	size_t frame_size = weft_envelope_size(envelope->flags) + size;
+	enum weft_blocker blocker = weft_output_make_room(peer, frame_size);
+	uint8_t *place;
+
+	if (weft_unlikely(blocker))
+		return blocker;
+	place = weft_stream_append(stream, frame_size, true);
+	weft_iov_gather(weft_envelope_encode(envelope, WEFT_FRAME_MESSAGE, size, place), iov, 0,
+			size);
+	peer->counters.frames_sent++;
+	peer->counters.eager_sent++;
+	peer->counters.eager_sent_bytes += size;
+	return WEFT_NOT_BLOCKED;
+}
+
+/*
+ * Writes any other frame, except for its payload: the caller writes that at *payload before
+ * anything else is done to the peer. payload may be NULL if there is none.
+ */
+enum weft_blocker weft_output_frame(struct weft_peer *peer, const struct weft_frame *frame,
+				    uint8_t **payload);
+
+/* Seals the open packet, and sends what the link will take. The rest is sent when it takes more. */
+void weft_output_flush(struct weft_peer *peer);
+
+/* Sends a packet without frames. If it cannot, it returns false, and the peer's queues run later.
+ */
+bool weft_output_signal(struct weft_peer *peer, unsigned flags);
+
+#endif
