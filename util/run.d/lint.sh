@@ -97,7 +97,8 @@ includes_point_down() {
 			return parts[n - 1]
 		}
 		BEGIN {
-			n = split("util diag config wire discovery,storage,matching transport core,self,flow worker peer protocol receive progress send api", tiers, " ")
+			n = split("util diag config wire discovery,storage,matching transport core,self,flow " \
+				"worker peer protocol receive progress send api", tiers, " ")
 			for (tier = 1; tier <= n; tier++)
 				for (i = split(tiers[tier], names, ","); i; i--)
 					rank[names[i]] = tier
@@ -112,6 +113,11 @@ includes_point_down() {
 
 lint_layers() {
 	check "includes in prov point one way" includes_point_down
+	check "a transport's headers are its own" diff /dev/null <(
+		grep -rnE '^#\s*include\s+"transport/[^"]*/' prov |
+			grep -vE '^prov/weft/(transport/[^/]*/).*"\1')
+	check "no two files in prov share a name" \
+		diff /dev/null <(find prov -type f -printf '%f\n' | sort | uniq -d)
 }
 
 if [[ -e ${1:-} ]]; then
