@@ -1,8 +1,8 @@
 /*
- * The chunks in which a long transfer is read. They are issued in order, and may finish in any.
- * Only the bytes before the first unfinished chunk count as done, so after a break the transfer can
- * go on from one offset. A zeroed ring is at the start of a transfer. The owner provides the
- * locking.
+ * The chunks in which a long transfer is read. They are issued in order, and may finish in any
+ * order. Only the bytes before the first unfinished chunk count as done, so after a link breaks the
+ * transfer can go on from one offset. A zeroed ring is at the start of a transfer. The owner
+ * provides the locking.
  */
 #ifndef WEFT_CHUNK_RING_H
 #define WEFT_CHUNK_RING_H
@@ -42,7 +42,7 @@ void weft_chunk_ring_finish(struct weft_chunk_ring *ring, unsigned slot);
 /* Forgets every chunk beyond done: none of those in flight will finish. */
 void weft_chunk_ring_rewind(struct weft_chunk_ring *ring);
 
-/* The next size bytes have come by other means. The ring must be empty. */
+/* The next size bytes have come in a DATA frame instead of a read. The ring must be empty. */
 void weft_chunk_ring_skip(struct weft_chunk_ring *ring, size_t size);
 
 #endif

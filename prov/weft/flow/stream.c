@@ -96,8 +96,7 @@ void weft_stream_review_ack(struct weft_stream *stream, bool has_link, uint64_t 
 	if (!has_link || stream->ack_sent == stream->expected) {
 		stream->ack_deadline = 0;
 	} else if (!stream->ack_deadline || stream->ack_sent != stream->ack_sent_before) {
-		/* Packets that carry acknowledgements are still leaving, so the wait starts over.
-		 */
+		/* Outgoing packets still carry acknowledgements, so restart the delay. */
 		stream->ack_sent_before = stream->ack_sent;
 		stream->ack_deadline = now + WEFT_ACK_DELAY;
 	} else if (now >= stream->ack_deadline) {

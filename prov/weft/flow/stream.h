@@ -17,8 +17,8 @@
 #define WEFT_ACK_DELAY (40 * WEFT_MS)
 
 /*
- * Stands for the peer's credit until the peer has shown that it knows of the session. The dial that
- * we accepted may be one that it abandoned long ago, and work that had started would then be lost.
+ * The value of peer_credit until the peer has shown that it knows of the session. The dial that we
+ * accepted may be one that it abandoned long ago, and work that had started would then be lost.
  */
 #define WEFT_CREDIT_UNHEARD UINT8_MAX
 
@@ -26,18 +26,16 @@ struct weft_stream {
 	/* Sending. In sequence order: acked <= sent <= next_sequence. */
 	struct weft_packet *open; /* takes frames, and will be number next_sequence; or NULL */
 	struct weft_packet *oldest, *newest; /* the queue of sealed, unacknowledged packets */
-	struct weft_packet *unsent; /* the first of those that the present link has not carried */
+	struct weft_packet *unsent; /* the first sealed packet not yet sent on the present link */
 	uint32_t acked;             /* the peer has acknowledged every packet before this number */
 	uint32_t sent;          /* every packet before this number has been sent at least once */
 	uint32_t next_sequence; /* the number of the next packet to be sealed */
-	uint32_t bytes;         /* of buffers, that the sealed packets take */
-	uint32_t unasked_bytes; /* those of the packets since one last asked for an acknowledgement
-				 */
-	uint16_t unasked;       /* the number of those packets */
+	uint32_t bytes;         /* buffer bytes that the sealed packets take */
+	uint32_t unasked_bytes; /* buffer bytes sealed since we last asked for an acknowledgement */
+	uint16_t unasked;       /* packets sealed since then */
 	uint16_t window;        /* the most packets that the peer allows to be unacknowledged */
-	uint32_t window_bytes;  /* our own limit on bytes */
-	uint32_t packet_size; /* the longest packet that both sides take; 0 until the stream starts
-			       */
+	uint32_t window_bytes;  /* our own limit on stream->bytes */
+	uint32_t packet_size;   /* the longest packet that both sides take; 0 before the start */
 
 	/* Receiving. */
 	uint32_t expected;  /* the number of the next packet to take effect */
@@ -49,14 +47,14 @@ struct weft_stream {
 
 	/* Flow control for messages, which every packet's header carries. */
 	uint8_t credit_sent;  /* our enum weft_credit, as far as the peer may know it */
-	uint8_t peer_credit;  /* the peer's, or WEFT_CREDIT_UNHEARD */
+	uint8_t peer_credit;  /* the peer's credit, or WEFT_CREDIT_UNHEARD */
 	uint8_t peer_cq_full; /* the peer takes no remote CQ data for now */
 };
 
 /* Sends that were reported as complete, and whose packets a session's end leaves unacknowledged. */
 struct weft_abandoned {
 	size_t completed;
-	size_t injects[2]; /* of those, the untagged and the tagged ones without a context */
+	size_t injects[2]; /* how many of them were injects: untagged, and tagged */
 };
 
 enum weft_room {
@@ -68,8 +66,8 @@ enum weft_room {
 
 enum weft_sequence_verdict {
 	WEFT_SEQUENCE_NEXT,
-	WEFT_SEQUENCE_REPLAY, /* it has taken effect already */
-	WEFT_SEQUENCE_GAP,    /* one before it is missing, which an honest peer cannot cause */
+	WEFT_SEQUENCE_REPLAY, /* the packet has taken effect already */
+	WEFT_SEQUENCE_GAP,    /* an earlier packet is missing: a protocol error */
 };
 
 /*
@@ -81,11 +79,11 @@ static inline bool weft_stream_has_started(const struct weft_stream *stream)
 	return stream->packet_size;
 }
 
-/* The limits last for the session, since packets that were made to them may be replayed. */
+/* Sets the limits. They last for the session, since packets built to them may be replayed. */
 void weft_stream_start(struct weft_stream *stream, uint32_t packet_size, uint16_t window,
 		       uint32_t window_bytes);
 
-/* A new link is up. credit is our present one. */
+/* A new link is up: marks every unacknowledged packet as unsent. credit is our present credit. */
 void weft_stream_rewind(struct weft_stream *stream, enum weft_credit credit);
 
 /* Frees every packet. The sequence numbers stay, so that an acknowledgement can still be sent. */
@@ -98,10 +96,10 @@ static inline bool weft_stream_is_busy(const struct weft_stream *stream)
 	return stream->oldest || stream->open;
 }
 
-/* Whether one of those holds a frame that a closing endpoint must wait for. */
+/* Whether an unacknowledged packet holds a frame that a closing endpoint must wait for. */
 bool weft_stream_must_deliver(const struct weft_stream *stream);
 
-/* The bytes that have been written into those. */
+/* The bytes written into unacknowledged packets, the open one included. */
 size_t weft_stream_in_flight(const struct weft_stream *stream);
 
 static inline bool weft_stream_is_acked(const struct weft_stream *stream, uint32_t sequence)
@@ -218,7 +216,7 @@ static inline void weft_stream_seal(struct weft_stream *stream)
 		stream->unsent = packet;
 }
 
-/* A link has taken a packet, with or without frames, that acknowledged expected and told credit. */
+/* The link has taken a packet, with or without frames, whose header has our ack and this credit. */
 static inline void weft_stream_note_header_sent(struct weft_stream *stream, enum weft_credit credit)
 {
 	stream->ack_sent = stream->expected;
@@ -237,7 +235,7 @@ static inline bool weft_stream_note_packet_sent(struct weft_stream *stream)
 	return is_new;
 }
 
-/* A hello has told our credit. It may not arrive, so any better credit must be told again. */
+/* A hello has carried our credit. It may be lost, so assume the peer knows the worse value. */
 static inline void weft_stream_note_hello_sent(struct weft_stream *stream, enum weft_credit credit)
 {
 	stream->credit_sent = weft_max(stream->credit_sent, (uint8_t)credit);
@@ -247,7 +245,7 @@ static inline void weft_stream_note_hello_sent(struct weft_stream *stream, enum 
  * Taking packets in.
  */
 
-/* Whether a header can be true: it acknowledges only what was sent, and nothing old. */
+/* Whether a header is valid: its ack is between acked and sent, and its credit is known. */
 static inline bool weft_stream_is_possible(const struct weft_stream *stream,
 					   const struct weft_packet_header *header)
 {
@@ -276,7 +274,7 @@ static inline void weft_stream_take_ack(struct weft_stream *stream, struct weft_
 	}
 }
 
-/* credit is an enum weft_credit, or WEFT_CREDIT_UNHEARD. Returns whether anything changed. */
+/* Records the peer's credit, which may be WEFT_CREDIT_UNHEARD. Returns whether anything changed. */
 static inline bool weft_stream_take_credit(struct weft_stream *stream, uint8_t credit,
 					   uint8_t cq_full)
 {
@@ -287,7 +285,9 @@ static inline bool weft_stream_take_credit(struct weft_stream *stream, uint8_t c
 	return true;
 }
 
-/* For a packet with frames. A replay shows that our acknowledgement was lost, so one is sent now.
+/*
+ * Classifies a packet with frames. A replay shows that our acknowledgement was lost, so it sets
+ * ack_now.
  */
 static inline enum weft_sequence_verdict weft_stream_check_sequence(struct weft_stream *stream,
 								    uint32_t sequence)
@@ -306,7 +306,7 @@ static inline void weft_stream_advance(struct weft_stream *stream)
 	stream->resume_at = 0;
 }
 
-/* Only the first bytes of its frames have. Its replay will skip those. */
+/* Only the first bytes of the expected packet's frames have taken effect. Its replay skips them. */
 static inline void weft_stream_advance_partly(struct weft_stream *stream, size_t bytes)
 {
 	stream->resume_at = (uint32_t)bytes;
@@ -323,8 +323,9 @@ static inline void weft_stream_hasten_ack(struct weft_stream *stream)
 }
 
 /*
- * After each packet. Returns whether to acknowledge without delay: also because the packet asked
- * for that, or because our credit is now worse than the peer knows.
+ * Call it after each received packet. Returns whether to acknowledge without delay: because that
+ * was already due, because the packet asks for it, or because our credit is worse than the peer
+ * knows.
  */
 static inline bool weft_stream_answer_now(struct weft_stream *stream, unsigned flags,
 					  enum weft_credit credit)

@@ -19,7 +19,10 @@ static enum weft_rejection weft_accept_turn_away(struct weft_endpoint *endpoint,
 	return WEFT_REJECT_VERSION;
 }
 
-/* Finds the peer of a dialer that resumes a session which it had accepted, unknown to us. */
+/*
+ * Finds the peer for an unknown endpoint that resumes a session: it accepted our dial, but its
+ * answer was lost.
+ */
 static struct weft_peer *weft_accept_find_dialer(const struct weft_endpoint *endpoint,
 						 const struct weft_hello *hello)
 {
@@ -27,7 +30,7 @@ static struct weft_peer *weft_accept_find_dialer(const struct weft_endpoint *end
 
 	if (!peer || peer->identity != peer || peer->conn.local != hello->expected)
 		return NULL;
-	/* Only our dial to that address can have told it our session. */
+	/* Only our dial to that address can have told the endpoint our session id. */
 	peer->naming.proven = true;
 	return peer;
 }
@@ -40,11 +43,11 @@ static enum weft_rejection weft_accept_admit(struct weft_endpoint *endpoint,
 	const struct weft_addr *origin = connreq->origin ? connreq->origin : &hello->name;
 	struct weft_peer *peer;
 
-	/* A dial of our own is for a second address of ours, and learns so from the rejection. */
+	/* A dial from ourselves went to a second address of ours; the rejection reveals that. */
 	if (hello->dialed != weft_hello_digest(&endpoint->name) ||
 	    weft_identity_is_own(endpoint, hello))
 		return WEFT_REJECT_ALIAS;
-	/* A predecessor at our address meant this one for itself. */
+	/* An older version's dial to itself, from a predecessor at our address. */
 	if (hello->kind == WEFT_HELLO_SELF_DIAL)
 		return WEFT_REJECT_BUSY;
 	peer = weft_identity_find(endpoint, hello, NULL);

@@ -4,7 +4,7 @@
 
 #include "peer/endpoint.h"
 
-/* Finds the dialer's peer, and accepts the dial. Otherwise returns the reason to reject it. */
+/* Finds the dialer's peer and accepts the dial. Returns WEFT_REJECT_NONE, or why to reject it. */
 enum weft_rejection weft_accept_take_dial(struct weft_endpoint *endpoint,
 					  const struct weft_connreq *connreq);
 

@@ -5,7 +5,7 @@
 #include "peer/op.h"
 #include "peer/session.h"
 
-/* Both peers hear of it through their timers, which also free an alias that is of no more use. */
+/* The timers of both peers act on the change, and free an alias that is no longer used. */
 static void weft_alias_set_identity(struct weft_peer *peer, struct weft_peer *identity)
 {
 	struct weft_peer *former = peer->identity;
@@ -23,7 +23,7 @@ static void weft_alias_set_identity(struct weft_peer *peer, struct weft_peer *id
 	weft_peer_check_soon(identity);
 }
 
-/* Hands over the queued work that was posted to only, or all of it if only is NULL. */
+/* Moves queued work between peers: all of it, or if only is set, what was posted to its address. */
 static void weft_alias_move_work(struct weft_peer *from, struct weft_peer *to,
 				 const struct weft_peer *only)
 {
@@ -35,7 +35,7 @@ static void weft_alias_move_work(struct weft_peer *from, struct weft_peer *to,
 		if (!weft_op_is_waiting(op) ||
 		    (only && weft_endpoint_slot(from->endpoint, op->addr) != only))
 			continue;
-		/* Once one has failed, none of those that were meant to follow it may succeed. */
+		/* Once an op has failed, none that was queued behind it may succeed. */
 		has_memory = has_memory && weft_peer_warm(to);
 		if (has_memory)
 			weft_op_move(op, to);
@@ -60,7 +60,7 @@ static void weft_alias_join(struct weft_peer *peer, struct weft_peer *holder, bo
 	peer->naming.seeking = false;
 	holder->naming.renumber = true;
 	weft_alias_move_work(peer, holder, NULL);
-	/* Only peers without an address are left, and they keep the messages of former sessions. */
+	/* The aliases that remain have no address, and hold messages of earlier sessions. */
 	weft_list_each_safe (node, &peer->naming.aliases) {
 		weft_alias_set_identity(weft_alias_at(node), holder);
 		peer->endpoint->hooks->regroup(weft_alias_at(node));
@@ -98,13 +98,13 @@ static bool weft_alias_is_free(const struct weft_peer *peer)
 	       weft_addr_compare(&peer->address, &peer->endpoint->name);
 }
 
-/* One that we met while the address still meant another is no successor, but somebody else. */
+/* An endpoint that we met while the address still meant another one is not that one's successor. */
 static bool weft_alias_may_mean(const struct weft_peer *peer, const struct weft_peer *holder)
 {
 	return holder->naming.met_at >= peer->naming.vacated_at;
 }
 
-/* Makes the orphan's messages the heir's, whose receives the caller regroups. */
+/* Makes the orphan's unexpected messages match the heir's address. The caller regroups the heir. */
 static void weft_alias_inherit(struct weft_peer *heir, struct weft_peer *orphan)
 {
 	weft_connect_reset(orphan);
@@ -143,7 +143,11 @@ bool weft_alias_guess(struct weft_peer *peer)
 	return true;
 }
 
-/* busy allows a peer with receives or work, which may complete some of them. */
+/*
+ * Makes the peer at address a guessed alias of holder. Returns that peer, or NULL if the address is
+ * not free. Unless busy is set, a peer with receives, work or unexpected messages is refused, since
+ * joining it could produce completions.
+ */
 static struct weft_peer *weft_alias_take(struct weft_peer *holder, const struct weft_addr *address,
 					 bool busy)
 {
@@ -219,7 +223,7 @@ void weft_alias_split(struct weft_peer *alias)
 		holder->route = holder->address;
 		holder->naming.proven = holder->naming.has_address;
 	}
-	/* The messages of a peer that has gone stay receivable under the address that they had. */
+	/* A departed peer's unexpected messages stay receivable under this address. */
 	if (weft_identity_is_orphan(holder))
 		weft_alias_inherit(alias, holder);
 	alias->endpoint->hooks->regroup(alias);
@@ -241,7 +245,7 @@ void weft_alias_review_name(struct weft_peer *holder)
 
 	if (!named || named->identity == holder)
 		return;
-	/* Its dial may reach the same endpoint, which would take it for the end of our session. */
+	/* A real dial to the name may reach the holder's endpoint, and end our session with it. */
 	if (named->conn.state == WEFT_CONN_DIALING && !named->conn.remote && !named->naming.probing)
 		weft_connect_drop(named);
 	if (named->naming.guessed && !named->naming.reported && named->identity->conn.remote &&
@@ -282,7 +286,7 @@ const struct weft_av_entry *weft_alias_identify(struct weft_peer *holder)
 const struct weft_addr *weft_alias_introduce(struct weft_peer *holder)
 {
 	struct weft_naming *naming = &holder->naming;
-	/* Untranslated, its name is its own. The source port of its dial is a last resort. */
+	/* Prefer the name, if nothing translates it. The dial's source port is a last resort. */
 	const struct weft_addr *choices[] = { naming->proven ? &naming->name : &holder->address,
 					      &holder->address, &naming->name,
 					      &holder->origin->address };

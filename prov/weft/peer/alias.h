@@ -1,6 +1,7 @@
 /*
- * Several addresses for one endpoint. Each address has a peer, and one peer holds the session. The
- * others are its aliases: they have no link and no work, and lead sends and receives to it.
+ * Several addresses for one remote endpoint. Each address has a peer, and one of those, the holder,
+ * has the session. The others are its aliases: they have no link and no work, and redirect sends
+ * and receives to the holder.
  *
  * An alias is proven when a dial to its address was answered by that endpoint. It is guessed when
  * nobody has ever answered there, and just one live endpoint is located there or declares it.
@@ -10,38 +11,53 @@
 
 #include "peer/peer.h"
 
-/* The peer, which has no session, has been answered by the holder's endpoint. */
+/* Makes peer, which has no session, a proven alias: the holder's endpoint has answered its dial. */
 void weft_alias_prove(struct weft_peer *peer, struct weft_peer *holder);
 
-/* For a peer whose dial leads nowhere. Returns whether it is now an alias, or has been given up. */
+/*
+ * Guesses which endpoint is meant by an address that does not answer. Returns true if the peer is
+ * now an alias, or has been given up because several endpoints fit.
+ */
 bool weft_alias_guess(struct weft_peer *peer);
 
-/* Gives a peer without an address the one under which the address vector has it, if that is free.
+/*
+ * Gives a holder without an address a guessed alias: its location or its name, if that is in the
+ * address vector and means no other endpoint.
  */
 void weft_alias_claim(struct weft_peer *holder);
 
-/* Makes it a peer of its own again, with the queued work that was posted to its address. */
+/* Makes an alias independent again, with the queued work that was posted to its address. */
 void weft_alias_split(struct weft_peer *alias);
+/* Splits off every alias that has an address, except the guessed ones if keep_guessed is set. */
 void weft_alias_split_all(struct weft_peer *holder, bool keep_guessed);
 
-/* The holder has declared its name: what was assumed of that address may no longer hold. */
+/*
+ * The holder's endpoint has declared a name other than its address. Stops a real dial to that name,
+ * and undoes an unreported guess that the name means another endpoint.
+ */
 void weft_alias_review_name(struct weft_peer *holder);
 
-/* The address vector's entry for any address of the peer, or NULL. */
+/* The address vector's entry for the holder or any of its aliases, or NULL. */
 const struct weft_av_entry *weft_alias_entry(const struct weft_peer *holder);
-/* The same for a completion's source: it may guess an address, which then stays the peer's. */
+/*
+ * Like weft_alias_entry, but for a completion's source: it may guess an alias, which then lasts for
+ * the session. Sets holder->source.
+ */
 const struct weft_av_entry *weft_alias_identify(struct weft_peer *holder);
 
-/* An address that leads to this peer and to no other if the application inserts it. */
+/* The address to report with FI_SOURCE_ERR: once inserted, it leads to this peer and no other. */
 const struct weft_addr *weft_alias_introduce(struct weft_peer *holder);
 
 /* Whether a posted receive names the peer, under any address. */
 bool weft_alias_is_awaited(const struct weft_peer *holder);
 
-/* After a dial that told nothing: turns to the next address that is proven to lead to the peer. */
+/* After an inconclusive dial: sets holder->route to the next of its proven addresses. */
 void weft_alias_next_route(struct weft_peer *holder);
 
-/* The peer that takes new work for an address. Without a session, an address speaks for itself. */
+/*
+ * Returns the peer that takes new work for this peer's address: its holder. An alias whose holder
+ * has neither a session nor work is split off first, so that its own address is dialed.
+ */
 static inline struct weft_peer *weft_alias_carrier(struct weft_peer *peer)
 {
 	const struct weft_peer *holder = peer->identity;

@@ -2,7 +2,7 @@
 
 /* Calls that are closer than this are back to back. */
 #define WEFT_BURST_GAP (50 * WEFT_US)
-/* A burst this long is worth packing whatever follows it. */
+/* A burst of this many frames is corked even during a back-off. */
 #define WEFT_BURST_LONG 256
 #define WEFT_CORK_BACKOFF_MAX 1024
 
@@ -15,14 +15,16 @@ static void weft_coalesce_cork(struct weft_peer *peer, enum weft_cork cork, uint
 	if (atomic_load_explicit(&worker->service.corked_since, memory_order_relaxed))
 		return;
 	atomic_store_explicit(&worker->service.corked_lately, true, memory_order_relaxed);
-	/* The thread clears watched before it looks at corked_since, so one of us sees the other.
+	/*
+	 * The service thread clears watched before it reads corked_since, so either it sees this
+	 * cork or we wake it.
 	 */
 	worker->service.corked_since = now;
 	if (!worker->service.watched)
 		weft_worker_wake(worker);
 }
 
-/* Returns whether the frame is held. */
+/* Returns whether the frame is corked. */
 static bool weft_coalesce_join_burst(struct weft_peer *peer, bool more)
 {
 	struct weft_coalescer *coalescer = &peer->hot->coalescer;
@@ -60,16 +62,19 @@ void weft_coalesce_decide(struct weft_peer *peer, bool more)
 	coalescer->at = weft_os_now();
 }
 
-/* A hold was worth it if it took no longer than sending each frame by itself would have. */
+/*
+ * Flushes, and adjusts the back-off. A cork paid off if it lasted no longer than sending each frame
+ * by itself would have taken.
+ */
 static void weft_coalesce_judge_cork(struct weft_peer *peer, uint64_t now)
 {
 	struct weft_coalescer *coalescer = &peer->hot->coalescer;
-	uint64_t held = now - weft_min(coalescer->at, now), allowed = WEFT_BURST_GAP;
+	uint64_t corked = now - weft_min(coalescer->at, now), allowed = WEFT_BURST_GAP;
 
 	weft_output_flush(peer);
-	if (held > allowed)
+	if (corked > allowed)
 		allowed += coalescer->frames * (weft_os_now() - now + WEFT_US);
-	if (held <= allowed) {
+	if (corked <= allowed) {
 		coalescer->next_backoff -= coalescer->next_backoff > 0;
 		return;
 	}

@@ -1,16 +1,17 @@
 /*
- * Packing: whether a frame that the application has just posted leaves now, or waits for the next.
- * A lone frame leaves. Those that follow it closely are held until the next progress call, unless
- * holding has lately cost this peer more time than it saved.
+ * Coalescing: whether a frame that the application has just posted is sent now, or waits to share a
+ * packet with the next. A lone frame is sent. Frames that follow it closely are corked until the
+ * next progress call, unless corking has lately cost this peer more time than it saved.
  */
 #ifndef WEFT_COALESCE_H
 #define WEFT_COALESCE_H
 
 #include "peer/output.h"
 
+/* The slow path of weft_coalesce_frame: corks the open packet, or flushes it. */
 void weft_coalesce_decide(struct weft_peer *peer, bool more);
 
-/* Call it after each such frame, which carried size bytes. more is FI_MORE. */
+/* Call it after writing a frame for the application, with size bytes of data. more is FI_MORE. */
 static inline void weft_coalesce_frame(struct weft_peer *peer, size_t size, bool more)
 {
 	struct weft_hot *hot = peer->hot;
@@ -19,13 +20,14 @@ static inline void weft_coalesce_frame(struct weft_peer *peer, size_t size, bool
 		hot->coalescer.frames++;
 	else
 		weft_coalesce_decide(peer, more);
-	/* Flush now if another frame of this size would not fit: the cork could not merge anything
-	 * more. */
+	/* Flush if another frame of this size would not fit: corking could merge nothing more. */
 	if (weft_stream_would_overflow(&hot->stream, size))
 		weft_output_flush(peer);
 }
 
-/* Ends every burst. */
+/*
+ * Flushes every corked peer. by_timer is set if no progress call of the application's came in time.
+ */
 void weft_coalesce_uncork(struct weft_worker *worker, bool by_timer);
 
 /* The application has called for progress. */

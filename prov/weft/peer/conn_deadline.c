@@ -6,7 +6,7 @@
 #define WEFT_HEARTBEAT_MAX (10 * WEFT_SECOND)
 /* Shorter than the time for which address translators remember an idle connection. */
 #define WEFT_KEEP_ALIVE_MAX (60 * WEFT_SECOND)
-/* Paces heartbeats and new links when silence has no limit. */
+/* Stands in for the silence timeout, when that is unlimited, to derive the other intervals. */
 #define WEFT_SILENCE_NOMINAL (900 * WEFT_SECOND)
 
 static uint64_t weft_conn_time_scale(const struct weft_params *params)
@@ -27,7 +27,7 @@ uint64_t weft_conn_idle_interval(const struct weft_conn_input *input)
 static uint64_t weft_conn_silence_end(const struct weft_conn *conn,
 				      const struct weft_conn_input *input)
 {
-	/* Between two refusals the next one is awaited. */
+	/* During a run of refusals, allow one more back-off for the next refusal to arrive. */
 	return weft_after(conn->heard + (conn->first_refusal ? WEFT_BACKOFF_MAX : 0),
 			  input->params->silence_timeout);
 }
@@ -50,12 +50,12 @@ uint64_t weft_conn_warn_at(const struct weft_conn *conn, const struct weft_conn_
 	if (conn->warned || conn->state == WEFT_CONN_IDLE || conn->state == WEFT_CONN_LEAVING ||
 	    input->goodbye_only || weft_conn_need(input) == WEFT_NEED_NONE)
 		return WEFT_NEVER;
-	/* A run of refusals is told when it ends, unless it has no limit. */
+	/* A run of refusals normally ends in an error first, so warn only if it goes on. */
 	if (conn->first_refusal)
 		return weft_max(at, conn->first_refusal + 2 * heartbeat);
 	if (!input->pending && !conn->remote)
 		return at + weft_conn_idle_interval(input);
-	/* A question that has only just been asked cannot have been answered. */
+	/* On a link, warn only if a packet or link probe has had time to be answered. */
 	if (conn->state == WEFT_CONN_UP && !input->unacked && !conn->probes)
 		return WEFT_NEVER;
 	return conn->state == WEFT_CONN_UP ? weft_max(at, conn->since + heartbeat) : at;
@@ -78,7 +78,10 @@ uint64_t weft_conn_dial_at(const struct weft_conn *conn, const struct weft_conn_
 	return WEFT_NEVER;
 }
 
-/* For a link without pending work. One side's probes serve both, so the acceptor's come later. */
+/*
+ * When to send a link probe on a link without pending work. One side's probes serve both sides, so
+ * the acceptor waits a little longer.
+ */
 static inline uint64_t weft_conn_probe_at(const struct weft_conn *conn,
 					  const struct weft_conn_input *input)
 {
@@ -116,7 +119,7 @@ static uint64_t weft_conn_attempt_end(const struct weft_conn *conn,
 	return conn->mark == conn->since ? end : weft_min(end, weft_conn_queue_end(conn, input));
 }
 
-/* When the state's own time is up. */
+/* The deadline of the present state, apart from the silence timeout and the warning. */
 static uint64_t weft_conn_state_due(const struct weft_conn *conn,
 				    const struct weft_conn_input *input)
 {

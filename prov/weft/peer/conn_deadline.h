@@ -1,6 +1,6 @@
 /*
- * When the connection state machine must next act: its deadlines, as pure functions of its state
- * and input. Each is a time on the domain's clock, or WEFT_NEVER. Only peer/conn_fsm.c needs these.
+ * The deadlines of the connection state machine, as pure functions of its state and input. Each is
+ * a time on the worker's clock, or WEFT_NEVER. Only peer/conn_fsm.c needs these.
  */
 #ifndef WEFT_CONN_DEADLINE_H
 #define WEFT_CONN_DEADLINE_H
@@ -18,22 +18,25 @@ static inline enum weft_need weft_conn_need(const struct weft_conn_input *input)
 	return input->awaited ? WEFT_NEED_AWAITED : WEFT_NEED_NONE;
 }
 
-/* A limit of 0 is none. */
+/* Returns start + limit, or WEFT_NEVER if limit is 0 or the sum overflows. */
 static inline uint64_t weft_after(uint64_t start, uint64_t limit)
 {
 	return limit && limit < WEFT_NEVER - start ? start + limit : WEFT_NEVER;
 }
 
-/* The time between two probes of an idle peer. */
+/* The time between two link probes of an idle peer, or two address probes of an awaited one. */
 uint64_t weft_conn_idle_interval(const struct weft_conn_input *input);
 
-/* Pending work fails then. Without any, only a session that has no link is forgotten. */
+/*
+ * When silence ends the session and fails pending work. Without pending work, only a session that
+ * has no link is ended.
+ */
 uint64_t weft_conn_end_at(const struct weft_conn *conn, const struct weft_conn_input *input);
-/* The user is told of the silence. */
+/* When to warn the user of the silence. */
 uint64_t weft_conn_warn_at(const struct weft_conn *conn, const struct weft_conn_input *input);
-/* A peer without a link is dialed. */
+/* When to dial a peer that has no link. */
 uint64_t weft_conn_dial_at(const struct weft_conn *conn, const struct weft_conn_input *input);
-/* Until then, a dial or an accept that waits its turn at the peer is not repeated. */
+/* Until when a dial or an accept that is queued at the peer's host is kept instead of repeated. */
 uint64_t weft_conn_queue_end(const struct weft_conn *conn, const struct weft_conn_input *input);
 
 #endif

@@ -6,12 +6,12 @@
 
 /* In a long outage the back-off grows to a sixteenth of the silence, and at most to this. */
 #define WEFT_BACKOFF_OUTAGE (2 * WEFT_SECOND)
-/* The winner of crossed dials needs a moment to arrive. */
+/* Extra back-off after our dial has lost a crossing, to let the winning dial arrive. */
 #define WEFT_CROSSED_WAIT (10 * WEFT_MS)
-/* If it has not arrived after this time and this many rejections, it may be unable to. */
+/* Our winning dial yields if it has not got through after this time and this many crossings. */
 #define WEFT_CROSSED_MAX (250 * WEFT_MS)
 #define WEFT_CROSSED_REJECTIONS 4
-/* An idle link is suspect when this many probes in a row have had no answer. */
+/* An idle link is suspect when this many link probes in a row have had no answer. */
 #define WEFT_PROBES 2
 
 static const struct weft_verdict weft_nothing;
@@ -50,7 +50,7 @@ struct weft_verdict weft_conn_give_up(struct weft_conn *conn, const struct weft_
 	return verdict;
 }
 
-/* Why a session ends when the peer turns up with another. */
+/* The cause that ends our session when the peer turns up with a different session id. */
 static int weft_conn_succession(const struct weft_conn *conn, uint64_t session)
 {
 	return weft_session_incarnation(session) == weft_session_incarnation(conn->remote)
@@ -58,7 +58,10 @@ static int weft_conn_succession(const struct weft_conn *conn, uint64_t session)
 		       : FI_WEFT_RESTARTED;
 }
 
-/* Some failures explain more than the refusals or the silence that followed from them. */
+/*
+ * The cause to report for reason, a refusal or a silence. An earlier failure that explains it takes
+ * precedence.
+ */
 static int weft_conn_best_cause(const struct weft_conn *conn, const struct weft_conn_input *input,
 				enum fi_weft_cause reason)
 {
@@ -89,13 +92,13 @@ static struct weft_verdict weft_conn_wait(struct weft_conn *conn,
 	uint64_t backoff;
 
 	if (conn->state == WEFT_CONN_UP) {
-		/* Only a link that had served, or lasted, is replaced at once. */
+		/* A link that lasted is replaced at once, like one that did useful work. */
 		if (input->now - conn->since >= WEFT_BACKOFF_MAX)
 			conn->attempts = 0;
-		/* An idle peer that had answered every probe was not silent. */
+		/* An idle peer that answered every link probe was not silent. */
 		if (!input->pending && !conn->probes)
 			conn->heard = input->now;
-		/* Else its silence may have begun as late as the first probe. */
+		/* Otherwise count its silence from the first unanswered link probe. */
 		else if (!input->pending && !input->removed)
 			conn->heard =
 				weft_min(conn->heard + weft_conn_idle_interval(input), input->now);
@@ -108,8 +111,8 @@ static struct weft_verdict weft_conn_wait(struct weft_conn *conn,
 }
 
 /* Whether a failed dial counts towards the dial timeout. Anything else is silence. */
-static bool weft_conn_is_proof(const struct weft_conn *conn, const struct weft_conn_input *input,
-			       int cause)
+static bool weft_conn_is_refusal(const struct weft_conn *conn, const struct weft_conn_input *input,
+				 int cause)
 {
 	if (weft_cause_is_limit(cause))
 		return input->pending;
@@ -120,7 +123,10 @@ static bool weft_conn_is_proof(const struct weft_conn *conn, const struct weft_c
 	return weft_cause_is_refusal(cause) && !(conn->remote && input->unproven);
 }
 
-/* A run of refusals has its own deadline, and is no silence. */
+/*
+ * Records a refusal, and returns whether the run of them has outlasted the dial timeout. The time
+ * between refusals does not count as silence.
+ */
 static bool weft_conn_refused_too_long(struct weft_conn *conn, const struct weft_conn_input *input)
 {
 	if (conn->first_refusal)
@@ -136,13 +142,13 @@ struct weft_verdict weft_conn_down(struct weft_conn *conn, const struct weft_con
 {
 	if (conn->state == WEFT_CONN_LEAVING)
 		return weft_conn_end(conn, input->now, FI_WEFT_CLOSED);
-	/* The verbs status that began the trouble outlives the failed dials after it. */
+	/* Keep the verbs status of the first failure through the failed dials that follow it. */
 	conn->cause = FI_WEFT_VERBS_STATUS(conn->cause)
 			      ? weft_cause_recast(conn->cause, FI_WEFT_CAUSE(cause))
 			      : cause;
 	if (conn->state == WEFT_CONN_DIALING) {
 		conn->reconnected = false;
-		if (!weft_conn_is_proof(conn, input, cause) && !input->goodbye_only)
+		if (!weft_conn_is_refusal(conn, input, cause) && !input->goodbye_only)
 			conn->first_refusal = 0;
 		else if (input->goodbye_only || weft_conn_refused_too_long(conn, input))
 			return weft_conn_give_up(
@@ -151,7 +157,10 @@ struct weft_verdict weft_conn_down(struct weft_conn *conn, const struct weft_con
 	return weft_conn_wait(conn, input, cause);
 }
 
-/* Another endpoint at an address that never was known to be the peer's says nothing of the peer. */
+/*
+ * Our dial to resume a session was rejected as unknown or alias. That ends the session, unless a
+ * different endpoint answered at an unproven address, which says nothing about the peer.
+ */
 static struct weft_verdict weft_conn_misdialed(struct weft_conn *conn,
 					       const struct weft_conn_input *input,
 					       const struct weft_hello *answer)
@@ -161,7 +170,7 @@ static struct weft_verdict weft_conn_misdialed(struct weft_conn *conn,
 	if (cause == FI_WEFT_RESTARTED && input->unproven)
 		return weft_conn_down(conn, input,
 				      weft_cause_make(FI_WEFT_BROKEN, 0, EHOSTUNREACH));
-	/* It has only been the first to time out, and we know why. */
+	/* The peer merely timed out before we did, so report the suspected MTU problem. */
 	if (cause == FI_WEFT_FORGOTTEN && conn->reconnected && input->bulky)
 		return weft_conn_give_up(conn, input,
 					 weft_conn_best_cause(conn, input, FI_WEFT_SILENT));
@@ -186,7 +195,7 @@ struct weft_verdict weft_conn_rejected(struct weft_conn *conn, const struct weft
 		conn->first_refusal = 0;
 		if (input->pending)
 			return weft_conn_wait(conn, input, 0);
-		/* The dial was only a probe, and the next one is in no hurry. */
+		/* The dial was only an address probe, so the next one can wait. */
 		verdict = weft_conn_end(conn, input->now, 0);
 		conn->mark = input->now + WEFT_BACKOFF_MAX;
 		return verdict;
@@ -216,7 +225,10 @@ static struct weft_verdict weft_conn_reject(enum weft_rejection rejection)
 	return (struct weft_verdict){ .rejection = rejection };
 }
 
-/* A session's first hello ends the silence, or the newcomer's work could fail with ours. */
+/*
+ * A session's first hello ends the silence. Otherwise a timeout that began earlier could end the
+ * new session, and fail the work that the peer has just started.
+ */
 static void weft_conn_take_hello(struct weft_conn *conn, const struct weft_hello *hello,
 				 uint64_t now)
 {
@@ -267,7 +279,7 @@ struct weft_verdict weft_conn_request(struct weft_conn *conn, const struct weft_
 			return weft_conn_reject(WEFT_REJECT_CROSSED);
 	} else if (conn->state == WEFT_CONN_UP &&
 		   weft_conn_succession(conn, request->session) == FI_WEFT_RESTARTED) {
-		/* It may be the last dial of a dead predecessor. A live process dials again. */
+		/* The dial may be a dead predecessor's last. A live process dials again. */
 		verdict = weft_conn_wait(conn, input, FI_WEFT_BROKEN);
 		verdict.rejection = WEFT_REJECT_CROSSED;
 		return verdict;
@@ -292,7 +304,7 @@ struct weft_verdict weft_conn_connected(struct weft_conn *conn, const struct wef
 			return weft_conn_down(conn, input, FI_WEFT_PROTOCOL);
 		weft_conn_take_hello(conn, answer, input->now);
 	}
-	/* If this link stalls too, there is something new to tell. */
+	/* Warn again if the new link stalls too: that points to a different fault. */
 	if (conn->cause && !conn->reconnected) {
 		conn->reconnected = true;
 		conn->warned = false;
@@ -331,7 +343,10 @@ static struct weft_verdict weft_conn_time_out(struct weft_conn *conn,
 	return weft_conn_down(conn, input, weft_cause_make(FI_WEFT_BROKEN, 0, ETIMEDOUT));
 }
 
-/* The host of a stopped process still acknowledges the probes, and that link is kept. */
+/*
+ * Sends a link probe, or closes the link after too many unanswered ones. The link is kept if the
+ * peer's host acknowledges their bytes, as it does for a process that is only stopped.
+ */
 static struct weft_verdict weft_conn_tick_idle(struct weft_conn *conn,
 					       const struct weft_conn_input *input)
 {
@@ -387,7 +402,7 @@ static struct weft_verdict weft_conn_warn(struct weft_conn *conn,
 					  const struct weft_conn_input *input)
 {
 	int cause = weft_conn_best_cause(conn, input, FI_WEFT_SILENT);
-	/* A peer that was only awaited, and never met, is left alone until the next probe. */
+	/* An awaited peer that we never met is left alone until the next address probe. */
 	struct weft_verdict verdict = !input->pending && !conn->remote
 					      ? weft_conn_end(conn, input->now, cause)
 					      : (struct weft_verdict){ .cause = cause };

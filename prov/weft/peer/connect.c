@@ -11,7 +11,7 @@
 #include "peer/trace.h"
 #include "peer/warning.h"
 
-/* A timer that is further off than this, of a peer without pending work, is a far one. */
+/* A peer without pending work uses its far_timer for a deadline further off than this. */
 #define WEFT_TIMER_FAR (2 * WEFT_SECOND)
 /* Every path carries a packet of this size. */
 #define WEFT_PACKET_SAFE 512
@@ -22,7 +22,7 @@ bool weft_connect_must_deliver(const struct weft_peer *peer)
 	       (weft_peer_has_ops(peer) || weft_stream_must_deliver(&peer->hot->stream));
 }
 
-/* Whether what is pending, either way, may be too long for a path with a wrong MTU. */
+/* Whether pending data, in either direction, may be too long for a path with a wrong MTU. */
 static bool weft_connect_is_bulky(const struct weft_peer *peer)
 {
 	weft_list_each (node, &peer->hot->ops) {
@@ -49,7 +49,7 @@ static void weft_connect_describe_idle(const struct weft_peer *peer, struct weft
 	const struct weft_naming *naming = &peer->naming;
 	bool awaited = weft_alias_is_awaited(peer);
 
-	/* Without a session, each address is probed by its own peer. */
+	/* Without a session, each address gets address probes from its own peer. */
 	if (!peer->conn.remote) {
 		awaited = naming->has_address && !weft_list_empty(&peer->receives) &&
 			  !peer->identity->conn.remote;
@@ -135,12 +135,12 @@ static void weft_connect_close_link(struct weft_peer *peer)
 	peer->hot->liveness = NULL;
 	if (!peer->fate.departed)
 		peer->naming.unlinked_at = peer->worker->now;
-	/* What a challenge has shown holds only until a link comes or goes. */
+	/* The result of a challenge is valid only until a link comes or goes. */
 	peer->naming.challenged_at = 0;
 	weft_list_each (node, &peer->hot->ops) {
 		struct weft_op *op = weft_owner(node, struct weft_op, member);
 
-		/* What was posted after a goodbye is for whoever comes next. */
+		/* Work posted after a goodbye is meant for the next endpoint at this address. */
 		op->addressed |= !peer->fate.departed;
 		if (op->lost)
 			op->lost(op);
@@ -206,7 +206,7 @@ void weft_connect_probe(struct weft_peer *peer)
 	weft_peer_ready(peer);
 }
 
-/* due is the state machine's deadline. */
+/* Sets the peer's timer to the earliest of its deadlines. due is the state machine's. */
 static void weft_connect_schedule(struct weft_peer *peer, uint64_t due, bool pending)
 {
 	struct weft_worker *worker = peer->worker;
@@ -238,7 +238,7 @@ static void weft_connect_set_timer(struct weft_peer *peer)
 	weft_connect_schedule(peer, weft_conn_due(&peer->conn, &input), input.pending);
 }
 
-/* Looking at the link costs system calls, so it is done only when a deadline depends on it. */
+/* Querying the link costs system calls, so it is done only when a deadline depends on it. */
 static struct weft_verdict weft_connect_tick(struct weft_peer *peer, struct weft_conn_input *input)
 {
 	if (peer->hot->link && weft_conn_is_due(&peer->conn, input)) {
@@ -275,7 +275,7 @@ static __attribute__((noinline)) void weft_connect_act(struct weft_peer *peer,
 	weft_connect_set_timer(peer);
 }
 
-/* Connected, with no work, receive or question open: what most reviews find after traffic. */
+/* Connected, with no work, directed receive or alias: the usual state after traffic. */
 static bool weft_connect_is_idle(const struct weft_peer *peer)
 {
 	return peer->conn.state == WEFT_CONN_UP && peer->endpoint->state == WEFT_ENDPOINT_ENABLED &&
@@ -365,7 +365,7 @@ static void weft_connect_start(struct weft_peer *peer, uint32_t remote_link, boo
 	weft_session_check_partner(peer);
 	weft_stream_rewind(&peer->hot->stream, peer->endpoint->credit);
 	peer->hot->said_goodbye = peer->hot->hanging_up = peer->hot->probe_due = false;
-	/* The other side may be waiting for our first packet. */
+	/* The acceptor of a new session starts nothing until it has a packet from us. */
 	if (dialed)
 		weft_stream_hasten_ack(&peer->hot->stream);
 	weft_peer_ready(peer);
@@ -421,8 +421,10 @@ void weft_connect_goodbye(struct weft_peer *peer)
 	weft_fate_goodbye(&peer->fate);
 	peer->naming.unlinked_at = peer->worker->now;
 
-	/* A goodbye promises that it reads no more of our memory, but our own reads must be
-	 * stopped. */
+	/*
+	 * The peer has promised to read no more of our memory, but only closing the link stops our
+	 * own reads.
+	 */
 	if (peer->hot->reading) {
 		weft_connect_give_up(peer, FI_WEFT_CLOSED);
 		return;

@@ -7,9 +7,9 @@
 #include "peer/trace.h"
 #include "peer/warning.h"
 
-/* For so long, the endpoint that answered at an address is expected to be there still. */
+/* The endpoint that answered at an address is assumed to be there for this long. */
 #define WEFT_ANSWER_LIFE (10 * WEFT_SECOND)
-/* An address leads nowhere if a dial has no answer for this long, or fails this many times. */
+/* An address is left to a guess if a dial has no answer for this long, or fails this many times. */
 #define WEFT_NOWHERE_TIME WEFT_SECOND
 #define WEFT_NOWHERE_ATTEMPTS 10
 
@@ -27,9 +27,10 @@ bool weft_dial_is_forbidden(const struct weft_peer *peer)
 }
 
 /*
- * A listener that is dialed under the wrong name rejects the dial, and says who it is. A probe gets
- * that answer on purpose: a real dial to an endpoint with which we have a session under another
- * address would end that session.
+ * Returns the hello's dialed field, and decides whether the dial is an address probe. A listener
+ * that is dialed under the wrong name rejects the dial, and says who it is. A probe gets that
+ * answer on purpose: a real dial to an endpoint with which we have a session under another address
+ * would end that session.
  */
 static uint16_t weft_dial_choose_name(struct weft_peer *peer)
 {
@@ -106,7 +107,7 @@ void weft_dial_choose_route(struct weft_peer *peer)
 		weft_alias_next_route(peer);
 }
 
-/* The dial was for an endpoint, at an alias's address, and another endpoint has answered. */
+/* A dial to an alias's address has reached another endpoint than expected: drop the aliases. */
 static void weft_dial_start_over(struct weft_peer *peer)
 {
 	weft_identity_retire(peer);
@@ -115,7 +116,10 @@ static void weft_dial_start_over(struct weft_peer *peer)
 	weft_peer_check_soon(peer);
 }
 
-/* Takes in who has answered a dial without a session. False if the peer's dials are over. */
+/*
+ * Records which endpoint has answered a dial made without a session. Returns false if that has
+ * disposed of the dial, for example because the peer has become an alias.
+ */
 static bool weft_dial_learn(struct weft_peer *peer, const struct weft_hello *answer)
 {
 	struct weft_endpoint *endpoint = peer->endpoint;
@@ -138,11 +142,14 @@ static bool weft_dial_learn(struct weft_peer *peer, const struct weft_hello *ans
 			weft_connect_drop(peer);
 			return false;
 		}
-		/* Its goodbye may only have answered ours. */
+		/* The holder's goodbye may only have answered ours. */
 		weft_fate_revive(&holder->identity->fate);
 	}
 	if (holder && holder->identity != peer) {
-		/* Or our own first hello would pass for a successor's, and undo the alias. */
+		/*
+		 * The address is one of our own. Record our id now, or our first hello to ourselves
+		 * would look like a successor's and undo the alias.
+		 */
 		if (weft_identity_is_own(endpoint, answer) && holder->identity == holder)
 			weft_identity_adopt(holder, answer);
 		weft_alias_prove(peer, holder->identity);
@@ -154,8 +161,11 @@ static bool weft_dial_learn(struct weft_peer *peer, const struct weft_hello *ans
 	return true;
 }
 
-/* Another program listens there. That ends the peer only if the address is known to be its own. */
-static void weft_dial_take_stranger(struct weft_peer *peer)
+/*
+ * Another program or protocol version has answered. A session survives that if the address is
+ * unproven; without a session, a guess is tried before giving up.
+ */
+static void weft_dial_take_foreign(struct weft_peer *peer)
 {
 	weft_dial_end_search(peer);
 	if (peer->conn.remote && !peer->naming.proven)
@@ -171,7 +181,7 @@ void weft_dial_take_connected(struct weft_peer *peer, const uint8_t *hello, size
 	if (peer->conn.state != WEFT_CONN_DIALING)
 		weft_connect_established(peer, NULL);
 	else if (weft_hello_decode(&answer, hello, size) != WEFT_HELLO_VALID)
-		weft_dial_take_stranger(peer);
+		weft_dial_take_foreign(peer);
 	else if (weft_dial_learn(peer, &answer))
 		weft_connect_established(peer, &answer);
 }
@@ -214,12 +224,15 @@ void weft_dial_take_not_connected(struct weft_peer *peer, int cause, const uint8
 	if (verdict == WEFT_HELLO_VALID && answer.kind == WEFT_HELLO_REJECT)
 		weft_dial_take_rejection(peer, &answer);
 	else if (verdict == WEFT_HELLO_OTHER_VERSION)
-		weft_dial_take_stranger(peer);
+		weft_dial_take_foreign(peer);
 	else
 		weft_connect_break(peer, cause);
 }
 
-/* A peer that receives name hears of each new endpoint that may be the one at its address. */
+/*
+ * Keeps a peer in endpoint->unplaced while it has directed receives and no session. Its address is
+ * then probed whenever a new endpoint arrives that may be the one listening there.
+ */
 static void weft_dial_review_receives(struct weft_peer *peer)
 {
 	struct weft_naming *naming = &peer->naming;
@@ -235,7 +248,7 @@ static void weft_dial_review_receives(struct weft_peer *peer)
 		return;
 	if (endpoint->worker->params.fail_receives || naming->arrivals != endpoint->arrivals)
 		weft_alias_carrier(peer);
-	/* If the holder is dialing, its answer will show where this address stands. */
+	/* Still an alias: the holder has work, and its dial will show who is there. */
 	if (weft_peer_is_alias(peer))
 		naming->arrivals = endpoint->arrivals;
 }
@@ -248,7 +261,7 @@ void weft_dial_review(struct weft_peer *peer)
 	if (conn->remote || peer->identity != peer)
 		return;
 	if (!peer->naming.answered_at && weft_connect_is_pending(peer)) {
-		/* With its session went the knowledge of which addresses lead to one endpoint. */
+		/* Without a session, the aliases may no longer lead to one endpoint. */
 		weft_alias_split_all(peer, false);
 		if (!peer->naming.has_address && weft_peer_has_ops(peer))
 			weft_connect_give_up(peer, FI_WEFT_FORGOTTEN);

@@ -1,27 +1,36 @@
-/* A peer's own dials: where they go, whom they expect, and what their answers tell. */
+/*
+ * Outgoing dials: which address they go to, which name they expect, and what their answers reveal.
+ */
 #ifndef WEFT_DIAL_H
 #define WEFT_DIAL_H
 
 #include "peer/peer.h"
 
+/* Starts a dial, or an address probe, to peer->route. A failure goes to weft_connect_fail. */
 void weft_dial(struct weft_peer *peer);
 
 /* Whether the address that would be dialed was inserted with FI_FIREWALL_ADDR. */
 bool weft_dial_is_forbidden(const struct weft_peer *peer);
 
-/* The events weft_on_connected and weft_on_not_connected, for a dial or an accept. */
+/* Handle the events weft_on_connected and weft_on_not_connected, for a dial or an accept. */
 void weft_dial_take_connected(struct weft_peer *peer, const uint8_t *hello, size_t size);
 void weft_dial_take_not_connected(struct weft_peer *peer, int cause, const uint8_t *hello,
 				  size_t size);
 
-/* A dial has had no answer. Returns true if that has settled who is meant, and ended the dials. */
+/*
+ * A dial has failed without a hello in answer. Returns true if the peer needs no more dials,
+ * because it has become a guessed alias or has been given up.
+ */
 bool weft_dial_take_failure(struct weft_peer *peer, int cause);
 /* After a failed dial: chooses the address for the next. */
 void weft_dial_choose_route(struct weft_peer *peer);
 
-/* For a peer without a session: sees to it that the right address is dialed, by the right peer. */
+/*
+ * For a peer without a session: keeps endpoint->unplaced current, splits off aliases that can no
+ * longer be trusted, and falls back on a guess if a dial stays unanswered.
+ */
 void weft_dial_review(struct weft_peer *peer);
-/* When that is next needed, or WEFT_NEVER. */
+/* When weft_dial_review is next needed, or WEFT_NEVER. */
 uint64_t weft_dial_due(const struct weft_peer *peer);
 
 #endif

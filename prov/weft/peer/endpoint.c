@@ -5,7 +5,7 @@
 
 /* Unread remote CQ data may always take this much, whatever the budget. */
 #define WEFT_CQ_ALLOWANCE ((size_t)64 << 10)
-/* A link whose address was removed is closed within this time, even if its last words are stuck. */
+/* A link whose address was removed is closed within this time, even if its hang-up is unsent. */
 #define WEFT_HANG_UP_MAX (100 * WEFT_MS)
 
 void weft_endpoint_init(struct weft_endpoint *endpoint, struct weft_worker *worker,
@@ -83,7 +83,7 @@ static void weft_endpoint_clear_slot(struct weft_endpoint *endpoint, fi_addr_t i
 	weft_peer_put(peer);
 }
 
-/* A live endpoint would be guessed to be at this new address, so we ask who really is. */
+/* Starts an address probe if a newly inserted address would be guessed to mean a live endpoint. */
 static void weft_endpoint_probe_address(struct weft_endpoint *endpoint,
 					const struct weft_av_entry *entry)
 {
@@ -157,7 +157,7 @@ struct weft_peer *weft_endpoint_find_peer(const struct weft_endpoint *endpoint,
 	return NULL;
 }
 
-/* entry is that of the address, or NULL if it has none. */
+/* entry is the address's entry in the address vector, or NULL. */
 static struct weft_peer *weft_endpoint_add_peer(struct weft_endpoint *endpoint,
 						const struct weft_addr *address,
 						const struct weft_av_entry *entry)

@@ -23,7 +23,7 @@ void weft_fate_end(struct weft_fate *fate, uint64_t former, int cause)
 {
 	if (cause == FI_WEFT_FORGOTTEN && !fate->addressee)
 		fate->addressee = weft_session_incarnation(former);
-	/* A gap that has yet to be reported concerns that process, and no successor. */
+	/* An unreported gap concerns the process of this session, not a successor. */
 	if (fate->gap_due)
 		fate->gap = weft_session_incarnation(former);
 	fate->gap_due = false;

@@ -3,7 +3,8 @@
  * connection state machine, these functions change only their own struct, and return what the
  * caller must do.
  *
- * An incarnation is the random part of a session id, which names one endpoint of one process.
+ * An incarnation is the random part of a session id, which names one endpoint of one process. It
+ * has a gap if sends to it were reported as complete but never acknowledged.
  */
 #ifndef WEFT_FATE_H
 #define WEFT_FATE_H
@@ -11,47 +12,44 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* A zeroed one belongs to a peer that has had no session. */
+/* All zeros for a peer that has had no session. */
 struct weft_fate {
-	uint64_t gap; /* the incarnation that never got some sends that we had reported complete; or
-			 0 */
-	uint64_t addressee; /* the incarnation whose queued work has outlived its session; or 0 */
-	uint32_t sessions;  /* that have ended, by which a stored offer is known to be stale */
-	int ended_by;       /* the cause that ended the last */
-	bool gap_due;  /* the incarnation with the gap is back, and the next operation for it fails
-			*/
-	bool departed; /* the peer has said goodbye, and no link has come up since */
+	uint64_t gap;       /* the incarnation that has a gap, or 0 */
+	uint64_t addressee; /* the incarnation that surviving queued work is for, or 0 */
+	uint32_t sessions;  /* counts ended sessions, to detect stale offers */
+	int ended_by;       /* the cause that ended the last session */
+	bool gap_due;       /* the incarnation with the gap is back: fail the next operation */
+	bool departed;      /* the peer has said goodbye, and no link has come up since */
 };
 
 /* What follows from learning which incarnation an address leads to. */
 struct weft_fate_verdict {
-	bool fail_queued; /* the queued work was for a predecessor, and fails with FI_WEFT_RESTARTED
-			   */
-	bool has_gap;     /* this incarnation is the one that has missed completed sends */
+	bool fail_queued; /* queued work was for a predecessor: fail it as FI_WEFT_RESTARTED */
+	bool has_gap;     /* this incarnation has a gap */
 };
 
 /*
  * Whether an operation that has not started fails when its session ends for this cause, though the
- * peer is not given up. addressed says that it has waited through a link, to that very process.
+ * peer is not given up. addressed is the op's member of that name.
  */
 bool weft_fate_fails_queued(int cause, bool addressed);
 
 /*
  * The session's packets have been thrown away. former is the peer's session id, or 0 if there was
- * none, and lost_sends says that some held sends that had completed.
+ * none. lost_sends says that the packets held sends that were reported as complete.
  */
 void weft_fate_abandon(struct weft_fate *fate, uint64_t former, int cause, bool lost_sends);
 
-/* Then the session has ended. */
+/* The session has ended. Call it after weft_fate_abandon. */
 void weft_fate_end(struct weft_fate *fate, uint64_t former, int cause);
 
-/* The peer has said goodbye. It has closed on purpose, so no gap is owed to it. */
+/* The peer has said goodbye. It closed on purpose, so no gap is reported for it. */
 void weft_fate_goodbye(struct weft_fate *fate);
 
-/* Its goodbye may only have answered ours, so work for it is not dropped. */
+/* Undoes departed: the peer's goodbye may only have answered ours, so work for it is kept. */
 void weft_fate_revive(struct weft_fate *fate);
 
-/* A link to the peer's session is up. */
+/* A link is up, and session is the peer's session id. */
 struct weft_fate_verdict weft_fate_meet(struct weft_fate *fate, uint64_t session);
 
 /* Whether the operation that is about to start must fail with FI_WEFT_GAP. Only one does. */
@@ -61,7 +59,7 @@ bool weft_fate_take_gap(struct weft_fate *fate);
 struct weft_fate_verdict weft_fate_join(struct weft_fate *alias, struct weft_fate *holder,
 					uint64_t incarnation);
 
-/* An alias becomes a peer of its own again, and takes along what concerns its queued work. */
+/* An alias becomes independent again, and copies the holder's gap, addressee and departed. */
 void weft_fate_split(struct weft_fate *alias, const struct weft_fate *holder);
 
 #endif

@@ -16,15 +16,15 @@ enum weft_history_event {
 };
 
 struct weft_history_entry {
-	uint64_t at;
+	uint64_t at; /* when the first of the repeats happened */
 	int cause;
-	uint16_t times;
-	uint8_t event;
+	uint16_t times; /* how often it happened in a row */
+	uint8_t event;  /* enum weft_history_event */
 };
 
 /* Most peers have one event in their whole life, so room for more is allocated with the second. */
 struct weft_history {
-	struct weft_history_entry latest;   /* its times is 0 before the first */
+	struct weft_history_entry latest;   /* latest.times is 0 before the first event */
 	struct weft_history_entry *earlier; /* the rest, newest first; or NULL */
 };
 
@@ -32,7 +32,7 @@ const char *weft_history_event_words(enum weft_history_event event);
 
 void weft_history_fini(struct weft_history *history);
 
-/* A repeat of the last event is only counted, so that a run of dials hides nothing. */
+/* A repeat of the latest event is only counted, so that a run of dials pushes nothing out. */
 void weft_history_add(struct weft_history *history, uint64_t now, enum weft_history_event event,
 		      int cause);
 void weft_history_log(const struct weft_history *history, uint64_t now, const char *peer);

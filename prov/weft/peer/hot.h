@@ -9,17 +9,17 @@
 #include "flow/stream.h"
 #include "transport/transport.h"
 
-/* What a step that cannot go on waits for. Each event wakes a peer only if something awaits it. */
+/* What a blocked step waits for. An event wakes a peer only if its work waits for that event. */
 enum weft_blocker {
 	WEFT_NOT_BLOCKED = 0,
 	WEFT_AWAITS_ACK = 1 << 0,          /* too many packets or bytes are unacknowledged */
 	WEFT_AWAITS_LINK = 1 << 1,         /* the link has no room */
-	WEFT_AWAITS_READ = 1 << 2,         /* enough RMA reads are in flight */
+	WEFT_AWAITS_READ = 1 << 2,         /* the limit on RMA reads in flight is reached */
 	WEFT_AWAITS_OP = 1 << 3,           /* an earlier operation must end first */
-	WEFT_AWAITS_CREDIT = 1 << 4,       /* the peer must say that it takes more */
+	WEFT_AWAITS_CREDIT = 1 << 4,       /* the peer must say that it accepts more */
 	WEFT_AWAITS_REGISTRATION = 1 << 5, /* a job is registering the operation's memory */
 	WEFT_AWAITS_MEMORY = 1 << 6,       /* an allocation has failed; the timer tries again too */
-	WEFT_AWAITS_TIMER = 1 << 7,        /* no event will tell when it can go on */
+	WEFT_AWAITS_TIMER = 1 << 7,        /* no event will come, so the timer retries */
 	WEFT_AWAITS_ANYTHING = (1 << 8) - 1,
 };
 
@@ -36,87 +36,88 @@ enum weft_pending_queue {
 struct weft_terms {
 	uint32_t eager_limit; /* the longest message that is sent whole */
 	uint16_t features;    /* the WEFT_FEATURE_* bits that both sides have */
-	bool settings_due; /* our SETTINGS have yet to be written, and no operation starts before */
-	bool keep_alive;   /* the peer has asked us to keep the link up */
-	uint64_t met_at;   /* when we last took in a hello, on the system's clock */
-	uint64_t round_trip;                /* from then until the peer's SETTINGS came; or 0 */
-	struct weft_trailer_table trailers; /* the peer's */
+	bool settings_due;    /* our SETTINGS frame is unwritten; no operation may start */
+	bool keep_alive;      /* the peer has asked us to keep the link up */
+	uint64_t met_at;      /* when the latest hello arrived, on the system's clock */
+	uint64_t round_trip;  /* from met_at to the peer's SETTINGS; or 0 */
+	struct weft_trailer_table trailers; /* the peer's read trailers, from its SETTINGS */
 };
 
 /* Totals over the application's operations to one peer, which decide whether another may start. */
 struct weft_tx_load {
 	uint32_t queued; /* operations that have not started */
-	uint32_t bulk_reads,
-		bulk_writes; /* long transfers under way, which later frames can overtake */
-	uint32_t withheld;   /* of the queued, sends that wait for credit */
-	uint32_t started;    /* operations under way */
-	uint32_t requested;  /* bytes that the peer may have to keep in order to answer those */
-	size_t copied;       /* bytes that the queued have copied from the application */
+	/* Long transfers under way; later frames can overtake them. */
+	uint32_t bulk_reads, bulk_writes;
+	uint32_t withheld;  /* queued sends that wait for credit */
+	uint32_t started;   /* operations under way */
+	uint32_t requested; /* bytes that the peer may need for answers to started operations */
+	size_t copied;      /* bytes of application data copied by queued operations */
 };
 
+/* Why frames are being kept back in the open packet. */
 enum weft_cork {
 	WEFT_CORK_NONE,
 	WEFT_CORK_BURST, /* frames come back to back */
 	WEFT_CORK_MORE,  /* the application has passed FI_MORE */
 };
 
-/* See peer/coalesce.h. */
+/* One peer's coalescing state; see peer/coalesce.h. */
 struct weft_coalescer {
-	uint8_t cork;          /* enum weft_cork: why frames are being kept in the open packet */
-	uint16_t backoff;      /* bursts that progress must follow promptly before we cork again */
+	uint8_t cork;     /* enum weft_cork */
+	uint16_t backoff; /* bursts that progress must follow promptly before corking resumes */
 	uint16_t next_backoff; /* what backoff becomes after a cork that lasted too long */
-	uint16_t frames;       /* of this burst */
-	uint64_t epoch;        /* the worker's, at the last send */
-	uint64_t at;           /* when that left, or the cork began; on the system's clock */
-	struct weft_list node; /* in the worker's list of corked peers */
+	uint16_t frames;       /* frames in the present burst */
+	uint64_t epoch;        /* worker->epoch at the last send */
+	uint64_t at;           /* time of the last send or of corking, on the system's clock */
+	struct weft_list node; /* in worker->corked, during a burst */
 };
 
-/* The pace of long transfers on the present link. */
+/* Flow control for the long transfers on the present link. */
 struct weft_bulk {
 	struct weft_flight reads; /* limits our RMA reads */
 	struct weft_flight data;  /* limits our DATA frames */
-	uint32_t
-		read_before; /* every read was posted before the packet with this number was sent */
-	uint32_t timed; /* the number of the DATA packet whose acknowledgement is being timed */
-	size_t timed_in_flight; /* unacknowledged bytes when that was written */
-	uint64_t timed_at;      /* when it was, on the system's clock; 0 if none is being timed */
-	uint64_t check_at;      /* when to check that the reads let the peer's packets through */
-	bool checking;          /* that check is waiting for the answer to its probe */
+	uint32_t read_before;     /* stream.sent when the latest read was posted */
+	uint32_t timed;           /* sequence number of the DATA packet that is being timed */
+	size_t timed_in_flight;   /* unacknowledged bytes when that packet was written */
+	uint64_t timed_at; /* when it was written, on the system's clock; 0 if none is timed */
+	/* When to send a link probe, to see if reads starve the peer's packets. */
+	uint64_t check_at;
+	bool checking; /* such a probe was sent at the last check */
 };
 
-/* The last look at the bytes of a silent link; see peer/liveness.h. */
+/* The latest sample of a silent link's byte counts; see peer/liveness.h. */
 struct weft_liveness {
 	uint64_t sampled_at;
 	struct weft_link_activity activity;
-	bool asked; /* reads had stalled then, and we asked the peer for a packet */
+	bool asked; /* reads were stalled at that sample, so a PING is to be answered */
 };
 
 struct weft_hot {
 	struct weft_peer *peer;
-	struct weft_link *link; /* being made or established; NULL between links */
+	struct weft_link *link; /* connecting or established; NULL between links */
 	struct weft_stream stream;
 	struct weft_tx_load load;
 	struct weft_coalescer coalescer;
 	struct weft_terms terms;
 
-	uint8_t blockers;         /* enum weft_blocker: all that its work awaits */
-	bool said_goodbye;        /* we have, on this link */
+	uint8_t blockers;         /* enum weft_blocker: all that the peer's work waits for */
+	bool said_goodbye;        /* we have sent a goodbye on this link */
 	bool hanging_up;          /* either side has said that it closes this link on purpose */
-	bool probe_due;           /* a packet without frames must ask the peer for one in return */
+	bool probe_due;           /* a link probe is waiting to be sent */
 	uint32_t reading;         /* bytes in RMA reads that are in flight */
-	struct weft_list ready;   /* in the worker's list, if its queues are to be run */
-	struct weft_list ops;     /* all that depend on the peer */
+	struct weft_list ready;   /* in worker->ready, if the queues are to be run */
+	struct weft_list ops;     /* every op that depends on the peer */
 	struct weft_list unacked; /* ops that end when their packet is acknowledged, oldest first */
-	struct weft_list queues[WEFT_PENDING_QUEUES];
-	struct weft_list withheld; /* sends that wait for credit, in order */
+	struct weft_list queues[WEFT_PENDING_QUEUES]; /* ops that have a step to take */
+	struct weft_list withheld;                    /* sends that wait for credit, in order */
 
-	struct weft_list throttled; /* in the endpoint's list, if we have told it to hold back */
-	int shortage;               /* the cause, while its work awaits memory */
-	uint32_t wire_ids;          /* that its ops hold */
-	uint64_t short_since;       /* since when memory has been missing with no work done; or 0 */
-	uint64_t hang_up_by;     /* its address was removed, and its link is closed by then; or 0 */
-	uint64_t heard_at_close; /* conn.heard, when its endpoint began to close */
-	struct weft_bulk *bulk;  /* NULL until this link carries a long transfer */
+	struct weft_list throttled; /* in endpoint->throttled, if we told the peer to hold back */
+	int shortage;               /* why an allocation failed, while work awaits memory; or 0 */
+	uint32_t wire_ids;          /* how many wire ids the peer's ops hold */
+	uint64_t short_since;       /* since when the shortage has stopped all work; or 0 */
+	uint64_t hang_up_by;        /* deadline to close the link after fi_av_remove; or 0 */
+	uint64_t heard_at_close;    /* conn.heard when the endpoint began to close */
+	struct weft_bulk *bulk;     /* NULL until this link carries a long transfer */
 	struct weft_liveness *liveness; /* NULL until this link is silent with work pending */
 };
 

@@ -3,7 +3,7 @@
 #include "peer/alias.h"
 #include "peer/connect.h"
 
-/* Of many peers with one name on one host, so many are looked at for one that has gone. */
+/* The most peers with one name that a search for a predecessor looks at. */
 #define WEFT_PREDECESSOR_SCAN 16
 
 static uint64_t weft_identity_hash(const struct weft_hello *hello)
@@ -24,7 +24,7 @@ bool weft_identity_is(const struct weft_peer *peer, const struct weft_hello *hel
 	       !weft_addr_compare(&peer->naming.name, &hello->name);
 }
 
-/* Most peers are, and the table of addresses then finds them without one of ids. */
+/* Most peers' address is their name. by_address finds those, so they are left out of by_id. */
 static bool weft_identity_is_at_name(const struct weft_peer *peer)
 {
 	return peer->naming.has_address && !weft_addr_compare(&peer->address, &peer->naming.name);
@@ -102,9 +102,9 @@ static void weft_identity_distrust(struct weft_peer *other, const struct weft_pe
 }
 
 /*
- * A new endpoint may be the successor of one that answered under its name at another address: where
- * it is located, or anywhere if it is at its name. A real dial there would end our session with it,
- * so that address is asked again.
+ * A new endpoint may be the successor of one that answered under the same name at another address:
+ * on the new one's host, or anywhere if the new one is at its name. A real dial to that address
+ * would end our new session, so the old answer is discarded and the address is probed first.
  */
 static void weft_identity_distrust_namesakes(const struct weft_peer *peer)
 {
@@ -159,7 +159,7 @@ bool weft_identity_is_declared(const struct weft_endpoint *endpoint,
 	return weft_hash_find(&endpoint->by_name, weft_addr_hash(address));
 }
 
-/* Adds a candidate to a search, and returns whether it may go on. */
+/* Adds a candidate to a search for a unique match. Returns false if it is the second. */
 static bool weft_identity_consider(struct weft_peer *peer, struct weft_peer **found,
 				   bool *ambiguous)
 {

@@ -1,13 +1,15 @@
 /*
- * Who a peer is. An endpoint is its random id together with the name that it declares, and has one
- * peer, which holds the session, however many addresses lead to it. A peer is made for an address
- * and learns its endpoint from the answer to its dial, or it is made for a dial that came in.
+ * Which remote endpoint a peer stands for. An endpoint is identified by its random id (its
+ * incarnation) together with the name that it declares, and has one peer that holds the session,
+ * however many addresses lead to it. A peer is either made for an address, and learns its endpoint
+ * from the answer to its dial, or made for an incoming dial, and then has no address.
  */
 #ifndef WEFT_IDENTITY_H
 #define WEFT_IDENTITY_H
 
 #include "peer/peer.h"
 
+/* Whether the hello is from this very endpoint. */
 bool weft_identity_is_own(const struct weft_endpoint *endpoint, const struct weft_hello *hello);
 /* Whether the hello is from the endpoint that the peer last met. */
 bool weft_identity_is(const struct weft_peer *peer, const struct weft_hello *hello);
@@ -15,29 +17,36 @@ bool weft_identity_is(const struct weft_peer *peer, const struct weft_hello *hel
 struct weft_peer *weft_identity_find(const struct weft_endpoint *endpoint,
 				     const struct weft_hello *hello, struct weft_peer *dialed);
 
-/* Makes the hello's sender the peer's endpoint. It must be no other peer's. */
+/*
+ * Records that the peer stands for the hello's sender. No other peer may stand for that endpoint.
+ */
 void weft_identity_adopt(struct weft_peer *peer, const struct weft_hello *hello);
-/* Its session has ended, so its name no longer points to a live endpoint. */
+/* The peer's session has ended: its declared name no longer counts as a live endpoint's. */
 void weft_identity_retire(struct weft_peer *peer);
+/* Retires the peer, and forgets which endpoint it stood for. */
 void weft_identity_forget(struct weft_peer *peer);
 
-/* Where a peer without an address would listen: the host of its dial, and its declared port. */
+/*
+ * The location of a peer without an address: the host that its dial came from, with its name's
+ * port.
+ */
 struct weft_addr weft_identity_locate(const struct weft_addr *origin, const struct weft_addr *name);
 
-/* Whether an endpoint that is met elsewhere declares this address. */
+/* Whether an endpoint that we know under another address declares this one as its name. */
 bool weft_identity_is_declared(const struct weft_endpoint *endpoint,
 			       const struct weft_addr *address);
 
 /*
- * The live peer that an address which leads nowhere must mean: the one located there, or else the
- * one that declares it. NULL if there is none, or if there are several, as *ambiguous then says.
+ * Returns the peer with a session that an unanswered address must mean: the one located there, or
+ * else the one that declares it. NULL if there is none, or if there are several, as *ambiguous
+ * says.
  */
 struct weft_peer *weft_identity_guess(const struct weft_endpoint *endpoint,
 				      const struct weft_addr *address, bool *ambiguous);
 
-/* Whether the peer has gone, and has left messages that no address leads to. */
+/* Whether the peer has no session, and has left unexpected messages that no address leads to. */
 bool weft_identity_is_orphan(const struct weft_peer *peer);
-/* The one such peer that was located at the address, or else declared it; or NULL. */
+/* The only orphan that was located at the address, or else declared it; or NULL. */
 struct weft_peer *weft_identity_guess_orphan(const struct weft_endpoint *endpoint,
 					     const struct weft_addr *address);
 
@@ -46,11 +55,16 @@ struct weft_peer *weft_identity_find_predecessor(const struct weft_endpoint *end
 						 const struct weft_addr *origin,
 						 const struct weft_addr *name);
 
-/* Whether a namesake has come since the peer's dial began, so that the answer may be a dead one's.
+/*
+ * Whether an endpoint with the same name has connected since the peer's dial began. The answer to
+ * that dial may then be from a predecessor that has died since.
  */
 bool weft_identity_is_overtaken(const struct weft_peer *peer);
 
-/* A session has begun whose endpoint may be the one at any address that a receive names. */
+/*
+ * A session has begun with an endpoint that may have other addresses. Has the addresses in
+ * endpoint->unplaced probed, since it may be listening at one of them.
+ */
 void weft_identity_note_arrival(struct weft_endpoint *endpoint);
 
 #endif

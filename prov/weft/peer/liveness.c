@@ -3,7 +3,7 @@
 #include "peer/connect.h"
 
 #define WEFT_SAMPLE_MAX WEFT_SECOND
-/* More than the probes and acknowledgements that come between two samples. */
+/* More than the bytes of the link probes and acknowledgements that come between two samples. */
 #define WEFT_SAMPLE_BYTES 1024
 
 static uint64_t weft_liveness_interval(const struct weft_peer *peer)
@@ -30,7 +30,7 @@ static struct weft_link_activity weft_liveness_sample(const struct weft_peer *pe
 	const struct fi_weft_counters *rare = peer->rare_counters;
 	struct weft_link_activity activity = peer->transport->ops->sample(peer->hot->link);
 
-	/* Without a socket to ask, whole frames must do. */
+	/* Without byte counts from a socket, count the payload of whole frames. */
 	if (!activity.connected)
 		activity.received = peer->counters.eager_received_bytes +
 				    (rare ? rare->copied_bytes + rare->rma_served_bytes : 0);
@@ -38,8 +38,9 @@ static struct weft_link_activity weft_liveness_sample(const struct weft_peer *pe
 }
 
 /*
- * Ours move if a backlog shrinks: a stopped peer's host acknowledges new bytes too, but at once.
- * Theirs count if we are reading, or if ours have arrived and the acknowledgement is behind them.
+ * Whether bytes have moved since the last sample. Sent bytes count only if there was a backlog,
+ * since a stopped peer's host acknowledges new bytes too, but at once. Received bytes count if we
+ * are reading, or if all of ours have arrived and the acknowledgement may be queued behind them.
  */
 static bool weft_liveness_moves(const struct weft_peer *peer, const struct weft_link_activity *now)
 {
@@ -50,14 +51,17 @@ static bool weft_liveness_moves(const struct weft_peer *peer, const struct weft_
 		now->received >= before->received + WEFT_SAMPLE_BYTES);
 }
 
-/* The tcp cores reply to a read before they take a later packet, so this reply was dropped. */
+/*
+ * The tcp cores reply to a read before they take a later packet. So if such a packet is
+ * acknowledged while the read is outstanding, the reply was dropped.
+ */
 static bool weft_liveness_has_lost_read(const struct weft_peer *peer)
 {
 	return peer->hot->reading && peer->transport->unreliable_reads &&
 	       weft_stream_is_acked(&peer->hot->stream, peer->hot->bulk->read_before);
 }
 
-/* A few bytes came and made no packet: the core took the answer to our PING for part of a reply. */
+/* Bytes came but no packet did: the core took the answer to our PING for part of a read's reply. */
 static bool weft_liveness_has_short_read(const struct weft_peer *peer,
 					 const struct weft_link_activity *now)
 {
@@ -74,8 +78,8 @@ static void weft_liveness_ask(struct weft_peer *peer)
 		weft_connect_ping(peer);
 }
 
-/* Returns whether a read turns out to be lost. Without memory, the next visit tries again. */
-static bool weft_liveness_look(struct weft_peer *peer)
+/* Takes a sample, and returns whether a read is lost. Without memory, the next review retries. */
+static bool weft_liveness_resample(struct weft_peer *peer)
 {
 	struct weft_liveness *liveness =
 		peer->hot->liveness ? peer->hot->liveness : weft_os_zalloc(sizeof(*liveness));
@@ -102,6 +106,6 @@ static bool weft_liveness_look(struct weft_peer *peer)
 void weft_liveness_review(struct weft_peer *peer)
 {
 	if (weft_liveness_has_lost_read(peer) ||
-	    (peer->worker->now >= weft_liveness_due(peer) && weft_liveness_look(peer)))
+	    (peer->worker->now >= weft_liveness_due(peer) && weft_liveness_resample(peer)))
 		weft_connect_fail(peer, weft_cause_make(FI_WEFT_BROKEN, 0, EFAULT));
 }

@@ -13,7 +13,7 @@ void weft_negotiate_take_hello(struct weft_peer *peer, const struct weft_hello *
 	struct weft_terms *terms = &peer->hot->terms;
 
 	terms->met_at = weft_os_now();
-	/* Version 1.0, which has no features, tells no credit in its hello. */
+	/* A new session's dialer has yet to be heard. Version 1.0 has no credit in its hello. */
 	if (!hello->expected && !weft_stream_has_started(stream))
 		weft_stream_take_credit(stream, WEFT_CREDIT_UNHEARD, stream->peer_cq_full);
 	else if (hello->expected && (hello->features || stream->peer_credit == WEFT_CREDIT_UNHEARD))
@@ -51,9 +51,9 @@ void weft_negotiate(struct weft_peer *peer)
 	memcpy(payload, bytes, frame.payload_size);
 	peer->hot->terms.settings_due = false;
 	/*
-	 * Not in one packet with a burst. Linux times its acknowledgements by the longest segment
-	 * that it has seen, and a first burst that is longer than all later ones slows those by a
-	 * tenth.
+	 * Keep SETTINGS out of the packet of a burst. Linux times its acknowledgements by the
+	 * longest segment that it has seen, and a first burst that is longer than all later ones
+	 * slows those by a tenth.
 	 */
 	if (peer->hot->load.queued > 1)
 		weft_output_flush(peer);
@@ -75,7 +75,7 @@ int weft_negotiate_take(struct weft_peer *peer, const struct weft_frame *frame)
 	terms->keep_alive = settings.keep_alive;
 	if (!settings.wildcard || peer->identity != peer)
 		return 0;
-	/* Nothing translated its dial, and it listens on the address that the dial came from. */
+	/* The peer's dial was not translated, and it listens on the address that it came from. */
 	if (!naming->has_address && weft_addr_same_host(&settings.source, &peer->address))
 		naming->proven = true;
 	weft_identity_note_arrival(peer->endpoint);

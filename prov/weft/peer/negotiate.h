@@ -1,12 +1,16 @@
-/* Agrees on a session's terms: from the hellos, and from the SETTINGS frame, which is the first of
- * a session each way if both sides have that feature. */
+/*
+ * Agrees on a session's terms: from the hellos, and from the SETTINGS frame, which is the first
+ * frame in each direction if both sides have that feature.
+ */
 #ifndef WEFT_NEGOTIATE_H
 #define WEFT_NEGOTIATE_H
 
 #include "peer/peer.h"
 #include "wire/frame.h"
 
-/* Takes the peer's credit from its hello, and from the session's first also its limits. */
+/*
+ * Takes the peer's credit from a hello, and from a session's first hello its limits and features.
+ */
 void weft_negotiate_take_hello(struct weft_peer *peer, const struct weft_hello *hello);
 
 /*
@@ -15,7 +19,7 @@ void weft_negotiate_take_hello(struct weft_peer *peer, const struct weft_hello *
  */
 void weft_negotiate(struct weft_peer *peer);
 
-/* The frame's handler. It returns 0, or a cause to close the link. */
+/* Handles a SETTINGS frame. Returns 0, or a cause to close the link. */
 int weft_negotiate_take(struct weft_peer *peer, const struct weft_frame *frame);
 
 #endif

@@ -5,12 +5,17 @@
 #include "peer/dial.h"
 #include "peer/identity.h"
 
-/* A dead process's last packets can look like an answer, but its link does not last this long. */
+/*
+ * The shortest challenge. A dead process's last packets can look like an answer, but its link does
+ * not last this long.
+ */
 #define WEFT_CHALLENGE_MIN (100 * WEFT_MS)
 #define WEFT_CHALLENGE_MAX WEFT_SECOND
-/* A live peer that we cannot dial has replaced a broken link by then. */
+/* A live peer that we cannot dial will have replaced a broken link within this time. */
 #define WEFT_CHALLENGE_UNLINKED (2 * WEFT_SECOND)
-/* A newcomer waits for the answers from so many addresses. Any others are asked after it is in. */
+/*
+ * The most addresses that are probed before a newcomer is accepted. The rest are probed afterwards.
+ */
 #define WEFT_SEARCH_MAX 64
 
 enum weft_presence {
@@ -20,7 +25,7 @@ enum weft_presence {
 	WEFT_PRESENCE_GONE,   /* it has no link */
 };
 
-/* Asks whether a peer is still there. One without a link has grace to get one. */
+/* Starts or continues a challenge. A peer without a link is given the time grace to get one. */
 static enum weft_presence weft_newcomer_challenge(struct weft_peer *peer, uint64_t grace)
 {
 	struct weft_naming *naming = &peer->naming;
@@ -48,7 +53,10 @@ static enum weft_presence weft_newcomer_challenge(struct weft_peer *peer, uint64
 	return WEFT_PRESENCE_OPEN;
 }
 
-/* An endpoint is not reported under an address before we have asked who answers there. */
+/*
+ * Starts an address probe if one is needed, and returns whether it is over. A newcomer must not be
+ * reported under an address before we have asked who answers there.
+ */
 static bool weft_newcomer_has_asked(struct weft_endpoint *endpoint, const struct weft_addr *address)
 {
 	struct weft_peer *peer = weft_addr_compare(address, &endpoint->name)
@@ -57,7 +65,7 @@ static bool weft_newcomer_has_asked(struct weft_endpoint *endpoint, const struct
 
 	if (!peer || weft_dial_is_forbidden(peer))
 		return true;
-	/* A guess has asked already. */
+	/* A guessed alias needs no further probe. */
 	if (peer->naming.guessed)
 		return true;
 	peer = weft_alias_carrier(peer);
@@ -67,8 +75,9 @@ static bool weft_newcomer_has_asked(struct weft_endpoint *endpoint, const struct
 }
 
 /*
- * One that is not in the address vector may be at an address that a receive names. Once accepted,
- * it could send its message and leave before we had asked there.
+ * Returns whether the addresses of directed receives have been probed for this newcomer. A newcomer
+ * that is not in the address vector may listen at any of them, and once accepted, it could send its
+ * message and leave before we had asked there.
  */
 static bool weft_newcomer_has_searched(struct weft_endpoint *endpoint,
 				       const struct weft_hello *hello,
@@ -82,7 +91,7 @@ static bool weft_newcomer_has_searched(struct weft_endpoint *endpoint,
 	if (weft_endpoint_av_entry(endpoint, &location) ||
 	    weft_endpoint_av_entry(endpoint, &hello->name))
 		return true;
-	/* Addresses that never answer must not take turns at keeping it out. */
+	/* Addresses that never answer must not keep the newcomer out for ever. */
 	if (searching && waited >= WEFT_CHALLENGE_MAX)
 		return true;
 	weft_list_each (node, &endpoint->unplaced) {
@@ -107,7 +116,9 @@ static struct weft_peer *weft_newcomer_open(struct weft_endpoint *endpoint,
 	return weft_peer_open(endpoint, &location, origin);
 }
 
-/* Its dial came from another host than its name says, so that name proves nothing. */
+/*
+ * The dial came from another host than the one in the newcomer's name, so the name proves nothing.
+ */
 static struct weft_peer *weft_newcomer_place_indirect(struct weft_endpoint *endpoint,
 						      const struct weft_hello *hello,
 						      const struct weft_addr *origin,
@@ -132,7 +143,9 @@ static struct weft_peer *weft_newcomer_place_indirect(struct weft_endpoint *endp
 	return NULL;
 }
 
-/* Its name is its address, unless a live endpoint is known by that. */
+/*
+ * The newcomer gets the peer at its name, unless a live endpoint is already known by that address.
+ */
 static struct weft_peer *weft_newcomer_place_direct(struct weft_peer *named,
 						    const struct weft_hello *hello,
 						    const struct weft_addr *origin,
@@ -169,7 +182,7 @@ struct weft_peer *weft_newcomer_place(struct weft_endpoint *endpoint,
 		      weft_addr_compare(&hello->name, &endpoint->name);
 	struct weft_peer *named;
 
-	/* A closing endpoint sees only those with whom it has unfinished business. */
+	/* Unless it is enabled, the endpoint accepts dials only for peers that it already has. */
 	if (endpoint->state != WEFT_ENDPOINT_ENABLED) {
 		named = direct ? weft_endpoint_find_peer(endpoint, &hello->name) : NULL;
 		return named && named->identity == named ? named : NULL;

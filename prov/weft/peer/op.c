@@ -211,7 +211,7 @@ void weft_op_complete(struct weft_op *op, int cause)
 {
 	struct weft_peer *peer = op->peer;
 	void (*report)(struct weft_op *, int) = op->report;
-	/* If it was waiting in a queue, the op behind it may not be blocked at all. */
+	/* If this op was in a queue, the op behind it may be able to run at once. */
 	unsigned events = weft_list_empty(&op->node) ? WEFT_AWAITS_OP | WEFT_AWAITS_MEMORY
 						     : WEFT_AWAITS_ANYTHING;
 

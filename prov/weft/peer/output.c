@@ -2,8 +2,7 @@
 
 #include "peer/trace.h"
 
-/* Gives a packet its header and posts it. If the link does not take it, that is noted on the peer.
- */
+/* Writes a packet's header and posts it. Returns false, with the peer blocked, if it cannot. */
 static weft_inline bool weft_output_post(struct weft_peer *peer, struct weft_packet *packet,
 					 unsigned flags)
 {
@@ -87,7 +86,7 @@ __attribute__((noinline)) enum weft_blocker weft_output_find_room(struct weft_pe
 	return room == WEFT_ROOM_MADE ? WEFT_NOT_BLOCKED : WEFT_AWAITS_ACK;
 }
 
-/* A closing endpoint does not wait for requests and cancellations: its goodbye withdraws them. */
+/* A closing endpoint does not wait for requests and cancellations: its goodbye voids them. */
 static bool weft_frame_must_be_delivered(const struct weft_frame *frame)
 {
 	switch (frame->type) {

@@ -1,11 +1,11 @@
-/* Writes frames into a peer's stream, and puts the stream's packets on its link, which must be up.
- */
+/* Writes frames into a peer's stream, and sends the stream's packets on the peer's link. */
 #ifndef WEFT_OUTPUT_H
 #define WEFT_OUTPUT_H
 
 #include "peer/peer.h"
 #include "util/iov.h"
 
+/* The slow path of weft_output_make_room. */
 enum weft_blocker weft_output_find_room(struct weft_peer *peer, size_t size);
 
 /* Makes room in the open packet for a frame of size bytes, or says what that waits for. */
@@ -16,8 +16,7 @@ static weft_inline enum weft_blocker weft_output_make_room(struct weft_peer *pee
 
 	if (weft_stream_has_room(&hot->stream, size))
 		return WEFT_NOT_BLOCKED;
-	/* Latency depends on the lone frame with a free buffer at hand, so that case makes no call.
-	 */
+	/* Latency depends on the case of a lone frame and a free buffer, so it is inline. */
 	if (!hot->stream.open && !hot->coalescer.cork &&
 	    pools->classes[weft_packet_class(pools, WEFT_PACKET_HEADER + size)].free &&
 	    weft_stream_open(&hot->stream, pools, size) == WEFT_ROOM_MADE)
@@ -25,7 +24,7 @@ static weft_inline enum weft_blocker weft_output_make_room(struct weft_peer *pee
 	return weft_output_find_room(peer, size);
 }
 
-/* Writes a whole message as one frame. */
+/* Writes a whole message as one frame. Returns as a step does. */
 static weft_inline enum weft_blocker weft_output_message(struct weft_peer *peer,
 							 const struct weft_envelope *envelope,
 							 const struct iovec *iov, size_t size)
@@ -47,8 +46,8 @@ static weft_inline enum weft_blocker weft_output_message(struct weft_peer *peer,
 }
 
 /*
- * Writes any other frame, except for its payload: the caller writes that at *payload before
- * anything else is done to the peer. payload may be NULL if there is none.
+ * Writes any frame but MESSAGE, except for its payload: the caller writes that at *payload before
+ * anything else is done to the peer. payload may be NULL if there is none. Returns as a step does.
  */
 enum weft_blocker weft_output_frame(struct weft_peer *peer, const struct weft_frame *frame,
 				    uint8_t **payload);
@@ -56,7 +55,9 @@ enum weft_blocker weft_output_frame(struct weft_peer *peer, const struct weft_fr
 /* Seals the open packet, and sends what the link will take. The rest is sent when it takes more. */
 void weft_output_flush(struct weft_peer *peer);
 
-/* Sends a packet without frames. If it cannot, it returns false, and the peer's queues run later.
+/*
+ * Sends a packet without frames, with these WEFT_PACKET_* flags, on the established link. If it
+ * cannot, it returns false, and the peer's queues run again later.
  */
 bool weft_output_signal(struct weft_peer *peer, unsigned flags);
 

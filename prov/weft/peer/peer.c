@@ -4,7 +4,7 @@
 #include "peer/identity.h"
 #include "peer/stats.h"
 
-/* No other list of it is looked at without a link or an operation. */
+/* Only ops is initialized: no other list is read while a peer has no link or operation. */
 const struct weft_hot weft_cold = { .ops = { (void *)&weft_cold.ops, (void *)&weft_cold.ops } };
 
 static struct weft_transport *weft_peer_choose_transport(const struct weft_endpoint *endpoint,
@@ -44,7 +44,7 @@ struct weft_peer *weft_peer_open(struct weft_endpoint *endpoint, const struct we
 	weft_timer_init(&peer->timer);
 	weft_timer_init(&peer->far_timer);
 	weft_list_append(&endpoint->peers, &peer->member);
-	/* If it is never used, the timer frees it. */
+	/* The timer frees the peer if it is never used. */
 	weft_peer_advance_timer(peer);
 	return peer;
 }
@@ -112,7 +112,7 @@ struct fi_weft_counters *weft_peer_make_rare_counters(struct weft_peer *peer)
 	return peer->rare_counters ? peer->rare_counters : &peer->endpoint->former;
 }
 
-/* Both directions must take the same delay for normal, or one would crowd the other out. */
+/* Reads and DATA must assume the same round trip, or one would crowd the other out. */
 void weft_peer_seed_bulk(struct weft_peer *peer)
 {
 	struct weft_hot *hot = peer->hot;
@@ -136,7 +136,7 @@ void weft_peer_advance_timer(struct weft_peer *peer)
 {
 	uint64_t due = peer->worker->now + WEFT_TIMER_SOON;
 
-	/* It has been quiet, and traffic is about to follow. */
+	/* The peer has been quiet, so it is probably not cached, and traffic is about to follow. */
 	weft_peer_prefetch(peer);
 	weft_peer_prefetch_hot(peer);
 	peer->timer_is_soon = true;

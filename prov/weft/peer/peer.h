@@ -1,7 +1,8 @@
 /*
- * All that an endpoint knows of one other. This is the cold record: who the peer is, the state of
- * the connection, and what earlier sessions have left. What traffic needs is in peer/hot.h. A peer
- * is freed by its own timer once nothing refers to it, or when its endpoint closes.
+ * A peer: all that an endpoint knows of one remote endpoint. This record holds the peer's identity,
+ * the connection state, and what earlier sessions have left behind; the state that traffic needs is
+ * in peer/hot.h. A peer is freed by its own timer once nothing refers to it, or when its endpoint
+ * closes. The worker's lock must be held, here and throughout peer/.
  */
 #ifndef WEFT_PEER_H
 #define WEFT_PEER_H
@@ -14,43 +15,50 @@
 
 /* While there is traffic, a peer's timer fires at this interval. */
 #define WEFT_TIMER_SOON (2 * WEFT_MS)
-/* What we learn by asking whether a peer is there serves all newcomers for this long. */
+/*
+ * A challenge asks whether a peer is still alive (see peer/newcomer.h). Its result is reused for
+ * every newcomer for this long.
+ */
 #define WEFT_CHALLENGE_LIFE (5 * WEFT_SECOND)
 
-/* Who a peer is, and which addresses lead to it; see peer/identity.h and peer/alias.h. */
+/*
+ * Which endpoint a peer stands for, and which addresses lead to it. The terms are explained in
+ * peer/identity.h and peer/alias.h.
+ */
 struct weft_naming {
-	struct weft_list aliases;  /* the peers whose identity this one is */
-	struct weft_list unplaced; /* in the endpoint's list of that name */
-	uint64_t challenged_at;    /* when we last asked whether it is still there, or 0 */
-	bool has_address; /* it was made for an address, not for a dial from an unexpected one */
-	bool proven;      /* its route is known to lead to its endpoint */
-	bool declared;    /* it is in the endpoint's by_name, since its name is not its address */
-	bool guessed;     /* it is an alias that no dial has confirmed */
-	bool reported;    /* it is an alias that the application has been given as a source */
-	bool deserted;   /* it was a guessed alias until a goodbye, and nobody has answered since */
-	bool renumber;   /* its next session needs an id that is newer than all of the endpoint's */
-	bool probing;    /* the present dial only asks who is at the address */
-	bool seeking;    /* such a dial is wanted */
-	bool firewalled; /* its address had FI_FIREWALL_ADDR when its endpoint began to close */
-	struct weft_addr name; /* that the endpoint which it last met declares as its own */
-	uint32_t arrivals; /* the endpoint's count of that name, when we last asked who is there */
-	uint64_t id;       /* the incarnation of the endpoint that it last met, or 0 */
+	struct weft_list aliases;  /* the peers that are aliases of this one */
+	struct weft_list unplaced; /* node in endpoint->unplaced */
+	uint64_t challenged_at;    /* when the latest challenge began, or 0 */
+	bool has_address;          /* made for an address, not for a dial from an unexpected one */
+	bool proven;               /* peer->route is known to lead to the remote endpoint */
+	bool declared;             /* in endpoint->by_name, because its name is not its address */
+	bool guessed;              /* an alias that no dial has confirmed */
+	bool reported;             /* an alias that a completion has reported as its source */
+	bool deserted;         /* was a guessed alias until a goodbye; nobody has answered since */
+	bool renumber;         /* the next session needs a fresh id; see weft_session_renumber */
+	bool probing;          /* the present dial is an address probe */
+	bool seeking;          /* an address probe is wanted: dial even without pending work */
+	bool firewalled;       /* the route had FI_FIREWALL_ADDR when the endpoint began to close */
+	struct weft_addr name; /* the name that the remote endpoint declared in its hello */
+	uint32_t arrivals;    /* endpoint->arrivals when a dial last showed who is at the address */
+	uint64_t id;          /* the remote endpoint's incarnation, or 0 if unknown */
 	uint64_t answered_at; /* when a dial without a session was last answered, or 0 */
-	uint64_t met_at;      /* when its session began */
-	uint64_t unlinked_at; /* when it last said goodbye, or lost a link without one */
-	uint64_t vacated_at;  /* the unlinked_at of the last peer whose alias it was */
-	const struct weft_av_entry *entry; /* of its address in the address vector, or NULL */
-	struct weft_list alias;            /* in its identity's list of aliases */
+	uint64_t met_at;      /* when the latest session began */
+	uint64_t unlinked_at; /* when the peer last said goodbye, or lost a link without one */
+	/* For an alias: its holder's unlinked_at when their session last ended. */
+	uint64_t vacated_at;
+	const struct weft_av_entry *entry; /* the AV entry of peer->address, or NULL */
+	struct weft_list alias;            /* node in the holder's aliases, if this is an alias */
 	struct weft_hash_node by_address, by_id, by_name; /* in the endpoint's tables */
 };
 
-/* What a peer has besides, if it was made for a dial from an unexpected address. */
+/* The extra state of a peer without an address: one made for a dial from an unexpected address. */
 struct weft_origin {
 	struct weft_addr address;                      /* where that dial came from */
 	struct weft_hash_node by_origin, by_last_name; /* in the endpoint's tables */
 };
 
-/* Those of fi_weft_counters that a peer with nothing but short messages needs. */
+/* The members of fi_weft_counters that a peer with only short messages needs. */
 struct weft_common_counters {
 	uint64_t eager_sent, eager_sent_bytes;
 	uint64_t eager_received, eager_received_bytes;
@@ -61,43 +69,43 @@ struct weft_common_counters {
 };
 
 /*
- * An endpoint may have 100,000 of these, so what few of them need is allocated on first use. What a
- * short message and the timer touch comes first, to share cache lines.
+ * An endpoint may have 100,000 peers, so what few of them need is allocated on first use. The
+ * members that a short message and the timer touch come first, to share cache lines.
  */
 struct weft_peer {
 	struct weft_endpoint *endpoint;
 	struct weft_worker *worker;       /* the endpoint's */
-	struct weft_transport *transport; /* that makes its links */
-	struct weft_hot *hot; /* never NULL: without a part of its own, it points to weft_cold */
-	struct weft_peer
-		*identity;  /* the peer that holds its session: itself, unless it is an alias */
-	fi_addr_t source;   /* what completions call it; FI_ADDR_NOTAVAIL until that is looked up */
-	uint32_t refs;      /* from the endpoint's slots, from aliases, and from stored messages */
+	struct weft_transport *transport; /* carries this peer's links */
+	struct weft_hot *hot;       /* never NULL: points to weft_cold while the peer is not hot */
+	struct weft_peer *identity; /* the session's holder: this peer, unless it is an alias */
+	fi_addr_t source;   /* source address for completions; FI_ADDR_NOTAVAIL until looked up */
+	uint32_t refs;      /* held by the endpoint's slots, aliases and unexpected messages */
 	bool timer_is_soon; /* the timer is due within WEFT_TIMER_SOON */
-	bool removed;       /* an address of it has been removed from the address vector */
-	struct weft_list receives; /* posted ones that name its address */
+	bool removed;       /* one of its addresses has been removed from the AV at some time */
+	struct weft_list receives; /* posted receives directed at this address */
 	struct weft_conn conn;
 	struct weft_fate fate;
 	struct weft_common_counters counters;
-	struct weft_timer timer;     /* its next deadline */
-	struct weft_timer far_timer; /* instead, if it is idle and that is far off */
+	struct weft_timer timer;     /* fires at the peer's next deadline */
+	struct weft_timer far_timer; /* replaces timer for an idle peer's distant deadline */
 	struct weft_naming naming;
 
-	uint32_t links; /* established ones that have been closed; an offer's keys are good for one
-			   link */
-	struct weft_addr
-		address; /* by which the application knows it, or else where it would listen */
-	struct weft_addr route; /* the address to dial: its own, or one of its aliases' */
-	struct fi_weft_counters *rare_counters; /* NULL until a counter that is not common counts */
-	struct weft_list member;                /* in the endpoint's list of peers */
+	uint32_t links; /* counts closed links; an offer's keys are valid for one link only */
+	struct weft_addr address; /* the application's address for it, or else its location */
+	struct weft_addr route;   /* the address to dial: its own, or one of its aliases' */
+	struct fi_weft_counters *rare_counters; /* the other counters; NULL until one is used */
+	struct weft_list member;                /* node in endpoint->peers */
 	struct weft_history history;
-	struct weft_origin origin[]; /* one, unless it has an address */
+	struct weft_origin origin[]; /* one element, or none if naming.has_address */
 };
 
-/* The hot part of every peer that has none: no link, no packets, no operations. It is read-only. */
+/* The read-only hot part of every peer that is not hot: no link, no packets, no operations. */
 extern const struct weft_hot weft_cold;
 
-/* origin is NULL except for a dial from an unexpected address. Returns NULL without memory. */
+/*
+ * Makes a peer, or returns NULL without memory. origin is NULL except for a dial from an unexpected
+ * address.
+ */
 struct weft_peer *weft_peer_open(struct weft_endpoint *endpoint, const struct weft_addr *address,
 				 const struct weft_addr *origin);
 void weft_peer_free(struct weft_peer *peer);
@@ -107,6 +115,7 @@ static inline bool weft_peer_is_hot(const struct weft_peer *peer)
 	return peer->hot != &weft_cold;
 }
 
+/* The slow path of weft_peer_warm. */
 bool weft_peer_attach_hot(struct weft_peer *peer);
 
 /* Gives the peer a hot part, before it gets a link or an operation. False without memory. */
@@ -115,11 +124,13 @@ static inline bool weft_peer_warm(struct weft_peer *peer)
 	return weft_likely(weft_peer_is_hot(peer)) || weft_peer_attach_hot(peer);
 }
 
-/* Gives the hot part back if it is not in use. Only the timer calls it, so no caller holds on to
- * it. */
+/*
+ * Returns the hot part to its pool, unless it is in use. Only the peer's timer and weft_peer_free
+ * call this, so other code may keep a pointer to the hot part for the length of a call.
+ */
 void weft_peer_cool(struct weft_peer *peer);
 
-/* Among thousands of peers, the one whose turn comes is seldom in the processor's cache. */
+/* With thousands of peers, the next one to be served is seldom in the processor's cache. */
 static inline void weft_peer_prefetch(const struct weft_peer *peer)
 {
 	for (size_t at = 0; at <= offsetof(struct weft_peer, naming.name); at += WEFT_CACHE_LINE)
@@ -148,21 +159,23 @@ static inline bool weft_peer_is_challenged(const struct weft_peer *peer)
 	       peer->worker->now - peer->naming.challenged_at < WEFT_CHALLENGE_LIFE;
 }
 
+/* Whether the peer's timer may free it. */
 static inline bool weft_peer_is_unused(const struct weft_peer *peer)
 {
-	/* An address that was given out as a source leads to that peer for as long as it lives. */
+	/* An address that was reported as a source must keep its meaning for the session. */
 	if (peer->naming.reported && peer->identity->conn.remote)
 		return false;
-	/* We asked about it on behalf of a newcomer, which has yet to dial again. */
+	/* Keep the result of a challenge until the newcomer has dialed again. */
 	if (weft_peer_is_challenged(peer))
 		return false;
 	return !peer->refs && peer->conn.state == WEFT_CONN_IDLE && !weft_peer_has_ops(peer) &&
 	       weft_list_empty(&peer->receives) && !peer->naming.seeking;
 }
 
+/* The slow path of weft_peer_check_soon. */
 void weft_peer_advance_timer(struct weft_peer *peer);
 
-/* Makes sure that the timer looks at the peer soon. */
+/* Makes the peer's timer fire within WEFT_TIMER_SOON. */
 static inline void weft_peer_check_soon(struct weft_peer *peer)
 {
 	if (weft_unlikely(!peer->timer_is_soon))
@@ -181,15 +194,16 @@ static inline void weft_peer_put(struct weft_peer *peer)
 		weft_peer_check_soon(peer);
 }
 
+/* The slow path of weft_peer_rare_counters. */
 struct fi_weft_counters *weft_peer_make_rare_counters(struct weft_peer *peer);
 
-/* Where to count all but the common counters. Without memory, only the endpoint's total does. */
+/* Where to count all but the common counters. Without memory, returns the endpoint's total. */
 static inline struct fi_weft_counters *weft_peer_rare_counters(struct weft_peer *peer)
 {
 	return peer->rare_counters ? peer->rare_counters : weft_peer_make_rare_counters(peer);
 }
 
-/* Has the peer's queues run before the lock is released. It must be hot. */
+/* Schedules the peer's pending queues to run before the lock is released. The peer must be hot. */
 static inline void weft_peer_ready(struct weft_peer *peer)
 {
 	weft_assert(weft_peer_is_hot(peer));
@@ -197,7 +211,7 @@ static inline void weft_peer_ready(struct weft_peer *peer)
 		weft_list_append(&peer->worker->ready, &peer->hot->ready);
 }
 
-/* Notes what some of the peer's work waits for. blockers is a set of enum weft_blocker. */
+/* Records what the peer's work is waiting for. blockers is a set of enum weft_blocker. */
 static inline void weft_peer_block(struct weft_peer *peer, unsigned blockers)
 {
 	peer->hot->blockers |= (uint8_t)blockers;
@@ -205,29 +219,37 @@ static inline void weft_peer_block(struct weft_peer *peer, unsigned blockers)
 		weft_peer_check_soon(peer);
 }
 
-/* These events have happened. The peer's queues are run if its work waits for one of them. */
+/*
+ * Schedules the pending queues if their work waits for any of events, a set of enum weft_blocker.
+ */
 static inline void weft_peer_wake(struct weft_peer *peer, unsigned events)
 {
 	if (weft_unlikely(peer->hot->blockers & events))
 		weft_peer_ready(peer);
 }
 
-/* For a step whose allocation has failed. If that lasts, the peer is given up for this cause. */
+/*
+ * Returns the blocker for a step whose allocation has failed. If the shortage lasts, the peer is
+ * given up with this cause.
+ */
 static inline enum weft_blocker weft_peer_lacks_memory(struct weft_peer *peer, int cause)
 {
 	peer->hot->shortage = cause;
 	return WEFT_AWAITS_MEMORY;
 }
 
-/* The pace of long transfers on the link, which must be up. NULL without memory. */
+/* The flow control state for long transfers on the established link. NULL without memory. */
 struct weft_bulk *weft_peer_bulk(struct weft_peer *peer);
-/* Tells that pace the session's round trip, if there is one. */
+/* Copies the session's round-trip time into hot->bulk, if that exists. */
 void weft_peer_seed_bulk(struct weft_peer *peer);
 
-/* Looks for the peer in the address vector, under any address that leads to it. May be NULL. */
+/*
+ * Looks the peer up in the address vector, under any address that leads to it, and caches the
+ * result in peer->source. Returns the entry, or NULL.
+ */
 const struct weft_av_entry *weft_peer_identify(struct weft_peer *peer);
 
-/* What completions call the peer, or FI_ADDR_NOTAVAIL. */
+/* The source address to report in the peer's completions, or FI_ADDR_NOTAVAIL. */
 static inline fi_addr_t weft_peer_source(const struct weft_peer *peer)
 {
 	if (!peer->endpoint->names_sources)
@@ -237,17 +259,23 @@ static inline fi_addr_t weft_peer_source(const struct weft_peer *peer)
 	return peer->identity->source;
 }
 
-/* Whether FI_SOURCE_ERR makes its completions errors. One that only lacks a user id is known. */
+/*
+ * Whether FI_SOURCE_ERR turns the peer's completions into errors, because it is not in the address
+ * vector. An entry that only lacks a user id still counts as present.
+ */
 static inline bool weft_peer_is_stranger(const struct weft_peer *peer)
 {
 	return weft_unlikely(peer->endpoint->names_strangers) &&
 	       peer->identity->source == FI_ADDR_NOTAVAIL && !weft_peer_identify(peer->identity);
 }
 
-/* Writes what the peer has sent into a reserved entry of the receive queue. */
+/* Writes a completion with the peer as its source into a reserved entry of the receive CQ. */
 void weft_peer_announce(const struct weft_peer *peer, const struct fi_cq_tagged_entry *entry);
 
-/* Whether a new message may skip the queue. Otherwise peer/tx_queue.c decides when it starts. */
+/*
+ * Whether a new message may bypass the pending queue. If not, peer/tx_queue.c decides when it
+ * starts.
+ */
 static inline bool weft_peer_is_clear(const struct weft_peer *peer)
 {
 	const struct weft_hot *hot = peer->hot;

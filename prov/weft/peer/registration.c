@@ -100,8 +100,10 @@ void weft_registration_release(struct weft_op *op)
 		return;
 	op->registration = NULL;
 	registration->op = NULL;
-	/* A region's fi_close may return in another thread next, and must leave no valid key
-	 * behind. */
+	/*
+	 * For a served read, deregister at once: the region's fi_close may return in another thread
+	 * next, and must leave no valid key behind.
+	 */
 	if (!registration->pending)
 		weft_registration_discard(registration, op->kind & FI_REMOTE_READ);
 }

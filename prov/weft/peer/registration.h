@@ -11,14 +11,14 @@ struct weft_registration {
 	struct weft_job job;
 	struct weft_worker *worker;
 	struct weft_transport *transport;
-	struct weft_op *op; /* NULL once the op has let go of it */
-	bool pending;       /* a job is making it, and has the members below to itself */
-	uint8_t wanted;     /* elements of iov */
-	uint8_t count;      /* of those, how many are registered: all, or none after a failure */
-	uint64_t access;    /* FI_READ or FI_REMOTE_READ */
+	struct weft_op *op;               /* NULL once the op has let go of it */
+	bool pending;                     /* a job is registering, and owns the members below */
+	uint8_t wanted;                   /* elements of iov */
+	uint8_t count;                    /* elements registered: all, or none after a failure */
+	uint64_t access;                  /* FI_READ or FI_REMOTE_READ */
 	struct iovec iov[WEFT_IOV_LIMIT]; /* a copy of the op's, since the op may end meanwhile */
-	void *mrs[WEFT_IOV_LIMIT];        /* the transport's handle for each */
-	struct weft_range ranges[WEFT_IOV_LIMIT]; /* how a peer reads each */
+	void *mrs[WEFT_IOV_LIMIT];        /* the transport's handle per element */
+	struct weft_range ranges[WEFT_IOV_LIMIT]; /* how a peer reads each element */
 };
 
 /*
@@ -27,7 +27,7 @@ struct weft_registration {
  */
 enum weft_blocker weft_registration_acquire(struct weft_op *op, uint64_t access);
 
-/* Harmless if the op has none. */
+/* Deregisters the op's memory, which revokes its keys. Harmless if the op has no registration. */
 void weft_registration_release(struct weft_op *op);
 
 /* How many elements of the op's memory are registered: all or none. */

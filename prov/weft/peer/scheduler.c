@@ -7,7 +7,7 @@
 #include "peer/output.h"
 #include "peer/tx_queue.h"
 
-/* Memory that has been missing for this long is not coming back. */
+/* A peer is given up when a lack of memory has stopped its work for this long. */
 #define WEFT_SHORTAGE_MAX (3 * WEFT_SECOND)
 
 /* Has the first op of a queue take a step. Returns whether it did. */
@@ -36,7 +36,7 @@ static bool weft_scheduler_ops(struct weft_peer *peer)
 		if (weft_scheduler_step(peer, WEFT_PENDING_ANSWERS) ||
 		    weft_scheduler_step(peer, WEFT_PENDING_READS))
 			continue;
-		/* They take turns, so that neither starves the other of the window. */
+		/* New operations and DATA take turns, so that neither takes the whole window. */
 		tx = weft_tx_queue_step(peer);
 		data = weft_scheduler_step(peer, WEFT_PENDING_DATA);
 		if (!tx && !data)
@@ -50,7 +50,9 @@ static void weft_scheduler_say_goodbye(struct weft_peer *peer)
 		peer->hot->said_goodbye = weft_output_signal(peer, WEFT_PACKET_GOODBYE);
 }
 
-/* The side that is closing hangs up, once the transport has sent its goodbye. */
+/*
+ * Answers a goodbye. If we are closing too, closes the link once the transport has sent the answer.
+ */
 static void weft_scheduler_leave(struct weft_peer *peer)
 {
 	weft_scheduler_say_goodbye(peer);
@@ -62,7 +64,7 @@ static void weft_scheduler_leave(struct weft_peer *peer)
 		weft_connect_drop(peer);
 }
 
-/* A closing endpoint takes in no answers, so what it has started is over. */
+/* A closing endpoint ignores answers, so it discards started operations, and then says goodbye. */
 static void weft_scheduler_finish_closing(struct weft_peer *peer)
 {
 	weft_list_each_safe (node, &peer->hot->ops) {

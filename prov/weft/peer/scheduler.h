@@ -1,4 +1,4 @@
-/* Moves a peer's waiting work onto its link. */
+/* Runs a peer's pending queues and its timer: this is what moves waiting work onto the link. */
 #ifndef WEFT_SCHEDULER_H
 #define WEFT_SCHEDULER_H
 
@@ -16,7 +16,7 @@ static inline void weft_scheduler_run_ready(struct weft_worker *worker)
 		weft_scheduler_run(weft_owner(node, struct weft_hot, ready)->peer);
 }
 
-/* What a peer's timer does: late acknowledgements, retries, deadlines, and freeing it. */
+/* The peer's timer: sends delayed acknowledgements, retries, acts on deadlines, and may free it. */
 void weft_scheduler_on_timer(struct weft_peer *peer);
 
 #endif

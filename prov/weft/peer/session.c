@@ -80,12 +80,12 @@ void weft_session_abandon(struct weft_peer *peer, int cause, uint64_t former, bo
 		abandoned = (struct weft_abandoned){ 0 };
 	}
 
-	/* What is queued was meant to follow what is lost. */
+	/* Queued work must not succeed after work before it was lost. */
 	if (failed || abandoned.completed)
 		failed += weft_session_fail_ops(peer, cause, true);
 	failed += receives;
 	if (!failed && !abandoned.completed) {
-		/* Its receives stay posted, and may wait for ever. */
+		/* Receives that name the peer stay posted and may wait for ever, so warn. */
 		if (all && !peer->fate.departed && weft_alias_is_awaited(peer))
 			weft_session_log(peer, cause, 0, 0);
 		return;
@@ -130,7 +130,7 @@ void weft_session_end(struct weft_peer *peer, const struct weft_verdict *verdict
 			weft_peer_check_soon(weft_alias_at(node));
 		}
 	}
-	/* A session that never met its partner has nothing to be confused with. */
+	/* A session id that never led to a session can be used again. */
 	if (verdict->former)
 		peer->conn.local = weft_endpoint_new_session(peer->endpoint);
 }

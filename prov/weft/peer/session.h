@@ -5,23 +5,28 @@
 #include "peer/peer.h"
 
 /*
- * Fails the work that has had a link, and the rest too if there was any or if all is set.
- * former is the peer's session, or 0. The core must no longer be able to touch an operation.
+ * Drops the session's packets, and fails the operations that cannot outlive it: the started ones,
+ * and those for which weft_fate_fails_queued holds. The other queued ones fail too if any work was
+ * lost, or if all is set. former is the peer's session id, or 0. The transport must no longer be
+ * able to touch an operation's memory.
  */
 void weft_session_abandon(struct weft_peer *peer, int cause, uint64_t former, bool all);
 
-/* Abandons the work, and starts the numbers afresh. The link must be closed. */
+/* Abandons the session's work, and resets the stream and the terms. The link must be closed. */
 void weft_session_end(struct weft_peer *peer, const struct weft_verdict *verdict);
 
-/* Before a session's first hello: its id must not look stale beside one of a merged peer's. */
+/*
+ * Call it before a session's first hello. Takes a fresh session id if the remote endpoint may have
+ * seen a newer one from another of our peers, and would reject this one as stale.
+ */
 void weft_session_renumber(struct weft_peer *peer);
 
 /* Takes in the hello of a link that will serve the session. */
 void weft_session_take_hello(struct weft_peer *peer, const struct weft_hello *hello);
 
 /*
- * A link is up. Fails queued work that was for a predecessor of the process that it leads to, and
- * makes it known if that process has lost completed sends.
+ * A link is up. Fails queued work that was meant for a predecessor of the process at its other end,
+ * and warns if that process has missed completed sends.
  */
 void weft_session_check_partner(struct weft_peer *peer);
 

@@ -4,9 +4,11 @@
 
 #include "peer/peer.h"
 
-/* These add to sum. The first leaves out what is read off the peer's state. */
+/* Adds the peer's stored counters to sum, but not peers, connections or unacked_packets. */
 void weft_stats_add_counted(struct fi_weft_counters *sum, const struct weft_peer *peer);
+/* Adds all the counters of the peer, or of its holder if it is an alias. */
 void weft_stats_add_peer(struct fi_weft_counters *sum, const struct weft_peer *peer);
+/* Adds the counters of all the endpoint's peers, freed ones included. */
 void weft_stats_add_endpoint(struct fi_weft_counters *sum, const struct weft_endpoint *endpoint);
 
 /* Logs one line for each of the endpoint's peers, and one for the total. */

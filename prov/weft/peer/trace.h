@@ -17,8 +17,7 @@ weft_trace_line(const struct weft_endpoint *endpoint, const struct weft_peer *pe
 
 #define weft_trace(peer, ...) weft_trace_at((peer)->endpoint, peer, __VA_ARGS__)
 
-/* For the path of a short message, where even the test would cost: only builds with checks have it.
- */
+/* For the path of a short message, where even the test costs: only builds with checks trace. */
 #define weft_trace_hot(endpoint, peer, ...)                         \
 	do {                                                        \
 		if (WEFT_CHECKS)                                    \

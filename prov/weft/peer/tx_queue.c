@@ -5,6 +5,7 @@
 #include "peer/registration.h"
 #include "util/iov.h"
 
+/* Bounds the application data that one peer's queued operations may have copied. */
 #define WEFT_COPIED_MAX ((size_t)8 << 20)
 /* Bounds the answers that a peer may have to keep for us. */
 #define WEFT_REQUESTED_MAX ((size_t)2 << 20)
@@ -19,7 +20,7 @@ bool weft_tx_queue_is_full(const struct weft_peer *peer, bool message)
 	       peer->hot->load.copied >= WEFT_COPIED_MAX;
 }
 
-/* The orders that keep an operation of this kind behind a read, or a write. */
+/* The FI_ORDER_* bits that keep an operation of this kind behind a read, or else behind a write. */
 static uint64_t weft_orders_after(uint64_t kind, bool read)
 {
 	uint64_t rma_read =
@@ -34,7 +35,7 @@ static uint64_t weft_orders_after(uint64_t kind, bool read)
 	return kind & FI_READ ? rma_read : rma_write;
 }
 
-/* The orders that keep it behind a send. Sends are withheld in order, and need none. */
+/* The FI_ORDER_* bits that keep it behind a send. Sends need none: they are withheld in order. */
 static uint64_t weft_orders_after_send(uint64_t kind)
 {
 	if (kind & FI_SEND)
@@ -114,7 +115,10 @@ bool weft_tx_queue_step(struct weft_peer *peer)
 	return !blocker;
 }
 
-/* If nothing tells the application that a short send has gone, it may well close at once. */
+/*
+ * An inject needs a copy. So does a short send or write without a completion, since the application
+ * may close the endpoint right after the call.
+ */
 static bool weft_tx_queue_needs_copy(const struct weft_op *op)
 {
 	if (op->kind & FI_READ)
@@ -144,7 +148,7 @@ static bool weft_tx_queue_start_now(struct weft_op *op)
 {
 	struct weft_peer *peer = op->peer;
 	bool more = op->flags & FI_MORE;
-	/* Only a frame that carries the data says anything about the size of the next. */
+	/* The coalescer predicts the next frame's size from this one, if it carries the data. */
 	size_t size =
 		op->size <= peer->hot->terms.eager_limit && !(op->kind & FI_READ) ? op->size : 0;
 
@@ -159,7 +163,7 @@ static bool weft_tx_queue_start_now(struct weft_op *op)
 int weft_tx_queue_submit(struct weft_op *op)
 {
 	struct weft_peer *peer = op->peer;
-	/* An offer outlasts the call even if it starts at once. */
+	/* An inject sent as an offer needs its data after the call, so it is copied and queued. */
 	bool offered = op->flags & FI_INJECT && op->flags & FI_MATCH_COMPLETE;
 
 	if (!offered && weft_tx_queue_start_now(op))

@@ -4,19 +4,19 @@
 
 #include "peer/op.h"
 
-/* Whether one more must be refused with -FI_EAGAIN. */
+/* Whether another operation must be refused with -FI_EAGAIN. message is true for a send. */
 bool weft_tx_queue_is_full(const struct weft_peer *peer, bool message);
 
 /*
- * Starts an accepted operation with its step, or queues it. On -FI_ENOMEM it is gone without a
- * trace.
+ * Starts an accepted operation by calling its step, or queues it. Returns 0, or -FI_ENOMEM after
+ * freeing the op without a completion.
  */
 int weft_tx_queue_submit(struct weft_op *op);
 
 /* Starts the first operation, if it can. Returns whether anything moved. */
 bool weft_tx_queue_step(struct weft_peer *peer);
 
-/* Whether its data is a copy that must still be delivered after the endpoint is closed. */
+/* Whether the op is queued with a copy of its data, which a closing endpoint must still deliver. */
 bool weft_tx_queue_outlives_close(const struct weft_op *op);
 
 #endif

@@ -5,7 +5,7 @@
 #define WEFT_WARN_AGAIN (3600 * WEFT_SECOND)
 #define WEFT_LINE_SIZE 640
 
-/* The topics below these are the causes of giving up. */
+/* Each topic has its own hourly limit. The numbers below these are the causes of giving up. */
 enum weft_topic {
 	WEFT_TOPIC_SILENCE = WEFT_TOPICS - 5,
 	WEFT_TOPIC_NO_ROUTE,

@@ -1,5 +1,5 @@
 /*
- * The lines for a user whose job is in danger: the peer, the cause, and what to try. They appear at
+ * Warnings for a user whose job is in danger: the peer, the cause, and what to try. They appear at
  * any log level, once an hour for each cause in a domain. Repeats are ordinary warnings.
  */
 #ifndef WEFT_WARNING_H
@@ -9,9 +9,12 @@
 
 void weft_warn_silence(struct weft_peer *peer, int cause);
 void weft_warn_no_route(struct weft_peer *peer, int cause);
-/* A limit of this process keeps the peer out. It is only told that we are busy, and waits. */
+/* A resource limit of this process kept us from accepting the peer, which is told "busy". */
 void weft_warn_not_accepted(struct weft_peer *peer, int cause);
-/* failed operations ended with it, and completed sends were never acknowledged. */
+/*
+ * failed counts the operations that failed, and completed the sends that were reported as complete
+ * but never acknowledged.
+ */
 void weft_warn_given_up(struct weft_peer *peer, int cause, size_t failed, size_t completed);
 
 #endif

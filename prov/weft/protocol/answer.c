@@ -33,7 +33,9 @@ static void weft_answer_schedule(struct weft_op *op, enum fi_weft_cause code, si
 	weft_op_schedule(op, WEFT_PENDING_ANSWERS, weft_answer_step);
 }
 
-/* Writes the answer without an op, if none is waiting before it. Returns the place of its payload.
+/*
+ * Writes a DONE at once, without an op. Returns where its payload goes, or NULL if it must be
+ * queued.
  */
 static uint8_t *weft_answer_now(struct weft_peer *peer, uint64_t id, enum fi_weft_cause code,
 				size_t size)
@@ -87,8 +89,7 @@ static bool weft_answer_is_possible(const struct weft_op *op, const struct weft_
 	case FI_WEFT_BAD_KEY:
 	case FI_WEFT_BAD_RANGE:
 	case FI_WEFT_BAD_ACCESS:
-		/* A source that takes its memory back closes the link first, which ends our reads.
-		 */
+		/* A source closes the link to revoke its memory, so no read can be in flight. */
 		return !frame->payload_size &&
 		       !(op->role == WEFT_ROLE_SINK && weft_op_is_exposed(op));
 	default:

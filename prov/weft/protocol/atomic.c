@@ -9,7 +9,7 @@
 
 #define WEFT_ATOMIC_CODE_BITS 24
 
-/* How many arrays of elements travel with it. */
+/* How many arrays of elements the frame carries: none, operands, or operands and compare values. */
 static size_t weft_atomic_arrays(enum weft_atomic_form form, unsigned op)
 {
 	return form == WEFT_ATOMIC_COMPARE ? 2 : op != FI_ATOMIC_READ;

@@ -1,16 +1,16 @@
-/* Atomics: one frame there, applied in software in its turn, and one answer back. */
+/* Atomics: an ATOMIC frame, which the target applies in software and in order, and a DONE. */
 #ifndef WEFT_ATOMIC_H
 #define WEFT_ATOMIC_H
 
 #include "peer/op.h"
 #include "protocol/arithmetic.h"
 
-/* What an atomic adds to a request, whose memory is where the result goes, if there is one. */
+/* What an atomic adds to a struct weft_tx_request, whose iov takes the result, if there is one. */
 struct weft_atomic {
 	enum weft_atomic_form form;
 	unsigned datatype;
 	unsigned op;
-	size_t size; /* of the elements together */
+	size_t size; /* bytes in all the elements */
 	struct iovec operands[WEFT_IOV_LIMIT];
 	struct iovec compares[WEFT_IOV_LIMIT];
 };

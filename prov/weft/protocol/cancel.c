@@ -27,7 +27,10 @@ int weft_cancel_begin(struct weft_op *op)
 	return 0;
 }
 
-/* The peer will still answer, and must then be told, or keeps its place in the order until then. */
+/*
+ * Reports the op as canceled, but keeps it until the peer's next frame for it: that frame may need
+ * a DONE in reply, and until then the op still holds back operations that are ordered after it.
+ */
 static void weft_cancel_abandon(struct weft_op *op)
 {
 	weft_op_unlist(op);
@@ -38,7 +41,7 @@ static void weft_cancel_abandon(struct weft_op *op)
 
 static void weft_cancel_force(struct weft_op *op)
 {
-	/* Only closing the link stops the core from touching the memory. */
+	/* Only closing the link stops the transport from touching the memory. */
 	if (weft_op_is_exposed(op))
 		weft_connect_drop(op->peer);
 	else if (op->role == WEFT_ROLE_NONE)

@@ -4,7 +4,7 @@
 
 #include "peer/op.h"
 
-/* Whether a send may leave now without waiting for its receive. */
+/* Whether a send goes as a MESSAGE rather than as an OFFER. */
 bool weft_eager_suits(const struct weft_op *op);
 
 /* The step of a send that was queued, or that completes only when it is acknowledged. */

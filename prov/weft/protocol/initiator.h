@@ -5,9 +5,10 @@
 #include "peer/op.h"
 #include "peer/output.h"
 
-/* About what an operation costs the peer that must keep it, or its answer. */
+/* Roughly the bytes that the target needs to keep one request or its answer, without the data. */
 #define WEFT_REQUEST_COST 512
 
+/* Fills in a frame with the op's envelope and targets. */
 static inline void weft_initiator_describe(const struct weft_op *op, enum weft_frame_type type,
 					   struct weft_frame *frame)
 {
@@ -18,13 +19,14 @@ static inline void weft_initiator_describe(const struct weft_op *op, enum weft_f
 	       op->targets.count * sizeof(op->targets.ranges[0]));
 }
 
+/* Marks the op as started, and charges the peer's load for an answer with answer_size bytes. */
 static inline void weft_initiator_begin(struct weft_op *op, size_t answer_size)
 {
 	op->requested = (uint32_t)answer_size + WEFT_REQUEST_COST;
 	weft_op_enter(op, WEFT_PHASE_STARTED);
 }
 
-/* Sends the frame, and has op await its answer. Otherwise it is as weft_output_frame. */
+/* Writes the frame like weft_output_frame, and has the op wait for its answer in this role. */
 static inline enum weft_blocker weft_initiator_send(struct weft_op *op, struct weft_frame *frame,
 						    enum weft_role role, uint8_t **payload)
 {

@@ -3,7 +3,9 @@
 #include "peer/output.h"
 #include "protocol/source.h"
 
-/* Programs that were written on ofi_rxm count on sends up to this size not waiting for a receive.
+/*
+ * Whether the receiver may fetch the message before a receive matches it. Programs written for
+ * ofi_rxm count on sends up to WEFT_BUFFERED_MAX not waiting for a receive.
  */
 static bool weft_rendezvous_may_be_buffered(const struct weft_op *op)
 {

@@ -92,9 +92,9 @@ static void weft_rma_report_served(struct weft_op *op, int cause)
 	weft_rma_served(peer, &op->envelope, op->kind, op->size);
 }
 
-/* What a request asks of our regions. */
+/* What a READ or WRITE frame asks of our regions. */
 struct weft_access {
-	uint64_t kind;
+	uint64_t kind; /* FI_REMOTE_READ or FI_REMOTE_WRITE */
 	uint64_t size;
 	struct iovec iov[WEFT_IOV_LIMIT];
 };

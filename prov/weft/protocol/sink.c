@@ -9,7 +9,7 @@
 /* Chunks in flight: one being read, and one so that the link does not fall idle. */
 #define WEFT_SINK_CHUNKS 2
 #define WEFT_SINK_CHUNKS_SLOW 6
-/* The time between probes during reads, in units of what one chunk should take. */
+/* The time between link probes during reads, in units of the time that one chunk should take. */
 #define WEFT_SINK_CHECK 3
 
 bool weft_offer_read(struct weft_offer *offer, const struct weft_peer *peer,
@@ -49,7 +49,7 @@ static enum weft_blocker weft_sink_pull_step(struct weft_op *op)
 	return WEFT_NOT_BLOCKED;
 }
 
-/* Gives up reading, and asks for the rest in DATA frames. None of its reads may be in flight. */
+/* Stops reading, and asks for the rest in DATA frames. None of the op's reads may be in flight. */
 static void weft_sink_pull(struct weft_op *op)
 {
 	weft_registration_release(op);
@@ -81,8 +81,8 @@ static void *weft_sink_mr_at(const struct weft_op *op, size_t offset)
 
 /*
  * The tcp cores send the replies to reads before anything else, so reads that keep the peer's
- * socket full would hold its packets back for good. If a probe has no answer in time, the reads
- * pause.
+ * socket full would hold its packets back for good. Reads pause if a link probe has no answer in
+ * time.
  */
 static bool weft_sink_must_pause(struct weft_peer *peer, uint64_t now)
 {
@@ -99,8 +99,10 @@ static bool weft_sink_must_pause(struct weft_peer *peer, uint64_t now)
 	return false;
 }
 
-/* The size of a chunk. On a slow link our requests queue behind data going the other way, so there
- * many small chunks keep the replies flowing better than two large ones. */
+/*
+ * The size of a chunk. On a slow link our requests queue behind data going the other way, so there
+ * many small chunks keep the replies flowing better than two large ones.
+ */
 static size_t weft_sink_chunk(const struct weft_peer *peer, size_t limit)
 {
 	size_t longest = peer->transport->limits.read_chunk;
@@ -149,7 +151,7 @@ static enum weft_blocker weft_sink_read_step(struct weft_op *op)
 		return WEFT_AWAITS_LINK;
 	if (weft_sink_must_pause(peer, now))
 		return WEFT_AWAITS_READ;
-	/* Only now, so that transfers that wait their turn pin no memory. */
+	/* Register only now, so that transfers that wait their turn pin no memory. */
 	if (peer->transport->needs_local_mr) {
 		enum weft_blocker blocker = weft_registration_acquire(op, FI_READ);
 

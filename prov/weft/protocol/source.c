@@ -5,8 +5,7 @@
 #include "protocol/answer.h"
 #include "util/iov.h"
 
-/* An unreliable read is safe only with its trailer, which a peer without SETTINGS does not fetch.
- */
+/* An unreliable read is safe only with a trailer, which a peer without SETTINGS cannot fetch. */
 static bool weft_source_can_expose(const struct weft_peer *peer)
 {
 	const struct weft_worker *worker = peer->worker;
@@ -40,7 +39,7 @@ enum weft_blocker weft_source_announce(struct weft_op *op, struct weft_frame *fr
 	return WEFT_NOT_BLOCKED;
 }
 
-/* Times one DATA packet after another, from its writing to its acknowledgement. */
+/* Adjusts the limit on DATA in flight, once the packet that is being timed is acknowledged. */
 static void weft_source_learn(struct weft_peer *peer)
 {
 	struct weft_bulk *bulk = peer->hot->bulk;
@@ -84,8 +83,7 @@ static enum weft_blocker weft_source_step(struct weft_op *op)
 		return weft_peer_lacks_memory(peer, FI_WEFT_NO_MEMORY);
 	weft_source_learn(peer);
 	limit = weft_flight_limit(&bulk->data);
-	/* Wait only behind a timed packet: that has asked for an acknowledgement, so one will come.
-	 */
+	/* Wait only behind a timed packet: it asked for an acknowledgement, so one will come. */
 	if (in_flight >= limit && bulk->timed_at)
 		return WEFT_AWAITS_ACK;
 	frame.payload_size = weft_min(weft_min(source->end - source->sent, limit / 2),

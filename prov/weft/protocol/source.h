@@ -1,6 +1,6 @@
 /*
- * The giving half of a long transfer. It exposes its memory to RMA reads on one link, sends
- * it in DATA frames if it is pulled, and ends only when the sink says DONE.
+ * The sending side of a long transfer. It exposes its memory to RMA reads on one link, sends it in
+ * DATA frames if it gets a PULL, and ends only when the sink sends DONE.
  */
 #ifndef WEFT_SOURCE_H
 #define WEFT_SOURCE_H

@@ -46,7 +46,7 @@ void weft_target_report(struct weft_peer *peer, const struct weft_envelope *enve
 
 	if (weft_target_cq(peer->endpoint, envelope)) {
 		weft_peer_announce(peer, &entry);
-		/* The answer to this request tells the peer if that was the last that fits. */
+		/* Update cq_full now, so that the packet with this request's DONE carries it. */
 		weft_endpoint_review_cq(peer->endpoint);
 	}
 	weft_counter_count(bindings[counted].counter, true);
@@ -88,7 +88,7 @@ void weft_target_revoke(struct weft_worker *worker, uint64_t key)
 	struct weft_op *op;
 
 	while ((op = weft_target_find_user(worker, key))) {
-		/* Closing a core's region does not stop a read of it; closing the link does. */
+		/* Deregistering does not stop a read that has begun; closing the link does. */
 		if (weft_op_is_exposed(op))
 			weft_connect_drop(op->peer);
 		else

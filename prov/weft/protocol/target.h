@@ -1,4 +1,4 @@
-/* The target of RMA and atomics: what it permits and reports, and how it takes a region back. */
+/* The target of RMA and atomics: what it permits and reports, and how it revokes a region. */
 #ifndef WEFT_TARGET_H
 #define WEFT_TARGET_H
 
@@ -6,8 +6,9 @@
 #include "storage/region.h"
 
 /*
- * Finds the memory that a request's targets name, if the endpoint and the regions permit it. kind
- * is FI_RMA or FI_ATOMIC, with FI_REMOTE_READ, FI_REMOTE_WRITE or both.
+ * Fills in iov with the memory that the frame's targets name. Returns 0, or the cause if the
+ * endpoint or a region forbids the access. kind is FI_RMA or FI_ATOMIC, with FI_REMOTE_READ,
+ * FI_REMOTE_WRITE or both.
  */
 enum fi_weft_cause weft_target_resolve(const struct weft_peer *peer, const struct weft_frame *frame,
 				       uint64_t kind, struct iovec *iov);
@@ -16,7 +17,10 @@ enum fi_weft_cause weft_target_resolve(const struct weft_peer *peer, const struc
 bool weft_target_reserve(struct weft_endpoint *endpoint, const struct weft_envelope *envelope);
 void weft_target_unreserve(struct weft_endpoint *endpoint, const struct weft_envelope *envelope);
 
-/* kind is FI_RMA or FI_ATOMIC, with FI_REMOTE_READ or FI_REMOTE_WRITE. Uses the reservation. */
+/*
+ * Counts a served operation, and writes its reserved completion if it has CQ data. kind is FI_RMA
+ * or FI_ATOMIC, with FI_REMOTE_READ or FI_REMOTE_WRITE.
+ */
 void weft_target_report(struct weft_peer *peer, const struct weft_envelope *envelope, uint64_t kind,
 			size_t size);
 
