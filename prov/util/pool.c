@@ -95,7 +95,7 @@ bool weft_pool_carve(struct weft_pool *pool)
 	return true;
 }
 
-/* Marks the slabs to free, newest first, by leaving their idle count above zero. */
+/* Chooses slabs to free, newest first, while keep bytes remain. Only those keep idle above 0. */
 static void weft_pool_choose_idle(struct weft_pool *pool, size_t keep)
 {
 	size_t bytes = pool->bytes;

@@ -10,11 +10,11 @@
 #include "util/poison.h"
 
 struct weft_slab {
-	struct weft_slab *next;
-	size_t bytes;
-	size_t carved; /* objects handed out at least once */
-	size_t idle;   /* scratch for trimming */
-	void *handle;  /* the owner's: what attach made of the slab */
+	struct weft_slab *next; /* the next older slab */
+	size_t bytes;           /* size of the mapping, which begins with this struct */
+	size_t carved;          /* objects handed out at least once */
+	size_t idle;            /* its free objects; valid only during a trim */
+	void *handle;           /* set by the attach hook, or NULL */
 };
 
 /* Lets the owner register each slab. attach returns 0 or a negative error. */
@@ -24,22 +24,23 @@ struct weft_pool_hooks {
 	void *owner;
 };
 
+/* Precedes each object. */
 struct weft_pool_header {
-	struct weft_pool_header *next;
-	struct weft_slab *slab;
+	struct weft_pool_header *next; /* in the free list */
+	struct weft_slab *slab;        /* the slab that holds the object */
 };
 
 struct weft_pool {
-	struct weft_pool_header *free;
-	size_t used;
-	size_t peak; /* since the last trim */
-	size_t size;
-	size_t stride;
-	size_t bytes;
-	size_t slab_max;         /* slabs double up to this size; the owner may lower it */
-	struct weft_slab *slabs; /* newest first */
-	struct weft_pool_hooks hooks;
-	int error; /* why it last failed to grow */
+	struct weft_pool_header *free; /* the free list, last put first */
+	size_t used;                   /* objects that are handed out */
+	size_t peak;                   /* the highest value of used since the last trim */
+	size_t size;                   /* bytes in an object */
+	size_t stride;                 /* size plus the header, in whole cache lines */
+	size_t bytes;                  /* size of all slabs together */
+	size_t slab_max;               /* slabs double up to this size; the owner may lower it */
+	struct weft_slab *slabs;       /* newest first */
+	struct weft_pool_hooks hooks;  /* zeroed if there are none */
+	int error;                     /* the negative error if its last attempt to grow failed */
 };
 
 /* hooks may be NULL. */
@@ -56,6 +57,7 @@ bool weft_pool_carve(struct weft_pool *pool);
  */
 bool weft_pool_trim(struct weft_pool *pool, struct weft_garbage **garbage);
 
+/* Returns an uninitialized object, or NULL with pool->error set. */
 static inline void *weft_pool_get(struct weft_pool *pool)
 {
 	struct weft_pool_header *header;
@@ -80,6 +82,7 @@ static inline void weft_pool_put(struct weft_pool *pool, void *object)
 	pool->used--;
 }
 
+/* What the attach hook returned for the object's slab, such as its registration; or NULL. */
 static inline void *weft_pool_handle(const void *object)
 {
 	return ((const struct weft_pool_header *)object - 1)->slab->handle;

@@ -20,7 +20,7 @@
 #define MESSAGE_BATCHES 1000
 #define IDLE_BATCHES 200
 #define IDLE_CALLS 1000
-#define HUB_HOST 0x0a000001
+#define SERVER_HOST 0x0a000001
 
 struct member {
 	struct sim_process *process;
@@ -32,8 +32,8 @@ struct peer {
 	struct fid_ep *ep;
 };
 
-static struct member hub;
-static struct fid_ep *hub_ep;
+static struct member server;
+static struct fid_ep *server_ep;
 static struct peer *peers;
 static size_t peer_count;
 static double spent;
@@ -49,7 +49,7 @@ static double real_microseconds(void)
 
 static void start_timing(void)
 {
-	sim_current = hub.process;
+	sim_current = server.process;
 	spent -= real_microseconds();
 }
 
@@ -94,14 +94,14 @@ static void open_peers(void)
 	peers = sim_keep(peer_count * sizeof(*peers));
 	for (size_t i = 0; i < peer_count; i++) {
 		if (i % PEERS_ON_A_HOST == 0)
-			host = sim_host_open(HUB_HOST + 1 + i / PEERS_ON_A_HOST);
+			host = sim_host_open(SERVER_HOST + 1 + i / PEERS_ON_A_HOST);
 		if (i % PEERS_IN_A_PROCESS == 0) {
 			member = sim_keep(sizeof(*member));
 			open_member(member, host, 1 + i / PEERS_IN_A_PROCESS);
-			introduce(member, hub_ep);
+			introduce(member, server_ep);
 		}
 		peers[i] = (struct peer){ member, open_endpoint(member) };
-		introduce(&hub, peers[i].ep);
+		introduce(&server, peers[i].ep);
 	}
 }
 
@@ -123,7 +123,7 @@ static void answer(struct member *member)
 		require(!fi_tinject(entry.op_context, &word, sizeof(word), 0, 1), "cannot answer");
 }
 
-/* The hub exchanges a message with each of a batch of peers. Returns its time for one. */
+/* The server exchanges a message with each of a batch of peers. Returns its time for each peer. */
 static double exchange(size_t first)
 {
 	size_t completions = 0;
@@ -135,19 +135,19 @@ static double exchange(size_t first)
 	spent = 0;
 	start_timing();
 	for (fi_addr_t peer = first; peer < first + BATCH; peer++) {
-		require(!fi_trecv(hub_ep, &landing, sizeof(word), NULL, peer, 1, 0, NULL) &&
-				!fi_tsend(hub_ep, &word, sizeof(word), NULL, peer, 1, NULL),
+		require(!fi_trecv(server_ep, &landing, sizeof(word), NULL, peer, 1, 0, NULL) &&
+				!fi_tsend(server_ep, &word, sizeof(word), NULL, peer, 1, NULL),
 			"cannot post");
 	}
 	stop_timing();
 	for (size_t turns = 0; completions < 2 * BATCH; turns++) {
 		require(turns < 10000, "the exchange never ends");
-		/* The hub's thread stays out of it, so that all of its work is timed. */
-		hub.process->suspended_until = sim_now + WEFT_SECOND;
+		/* Suspend the server's service thread, so that all the work is in timed calls. */
+		server.process->suspended_until = sim_now + WEFT_SECOND;
 		sim_run(100 * WEFT_US);
 		answer(peers[first].member);
 		start_timing();
-		completions += reap(&hub);
+		completions += reap(&server);
 		stop_timing();
 	}
 	return spent / BATCH;
@@ -158,7 +158,7 @@ static double idle(size_t unused)
 	spent = 0;
 	start_timing();
 	for (int i = 0; i < IDLE_CALLS; i++)
-		require(!reap(&hub), "a completion comes from nowhere");
+		require(!reap(&server), "a completion comes from nowhere");
 	stop_timing();
 	sim_run(100 * WEFT_US);
 	return spent / IDLE_CALLS;
@@ -182,7 +182,7 @@ static double median(double (*measure)(size_t first), size_t batches)
 
 static void rest(void)
 {
-	hub.process->suspended_until = 0;
+	server.process->suspended_until = 0;
 	sim_run(10 * WEFT_SECOND);
 }
 
@@ -199,18 +199,18 @@ int main(int argc, char **argv)
 	sim_variant_open(sim_variant_find("verbs-2.6-shared"));
 	sim_core.cq_limit = 1 << 22;
 	sim_set("CORE_CQ_SIZE", "4M");
-	open_member(&hub, sim_host_open(HUB_HOST), 0);
-	hub_ep = open_endpoint(&hub);
-	bytes = hub.process->bytes;
+	open_member(&server, sim_host_open(SERVER_HOST), 0);
+	server_ep = open_endpoint(&server);
+	bytes = server.process->bytes;
 	open_peers();
 
 	printf("new_peer_us %.3f us\n", median(exchange, peer_count / BATCH));
 	printf("message_us %.3f us\n", median(exchange, MESSAGE_BATCHES));
 	rest();
-	require(read_counters(hub_ep, FI_ADDR_UNSPEC).connections == peer_count,
+	require(read_counters(server_ep, FI_ADDR_UNSPEC).connections == peer_count,
 		"peers are missing");
 	printf("progress_us %.4f us\n", median(idle, IDLE_BATCHES));
-	printf("memory_mib %.2f MiB\n", (double)(hub.process->bytes - bytes) / (1 << 20));
+	printf("memory_mib %.2f MiB\n", (double)(server.process->bytes - bytes) / (1 << 20));
 	/* Closing it all would take longer than the measurement. */
 	fflush(stdout);
 	_Exit(0);

@@ -1,9 +1,9 @@
 /*
  * sim_walk [SCENE [VARIANT PATH]]: every ordering of the connection events between two peers.
  *
- * Requests, answers, disconnects and the events that tell of them are all held. At each turn the
- * walker releases one, or makes the next move of a script, and lets both providers react. A path
- * lists its choices. The world is built anew for each path, depth first, until none is left.
+ * The simulated core holds back every connection request, answer, disconnect and CM event. At each
+ * turn the walker releases one, or makes the next move of a script, and lets both providers react.
+ * A path lists its choices. The world is built anew for each path, depth first, until none is left.
  */
 #include <stdio.h>
 #include <string.h>
@@ -53,7 +53,7 @@ static struct walk {
 static char path[DEEPEST + 1];
 static size_t breadth[DEEPEST];
 
-static bool hold(const struct sim_channel *lane, const struct sim_message *message)
+static bool hold(const struct sim_channel *channel, const struct sim_message *message)
 {
 	return message->kind <= SIM_EVENT;
 }
@@ -96,13 +96,13 @@ static void make_move(char move)
 	}
 }
 
-/* What reaches an end that is gone changes nothing, wherever it comes in the order. */
-static bool is_moot(const struct sim_channel *lane)
+/* A message to a closed end changes nothing, so its place in the order need not be varied. */
+static bool is_moot(const struct sim_channel *channel)
 {
-	return lane->to->state == SIM_CLOSED;
+	return channel->to->state == SIM_CLOSED;
 }
 
-static size_t list_lanes(struct sim_channel **lanes)
+static size_t list_channels(struct sim_channel **channels)
 {
 	size_t count = 0;
 
@@ -116,7 +116,7 @@ static size_t list_lanes(struct sim_channel **lanes)
 			if (!all[i]->count || !hold(all[i], TAILQ_FIRST(&all[i]->messages)))
 				continue;
 			require(count < MOST_CHOICES - SCRIPTS, "too many connections at once");
-			lanes[count++] = all[i];
+			channels[count++] = all[i];
 		}
 	}
 	return count;
@@ -132,29 +132,29 @@ static size_t choose(size_t choices)
 	return path[walk.depth++] - '0';
 }
 
-/* A timer, so that the walk goes on while a close lingers. */
+/* Makes one choice. It runs from a timer, so that the walk goes on while fi_close lingers. */
 static void take_turn(struct sim_timer *timer)
 {
-	struct sim_channel *lanes[MOST_CHOICES];
+	struct sim_channel *channels[MOST_CHOICES];
 	const char **scripts[SCRIPTS];
-	size_t lane_count, script_count = 0, choice;
+	size_t channel_count, script_count = 0, choice;
 
 	oracle_poll();
-	lane_count = list_lanes(lanes);
+	channel_count = list_channels(channels);
 	for (size_t i = 0; i < SCRIPTS; i++) {
 		if (walk.scripts[i] && *walk.scripts[i])
 			scripts[script_count++] = &walk.scripts[i];
 	}
-	walk.wait = lane_count + script_count ? TURN : 4 * walk.wait;
+	walk.wait = channel_count + script_count ? TURN : 4 * walk.wait;
 	walk.is_over = walk.wait > LONGEST_WAIT;
 	sim_timer_set(timer, walk.is_over ? SIM_NEVER : sim_now + walk.wait);
-	if (!lane_count && !script_count)
+	if (!channel_count && !script_count)
 		return;
-	choice = choose(lane_count + script_count);
-	if (choice < lane_count)
-		sim_channel_step(lanes[choice]);
+	choice = choose(channel_count + script_count);
+	if (choice < channel_count)
+		sim_channel_step(channels[choice]);
 	else
-		make_move(*(*scripts[choice - lane_count])++);
+		make_move(*(*scripts[choice - channel_count])++);
 }
 
 static void check_one_connection(void)
@@ -171,7 +171,7 @@ static void check_one_connection(void)
 
 static void walk_path(const char *program, const struct scene *scene, unsigned variant)
 {
-	/* The choices still to come are all the first, so the path so far replays the walk. */
+	/* Choices past the end of path are all 0, so the path so far replays the walk. */
 	sim_world_open(0, "%s %s %s '%s'", program, scene->name, sim_variant_name(variant), path);
 	oracle_open(variant, 2);
 	sim_core.latency = sim_service_delay = 0;

@@ -1,4 +1,4 @@
-/* The three ways to put addresses into an address vector, and to learn how each one fared. */
+/* fi_av_insert, fi_av_insertsvc and fi_av_insertsym, and the reporting of each address's result. */
 #include <ctype.h>
 #include <limits.h>
 #include <netdb.h>
@@ -11,13 +11,14 @@
 
 #define WEFT_INSERT_FLAGS (FI_MORE | FI_SYNC_ERR | FI_AV_USER_ID | WEFT_FIREWALL_ADDR)
 
+/* One insertion call in progress. */
 struct weft_insertion {
 	struct weft_fid_av *av;
-	fi_addr_t *results; /* may be NULL */
+	fi_addr_t *results; /* the caller's fi_addr array; may be NULL */
 	uint64_t flags;
-	void *context;
-	size_t index;
-	size_t inserted;
+	void *context;   /* with FI_SYNC_ERR, the caller's array of errors */
+	size_t index;    /* position of the next address in the call */
+	size_t inserted; /* addresses that have succeeded */
 };
 
 static int weft_insertion_begin(struct weft_insertion *insertion, struct fid_av *fid, size_t count,

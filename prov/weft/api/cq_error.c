@@ -6,11 +6,13 @@
 #define WEFT_PEER_PREFIX "peer "
 
 enum weft_error_kinds {
-	WEFT_BARE_ERRORS = 1 << 0, /* without a context, as that of a lost inject is */
+	WEFT_BARE_ERRORS = 1 << 0, /* with a null context, as for a lost inject */
 	WEFT_OTHER_ERRORS = 1 << 1,
 };
 
-/* Takes an error of these kinds from the head of a part, and returns whether there was one. */
+/*
+ * Takes an error of one of these kinds from the head of any worker's part. False if there is none.
+ */
 static bool weft_cq_take_error(struct weft_fid_cq *cq, unsigned kinds,
 			       struct weft_completion *error)
 {
@@ -37,8 +39,9 @@ static bool weft_cq_take_error(struct weft_fid_cq *cq, unsigned kinds,
 }
 
 /*
- * Given a bare error, Open MPI 4.1 follows the null pointer, and the BTL of Open MPI 5 goes on to
- * wait for ever. An MPI library gets the entry's error from the read instead, and ends the job.
+ * Given an error entry with a null context, Open MPI 4.1 follows the pointer, and the BTL of Open
+ * MPI 5 waits for ever. So an MPI library gets the entry's error as the result of fi_cq_read, and
+ * ends the job.
  */
 __attribute__((noinline)) ssize_t weft_cq_announce_error(struct weft_fid_cq *cq)
 {
@@ -53,7 +56,9 @@ __attribute__((noinline)) ssize_t weft_cq_announce_error(struct weft_fid_cq *cq)
 	return -errno;
 }
 
-/* The sender's address for FI_SOURCE_ERR, and otherwise words. Returns the size. */
+/*
+ * Fills cq->error_data: the sender's address for FI_SOURCE_ERR, otherwise text. Returns the size.
+ */
 static size_t weft_cq_write_error_data(struct weft_fid_cq *cq,
 				       const struct weft_completion *completion)
 {
@@ -94,7 +99,7 @@ static void weft_cq_give_error_data(struct weft_fid_cq *cq,
 			data[size - 1] = '\0';
 	} else {
 		result->err_data = size ? cq->error_data : NULL;
-		/* With a size, a reused entry would offer our buffer to the next queue. */
+		/* If the size were set, a reused entry would offer our buffer to the next queue. */
 		if (completion->cause != FI_WEFT_NO_SOURCE)
 			size = 0;
 	}
@@ -110,7 +115,7 @@ static void weft_cq_give_error(struct weft_fid_cq *cq, const struct weft_complet
 	result->err = weft_cause_error(completion->cause);
 	result->prov_errno = completion->cause;
 	weft_cq_give_error_data(cq, completion, result);
-	/* src_addr, which our headers may lack. */
+	/* Set src_addr by offset, since the headers that we are built with may lack it. */
 	if (weft_api_version(cq->domain) >= FI_VERSION(1, 20))
 		memcpy((char *)result + offsetof(struct fi_cq_err_entry, err_data_size) +
 			       sizeof(size_t),
@@ -120,7 +125,9 @@ static void weft_cq_give_error(struct weft_fid_cq *cq, const struct weft_complet
 ssize_t weft_cq_read_error(struct fid_cq *fid, struct fi_cq_err_entry *result, uint64_t flags)
 {
 	struct weft_fid_cq *cq = weft_cq(fid);
-	/* An MPI library must not get a bare error, though another thread took the one before it.
+	/*
+	 * An MPI library must never get a null context, even if another thread has taken the error
+	 * that fi_cq_read announced.
 	 */
 	unsigned kinds =
 		WEFT_OTHER_ERRORS | (cq->reader > WEFT_CALLER_PROGRAM ? 0 : WEFT_BARE_ERRORS);
@@ -145,7 +152,7 @@ const char *weft_cq_strerror(struct fid_cq *fid, int cause, const void *data, ch
 		text = own;
 		room = sizeof(own);
 	}
-	/* An error without data leaves an earlier one's words in the caller's buffer. */
+	/* data may be stale: an error without err_data leaves an earlier error's text there. */
 	if (!data || cause == FI_WEFT_NO_SOURCE ||
 	    strncmp(data, WEFT_PEER_PREFIX, strlen(WEFT_PEER_PREFIX)) != 0 ||
 	    !strstr(data, weft_cause_words(cause)))

@@ -1,4 +1,4 @@
-/* Binds queues, counters and the address vector to an endpoint, which decides its worker. */
+/* Binds queues, counters and the address vector to an endpoint, and places it on a worker. */
 #include "api/fid_counter.h"
 #include "api/fid_cq.h"
 #include "api/fid_ep.h"
@@ -145,7 +145,7 @@ int weft_ep_place(struct weft_fid_ep *ep)
 	if (!endpoint->placed) {
 		struct weft_worker *worker;
 
-		/* Opening a worker is slow, and must not stall the first. */
+		/* Opening a worker is slow, so the first worker's lock is released meanwhile. */
 		weft_worker_leave(endpoint->worker);
 		worker = weft_ep_choose_worker(ep);
 		weft_worker_enter(worker);

@@ -3,12 +3,14 @@
 #include "peer/stats.h"
 #include "send/transmit.h"
 
-/* For ourselves: fi_open_ops with this name passes through libfabric's hooks to our endpoint. */
+/*
+ * Private: fi_open_ops with this name passes through libfabric's hooks, and returns our endpoint.
+ */
 #define WEFT_ENDPOINT_ITSELF "ofi_weft endpoint"
 
 void weft_ep_derive_flags(struct weft_fid_ep *ep)
 {
-	/* Only a counter can tell when an injected message has reached its level. */
+	/* An inject writes no completion, so its completion level matters only to a counter. */
 	bool counted = ep->endpoint.bindings[WEFT_BINDING_SEND].counter;
 
 	ep->tx.usual = ep->tx.defaults | ep->tx.forced;

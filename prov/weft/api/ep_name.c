@@ -15,7 +15,7 @@ bool weft_ep_set_source(struct weft_fid_ep *ep, const void *sockaddr, size_t siz
 	return true;
 }
 
-/* If the new name cannot be had, the old one is taken back. */
+/* Listens at a new address. If that fails, it goes back to the old one. */
 static int weft_ep_rename(struct weft_fid_ep *ep, const void *sockaddr, size_t size)
 {
 	const struct weft_listener *listener = ep->endpoint.listener;
@@ -50,7 +50,6 @@ static int weft_ep_set_name(fid_t fid, void *sockaddr, size_t size)
 static int weft_ep_get_name(fid_t fid, void *sockaddr, size_t *size)
 {
 	struct weft_fid_ep *ep = weft_ep_of(fid);
-
 	int ret;
 
 	if (!size)

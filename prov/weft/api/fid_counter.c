@@ -42,7 +42,7 @@ static int weft_counter_change(struct fid_cntr *fid, bool errors, bool add, uint
 	_Atomic uint64_t *value = errors ? &counter->counter.errors : &counter->counter.successes;
 	uint64_t result = amount;
 
-	/* Errors that are set are known, and end no later wait. */
+	/* The application knows of errors that it sets, so they end no later wait. */
 	if (errors && !add)
 		counter->seen.errors = amount;
 	if (add)
@@ -78,7 +78,7 @@ static int weft_counter_set_errors(struct fid_cntr *fid, uint64_t amount)
 struct weft_counter_goal {
 	struct weft_fid_counter *counter;
 	uint64_t threshold;
-	uint64_t errors; /* that the application knew of when the wait began */
+	uint64_t errors; /* the error count that the application had seen when the wait began */
 };
 
 static ssize_t weft_counter_attempt(void *argument)
@@ -105,7 +105,10 @@ static ssize_t weft_counter_attempt(void *argument)
 static int weft_counter_wait(struct fid_cntr *fid, uint64_t threshold, int timeout)
 {
 	struct weft_fid_counter *counter = weft_counter(fid);
-	/* Not those counted: the service thread may have counted the awaited failure already. */
+	/*
+	 * Start from the errors seen, not those counted: the service thread may already have
+	 * counted the failure that the caller waits for.
+	 */
 	struct weft_counter_goal goal = { counter, threshold, counter->seen.errors };
 	uint64_t deadline = weft_wait_deadline(timeout);
 
@@ -114,7 +117,7 @@ static int weft_counter_wait(struct fid_cntr *fid, uint64_t threshold, int timeo
 						  &goal);
 		uint64_t now;
 
-		/* fi_cntr_wait knows of no interruption. */
+		/* fi_cntr_wait cannot return -FI_EINTR, so it waits on after a signal. */
 		if (ret != -FI_EINTR)
 			return (int)ret;
 		now = weft_os_now();

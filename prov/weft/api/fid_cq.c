@@ -2,7 +2,7 @@
 
 #include "peer/coalesce.h"
 
-/* Entries that are waiting are returned without polling the transports, this many times running. */
+/* While entries are waiting, only one read in this many polls the transports. */
 #define WEFT_CQ_SKIPS 16
 
 WEFT_WAITABLE_FOLLOWS(struct weft_fid_cq);
@@ -60,7 +60,9 @@ static weft_inline ssize_t weft_cq_read_part(const struct weft_fid_cq *cq,
 	return ret;
 }
 
-/* For a queue that serves no worker, or several. Each read starts after the last that had entries.
+/*
+ * Reads a queue with no part, or several. It starts after the part that last had entries, so that
+ * none is starved.
  */
 static __attribute__((noinline)) ssize_t weft_cq_read_parts(struct weft_fid_cq *cq, void *entries,
 							    size_t room, fi_addr_t *sources)
@@ -126,15 +128,16 @@ static ssize_t weft_cq_read_from(struct fid_cq *fid, void *entries, size_t room,
 	return weft_cq_end_read(fid, weft_cq_read_any(weft_cq(fid), entries, room, sources));
 }
 
+/* The arguments of one fi_cq_sread, for weft_cq_attempt. */
 struct weft_cq_reading {
 	struct weft_fid_cq *cq;
 	void *entries;
 	size_t room;
 	fi_addr_t *sources;
-	unsigned answered; /* when the wait began */
+	unsigned answered; /* cq->answered when the wait began */
 };
 
-/* A signal ends every wait that is under way, or else the next. */
+/* Whether an fi_cq_signal ends this wait. It ends every wait under way, or else the next one. */
 static bool weft_cq_answer_signal(struct weft_fid_cq *cq, unsigned answered)
 {
 	unsigned signals = cq->signals;

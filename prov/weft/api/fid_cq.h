@@ -1,4 +1,7 @@
-/* fid_cq. */
+/*
+ * fid_cq: the application's side of a completion queue. A queue has a part for each worker whose
+ * endpoints report to it, and reading a part makes progress on that worker.
+ */
 #ifndef WEFT_FID_CQ_H
 #define WEFT_FID_CQ_H
 
@@ -18,20 +21,23 @@ struct weft_fid_cq {
 	struct fid_cq fid;
 	struct weft_waitable waitable;
 	struct weft_cq_part *_Atomic sole; /* its part, while it has exactly one */
-	size_t entry_size;                 /* in the application's format */
+	size_t entry_size;                 /* bytes in an entry of the application's format */
 	struct weft_fid_domain *domain;
 	atomic_uint turn; /* with several parts, the index of the worker whose part is read first */
 	atomic_uint signals, answered;   /* calls of fi_cq_signal, and how many have ended a wait */
-	_Atomic enum weft_caller reader; /* found out at the first error */
+	_Atomic enum weft_caller reader; /* who reads the queue; looked up at the first error */
 	struct weft_cq_part *parts[WEFT_WORKERS_MAX]; /* by worker, for those in waitable.workers */
 	struct weft_lock error_lock;                  /* covers error_data */
-	_Alignas(8) char error_data[WEFT_ERR_DATA_SIZE]; /* of the last error that was read */
+	_Alignas(8) char error_data[WEFT_ERR_DATA_SIZE]; /* err_data of the last error read */
 };
 
 int weft_cq_open(struct fid_domain *domain, struct fi_cq_attr *attr, struct fid_cq **cq,
 		 void *context);
 
-/* The queue for a worker's endpoints, or NULL without memory. The domain's lock must be held. */
+/*
+ * Returns the ring to which a worker's endpoints write, and makes it on first use. NULL without
+ * memory. The domain's lock must be held.
+ */
 struct weft_cq *weft_cq_attach(struct weft_fid_cq *cq, struct weft_worker *worker);
 
 /* The part of the worker with this index, or NULL. */
@@ -45,8 +51,12 @@ static inline struct weft_fid_cq *weft_cq(struct fid_cq *fid)
 	return weft_owner(fid, struct weft_fid_cq, fid);
 }
 
-/* In cq_error.c. The first gives the result of a read that has come upon an error. */
+/*
+ * What fi_cq_read returns when an error entry is next: -FI_EAVAIL, or for an MPI library and an
+ * entry without a context, that entry's error.
+ */
 ssize_t weft_cq_announce_error(struct weft_fid_cq *cq);
+/* fi_cq_readerr and fi_cq_strerror, in cq_error.c. */
 ssize_t weft_cq_read_error(struct fid_cq *fid, struct fi_cq_err_entry *result, uint64_t flags);
 const char *weft_cq_strerror(struct fid_cq *fid, int cause, const void *data, char *text,
 			     size_t room);

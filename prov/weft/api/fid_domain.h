@@ -1,4 +1,6 @@
-/* fid_domain. */
+/*
+ * fid_domain: the application's handle on a set of workers, from which it opens the other objects.
+ */
 #ifndef WEFT_FID_DOMAIN_H
 #define WEFT_FID_DOMAIN_H
 
@@ -12,13 +14,13 @@ struct weft_fid_eq;
 struct weft_fid_domain {
 	struct fid_domain fid;
 	struct weft_fid_fabric *fabric;
-	struct fi_info *info;
-	atomic_size_t users;
-	struct weft_list registered;
-	struct weft_fid_eq *eq;
-	bool announces_regions;    /* on the EQ */
-	_Atomic uint64_t last_key; /* that we gave to a region */
-	struct weft_domain shared;
+	struct fi_info *info;        /* our copy of the info that it was opened with */
+	atomic_size_t users;         /* objects open in it, which block fi_close */
+	struct weft_list registered; /* in the registry's list of open domains */
+	struct weft_fid_eq *eq;      /* the bound event queue, or NULL */
+	bool announces_regions;      /* FI_REG_MR: registrations are reported on eq */
+	_Atomic uint64_t last_key;   /* the last region key that we chose */
+	struct weft_domain shared;   /* its workers, and what they share */
 };
 
 int weft_fid_domain_open(struct fid_fabric *fabric, struct fi_info *info,

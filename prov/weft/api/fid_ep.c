@@ -21,13 +21,11 @@ int weft_ep_listen(struct weft_fid_ep *ep)
 	if (ret == -FI_EMFILE)
 		weft_warn(FI_LOG_EP_CTRL, "cannot listen: %s\n",
 			  weft_cause_text(FI_WEFT_NO_DESCRIPTORS, text, sizeof(text)));
-
 	return ret;
 }
 
 static bool weft_ep_lacks_cq(const struct weft_fid_ep *ep)
 {
-
 	return (ep->needs & (FI_SEND | FI_READ | FI_WRITE) && !ep->cqs[WEFT_BINDING_SEND]) ||
 	       (ep->needs & FI_RECV && !ep->cqs[WEFT_BINDING_RECEIVE]);
 }

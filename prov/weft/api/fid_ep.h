@@ -1,4 +1,6 @@
-/* fid_ep, and what its tables of transfers share. */
+/*
+ * fid_ep: the application's side of an endpoint, and the argument checks that its transfers share.
+ */
 #ifndef WEFT_FID_EP_H
 #define WEFT_FID_EP_H
 
@@ -20,24 +22,24 @@ struct weft_fid_cq;
 
 /* The flags of one direction's calls. */
 struct weft_direction {
-	_Atomic uint64_t usual; /* for calls that take none; includes forced */
+	_Atomic uint64_t usual; /* for calls without a flags argument: defaults | forced */
 	uint64_t forced;        /* FI_COMPLETION, unless completions are selective */
-	uint64_t defaults;      /* as the application set them */
+	uint64_t defaults;      /* op_flags, as the application set them */
 };
 
 struct weft_fid_ep {
 	struct fid_ep fid;
 	struct weft_direction tx, rx;
-	_Atomic uint64_t inject_flags;
-	struct weft_endpoint endpoint;
+	_Atomic uint64_t inject_flags; /* the operation flags of fi_inject and its variants */
+	struct weft_endpoint endpoint; /* the part that the layers below api/ use */
 	struct weft_fid_domain *domain;
-	bool takes_descriptors; /* the application has promised valid arrays of them */
+	bool takes_descriptors; /* mr_mode makes the application pass valid desc arrays */
 	uint64_t needs;         /* the capabilities that call for a CQ */
-	struct weft_fid_cq
-		*cqs[WEFT_BINDINGS]; /* the endpoint writes to its worker's part of each */
-	struct weft_fid_av *av;
-	struct weft_fid_eq *eq;
-	union weft_sockaddr source; /* without a family if the domain's will do */
+	/* The bound queues; it writes to its worker's part of each. */
+	struct weft_fid_cq *cqs[WEFT_BINDINGS];
+	struct weft_fid_av *av;     /* the bound address vector, or NULL */
+	struct weft_fid_eq *eq;     /* the bound event queue, or NULL; it gets no events */
+	union weft_sockaddr source; /* where to listen; no family means the domain's address */
 };
 
 extern struct fi_ops_msg weft_msg_ops;
@@ -50,12 +52,12 @@ extern struct fi_ops_cm weft_name_ops;
 int weft_ep_open(struct fid_domain *domain, struct fi_info *info, struct fid_ep **ep,
 		 void *context);
 
-/* False if it is no address of the domain's family. */
+/* Sets the address to listen at. False if it is not an address of the domain's family. */
 bool weft_ep_set_source(struct weft_fid_ep *ep, const void *sockaddr, size_t size);
 
 /*
- * For a call that may come before the endpoint is placed on its worker. The domain's lock keeps the
- * endpoint where it is.
+ * Takes the domain's lock and the worker's, for a call that may come before the endpoint is placed.
+ * The domain's lock keeps another thread from moving the endpoint meanwhile.
  */
 static inline void weft_ep_enter(struct weft_fid_ep *ep)
 {
@@ -69,15 +71,23 @@ static inline void weft_ep_leave(struct weft_fid_ep *ep)
 	weft_domain_unlock(&ep->domain->shared);
 }
 
-/* These need weft_ep_enter. The first two may move the endpoint to another worker, and its lock. */
+/*
+ * Places the endpoint on its worker, unless it is placed, and attaches its queues and counters.
+ * Call it inside weft_ep_enter; the worker's lock that is held moves with the endpoint. Returns 0
+ * or -FI_ENOMEM.
+ */
 int weft_ep_place(struct weft_fid_ep *ep);
+/* Calls weft_ep_place, and opens the listener if there is none. Returns 0 or a negative error. */
 int weft_ep_listen(struct weft_fid_ep *ep);
+/* Recomputes tx.usual, rx.usual and inject_flags. Needs weft_ep_enter once the endpoint is open. */
 void weft_ep_derive_flags(struct weft_fid_ep *ep);
+/* FI_GETOPSFLAG and FI_SETOPSFLAG. Needs weft_ep_enter. */
 int weft_ep_control_flags(struct weft_fid_ep *ep, int command, uint64_t *flags);
 
-/* fi_ep_bind and fi_open_ops. */
 int weft_ep_bind(struct fid *ep, struct fid *other, uint64_t flags);
+/* Releases everything that weft_ep_bind has bound, when the endpoint closes. */
 void weft_ep_unbind(struct weft_fid_ep *ep);
+/* fi_open_ops, which gives the counters of fi_ext_weft.h. */
 int weft_ep_open_ops(struct fid *ep, const char *name, uint64_t flags, void **ops, void *context);
 
 static inline struct weft_fid_ep *weft_ep(struct fid_ep *fid)
@@ -105,7 +115,7 @@ static inline uint64_t weft_ep_inject_flags(struct fid_ep *fid)
 	return atomic_load_explicit(&weft_ep(fid)->inject_flags, memory_order_relaxed);
 }
 
-/* Turns the flags given to a call into its operation's. False if it has no use for one of them. */
+/* Turns the flags given to a call into its operation's. False if one of them is not allowed. */
 static inline bool weft_direction_admits(const struct weft_direction *direction, uint64_t allowed,
 					 uint64_t *flags)
 {
@@ -115,7 +125,10 @@ static inline bool weft_direction_admits(const struct weft_direction *direction,
 	return admitted;
 }
 
-/* A fence vouches for earlier sends at its own level, and nobody tells when those are matched. */
+/*
+ * weft_direction_admits for a transmit call. FI_FENCE with FI_MATCH_COMPLETE is refused: it would
+ * promise that earlier eager sends have been matched, which their sender never learns.
+ */
 static inline bool weft_ep_admits_transmit(struct fid_ep *fid, uint64_t *flags)
 {
 	return !(*flags & FI_FENCE && *flags & FI_MATCH_COMPLETE) &&
@@ -123,15 +136,15 @@ static inline bool weft_ep_admits_transmit(struct fid_ep *fid, uint64_t *flags)
 }
 
 /*
- * The array of descriptors that a call was given, or NULL if it may not be read. Unless mr_mode has
- * FI_MR_LOCAL or FI_MR_HMEM, a program need not initialize that pointer.
+ * The array of memory descriptors that a call was given, or NULL if it may not be read. Unless
+ * mr_mode has FI_MR_LOCAL or FI_MR_HMEM, a program need not initialize that pointer.
  */
 static inline void **weft_ep_descriptors(struct fid_ep *fid, void **desc)
 {
 	return weft_ep(fid)->takes_descriptors ? desc : NULL;
 }
 
-/* Adds up the application's vector. Returns 0 or the error for its call. */
+/* Checks the application's vector, and sets *size to its length. Returns 0 or a negative error. */
 static inline int weft_ep_measure(const struct iovec *iov, size_t count, size_t *size)
 {
 	if (weft_unlikely(count > WEFT_IOV_LIMIT || (count && !iov)))
@@ -144,7 +157,10 @@ static inline int weft_ep_measure(const struct iovec *iov, size_t count, size_t 
 	return weft_unlikely(count > 1 && *size == SIZE_MAX) ? -FI_EMSGSIZE : 0;
 }
 
-/* Completes a request whose vector, flags and envelope words are set. Returns the same. */
+/*
+ * Sets the size and the CQ data flag of a request whose other fields are set, and checks it.
+ * Returns 0 or a negative error.
+ */
 static inline int weft_ep_prepare(struct weft_tx_request *request)
 {
 	int ret = weft_ep_measure(request->iov, request->count, &request->size);

@@ -10,8 +10,8 @@
 
 struct weft_event {
 	struct weft_list node;
-	uint32_t type;
-	int error; /* not 0 for an error entry, whose bytes are a struct fi_eq_entry */
+	uint32_t type; /* the event number that fi_eq_read returns */
+	int error;     /* not 0 for an error entry, whose bytes are a struct fi_eq_entry */
 	size_t size;
 	_Alignas(8) uint8_t bytes[];
 };
@@ -20,9 +20,9 @@ struct weft_fid_eq {
 	struct fid_eq fid;
 	struct weft_waitable waitable;
 	struct weft_fid_fabric *fabric;
-	pthread_mutex_t lock;
-	struct weft_list events;
-	struct weft_heap heap; /* holds the events */
+	pthread_mutex_t lock;    /* covers events and heap */
+	struct weft_list events; /* of struct weft_event, oldest first */
+	struct weft_heap heap;   /* holds the events */
 };
 
 WEFT_WAITABLE_FOLLOWS(struct weft_fid_eq);

@@ -1,5 +1,5 @@
 /*
- * fid_fabric. It holds no object of the core's: each domain opens the core's fabric for itself.
+ * fid_fabric. It holds no object of the core's: each worker opens the core's fabric for itself.
  * Needs no lock.
  */
 #ifndef WEFT_FID_FABRIC_H

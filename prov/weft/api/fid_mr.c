@@ -6,15 +6,15 @@
 #include "util/fi_compat.h"
 
 #define WEFT_REMOTE_ACCESS (FI_REMOTE_READ | FI_REMOTE_WRITE)
-/* Those that need nothing of us. */
+/* The registration flags that we accept. They need no action. */
 #define WEFT_MR_FLAGS FI_RMA_EVENT
 
 struct weft_fid_mr {
 	struct fid_mr fid;
 	struct weft_fid_domain *domain;
-	struct weft_region region;
-	struct weft_fid_mr *base; /* the region that it is a part of, or NULL */
-	atomic_size_t parts;
+	struct weft_region region; /* in the domain's table only if it allows remote access */
+	struct weft_fid_mr *base;  /* fi_mr_attr.base_mr: the region that contains it, or NULL */
+	atomic_size_t parts; /* open regions that have it as their base, which block fi_close */
 };
 
 static struct weft_fid_mr *weft_mr(struct fid *fid)
@@ -95,6 +95,7 @@ int weft_mr_map_control(struct fid *domain, int command, void *arg)
 static struct fi_ops weft_mr_fid_ops =
 	WEFT_FID_OPS(weft_mr_close, weft_mr_bind, weft_mr_control, WEFT_REFUSED);
 
+/* Gives the region its key, and adds it to the domain's table if peers may access it. */
 static int weft_mr_enter(struct weft_fid_mr *mr, uint64_t requested_key)
 {
 	struct weft_fid_domain *domain = mr->domain;
@@ -146,7 +147,7 @@ static int weft_mr_register_vector(struct fid *fid, const struct iovec *iov, siz
 	mr->fid.key = mr->region.key;
 	mr->fid.mem_desc = mr;
 	domain->users++;
-	/* Before the event, which another thread may read at once. */
+	/* Set before the event is written, since another thread may read that at once. */
 	*result = &mr->fid;
 	if (domain->announces_regions)
 		ret = weft_eq_announce(domain->eq, FI_MR_COMPLETE,

@@ -1,4 +1,7 @@
-/* fid_mr. Only regions that peers may reach are kept; no call needs a descriptor. */
+/*
+ * fid_mr: memory registration. Only regions with remote access enter the domain's table, and none
+ * is registered with a core. No transfer needs a memory descriptor.
+ */
 #ifndef WEFT_FID_MR_H
 #define WEFT_FID_MR_H
 

@@ -6,10 +6,10 @@
 struct weft_elements {
 	const struct fi_ioc *ioc;
 	size_t count;
-	void **desc; /* only of results: operands are copied during the call */
+	void **desc; /* memory descriptors, of results only: operands are copied in the call */
 };
 
-/* Any of the calls, in one form. */
+/* The arguments of any atomic call, in one form. */
 struct weft_atomic_call {
 	enum weft_atomic_form form;
 	struct fi_msg_atomic msg;
@@ -17,7 +17,10 @@ struct weft_atomic_call {
 	uint64_t flags;
 };
 
-/* Turns elements into bytes. Memory is not looked at unless it is used. */
+/*
+ * Turns a vector of elements into one of bytes, and sets *size. Null addresses are allowed unless
+ * used is set. Returns 0 or a negative error.
+ */
 static int weft_atomic_measure(struct weft_elements elements, size_t element, bool used,
 			       struct iovec *iov, size_t *size)
 {
@@ -59,6 +62,9 @@ static int weft_atomic_gather(const struct weft_atomic_call *call, size_t elemen
 	return 0;
 }
 
+/*
+ * Turns the call's remote vector into ranges of size bytes in all. False if it is invalid or short.
+ */
 static bool weft_atomic_aim(const struct fi_msg_atomic *msg, size_t element, size_t size,
 			    struct weft_targets *targets)
 {

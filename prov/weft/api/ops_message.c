@@ -37,7 +37,7 @@ static weft_inline ssize_t weft_message_receive(struct fid_ep *fid, struct weft_
 		return -FI_EINVAL;
 	weft_worker_enter_fast(worker);
 	if (weft_unlikely(request->flags & (FI_PEEK | FI_CLAIM))) {
-		/* A copy, so that the caller's can stay in registers. */
+		/* Pass a copy, so that the fast path can keep the request in registers. */
 		const struct weft_rx_request copy = *request;
 
 		weft_worker_defer_cancel(worker);
@@ -205,7 +205,7 @@ static ssize_t weft_tagged_recvmsg(struct fid_ep *ep, const struct fi_msg_tagged
 	request =
 		(struct weft_rx_request){ .iov = msg->msg_iov,
 					  .desc = weft_ep_descriptors(ep, msg->desc),
-					  /* Neither has a use for a buffer. */
+					  /* A peek or a discard takes no buffer. */
 					  .count = flags & (FI_PEEK | FI_DISCARD) ? 0
 										  : msg->iov_count,
 					  .addr = msg->addr,

@@ -1,4 +1,4 @@
-/* fi_rma(3). */
+/* The calls of fi_rma(3): they check their arguments, and pass one form to send/transmit.h. */
 #include <rdma/fi_rma.h>
 
 #include "api/fid_ep.h"

@@ -7,8 +7,8 @@
 struct weft_fid_poll {
 	struct fid_poll fid;
 	struct weft_fid_domain *domain;
-	pthread_mutex_t lock;
-	struct fid **members;
+	pthread_mutex_t lock; /* covers members, count and capacity */
+	struct fid **members; /* the queues and counters that have been added */
 	size_t count, capacity;
 };
 

@@ -2,7 +2,10 @@
 
 #include <sched.h>
 
-/* A reply that is on its way comes sooner than two threads can be woken. */
+/*
+ * How long to poll before sleeping. A reply on its way comes sooner than the service thread and
+ * then the sleeper could be woken.
+ */
 #define WEFT_SPIN (50 * WEFT_US)
 #define WEFT_SPIN_TURNS 1000
 

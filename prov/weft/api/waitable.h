@@ -1,6 +1,7 @@
 /*
  * What queues, counters and wait sets have in common: an application can wait for them, by a
- * blocking call, a descriptor or a set. While it sleeps, the service thread makes the progress.
+ * blocking call, a file descriptor or a wait set. While it sleeps, the service thread makes the
+ * progress.
  */
 #ifndef WEFT_WAITABLE_H
 #define WEFT_WAITABLE_H
@@ -14,33 +15,38 @@
 struct weft_waitable;
 
 struct weft_waitable_ops {
-	/* Makes progress, and says whether there is news. Takes the locks that it needs. */
+	/* Makes progress, and returns whether a wait should end. Takes the locks that it needs. */
 	bool (*has_news)(struct weft_waitable *waitable);
-	/* The same for fi_poll, which takes no news from a wait. NULL if it cannot be polled. */
+	/*
+	 * As has_news for fi_poll, but consumes nothing that would end a wait. NULL for a wait set.
+	 */
 	bool (*poll)(struct weft_waitable *waitable);
-	/* The application is about to sleep. */
+	/* Leaves progress to the service thread, before the application sleeps. May be NULL. */
 	void (*hand_over)(struct weft_waitable *waitable);
 };
 
-/* It follows the fid directly in every object that has one. */
+/* It must follow the fid directly in every object that has one; see WEFT_WAITABLE_FOLLOWS. */
 struct weft_waitable {
 	const struct weft_waitable_ops *ops;
 	struct weft_domain *domain; /* NULL for an event queue or a wait set */
-	_Atomic uint64_t workers;   /* the set of those that report to it */
-	enum fi_wait_obj kind;
-	struct weft_wait *wait; /* own, or the set's */
-	struct weft_wait own;
-	struct weft_waitable *set;
-	struct weft_list in_set;
-	atomic_size_t users; /* objects that are bound to it or hold it */
-	atomic_bool lively;  /* its last wait did not time out */
+	_Atomic uint64_t workers;   /* mask of the workers that report to it */
+	enum fi_wait_obj kind;      /* the wait_obj that it was opened with */
+	struct weft_wait *wait;     /* what is signaled: own, or that of its wait set */
+	struct weft_wait own;       /* unused while it is in a wait set */
+	struct weft_waitable *set;  /* the wait set that it belongs to, or NULL */
+	struct weft_list in_set;    /* in set->members */
+	atomic_size_t users;        /* objects that are bound to it or hold it */
+	atomic_bool lively;         /* its last wait did not time out, so the next spins first */
 
 	/* Only in a wait set. */
-	pthread_mutex_t members_lock;
-	struct weft_list members;
+	pthread_mutex_t members_lock; /* covers members */
+	struct weft_list members;     /* of struct weft_waitable, by in_set */
 };
 
-/* waitable has its ops and domain. set is looked at only if kind is FI_WAIT_SET. */
+/*
+ * Sets up the wait object. The caller has set ops and domain. set is used only if kind is
+ * FI_WAIT_SET. Returns 0 or a negative error.
+ */
 int weft_waitable_init(struct weft_waitable *waitable, enum fi_wait_obj kind, struct fid_wait *set);
 /* Returns -FI_EBUSY, and does nothing, if it has users. */
 int weft_waitable_fini(struct weft_waitable *waitable);
@@ -48,10 +54,12 @@ int weft_waitable_fini(struct weft_waitable *waitable);
 /* NULL unless fid is a queue, counter or wait set of ours. */
 struct weft_waitable *weft_waitable_of(struct fid *fid);
 
-/* The control call of every such fid, by which they are recognised. */
+/*
+ * fi_control for every waitable fid. weft_waitable_of recognizes them by this function's address.
+ */
 int weft_waitable_control(struct fid *fid, int command, void *arg);
 
-/* hand_over for an object of a domain. */
+/* The hand_over operation of completion queues and counters. */
 void weft_waitable_hand_over(struct weft_waitable *waitable);
 
 /*

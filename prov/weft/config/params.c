@@ -360,7 +360,7 @@ const struct weft_param *weft_param_meant(const char *entry)
 	return nearest;
 }
 
-/* Every domain reads the variables anew, but a mistake is worth one line only. */
+/* Whether this mistake has yet to be logged. Every domain reads the variables anew. */
 static bool is_new_mistake(const struct weft_param *param, const char *text)
 {
 	enum {
@@ -394,7 +394,7 @@ void weft_params_define(void)
 	}
 }
 
-/* One of libfabric's own switches. libfabric reports a bad value itself. */
+/* Reads one of libfabric's own switches. libfabric reports a bad value itself. */
 static bool read_libfabric_switch(const char *variable)
 {
 	const char *text = getenv(variable);

@@ -14,7 +14,7 @@ enum weft_receive_mode {
 
 #define WEFT_PARAM_AUTO SIZE_MAX
 
-/* Times are in nanoseconds. */
+/* The values of the variables; weft_param_table says what each means. Times are in nanoseconds. */
 struct weft_params {
 	size_t eager_limit;       /* or WEFT_PARAM_AUTO: the core's default */
 	size_t unexpected_budget; /* 0: every send that may wait sends its header only */
@@ -41,15 +41,16 @@ enum weft_param_kind {
 
 #define WEFT_PARAM_PREFIX "FI_OFI_WEFT_"
 
+/* One variable. */
 struct weft_param {
-	const char *variable;
+	const char *variable; /* its name, with the prefix */
 	enum weft_param_kind kind;
 	size_t offset;         /* in struct weft_params */
 	const char *fallback;  /* the default, as a user would write it */
-	size_t min, max;       /* of a size */
+	size_t min, max;       /* the range of a size */
 	bool zero_is_no_limit; /* then words such as "never" mean 0 */
-	const char *accepts;
-	const char *purpose;
+	const char *accepts;   /* the valid values in words, for help and warnings */
+	const char *purpose;   /* its line of help in fi_info -e */
 };
 
 /* Ends with an entry that names no variable. */

@@ -8,11 +8,17 @@
 #include "receive/match.h"
 #include "receive/store.h"
 
-/* A stopped peer never answers a goodbye, and one that has left this host needs no answer. */
+/*
+ * How long to wait for the answer to a goodbye. It is short, because a stopped peer never answers,
+ * and a goodbye that has left this host arrives anyway.
+ */
 #define WEFT_GOODBYE_ANSWER (50 * WEFT_MS)
-/* One that was heard so lately may still send, and would take our closed socket for a break. */
+/*
+ * A peer that was heard this recently is waited for longer: it may still send, and would take our
+ * closed socket for a broken link.
+ */
 #define WEFT_GOODBYE_ACTIVE (500 * WEFT_MS)
-/* A goodbye that has yet to leave is not worth the whole linger either. */
+/* The longest wait for goodbyes, even unsent ones. They are not worth the whole linger. */
 #define WEFT_GOODBYE_MAX WEFT_SECOND
 
 static bool weft_close_is_exposed(const struct weft_peer *peer)
@@ -24,7 +30,10 @@ static bool weft_close_is_exposed(const struct weft_peer *peer)
 	return false;
 }
 
-/* What stays is the answers that we owe, but for cancellations, and sends that we have copied. */
+/*
+ * Discards the application's operations on a peer. The answers that we owe stay, except those of
+ * canceled operations, and so do sends whose data we have copied.
+ */
 static void weft_close_peer(struct weft_peer *peer)
 {
 	if (weft_peer_is_hot(peer))
@@ -47,13 +56,12 @@ static void weft_close_peer(struct weft_peer *peer)
 
 void weft_close_begin(struct weft_endpoint *endpoint)
 {
-
 	if (endpoint->state == WEFT_ENDPOINT_CLOSING)
 		return;
-	/* First: at exit, their buffers may lie in a stack frame that is gone. */
+	/* Receives go first: at exit, their buffers may lie in a stack frame that is gone. */
 	weft_match_clear(endpoint);
 	if (endpoint->state == WEFT_ENDPOINT_ENABLED) {
-		/* The latest acknowledgements may complete what would otherwise cost a link. */
+		/* Pending acknowledgements may complete ops whose discarding would break a link. */
 		weft_progress(endpoint->worker);
 		if (endpoint->worker->params.counters)
 			weft_stats_log(endpoint);
@@ -66,10 +74,10 @@ void weft_close_begin(struct weft_endpoint *endpoint)
 	weft_endpoint_unbind(endpoint);
 }
 
-/* When any peer was last in each stage of being closed. */
+/* The last times at which any peer of a closing endpoint was seen in each state. */
 struct weft_close_times {
-	uint64_t must_deliver; /* it needed more than a goodbye */
-	uint64_t unsaid;       /* its goodbye had yet to leave */
+	uint64_t must_deliver; /* it had more than a goodbye to be delivered */
+	uint64_t unsaid;       /* our goodbye to it had yet to leave */
 };
 
 static bool weft_close_awaits_goodbye(const struct weft_peer *peer, struct weft_close_times *times)
@@ -108,7 +116,7 @@ static bool weft_close_is_worth_waiting(struct weft_endpoint *endpoint,
 	return goodbyes;
 }
 
-/* Aliases refer to other peers, and go first. */
+/* Gives up and frees every peer. Aliases are freed first, because they refer to other peers. */
 static void weft_close_forget(struct weft_endpoint *endpoint)
 {
 	weft_list_each (node, &endpoint->peers)

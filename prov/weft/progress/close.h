@@ -1,4 +1,4 @@
-/* Closing an endpoint: what the application was told is done still gets delivered. */
+/* Closes an endpoint gracefully: sends that were reported complete are still delivered. */
 #ifndef WEFT_CLOSE_H
 #define WEFT_CLOSE_H
 
@@ -7,7 +7,10 @@
 /* Discards the application's operations, and starts the goodbyes. Harmless if repeated. */
 void weft_close_begin(struct weft_endpoint *endpoint);
 
-/* Waits, for the linger at most, until no peer is left. Releases the lock meanwhile. */
+/*
+ * Waits for deliveries and goodbyes, then frees the peers and closes the listener. A peer is waited
+ * for until it has been silent for the linger. Releases the lock meanwhile.
+ */
 void weft_close_drain(struct weft_endpoint *endpoint);
 
 #endif

@@ -41,7 +41,10 @@ static int weft_dispatch_other(struct weft_peer *peer, const struct weft_frame *
 	return weft_handlers[frame->type](peer, frame);
 }
 
-/* If a frame cannot be taken, the packet's replay resumes with that frame. */
+/*
+ * Hands each frame to its handler. Returns 0 or a cause. If a handler fails, the packet's replay
+ * resumes with that frame.
+ */
 static weft_inline int weft_dispatch_frames(struct weft_peer *peer, const uint8_t *start,
 					    const uint8_t *end)
 {
@@ -94,8 +97,7 @@ static inline void weft_dispatch_ack(struct weft_peer *peer, uint32_t ack)
 
 	weft_conn_heard(&peer->conn, peer->worker->now);
 	weft_stream_take_ack(&hot->stream, &peer->transport->packets, ack);
-	/* The state machine must learn if nothing is pending any more, or it would count a silence.
-	 */
+	/* The state machine must learn if nothing is pending now, or it would time a silence. */
 	weft_peer_check_soon(peer);
 	while (!weft_list_empty(&hot->unacked)) {
 		struct weft_op *op = weft_owner(hot->unacked.next, struct weft_op, node);
@@ -107,7 +109,7 @@ static inline void weft_dispatch_ack(struct weft_peer *peer, uint32_t ack)
 	weft_peer_wake(peer, WEFT_AWAITS_ACK | WEFT_AWAITS_MEMORY);
 }
 
-/* Takes in what a header says about our side of the stream. Returns as a frame's handler does. */
+/* Handles a header's acknowledgement and credit. Returns 0, or a cause to close the link. */
 static inline int weft_dispatch_header(struct weft_peer *peer,
 				       const struct weft_packet_header *header)
 {

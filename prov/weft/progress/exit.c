@@ -38,7 +38,10 @@ static bool weft_exit_try_lock(struct weft_lock *lock)
 	return true;
 }
 
-/* A domain that is not this process's, or whose lock cannot be had, is left alone. */
+/*
+ * Starts closing a domain's endpoints. Skips a domain that was inherited through fork, or in which
+ * a worker's lock cannot be had.
+ */
 static void weft_exit_begin(struct weft_domain *domain)
 {
 	for (unsigned i = 0; i < domain->worker_count; i++) {
@@ -84,8 +87,9 @@ static void weft_exit_finish(struct weft_domain *domain)
 }
 
 /*
- * A destructor runs after the application's own exit handlers, which may still use an endpoint,
- * and before that of libfabric, on which we depend. All lingers begin at once.
+ * A destructor runs after the application's own exit handlers, which may still use an endpoint, and
+ * before libfabric's destructor, which unloads the cores. All endpoints start closing before any is
+ * waited for, so that their lingers overlap.
  */
 static __attribute__((destructor)) void weft_exit(void)
 {

@@ -1,6 +1,6 @@
 /*
  * Exit without fi_close: the domains that are still open drain their endpoints and end their
- * threads before libfabric takes the cores away. Call it without any lock.
+ * threads before libfabric unloads the cores. Call these without any lock.
  */
 #ifndef WEFT_EXIT_H
 #define WEFT_EXIT_H

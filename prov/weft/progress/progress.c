@@ -8,7 +8,7 @@
 #define WEFT_HOUSEKEEPING_TURNS 16
 /* Of polls this close together, only every other reads the clock and does the housekeeping. */
 #define WEFT_SPIN_GAP (2 * WEFT_US)
-/* A look at the event queues costs system calls, so it gets rarer while only data comes. */
+/* Polling for CM events costs system calls, so the interval doubles while only data comes. */
 #define WEFT_CM_INTERVAL (250 * WEFT_US)
 #define WEFT_CM_BACKOFF_MAX 4
 #define WEFT_CM_INTERVAL_CONNECTING (10 * WEFT_US)
@@ -132,7 +132,7 @@ static void weft_progress_timers(struct weft_worker *worker)
 		weft_endpoint_review_cq(weft_owner(full, struct weft_endpoint, full));
 }
 
-/* The deadlines that are no peer's. */
+/* The earliest deadline that is not in a peer's timer: of a canceled op, or a stored offer. */
 static uint64_t weft_progress_own_due(const struct weft_worker *worker)
 {
 	uint64_t cancel = weft_cancel_due(worker), buffering = weft_buffering_due(worker);
@@ -170,10 +170,12 @@ static __attribute__((noinline)) void weft_progress_keep_house(struct weft_worke
 		weft_progress_trim(worker);
 }
 
-/* Spares an idle poll the call above. Trimming can wait for the next tick of the timers. */
+/*
+ * A cheap test that spares most idle polls weft_progress_keep_house. It ignores trimming, which can
+ * wait for the next tick of the timers.
+ */
 static inline bool weft_progress_needs_housekeeping(const struct weft_worker *worker)
 {
-
 	return worker->now - worker->cm_polled_at >= weft_progress_cm_interval(worker) ||
 	       worker->now >= worker->wheel.tick * WEFT_MS || worker->context.needs_maintenance ||
 	       !weft_list_empty(&worker->canceled) || !weft_list_empty(&worker->buffering);
@@ -203,7 +205,6 @@ void weft_progress(struct weft_worker *worker)
 /* When the service thread is next needed, on the worker's clock. */
 static uint64_t weft_progress_due(const struct weft_worker *worker)
 {
-
 	uint64_t due = weft_wheel_next(&worker->wheel, WEFT_SLEEP_MAX);
 	uint64_t corked_since = worker->service.corked_since, own = weft_progress_own_due(worker);
 
@@ -220,7 +221,9 @@ static uint64_t weft_progress_due(const struct weft_worker *worker)
 	return due;
 }
 
-/* Far timers may be slept for in one piece. That sleep then counts in full on the worker's clock.
+/*
+ * Returns when the service thread must wake, on the worker's clock. A long sleep for a far timer is
+ * recorded in sleeps_until, so that weft_worker_clock does not take it for a suspension.
  */
 static uint64_t weft_progress_plan_sleep(struct weft_worker *worker, uint64_t longest)
 {
@@ -267,7 +270,10 @@ uint64_t weft_progress_unattended(struct weft_worker *worker)
 		weft_coalesce_uncork(worker, true);
 	weft_progress_data(worker);
 	weft_scheduler_run_ready(worker);
-	/* Data comes first: a sleeper may be waiting for it, and for the lock. */
+	/*
+	 * Put housekeeping off while data comes: a blocked thread may await that data, and the
+	 * lock.
+	 */
 	if (activity == worker->activity || ++worker->turns % WEFT_HOUSEKEEPING_TURNS == 0)
 		weft_progress_housekeeping(worker, true);
 	weft_scheduler_run_ready(worker);

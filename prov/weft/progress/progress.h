@@ -5,29 +5,33 @@
 #include "peer/scheduler.h"
 #include "worker/worker.h"
 
+/* The range of sleeps between the polls of a call that waits; see weft_workers_pause. */
 #define WEFT_PAUSE_MIN (20 * WEFT_US)
 #define WEFT_PAUSE_MAX WEFT_MS
 
 /*
- * For short messages, to which deferring pthread_cancel would add two atomic instructions. Whatever
- * may reach a system call on such a path must first call weft_worker_defer_cancel.
+ * Takes the lock without deferring pthread_cancel, which would add two atomic instructions to a
+ * short message. Whatever may reach a system call must then first call weft_worker_defer_cancel.
  */
 static inline void weft_worker_enter_fast(struct weft_worker *worker)
 {
 	weft_lock(&worker->lock);
 }
 
+/* Takes the lock, and defers pthread_cancel until weft_worker_leave. */
 static inline void weft_worker_enter(struct weft_worker *worker)
 {
 	weft_lock(&worker->lock);
 	weft_worker_defer_cancel(worker);
 }
 
-/* Releases the lock, and does what was deferred until then. It may take the lock again meanwhile.
+/*
+ * The slow path of weft_worker_leave: releases the lock, runs the jobs and rings the waker. It
+ * retakes the lock to finish each batch of jobs.
  */
 void weft_worker_leave_slowly(struct weft_worker *worker);
 
-/* Finishes what the call has set going, and releases the lock. */
+/* Runs the queues of the peers that have become ready, and releases the lock. */
 static weft_inline void weft_worker_leave(struct weft_worker *worker)
 {
 	weft_scheduler_run_ready(worker);

@@ -3,12 +3,12 @@
 #include "progress/workers.h"
 #include "protocol/target.h"
 
-/* Polls for a DONE. The pauses between them add up to a few round trips. */
+/* How often to poll for a reader's DONE frame. The pauses add up to a few round trips. */
 #define WEFT_REGION_TURNS 8
 
 /*
  * The application can learn that a read is over while the reader's DONE is still on its way.
- * Revoking the read then would cost the link.
+ * Revoking the region then would break the link, so this waits briefly for the DONE.
  */
 static void weft_revoke_await_readers(struct weft_worker *worker, uint64_t key)
 {

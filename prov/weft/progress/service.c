@@ -12,7 +12,10 @@ static uint64_t weft_service_decide(struct weft_worker *worker)
 	worker->watch.readable = false;
 	input.rung = atomic_exchange(&worker->context.waker.rung, false);
 	input.corked_lately = atomic_exchange(&flags->corked_lately, false);
-	/* Before reading corked_since: a sender that sets it afterwards sees whether to wake us. */
+	/*
+	 * Set before reading corked_since, so that a sender that corks later knows whether to wake
+	 * us.
+	 */
 	flags->watched = input.corked_lately;
 	input.corked_since = flags->corked_since;
 	input.attended = flags->attended;

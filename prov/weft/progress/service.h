@@ -1,7 +1,7 @@
 /*
  * What a domain's service thread does between two sleeps: it makes progress on the workers that the
  * application leaves alone, and sends frames that have been corked for too long. The simulator runs
- * this too. Only that thread calls it, without any lock.
+ * this too. Only the service thread calls these, without any lock.
  */
 #ifndef WEFT_SERVICE_H
 #define WEFT_SERVICE_H

@@ -22,7 +22,7 @@ struct weft_schedule {
 	uint64_t runtime, deadline, period;
 };
 
-/* On a core that the application keeps busy, a thread with a short slice is run sooner. */
+/* On a processor that the application keeps busy, a thread with a short time slice runs sooner. */
 static void weft_service_ask_for_short_slice(void)
 {
 	struct weft_schedule schedule = { 0 };
@@ -34,7 +34,7 @@ static void weft_service_ask_for_short_slice(void)
 	syscall(SYS_sched_setattr, 0, &schedule, 0);
 }
 
-/* until is on the system's clock. */
+/* Sleeps until a waker rings, a watched file descriptor is readable, or the system time until. */
 static void weft_service_sleep(struct weft_domain *domain, uint64_t until)
 {
 	struct pollfd fds[1 + WEFT_WORKERS_MAX * WEFT_TRANSPORTS * WEFT_TRANSPORT_FDS];
@@ -73,8 +73,8 @@ static void *weft_service_run(void *arg)
 }
 
 /*
- * Otherwise the first connection would wait for the plug-in's code to be paged in, and so would
- * the first failure: perhaps from a file server, in the very outage that it is about.
+ * Pages the plug-in's code in. Otherwise the first connection would wait for that, and so would the
+ * first failure: perhaps from a file server, in the very outage that it is about.
  */
 static void weft_service_load_code(void)
 {

@@ -20,7 +20,7 @@ static void weft_worker_close(struct weft_worker *worker)
 	weft_os_free(worker);
 }
 
-/* A new transport is opened here. A peer gets the first in the list that reaches its address. */
+/* Opens every transport of a worker. A peer gets the first in the list that reaches its address. */
 static int weft_worker_open_transports(struct weft_worker *worker)
 {
 	struct weft_transport *self;
@@ -51,7 +51,7 @@ static int weft_workers_add(struct weft_domain *domain)
 	weft_pool_init(&worker->ops, sizeof(struct weft_op), NULL);
 	weft_pool_init(&worker->registrations, sizeof(struct weft_registration), NULL);
 	weft_pool_init(&worker->hot_parts, sizeof(struct weft_hot), NULL);
-	/* Peers stay for long, so the unused end of a large slab would too. */
+	/* Peers are long-lived, so the unused end of a large slab would never be given back. */
 	worker->hot_parts.slab_max = WEFT_HOT_SLAB;
 	ret = weft_worker_open_transports(worker);
 	if (ret) {
@@ -125,7 +125,10 @@ static bool weft_workers_is_mine(struct weft_domain *domain, unsigned index)
 			     pthread_self());
 }
 
-/* It writes only on a change, so that threads keep sharing the array's cache lines. */
+/*
+ * Records the calling thread as the worker's user. It writes only on a change, so that the cache
+ * lines of domain->pollers stay shared.
+ */
 static void weft_workers_claim(struct weft_domain *domain, unsigned index)
 {
 	if (!weft_workers_is_mine(domain, index))

@@ -14,29 +14,34 @@
 int weft_domain_open(struct weft_domain *domain, const struct fi_info *info);
 void weft_domain_close(struct weft_domain *domain);
 
-/* These take and release every lock, in order to change an address vector or the regions. */
+/*
+ * Take and release the domain's lock and every worker's, to change an address vector or a region.
+ */
 void weft_domain_enter(struct weft_domain *domain);
 void weft_domain_leave(struct weft_domain *domain);
 
 /*
- * The worker for an endpoint that shares no queue with another: a new one if a thread may gain from
- * that. The domain's lock must be held.
+ * Chooses the worker for an endpoint that shares no queue with another: an unused one, else a new
+ * one if the limits allow, else the one with the fewest users. The domain's lock must be held.
  */
 struct weft_worker *weft_workers_choose(struct weft_domain *domain);
 
 /* Makes progress on a set of workers, or on the first if the set is empty. */
 void weft_workers_progress(struct weft_domain *domain, uint64_t set);
 
-/* The calling thread is about to sleep, and leaves these workers and its own to the service thread.
+/*
+ * Call it before sleeping: has the service thread take over the set of workers (the first, if the
+ * set is empty) and the others that the calling thread uses.
  */
 void weft_workers_hand_over(struct weft_domain *domain, uint64_t set);
 
+/* The slow path of weft_workers_help. */
 void weft_workers_help_one(struct weft_worker *worker);
 
 /*
- * After a poll that found nothing. What it waits for may be due from another endpoint of the same
- * thread, so it also polls one of that thread's other workers. Those of other threads are left
- * alone.
+ * Call it after a poll of worker that found nothing. The awaited completion may depend on another
+ * endpoint of the calling thread, so this polls one of that thread's other workers, in turn.
+ * Workers that other threads use are left alone.
  */
 static inline void weft_workers_help(struct weft_worker *worker)
 {
@@ -45,7 +50,10 @@ static inline void weft_workers_help(struct weft_worker *worker)
 		weft_workers_help_one(worker);
 }
 
-/* For a call that polls, with the lock held: releases it for a while, and returns a longer pause.
+/*
+ * For a loop that polls with the worker's lock held. Releases the lock, polls the calling thread's
+ * other workers, sleeps for pause nanoseconds, and retakes the lock. Returns the next, longer
+ * pause.
  */
 uint64_t weft_workers_pause(struct weft_worker *worker, uint64_t pause);
 

@@ -47,7 +47,9 @@ __attribute__((noinline)) void weft_buffering_fini(struct weft_buffering *buffer
 		weft_store_charge(buffering->message, -weft_heap_cost(buffering->size));
 }
 
-/* Past the budget, or without memory, the offer waits for its receive as any other does. */
+/*
+ * Starts a fetch. Past the unexpected budget, or without memory, the offer just awaits its receive.
+ */
 static void weft_buffering_start(struct weft_buffering *buffering)
 {
 	struct weft_arrival arrival;

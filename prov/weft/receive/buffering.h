@@ -7,23 +7,24 @@
 
 #include "receive/matcher.h"
 
-/* What a stored offer with WEFT_FRAME_BUFFER has besides. */
+/* The extra state of a stored offer that has WEFT_FRAME_BUFFER. */
 struct weft_buffering {
-	struct weft_list node; /* in the domain's list, until it is due */
-	uint64_t due;
-	struct weft_message *message;
-	struct weft_op *fetch; /* while the data is on its way, in the op's own buffer */
-	void *data;            /* once it has come */
-	size_t size;           /* of either buffer, or 0 */
+	struct weft_list node;        /* in the worker's buffering list, until it is due */
+	uint64_t due;                 /* when to start the fetch, on the worker's clock */
+	struct weft_message *message; /* the stored offer */
+	struct weft_op *fetch;        /* the op that is fetching into its own copy, or NULL */
+	void *data;                   /* the fetched data, or NULL */
+	size_t size;                  /* bytes being fetched or in data; otherwise 0 */
 };
 
+/* Schedules the fetch of a stored offer. */
 void weft_buffering_init(struct weft_buffering *buffering, struct weft_message *message);
-/* Its message is dropped. A receive may have taken the fetch over. */
+/* Call it when the message is dropped. A fetch that a receive has taken over goes on. */
 void weft_buffering_fini(struct weft_buffering *buffering);
 
 /* Starts the fetches that are due. */
 void weft_buffering_expire(struct weft_worker *worker);
-/* When that is next needed, or WEFT_NEVER. */
+/* When the next fetch is due, or WEFT_NEVER. */
 uint64_t weft_buffering_due(const struct weft_worker *worker);
 
 #endif

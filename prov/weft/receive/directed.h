@@ -1,4 +1,7 @@
-/* What becomes of posted receives when the peer that they name changes or is given up. */
+/*
+ * Directed receives: rematches them when the identity of the peer that they name changes, and fails
+ * them when that peer is given up.
+ */
 #ifndef WEFT_DIRECTED_H
 #define WEFT_DIRECTED_H
 

@@ -17,7 +17,7 @@ static weft_inline enum weft_delivery weft_match_try(const struct weft_arrival *
 				    arrival);
 }
 
-/* After a multi-receive buffer was released for want of room. */
+/* Matches again, after a multi-receive buffer was released because the message did not fit. */
 static __attribute__((cold, noinline)) enum weft_delivery
 weft_match_retry(const struct weft_arrival *arrival)
 {
@@ -79,6 +79,7 @@ int weft_match_take_cancel(struct weft_peer *peer, const struct weft_frame *fram
 	return cause;
 }
 
+/* Delivers a stored message to a receive, and drops it from the store if it was taken. */
 static enum weft_delivery weft_match_give(struct weft_endpoint *endpoint,
 					  struct weft_receive *receive,
 					  struct weft_message *message)
@@ -105,7 +106,10 @@ __attribute__((noinline, flatten)) int weft_match_stored(struct weft_endpoint *e
 		if (delivery == WEFT_DELIVERY_LAST || delivery == WEFT_DELIVERY_FULL)
 			return 0;
 		if (delivery == WEFT_DELIVERY_FAILED) {
-			/* A buffer that holds messages is released early, so as to skip none. */
+			/*
+			 * A multi-receive buffer with messages is released, so that none is
+			 * skipped.
+			 */
 			weft_receive_end(endpoint, receive, first ? WEFT_DISCARDED : 0);
 			return first ? -FI_ENOMEM : 0;
 		}
@@ -123,7 +127,7 @@ void weft_match_again(struct weft_endpoint *endpoint, struct weft_receive *recei
 	while ((message = weft_unexpected_find(&inbox->unexpected, &receive->posting.pattern))) {
 		enum weft_delivery delivery = weft_match_give(endpoint, receive, message);
 
-		/* Left posted, it would take a later message before this one. */
+		/* If the receive stayed posted, it would take a later message before this one. */
 		if (delivery == WEFT_DELIVERY_FAILED)
 			weft_receive_end(endpoint, receive, FI_WEFT_NO_MEMORY);
 		if (delivery != WEFT_DELIVERY_MORE)
@@ -131,6 +135,7 @@ void weft_match_again(struct weft_endpoint *endpoint, struct weft_receive *recei
 	}
 }
 
+/* Reports that a peek found nothing. */
 static int weft_match_miss(struct weft_endpoint *endpoint, const struct weft_rx_request *request)
 {
 	const struct weft_binding *binding = &endpoint->bindings[WEFT_BINDING_RECEIVE];
@@ -180,7 +185,7 @@ static int weft_match_peek(struct weft_endpoint *endpoint, const struct weft_rx_
 	pattern.from = from ? from->identity : NULL;
 	message = weft_unexpected_find(&endpoint->matcher.inboxes[WEFT_FRAME_TAGGED].unexpected,
 				       &pattern);
-	/* As for a posted receive: the sender may be one that we know under another address. */
+	/* The sender may be known to us under another address, so ask who is at this one. */
 	if (!message && from && !from->identity->conn.remote &&
 	    from->naming.arrivals != endpoint->arrivals) {
 		weft_alias_carrier(from)->naming.seeking = true;

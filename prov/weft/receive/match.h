@@ -1,4 +1,4 @@
-/* Brings receives and messages together, whichever comes first. */
+/* Matches new receives against unexpected messages, and new messages against posted receives. */
 #ifndef WEFT_MATCH_H
 #define WEFT_MATCH_H
 
@@ -7,21 +7,23 @@
 /* What the application asks to receive. */
 struct weft_rx_request {
 	const struct iovec *iov;
-	void *const *desc; /* the application's descriptor for each element of iov; or NULL */
-	size_t count;
-	size_t size;
-	fi_addr_t addr;
+	void *const *desc; /* the application's memory descriptor for each element; or NULL */
+	size_t count;      /* elements in iov */
+	size_t size;       /* bytes in iov */
+	fi_addr_t addr;    /* the source to match, or FI_ADDR_UNSPEC */
 	uint64_t tag;
 	uint64_t ignore;
 	void *context;
 	uint64_t flags; /* the operation's, and FI_MSG or FI_TAGGED */
 };
 
-/* Checks that the endpoint can receive, and finds the peer that the request names. */
+/*
+ * Checks that the endpoint can receive, and sets *from to the peer at addr, or to NULL for any
+ * source. Returns 0 or a negative error.
+ */
 static weft_inline int weft_match_admit(struct weft_endpoint *endpoint, fi_addr_t addr,
 					struct weft_peer **from)
 {
-
 	if (weft_unlikely(endpoint->state != WEFT_ENDPOINT_ENABLED))
 		return -FI_EOPBADSTATE;
 	if (weft_unlikely(!endpoint->bindings[WEFT_BINDING_RECEIVE].cq))
@@ -33,6 +35,7 @@ static weft_inline int weft_match_admit(struct weft_endpoint *endpoint, fi_addr_
 	return weft_likely(*from) ? 0 : weft_endpoint_resolve(endpoint, addr, from);
 }
 
+/* Makes a receive from a request, without posting it. Returns NULL without memory. */
 static weft_inline struct weft_receive *weft_match_open(struct weft_endpoint *endpoint,
 							const struct weft_rx_request *request,
 							struct weft_peer *from)
@@ -57,7 +60,9 @@ static weft_inline struct weft_receive *weft_match_open(struct weft_endpoint *en
 	return receive;
 }
 
-/* Gives a new receive the stored message, and any further ones that it takes. Returns as fi_recv.
+/*
+ * Delivers a stored message to a new receive. A multi-receive buffer also takes further matches,
+ * and is posted if it has room left. Returns as fi_recv.
  */
 int weft_match_stored(struct weft_endpoint *endpoint, struct weft_inbox *inbox,
 		      struct weft_receive *receive, struct weft_message *message,
@@ -85,7 +90,7 @@ static weft_inline int weft_match_receive(struct weft_endpoint *endpoint,
 	return 0;
 }
 
-/* The same for FI_PEEK and FI_CLAIM. */
+/* Carries out a request with FI_PEEK or FI_CLAIM. Returns as fi_trecvmsg. */
 int weft_match_probe(struct weft_endpoint *endpoint, const struct weft_rx_request *request);
 
 /* Gives a posted receive the stored messages that it matches, now that its pattern has changed. */

@@ -29,7 +29,6 @@ void weft_matcher_init(struct weft_endpoint *endpoint, struct weft_worker *worke
 
 void weft_matcher_fini(struct weft_endpoint *endpoint)
 {
-
 	for (size_t i = 0; i < weft_count(endpoint->matcher.inboxes); i++) {
 		weft_posted_fini(&endpoint->matcher.inboxes[i].posted);
 		weft_unexpected_fini(&endpoint->matcher.inboxes[i].unexpected);
@@ -61,8 +60,7 @@ int weft_endpoint_cancel(struct weft_endpoint *endpoint, const void *context)
 	op = weft_op_find_context(endpoint, context);
 	if (op && !weft_endpoint_buffer_of(op))
 		return weft_cancel_begin(op);
-	/* A multi-receive buffer is free only when every message that is coming into it has ended.
-	 */
+	/* A multi-receive buffer is free only when every transfer into it has ended. */
 	for (; weft_endpoint_buffer_of(op) && !ret; op = weft_op_find_context(endpoint, context))
 		ret = weft_cancel_begin(op);
 	return ret;

@@ -10,12 +10,13 @@
 /* endpoint is zeroed, but for its caps. */
 void weft_matcher_init(struct weft_endpoint *endpoint, struct weft_worker *worker,
 		       const struct fi_info *info);
-/* It must have been drained. */
+/* The endpoint must have been drained; see progress/close.h. */
 void weft_matcher_fini(struct weft_endpoint *endpoint);
 
 /* Cancels one receive or transmission with this context, if there is one. Returns as fi_cancel. */
 int weft_endpoint_cancel(struct weft_endpoint *endpoint, const void *context);
 
+/* The tagged or the untagged matching queues, according to a message's flags. */
 static inline struct weft_inbox *weft_endpoint_inbox(struct weft_endpoint *endpoint,
 						     unsigned envelope_flags)
 {

@@ -15,7 +15,10 @@ void weft_receive_describe(void *context, const struct weft_arrival *arrival)
 	weft_peer_announce(arrival->peer, &entry);
 }
 
-/* Uses its reservation for an entry that tells of no message. */
+/*
+ * Frees a receive that has no message to report. Its reserved entry becomes an error if there is a
+ * cause, or else the release of a multi-receive buffer. WEFT_DISCARDED writes no entry.
+ */
 static void weft_receive_conclude(struct weft_endpoint *endpoint, struct weft_receive *receive,
 				  int cause)
 {
@@ -46,7 +49,9 @@ static void weft_receive_conclude(struct weft_endpoint *endpoint, struct weft_re
 __attribute__((noinline)) void weft_receive_end(struct weft_endpoint *endpoint,
 						struct weft_receive *receive, int cause)
 {
-	/* Both neighbours of the last one are the list's head, and that peer is no longer awaited.
+	/*
+	 * If this is the last receive that names its peer, that peer is no longer awaited. Both
+	 * neighbours in the list are then its head, which lies in the peer.
 	 */
 	if (receive->posted && receive->posting.pattern.from &&
 	    receive->directed.next == receive->directed.prev) {
@@ -61,7 +66,10 @@ __attribute__((noinline)) void weft_receive_end(struct weft_endpoint *endpoint,
 		weft_receive_conclude(endpoint, receive, cause);
 }
 
-/* quiet says that the child's own completion has released the buffer, or that it was discarded. */
+/*
+ * A child has ended; the last one concludes a spent parent. With quiet the parent writes no entry,
+ * because the child's carried FI_MULTI_RECV or was discarded.
+ */
 static void weft_receive_leave_parent(struct weft_endpoint *endpoint, struct weft_receive *parent,
 				      bool quiet)
 {
@@ -98,7 +106,7 @@ static __attribute__((noinline)) void weft_receive_fail(struct weft_endpoint *en
 	weft_counter_count(binding->counter, cause == FI_WEFT_NO_SOURCE);
 }
 
-/* Of several addresses for one sender, a receive reports the one that it named. */
+/* The source address to report. If the sender has several, it is the one that the receive named. */
 static fi_addr_t weft_receive_source(const struct weft_receive *receive,
 				     const struct weft_peer *peer)
 {
@@ -160,6 +168,7 @@ static void weft_receive_report(struct weft_op *op, int cause)
 	weft_receive_complete(op->peer->endpoint, receive, &arrival, cause);
 }
 
+/* Has op fetch an offered message for the receive, which completes when the op does. */
 static void weft_receive_fetch(struct weft_op *op, struct weft_receive *receive,
 			       const struct weft_arrival *arrival)
 {
@@ -173,7 +182,7 @@ static void weft_receive_fetch(struct weft_op *op, struct weft_receive *receive,
 	weft_trace(op->peer, "op %p fetches %zu bytes for a receive: tag %#" PRIx64 ", context %p",
 		   (void *)op, arrival->size, arrival->envelope.tag, receive->posting.context);
 	weft_op_set_context(op, receive->posting.context);
-	/* It is on its way into our own memory, and is copied from there. */
+	/* The data is already being fetched into our memory; weft_receive_report copies it. */
 	if (arrival->fetch)
 		return;
 	weft_op_set_memory(op, receive->iov, receive->desc, receive->count,
@@ -197,8 +206,9 @@ static void weft_receive_copy(struct weft_endpoint *endpoint, struct weft_receiv
 }
 
 /*
- * Without FI_OPT_MIN_MULTI_RECV, a buffer is released where ofi_rxm releases it. That would end a
- * small buffer with its first message, so such a one is filled nearly to its end.
+ * The free space below which a multi-receive buffer is released. Without FI_OPT_MIN_MULTI_RECV it
+ * is ofi_rxm's default. That would release a small buffer with its first message, so a small buffer
+ * is filled nearly to its end.
  */
 static size_t weft_receive_minimum(const struct weft_endpoint *endpoint,
 				   const struct weft_receive *parent)
@@ -208,7 +218,10 @@ static size_t weft_receive_minimum(const struct weft_endpoint *endpoint,
 		       : endpoint->matcher.min_multi_recv;
 }
 
-/* A program that set no minimum has not agreed to lose a message to the remains of a buffer. */
+/*
+ * Whether to release a multi-receive buffer rather than truncate this message. A program that set
+ * no FI_OPT_MIN_MULTI_RECV has not agreed to truncation by the remainder of a buffer.
+ */
 static bool weft_receive_is_full(const struct weft_endpoint *endpoint,
 				 const struct weft_receive *receive, size_t size)
 {

@@ -1,6 +1,6 @@
 /*
- * One receive, from its acceptance to its completion, for which it holds a reservation. A buffer
- * posted with FI_MULTI_RECV is a receive that begets another for each message.
+ * One receive, from its acceptance to its completion, for which it reserves a completion queue
+ * entry. A buffer posted with FI_MULTI_RECV is a parent receive, with a child for each message.
  */
 #ifndef WEFT_RECEIVE_H
 #define WEFT_RECEIVE_H
@@ -13,26 +13,26 @@
 #include "util/iov.h"
 
 struct weft_receive {
-	struct weft_posting posting;
-	struct weft_posted *posted; /* or NULL */
-	fi_addr_t addr;             /* that it names, or FI_ADDR_UNSPEC */
-	struct weft_list directed;  /* while posted, in the list of the peer at that address */
-	uint64_t flags;             /* the operation's, and FI_MSG or FI_TAGGED */
-	size_t size;
-	struct iovec iov[WEFT_IOV_LIMIT];
-	void *desc[WEFT_IOV_LIMIT]; /* the application's descriptor for each element, or NULL */
-	uint8_t count;              /* of iov and desc */
+	struct weft_posting posting;      /* its pattern and context, and its place in posted */
+	struct weft_posted *posted;       /* the queue in which it is posted, or NULL */
+	fi_addr_t addr;                   /* the source that it names, or FI_ADDR_UNSPEC */
+	struct weft_list directed;        /* while posted, in the receives of the peer at addr */
+	uint64_t flags;                   /* the operation's, and FI_MSG or FI_TAGGED */
+	size_t size;                      /* bytes in iov; for a parent, those still free */
+	struct iovec iov[WEFT_IOV_LIMIT]; /* the application's buffer */
+	void *desc[WEFT_IOV_LIMIT];       /* the application's memory descriptors, or NULLs */
+	uint8_t count;                    /* elements in iov and desc */
 
 	/* Only with FI_MULTI_RECV. */
-	bool spent; /* it takes no more messages */
-	bool begun; /* it has taken a message */
-	bool small; /* once begun: too small to keep the default minimum free */
-	int cause;
-	size_t children;
-	struct weft_receive *parent; /* of a receive that such a buffer has begotten */
+	bool spent;                  /* it takes no more messages */
+	bool begun;                  /* it has taken a message */
+	bool small;                  /* once begun: too small to keep the default minimum free */
+	int cause;                   /* once spent: why it ended, or 0 */
+	size_t children;             /* children that have not completed */
+	struct weft_receive *parent; /* in a child, the multi-receive buffer; otherwise NULL */
 };
 
-/* Returns NULL without memory. */
+/* Allocates a receive, and reserves its completion queue entry. Returns NULL without memory. */
 static inline struct weft_receive *weft_receive_open(struct weft_endpoint *endpoint, void *context,
 						     uint64_t flags)
 {
@@ -56,13 +56,15 @@ static inline struct weft_receive *weft_receive_open(struct weft_endpoint *endpo
 	return receive;
 }
 
+/* The result of delivering a message to a receive. */
 enum weft_delivery {
 	WEFT_DELIVERY_FAILED, /* for want of memory; nothing has changed */
-	WEFT_DELIVERY_MORE,   /* the receive takes further messages */
-	WEFT_DELIVERY_LAST,   /* it has been unposted, and is no longer the caller's */
-	WEFT_DELIVERY_FULL,   /* likewise, but without the message, for which it had no room left */
+	WEFT_DELIVERY_MORE,   /* delivered, and the receive takes further messages */
+	WEFT_DELIVERY_LAST,   /* delivered, and the caller must not use the receive again */
+	WEFT_DELIVERY_FULL,   /* not delivered: the multi-receive buffer was released instead */
 };
 
+/* The slow path of weft_receive_deliver, which handles every case. */
 enum weft_delivery weft_receive_deliver_any(struct weft_endpoint *endpoint,
 					    struct weft_receive *receive,
 					    const struct weft_arrival *arrival);
@@ -94,7 +96,7 @@ static inline void weft_receive_unpost(struct weft_receive *receive)
 		weft_list_cut(&receive->directed);
 }
 
-/* Uses its reservation for a success. */
+/* Counts a successful receive, and writes its reserved entry if it has FI_COMPLETION. */
 static weft_inline void weft_receive_succeed(struct weft_endpoint *endpoint,
 					     const struct weft_receive *receive,
 					     struct fi_cq_tagged_entry entry, fi_addr_t source)
@@ -118,13 +120,14 @@ static weft_inline bool weft_receive_knows_source(const struct weft_peer *peer)
 		weft_list_empty(&peer->identity->naming.aliases));
 }
 
+/* Gives a matched message to a receive: copies it and completes, or starts to fetch it. */
 static weft_inline enum weft_delivery weft_receive_deliver(struct weft_endpoint *endpoint,
 							   struct weft_receive *receive,
 							   const struct weft_arrival *arrival)
 {
 	const struct weft_peer *peer = arrival->peer;
 
-	/* What is left is the common case: a whole message that fits, with nothing to look up. */
+	/* The fast path is for a whole message that fits, with no source address to look up. */
 	if (weft_unlikely(arrival->offer || receive->flags & FI_MULTI_RECV ||
 			  arrival->size > receive->size || !weft_receive_knows_source(peer)))
 		return weft_receive_deliver_any(endpoint, receive, arrival);
@@ -140,7 +143,7 @@ static weft_inline enum weft_delivery weft_receive_deliver(struct weft_endpoint 
 	return WEFT_DELIVERY_LAST;
 }
 
-/* named is the peer at its address, or NULL. */
+/* Queues a receive to await a message. named is the peer at receive->addr, or NULL. */
 static inline void weft_receive_post(struct weft_receive *receive, struct weft_posted *posted,
 				     struct weft_peer *named)
 {
@@ -152,7 +155,10 @@ static inline void weft_receive_post(struct weft_receive *receive, struct weft_p
 	weft_peer_check_soon(named);
 }
 
-/* Ends a receive that has no message of its own. */
+/*
+ * Ends a receive without a message, with an error entry for a cause other than WEFT_DISCARDED. A
+ * cause of 0 releases a multi-receive buffer, which reports once its children have ended.
+ */
 void weft_receive_end(struct weft_endpoint *endpoint, struct weft_receive *receive, int cause);
 
 /* Describes the message in a reserved completion, for a peek or a discard. */

@@ -6,9 +6,9 @@
 #include "receive/buffering.h"
 #include "util/iov.h"
 
-/* The bytes of a message that was offered. */
+/* What message->bytes holds for a rendezvous message. */
 struct weft_stored_offer {
-	struct weft_hash_node node;
+	struct weft_hash_node node; /* in the matcher's offers, by peer and id */
 	struct weft_offer offer;
 };
 
@@ -17,7 +17,9 @@ static struct weft_stored_offer *weft_store_offer(const struct weft_message *mes
 	return (struct weft_stored_offer *)message->bytes;
 }
 
-/* It follows the offer. NULL unless the message may be fetched before it is matched. */
+/*
+ * The buffering state, which follows the offer. NULL unless it may be fetched before it is matched.
+ */
 static struct weft_buffering *weft_store_buffering(const struct weft_message *message)
 {
 	if (!(message->flags & WEFT_FRAME_BUFFER))
@@ -25,7 +27,10 @@ static struct weft_buffering *weft_store_buffering(const struct weft_message *me
 	return (struct weft_buffering *)(message->bytes + message->stored) - 1;
 }
 
-/* An endpoint whose eager limit was set by hand keeps no longer messages than that. */
+/*
+ * Whether to fetch an offer before it is matched. Not if the user has set the eager limit, which
+ * then bounds the unexpected messages that we keep whole.
+ */
 static bool weft_store_may_buffer(const struct weft_arrival *arrival)
 {
 	return arrival->envelope.flags & WEFT_FRAME_BUFFER && arrival->size &&

@@ -11,17 +11,20 @@ static inline struct weft_peer *weft_store_peer(const struct weft_message *messa
 	return weft_owner(message->sender, struct weft_peer, identity);
 }
 
-/* False without memory. */
+/* Stores an unexpected message or offer. False without memory. */
 bool weft_store_add(const struct weft_arrival *arrival);
 void weft_store_drop(struct weft_message *message);
 void weft_store_clear(struct weft_endpoint *endpoint);
 
-/* Adds to what the message costs; cost may be a negated number. */
+/* Charges cost bytes for the message to the unexpected budget. A negated cost refunds them. */
 void weft_store_charge(const struct weft_message *message, size_t cost);
-/* Its sender has canceled an offer that was being fetched. A claim on it will fail. */
+/*
+ * Drops an offer that its sender canceled during the fetch. If claimed, it stays, to fail the
+ * claim.
+ */
 void weft_store_cancel_offer(struct weft_message *message);
 
-/* The arrival is good until the message is dropped. */
+/* Describes a stored message as an arrival, which is valid until the message is dropped. */
 void weft_store_view(const struct weft_message *message, struct weft_arrival *arrival);
 
 /* Hides the message from all but weft_store_find_claim. */
@@ -31,6 +34,7 @@ struct weft_message *weft_store_find_claim(struct weft_endpoint *endpoint, const
 /* Finds an offer of the peer's present session that has been neither fetched nor claimed. */
 struct weft_message *weft_store_find_offer(struct weft_peer *peer, uint64_t id);
 
+/* Sets the endpoint's credit from the memory that its unexpected messages take. */
 void weft_store_review_credit(struct weft_endpoint *endpoint);
 
 #endif

@@ -7,8 +7,10 @@
 #include "protocol/rendezvous.h"
 #include "protocol/rma.h"
 
-/* Makes progress, and returns whether the queue has room now. Room that came from losing the peer
- * does not count: this call was meant for the process that was lost. */
+/*
+ * Makes progress, and returns whether the peer's pending queue has room now. Room that came from
+ * losing the peer does not count, because this call was meant for the process that was lost.
+ */
 static bool weft_transmit_make_room(struct weft_endpoint *endpoint, struct weft_peer *peer,
 				    fi_addr_t addr, bool message)
 {
@@ -22,6 +24,7 @@ static bool weft_transmit_make_room(struct weft_endpoint *endpoint, struct weft_
 	       !weft_tx_queue_is_full(peer, message);
 }
 
+/* Checks the endpoint and the peer's pending queue, and makes the op. Returns as fi_send. */
 static int weft_transmit_accept(struct weft_endpoint *endpoint,
 				const struct weft_tx_request *request, uint64_t kind,
 				struct weft_op **op)
@@ -44,7 +47,10 @@ static int weft_transmit_accept(struct weft_endpoint *endpoint,
 	return *op ? 0 : -FI_ENOMEM;
 }
 
-/* The protocol is chosen when its turn comes: only then are the peer's limits and credit known. */
+/*
+ * Eager or rendezvous is chosen when the op starts: only then are the peer's limits and credit
+ * known.
+ */
 static enum weft_blocker weft_transmit_message_step(struct weft_op *op)
 {
 	return weft_eager_suits(op) ? weft_eager_step(op) : weft_rendezvous_step(op);

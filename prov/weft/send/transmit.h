@@ -11,7 +11,7 @@
 /* Cuts the ranges down to size bytes. False if they hold fewer. */
 bool weft_targets_fit(struct weft_targets *targets, size_t size);
 
-/* For a message that cannot take the short way below. */
+/* The slow path of weft_transmit_message: the message becomes an op in the peer's pending queue. */
 int weft_transmit_message_as_op(struct weft_endpoint *endpoint,
 				const struct weft_tx_request *request);
 
@@ -26,9 +26,10 @@ static inline uint64_t weft_transmit_message_kind(const struct weft_envelope *en
 	return FI_SEND | (envelope->flags & WEFT_FRAME_TAGGED ? FI_TAGGED : FI_MSG);
 }
 
-/* A short message with nothing to wait for is over before the call returns, and needs no op. It is
- * written into the open packet, which leaves now unless it is corked, and its completion is
- * written. */
+/*
+ * Sends a message. A short one with nothing to wait for needs no op: it is written into the peer's
+ * open packet, which leaves now unless it is corked, and it completes before the call returns.
+ */
 static weft_inline int weft_transmit_message(struct weft_endpoint *endpoint,
 					     const struct weft_tx_request *request)
 {
@@ -42,7 +43,7 @@ static weft_inline int weft_transmit_message(struct weft_endpoint *endpoint,
 		    !weft_peer_is_clear(peer) || request->size > peer->hot->terms.eager_limit ||
 		    !binding->cq || !binding->cq->room ||
 		    weft_output_message(peer, &request->envelope, request->iov, request->size))) {
-		/* A copy, so that the caller's can stay in registers. */
+		/* Pass a copy, so that the fast path can keep the request in registers. */
 		const struct weft_tx_request copy = *request;
 
 		weft_worker_defer_cancel(endpoint->worker);

@@ -12,31 +12,31 @@
 #include "wire/addr.h"
 
 struct weft_av_entry {
-	struct weft_hash_node node;
-	struct weft_addr addr;
+	struct weft_hash_node node; /* in by_addr */
+	struct weft_addr addr;      /* sockaddr in the form that is compared and hashed */
 	bool firewalled; /* some insertion had FI_FIREWALL_ADDR: the peer must not be dialed */
 	union weft_sockaddr sockaddr; /* as it was inserted */
-	fi_addr_t index;
-	fi_addr_t reported; /* what completions call it: the index, or the application's id */
-	size_t insertions;
+	fi_addr_t index;              /* its fi_addr_t */
+	fi_addr_t reported;           /* its source address in completions: index, or the user id */
+	size_t insertions;            /* how often it has been inserted and not removed */
 };
 
-/* An endpoint that must hear when an entry comes, goes or is renamed. */
+/* An endpoint's callback for when an entry is added, removed or given another user id. */
 struct weft_av_watcher {
 	struct weft_list node;
 	void (*changed)(struct weft_av_watcher *watcher, const struct weft_av_entry *entry);
 };
 
 struct weft_av {
-	struct weft_av_entry **entries;
-	size_t capacity;
-	size_t end;       /* no index from here on has been used */
+	struct weft_av_entry **entries; /* by index; NULL where free */
+	size_t capacity;                /* elements allocated in entries, and in holes */
+	size_t end;                     /* no index from here on has been used */
 	fi_addr_t *holes; /* the free indexes below end, as a binary heap with the lowest first */
 	size_t hole_count;
-	struct weft_hash by_addr;
-	struct weft_list watchers;
-	struct weft_lock
-		watchers_lock; /* keeps endpoints of different workers apart as they come and go */
+	struct weft_hash by_addr;  /* the entries, by addr */
+	struct weft_list watchers; /* of struct weft_av_watcher */
+	/* For adding and removing watchers from different workers. */
+	struct weft_lock watchers_lock;
 };
 
 void weft_av_init(struct weft_av *av);
@@ -46,9 +46,14 @@ void weft_av_fini(struct weft_av *av);
 void weft_av_watch(struct weft_av *av, struct weft_av_watcher *watcher);
 void weft_av_unwatch(struct weft_av *av, struct weft_av_watcher *watcher);
 
-/* An address that is there already keeps its entry, until it has been removed as often. */
+/*
+ * Returns the address's entry, or NULL without memory. An address that is already there keeps its
+ * entry, and counts one more insertion.
+ */
 struct weft_av_entry *weft_av_add(struct weft_av *av, const union weft_sockaddr *sockaddr);
+/* Undoes one insertion, and frees the entry with the last. */
 void weft_av_drop(struct weft_av *av, struct weft_av_entry *entry);
+/* Sets the source address that completions report for the entry (FI_AV_USER_ID). */
 void weft_av_rename(struct weft_av *av, struct weft_av_entry *entry, fi_addr_t reported);
 struct weft_av_entry *weft_av_find(const struct weft_av *av, const struct weft_addr *addr);
 

@@ -1,4 +1,7 @@
-/* Where an endpoint reports one kind of operation. The worker's lock must be held. */
+/*
+ * A binding is the completion queue and counter to which an endpoint reports one kind of operation.
+ * The worker's lock must be held.
+ */
 #ifndef WEFT_BINDING_H
 #define WEFT_BINDING_H
 
@@ -16,8 +19,8 @@ enum weft_binding_kind {
 };
 
 struct weft_binding {
-	struct weft_cq *cq;
-	struct weft_counter *counter;
+	struct weft_cq *cq;           /* the worker's part of the bound queue, or NULL */
+	struct weft_counter *counter; /* the bound counter, or NULL */
 };
 
 /* Writes a success into a reserved entry. */

@@ -1,4 +1,5 @@
-/* The values of a completion counter. Endpoints of several workers may count on it. Needs no lock.
+/*
+ * The values of a completion counter. Endpoints of several workers may count on it. Needs no lock.
  */
 #ifndef WEFT_COUNTER_H
 #define WEFT_COUNTER_H
@@ -8,7 +9,7 @@
 struct weft_counter {
 	_Atomic uint64_t successes;
 	_Atomic uint64_t errors;
-	struct weft_wait *wait;
+	struct weft_wait *wait; /* signaled at each change */
 };
 
 /* counter may be NULL. */

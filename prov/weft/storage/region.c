@@ -30,7 +30,7 @@ static enum fi_weft_cause weft_region_resolve(const struct weft_region *region,
 	if (range->addr < region->origin || offset > region->memory.iov_len ||
 	    range->size > region->memory.iov_len - offset)
 		return FI_WEFT_BAD_RANGE;
-	/* By number: a region for the whole address space starts at NULL. */
+	/* Integer arithmetic, because a region for the whole address space starts at NULL. */
 	iov->iov_base = (void *)((uintptr_t)region->memory.iov_base + offset);
 	iov->iov_len = range->size;
 	return FI_WEFT_OK;

@@ -1,6 +1,6 @@
 /*
- * The application's memory regions. Their keys are ours and are checked here, because a bad key
- * would cost the core its connection. worker/domain.h says which locks must be held.
+ * The application's memory regions. Their keys are ours and are checked here, because a core breaks
+ * the connection over a bad key. worker/domain.h says which locks must be held.
  */
 #ifndef WEFT_REGION_H
 #define WEFT_REGION_H
@@ -14,18 +14,21 @@
 #include "wire/frame.h"
 
 struct weft_region {
-	struct weft_hash_node node;
-	uint64_t key;
-	uint64_t access;
-	uint64_t origin; /* the address by which peers name its first byte */
-	struct iovec memory;
-	struct weft_counter *counter; /* of remote writes */
+	struct weft_hash_node node;   /* in the domain's regions */
+	uint64_t key;                 /* by which peers name it */
+	uint64_t access;              /* as given to fi_mr_reg */
+	uint64_t origin;              /* the address by which peers name its first byte */
+	struct iovec memory;          /* the application's buffer */
+	struct weft_counter *counter; /* counts remote writes; or NULL */
 };
 
 struct weft_region *weft_region_find(const struct weft_hash *regions, uint64_t key);
 void weft_region_add(struct weft_hash *regions, struct weft_region *region);
 
-/* Turns a peer's ranges into memory, if all of them permit all of access. */
+/*
+ * Turns a peer's ranges into local memory in iov. Returns FI_WEFT_OK, or the cause for the first
+ * range with a bad key, bad bounds, or a region that lacks some bit of access.
+ */
 enum fi_weft_cause weft_regions_resolve(const struct weft_hash *regions,
 					const struct weft_range *ranges, size_t count,
 					uint64_t access, struct iovec *iov);

@@ -16,10 +16,11 @@
  * it on its way out of the provider, with the lock released, so other threads go on meanwhile.
  */
 struct weft_job {
-	struct weft_list node;
-	void (*run)(
-		struct weft_job *job); /* without the lock: it may touch only the job's own data */
-	void (*finish)(struct weft_job *job); /* with the lock again; anything may have changed */
+	struct weft_list node; /* in the context's jobs */
+	/* Called without the lock, so it may touch only the job's own data. */
+	void (*run)(struct weft_job *job);
+	/* Called with the lock again. Anything may have changed meanwhile. */
+	void (*finish)(struct weft_job *job);
 };
 
 /* What the holder of the lock must do when it releases it. */
@@ -32,12 +33,13 @@ struct weft_context {
 	struct weft_cancel_guard guard; /* keeps pthread_cancel off the lock's holder */
 	uint8_t deferred;               /* enum weft_deferred */
 	bool needs_maintenance;         /* some transport wants its maintain operation called */
-	uint32_t handshakes;            /* links whose connection events are awaited */
+	uint32_t handshakes;            /* links that are not yet established */
 	struct weft_list jobs;          /* submitted, and not yet started */
 	struct weft_garbage *garbage;   /* trimmed from the pools, and not yet unmapped */
-	struct weft_waker waker;
+	struct weft_waker waker;        /* wakes the service thread */
 };
 
+/* Queues a job, to be run when the worker's lock is released. */
 static inline void weft_context_submit(struct weft_context *context, struct weft_job *job)
 {
 	weft_list_append(&context->jobs, &job->node);

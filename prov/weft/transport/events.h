@@ -19,7 +19,9 @@ void weft_on_read(const struct weft_read *read);
 /* A link that had no room may have some now. */
 void weft_on_room(struct weft_link *link);
 
-/* A dial has come. The handler accepts it, or returns the reason with which to reject it. */
+/*
+ * A connection request has come. The handler accepts it and returns 0, or returns why to reject it.
+ */
 enum weft_rejection weft_on_connreq(const struct weft_connreq *connreq);
 
 /* A dial has been accepted with this untrusted hello, or an accept is complete. */

@@ -13,7 +13,7 @@
 
 struct weft_link;
 
-/* A transport's record of something that it has in flight. Others only look at link. */
+/* A transport's record of something that it has in flight. Other layers read only link. */
 struct weft_work {
 	struct weft_link *link; /* on which it is posted, or NULL */
 	unsigned kind;          /* the transport's own; 0 for a packet */
@@ -32,8 +32,8 @@ struct weft_packet {
 	bool wants_ack;    /* it asks the peer to acknowledge it at once */
 	bool must_deliver; /* a closing endpoint waits for its acknowledgement */
 	uint32_t sequence; /* its number in the stream, once sealed */
-	uint32_t completed;  /* sends in it that have already been reported as complete */
-	uint32_t injects[2]; /* of those, the untagged and tagged ones without a context */
+	uint32_t completed; /* sends in it that were reported complete before its acknowledgement */
+	uint32_t injects[2]; /* how many of those had no context: untagged, and tagged */
 	_Alignas(16) uint8_t bytes[];
 };
 
@@ -64,7 +64,7 @@ static inline size_t weft_packet_class(const struct weft_packet_pools *pools, si
 /* For when class *pool cannot grow: takes a free packet of a larger class, and sets *pool to it. */
 struct weft_packet *weft_packet_borrow(struct weft_packet_pools *pools, size_t *pool);
 
-/* Returns NULL without memory. */
+/* Returns an empty packet with room for at least size bytes, or NULL without memory. */
 static weft_inline struct weft_packet *weft_packet_get(struct weft_packet_pools *pools, size_t size)
 {
 	size_t pool = weft_packet_class(pools, size);
@@ -90,7 +90,7 @@ static inline void weft_packet_put(struct weft_packet_pools *pools, struct weft_
 		weft_pool_put(&pools->classes[packet->pool], packet);
 }
 
-/* The transport is done with the packet. */
+/* The transport is done with the packet. Frees it if the stream is done with it too. */
 static inline void weft_packet_complete(struct weft_packet_pools *pools, struct weft_packet *packet)
 {
 	packet->work.link = NULL;

@@ -30,14 +30,14 @@
 struct weft_link {
 	struct weft_transport *transport;
 	void *owner;        /* the peer; NULL once the link is closed */
-	uint32_t id;        /* ours, which the other end puts in its packets */
-	uint32_t remote_id; /* the other end's, which we put in ours */
+	uint32_t id;        /* our id for it, which the other end puts in its packets */
+	uint32_t remote_id; /* the other end's id for it, which we put in our packets */
 	unsigned sends;     /* packets and reads that are posted and have not completed */
 	int failure;        /* the cause, if it has failed and weft_on_link_failed is yet to come */
-	bool established;
+	bool established;   /* the owner has called establish */
 };
 
-/* Where an endpoint takes dials. A transport's own struct begins with it. */
+/* Where an endpoint accepts connections. A transport's own struct begins with it. */
 struct weft_listener {
 	struct weft_transport *transport;
 	void *owner;                  /* the endpoint */
@@ -48,13 +48,13 @@ struct weft_listener {
 /* A dial that has reached a listener. It is valid during weft_on_connreq only. */
 struct weft_connreq {
 	struct weft_listener *listener;
-	void *handle;         /* the transport's */
+	void *handle;         /* the transport's own record of the request */
 	const uint8_t *hello; /* untrusted bytes */
 	size_t hello_size;
 	const struct weft_addr *origin; /* where it came from, or NULL if that is unknown */
 };
 
-/* An RMA read of one chunk. weft_on_read gives a copy of it back. */
+/* An RMA read of one chunk of a transfer. weft_on_read gets a copy of it on completion. */
 struct weft_read {
 	void *owner;            /* the op */
 	unsigned chunk;         /* its slot in the op's ring of chunks */
@@ -79,12 +79,14 @@ enum weft_queued {
 	WEFT_QUEUED,         /* that host has acknowledged the hello */
 };
 
-/* How a link's bytes move, below the packets. */
+/*
+ * A link's progress in bytes, which shows that a slow link is alive before a whole packet arrives.
+ */
 struct weft_link_activity {
 	bool connected;     /* the peer's host has answered, and the byte counts are known */
-	uint64_t backlog;   /* bytes that host has yet to acknowledge; without counts, 0 or 1 */
-	uint64_t delivered; /* bytes that it has acknowledged so far */
-	uint64_t received;  /* bytes that have come from it, parts of packets included */
+	uint64_t backlog;   /* bytes sent but not acknowledged; without counts, 0 or 1 */
+	uint64_t delivered; /* bytes that the peer's host has acknowledged */
+	uint64_t received;  /* bytes from the peer's host, partial packets included */
 };
 
 /* Operations that return a cause return 0 for success. Those marked optional may be NULL. */
@@ -93,19 +95,19 @@ struct weft_transport_ops {
 	 * The data path.
 	 */
 
-	/* The transport holds the packet, by setting work.link, for as long as it needs its bytes.
-	 */
+	/* Posts a packet. packet->work.link stays set for as long as its bytes are needed. */
 	enum weft_post (*send)(struct weft_link *link, struct weft_packet *packet);
 	/* Reports packets, completed reads and room. Returns the number of completions. */
 	size_t (*poll)(struct weft_transport *transport);
-	/* Whether a read may be posted now. If not, the same follows as for WEFT_POST_FULL. */
+	/* Whether a read may be posted now. If not, an event follows as for WEFT_POST_FULL. */
 	bool (*has_room)(struct weft_link *link);
-	/* trailers is the peer's table, from its SETTINGS. Reads may complete in any order. */
+	/* Posts a read. Reads may complete in any order. trailers is from the peer's SETTINGS. */
 	enum weft_post (*read)(struct weft_link *link, const struct weft_read *read,
 			       const struct weft_trailer_table *trailers);
 	/*
 	 * Registers memory for FI_READ or FI_REMOTE_READ, and sets range to how a peer reads it.
-	 * Returns NULL on failure. With slow_registration these two are called without the lock.
+	 * Returns the registration, or NULL. With slow_registration, this and deregister_memory are
+	 * called without the lock.
 	 */
 	void *(*register_memory)(struct weft_transport *transport, const struct iovec *memory,
 				 uint64_t access, struct weft_range *range);
@@ -117,7 +119,10 @@ struct weft_transport_ops {
 
 	/* Whether it can carry traffic from the endpoint with this name to address. */
 	bool (*reaches)(const struct weft_addr *name, const struct weft_addr *address);
-	/* Fills in the hello's link, packet size and window, and sends it. Returns a cause. */
+	/*
+	 * Starts a connection: fills in the hello's link, packet size and window, and sends it.
+	 * Returns a cause.
+	 */
 	int (*dial)(struct weft_transport *transport, const struct weft_listener *from,
 		    const struct weft_addr *to, struct weft_hello *hello, void *owner,
 		    struct weft_link **link);
@@ -125,8 +130,9 @@ struct weft_transport_ops {
 	void (*establish)(struct weft_link *link, uint32_t remote_id);
 	/* When it returns, the transport touches no memory of the application's for this link. */
 	void (*close_link)(struct weft_link *link);
-	/* For a link that is not established. It may cost system calls, as may the next two. */
+	/* Asks about a link that is not established. It may make system calls. */
 	enum weft_queued (*is_queued)(struct weft_link *link);
+	/* Reads the link's progress. It may make system calls. */
 	struct weft_link_activity (*sample)(const struct weft_link *link);
 	/* Optional. The address of our end of an established link; false if it is unknown. */
 	bool (*local_address)(const struct weft_link *link, struct weft_addr *address);
@@ -136,13 +142,13 @@ struct weft_transport_ops {
 	 */
 
 	/*
-	 * sockaddr may be NULL, a wildcard or without a port. session is any of the endpoint's,
-	 * which its rejections carry. Returns 0 or a negative error.
+	 * Opens a listener. sockaddr may be NULL, a wildcard or without a port. session is any
+	 * session id of the endpoint, for rejections to carry. Returns 0 or a negative error.
 	 */
 	int (*listen)(struct weft_transport *transport, const union weft_sockaddr *sockaddr,
 		      uint64_t session, void *owner, struct weft_listener **listener);
 	void (*close_listener)(struct weft_listener *listener);
-	/* Answers with the hello, completed as for a dial. Returns a cause. */
+	/* Accepts a request, and answers with the hello, filled in as by dial. Returns a cause. */
 	int (*accept)(const struct weft_connreq *connreq, struct weft_hello *hello, void *owner,
 		      struct weft_link **link);
 	/* Reports dials, their answers and disconnections. Returns the number of events. */
@@ -163,14 +169,15 @@ struct weft_transport_ops {
 	 * WEFT_NEVER.
 	 */
 	uint64_t (*arm)(struct weft_transport *transport, int fds[WEFT_TRANSPORT_FDS]);
-	/* Moves idle memory to the context's garbage. Returns whether a later call may find more.
+	/*
+	 * Moves idle memory to the context's garbage. Returns whether a later call may find more.
 	 */
 	bool (*trim)(struct weft_transport *transport);
-	/* The cause for the error with which one of its pools could not grow. */
+	/* Turns the error with which one of its pools failed to grow into a cause. */
 	int (*explain_shortage)(const struct weft_transport *transport, int error);
 	/* Optional. Waits for the transport's own threads, at exit. Every link has been closed. */
 	void (*join_threads)(struct weft_transport *transport);
-	/* Frees it, without the lock. Every link and listener has been closed. */
+	/* Frees the transport, without the lock. Every link and listener has been closed. */
 	void (*close)(struct weft_transport *transport);
 };
 
@@ -178,17 +185,17 @@ struct weft_transport_ops {
 struct weft_transport_limits {
 	size_t packet_size;  /* the longest packet, either way */
 	size_t eager_limit;  /* the longest message that is sent without waiting for its receive */
-	size_t window_bytes; /* of buffers, that one peer's unacknowledged packets may take */
+	size_t window_bytes; /* buffer memory that one peer's unacknowledged packets may take */
 	size_t read_chunk;   /* the longest RMA read */
 	unsigned window;     /* packets that a peer may leave unacknowledged */
-	unsigned workers;    /* that a domain can afford, each with a transport like this one */
-	unsigned workers_per_thread; /* of those, how many one thread's endpoints are worth */
+	unsigned workers;    /* the most workers that a domain can afford with this transport */
+	unsigned workers_per_thread; /* the most workers for the endpoints of one thread */
 };
 
 /* What all transports have. A transport's own struct begins with it. */
 struct weft_transport {
 	const struct weft_transport_ops *ops;
-	struct weft_transport *next; /* of the same worker */
+	struct weft_transport *next; /* in the worker's list */
 	bool idle;                   /* poll would find nothing, and need not be called */
 	bool is_loopback; /* each link is both ends of a connection, and the counters count both */
 	bool needs_local_mr;    /* the memory that a read fills must be registered */
@@ -201,9 +208,9 @@ struct weft_transport {
 	struct weft_context *context;     /* its worker's */
 	struct weft_packet_pools packets; /* send buffers, registered as it needs them */
 	struct weft_transport_limits limits;
-	struct weft_trailer_table trailers; /* ours, for peers; zeroed if there is none */
+	struct weft_trailer_table trailers; /* the table that our peers read; zeroed if none */
 	const char *interface;              /* the name of its interface or device, for messages */
-	sa_family_t family;                 /* of the addresses that it reaches */
+	sa_family_t family;                 /* the address family that it reaches */
 };
 
 /*
@@ -215,7 +222,7 @@ int weft_core_open(struct weft_context *context, const struct fi_info *info,
 		   const struct weft_params *params, bool is_first,
 		   struct weft_transport **transport);
 
-/* It takes the limits of another transport, so that a message to oneself behaves like any other. */
+/* limits are the network transport's, so that a message to oneself behaves like any other. */
 int weft_self_open(struct weft_context *context, const struct weft_transport_limits *limits,
 		   struct weft_transport **transport);
 

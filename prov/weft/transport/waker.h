@@ -9,7 +9,7 @@
 
 struct weft_waker {
 	int fd;           /* an eventfd that all workers of the domain share */
-	atomic_bool rung; /* tells the thread which of them has rung */
+	atomic_bool rung; /* tells the service thread which worker has rung */
 };
 
 /* Returns the file descriptor for a domain's wakers, or a negative error. */

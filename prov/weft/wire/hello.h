@@ -1,4 +1,6 @@
-/* What a dial, its acceptance and its rejection carry. See fi_weft_protocol(7). */
+/*
+ * The hello: the connection data of fi_connect, fi_accept and fi_reject. See fi_weft_protocol(7).
+ */
 #ifndef WEFT_HELLO_H
 #define WEFT_HELLO_H
 
@@ -6,18 +8,22 @@
 #include "wire/packet.h"
 #include "wire/settings.h"
 
-/* All that verbs allows. */
+/* The most connection data that the verbs core carries. */
 #define WEFT_HELLO_SIZE 55
+/* The packet size travels as a multiple of this. */
 #define WEFT_HELLO_PACKET_UNIT 64
 /* The feature bits that fit in a hello. Later ones travel in SETTINGS alone. */
 #define WEFT_HELLO_FEATURES 0x3f
 
-/* A session is its endpoint's random incarnation above a count. It is never 0. */
+/*
+ * A session id is its endpoint's random incarnation, above a count of this many bits. It is never
+ * 0.
+ */
 #define WEFT_SESSION_COUNT_BITS 24
 
 enum weft_hello_kind {
 	WEFT_HELLO_DIAL = 1,
-	WEFT_HELLO_SELF_DIAL, /* only version 1.0 sends it, on a connection to itself */
+	WEFT_HELLO_SELF_DIAL, /* never sent; earlier releases used it to dial themselves */
 	WEFT_HELLO_ACCEPT,
 	WEFT_HELLO_REJECT,
 };
@@ -28,7 +34,7 @@ enum weft_rejection {
 	WEFT_REJECT_CROSSED, /* another connection serves, or is about to */
 	WEFT_REJECT_UNKNOWN, /* no such session to resume */
 	WEFT_REJECT_ALIAS,   /* dialed under another address than this hello's name */
-	WEFT_REJECT_VERSION,
+	WEFT_REJECT_VERSION, /* the hello is foreign, malformed or of another version */
 };
 
 struct weft_hello {
@@ -36,27 +42,29 @@ struct weft_hello {
 	enum weft_rejection rejection; /* only in a reject */
 	enum weft_credit credit;       /* the sender's, in a dial or an accept */
 	unsigned features;             /* those of WEFT_HELLO_FEATURES that the sender has */
-	struct weft_addr name;
-	uint64_t session;
+	struct weft_addr name;         /* the address at which the sender listens */
+	uint64_t session;              /* the sender's session id */
 	uint64_t expected;    /* the other side's session; 0 in a dial that starts afresh */
 	uint32_t generation;  /* the number of the sender's latest dial */
-	uint32_t link;        /* the id to put in packets */
-	uint32_t packet_size; /* the largest that the sender takes */
-	uint16_t window;      /* how many it allows to be unacknowledged */
+	uint32_t link;        /* the sender's link id, to put in packets to it */
+	uint32_t packet_size; /* the longest packet that the sender receives */
+	uint16_t window;      /* packets to the sender that may be unacknowledged */
 	uint16_t dialed;      /* weft_hello_digest of the name that a dial expects to reach */
 };
 
 enum weft_hello_verdict {
 	WEFT_HELLO_VALID,
-	WEFT_HELLO_FOREIGN,
+	WEFT_HELLO_FOREIGN, /* not from ofi_weft */
 	WEFT_HELLO_OTHER_VERSION,
 	WEFT_HELLO_MALFORMED,
 };
 
 void weft_hello_encode(const struct weft_hello *hello, uint8_t bytes[WEFT_HELLO_SIZE]);
+/* Decodes and checks untrusted bytes. */
 enum weft_hello_verdict weft_hello_decode(struct weft_hello *hello, const uint8_t *bytes,
 					  size_t size);
 const char *weft_hello_verdict_words(enum weft_hello_verdict verdict);
+/* The CRC of a name, for the field dialed. */
 uint16_t weft_hello_digest(const struct weft_addr *name);
 
 static inline uint64_t weft_session_incarnation(uint64_t session)
@@ -64,7 +72,10 @@ static inline uint64_t weft_session_incarnation(uint64_t session)
 	return session >> WEFT_SESSION_COUNT_BITS;
 }
 
-/* The count wraps, so "earlier" means within the half of its range before. */
+/*
+ * Whether session is an earlier one of the same incarnation as other. The count wraps, so earlier
+ * means by at most half its range.
+ */
 static inline bool weft_session_precedes(uint64_t session, uint64_t other)
 {
 	return weft_session_incarnation(session) == weft_session_incarnation(other) &&

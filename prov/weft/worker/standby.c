@@ -3,7 +3,10 @@
 #include "util/macros.h"
 #include "util/wheel.h"
 
-/* While bursts keep coming the thread keeps looking, so that a burst need not wake it. */
+/*
+ * When the service thread must next check for corked frames. It keeps checking while bursts keep
+ * coming, so that a sender need not wake it for each one.
+ */
 static uint64_t weft_standby_cork_due(const struct weft_standby_input *input)
 {
 	if (input->corked_since)
@@ -29,7 +32,7 @@ struct weft_standby_verdict weft_standby_decide(struct weft_standby *standby,
 		standby->listening = true;
 		return (struct weft_standby_verdict){ .until = weft_min(standby->due, cork_due) };
 	}
-	/* A sleep that something else has ended shows that no file descriptor is stuck. */
+	/* The last sleep ended with no file descriptor readable, so none is stuck in that state. */
 	if (was_listening && !input->readable)
 		standby->idle_wakes = 0;
 	standby->nap_end = 0;

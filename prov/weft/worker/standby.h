@@ -13,22 +13,23 @@
 
 /* The service thread sends frames that have been corked for this long. */
 #define WEFT_CORK_MAX (700 * WEFT_US)
-/* How long the thread stays away after it has seen the application make progress. */
+/* A nap: how long the service thread leaves a worker alone after the application has polled it. */
 #define WEFT_NAP (8 * WEFT_MS)
-/* The same, if the application sleeps in the provider or has asked for FI_PROGRESS_AUTO. */
+/* The nap if the application sleeps in the provider or has asked for FI_PROGRESS_AUTO. */
 #define WEFT_NAP_PROMPT WEFT_MS
-/* After this many wake-ups in a row that found no work, a file descriptor is taken to be stuck. */
+/* After this many wake-ups in a row without work, a file descriptor counts as stuck readable. */
 #define WEFT_IDLE_WAKES_MAX 1024
 
-/* A zeroed one is served at once. */
+/* The service thread's state for one worker. When it is zeroed, the worker is served at once. */
 struct weft_standby {
 	uint64_t due;        /* when the worker next needs serving; 0 if it does now */
-	uint64_t nap_end;    /* while the application is left to make progress; otherwise 0 */
-	uint64_t deaf_until; /* a stuck file descriptor is ignored until then */
+	uint64_t nap_end;    /* when the present nap ends; 0 if there is none */
+	uint64_t deaf_until; /* until when a stuck file descriptor is ignored */
 	unsigned idle_wakes; /* turns in a row that found no work */
 	bool listening;      /* the thread sleeps on the transports' file descriptors */
 };
 
+/* What the service thread has observed of one worker, without taking its lock. */
 struct weft_standby_input {
 	uint64_t now;
 	uint64_t corked_since; /* when the oldest corked frame was written, or 0 */
@@ -36,7 +37,7 @@ struct weft_standby_input {
 	bool readable;         /* a transport's file descriptor has ended the sleep */
 	bool rung;             /* the worker's waker has been rung */
 	bool attended;         /* the application has made progress since the last nap began */
-	bool prompt;           /* naps are short */
+	bool prompt;           /* naps last WEFT_NAP_PROMPT */
 	bool handed_over;      /* the application is going to sleep */
 };
 
@@ -45,10 +46,11 @@ struct weft_standby_verdict {
 	bool nap_begins; /* the caller clears the worker's attended flag */
 };
 
+/* Decides whether to serve the worker now. Sets standby->listening for the sleep that follows. */
 struct weft_standby_verdict weft_standby_decide(struct weft_standby *standby,
 						const struct weft_standby_input *input);
 
-/* The worker has been served. It can wait for sleep nanoseconds, which may be 0 or WEFT_NEVER. */
+/* Records that the worker has been served, and can wait for sleep nanoseconds (0 to WEFT_NEVER). */
 void weft_standby_served(struct weft_standby *standby, uint64_t now, uint64_t sleep,
 			 bool found_work);
 

@@ -14,8 +14,8 @@
 /* Zeroed, a timer is stopped. Timers that are due together fire in the order of their setting. */
 struct sim_timer {
 	void (*fire)(struct sim_timer *timer);
-	uint64_t at, order;
-	size_t slot; /* in the heap, from 1; 0 when stopped */
+	uint64_t at, order; /* when it is due, and its rank among timers due then */
+	size_t slot;        /* in the heap, from 1; 0 when stopped */
 };
 
 extern uint64_t sim_now;
@@ -26,8 +26,11 @@ void sim_clock_reset(void);
 void sim_timer_set(struct sim_timer *timer, uint64_t at);
 void sim_timer_stop(struct sim_timer *timer);
 
-/* Fires the next timer if it is due by limit. Timers may call these in turn. */
+/*
+ * Fires the next timer if it is due by limit, and returns whether it did. Timers may call it too.
+ */
 bool sim_step(uint64_t limit);
+/* Advances the clock by duration, and fires the timers that fall due. */
 void sim_run(uint64_t duration);
 
 #endif

@@ -6,7 +6,7 @@
 
 #include "world/service.h"
 
-/* Set only in the copy. */
+/* Set only in the forked child. */
 static struct sim_process *exiting;
 static void (*last_check)(void);
 
@@ -33,7 +33,7 @@ void sim_exit(struct sim_process *process, void (*check)(void))
 		last_check = check;
 		sim_trace("exits");
 		sim_service_enlist();
-		/* Only the checks can make a success of it. */
+		/* unload_cores turns this into a success if its checks pass. */
 		exit(EXIT_FAILURE);
 	}
 	require(copy > 0 && waitpid(copy, &status, 0) == copy && !status, "the exit of %s fails",

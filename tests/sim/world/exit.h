@@ -5,8 +5,8 @@
 #include "world/process.h"
 
 /*
- * Fails the test if a thread outlasts the provider's exit handler. Then, when libfabric would take
- * the cores away, check runs in the copy, unless it is NULL.
+ * Fails the test if a thread outlasts the provider's exit handler. check, unless NULL, then runs in
+ * the forked copy, at the point where libfabric would unload the cores.
  */
 void sim_exit(struct sim_process *process, void (*check)(void));
 

@@ -11,9 +11,12 @@
 #include "world/process.h"
 #include "world/service.h"
 
-/* Long enough to make a linger cheap, and too short to look like a suspension. */
+/*
+ * What a pause adds to a killed process's own clock: enough to end its linger in a few steps, and
+ * too little for the provider to take it for a suspension.
+ */
 #define DEAD_PAUSE (150 * WEFT_MS)
-/* Memory that was not asked for zeroed is not. */
+/* Fills the start of memory from weft_os_alloc, to expose code that relies on zeros. */
 #define JUNK 0xa5
 #define JUNK_SIZE 1024
 #define PAGE 4096
@@ -150,7 +153,7 @@ void weft_os_unmap(void *pages, size_t size)
 
 __typeof__(weft_pool_carve) __real_weft_pool_carve, __wrap_weft_pool_carve;
 
-/* Any new object of a pool might be the one that needs another slab. */
+/* Lets a test fail any new object of a pool, since any might be the one that needs another slab. */
 bool __wrap_weft_pool_carve(struct weft_pool *pool)
 {
 	if (sim_process_request("an object of a pool"))

@@ -16,9 +16,9 @@ struct sim_service {
 	struct sim_timer timer;
 	struct weft_domain *domain;
 	struct sim_process *process;
-	uint64_t due;
-	bool woken;
-	unsigned turns;
+	uint64_t due;   /* when the thread has asked to run next */
+	bool woken;     /* a waker has rung since its last turn */
+	unsigned turns; /* turns in a row without a sleep */
 };
 
 uint64_t sim_service_delay;
@@ -36,7 +36,7 @@ static struct sim_service *find(const struct weft_domain *domain)
 	return NULL;
 }
 
-/* The fabric of a worker's core, or NULL if the thread has yet to learn its descriptors. */
+/* The fabric of a worker's core, or NULL if the thread has yet to learn its file descriptors. */
 static struct sim_fabric *fabric_of(const struct weft_worker *worker)
 {
 	return worker->watch.fd_count ? sim_eq_find(worker->watch.fds[0])->fabric : NULL;

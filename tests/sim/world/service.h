@@ -14,15 +14,16 @@ struct weft_domain;
 /* The longest that a thread takes to wake up. */
 extern uint64_t sim_service_delay;
 
-/* A descriptor of one of its workers' cores has become readable. */
+/* Schedules a turn: a file descriptor of one of the workers' cores has become readable. */
 void sim_service_notify(struct sim_service *service);
 
+/* Schedules a turn of the domain's service thread, as ringing a waker does. */
 void sim_service_wake(struct weft_domain *domain);
 
-/* Gives the threads of the current process, which is dead, one turn. */
+/* Serves each worker of the current process once. That process has been killed. */
 void sim_service_run_dead(void);
 
-/* Leaves the domains of the current process, and no others, to the provider's exit handler. */
+/* Lists the current process's domains, and no others, for the provider's exit handler. */
 void sim_service_enlist(void);
 
 #endif

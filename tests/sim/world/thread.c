@@ -24,7 +24,10 @@ static void run_thread(struct sim_timer *timer)
 	thread->run(thread->argument);
 }
 
-/* Unless asked for there are none, so the provider does their work at once, as scripts expect. */
+/*
+ * Fails unless the test has set resolve_time or quirks. The provider then does the thread's work at
+ * once, which scripted tests expect.
+ */
 int weft_os_thread_start(pthread_t *id, const char *name, void *(*run)(void *), void *argument)
 {
 	struct sim_thread *thread;

@@ -87,12 +87,15 @@ bool weft_cm_queue_read(struct weft_cm_queue *cm, struct weft_cm_event *event)
 	uint32_t type;
 	ssize_t size;
 
-	/* After a short read 1.17's tcp cores trust errno, and a stale EAGAIN hides the end. */
+	/*
+	 * After a short socket read, the tcp cores of libfabric 1.17 trust errno, and a stale
+	 * EAGAIN hides the end of the connection.
+	 */
 	errno = 0;
 	size = fi_eq_read(cm->eq, &type, &buffer, sizeof(buffer), 0);
 	if (size == -FI_EAVAIL)
 		return weft_cm_queue_read_error(cm, event);
-	/* A bare error names no connection; the deadline of its dial will end it. */
+	/* An error without an entry names no connection; that dial ends at its deadline. */
 	cm->lost_errors += size < 0 && size != -FI_EAGAIN;
 	if (size < (ssize_t)sizeof(buffer.entry))
 		return false;
@@ -118,7 +121,7 @@ bool weft_cm_queue_arm(struct weft_cm_queue *cm)
 {
 	struct fid *fid = &cm->eq->fid;
 
-	/* This drives the core as a read does. */
+	/* Arming makes progress in the core, so errno is cleared as in weft_cm_queue_read. */
 	errno = 0;
 	if (cm->wait)
 		return cm->wait->ops->wait(cm->wait, 0) != 0;

@@ -19,7 +19,7 @@
 
 #define WEFT_DEVICE_CQ_SIZE 65535
 #define WEFT_DEVICE_CQ_MIN 256
-/* A software queue spills by itself. */
+/* A software completion queue cannot overrun: the core keeps what does not fit in a list. */
 #define WEFT_SOFTWARE_CQ_SIZE 1024
 #define WEFT_LINK_INDEX_BITS 20
 #define WEFT_DRAIN_POLLS 1000
@@ -32,6 +32,7 @@
 
 /* Lockable memory that the process must be allowed for each worker on a device. */
 #define WEFT_WORKER_MEMLOCK ((rlim_t)32 << 20)
+
 /* Private to libfabric: keeps a registration out of its cache. */
 #define WEFT_MR_NOCACHE (1ULL << 60)
 
@@ -55,7 +56,7 @@ static uint64_t weft_core_mr_flags(const struct weft_core *core)
 	return core->traits.device ? WEFT_MR_NOCACHE : 0;
 }
 
-/* Over verbs this touches nothing that the lock covers. It reaches cancellation points. */
+/* Over verbs this is safe without the worker's lock. fi_mr_reg reaches cancellation points. */
 static int weft_core_register_pages(struct weft_core *core, const struct iovec *memory,
 				    uint64_t access, struct fid_mr **mr)
 {
@@ -136,11 +137,16 @@ static void weft_core_describe(struct weft_core *core, const struct weft_params 
 		.eager_limit = weft_traits_eager_limit(traits, params),
 		.window_bytes = traits->window_bytes,
 		.read_chunk = traits->read_chunk,
-		/* A device that finds no buffer backs off for long, so some are left for bare
-		   acknowledgements. */
+		/*
+		 * A device that finds no posted receive backs off for long, so the window leaves
+		 * some receives for packets that only acknowledge.
+		 */
 		.window = traits->device && !srx ? traits->link_receives * 3 / 4 : traits->window,
 		.workers = weft_core_affordable_workers(core),
-		/* Listeners that share its event queue make up for a worker's file descriptors. */
+		/*
+		 * A further worker costs file descriptors, which listeners win back by sharing its
+		 * event queue. They cannot share a fabric-wide queue.
+		 */
 		.workers_per_thread = traits->eq_is_fabric_wide ? 1 : WEFT_WORKERS_PER_THREAD,
 	};
 	transport->needs_local_mr = core->info->domain_attr->mr_mode & FI_MR_LOCAL;
@@ -150,7 +156,7 @@ static void weft_core_describe(struct weft_core *core, const struct weft_params 
 	transport->family = core->info->addr_format == FI_SOCKADDR_IN6 ? AF_INET6 : AF_INET;
 }
 
-/* Zeroed if the device cannot be asked. */
+/* Returns the attributes of the named RDMA device, zeroed if it cannot be queried. */
 static struct ibv_device_attr weft_device_query(const char *name)
 {
 	struct ibv_device **devices = ibv_get_device_list(NULL);
@@ -182,8 +188,9 @@ static bool weft_device_bypasses_kernel(const struct ibv_device_attr *device)
 }
 
 /*
- * A device's queue must never overrun. A quarter of it is for shared receives, a quarter for
- * sends, and half for what each link is sure of: its own receives, and one send.
+ * Returns the size of the completion queue, and sets the limits that keep a device's queue from
+ * overrunning. A quarter is for shared receives, a quarter for sends, and half for what each link
+ * is guaranteed: its own receives, and one send.
  */
 static size_t weft_core_plan_queue(struct weft_core *core, size_t wanted, bool srx)
 {
@@ -228,6 +235,7 @@ static int weft_core_open_queues(struct weft_core *core, size_t cq_size, bool sr
 	return srx ? weft_srx_open(core) : 0;
 }
 
+/* Finds the core's offer and traits. Sets *srx if links will use a shared receive context. */
 static int weft_core_choose(struct weft_core *core, const struct fi_info *info,
 			    enum weft_receive_mode mode, bool *srx)
 {
@@ -266,7 +274,7 @@ static int weft_core_open_domain(struct weft_core *core)
 	return ret;
 }
 
-/* Closed links hand their work back through the completion queue. */
+/* Polls until the work of closed links has come back through the completion queue. */
 static void weft_core_drain(struct weft_core *core)
 {
 	for (int idle = 0; (core->link_count || core->rescued) && idle < WEFT_DRAIN_POLLS;) {
@@ -316,7 +324,9 @@ static bool weft_core_try_wait(struct weft_core *core)
 {
 	struct fid *cq = &core->cq->fid;
 
-	/* With such a core, arming the event queue moves data too, and completions wake nobody. */
+	/*
+	 * Here arming the event queue also moves data, and completions signal no file descriptor.
+	 */
 	if (core->traits.eq_covers_cq)
 		return weft_cm_queue_arm(&core->cm) && fi_cq_read(core->cq, NULL, 0) == -FI_EAGAIN;
 	return fi_trywait(core->fabric, &cq, 1) != -FI_EAGAIN && weft_cm_queue_arm(&core->cm);

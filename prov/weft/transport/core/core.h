@@ -25,8 +25,7 @@
 struct weft_core_link;
 struct weft_rx_buffer;
 
-/* What a struct weft_work stands for. It is the context of everything that is posted to the core.
- */
+/* Values of weft_work.kind. A struct weft_work is the context of everything posted to the core. */
 enum weft_work_kind {
 	WEFT_WORK_SEND,
 	WEFT_WORK_READ,
@@ -37,12 +36,13 @@ enum weft_work_kind {
 struct weft_srx {
 	struct fid_ep *ep;       /* NULL if each link has buffers of its own */
 	struct weft_list posted; /* in the order in which the core takes them */
-	struct weft_list taken;  /* overtaken by a later one: still filling, or lost with a link */
-	struct weft_rx_buffer *spent; /* the last one used, to be posted again at the next poll */
+	/* Skipped by a later completion: still filling, or lost with a link. */
+	struct weft_list taken;
+	struct weft_rx_buffer *spent; /* the last buffer used, to be reposted at the next poll */
 	size_t posted_count;
 	size_t taken_count;
-	size_t wanted; /* posted buffers, for the present number of links */
-	size_t limit;  /* on posted and taken ones together */
+	size_t wanted; /* the target for posted_count, given the number of links */
+	size_t limit;  /* the most buffers in posted and taken together */
 };
 
 struct weft_core {
@@ -53,40 +53,42 @@ struct weft_core {
 	bool bypasses_kernel; /* sending and polling make no system call */
 	size_t inject_size;   /* packets up to this size are injected, and have no completion */
 	size_t sends;         /* packets and reads in flight, on all links */
-	size_t send_limit;    /* their share of the completion queue */
+	size_t send_limit;    /* the most sends that the completion queue has room for */
 	struct weft_srx srx;
-	struct weft_work *rescued, *last_rescued; /* completions read early, to be handled first */
-	struct weft_idmap links;                  /* the open ones, by the id that packets carry */
+	struct weft_work *rescued, *last_rescued; /* see weft_completions_rescue */
+	struct weft_idmap links;                  /* open links, by the id that packets carry */
 	struct weft_pool receives;                /* of struct weft_rx_buffer */
 	struct weft_pool reads;                   /* of struct weft_core_read */
-	struct weft_traits traits;
+	struct weft_traits traits;                /* how this core differs from others */
 
 	/* Links that are coming and going. */
 	struct weft_list failed;    /* links whose failure has yet to be reported */
-	struct weft_list opening;   /* dials whose fi_endpoint a thread is calling */
-	struct weft_list unopened;  /* dials that wait for such a thread */
+	struct weft_list opening;   /* dials for which a thread is calling fi_endpoint */
+	struct weft_list unopened;  /* dials that wait for a thread to call fi_endpoint */
 	struct weft_list accepting; /* accepts whose queue pair a job is making */
-	size_t openers;             /* threads for the list opening */
+	size_t openers;             /* threads running, one for each dial in opening */
 	size_t link_count; /* open links, and closed ones whose work has yet to come back */
-	size_t link_limit; /* that the completion queue has room for */
+	size_t link_limit; /* the most links that the completion queue has room for */
 
 	/* Listeners. */
-	struct weft_list listeners;            /* those with an event queue of their own */
+	struct weft_list listeners;            /* listeners with an event queue of their own */
 	struct weft_listener_set listener_set; /* the file descriptors of those queues */
 	size_t unwatched;                      /* listeners whose queue has no file descriptor */
-	size_t sharing_left;                   /* further listeners that may use the queue cm */
-	struct weft_list sharing;              /* open listeners that do */
-	struct fid_pep *retired[WEFT_SHARING_LISTENERS]; /* of closed ones that did */
+	size_t sharing_left;                   /* how many more listeners may share cm */
+	struct weft_list sharing;              /* open listeners that share cm */
+	/* Left by closed listeners; see listener.h. */
+	struct fid_pep *retired[WEFT_SHARING_LISTENERS];
 	size_t retired_count;
 
 	struct fi_info *info; /* the core's offer that was opened */
 	struct fid_fabric *fabric;
 	struct fid_domain *domain;
-	struct weft_cm_queue cm;             /* the connection events of all links */
-	int cq_fd;                           /* or -1 */
-	int socket_hints[WEFT_SOCKET_HINTS]; /* where new sockets are likely to be, latest first */
-	_Atomic uint64_t next_key;           /* to request for a registration */
-	struct weft_trailers trailers;
+	struct weft_cm_queue cm; /* the connection events of all links */
+	int cq_fd;               /* the wait object of cq, or -1 */
+	/* Likely file descriptors of new sockets, latest first. */
+	int socket_hints[WEFT_SOCKET_HINTS];
+	_Atomic uint64_t next_key;     /* requested_key for the next registration */
+	struct weft_trailers trailers; /* only with unreliable_reads */
 };
 
 static inline struct weft_core *weft_core_of(const struct weft_transport *transport)
@@ -94,12 +96,12 @@ static inline struct weft_core *weft_core_of(const struct weft_transport *transp
 	return weft_owner(transport, struct weft_core, transport);
 }
 
-/* As weft_cause_of_error, knowing that a device runs out of locked memory first. */
+/* As weft_cause_of_error, but over verbs ENOMEM under a memlock limit means locked memory. */
 int weft_core_cause(const struct weft_core *core, int error, enum fi_weft_cause otherwise);
 
 /*
- * Defers pthread_cancel before a send or a poll. On a card neither reaches a cancellation point, so
- * the instructions are saved.
+ * Defers pthread_cancel before a send or a poll. With kernel bypass neither reaches a cancellation
+ * point, so the cost is saved.
  */
 static inline void weft_core_guard_data(struct weft_core *core)
 {
@@ -107,7 +109,7 @@ static inline void weft_core_guard_data(struct weft_core *core)
 		weft_cancel_defer(&core->transport.context->guard);
 }
 
-/* The descriptor to pass to the core with registered memory. mr may be NULL. */
+/* The memory descriptor (desc) to pass to the core. mr may be NULL. */
 static inline void *weft_core_mr_desc(const struct fid_mr *mr)
 {
 	return mr ? mr->mem_desc : NULL;

@@ -12,7 +12,7 @@
 #define WEFT_CM_BATCH 64
 #define WEFT_CM_TIME (10 * WEFT_MS)
 
-/* Polls for what failed links delivered, before they are reported. */
+/* The most polls for packets that failed links have delivered, before the failures are reported. */
 #define WEFT_POLLS_BEFORE_REAPING 16
 
 static void weft_core_take_connreq(struct weft_core_listener *listener,
@@ -31,7 +31,7 @@ static void weft_core_take_connreq(struct weft_core_listener *listener,
 	fi_freeinfo(request);
 }
 
-/* Returns the number of dials. */
+/* Handles a batch of the listener's connection requests. Returns how many. */
 static size_t weft_core_serve_listener(struct weft_core_listener *listener)
 {
 	const struct weft_context *context = listener->base.transport->context;
@@ -39,7 +39,9 @@ static size_t weft_core_serve_listener(struct weft_core_listener *listener)
 	struct weft_cm_event event;
 	size_t count = 0;
 
-	/* An accept that has become a job takes its time later, so the clock cannot count it. */
+	/*
+	 * Stop once an accept has submitted a job: it runs later, so the time limit would miss it.
+	 */
 	for (; count < WEFT_CM_BATCH &&
 	       (!count || (weft_os_now() < end && weft_list_empty(&context->jobs))) &&
 	       weft_listener_read(listener, &event);
@@ -48,7 +50,9 @@ static size_t weft_core_serve_listener(struct weft_core_listener *listener)
 	return count;
 }
 
-/* Packets can come before FI_CONNECTED, and have waited on the link. */
+/*
+ * Packets can arrive before FI_CONNECTED. They have waited in link->early, and are delivered now.
+ */
 static void weft_core_take_connected(struct weft_core_link *link, const struct weft_cm_event *event)
 {
 	struct weft_list *node;
@@ -105,7 +109,10 @@ size_t weft_core_poll_connections(struct weft_transport *transport)
 	return dials + count;
 }
 
-/* What a link delivered before it failed, a goodbye perhaps, is taken in first. */
+/*
+ * Reports the failed links. Polls first, because a link may have delivered packets, such as a
+ * goodbye, before it failed. Returns the number of completions.
+ */
 static size_t weft_core_reap(struct weft_core *core)
 {
 	struct weft_list *node;

@@ -4,7 +4,7 @@
 
 #include "transport/core/core.h"
 
-/* Operations of the transport's table. */
+/* See struct weft_transport_ops. */
 size_t weft_core_poll_connections(struct weft_transport *transport);
 size_t weft_core_maintain(struct weft_transport *transport);
 

@@ -10,18 +10,18 @@
 #include "transport/events.h"
 #include "wire/packet.h"
 
-/* Completions in one read of the core's queue, and reads in one poll. */
+/* Entries in one fi_cq_read, and the most such calls in one poll. */
 #define WEFT_COMPLETION_BATCH 32
 #define WEFT_POLL_ROUNDS 4
 
-/* In the flags of an entry, marks a failure. Its len is then the cause. */
+/* Our own value for an entry's flags, which marks a failure. The entry's len is then the cause. */
 #define WEFT_COMPLETION_FAILED (1ULL << 63)
 
 bool weft_core_has_room(struct weft_link *base)
 {
 	const struct weft_core *core = weft_core_of(base->transport);
 
-	/* One send is always allowed, so that dead peers cannot starve a healthy one. */
+	/* Each link may always have one send, so that dead peers cannot starve a healthy one. */
 	if (weft_likely(!base->sends ||
 			(base->sends < core->traits.send_depth && core->sends < core->send_limit)))
 		return !base->failure;
@@ -67,7 +67,7 @@ enum weft_post weft_core_send(struct weft_link *base, struct weft_packet *packet
 	return ret ? weft_core_refused(link, ret) : weft_core_posted(link, &packet->work);
 }
 
-/* Reads the chunk and the next word of the peer's table, in one request. */
+/* Reads the chunk and the next word of the peer's trailer table, in one request. */
 static ssize_t weft_core_read_with_trailer(struct weft_core_link *link, struct weft_core_read *read,
 					   const struct weft_trailer_table *table)
 {
@@ -176,6 +176,7 @@ void weft_completions_rescue(struct weft_core *core)
 		weft_waker_ring(&core->transport.context->waker);
 }
 
+/* Turns a batch of rescued completions back into entries. Returns how many. */
 static __attribute__((noinline)) size_t weft_completions_recall(struct weft_core *core,
 								struct fi_cq_msg_entry *entries)
 {
@@ -192,7 +193,10 @@ static __attribute__((noinline)) size_t weft_completions_recall(struct weft_core
 	return count;
 }
 
-/* The open link that a packet's header names, or NULL. */
+/*
+ * The open link that a packet's header names, or NULL. A link fails if its own buffer holds a
+ * packet that names any other.
+ */
 static inline struct weft_core_link *weft_core_find_link(struct weft_core *core,
 							 const struct weft_rx_buffer *buffer)
 {
@@ -230,7 +234,9 @@ static inline void weft_core_take_receive(struct weft_core *core, struct weft_rx
 	}
 }
 
-/* What the completions of packets and reads have in common. Returns whether the link is sound. */
+/*
+ * Accounts for a completed send or read. Returns whether the link is still open and has not failed.
+ */
 static inline bool weft_core_take_work(struct weft_core *core, struct weft_core_link *link,
 				       int cause)
 {
@@ -275,7 +281,7 @@ static inline void weft_core_take_completion(struct weft_core *core,
 	int cause = weft_unlikely(entry->flags == WEFT_COMPLETION_FAILED) ? (int)entry->len : 0;
 	struct weft_work *work = entry->op_context;
 
-	/* A stranger's RMA write with data completes without a context. */
+	/* We never post RMA writes with CQ data, but a foreign peer's would have no context. */
 	if (weft_unlikely(!work))
 		return;
 	if (work->kind == WEFT_WORK_RECEIVE)

@@ -7,19 +7,22 @@
 /* An RMA read in flight. */
 struct weft_core_read {
 	struct weft_work work;
-	struct weft_read read;
+	struct weft_read read;     /* a copy of the request */
 	uint64_t trailer;          /* as it was read; see trailer.h */
-	uint64_t expected_trailer; /* both are 0 if the read has none */
+	uint64_t expected_trailer; /* equal to trailer, and 0, if the read has none */
 };
 
-/* Operations of the transport's table. */
+/* See struct weft_transport_ops. */
 enum weft_post weft_core_send(struct weft_link *base, struct weft_packet *packet);
 bool weft_core_has_room(struct weft_link *base);
 enum weft_post weft_core_read(struct weft_link *base, const struct weft_read *request,
 			      const struct weft_trailer_table *trailers);
 size_t weft_core_poll(struct weft_transport *transport);
 
-/* Empties the core's queue for later polls. It cannot fail: each entry is kept in its own work. */
+/*
+ * Moves every entry of the core's completion queue to core->rescued, which later polls handle
+ * first. It cannot fail: each entry is stored in the struct weft_work that it completes.
+ */
 void weft_completions_rescue(struct weft_core *core);
 
 #endif

@@ -24,7 +24,6 @@ void weft_core_link_size_queues(const struct weft_core *core, struct fi_info *in
 static int weft_core_link_open(struct weft_core *core, void *owner, struct weft_hello *hello,
 			       struct weft_core_link **result)
 {
-
 	struct weft_core_link *link;
 
 	if (core->link_count >= core->link_limit)
@@ -107,7 +106,9 @@ void weft_core_link_establish(struct weft_link *base, uint32_t remote_id)
 		weft_tcp_keep_alive(link->ep, link->socket, false);
 }
 
-/* Dialing again would only lengthen the queue. Keep-alive finds out if the peer's host goes away.
+/*
+ * While a dial waits in the peer's accept queue, dialing again would only lengthen that queue. So
+ * this turns TCP keep-alive on, to find out if the peer's host goes away.
  */
 enum weft_queued weft_core_link_is_queued(struct weft_link *base)
 {
@@ -155,8 +156,8 @@ bool weft_core_link_local_address(const struct weft_link *base, struct weft_addr
 static void weft_core_link_shut_down(struct weft_core_link *link, struct fid_ep *ep)
 {
 	/*
-	 * Shut down or closed in the middle of a read's reply, the tcp and net cores of libfabric
-	 * 1.17 free the read twice. They do not if the socket ends first.
+	 * The tcp and net cores of libfabric 1.17 free a read twice if the endpoint is shut down or
+	 * closed in the middle of the read's reply. They do not if the socket ends first.
 	 */
 	if (link->reads && link->socket >= 0)
 		weft_socket_abort(weft_link_core(link), link->socket);
@@ -180,8 +181,9 @@ void weft_core_link_close(struct weft_link *base)
 	else
 		weft_core_link_shut_down(link, ep);
 	/*
-	 * A driver may drop a queue pair's unread completions with it, shared receives included,
-	 * and libfabric 2 makes of an unread failure an event that names the freed endpoint.
+	 * Read the completions first. A driver may drop a queue pair's unread completions with it,
+	 * shared receives included, and libfabric 2 turns an unread failure into an event that
+	 * names the freed endpoint.
 	 */
 	if (ep && core->traits.device)
 		weft_completions_rescue(core);
@@ -206,7 +208,7 @@ void weft_core_link_fail(struct weft_core_link *link, int cause)
 	if (!link->base.failure)
 		weft_list_append(&weft_link_core(link)->failed, &link->failed);
 	link->base.transport->context->needs_maintenance = true;
-	/* A flush can come before the status that explains it. */
+	/* A flush error can come before the verbs status that explains it; prefer the status. */
 	if (!link->base.failure ||
 	    (FI_WEFT_VERBS_STATUS(cause) && !FI_WEFT_VERBS_STATUS(link->base.failure)))
 		link->base.failure = cause;

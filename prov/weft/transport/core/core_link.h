@@ -11,14 +11,14 @@ struct weft_core_link {
 	struct weft_link base;
 	struct fid_ep *ep;       /* NULL while opener.c has it, and once the link is closed */
 	unsigned refs;           /* the owner, the opener, and each piece of work in flight */
-	unsigned reads;          /* of base.sends, those that are RMA reads */
-	unsigned trailers;       /* fetched so far, which gives the index of the next */
-	int socket;              /* the core's, or -1 */
+	unsigned reads;          /* how many of base.sends are RMA reads */
+	unsigned trailers;       /* trailers fetched so far, which selects the next one */
+	int socket;              /* file descriptor of the core's socket, or -1 */
 	int socket_hint;         /* the file descriptor that a dial's socket probably got */
-	unsigned lost_errors;    /* the event queue's count, when the link was opened */
+	unsigned lost_errors;    /* core->cm.lost_errors when the link was opened */
 	bool kept_alive;         /* TCP keep-alive is on, while its dial waits to be accepted */
 	bool wants_room;         /* the owner must hear when a send or read completes */
-	struct weft_list failed; /* in the core's list */
+	struct weft_list failed; /* in core->failed, until the failure is reported */
 	struct weft_list early;  /* packets that came before it was established */
 };
 
@@ -32,7 +32,7 @@ static inline struct weft_core *weft_link_core(const struct weft_core_link *link
 	return weft_core_of(link->base.transport);
 }
 
-/* Operations of the transport's table. */
+/* See struct weft_transport_ops. */
 int weft_core_link_dial(struct weft_transport *transport, const struct weft_listener *from,
 			const struct weft_addr *to, struct weft_hello *hello, void *owner,
 			struct weft_link **result);

@@ -17,7 +17,10 @@
 /* A tcp core takes one read to accept a socket, and another to find its hello. */
 #define WEFT_READS_FOR_A_REQUEST 2
 
-/* One descriptor for the whole process, to give up when a core has none for a dial. */
+/*
+ * One spare file descriptor for the whole process. It is closed when a tcp core has none left to
+ * accept a dial with, so that the dial can be accepted and rejected.
+ */
 static struct {
 	struct weft_lock lock;
 	size_t listeners;
@@ -44,11 +47,14 @@ void weft_listener_route(const struct weft_core_listener *from, const struct wef
 	source->v4.sin_port = 0;
 	weft_addr_to_sockaddr(to, source->any.sa_family == AF_INET6 ? source->v6.sin6_scope_id : 0,
 			      destination);
-	/* With no interface chosen, the routing table decides. A device must stay the domain's. */
+	/* With no interface chosen, the routing table decides. Verbs must keep its device. */
 	if (from->base.wildcard && !from->core->traits.device)
 		*source = (union weft_sockaddr){ .v6.sin6_family = source->any.sa_family };
 }
 
+/*
+ * Takes the listener's host address from info, and keeps the port. False if it is no usable name.
+ */
 static bool weft_listener_adopt(struct weft_core_listener *listener, const struct fi_info *info)
 {
 	union weft_sockaddr *own = &listener->base.sockaddr;
@@ -62,7 +68,9 @@ static bool weft_listener_adopt(struct weft_core_listener *listener, const struc
 	return !weft_addr_is_wildcard(&listener->name);
 }
 
-/* A wildcard is no name: take the first address that the core would choose by itself. */
+/*
+ * Peers cannot dial a wildcard, so the name is the first address that the core offers by default.
+ */
 static int weft_listener_make_concrete(struct weft_core_listener *listener)
 {
 	const struct weft_core *core = listener->core;
@@ -103,8 +111,9 @@ static int weft_listener_learn_name(struct weft_core_listener *listener)
 }
 
 /*
- * A domain's first worker usually has one endpoint, and saves its queue where that is dearest. A
- * later worker saves enough queues to make up for its own file descriptors.
+ * A domain's first worker usually has one endpoint, whose listener shares the event queue only on
+ * cores where a queue costs the most file descriptors. A later worker lets enough listeners share
+ * to make up for the file descriptors that the worker itself takes.
  */
 void weft_listeners_plan_sharing(struct weft_core *core, bool is_first_worker)
 {
@@ -151,7 +160,7 @@ static int weft_listener_listen(struct weft_core_listener *listener, struct fi_i
 	return ret;
 }
 
-/* False if the process has no descriptor left. */
+/* Reopens the spare if it was closed. False if the process has no file descriptor left. */
 static bool weft_spare_keep(const struct weft_core *core)
 {
 	bool kept;
@@ -166,7 +175,7 @@ static bool weft_spare_keep(const struct weft_core *core)
 	return kept;
 }
 
-/* Closes it, with its lock held. False if there was none. */
+/* Closes the spare; weft_spare.lock must be held. False if it was not open. */
 static bool weft_spare_close(void)
 {
 	if (weft_spare.fd < 0)
@@ -187,8 +196,9 @@ static void weft_spare_count(int change)
 }
 
 /*
- * After a read that found nothing. A dial that the core cannot accept would keep the listener
- * readable, and us spinning.
+ * Call it after an event queue read that found nothing. If the core lacked a file descriptor for a
+ * dial, this frees the spare. Otherwise the listening socket would stay readable, and we would
+ * spin.
  */
 static void weft_listener_check_starved(struct weft_core_listener *listener)
 {
@@ -214,7 +224,7 @@ static void weft_listener_turn_away(struct fid_pep *pep, struct fi_info *request
 	fi_freeinfo(request);
 }
 
-/* Turns the request away if it has taken the last descriptor, which the spare needs back. */
+/* Rejects the request, and returns false, if its socket took the spare's file descriptor. */
 static bool weft_listener_admits(struct weft_core_listener *listener, struct fi_info *request)
 {
 	if (weft_spare_keep(listener->core))
@@ -248,7 +258,9 @@ static int weft_listener_enlist(struct weft_core_listener *listener)
 		return ret;
 	weft_socket_adopt_listener(core, listener->pep);
 	weft_spare_keep(core);
-	/* Now, so that the first message does not wait for the core to grow its pools. */
+	/*
+	 * Post receives now, so that the first message does not wait for the core's pools to grow.
+	 */
 	weft_srx_fill(core);
 	return 0;
 }
@@ -282,7 +294,10 @@ int weft_listener_open(struct weft_transport *transport, const union weft_sockad
 	return ret;
 }
 
-/* Left in the queue, a request would keep its connection open with nobody to answer. */
+/*
+ * Stops watching a listener's own event queue. Requests still in it are rejected, since they would
+ * keep their connections open with nobody to answer.
+ */
 static void weft_listener_delist(struct weft_core_listener *listener)
 {
 	struct weft_cm_event event;
@@ -298,7 +313,10 @@ static void weft_listener_delist(struct weft_core_listener *listener)
 		weft_listener_set_watch(&listener->core->listener_set, listener->cm.fd, NULL);
 }
 
-/* Over verbs the kernel drops the unread requests of a closed listener, so nothing need be kept. */
+/*
+ * Retires a listener that shares the core's event queue; see listener.h. Over verbs that is not
+ * needed, because the kernel drops the unread requests of a closed listener.
+ */
 static void weft_listener_stop_sharing(struct weft_core_listener *listener)
 {
 	struct weft_core *core = listener->core;
@@ -345,7 +363,7 @@ size_t weft_listeners_ready(struct weft_core *core,
 			listeners[i] = owners[i];
 		return count;
 	}
-	/* Without descriptors they take turns. */
+	/* Event queues without file descriptors cannot be watched, so the listeners take turns. */
 	for (; count < weft_min(core->unwatched, WEFT_LISTENER_BATCH); count++) {
 		listeners[count] =
 			weft_owner(core->listeners.next, struct weft_core_listener, node);

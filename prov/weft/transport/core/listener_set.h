@@ -10,7 +10,7 @@
 #define WEFT_LISTENER_BATCH 16
 
 struct weft_listener_set {
-	int fd; /* readable while a member is; -1 until there has been one */
+	int fd; /* the epoll set; -1 until the first member is added */
 };
 
 void weft_listener_set_fini(struct weft_listener_set *set);

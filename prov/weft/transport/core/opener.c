@@ -11,11 +11,12 @@
 #include "transport/core/socket.h"
 #include "util/os.h"
 
+/* The most threads that call fi_endpoint for one core at a time. */
 #define WEFT_OPENERS 64
 
 /*
- * The core's info with a dial's own addresses and queue sizes. It borrows the rest from the
- * domain's, where fi_dupinfo would make a dozen allocations.
+ * The core's info with a dial's own addresses and queue sizes. It borrows the rest from core->info,
+ * where fi_dupinfo would make a dozen allocations.
  */
 struct weft_route {
 	struct fi_info info;
@@ -37,14 +38,14 @@ struct weft_opening {
 	struct fid_ep *ep;
 	int result; /* of the last step: 0 or a negative error */
 
-	/* Of an accept. */
-	fid_t handle;                   /* of the request; NULL for a dial */
+	/* Only for an accept. */
+	fid_t handle;                   /* of the connection request; NULL for a dial */
 	struct weft_listener *listener; /* NULL if it has closed meanwhile */
 
-	/* Of a dial. */
+	/* Only for a dial. */
 	struct weft_route route;
 	pthread_t thread;
-	int socket_hint;
+	int socket_hint;  /* the file descriptor that the dial's socket probably got */
 	atomic_bool done; /* the thread has finished */
 };
 
@@ -113,14 +114,14 @@ static int weft_opening_send_hello(struct weft_opening *opening)
 	return ret ? weft_core_cause(opening->core, ret, FI_WEFT_BROKEN) : 0;
 }
 
-/* Whoever started the link has returned by now, so a failure is reported as an event. */
+/* Sends the hello, after the dial or accept has returned. A failure is reported as a link event. */
 static void weft_opening_finish(struct weft_job *job)
 {
 	struct weft_opening *opening = weft_owner(job, struct weft_opening, job);
 	bool rejected = opening->handle && opening->listener && !opening->link->base.owner;
 	int cause;
 
-	/* A request is rejected before its endpoint closes, which takes the connection with it. */
+	/* Reject before closing the core's endpoint, which would take the connection with it. */
 	if (rejected)
 		weft_listener_reject(opening->listener, opening->handle, WEFT_REJECT_BUSY);
 	cause = weft_opening_send_hello(opening);
@@ -131,7 +132,10 @@ static void weft_opening_finish(struct weft_job *job)
 	weft_opening_free(opening);
 }
 
-/* Binds and enables the endpoint. Returns true if a job does the enabling, and then the rest. */
+/*
+ * Binds and enables the core's endpoint. Returns true if enabling was left to a job, which then
+ * also sends the hello.
+ */
 static bool weft_opening_prepare(struct weft_opening *opening)
 {
 	opening->result = weft_opening_bind(opening);
@@ -185,7 +189,7 @@ void weft_opener_forget_listener(struct weft_core *core, const struct weft_liste
 	}
 }
 
-/* Without a descriptor for a new connection, librdmacm says that it has no memory. */
+/* librdmacm reports ENOMEM when it is out of file descriptors. This tells the two apart. */
 static int weft_opening_true_error(const struct weft_core *core)
 {
 	int probe = fcntl(core->transport.context->waker.fd, F_DUPFD_CLOEXEC, 0);
@@ -215,7 +219,7 @@ static void *weft_opening_run(void *arg)
 	return NULL;
 }
 
-/* A dial's fi_endpoint has returned, or was never called. */
+/* Continues or fails a dial whose fi_endpoint has returned, or was never called. */
 static void weft_opening_end(struct weft_opening *opening)
 {
 	if (opening->result) {

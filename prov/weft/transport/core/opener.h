@@ -18,7 +18,7 @@ int weft_opener_accept(struct weft_core_link *link, const struct weft_connreq *c
 /* Carries on with the dials whose threads are done. */
 void weft_opener_collect(struct weft_core *core);
 
-/* Waits for every thread. Their links must be closed. */
+/* Waits for every dial's thread. The links of those dials must have been closed. */
 void weft_opener_finish(struct weft_core *core);
 
 /* The listener is closing, so accepts that are under way must not use it again. */

@@ -35,7 +35,7 @@ void weft_srx_close(struct weft_core *core)
 		weft_pool_put(&core->receives, weft_owner(node, struct weft_rx_buffer, node));
 }
 
-/* Takes the buffer in either case. */
+/* Posts the buffer to the shared receive context, or else frees it and returns false. */
 static inline bool weft_srx_post(struct weft_core *core, struct weft_rx_buffer *buffer)
 {
 	struct weft_srx *srx = &core->srx;
@@ -91,7 +91,10 @@ int weft_srx_fill(struct weft_core *core)
 	return 0;
 }
 
-/* Those posted before it are in some link's hands; a stalled link must not starve the rest. */
+/*
+ * The buffers that were posted before this completed one are being filled by other links. They stop
+ * counting as posted, so that they are replaced and a stalled link cannot starve the rest.
+ */
 static void weft_srx_overtake(struct weft_srx *srx, const struct weft_rx_buffer *buffer)
 {
 	while (srx->posted.next != &buffer->node) {

@@ -9,7 +9,7 @@
 
 #include "wire/addr.h"
 
-/* A search makes sure this often that what it looks for still exists. */
+/* A search for a socket checks, after this many file descriptors, that it is still connected. */
 #define WEFT_SEARCH_STRIDE 256
 /* The fewest sockets that a core serves in one pass. */
 #define WEFT_CORE_PASS 64
@@ -75,7 +75,9 @@ int weft_socket_predict(const struct weft_core *core)
 	return fd;
 }
 
-/* The hints, and then the descriptors on both sides of the latest. */
+/*
+ * The file descriptor to try at a step of a search: the hints, then outwards from the latest hint.
+ */
 static int weft_socket_candidate(const struct weft_core *core, long step)
 {
 	if (step < WEFT_SOCKET_HINTS)
@@ -84,6 +86,7 @@ static int weft_socket_candidate(const struct weft_core *core, long step)
 	return core->socket_hints[0] + (int)(step % 2 ? step / 2 + 1 : -step / 2 - 1);
 }
 
+/* Finds the socket behind a core's fid by its addresses. Returns the file descriptor, or -1. */
 static int weft_socket_find(struct weft_core *core, struct fid *fid,
 			    struct weft_socket_names *names)
 {
@@ -99,7 +102,10 @@ static int weft_socket_find(struct weft_core *core, struct fid *fid,
 			break;
 		if (!weft_socket_has_names(fd, names))
 			continue;
-		/* Or a program that we start would keep our sockets after we die. */
+		/*
+		 * Otherwise a program that this process starts would keep the socket open after we
+		 * die.
+		 */
 		fcntl(fd, F_SETFD, FD_CLOEXEC);
 		return fd;
 	}
@@ -114,9 +120,11 @@ void weft_socket_adopt_listener(struct weft_core *core, struct fid_pep *pep)
 
 	if (fd < 0)
 		return;
-	/* The cores read a hello from a blocking socket, so half of one would freeze us. */
+	/* The cores read a hello from a blocking socket, so a partial hello would block us. */
 	setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &moment, sizeof(moment));
-	/* They also never close a socket that has yet to speak when its listener closes. */
+	/*
+	 * When a listener closes, the cores leak accepted sockets that have yet to send anything.
+	 */
 	setsockopt(fd, IPPROTO_TCP, TCP_DEFER_ACCEPT, &seconds, sizeof(seconds));
 }
 
@@ -134,7 +142,7 @@ void weft_socket_abort(struct weft_core *core, int socket)
 		continue;
 	for (size_t pass = 0; pass < 2 + core->link_count / WEFT_CORE_PASS; pass++)
 		fi_cq_read(core->cq, NULL, 0);
-	/* Those passes served the other links too. */
+	/* Those reads made progress on the other links too, and may have queued completions. */
 	weft_waker_ring(&core->transport.context->waker);
 }
 
@@ -154,9 +162,9 @@ void weft_socket_mute_completions(struct weft_core *core)
 }
 
 /*
- * The core keeps the descriptor's number, which from now on names a copy of our own eventfd.
- * A forked child may still hold the socket, so it is first shut down, and taken out of the epoll
- * set that the core opened just after its event queue's own.
+ * The core keeps the file descriptor's number, which from now on refers to a copy of our own
+ * eventfd. A forked child may still hold the socket, so it is first shut down, and taken out of the
+ * epoll set that the core opened just after its event queue's own.
  */
 void weft_socket_retire_listener(struct weft_core *core, struct fid_pep *pep)
 {

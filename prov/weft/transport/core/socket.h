@@ -7,12 +7,14 @@
 
 #include "transport/core/core.h"
 
-/* The descriptor that the core's next socket will get: the lowest free one. -1 without sockets. */
+/* The file descriptor that the core's next socket will get: the lowest free one. -1 over verbs. */
 int weft_socket_predict(const struct weft_core *core);
-/* Has the next searches look at this descriptor first, however many others the process has. */
+/*
+ * Makes searches for a socket try this file descriptor first, so that they need not scan them all.
+ */
 void weft_socket_hint(struct weft_core *core, int fd);
 
-/* Call it before the core may open a socket. */
+/* Records the hint for the core's next socket. Call it before the core may open one. */
 static inline void weft_socket_expect(struct weft_core *core)
 {
 	weft_socket_hint(core, weft_socket_predict(core));
@@ -27,7 +29,10 @@ int weft_socket_adopt(struct weft_core *core, struct fid_ep *ep);
 /* Shuts the socket down, discards what it has received, and has the core find that out. */
 void weft_socket_abort(struct weft_core *core, int socket);
 
-/* Call it while the completion queue is new, and serves no endpoint. */
+/*
+ * Stops the tcp core's completion queue from making system calls for each completion. Call it while
+ * the queue is new, and bound to no endpoint.
+ */
 void weft_socket_mute_completions(struct weft_core *core);
 
 /* Ends a passive endpoint's listening and frees its port, without closing it. */

@@ -12,12 +12,12 @@
 
 #include "transport/transport.h"
 
-/* False over verbs, or if the connection is gone. */
+/* Reads the socket's state and byte counts. False over verbs, or if the connection is gone. */
 bool weft_tcp_read_activity(struct fid_ep *ep, int socket, struct weft_link_activity *activity);
 
 /*
- * TCP keep-alive while a dial waits for a slow acceptor: a vanished host then fails it with
- * ETIMEDOUT within about 30 s.
+ * Turns TCP keep-alive on or off. It is on while a dial waits to be accepted, so that the dial
+ * fails with ETIMEDOUT within about 30 s if the peer's host vanishes.
  */
 void weft_tcp_keep_alive(struct fid_ep *ep, int socket, bool on);
 

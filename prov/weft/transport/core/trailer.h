@@ -1,8 +1,8 @@
 /*
  * Trailers prove that an RMA read got its own reply, whole. When the source's memory faults, the
- * tcp cores drop the rest of that reply without a word, and the reader fills the hole with whatever
- * comes next. So each read also fetches one word from a table at the source, a different word each
- * time, whose value the reader knows. It rides in the same request and reply.
+ * tcp cores drop the rest of that reply silently, and the reader fills the hole with whatever comes
+ * next. So each read also fetches one word from a table at the source, a different word each time,
+ * whose value the reader knows. It rides in the same request and reply.
  */
 #ifndef WEFT_TRAILER_H
 #define WEFT_TRAILER_H

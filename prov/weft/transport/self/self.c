@@ -1,6 +1,6 @@
 /*
  * The transport from an endpoint to its own name. A link here has one end: each packet that a peer
- * sends comes back to the same peer, whose stream so acknowledges itself, and a read is a memcpy.
+ * sends comes back to the same peer, whose stream thus acknowledges itself, and a read is a memcpy.
  * Like any transport it reports only when it is polled, so nothing above it is re-entered.
  */
 #include <errno.h>
@@ -23,14 +23,14 @@ struct weft_self {
 	struct weft_transport transport;
 	struct weft_list busy;  /* links that have work queued */
 	struct weft_pool reads; /* of struct weft_self_read */
-	uint32_t last_id;       /* of a link */
+	uint32_t last_id;       /* the id given to the latest link */
 	bool armed; /* the service thread may be asleep, and must be woken for new work */
 };
 
 struct weft_self_link {
 	struct weft_link base;
 	struct weft_list node;          /* in the list of busy links */
-	struct weft_work *first, *last; /* its queue */
+	struct weft_work *first, *last; /* queued work, oldest first */
 	bool reporting; /* one of its events is being handled, so closing must not free it */
 	struct weft_work connect;        /* queued by the dial */
 	uint8_t answer[WEFT_HELLO_SIZE]; /* the hello that accepts the dial */
@@ -112,7 +112,7 @@ static size_t weft_self_poll(struct weft_transport *transport)
 			weft_owner(self->busy.next, struct weft_self_link, node);
 		struct weft_work *work;
 
-		/* The endpoints take turns. */
+		/* Round robin, so that one endpoint cannot starve the others. */
 		weft_list_move(&self->busy, &link->node);
 		work = weft_self_pop(link);
 		link->reporting = true;
@@ -148,7 +148,7 @@ static enum weft_post weft_self_read(struct weft_link *link, const struct weft_r
 	return weft_self_post(link, &copy->work);
 }
 
-/* The range is read back only from our own frames, so a plain address will do. */
+/* Only this process reads the range, so a plain address will do, and nothing is registered. */
 static void *weft_self_register(struct weft_transport *transport, const struct iovec *memory,
 				uint64_t access, struct weft_range *range)
 {
