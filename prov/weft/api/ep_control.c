@@ -40,15 +40,16 @@ int weft_ep_control_flags(struct weft_fid_ep *ep, int command, uint64_t *flags)
 static ssize_t weft_ep_cancel(fid_t fid, void *context)
 {
 	struct weft_endpoint *endpoint = &weft_ep_of(fid)->endpoint;
+	struct weft_worker *worker = endpoint->worker;
 	int ret = 0;
 
 	/* fi_endpoint(3): what was posted without a context cannot be canceled. */
 	if (!context)
 		return 0;
-	weft_worker_enter(endpoint->worker);
+	weft_worker_enter(worker);
 	if (endpoint->state == WEFT_ENDPOINT_ENABLED)
-		ret = weft_endpoint_cancel(endpoint, context);
-	weft_worker_leave(endpoint->worker);
+		ret = weft_matcher_cancel(endpoint, context);
+	weft_worker_leave(worker);
 	return ret;
 }
 
@@ -128,15 +129,13 @@ static int weft_ep_read_counters(struct fid_ep *fid, fi_addr_t addr,
 {
 	struct fi_weft_counters sum = { 0 };
 	struct weft_fid_ep *ep = weft_ep_unwrap(fid);
-	struct weft_endpoint *endpoint;
 	int ret;
 
 	if (!ep || !counters)
 		return -FI_EINVAL;
-	endpoint = &ep->endpoint;
-	weft_worker_enter(endpoint->worker);
-	ret = weft_ep_sum_counters(endpoint, addr, &sum);
-	weft_worker_leave(endpoint->worker);
+	weft_ep_enter(ep);
+	ret = weft_ep_sum_counters(&ep->endpoint, addr, &sum);
+	weft_ep_leave(ep);
 	if (ret)
 		return ret;
 	memset(counters, 0, size);

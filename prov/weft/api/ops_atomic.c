@@ -85,6 +85,7 @@ static ssize_t weft_atomic_post(struct fid_ep *ep, const struct weft_atomic_call
 {
 	const struct fi_msg_atomic *msg = &call->msg;
 	struct weft_endpoint *endpoint = &weft_ep(ep)->endpoint;
+	struct weft_worker *worker = endpoint->worker;
 	struct weft_atomic atomic = { .form = call->form,
 				      .datatype = msg->datatype,
 				      .op = msg->op };
@@ -108,9 +109,9 @@ static ssize_t weft_atomic_post(struct fid_ep *ep, const struct weft_atomic_call
 	if (!weft_atomic_aim(msg, element, atomic.size, &targets))
 		return -FI_EINVAL;
 	request.size = call->form == WEFT_ATOMIC_PLAIN ? 0 : atomic.size;
-	weft_worker_enter(endpoint->worker);
+	weft_worker_enter(worker);
 	ret = weft_transmit_atomic(endpoint, &request, &atomic, &targets);
-	weft_worker_leave(endpoint->worker);
+	weft_worker_leave(worker);
 	return ret;
 }
 

@@ -8,6 +8,7 @@ static ssize_t weft_rma_post(struct fid_ep *ep, const struct fi_msg_rma *msg, ui
 			     uint64_t flags)
 {
 	struct weft_endpoint *endpoint = &weft_ep(ep)->endpoint;
+	struct weft_worker *worker = endpoint->worker;
 	struct weft_targets targets = { .count = msg->rma_iov_count };
 	struct weft_tx_request request = {
 		.iov = msg->msg_iov,
@@ -29,9 +30,9 @@ static ssize_t weft_rma_post(struct fid_ep *ep, const struct fi_msg_rma *msg, ui
 							 msg->rma_iov[i].key };
 	if (!weft_targets_fit(&targets, request.size))
 		return -FI_EINVAL;
-	weft_worker_enter(endpoint->worker);
+	weft_worker_enter(worker);
 	ret = weft_transmit_rma(endpoint, &request, kind, &targets);
-	weft_worker_leave(endpoint->worker);
+	weft_worker_leave(worker);
 	return ret;
 }
 

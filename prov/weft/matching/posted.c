@@ -194,19 +194,13 @@ struct weft_posting *weft_posted_find_context(struct weft_posted *posted, const 
 	return NULL;
 }
 
-struct weft_posting *weft_posted_pick(struct weft_posted *posted,
-				      bool (*choose)(const struct weft_posting *, const void *),
-				      const void *argument)
+struct weft_posting *weft_posted_any(struct weft_posted *posted)
 {
 	struct weft_list *lists[] = { &posted->filed, &posted->odd, &posted->fresh };
 
 	for (size_t i = 0; i < weft_count(lists); i++) {
-		weft_list_each (node, lists[i]) {
-			struct weft_posting *posting = weft_owner(node, struct weft_posting, node);
-
-			if (choose(posting, argument))
-				return posting;
-		}
+		if (!weft_list_empty(lists[i]))
+			return weft_owner(lists[i]->next, struct weft_posting, node);
 	}
 	return NULL;
 }

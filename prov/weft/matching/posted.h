@@ -86,9 +86,7 @@ static inline struct weft_posting *weft_posted_find(struct weft_posted *posted,
 /* A posting with this context, or NULL. */
 struct weft_posting *weft_posted_find_context(struct weft_posted *posted, const void *context);
 
-/* The first posting that choose accepts, or NULL. It takes time in proportion to the queue. */
-struct weft_posting *weft_posted_pick(struct weft_posted *posted,
-				      bool (*choose)(const struct weft_posting *, const void *),
-				      const void *argument);
+/* Any one posting, or NULL if the queue is empty. */
+struct weft_posting *weft_posted_any(struct weft_posted *posted);
 
 #endif

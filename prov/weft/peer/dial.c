@@ -215,7 +215,6 @@ static void weft_dial_take_rejection(struct weft_peer *peer, const struct weft_h
 void weft_dial_take_not_connected(struct weft_peer *peer, int cause, const uint8_t *hello,
 				  size_t size)
 {
-
 	enum weft_hello_verdict verdict = WEFT_HELLO_FOREIGN;
 	struct weft_hello answer;
 

@@ -18,7 +18,8 @@ bool weft_identity_is_own(const struct weft_endpoint *endpoint, const struct wef
 	       !weft_addr_compare(&hello->name, &endpoint->name);
 }
 
-bool weft_identity_is(const struct weft_peer *peer, const struct weft_hello *hello)
+/* Whether the hello is from the endpoint that the peer last met. */
+static bool weft_identity_is(const struct weft_peer *peer, const struct weft_hello *hello)
 {
 	return peer->naming.id == weft_session_incarnation(hello->session) &&
 	       !weft_addr_compare(&peer->naming.name, &hello->name);

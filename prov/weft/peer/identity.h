@@ -11,8 +11,6 @@
 
 /* Whether the hello is from this very endpoint. */
 bool weft_identity_is_own(const struct weft_endpoint *endpoint, const struct weft_hello *hello);
-/* Whether the hello is from the endpoint that the peer last met. */
-bool weft_identity_is(const struct weft_peer *peer, const struct weft_hello *hello);
 /* The peer of the hello's sender, or NULL. dialed is the peer whose dial it answers, or NULL. */
 struct weft_peer *weft_identity_find(const struct weft_endpoint *endpoint,
 				     const struct weft_hello *hello, struct weft_peer *dialed);

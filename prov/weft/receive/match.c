@@ -8,7 +8,7 @@ static weft_inline enum weft_delivery weft_match_try(const struct weft_arrival *
 {
 	struct weft_endpoint *endpoint = arrival->peer->endpoint;
 	struct weft_posting *posting =
-		weft_posted_find(&weft_endpoint_inbox(endpoint, arrival->envelope.flags)->posted,
+		weft_posted_find(&weft_matcher_inbox(endpoint, arrival->envelope.flags)->posted,
 				 arrival->peer->identity, arrival->envelope.tag);
 
 	if (!posting)
@@ -213,29 +213,6 @@ int weft_match_probe(struct weft_endpoint *endpoint, const struct weft_rx_reques
 		       : -FI_ENOMEM;
 }
 
-static bool weft_match_is_any(const struct weft_posting *posting, const void *unused)
-{
-	return true;
-}
-
-/* Ends the first posted receive that choose accepts, and returns whether there was one. */
-static bool weft_match_end_one(struct weft_endpoint *endpoint,
-			       bool (*choose)(const struct weft_posting *, const void *),
-			       const void *argument, int cause)
-{
-	for (size_t i = 0; i < weft_count(endpoint->matcher.inboxes); i++) {
-		struct weft_posting *posting =
-			weft_posted_pick(&endpoint->matcher.inboxes[i].posted, choose, argument);
-
-		if (!posting)
-			continue;
-		weft_receive_end(endpoint, weft_owner(posting, struct weft_receive, posting),
-				 cause);
-		return true;
-	}
-	return false;
-}
-
 struct weft_receive *weft_match_find(struct weft_endpoint *endpoint, const void *context)
 {
 	for (size_t i = 0; i < weft_count(endpoint->matcher.inboxes); i++) {
@@ -250,6 +227,12 @@ struct weft_receive *weft_match_find(struct weft_endpoint *endpoint, const void 
 
 void weft_match_clear(struct weft_endpoint *endpoint)
 {
-	while (weft_match_end_one(endpoint, weft_match_is_any, NULL, WEFT_DISCARDED))
-		continue;
+	for (size_t i = 0; i < weft_count(endpoint->matcher.inboxes); i++) {
+		struct weft_posting *posting;
+
+		while ((posting = weft_posted_any(&endpoint->matcher.inboxes[i].posted)))
+			weft_receive_end(endpoint,
+					 weft_owner(posting, struct weft_receive, posting),
+					 WEFT_DISCARDED);
+	}
 }

@@ -39,12 +39,12 @@ void weft_matcher_fini(struct weft_endpoint *endpoint)
 }
 
 /* The multi-receive buffer that an operation is filling a part of, or NULL. */
-static const struct weft_receive *weft_endpoint_buffer_of(const struct weft_op *op)
+static const struct weft_receive *weft_matcher_buffer_of(const struct weft_op *op)
 {
 	return op && op->kind == FI_RECV ? ((const struct weft_receive *)op->owner)->parent : NULL;
 }
 
-int weft_endpoint_cancel(struct weft_endpoint *endpoint, const void *context)
+int weft_matcher_cancel(struct weft_endpoint *endpoint, const void *context)
 {
 	struct weft_receive *receive = weft_match_find(endpoint, context);
 	struct weft_op *op;
@@ -58,10 +58,10 @@ int weft_endpoint_cancel(struct weft_endpoint *endpoint, const void *context)
 			return 0;
 	}
 	op = weft_op_find_context(endpoint, context);
-	if (op && !weft_endpoint_buffer_of(op))
+	if (op && !weft_matcher_buffer_of(op))
 		return weft_cancel_begin(op);
 	/* A multi-receive buffer is free only when every transfer into it has ended. */
-	for (; weft_endpoint_buffer_of(op) && !ret; op = weft_op_find_context(endpoint, context))
+	for (; weft_matcher_buffer_of(op) && !ret; op = weft_op_find_context(endpoint, context))
 		ret = weft_cancel_begin(op);
 	return ret;
 }

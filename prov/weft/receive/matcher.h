@@ -14,11 +14,11 @@ void weft_matcher_init(struct weft_endpoint *endpoint, struct weft_worker *worke
 void weft_matcher_fini(struct weft_endpoint *endpoint);
 
 /* Cancels one receive or transmission with this context, if there is one. Returns as fi_cancel. */
-int weft_endpoint_cancel(struct weft_endpoint *endpoint, const void *context);
+int weft_matcher_cancel(struct weft_endpoint *endpoint, const void *context);
 
 /* The tagged or the untagged matching queues, according to a message's flags. */
-static inline struct weft_inbox *weft_endpoint_inbox(struct weft_endpoint *endpoint,
-						     unsigned envelope_flags)
+static inline struct weft_inbox *weft_matcher_inbox(struct weft_endpoint *endpoint,
+						    unsigned envelope_flags)
 {
 	return &endpoint->matcher.inboxes[envelope_flags & WEFT_FRAME_TAGGED];
 }

@@ -118,7 +118,7 @@ bool weft_store_add(const struct weft_arrival *arrival)
 	} else {
 		weft_copy(message->bytes, arrival->payload, stored);
 	}
-	weft_unexpected_add(&weft_endpoint_inbox(endpoint, message->flags)->unexpected, message);
+	weft_unexpected_add(&weft_matcher_inbox(endpoint, message->flags)->unexpected, message);
 	weft_store_account(message, 1);
 	if (buffered)
 		weft_buffering_init(weft_store_buffering(message), message);
@@ -127,7 +127,7 @@ bool weft_store_add(const struct weft_arrival *arrival)
 
 static void weft_store_unlist(struct weft_endpoint *endpoint, struct weft_message *message)
 {
-	weft_unexpected_remove(&weft_endpoint_inbox(endpoint, message->flags)->unexpected, message);
+	weft_unexpected_remove(&weft_matcher_inbox(endpoint, message->flags)->unexpected, message);
 	if (message->offered)
 		weft_hash_remove(&endpoint->matcher.offers, &weft_store_offer(message)->node);
 }
