@@ -2,6 +2,9 @@
 
 #include "progress/progress.h"
 
+/* How soon the thread comes back to a worker whose lock was taken. */
+#define WEFT_SERVICE_RETRY (50 * WEFT_US)
+
 /* Returns when to look at the worker again, or 0 if it is to be served now. */
 static uint64_t weft_service_decide(struct weft_worker *worker)
 {
@@ -28,18 +31,36 @@ static uint64_t weft_service_decide(struct weft_worker *worker)
 	return verdict.until;
 }
 
-void weft_service_serve(struct weft_worker *worker)
+/* Releases the lock, which the caller has taken. */
+static void weft_service_serve_locked(struct weft_worker *worker)
 {
 	uint64_t sleep;
 	bool found_work;
 
 	worker->service.handed_over = false;
-	weft_worker_enter_fast(worker);
 	sleep = weft_progress_unattended(worker);
 	found_work = worker->watch.activity != worker->activity;
 	worker->watch.activity = worker->activity;
 	weft_worker_leave(worker);
 	weft_standby_served(&worker->watch.standby, weft_os_now(), sleep, found_work);
+}
+
+void weft_service_serve(struct weft_worker *worker)
+{
+	weft_worker_enter_fast(worker);
+	weft_service_serve_locked(worker);
+}
+
+/* Waiting for one worker's lock would leave the others unserved, and their threads asleep. */
+static uint64_t weft_service_visit(struct weft_worker *worker, bool has_siblings)
+{
+	if (!has_siblings)
+		weft_service_serve(worker);
+	else if (weft_lock_try(&worker->lock))
+		weft_service_serve_locked(worker);
+	else
+		return weft_os_now() + WEFT_SERVICE_RETRY;
+	return weft_service_decide(worker);
 }
 
 uint64_t weft_service_step(struct weft_domain *domain)
@@ -50,10 +71,8 @@ uint64_t weft_service_step(struct weft_domain *domain)
 		struct weft_worker *worker = domain->workers[i];
 		uint64_t until = weft_service_decide(worker);
 
-		if (!until) {
-			weft_service_serve(worker);
-			until = weft_service_decide(worker);
-		}
+		if (!until)
+			until = weft_service_visit(worker, count > 1);
 		soonest = weft_min(soonest, until);
 	}
 	return soonest;
