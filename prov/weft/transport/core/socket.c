@@ -162,9 +162,9 @@ void weft_socket_mute_completions(struct weft_core *core)
 }
 
 /*
- * The core keeps the file descriptor's number, which from now on refers to a copy of our own
- * eventfd. A forked child may still hold the socket, so it is first shut down, and taken out of the
- * epoll set that the core opened just after its event queue's own.
+ * The core keeps the descriptor's number, which from now on names a copy of our own eventfd.
+ * A forked child may still hold the socket, so it is first shut down, and taken out of the epoll
+ * set that holds it: the event queue's own in 1.17, and later one that the core opened just after.
  */
 void weft_socket_retire_listener(struct weft_core *core, struct fid_pep *pep)
 {
@@ -173,7 +173,7 @@ void weft_socket_retire_listener(struct weft_core *core, struct fid_pep *pep)
 
 	if (fd < 0)
 		return;
-	for (long step = 1; step < weft_min(limit, WEFT_POLL_SET_SEARCH); step++) {
+	for (long step = 0; step < weft_min(limit, WEFT_POLL_SET_SEARCH); step++) {
 		if (!epoll_ctl((int)((core->cm.fd + step) % limit), EPOLL_CTL_DEL, fd, NULL))
 			break;
 	}
