@@ -40,7 +40,7 @@ struct weft_opening {
 
 	/* Only for an accept. */
 	fid_t handle;                   /* of the connection request; NULL for a dial */
-	struct weft_listener *listener; /* NULL if it has closed meanwhile */
+	struct weft_listener *listener; /* NULL if it has closed, and rejected the request */
 
 	/* Only for a dial. */
 	struct weft_route route;
@@ -97,7 +97,7 @@ static int weft_opening_send_hello(struct weft_opening *opening)
 	struct weft_core_link *link = opening->link;
 	int cause, ret = opening->result;
 
-	if (!link->base.owner) {
+	if (!link->base.owner || (opening->handle && !opening->listener)) {
 		fi_close(&opening->ep->fid);
 		return FI_WEFT_BROKEN;
 	}
@@ -184,8 +184,11 @@ void weft_opener_forget_listener(struct weft_core *core, const struct weft_liste
 	weft_list_each (node, &core->accepting) {
 		struct weft_opening *opening = weft_owner(node, struct weft_opening, node);
 
-		if (opening->listener == listener)
-			opening->listener = NULL;
+		if (opening->listener != listener)
+			continue;
+		/* Only an answer frees the request, and only its listener can reject it. */
+		weft_listener_reject(opening->listener, opening->handle, WEFT_REJECT_BUSY);
+		opening->listener = NULL;
 	}
 }
 

@@ -21,7 +21,7 @@ void weft_opener_collect(struct weft_core *core);
 /* Waits for every dial's thread. The links of those dials must have been closed. */
 void weft_opener_finish(struct weft_core *core);
 
-/* The listener is closing, so accepts that are under way must not use it again. */
+/* The listener is closing, so it rejects the requests whose accepts are under way. */
 void weft_opener_forget_listener(struct weft_core *core, const struct weft_listener *listener);
 
 #endif
