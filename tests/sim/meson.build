@@ -37,7 +37,8 @@ sim_random = executable('sim_random', 'random/main.c', 'random/faults.c', 'rando
 sim_cases = executable('sim_cases', 'cases/main.c', 'cases/close.c', 'cases/defects.c',
                        'cases/dials.c', 'cases/exit.c', 'cases/field.c', 'cases/life.c',
                        'cases/limits.c', 'cases/names.c', 'cases/slow_peers.c', 'cases/transfers.c',
-                       'cases/structure.c', 'cases/waits.c', dependencies: simulator)
+                       'cases/structure.c', 'cases/waits.c', 'cases/workers.c',
+                       dependencies: simulator)
 sim_walk = executable('sim_walk', 'walk.c', dependencies: simulator)
 sim_scale = executable('sim_scale', 'scale.c', dependencies: simulator)
 

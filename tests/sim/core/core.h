@@ -160,6 +160,8 @@ struct sim_core {
 	struct sim_message *(*tamper)(struct sim_end *from, struct sim_message *message);
 	/* Runs when a read finds a queue empty, so that a test can act in the middle of a call. */
 	void (*found_empty)(const struct fid *queue);
+	/* Runs in fi_enable, which over verbs is called without the worker's lock. */
+	void (*enabling)(const struct sim_end *end);
 
 	/* Runs in each call that is slow on a card: enabling an endpoint, and exposing or revoking
 	 * memory. */

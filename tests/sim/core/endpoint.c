@@ -51,6 +51,8 @@ static int end_control(struct fid *fid, int command, void *argument)
 	require(end->eq && end->cq, "enables an endpoint that lacks a queue");
 	if (end->enabled)
 		return 0;
+	if (sim_core.enabling)
+		sim_core.enabling(end);
 	if (!sim_process_request("a queue pair"))
 		return -FI_ENOMEM;
 	reserve_receives(end);
