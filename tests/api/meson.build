@@ -10,12 +10,17 @@ api_test_sources = files(
   'atomics.c', 'av.c', 'cancel.c', 'closing.c', 'counters.c', 'cq.c', 'eq.c', 'levels.c',
   'matching.c', 'messages.c', 'multi_receive.c', 'objects.c', 'order.c', 'pages.c', 'probes.c',
   'refusals.c', 'regions.c', 'rma.c', 'slow_reader.c', 'sources.c', 'statistics.c', 'waiting.c',
+  'workers.c',
 )
 # Wait sets, poll sets and asynchronous insertion are tested, though libfabric 2 deprecates them.
 api_test_dependencies = [support, criterion, libfabric, threads, cc.find_library('m'),
                          declare_dependency(compile_args: '-Wno-deprecated-declarations')]
 
-api_real_sources = files('backend_real.c', 'canceled_threads.c', 'costs.c', 'descriptors.c', 'huge.c', 'main.c', 'threads.c')
+api_real_sources = files(
+  'harness/threads.c',
+  'backend_real.c', 'canceled_threads.c', 'costs.c', 'descriptors.c', 'huge.c', 'main.c',
+  'self.c', 'threads.c', 'threads_apart.c',
+)
 if get_option('b_sanitize') == 'none'
   api_real_sources += files('allocations.c', 'memory.c')
 endif

@@ -1,13 +1,9 @@
 /* FI_THREAD_SAFE: many threads on one object. These also run under ThreadSanitizer. */
-#include <pthread.h>
 #include <signal.h>
-#include <stdatomic.h>
-#include <stdio.h>
-#include <unistd.h>
 
 #include "harness/test.h"
+#include "harness/threads.h"
 
-#define THREADS 4
 #define ROUNDS 60
 #define TURNS ((size_t)THREADS * ROUNDS)
 
@@ -16,64 +12,6 @@
 
 static struct node *near, *far;
 static struct fid_cntr *counter;
-
-struct worker {
-	pthread_t thread;
-	size_t index;
-	void (*work)(size_t index);
-	atomic_int id; /* the kernel's */
-	atomic_bool done;
-};
-
-static struct worker workers[THREADS];
-
-static void *worker_run(void *argument)
-{
-	struct worker *worker = argument;
-
-	worker->id = gettid();
-	worker->work(worker->index);
-	worker->done = true;
-	return NULL;
-}
-
-static void start_workers(void (*work)(size_t index))
-{
-	for (size_t i = 0; i < THREADS; i++) {
-		workers[i] = (struct worker){ .index = i, .work = work };
-		must(pthread_create(&workers[i].thread, NULL, worker_run, &workers[i]));
-	}
-}
-
-static void join_workers(void)
-{
-	for (size_t i = 0; i < THREADS; i++)
-		must(pthread_join(workers[i].thread, NULL));
-}
-
-/* A context: whichever thread reads its entry tells the owner. */
-struct request {
-	struct fi_context2 context;
-	int error;
-	atomic_bool done;
-};
-
-static void reap(struct fid_cq *cq)
-{
-	char detail[64];
-	struct fi_cq_err_entry entry = { .err_data = detail, .err_data_size = sizeof(detail) };
-	ssize_t count = fi_cq_read(cq, &entry, 1);
-	struct request *request;
-
-	if (count == -FI_EAVAIL)
-		count = fi_cq_readerr(cq, &entry, 0);
-	if (count == -FI_EAGAIN)
-		return;
-	check_equal(count, 1);
-	request = entry.op_context;
-	request->error = entry.err;
-	check(!atomic_exchange(&request->done, true));
-}
 
 /* Returns the request's error, and makes it ready for another use. */
 static int complete(struct request *request)
@@ -124,9 +62,9 @@ API_TEST(threads, share_endpoints_queues_and_a_counter)
 	far = SHARED_NODE(.progress = FI_PROGRESS_AUTO);
 	counter = counter_bind(near, FI_SEND, FI_WAIT_UNSPEC);
 	node_enable(near);
-	start_workers(send_and_cancel);
+	start_threads(send_and_cancel);
 	must(fi_cntr_wait(counter, TURNS, WAIT_LIMIT_MS));
-	join_workers();
+	join_threads();
 	check_equal(fi_cntr_read(counter), TURNS);
 }
 
@@ -159,8 +97,8 @@ API_TEST(threads, each_message_is_claimed_once)
 {
 	near = SHARED_NODE();
 	far = SHARED_NODE();
-	start_workers(claim_messages);
-	join_workers();
+	start_threads(claim_messages);
+	join_threads();
 }
 
 #define SUMS 256
@@ -207,8 +145,8 @@ API_TEST(threads, atomics_through_two_domains_lose_nothing)
 	}
 	for (size_t i = 0; i < SUMS; i++)
 		ones.wide[i] = ones.aligned[i] = ones.unaligned[i] = 1;
-	start_workers(add_to_sums);
-	join_workers();
+	start_threads(add_to_sums);
+	join_threads();
 	for (size_t i = 0; i < SUMS; i++) {
 		check_equal(sums.aligned[i], 10 * TURNS);
 		check_equal(sums.wide[i], sums.aligned[i]);
@@ -269,39 +207,8 @@ API_TEST(threads, open_and_close_objects_amid_traffic)
 {
 	near = SHARED_NODE();
 	far = SHARED_NODE();
-	start_workers(open_and_close);
-	join_workers();
-}
-
-static bool is_asleep(const struct worker *worker)
-{
-	char path[64], line[256] = "";
-	FILE *file;
-
-	if (!worker->id)
-		return false;
-	snprintf(path, sizeof(path), "/proc/self/task/%d/stat", worker->id);
-	file = fopen(path, "r");
-	check(file && fgets(line, sizeof(line), file));
-	fclose(file);
-	return strstr(line, ") S ");
-}
-
-/* One that sleeps on the domain's lock is inside its call too, and must be woken like the rest. */
-static void start_sleepers(void (*work)(size_t index))
-{
-	start_workers(work);
-	for (size_t i = 0; i < 3 * THREADS; i++) {
-		await(is_asleep(&workers[i % THREADS]));
-		backend_pause(MILLISECOND);
-	}
-}
-
-static void check_all_wake(void)
-{
-	for (size_t i = 0; i < THREADS; i++)
-		await(workers[i].done);
-	join_workers();
+	start_threads(open_and_close);
+	join_threads();
 }
 
 static void read_nothing(size_t index)
@@ -325,8 +232,8 @@ API_TEST(threads, a_signal_wakes_every_reader)
 	check(signal(SIGUSR1, do_nothing) != SIG_ERR);
 	start_sleepers(read_nothing);
 	for (size_t i = 0; i < THREADS; i++)
-		await(workers[i].done || (pthread_kill(workers[i].thread, SIGUSR1), false));
-	join_workers();
+		await(threads[i].done || (pthread_kill(threads[i].thread, SIGUSR1), false));
+	join_threads();
 }
 
 static void read_one(size_t index)

@@ -1,7 +1,9 @@
 #include "process.h"
 
+#include <dirent.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -31,4 +33,20 @@ char *read_whole(int descriptor)
 	text = allocate(status.st_size + 1);
 	must_system(pread(descriptor, text, status.st_size, 0));
 	return text;
+}
+
+size_t count_descriptors(const char *kind)
+{
+	DIR *directory = opendir("/proc/self/fd");
+	size_t count = 0;
+
+	check(directory);
+	for (const struct dirent *entry; (entry = readdir(directory));) {
+		char target[64] = "";
+
+		if (readlinkat(dirfd(directory), entry->d_name, target, sizeof(target) - 1) > 0)
+			count += !strncmp(target, kind, strlen(kind));
+	}
+	closedir(directory);
+	return count;
 }

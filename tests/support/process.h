@@ -1,4 +1,4 @@
-/* Child processes, and the output that they leave in a file. */
+/* Child processes, the output that they leave in a file, and this process's descriptors. */
 #ifndef SUPPORT_PROCESS_H
 #define SUPPORT_PROCESS_H
 
@@ -8,5 +8,8 @@
 pid_t fork_dependent(void);
 /* All that was written to a file, as a string. The caller frees it. */
 char *read_whole(int descriptor);
+
+/* Counts the open descriptors whose link in /proc begins with kind, such as "socket:" or "". */
+size_t count_descriptors(const char *kind);
 
 #endif

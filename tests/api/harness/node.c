@@ -140,11 +140,16 @@ static void introduce(struct node *node, const struct node *peer)
 		node_insert(node, peer);
 }
 
+void node_learn_name(struct node *node)
+{
+	node->name_size = sizeof(node->name);
+	must(fi_getname(&node->ep->fid, &node->name, &node->name_size));
+}
+
 void node_enable(struct node *node)
 {
 	must(fi_enable(node->ep));
-	node->name_size = sizeof(node->name);
-	must(fi_getname(&node->ep->fid, &node->name, &node->name_size));
+	node_learn_name(node);
 	for (size_t i = 0; i < node_count; i++) {
 		introduce(node, nodes[i]);
 		introduce(nodes[i], node);

@@ -9,6 +9,9 @@
 #define USUAL_CAPS \
 	(FI_MSG | FI_TAGGED | FI_RMA | FI_ATOMIC | FI_DIRECTED_RECV | FI_SOURCE | FI_MULTI_RECV)
 
+/* Settings with which every endpoint that has its own queue gets a worker, on any core and host. */
+#define MANY_WORKERS "WORKERS=8"
+
 /* Where NODE stops in opening an endpoint. The test takes the remaining steps itself. */
 enum stage {
 	STAGE_ENABLED,
@@ -56,6 +59,8 @@ struct node *node_open(const struct options *options);
 void node_open_queues(struct node *node);
 void node_open_endpoint(struct node *node);
 void node_bind(struct node *node);
+/* Calls fi_getname, which also places the endpoint on a worker. */
+void node_learn_name(struct node *node);
 /*
  * Also inserts the node into all address vectors, and all nodes into its own, except with empty_av.
  */
