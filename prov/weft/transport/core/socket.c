@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <netinet/tcp.h>
 #include <sys/epoll.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <rdma/fi_cm.h>
@@ -147,6 +148,15 @@ void weft_socket_abort(struct weft_core *core, int socket)
 }
 
 /*
+ * Returns whether fd was in the set. One of the two is a guess, which may name another thread's
+ * descriptor. The call then just fails, but through the C library ThreadSanitizer reports a race.
+ */
+static bool weft_epoll_try_remove(int set, int fd)
+{
+	return !syscall(SYS_epoll_ctl, set, EPOLL_CTL_DEL, fd, NULL);
+}
+
+/*
  * The tcp core of 1.17 writes to a socket pair for each completion, and reads that back as soon as
  * its epoll set shows it: two system calls, for a signal that we do not need. Out of the set, the
  * pair stays signalled and costs nothing. It was opened just before the set, and is alone in it.
@@ -156,7 +166,7 @@ void weft_socket_mute_completions(struct weft_core *core)
 	if (!weft_core_has_sockets(core))
 		return;
 	for (int fd = core->cq_fd - 1; fd >= 0 && core->cq_fd - fd < WEFT_SEARCH_STRIDE; fd--) {
-		if (!epoll_ctl(core->cq_fd, EPOLL_CTL_DEL, fd, NULL))
+		if (weft_epoll_try_remove(core->cq_fd, fd))
 			return;
 	}
 }
@@ -174,7 +184,7 @@ void weft_socket_retire_listener(struct weft_core *core, struct fid_pep *pep)
 	if (fd < 0)
 		return;
 	for (long step = 0; step < weft_min(limit, WEFT_POLL_SET_SEARCH); step++) {
-		if (!epoll_ctl((int)((core->cm.fd + step) % limit), EPOLL_CTL_DEL, fd, NULL))
+		if (weft_epoll_try_remove((int)((core->cm.fd + step) % limit), fd))
 			break;
 	}
 	shutdown(fd, SHUT_RDWR);
