@@ -29,13 +29,14 @@ static void greet_everyone(struct node *node, void *unused)
 	traffic_finish(node);
 }
 
-/* A connection to oneself has both its ends here, and no socket. */
+/* A connection to oneself has both its ends here. Only in the release do they take sockets. */
 static void check_connections(struct node *node, void *unused)
 {
 	for (unsigned rank = 0; rank < MESH; rank++)
 		eventually(node_counters(node, rank).connections == 1U + (rank == node->rank));
 	if (over_sockets())
-		eventually(sockets_count() == MESH - 1);
+		eventually(sockets_count() ==
+			   (actor_plugin_path(node->rank) ? MESH + 1 : MESH - 1));
 	check(node_counters(node, ANY_RANK).unexpected_depth == 0);
 	check(node_counters(node, ANY_RANK).breaks == 0);
 }

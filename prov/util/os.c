@@ -26,11 +26,11 @@ void weft_os_pause(uint64_t nanoseconds)
 {
 	struct timespec pause = { (time_t)(nanoseconds / WEFT_SECOND),
 				  (long)(nanoseconds % WEFT_SECOND) };
-	struct weft_cancel_guard guard = { 0 };
+	struct weft_thread_cancel_guard guard = { 0 };
 
-	weft_cancel_defer(&guard);
+	weft_thread_cancel_defer(&guard);
 	nanosleep(&pause, NULL);
-	weft_cancel_allow(&guard);
+	weft_thread_cancel_allow(&guard);
 }
 
 uint64_t weft_os_random(void)

@@ -13,13 +13,14 @@
 #include <unistd.h>
 
 /* Used only by the thread that holds the lock protecting it. A zeroed guard defers nothing. */
-struct weft_cancel_guard {
-	bool deferring; /* cancellation is disabled until weft_cancel_allow */
+struct weft_thread_cancel_guard {
+	bool deferring; /* cancellation is disabled until weft_thread_cancel_allow */
 	int state;      /* while deferring: the cancelability state to restore */
 };
 
-/* Disables cancellation of this thread. Calls do not nest: one weft_cancel_allow undoes all. */
-static inline void weft_cancel_defer(struct weft_cancel_guard *guard)
+/* Disables cancellation of this thread. Calls do not nest: one weft_thread_cancel_allow undoes all.
+ */
+static inline void weft_thread_cancel_defer(struct weft_thread_cancel_guard *guard)
 {
 	if (guard->deferring)
 		return;
@@ -31,7 +32,7 @@ static inline void weft_cancel_defer(struct weft_cancel_guard *guard)
  * Restores the thread's state. A pthread_cancel that came meanwhile takes effect at its next
  * cancellation point.
  */
-static inline void weft_cancel_allow(struct weft_cancel_guard *guard)
+static inline void weft_thread_cancel_allow(struct weft_thread_cancel_guard *guard)
 {
 	if (__builtin_expect(!guard->deferring, 1))
 		return;
@@ -52,7 +53,12 @@ static inline void weft_eventfd_clear(int fd)
 
 static inline void weft_fd_close(int fd)
 {
-	syscall(SYS_close, fd);
+	struct weft_thread_cancel_guard guard = { 0 };
+
+	/* Through the C library, so that ThreadSanitizer sees when the number is free again. */
+	weft_thread_cancel_defer(&guard);
+	close(fd);
+	weft_thread_cancel_allow(&guard);
 }
 
 #endif

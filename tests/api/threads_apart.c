@@ -318,6 +318,8 @@ static void open_sibling(size_t index)
 
 API_TEST(threads, that_open_their_own_endpoints_get_workers_by_default)
 {
+	if (!strcmp(core_name(), "net"))
+		skip("over net a domain has one worker by default");
 	if (!over_sockets())
 		skip("over verbs the number of workers depends on ulimit -l");
 	OWN_NODE();

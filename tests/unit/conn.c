@@ -42,16 +42,16 @@ static struct weft_verdict next_verdict_or_warning(void)
 	struct weft_verdict verdict = { 0 };
 
 	for (int ticks = 0; !verdict.actions; ticks++) {
-		uint64_t due = weft_conn_due(&conn, &input);
+		uint64_t due = weft_fsm_due(&conn, &input);
 
 		cr_assert(due != WEFT_NEVER && ticks < 3, "it has nothing to do");
 		if (due > input.now + 1) {
 			input.now = due - 1;
-			cr_assert_eq(weft_conn_tick(&conn, &input).actions, 0, "it acts early");
+			cr_assert_eq(weft_fsm_tick(&conn, &input).actions, 0, "it acts early");
 			input.now = due;
 		}
 		input.now += due > input.now;
-		verdict = weft_conn_tick(&conn, &input);
+		verdict = weft_fsm_tick(&conn, &input);
 	}
 	return verdict;
 }
@@ -78,7 +78,7 @@ static struct weft_verdict accepted_by(uint64_t session, uint32_t generation)
 					   .expected = OURS,
 					   .generation = generation };
 
-	return weft_conn_connected(&conn, &input, &answer);
+	return weft_fsm_connected(&conn, &input, &answer);
 }
 
 static void come_up(void)
@@ -94,7 +94,7 @@ static struct weft_verdict rejected_by(uint64_t session, enum weft_rejection rej
 					   .rejection = rejection,
 					   .session = session };
 
-	return weft_conn_rejected(&conn, &input, &answer);
+	return weft_fsm_rejected(&conn, &input, &answer);
 }
 
 static struct weft_verdict request(uint64_t session, uint64_t expected, uint32_t generation,
@@ -105,18 +105,18 @@ static struct weft_verdict request(uint64_t session, uint64_t expected, uint32_t
 					  .expected = expected,
 					  .generation = generation };
 
-	return weft_conn_request(&conn, &input, &hello, yields);
+	return weft_fsm_request(&conn, &input, &hello, yields);
 }
 
 static void come_up_by_accepting(void)
 {
 	cr_assert_eq(request(THEIRS, 0, 1, true).actions, ACCEPTS);
-	cr_assert_eq(weft_conn_connected(&conn, &input, NULL).actions, 0);
+	cr_assert_eq(weft_fsm_connected(&conn, &input, NULL).actions, 0);
 }
 
 static struct weft_verdict fail_with(int error)
 {
-	return weft_conn_down(&conn, &input, weft_cause_make(FI_WEFT_BROKEN, 0, error));
+	return weft_fsm_down(&conn, &input, weft_cause_make(FI_WEFT_BROKEN, 0, error));
 }
 
 /* Answers every dial with the error, until the peer is given up or the time is over. */
@@ -135,13 +135,13 @@ static struct weft_verdict fail_dials(int error, uint64_t time)
 Test(conn, it_dials_only_for_work_and_rests_without)
 {
 	input.pending = false;
-	cr_expect_eq(weft_conn_due(&conn, &input), WEFT_NEVER);
-	cr_expect_eq(weft_conn_tick(&conn, &input).actions, 0);
+	cr_expect_eq(weft_fsm_due(&conn, &input), WEFT_NEVER);
+	cr_expect_eq(weft_fsm_tick(&conn, &input).actions, 0);
 	input.pending = true;
 	come_up();
 	cr_expect_eq(input.now, WEFT_SECOND);
 	input.pending = false;
-	cr_expect_eq(weft_conn_due(&conn, &input), input.now + params.silence_timeout / 4);
+	cr_expect_eq(weft_fsm_due(&conn, &input), input.now + params.silence_timeout / 4);
 }
 
 Test(conn, refusals_back_off_until_the_dial_timeout)
@@ -181,7 +181,7 @@ Test(conn, an_unreachable_host_is_silent_and_the_verbs_status_is_kept)
 	struct weft_verdict verdict;
 
 	come_up();
-	weft_conn_down(&conn, &input, weft_cause_make(FI_WEFT_BROKEN, IBV_WC_RETRY_EXC_ERR, 0));
+	weft_fsm_down(&conn, &input, weft_cause_make(FI_WEFT_BROKEN, IBV_WC_RETRY_EXC_ERR, 0));
 	verdict = fail_dials(EHOSTUNREACH, 600 * WEFT_SECOND);
 	cr_expect_eq(input.now, WEFT_SECOND + params.silence_timeout);
 	cr_expect_eq(verdict.cause, weft_cause_make(FI_WEFT_SILENT, IBV_WC_RETRY_EXC_ERR, 0));
@@ -194,7 +194,7 @@ Test(conn, a_limit_of_our_own_is_named_in_place_of_the_refusals)
 
 	do {
 		dial();
-		verdict = weft_conn_down(&conn, &input, FI_WEFT_NO_DESCRIPTORS);
+		verdict = weft_fsm_down(&conn, &input, FI_WEFT_NO_DESCRIPTORS);
 	} while (verdict.actions != GIVES_UP);
 	cr_expect_eq(verdict.cause, FI_WEFT_NO_DESCRIPTORS);
 }
@@ -210,7 +210,7 @@ Test(conn, a_successful_redial_resets_no_deadline)
 		if (verdict.actions != WEFT_DO_DIAL)
 			continue;
 		accepted_by(THEIRS, 0);
-		weft_conn_tick(&conn, &input);
+		weft_fsm_tick(&conn, &input);
 		cr_assert_lt(++redials, 10);
 	}
 	cr_expect_gt(redials, 0);
@@ -226,7 +226,7 @@ Test(conn, a_peer_that_answers_heartbeats_is_never_given_up)
 
 		cr_assert_eq(next_verdict().actions, WEFT_DO_PING);
 		cr_assert_gt(input.now, before);
-		weft_conn_heard(&conn, input.now);
+		weft_fsm_heard(&conn, input.now);
 	}
 }
 
@@ -236,7 +236,7 @@ Test(conn, silence_counts_only_from_when_work_is_pending)
 
 	come_up();
 	input.pending = false;
-	weft_conn_tick(&conn, &input);
+	weft_fsm_tick(&conn, &input);
 	posted = input.now += 3600 * WEFT_SECOND;
 	input.pending = true;
 	cr_expect_eq(next_verdict().actions, WEFT_DO_PING);
@@ -279,11 +279,11 @@ Test(conn, of_two_crossed_dials_both_sides_choose_the_same)
 	struct weft_hello twin = low;
 
 	twin.session = OURS;
-	cr_expect(weft_conn_yields(&low.name, THEIRS, &high));
-	cr_expect_not(weft_conn_yields(&high.name, OURS, &low));
+	cr_expect(weft_fsm_yields(&low.name, THEIRS, &high));
+	cr_expect_not(weft_fsm_yields(&high.name, OURS, &low));
 
-	cr_expect_neq(weft_conn_yields(&low.name, THEIRS, &twin),
-		      weft_conn_yields(&low.name, OURS, &low));
+	cr_expect_neq(weft_fsm_yields(&low.name, THEIRS, &twin),
+		      weft_fsm_yields(&low.name, OURS, &low));
 
 	dial();
 	cr_expect_eq(request(THEIRS, 0, 1, false).rejection, WEFT_REJECT_CROSSED);
@@ -310,7 +310,7 @@ Test(conn, a_newer_generation_replaces_a_link_and_a_late_loser_does_not)
 	cr_expect_eq(request(SESSION(2, 4), 0, 1, true).rejection, WEFT_REJECT_CROSSED);
 	cr_expect_eq(conn.state, WEFT_CONN_UP);
 	cr_expect_eq(request(THEIRS, OURS, 0, false).actions, ACCEPTS);
-	cr_expect_eq(weft_conn_connected(&conn, &input, NULL).actions, 0);
+	cr_expect_eq(weft_fsm_connected(&conn, &input, NULL).actions, 0);
 	cr_expect_eq(conn.state, WEFT_CONN_UP);
 }
 
@@ -390,7 +390,7 @@ Test(conn, after_a_goodbye_the_session_ends_and_cannot_be_resumed)
 	struct weft_verdict verdict;
 
 	come_up();
-	weft_conn_goodbye(&conn, &input);
+	weft_fsm_goodbye(&conn, &input);
 	cr_expect_eq(request(THEIRS, OURS, 1, true).rejection, WEFT_REJECT_UNKNOWN);
 	verdict = next_verdict();
 	cr_expect(verdict.actions == ENDS && verdict.cause == FI_WEFT_CLOSED);
@@ -458,7 +458,7 @@ Test(conn, the_back_off_has_jitter)
 		dial();
 		input.random = i * 1023;
 		fail_with(ECONNREFUSED);
-		pauses[i] = weft_conn_due(&conn, &input) - input.now;
+		pauses[i] = weft_fsm_due(&conn, &input) - input.now;
 	}
 	cr_expect(pauses[1] < pauses[0] * 2 / 3 && pauses[1] >= pauses[0] / 2);
 }
@@ -467,8 +467,8 @@ Test(conn, a_dial_that_waits_its_turn_is_not_repeated)
 {
 	input.queued = true;
 	dial();
-	while (!(weft_conn_tick(&conn, &input).actions & WEFT_DO_CLOSE))
-		input.now = weft_conn_due(&conn, &input);
+	while (!(weft_fsm_tick(&conn, &input).actions & WEFT_DO_CLOSE))
+		input.now = weft_fsm_due(&conn, &input);
 	cr_expect_eq(input.now, WEFT_SECOND + params.silence_timeout / 3 * 2);
 }
 
@@ -506,12 +506,12 @@ Test(conn, an_idle_link_to_a_vanished_host_is_closed_and_forgotten_in_time)
 	come_up_by_accepting();
 	input.pending = false;
 	input.removed = true;
-	weft_conn_alive(&conn, input.now);
+	weft_fsm_alive(&conn, input.now);
 	cr_expect_eq(next_verdict().actions, WEFT_DO_PROBE);
 	cr_expect_eq(next_verdict().actions, WEFT_DO_PROBE);
 	cr_expect_eq(next_verdict().actions, WEFT_DO_CLOSE);
 	input.remembered = true;
-	cr_expect_eq(weft_conn_due(&conn, &input), WEFT_NEVER);
+	cr_expect_eq(weft_fsm_due(&conn, &input), WEFT_NEVER);
 	input.remembered = false;
 	cr_expect_eq(next_verdict().actions, ENDS);
 	cr_expect_eq(input.now, WEFT_SECOND + params.silence_timeout);

@@ -20,9 +20,9 @@ static void end(uint64_t session, int cause, bool lost_sends)
 Test(fate, only_sessions_that_met_a_peer_are_counted)
 {
 	end(0, FI_WEFT_REFUSED, false);
-	cr_expect(fate.sessions == 0 && fate.ended_by == 0);
+	cr_expect(fate.session_epoch == 0 && fate.ended_by == 0);
 	end(SESSION(7, 1), FI_WEFT_SILENT, false);
-	cr_expect(fate.sessions == 1 && fate.ended_by == FI_WEFT_SILENT);
+	cr_expect(fate.session_epoch == 1 && fate.ended_by == FI_WEFT_SILENT);
 	cr_expect_not(weft_fate_meet(&fate, SESSION(7, 2)).has_gap);
 }
 

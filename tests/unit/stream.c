@@ -158,7 +158,7 @@ Test(stream, an_ack_leaves_at_once_if_asked_for_or_replayed_or_credit_falls)
 	cr_expect_not(stream.ack_now);
 	cr_expect_eq(weft_stream_check_sequence(&stream, 0), WEFT_SEQUENCE_REPLAY);
 	cr_expect(stream.ack_now);
-	cr_expect_eq(weft_stream_check_sequence(&stream, 2), WEFT_SEQUENCE_GAP);
+	cr_expect_eq(weft_stream_check_sequence(&stream, 2), WEFT_SEQUENCE_AHEAD);
 }
 
 Test(stream, a_new_link_repeats_the_ack_and_the_credit)
@@ -198,7 +198,7 @@ Test(stream, every_frame_takes_effect_once_and_in_order_through_breaks)
 				weft_stream_check_sequence(&receiver, packet->sequence);
 
 			replays += !weft_stream_note_packet_sent(&stream);
-			cr_assert_neq(verdict, WEFT_SEQUENCE_GAP);
+			cr_assert_neq(verdict, WEFT_SEQUENCE_AHEAD);
 			if (!random_below(20)) {
 				weft_stream_rewind(&stream, WEFT_CREDIT_OPEN);
 			} else if (verdict == WEFT_SEQUENCE_NEXT) {

@@ -1,6 +1,8 @@
 /* An endpoint's default flags, options, fi_cancel, and our counters. */
 #include "api/fid_ep.h"
 #include "peer/stats.h"
+#include "protocol/cancel.h"
+#include "receive/match.h"
 #include "send/transmit.h"
 
 /*
@@ -37,6 +39,35 @@ int weft_ep_control_flags(struct weft_fid_ep *ep, int command, uint64_t *flags)
 	return 0;
 }
 
+/* The multi-receive buffer that an operation is filling a part of, or NULL. */
+static const struct weft_receive *weft_ep_buffer_of(const struct weft_op *op)
+{
+	return op && op->kind == FI_RECV ? ((const struct weft_receive *)op->owner)->parent : NULL;
+}
+
+/* Cancels one receive or transmission with this context, if there is one. */
+static int weft_ep_cancel_context(struct weft_endpoint *endpoint, const void *context)
+{
+	struct weft_receive *receive = weft_match_find(endpoint, context);
+	struct weft_op *op;
+	int ret = 0;
+
+	if (receive) {
+		bool filling = receive->children;
+
+		weft_receive_end(endpoint, receive, FI_WEFT_CANCELED);
+		if (!filling)
+			return 0;
+	}
+	op = weft_op_find_context(endpoint, context);
+	if (op && !weft_ep_buffer_of(op))
+		return weft_cancel_begin(op);
+	/* A multi-receive buffer is free only when every transfer into it has ended. */
+	for (; weft_ep_buffer_of(op) && !ret; op = weft_op_find_context(endpoint, context))
+		ret = weft_cancel_begin(op);
+	return ret;
+}
+
 static ssize_t weft_ep_cancel(fid_t fid, void *context)
 {
 	struct weft_endpoint *endpoint = &weft_ep_of(fid)->endpoint;
@@ -48,7 +79,7 @@ static ssize_t weft_ep_cancel(fid_t fid, void *context)
 		return 0;
 	weft_worker_enter(worker);
 	if (endpoint->state == WEFT_ENDPOINT_ENABLED)
-		ret = weft_matcher_cancel(endpoint, context);
+		ret = weft_ep_cancel_context(endpoint, context);
 	weft_worker_leave(worker);
 	return ret;
 }

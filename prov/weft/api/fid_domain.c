@@ -15,14 +15,14 @@
 static int weft_fid_domain_close(struct fid *fid)
 {
 	struct weft_fid_domain *domain = weft_owner(fid, struct weft_fid_domain, fid.fid);
-	struct weft_cancel_guard guard = { 0 };
+	struct weft_thread_cancel_guard guard = { 0 };
 
 	if (domain->users)
 		return -FI_EBUSY;
 	weft_registry_remove(&domain->registered);
-	weft_cancel_defer(&guard);
+	weft_thread_cancel_defer(&guard);
 	weft_domain_close(&domain->shared);
-	weft_cancel_allow(&guard);
+	weft_thread_cancel_allow(&guard);
 	weft_eq_release(domain->eq);
 	domain->fabric->users--;
 	fi_freeinfo(domain->info);
@@ -70,7 +70,7 @@ static void weft_fid_domain_explain(const struct fi_info *info, int error)
 int weft_fid_domain_open(struct fid_fabric *fabric, struct fi_info *info,
 			 struct fid_domain **result, void *context)
 {
-	struct weft_cancel_guard guard = { 0 };
+	struct weft_thread_cancel_guard guard = { 0 };
 	struct weft_fid_domain *domain;
 	int ret;
 
@@ -81,9 +81,9 @@ int weft_fid_domain_open(struct fid_fabric *fabric, struct fi_info *info,
 	if (!domain)
 		return -FI_ENOMEM;
 	domain->info = fi_dupinfo(info);
-	weft_cancel_defer(&guard);
+	weft_thread_cancel_defer(&guard);
 	ret = domain->info ? weft_domain_open(&domain->shared, domain->info) : -FI_ENOMEM;
-	weft_cancel_allow(&guard);
+	weft_thread_cancel_allow(&guard);
 	if (ret) {
 		weft_fid_domain_explain(info, ret);
 		fi_freeinfo(domain->info);

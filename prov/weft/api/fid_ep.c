@@ -5,6 +5,8 @@
 
 #include "api/attr.h"
 #include "progress/close.h"
+#include "receive/directed.h"
+#include "receive/store.h"
 
 int weft_ep_listen(struct weft_fid_ep *ep)
 {
@@ -66,7 +68,7 @@ static int weft_ep_close(struct fid *fid)
 	weft_worker_enter(worker);
 	weft_close_begin(&ep->endpoint);
 	weft_close_drain(&ep->endpoint);
-	weft_matcher_fini(&ep->endpoint);
+	weft_endpoint_fini(&ep->endpoint);
 	weft_worker_leave(worker);
 	weft_ep_unbind(ep);
 	ep->domain->users--;
@@ -99,6 +101,12 @@ static void weft_ep_configure(struct weft_fid_ep *ep, const struct fi_info *info
 	uint64_t rx = info->rx_attr && info->rx_attr->caps ? info->rx_attr->caps : caps;
 
 	ep->endpoint.caps = caps;
+	ep->endpoint.serves = weft_attr_served(info);
+	ep->endpoint.names_sources = caps & FI_SOURCE;
+	ep->endpoint.names_strangers = caps & FI_SOURCE_ERR;
+	ep->endpoint.queue_limit =
+		info->tx_attr && info->tx_attr->size ? info->tx_attr->size : WEFT_TX_SIZE;
+	ep->endpoint.order = info->tx_attr ? info->tx_attr->msg_order : 0;
 	ep->takes_descriptors = ep->domain->info->domain_attr->mr_mode & (FI_MR_LOCAL | FI_MR_HMEM);
 	ep->needs = caps & ((weft_attr_caps(tx) & ~FI_RECV) | (weft_attr_caps(rx) & FI_RECV));
 	ep->tx.defaults = info->tx_attr ? info->tx_attr->op_flags : 0;
@@ -130,9 +138,9 @@ int weft_ep_open(struct fid_domain *fid, struct fi_info *info, struct fid_ep **r
 		return -FI_EINVAL;
 	}
 	weft_fid_init(&ep->fid.fid, FI_CLASS_EP, context, &weft_ep_fid_ops);
+	weft_endpoint_init(&ep->endpoint, domain->shared.workers[0], &weft_directed_hooks);
 	weft_ep_configure(ep, info);
-	weft_matcher_init(&ep->endpoint, domain->shared.workers[0], info);
-	ep->endpoint.serves = weft_attr_served(info);
+	weft_store_review_credit(&ep->endpoint);
 
 	domain->users++;
 	*result = &ep->fid;

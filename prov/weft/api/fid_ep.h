@@ -8,8 +8,8 @@
 
 #include "api/attr.h"
 #include "api/fid_av.h"
+#include "peer/endpoint.h"
 #include "peer/op.h"
-#include "receive/matcher.h"
 #include "util/iov.h"
 
 /* Programs pass capability bits along with an operation's flags, and other providers let them. */

@@ -40,8 +40,8 @@ static weft_inline ssize_t weft_message_receive(struct fid_ep *fid, struct weft_
 		/* Pass a copy, so that the fast path can keep the request in registers. */
 		const struct weft_rx_request copy = *request;
 
-		weft_worker_defer_cancel(worker);
-		ret = weft_match_probe(endpoint, &copy);
+		weft_worker_defer_thread_cancel(worker);
+		ret = weft_match_peek_or_claim(endpoint, &copy);
 	} else {
 		ret = weft_match_receive(endpoint, request);
 	}

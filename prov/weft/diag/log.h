@@ -12,13 +12,13 @@
 extern struct fi_provider weft_provider;
 
 /* Writing a line is a cancellation point, and the writer may hold a lock. */
-#define weft_warn(subsystem, ...)                                \
-	do {                                                     \
-		struct weft_cancel_guard log_guard = { 0 };      \
-                                                                 \
-		weft_cancel_defer(&log_guard);                   \
-		FI_WARN(&weft_provider, subsystem, __VA_ARGS__); \
-		weft_cancel_allow(&log_guard);                   \
+#define weft_warn(subsystem, ...)                                  \
+	do {                                                       \
+		struct weft_thread_cancel_guard log_guard = { 0 }; \
+                                                                   \
+		weft_thread_cancel_defer(&log_guard);              \
+		FI_WARN(&weft_provider, subsystem, __VA_ARGS__);   \
+		weft_thread_cancel_allow(&log_guard);              \
 	} while (0)
 #define weft_inform(subsystem, ...) FI_INFO(&weft_provider, subsystem, __VA_ARGS__)
 

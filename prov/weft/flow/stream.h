@@ -67,7 +67,7 @@ enum weft_room {
 enum weft_sequence_verdict {
 	WEFT_SEQUENCE_NEXT,
 	WEFT_SEQUENCE_REPLAY, /* the packet has taken effect already */
-	WEFT_SEQUENCE_GAP,    /* an earlier packet is missing: a protocol error */
+	WEFT_SEQUENCE_AHEAD,  /* an earlier packet is missing: a protocol error */
 };
 
 /*
@@ -296,7 +296,7 @@ static inline enum weft_sequence_verdict weft_stream_check_sequence(struct weft_
 		return WEFT_SEQUENCE_NEXT;
 	stream->ack_now = true;
 	return weft_sequence_distance(stream->expected, sequence) < 0 ? WEFT_SEQUENCE_REPLAY
-								      : WEFT_SEQUENCE_GAP;
+								      : WEFT_SEQUENCE_AHEAD;
 }
 
 /* The expected packet has taken effect. */

@@ -8,6 +8,9 @@
 #include "matching/posted.h"
 #include "matching/unexpected.h"
 
+/* The default of FI_OPT_MIN_MULTI_RECV, which is also ofi_rxm's. */
+#define WEFT_MIN_MULTI_RECV ((size_t)16 << 10)
+
 /* The two queues for one kind of message, tagged or untagged. */
 struct weft_inbox {
 	struct weft_posted posted;         /* receives that wait for a message */
@@ -25,5 +28,15 @@ struct weft_matcher {
 	struct weft_hash claims;      /* the claimed messages, by the claim's context */
 	struct weft_hash offers;      /* unclaimed offers, by the sender's op id */
 };
+
+/* matcher is zeroed. */
+void weft_matcher_init(struct weft_matcher *matcher);
+/* Its queues must be empty. */
+void weft_matcher_fini(struct weft_matcher *matcher);
+
+static inline struct weft_inbox *weft_matcher_inbox(struct weft_matcher *matcher, bool tagged)
+{
+	return &matcher->inboxes[tagged];
+}
 
 #endif

@@ -3,6 +3,7 @@
 #include "peer/connect.h"
 #include "peer/identity.h"
 #include "peer/newcomer.h"
+#include "peer/session.h"
 #include "peer/trace.h"
 
 static enum weft_rejection weft_accept_turn_away(struct weft_endpoint *endpoint,
@@ -28,11 +29,62 @@ static struct weft_peer *weft_accept_find_dialer(const struct weft_endpoint *end
 {
 	struct weft_peer *peer = weft_endpoint_find_peer(endpoint, &hello->name);
 
-	if (!peer || peer->identity != peer || peer->conn.local != hello->expected)
+	if (!peer || peer->holder != peer || peer->conn.local != hello->expected)
 		return NULL;
 	/* Only our dial to that address can have told the endpoint our session id. */
 	peer->naming.proven = true;
 	return peer;
+}
+
+static enum weft_rejection weft_accept_open_link(struct weft_peer *peer,
+						 const struct weft_connreq *connreq,
+						 const struct weft_hello *hello)
+{
+	struct weft_hello answer;
+	int cause;
+
+	weft_identity_adopt(peer, hello);
+	if (!hello->expected && !weft_stream_has_started(&peer->hot->stream))
+		weft_session_renumber(peer);
+	weft_session_take_hello(peer, hello);
+
+	weft_connect_introduce(peer, WEFT_HELLO_ACCEPT, &answer);
+	cause = peer->transport->ops->accept(connreq, &answer, peer, &peer->hot->link);
+	if (!cause) {
+		weft_trace(peer, "accepts its dial as link %#x", peer->hot->link->id);
+		peer->hot->link->remote_id = hello->link;
+		peer->counters.accepts++;
+		return WEFT_REJECT_NONE;
+	}
+
+	weft_connect_fail(peer, cause);
+	return WEFT_REJECT_BUSY;
+}
+
+/* Has the state machine judge a dial from this peer, crossed or not, and carries the verdict out.
+ */
+static enum weft_rejection weft_accept_judge(struct weft_peer *peer,
+					     const struct weft_connreq *connreq,
+					     const struct weft_hello *hello)
+{
+	struct weft_conn_input input;
+	const struct weft_endpoint *endpoint = peer->endpoint;
+	enum weft_conn_state was = peer->conn.state;
+	bool yields = peer->naming.probing_address ||
+		      weft_fsm_yields(&endpoint->name, endpoint->session, hello);
+	struct weft_verdict verdict;
+
+	if (!weft_peer_warm(peer))
+		return WEFT_REJECT_BUSY;
+	weft_connect_describe(peer, &input);
+	verdict = weft_fsm_request(&peer->conn, &input, hello, yields);
+	if (verdict.actions & WEFT_DO_CLOSE && was == WEFT_CONN_UP)
+		weft_connect_note_loss(peer, was, FI_WEFT_BROKEN);
+	weft_connect_tear_down(peer, verdict);
+	if (verdict.actions & WEFT_DO_ACCEPT)
+		verdict.rejection = weft_accept_open_link(peer, connreq, hello);
+	weft_connect_set_timer(peer);
+	return verdict.rejection;
 }
 
 static enum weft_rejection weft_accept_admit(struct weft_endpoint *endpoint,
@@ -54,10 +106,11 @@ static enum weft_rejection weft_accept_admit(struct weft_endpoint *endpoint,
 	if (!peer)
 		peer = hello->expected ? weft_accept_find_dialer(endpoint, hello)
 				       : weft_newcomer_place(endpoint, hello, origin, &rejection);
-	/* Nothing from the network may take the place of our link to ourselves. */
+	/* A peer keeps one transport. So no dial from the network can replace our link to
+	 * ourselves. */
 	if (!peer || peer->transport != connreq->listener->transport)
 		return rejection;
-	return weft_connect_request(peer, connreq, hello);
+	return weft_accept_judge(peer, connreq, hello);
 }
 
 enum weft_rejection weft_accept_take_dial(struct weft_endpoint *endpoint,
@@ -79,4 +132,9 @@ enum weft_rejection weft_accept_take_dial(struct weft_endpoint *endpoint,
 		weft_trace_at(endpoint, NULL, "rejects a dial of %s, for reason %d",
 			      weft_addr_text(&hello.name, name), rejection);
 	return rejection;
+}
+
+void weft_accept_take_connected(struct weft_peer *peer)
+{
+	weft_connect_established(peer, NULL);
 }

@@ -8,4 +8,7 @@
 enum weft_rejection weft_accept_take_dial(struct weft_endpoint *endpoint,
 					  const struct weft_connreq *connreq);
 
+/* The link that we accepted for the peer is connected. */
+void weft_accept_take_connected(struct weft_peer *peer);
+
 #endif

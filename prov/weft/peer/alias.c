@@ -6,21 +6,21 @@
 #include "peer/session.h"
 
 /* The timers of both peers act on the change, and free an alias that is no longer used. */
-static void weft_alias_set_identity(struct weft_peer *peer, struct weft_peer *identity)
+static void weft_alias_set_holder(struct weft_peer *peer, struct weft_peer *holder)
 {
-	struct weft_peer *former = peer->identity;
+	struct weft_peer *former = peer->holder;
 
 	weft_list_remove(&peer->naming.alias);
-	peer->identity = identity;
+	peer->holder = holder;
 	peer->source = FI_ADDR_NOTAVAIL;
 	if (former != peer) {
 		former->source = FI_ADDR_NOTAVAIL;
 		weft_peer_put(former);
 	}
-	if (identity != peer)
-		weft_list_append(&weft_peer_get(identity)->naming.aliases, &peer->naming.alias);
+	if (holder != peer)
+		weft_list_append(&weft_peer_get(holder)->naming.aliases, &peer->naming.alias);
 	weft_peer_check_soon(peer);
-	weft_peer_check_soon(identity);
+	weft_peer_check_soon(holder);
 }
 
 /* Moves queued work between peers: all of it, or if only is set, what was posted to its address. */
@@ -50,7 +50,7 @@ static void weft_alias_join(struct weft_peer *peer, struct weft_peer *holder, bo
 
 	weft_alias_split_all(peer, false);
 	weft_connect_reset(peer);
-	verdict = weft_fate_join(&peer->fate, &holder->fate, holder->naming.id);
+	verdict = weft_fate_join(&peer->fate, &holder->fate, holder->naming.incarnation);
 	if (verdict.fail_queued)
 		weft_session_abandon(peer, FI_WEFT_RESTARTED, 0, false);
 	if (verdict.has_gap && holder->conn.state == WEFT_CONN_UP)
@@ -62,10 +62,10 @@ static void weft_alias_join(struct weft_peer *peer, struct weft_peer *holder, bo
 	weft_alias_move_work(peer, holder, NULL);
 	/* The aliases that remain have no address, and hold messages of earlier sessions. */
 	weft_list_each_safe (node, &peer->naming.aliases) {
-		weft_alias_set_identity(weft_alias_at(node), holder);
+		weft_alias_set_holder(weft_alias_at(node), holder);
 		peer->endpoint->hooks->regroup(weft_alias_at(node));
 	}
-	weft_alias_set_identity(peer, holder);
+	weft_alias_set_holder(peer, holder);
 	peer->endpoint->hooks->regroup(peer);
 }
 
@@ -94,7 +94,7 @@ void weft_alias_prove(struct weft_peer *peer, struct weft_peer *holder)
 /* Whether the peer's address may be taken to mean an endpoint that has never answered there. */
 static bool weft_alias_is_free(const struct weft_peer *peer)
 {
-	return !peer->naming.id && !peer->identity->conn.remote &&
+	return !peer->naming.incarnation && !peer->holder->conn.remote &&
 	       weft_addr_compare(&peer->address, &peer->endpoint->name);
 }
 
@@ -109,7 +109,7 @@ static void weft_alias_inherit(struct weft_peer *heir, struct weft_peer *orphan)
 {
 	weft_connect_reset(orphan);
 	weft_identity_forget(orphan);
-	weft_alias_set_identity(orphan, heir);
+	weft_alias_set_holder(orphan, heir);
 	orphan->endpoint->hooks->regroup(orphan);
 }
 
@@ -129,7 +129,7 @@ bool weft_alias_guess(struct weft_peer *peer)
 	struct weft_peer *holder;
 	bool ambiguous;
 
-	if (!peer->naming.has_address || peer->identity != peer || !weft_alias_is_free(peer))
+	if (!peer->naming.has_address || peer->holder != peer || !weft_alias_is_free(peer))
 		return false;
 	holder = weft_identity_guess(peer->endpoint, &peer->address, &ambiguous);
 	if (!holder && !ambiguous)
@@ -153,12 +153,12 @@ static struct weft_peer *weft_alias_take(struct weft_peer *holder, const struct 
 {
 	struct weft_peer *peer = weft_endpoint_get_peer(holder->endpoint, address);
 
-	if (!peer || peer->identity == holder)
+	if (!peer || peer->holder == holder)
 		return peer;
 	if (!weft_alias_is_free(peer) || !weft_alias_may_mean(peer, holder))
 		return NULL;
-	if (!busy && (!weft_list_empty(&peer->receives) || weft_peer_has_ops(peer->identity) ||
-		      peer->identity->counters.unexpected_depth))
+	if (!busy && (!weft_list_empty(&peer->receives) || weft_peer_has_ops(peer->holder) ||
+		      peer->holder->counters.unexpected_depth))
 		return NULL;
 	if (weft_peer_is_alias(peer))
 		weft_alias_split(peer);
@@ -181,7 +181,7 @@ static struct weft_peer *weft_alias_take_inserted(struct weft_peer *holder, bool
 	const struct weft_endpoint *endpoint = holder->endpoint;
 	struct weft_peer *peer = NULL;
 
-	if (!holder->naming.id)
+	if (!holder->naming.incarnation)
 		return NULL;
 	if (!holder->naming.has_address && weft_endpoint_av_entry(endpoint, &holder->address))
 		peer = weft_alias_take(holder, &holder->address, busy);
@@ -207,7 +207,7 @@ void weft_alias_claim(struct weft_peer *holder)
 
 void weft_alias_split(struct weft_peer *alias)
 {
-	struct weft_peer *holder = alias->identity;
+	struct weft_peer *holder = alias->holder;
 
 	if (holder->conn.state != WEFT_CONN_UP)
 		weft_alias_move_work(holder, alias, alias);
@@ -215,7 +215,7 @@ void weft_alias_split(struct weft_peer *alias)
 	alias->naming.deserted = holder->fate.departed && alias->naming.guessed;
 	alias->naming.guessed = false;
 	alias->naming.reported = false;
-	weft_alias_set_identity(alias, alias);
+	weft_alias_set_holder(alias, alias);
 	if (!weft_addr_compare(&holder->route, &alias->address) &&
 	    weft_addr_compare(&holder->route, &holder->address)) {
 		if (holder->conn.state == WEFT_CONN_DIALING)
@@ -243,13 +243,14 @@ void weft_alias_review_name(struct weft_peer *holder)
 {
 	struct weft_peer *named = weft_endpoint_find_peer(holder->endpoint, &holder->naming.name);
 
-	if (!named || named->identity == holder)
+	if (!named || named->holder == holder)
 		return;
 	/* A real dial to the name may reach the holder's endpoint, and end our session with it. */
-	if (named->conn.state == WEFT_CONN_DIALING && !named->conn.remote && !named->naming.probing)
+	if (named->conn.state == WEFT_CONN_DIALING && !named->conn.remote &&
+	    !named->naming.probing_address)
 		weft_connect_drop(named);
-	if (named->naming.guessed && !named->naming.reported && named->identity->conn.remote &&
-	    weft_addr_compare(&named->address, &named->identity->address))
+	if (named->naming.guessed && !named->naming.reported && named->holder->conn.remote &&
+	    weft_addr_compare(&named->address, &named->holder->address))
 		weft_alias_split(named);
 }
 
@@ -317,7 +318,7 @@ bool weft_alias_is_awaited(const struct weft_peer *holder)
 		if (!weft_list_empty(&weft_alias_at(node)->receives))
 			return true;
 	}
-	return holder->identity == holder && !weft_list_empty(&holder->receives);
+	return holder->holder == holder && !weft_list_empty(&holder->receives);
 }
 
 void weft_alias_next_route(struct weft_peer *holder)

@@ -39,12 +39,6 @@ void weft_alias_review_name(struct weft_peer *holder);
 
 /* The address vector's entry for the holder or any of its aliases, or NULL. */
 const struct weft_av_entry *weft_alias_entry(const struct weft_peer *holder);
-/*
- * Like weft_alias_entry, but for a completion's source: it may guess an alias, which then lasts for
- * the session. Sets holder->source.
- */
-const struct weft_av_entry *weft_alias_identify(struct weft_peer *holder);
-
 /* The address to report with FI_SOURCE_ERR: once inserted, it leads to this peer and no other. */
 const struct weft_addr *weft_alias_introduce(struct weft_peer *holder);
 
@@ -58,13 +52,13 @@ void weft_alias_next_route(struct weft_peer *holder);
  * Returns the peer that takes new work for this peer's address: its holder. An alias whose holder
  * has neither a session nor work is split off first, so that its own address is dialed.
  */
-static inline struct weft_peer *weft_alias_carrier(struct weft_peer *peer)
+static inline struct weft_peer *weft_alias_resolve(struct weft_peer *peer)
 {
-	const struct weft_peer *holder = peer->identity;
+	const struct weft_peer *holder = peer->holder;
 
 	if (weft_unlikely(holder != peer) && !holder->conn.remote && !weft_peer_has_ops(holder))
 		weft_alias_split(peer);
-	return peer->identity;
+	return peer->holder;
 }
 
 /* node is in a holder's list of aliases. */

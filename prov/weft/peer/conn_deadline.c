@@ -9,30 +9,30 @@
 /* Stands in for the silence timeout, when that is unlimited, to derive the other intervals. */
 #define WEFT_SILENCE_NOMINAL (900 * WEFT_SECOND)
 
-static uint64_t weft_conn_time_scale(const struct weft_params *params)
+static uint64_t weft_fsm_time_scale(const struct weft_params *params)
 {
 	return params->silence_timeout ? params->silence_timeout : WEFT_SILENCE_NOMINAL;
 }
 
-uint64_t weft_conn_heartbeat(const struct weft_params *params)
+uint64_t weft_fsm_heartbeat(const struct weft_params *params)
 {
-	return weft_min(weft_conn_time_scale(params) / 6, WEFT_HEARTBEAT_MAX);
+	return weft_min(weft_fsm_time_scale(params) / 6, WEFT_HEARTBEAT_MAX);
 }
 
-uint64_t weft_conn_idle_interval(const struct weft_conn_input *input)
+uint64_t weft_fsm_idle_interval(const struct weft_conn_input *input)
 {
-	return weft_conn_time_scale(input->params) / 4;
+	return weft_fsm_time_scale(input->params) / 4;
 }
 
-static uint64_t weft_conn_silence_end(const struct weft_conn *conn,
-				      const struct weft_conn_input *input)
+static uint64_t weft_fsm_silence_end(const struct weft_conn *conn,
+				     const struct weft_conn_input *input)
 {
 	/* During a run of refusals, allow one more back-off for the next refusal to arrive. */
 	return weft_after(conn->heard + (conn->first_refusal ? WEFT_BACKOFF_MAX : 0),
 			  input->params->silence_timeout);
 }
 
-uint64_t weft_conn_end_at(const struct weft_conn *conn, const struct weft_conn_input *input)
+uint64_t weft_fsm_end_at(const struct weft_conn *conn, const struct weft_conn_input *input)
 {
 	bool linked = conn->state == WEFT_CONN_UP || conn->state == WEFT_CONN_ACCEPTING;
 
@@ -40,28 +40,28 @@ uint64_t weft_conn_end_at(const struct weft_conn *conn, const struct weft_conn_i
 	    (!input->pending &&
 	     (linked || !conn->remote || (input->remembered && !input->unacked))))
 		return WEFT_NEVER;
-	return weft_conn_silence_end(conn, input);
+	return weft_fsm_silence_end(conn, input);
 }
 
-uint64_t weft_conn_warn_at(const struct weft_conn *conn, const struct weft_conn_input *input)
+uint64_t weft_fsm_warn_at(const struct weft_conn *conn, const struct weft_conn_input *input)
 {
-	uint64_t heartbeat = weft_conn_heartbeat(input->params), at = conn->heard + 2 * heartbeat;
+	uint64_t heartbeat = weft_fsm_heartbeat(input->params), at = conn->heard + 2 * heartbeat;
 
 	if (conn->warned || conn->state == WEFT_CONN_IDLE || conn->state == WEFT_CONN_LEAVING ||
-	    input->goodbye_only || weft_conn_need(input) == WEFT_NEED_NONE)
+	    input->goodbye_only || weft_fsm_need(input) == WEFT_NEED_NONE)
 		return WEFT_NEVER;
 	/* A run of refusals normally ends in an error first, so warn only if it goes on. */
 	if (conn->first_refusal)
 		return weft_max(at, conn->first_refusal + 2 * heartbeat);
 	if (!input->pending && !conn->remote)
-		return at + weft_conn_idle_interval(input);
+		return at + weft_fsm_idle_interval(input);
 	/* On a link, warn only if a packet or link probe has had time to be answered. */
-	if (conn->state == WEFT_CONN_UP && !input->unacked && !conn->probes)
+	if (conn->state == WEFT_CONN_UP && !input->unacked && !conn->link_probes)
 		return WEFT_NEVER;
 	return conn->state == WEFT_CONN_UP ? weft_max(at, conn->since + heartbeat) : at;
 }
 
-uint64_t weft_conn_dial_at(const struct weft_conn *conn, const struct weft_conn_input *input)
+uint64_t weft_fsm_dial_at(const struct weft_conn *conn, const struct weft_conn_input *input)
 {
 	if (input->pending && conn->state == WEFT_CONN_IDLE)
 		return 0;
@@ -69,11 +69,11 @@ uint64_t weft_conn_dial_at(const struct weft_conn *conn, const struct weft_conn_
 		return conn->mark;
 	if (!conn->remote)
 		return input->awaited
-			       ? weft_max(conn->mark, conn->heard + weft_conn_idle_interval(input))
+			       ? weft_max(conn->mark, conn->heard + weft_fsm_idle_interval(input))
 			       : WEFT_NEVER;
 	/* The peer may have work for us, and no way to dial. */
 	if ((conn->dialer || input->awaited || input->unacked) &&
-	    conn->mark < weft_conn_silence_end(conn, input))
+	    conn->mark < weft_fsm_silence_end(conn, input))
 		return conn->mark;
 	return WEFT_NEVER;
 }
@@ -82,79 +82,79 @@ uint64_t weft_conn_dial_at(const struct weft_conn *conn, const struct weft_conn_
  * When to send a link probe on a link without pending work. One side's probes serve both sides, so
  * the acceptor waits a little longer.
  */
-static inline uint64_t weft_conn_probe_at(const struct weft_conn *conn,
-					  const struct weft_conn_input *input)
+static inline uint64_t weft_fsm_probe_at(const struct weft_conn *conn,
+					 const struct weft_conn_input *input)
 {
-	uint64_t interval = weft_conn_idle_interval(input);
+	uint64_t interval = weft_fsm_idle_interval(input);
 
 	if (input->awaited)
-		interval = weft_conn_heartbeat(input->params);
+		interval = weft_fsm_heartbeat(input->params);
 	else if (input->keep_alive)
 		interval = weft_min(interval, WEFT_KEEP_ALIVE_MAX);
-	if (!conn->probes && !conn->dialer)
+	if (!conn->link_probes && !conn->dialer)
 		interval += interval / 8;
 	return weft_max(conn->heard, conn->mark) + interval;
 }
 
-uint64_t weft_conn_idle_due(struct weft_conn *conn, const struct weft_params *params,
-			    bool keep_alive)
+uint64_t weft_fsm_idle_due(struct weft_conn *conn, const struct weft_params *params,
+			   bool keep_alive)
 {
 	const struct weft_conn_input input = { .params = params, .keep_alive = keep_alive };
 
 	conn->need = WEFT_NEED_NONE;
-	return weft_conn_probe_at(conn, &input);
+	return weft_fsm_probe_at(conn, &input);
 }
 
-uint64_t weft_conn_queue_end(const struct weft_conn *conn, const struct weft_conn_input *input)
+uint64_t weft_fsm_queue_end(const struct weft_conn *conn, const struct weft_conn_input *input)
 {
-	return conn->since + weft_conn_time_scale(input->params) / 3 * 2;
+	return conn->since + weft_fsm_time_scale(input->params) / 3 * 2;
 }
 
-static uint64_t weft_conn_attempt_end(const struct weft_conn *conn,
-				      const struct weft_conn_input *input)
+static uint64_t weft_fsm_attempt_end(const struct weft_conn *conn,
+				     const struct weft_conn_input *input)
 {
-	uint64_t attempt = weft_max(weft_conn_time_scale(input->params) / 2, WEFT_ATTEMPT_MIN);
+	uint64_t attempt = weft_max(weft_fsm_time_scale(input->params) / 2, WEFT_ATTEMPT_MIN);
 	uint64_t end = conn->mark + weft_min(attempt, WEFT_ATTEMPT_MAX);
 
-	return conn->mark == conn->since ? end : weft_min(end, weft_conn_queue_end(conn, input));
+	return conn->mark == conn->since ? end : weft_min(end, weft_fsm_queue_end(conn, input));
 }
 
 /* The deadline of the present state, apart from the silence timeout and the warning. */
-static uint64_t weft_conn_state_due(const struct weft_conn *conn,
-				    const struct weft_conn_input *input)
+static uint64_t weft_fsm_state_due(const struct weft_conn *conn,
+				   const struct weft_conn_input *input)
 {
-	uint64_t heartbeat = weft_conn_heartbeat(input->params);
+	uint64_t heartbeat = weft_fsm_heartbeat(input->params);
 
 	switch (conn->state) {
 	case WEFT_CONN_IDLE:
-		return weft_conn_dial_at(conn, input);
+		return weft_fsm_dial_at(conn, input);
 	case WEFT_CONN_WAITING:
-		if (!conn->remote && weft_conn_need(input) == WEFT_NEED_NONE && !input->seeking)
+		if (!conn->remote && weft_fsm_need(input) == WEFT_NEED_NONE && !input->seeking)
 			return 0;
-		return weft_conn_dial_at(conn, input);
+		return weft_fsm_dial_at(conn, input);
 	case WEFT_CONN_UP:
 		if (!input->pending)
-			return weft_conn_probe_at(conn, input);
+			return weft_fsm_probe_at(conn, input);
 		return input->unacked ? weft_max(conn->heard, conn->since) + 3 * heartbeat
 				      : conn->heard + heartbeat;
 	case WEFT_CONN_LEAVING:
 		return conn->since + WEFT_LEAVING_MAX;
 	default:
-		return weft_conn_attempt_end(conn, input);
+		return weft_fsm_attempt_end(conn, input);
 	}
 }
 
-bool weft_conn_is_due(const struct weft_conn *conn, const struct weft_conn_input *input)
+bool weft_fsm_is_due(const struct weft_conn *conn, const struct weft_conn_input *input)
 {
-	return input->now >= weft_conn_state_due(conn, input);
+	return input->now >= weft_fsm_state_due(conn, input);
 }
 
-uint64_t weft_conn_due(const struct weft_conn *conn, const struct weft_conn_input *input)
+uint64_t weft_fsm_due(const struct weft_conn *conn, const struct weft_conn_input *input)
 {
-	uint64_t end = weft_conn_end_at(conn, input), warn = weft_conn_warn_at(conn, input);
-	uint64_t state = weft_conn_state_due(conn, input);
+	uint64_t end = weft_fsm_end_at(conn, input), warn = weft_fsm_warn_at(conn, input);
+	uint64_t state = weft_fsm_state_due(conn, input);
 
-	if (weft_conn_need(input) > conn->need)
+	if (weft_fsm_need(input) > conn->need)
 		return 0;
 	return weft_min(state, weft_min(end, warn));
 }

@@ -11,7 +11,7 @@
 
 #define WEFT_BACKOFF_MAX (250 * WEFT_MS)
 
-static inline enum weft_need weft_conn_need(const struct weft_conn_input *input)
+static inline enum weft_need weft_fsm_need(const struct weft_conn_input *input)
 {
 	if (input->pending)
 		return WEFT_NEED_PENDING;
@@ -25,18 +25,18 @@ static inline uint64_t weft_after(uint64_t start, uint64_t limit)
 }
 
 /* The time between two link probes of an idle peer, or two address probes of an awaited one. */
-uint64_t weft_conn_idle_interval(const struct weft_conn_input *input);
+uint64_t weft_fsm_idle_interval(const struct weft_conn_input *input);
 
 /*
  * When silence ends the session and fails pending work. Without pending work, only a session that
  * has no link is ended.
  */
-uint64_t weft_conn_end_at(const struct weft_conn *conn, const struct weft_conn_input *input);
+uint64_t weft_fsm_end_at(const struct weft_conn *conn, const struct weft_conn_input *input);
 /* When to warn the user of the silence. */
-uint64_t weft_conn_warn_at(const struct weft_conn *conn, const struct weft_conn_input *input);
+uint64_t weft_fsm_warn_at(const struct weft_conn *conn, const struct weft_conn_input *input);
 /* When to dial a peer that has no link. */
-uint64_t weft_conn_dial_at(const struct weft_conn *conn, const struct weft_conn_input *input);
+uint64_t weft_fsm_dial_at(const struct weft_conn *conn, const struct weft_conn_input *input);
 /* Until when a dial or an accept that is queued at the peer's host is kept instead of repeated. */
-uint64_t weft_conn_queue_end(const struct weft_conn *conn, const struct weft_conn_input *input);
+uint64_t weft_fsm_queue_end(const struct weft_conn *conn, const struct weft_conn_input *input);
 
 #endif

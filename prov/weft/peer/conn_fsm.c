@@ -17,19 +17,19 @@
 static const struct weft_verdict weft_nothing;
 
 /* Between half of time and all of it, so that peers which failed together do not dial together. */
-static uint64_t weft_conn_jitter(const struct weft_conn_input *input, uint64_t time)
+static uint64_t weft_fsm_jitter(const struct weft_conn_input *input, uint64_t time)
 {
 	return time - time / 2 * (input->random % 1024) / 1024;
 }
 
-static void weft_conn_enter(struct weft_conn *conn, enum weft_conn_state state, uint64_t now)
+static void weft_fsm_enter(struct weft_conn *conn, enum weft_conn_state state, uint64_t now)
 {
 	conn->state = state;
 	conn->since = now;
 	conn->mark = now;
 }
 
-struct weft_verdict weft_conn_end(struct weft_conn *conn, uint64_t now, int cause)
+struct weft_verdict weft_fsm_end(struct weft_conn *conn, uint64_t now, int cause)
 {
 	struct weft_verdict verdict = { .actions = WEFT_DO_CLOSE | WEFT_DO_END,
 					.cause = cause,
@@ -41,17 +41,17 @@ struct weft_verdict weft_conn_end(struct weft_conn *conn, uint64_t now, int caus
 	return verdict;
 }
 
-struct weft_verdict weft_conn_give_up(struct weft_conn *conn, const struct weft_conn_input *input,
-				      int cause)
+struct weft_verdict weft_fsm_give_up(struct weft_conn *conn, const struct weft_conn_input *input,
+				     int cause)
 {
-	struct weft_verdict verdict = weft_conn_end(conn, input->now, cause);
+	struct weft_verdict verdict = weft_fsm_end(conn, input->now, cause);
 
 	verdict.actions |= WEFT_DO_GIVE_UP;
 	return verdict;
 }
 
 /* The cause that ends our session when the peer turns up with a different session id. */
-static int weft_conn_succession(const struct weft_conn *conn, uint64_t session)
+static int weft_fsm_succession(const struct weft_conn *conn, uint64_t session)
 {
 	return weft_session_incarnation(session) == weft_session_incarnation(conn->remote)
 		       ? FI_WEFT_FORGOTTEN
@@ -62,8 +62,8 @@ static int weft_conn_succession(const struct weft_conn *conn, uint64_t session)
  * The cause to report for reason, a refusal or a silence. An earlier failure that explains it takes
  * precedence.
  */
-static int weft_conn_best_cause(const struct weft_conn *conn, const struct weft_conn_input *input,
-				enum fi_weft_cause reason)
+static int weft_fsm_best_cause(const struct weft_conn *conn, const struct weft_conn_input *input,
+			       enum fi_weft_cause reason)
 {
 	enum fi_weft_cause last = FI_WEFT_CAUSE(conn->cause);
 
@@ -76,18 +76,18 @@ static int weft_conn_best_cause(const struct weft_conn *conn, const struct weft_
 	return weft_cause_recast(conn->cause, reason);
 }
 
-static uint64_t weft_conn_backoff(const struct weft_conn *conn, const struct weft_conn_input *input)
+static uint64_t weft_fsm_backoff(const struct weft_conn *conn, const struct weft_conn_input *input)
 {
 	uint64_t silence = conn->first_refusal ? 0 : input->now - weft_min(conn->heard, input->now);
 	uint64_t most = weft_max(WEFT_BACKOFF_MAX, weft_min(silence / 16, WEFT_BACKOFF_OUTAGE));
 	uint64_t backoff = conn->attempts ? WEFT_MS << weft_min(conn->attempts - 1, 11U) : 0;
 
-	backoff = weft_conn_jitter(input, weft_min(backoff, most));
+	backoff = weft_fsm_jitter(input, weft_min(backoff, most));
 	return conn->state == WEFT_CONN_UP && !conn->attempts ? 0 : weft_max(backoff, WEFT_MS);
 }
 
-static struct weft_verdict weft_conn_wait(struct weft_conn *conn,
-					  const struct weft_conn_input *input, int cause)
+static struct weft_verdict weft_fsm_wait(struct weft_conn *conn,
+					 const struct weft_conn_input *input, int cause)
 {
 	uint64_t backoff;
 
@@ -96,23 +96,23 @@ static struct weft_verdict weft_conn_wait(struct weft_conn *conn,
 		if (input->now - conn->since >= WEFT_BACKOFF_MAX)
 			conn->attempts = 0;
 		/* An idle peer that answered every link probe was not silent. */
-		if (!input->pending && !conn->probes)
+		if (!input->pending && !conn->link_probes)
 			conn->heard = input->now;
 		/* Otherwise count its silence from the first unanswered link probe. */
 		else if (!input->pending && !input->removed)
 			conn->heard =
-				weft_min(conn->heard + weft_conn_idle_interval(input), input->now);
+				weft_min(conn->heard + weft_fsm_idle_interval(input), input->now);
 	}
-	backoff = weft_conn_backoff(conn, input);
+	backoff = weft_fsm_backoff(conn, input);
 	conn->attempts++;
-	weft_conn_enter(conn, WEFT_CONN_WAITING, input->now);
+	weft_fsm_enter(conn, WEFT_CONN_WAITING, input->now);
 	conn->mark += backoff;
 	return (struct weft_verdict){ .actions = WEFT_DO_CLOSE, .cause = cause };
 }
 
 /* Whether a failed dial counts towards the dial timeout. Anything else is silence. */
-static bool weft_conn_is_refusal(const struct weft_conn *conn, const struct weft_conn_input *input,
-				 int cause)
+static bool weft_fsm_is_refusal(const struct weft_conn *conn, const struct weft_conn_input *input,
+				int cause)
 {
 	if (weft_cause_is_limit(cause))
 		return input->pending;
@@ -127,7 +127,7 @@ static bool weft_conn_is_refusal(const struct weft_conn *conn, const struct weft
  * Records a refusal, and returns whether the run of them has outlasted the dial timeout. The time
  * between refusals does not count as silence.
  */
-static bool weft_conn_refused_too_long(struct weft_conn *conn, const struct weft_conn_input *input)
+static bool weft_fsm_refused_too_long(struct weft_conn *conn, const struct weft_conn_input *input)
 {
 	if (conn->first_refusal)
 		conn->heard = weft_min(conn->heard + input->now - conn->last_refusal, input->now);
@@ -137,72 +137,71 @@ static bool weft_conn_refused_too_long(struct weft_conn *conn, const struct weft
 	return input->now >= weft_after(conn->first_refusal, input->params->dial_timeout);
 }
 
-struct weft_verdict weft_conn_down(struct weft_conn *conn, const struct weft_conn_input *input,
-				   int cause)
+struct weft_verdict weft_fsm_down(struct weft_conn *conn, const struct weft_conn_input *input,
+				  int cause)
 {
 	if (conn->state == WEFT_CONN_LEAVING)
-		return weft_conn_end(conn, input->now, FI_WEFT_CLOSED);
+		return weft_fsm_end(conn, input->now, FI_WEFT_CLOSED);
 	/* Keep the verbs status of the first failure through the failed dials that follow it. */
 	conn->cause = FI_WEFT_VERBS_STATUS(conn->cause)
 			      ? weft_cause_recast(conn->cause, FI_WEFT_CAUSE(cause))
 			      : cause;
 	if (conn->state == WEFT_CONN_DIALING) {
 		conn->reconnected = false;
-		if (!weft_conn_is_refusal(conn, input, cause) && !input->goodbye_only)
+		if (!weft_fsm_is_refusal(conn, input, cause) && !input->goodbye_only)
 			conn->first_refusal = 0;
-		else if (input->goodbye_only || weft_conn_refused_too_long(conn, input))
-			return weft_conn_give_up(
-				conn, input, weft_conn_best_cause(conn, input, FI_WEFT_REFUSED));
+		else if (input->goodbye_only || weft_fsm_refused_too_long(conn, input))
+			return weft_fsm_give_up(conn, input,
+						weft_fsm_best_cause(conn, input, FI_WEFT_REFUSED));
 	}
-	return weft_conn_wait(conn, input, cause);
+	return weft_fsm_wait(conn, input, cause);
 }
 
 /*
  * Our dial to resume a session was rejected as unknown or alias. That ends the session, unless a
  * different endpoint answered at an unproven address, which says nothing about the peer.
  */
-static struct weft_verdict weft_conn_misdialed(struct weft_conn *conn,
-					       const struct weft_conn_input *input,
-					       const struct weft_hello *answer)
+static struct weft_verdict weft_fsm_misdialed(struct weft_conn *conn,
+					      const struct weft_conn_input *input,
+					      const struct weft_hello *answer)
 {
-	int cause = weft_conn_succession(conn, answer->session);
+	int cause = weft_fsm_succession(conn, answer->session);
 
 	if (cause == FI_WEFT_RESTARTED && input->unproven)
-		return weft_conn_down(conn, input,
-				      weft_cause_make(FI_WEFT_BROKEN, 0, EHOSTUNREACH));
+		return weft_fsm_down(conn, input, weft_cause_make(FI_WEFT_BROKEN, 0, EHOSTUNREACH));
 	/* The peer merely timed out before we did, so report the suspected MTU problem. */
 	if (cause == FI_WEFT_FORGOTTEN && conn->reconnected && input->bulky)
-		return weft_conn_give_up(conn, input,
-					 weft_conn_best_cause(conn, input, FI_WEFT_SILENT));
-	return weft_conn_end(conn, input->now, cause);
+		return weft_fsm_give_up(conn, input,
+					weft_fsm_best_cause(conn, input, FI_WEFT_SILENT));
+	return weft_fsm_end(conn, input->now, cause);
 }
 
-struct weft_verdict weft_conn_rejected(struct weft_conn *conn, const struct weft_conn_input *input,
-				       const struct weft_hello *answer)
+struct weft_verdict weft_fsm_rejected(struct weft_conn *conn, const struct weft_conn_input *input,
+				      const struct weft_hello *answer)
 {
 	struct weft_verdict verdict;
 
 	switch (answer->rejection) {
 	case WEFT_REJECT_CROSSED:
 		conn->first_refusal = 0;
-		verdict = weft_conn_wait(conn, input, 0);
+		verdict = weft_fsm_wait(conn, input, 0);
 		conn->mark += WEFT_CROSSED_WAIT;
 		return verdict;
 	case WEFT_REJECT_UNKNOWN:
 	case WEFT_REJECT_ALIAS:
 		if (conn->remote)
-			return weft_conn_misdialed(conn, input, answer);
+			return weft_fsm_misdialed(conn, input, answer);
 		conn->first_refusal = 0;
 		if (input->pending)
-			return weft_conn_wait(conn, input, 0);
+			return weft_fsm_wait(conn, input, 0);
 		/* The dial was only an address probe, so the next one can wait. */
-		verdict = weft_conn_end(conn, input->now, 0);
+		verdict = weft_fsm_end(conn, input->now, 0);
 		conn->mark = input->now + WEFT_BACKOFF_MAX;
 		return verdict;
 	case WEFT_REJECT_VERSION:
-		return weft_conn_give_up(conn, input, FI_WEFT_VERSION);
+		return weft_fsm_give_up(conn, input, FI_WEFT_VERSION);
 	default:
-		return weft_conn_down(conn, input, weft_cause_make(FI_WEFT_BROKEN, 0, EBUSY));
+		return weft_fsm_down(conn, input, weft_cause_make(FI_WEFT_BROKEN, 0, EBUSY));
 	}
 }
 
@@ -210,8 +209,8 @@ struct weft_verdict weft_conn_rejected(struct weft_conn *conn, const struct weft
  * Both sides reach the same verdict, because each compares the two declared names, which no
  * translation of addresses changes. If they are equal, the ids decide.
  */
-bool weft_conn_yields(const struct weft_addr *local, uint64_t session,
-		      const struct weft_hello *request)
+bool weft_fsm_yields(const struct weft_addr *local, uint64_t session,
+		     const struct weft_hello *request)
 {
 	int order = weft_addr_compare(&request->name, local);
 
@@ -220,7 +219,7 @@ bool weft_conn_yields(const struct weft_addr *local, uint64_t session,
 	return weft_session_incarnation(request->session) > weft_session_incarnation(session);
 }
 
-static struct weft_verdict weft_conn_reject(enum weft_rejection rejection)
+static struct weft_verdict weft_fsm_reject(enum weft_rejection rejection)
 {
 	return (struct weft_verdict){ .rejection = rejection };
 }
@@ -229,16 +228,16 @@ static struct weft_verdict weft_conn_reject(enum weft_rejection rejection)
  * A session's first hello ends the silence. Otherwise a timeout that began earlier could end the
  * new session, and fail the work that the peer has just started.
  */
-static void weft_conn_take_hello(struct weft_conn *conn, const struct weft_hello *hello,
-				 uint64_t now)
+static void weft_fsm_take_hello(struct weft_conn *conn, const struct weft_hello *hello,
+				uint64_t now)
 {
 	if (!conn->remote)
-		weft_conn_alive(conn, now);
+		weft_fsm_alive(conn, now);
 	conn->remote = hello->session;
 	conn->remote_generation = hello->generation;
 }
 
-static bool weft_conn_is_stale(const struct weft_conn *conn, const struct weft_hello *request)
+static bool weft_fsm_is_stale(const struct weft_conn *conn, const struct weft_hello *request)
 {
 	if (request->session == conn->remote)
 		return (int32_t)(request->generation - conn->remote_generation) <= 0;
@@ -249,7 +248,7 @@ static bool weft_conn_is_stale(const struct weft_conn *conn, const struct weft_h
  * A peer that goes on dialing has not seen our dial, which a firewall may be dropping. Time alone
  * does not show that: this process may have been descheduled, with its dial about to be accepted.
  */
-static bool weft_conn_keeps_own_dial(struct weft_conn *conn, uint64_t now)
+static bool weft_fsm_keeps_own_dial(struct weft_conn *conn, uint64_t now)
 {
 	if (!conn->crossings)
 		conn->crossed_at = now;
@@ -260,49 +259,49 @@ static bool weft_conn_keeps_own_dial(struct weft_conn *conn, uint64_t now)
 	return now - conn->crossed_at < WEFT_CROSSED_MAX;
 }
 
-struct weft_verdict weft_conn_request(struct weft_conn *conn, const struct weft_conn_input *input,
-				      const struct weft_hello *request, bool yields)
+struct weft_verdict weft_fsm_request(struct weft_conn *conn, const struct weft_conn_input *input,
+				     const struct weft_hello *request, bool yields)
 {
 	bool same = !conn->remote || conn->remote == request->session;
 	bool leaving = conn->state == WEFT_CONN_LEAVING;
 	struct weft_verdict verdict = { .actions = WEFT_DO_CLOSE, .cause = FI_WEFT_BROKEN };
 
 	if (request->expected && (request->expected != conn->local || !same || leaving))
-		return weft_conn_reject(WEFT_REJECT_UNKNOWN);
-	if (weft_conn_is_stale(conn, request))
-		return weft_conn_reject(WEFT_REJECT_CROSSED);
+		return weft_fsm_reject(WEFT_REJECT_UNKNOWN);
+	if (weft_fsm_is_stale(conn, request))
+		return weft_fsm_reject(WEFT_REJECT_CROSSED);
 	if (leaving) {
-		verdict = weft_conn_end(conn, input->now, FI_WEFT_CLOSED);
+		verdict = weft_fsm_end(conn, input->now, FI_WEFT_CLOSED);
 	} else if (same) {
 		if (conn->state == WEFT_CONN_DIALING && !yields &&
-		    weft_conn_keeps_own_dial(conn, input->now))
-			return weft_conn_reject(WEFT_REJECT_CROSSED);
+		    weft_fsm_keeps_own_dial(conn, input->now))
+			return weft_fsm_reject(WEFT_REJECT_CROSSED);
 	} else if (conn->state == WEFT_CONN_UP &&
-		   weft_conn_succession(conn, request->session) == FI_WEFT_RESTARTED) {
+		   weft_fsm_succession(conn, request->session) == FI_WEFT_RESTARTED) {
 		/* The dial may be a dead predecessor's last. A live process dials again. */
-		verdict = weft_conn_wait(conn, input, FI_WEFT_BROKEN);
+		verdict = weft_fsm_wait(conn, input, FI_WEFT_BROKEN);
 		verdict.rejection = WEFT_REJECT_CROSSED;
 		return verdict;
 	} else {
-		verdict = weft_conn_end(conn, input->now,
-					weft_conn_succession(conn, request->session));
+		verdict =
+			weft_fsm_end(conn, input->now, weft_fsm_succession(conn, request->session));
 	}
-	weft_conn_take_hello(conn, request, input->now);
+	weft_fsm_take_hello(conn, request, input->now);
 	/* If the link is lost again, our next dial gets its full chance. */
 	conn->crossings = 0;
-	weft_conn_enter(conn, WEFT_CONN_ACCEPTING, input->now);
+	weft_fsm_enter(conn, WEFT_CONN_ACCEPTING, input->now);
 	verdict.actions |= WEFT_DO_ACCEPT;
 	return verdict;
 }
 
-struct weft_verdict weft_conn_connected(struct weft_conn *conn, const struct weft_conn_input *input,
-					const struct weft_hello *answer)
+struct weft_verdict weft_fsm_connected(struct weft_conn *conn, const struct weft_conn_input *input,
+				       const struct weft_hello *answer)
 {
 	if (answer) {
 		if (answer->kind != WEFT_HELLO_ACCEPT || answer->expected != conn->local ||
 		    (conn->remote && conn->remote != answer->session))
-			return weft_conn_down(conn, input, FI_WEFT_PROTOCOL);
-		weft_conn_take_hello(conn, answer, input->now);
+			return weft_fsm_down(conn, input, FI_WEFT_PROTOCOL);
+		weft_fsm_take_hello(conn, answer, input->now);
 	}
 	/* Warn again if the new link stalls too: that points to a different fault. */
 	if (conn->cause && !conn->reconnected) {
@@ -310,21 +309,21 @@ struct weft_verdict weft_conn_connected(struct weft_conn *conn, const struct wef
 		conn->warned = false;
 	}
 	conn->dialer = answer;
-	conn->probes = 0;
+	conn->link_probes = 0;
 	conn->first_refusal = 0;
 	conn->crossings = 0;
-	weft_conn_enter(conn, WEFT_CONN_UP, input->now);
+	weft_fsm_enter(conn, WEFT_CONN_UP, input->now);
 	return weft_nothing;
 }
 
-void weft_conn_goodbye(struct weft_conn *conn, const struct weft_conn_input *input)
+void weft_fsm_goodbye(struct weft_conn *conn, const struct weft_conn_input *input)
 {
-	weft_conn_enter(conn, WEFT_CONN_LEAVING, input->now);
+	weft_fsm_enter(conn, WEFT_CONN_LEAVING, input->now);
 }
 
-void weft_conn_watch(struct weft_conn *conn, const struct weft_conn_input *input)
+void weft_fsm_watch(struct weft_conn *conn, const struct weft_conn_input *input)
 {
-	enum weft_need need = weft_conn_need(input);
+	enum weft_need need = weft_fsm_need(input);
 
 	if (need > conn->need) {
 		conn->heard = input->now;
@@ -337,74 +336,74 @@ void weft_conn_watch(struct weft_conn *conn, const struct weft_conn_input *input
 	conn->need = need;
 }
 
-static struct weft_verdict weft_conn_time_out(struct weft_conn *conn,
-					      const struct weft_conn_input *input)
+static struct weft_verdict weft_fsm_time_out(struct weft_conn *conn,
+					     const struct weft_conn_input *input)
 {
-	return weft_conn_down(conn, input, weft_cause_make(FI_WEFT_BROKEN, 0, ETIMEDOUT));
+	return weft_fsm_down(conn, input, weft_cause_make(FI_WEFT_BROKEN, 0, ETIMEDOUT));
 }
 
 /*
  * Sends a link probe, or closes the link after too many unanswered ones. The link is kept if the
  * peer's host acknowledges their bytes, as it does for a process that is only stopped.
  */
-static struct weft_verdict weft_conn_tick_idle(struct weft_conn *conn,
-					       const struct weft_conn_input *input)
+static struct weft_verdict weft_fsm_tick_idle(struct weft_conn *conn,
+					      const struct weft_conn_input *input)
 {
 	struct weft_verdict verdict = { .actions = WEFT_DO_PROBE };
 
-	if (conn->probes < WEFT_PROBES || input->delivered) {
-		conn->probes += conn->probes < WEFT_PROBES;
+	if (conn->link_probes < WEFT_PROBES || input->delivered) {
+		conn->link_probes += conn->link_probes < WEFT_PROBES;
 		conn->mark = input->now;
 		return verdict;
 	}
-	verdict = weft_conn_time_out(conn, input);
+	verdict = weft_fsm_time_out(conn, input);
 	if (input->remembered && !conn->warned)
 		verdict.actions |= WEFT_DO_WARN;
 	return verdict;
 }
 
-static struct weft_verdict weft_conn_tick_unlinked(struct weft_conn *conn,
-						   const struct weft_conn_input *input)
+static struct weft_verdict weft_fsm_tick_unlinked(struct weft_conn *conn,
+						  const struct weft_conn_input *input)
 {
-	if (input->now < weft_conn_dial_at(conn, input))
-		return weft_conn_end(conn, input->now, FI_WEFT_FORGOTTEN);
+	if (input->now < weft_fsm_dial_at(conn, input))
+		return weft_fsm_end(conn, input->now, FI_WEFT_FORGOTTEN);
 	conn->generation++;
-	weft_conn_enter(conn, WEFT_CONN_DIALING, input->now);
+	weft_fsm_enter(conn, WEFT_CONN_DIALING, input->now);
 	return (struct weft_verdict){ .actions = WEFT_DO_DIAL };
 }
 
-static struct weft_verdict weft_conn_tick_state(struct weft_conn *conn,
-						const struct weft_conn_input *input)
+static struct weft_verdict weft_fsm_tick_state(struct weft_conn *conn,
+					       const struct weft_conn_input *input)
 {
 	switch (conn->state) {
 	case WEFT_CONN_IDLE:
 	case WEFT_CONN_WAITING:
-		return weft_conn_tick_unlinked(conn, input);
+		return weft_fsm_tick_unlinked(conn, input);
 	case WEFT_CONN_UP:
 		if (!input->pending)
-			return weft_conn_tick_idle(conn, input);
+			return weft_fsm_tick_idle(conn, input);
 		if (!input->unacked)
 			return (struct weft_verdict){ .actions = WEFT_DO_PING };
 		break;
 	case WEFT_CONN_DIALING:
 	case WEFT_CONN_ACCEPTING:
-		if (!input->queued || input->now >= weft_conn_queue_end(conn, input))
+		if (!input->queued || input->now >= weft_fsm_queue_end(conn, input))
 			break;
 		conn->mark = input->now;
 		return weft_nothing;
 	case WEFT_CONN_LEAVING:
 		break;
 	}
-	return weft_conn_time_out(conn, input);
+	return weft_fsm_time_out(conn, input);
 }
 
-static struct weft_verdict weft_conn_warn(struct weft_conn *conn,
-					  const struct weft_conn_input *input)
+static struct weft_verdict weft_fsm_warn(struct weft_conn *conn,
+					 const struct weft_conn_input *input)
 {
-	int cause = weft_conn_best_cause(conn, input, FI_WEFT_SILENT);
+	int cause = weft_fsm_best_cause(conn, input, FI_WEFT_SILENT);
 	/* An awaited peer that we never met is left alone until the next address probe. */
 	struct weft_verdict verdict = !input->pending && !conn->remote
-					      ? weft_conn_end(conn, input->now, cause)
+					      ? weft_fsm_end(conn, input->now, cause)
 					      : (struct weft_verdict){ .cause = cause };
 
 	conn->warned = true;
@@ -412,15 +411,15 @@ static struct weft_verdict weft_conn_warn(struct weft_conn *conn,
 	return verdict;
 }
 
-struct weft_verdict weft_conn_tick(struct weft_conn *conn, const struct weft_conn_input *input)
+struct weft_verdict weft_fsm_tick(struct weft_conn *conn, const struct weft_conn_input *input)
 {
-	weft_conn_watch(conn, input);
-	if (input->now >= weft_conn_end_at(conn, input))
-		return input->pending ? weft_conn_give_up(
-						conn, input,
-						weft_conn_best_cause(conn, input, FI_WEFT_SILENT))
-				      : weft_conn_end(conn, input->now, FI_WEFT_FORGOTTEN);
-	if (input->now >= weft_conn_warn_at(conn, input))
-		return weft_conn_warn(conn, input);
-	return weft_conn_is_due(conn, input) ? weft_conn_tick_state(conn, input) : weft_nothing;
+	weft_fsm_watch(conn, input);
+	if (input->now >= weft_fsm_end_at(conn, input))
+		return input->pending
+			       ? weft_fsm_give_up(conn, input,
+						  weft_fsm_best_cause(conn, input, FI_WEFT_SILENT))
+			       : weft_fsm_end(conn, input->now, FI_WEFT_FORGOTTEN);
+	if (input->now >= weft_fsm_warn_at(conn, input))
+		return weft_fsm_warn(conn, input);
+	return weft_fsm_is_due(conn, input) ? weft_fsm_tick_state(conn, input) : weft_nothing;
 }

@@ -37,7 +37,7 @@ struct weft_conn {
 	/*
 	 * Link probes sent since the peer's last packet. peer/liveness.c counts its PING here too.
 	 */
-	uint8_t probes;
+	uint8_t link_probes;
 	bool warned;         /* the user has been told of this silence */
 	bool reconnected;    /* a link has come up in this silence, and no dial has failed since */
 	bool dialer;         /* we dialed the last link, so we replace it even when idle */
@@ -74,7 +74,7 @@ struct weft_conn_input {
 	bool keep_alive;   /* the peer has asked us to keep the link up */
 	bool remembered;   /* silence does not end the session while nothing is pending */
 	bool removed;      /* the application has removed the peer's address */
-	/* These two are needed only by a tick for which weft_conn_is_due holds. */
+	/* These two are needed only by a tick for which weft_fsm_is_due holds. */
 	bool queued;    /* the dial or accept is waiting in a queue at the peer's host */
 	bool delivered; /* the peer's host has acknowledged every byte sent on the link */
 };
@@ -100,58 +100,58 @@ struct weft_verdict {
 
 /*
  * Records how much depends on the peer: silence and refusals count only from the moment at which
- * something does. Until the time weft_conn_due, a tick would do no more than this.
+ * something does. Until the time weft_fsm_due, a tick would do no more than this.
  */
-void weft_conn_watch(struct weft_conn *conn, const struct weft_conn_input *input);
+void weft_fsm_watch(struct weft_conn *conn, const struct weft_conn_input *input);
 /* Acts on the deadlines that have passed. Also call it when work has come or gone. */
-struct weft_verdict weft_conn_tick(struct weft_conn *conn, const struct weft_conn_input *input);
+struct weft_verdict weft_fsm_tick(struct weft_conn *conn, const struct weft_conn_input *input);
 /* When the next tick is needed, if the input stays as it is. */
-uint64_t weft_conn_due(const struct weft_conn *conn, const struct weft_conn_input *input);
+uint64_t weft_fsm_due(const struct weft_conn *conn, const struct weft_conn_input *input);
 
-/* A quick weft_conn_watch and weft_conn_due, for an established link on which nothing depends. */
-uint64_t weft_conn_idle_due(struct weft_conn *conn, const struct weft_params *params,
-			    bool keep_alive);
+/* A quick weft_fsm_watch and weft_fsm_due, for an established link on which nothing depends. */
+uint64_t weft_fsm_idle_due(struct weft_conn *conn, const struct weft_params *params,
+			   bool keep_alive);
 
 /* Whether a tick would now act on the state's own deadline. */
-bool weft_conn_is_due(const struct weft_conn *conn, const struct weft_conn_input *input);
+bool weft_fsm_is_due(const struct weft_conn *conn, const struct weft_conn_input *input);
 /* How long pending work may hear nothing before a PING is sent. */
-uint64_t weft_conn_heartbeat(const struct weft_params *params);
+uint64_t weft_fsm_heartbeat(const struct weft_params *params);
 
 /*
  * Whether the incoming dial wins if it has crossed ours. local is our name, and session any of our
  * session ids.
  */
-bool weft_conn_yields(const struct weft_addr *local, uint64_t session,
-		      const struct weft_hello *request);
+bool weft_fsm_yields(const struct weft_addr *local, uint64_t session,
+		     const struct weft_hello *request);
 
 /* Judges an incoming dial. yields says that it wins if it has crossed ours. */
-struct weft_verdict weft_conn_request(struct weft_conn *conn, const struct weft_conn_input *input,
-				      const struct weft_hello *request, bool yields);
+struct weft_verdict weft_fsm_request(struct weft_conn *conn, const struct weft_conn_input *input,
+				     const struct weft_hello *request, bool yields);
 
 /*
  * The link is established, and usable unless the verdict closes it. answer is the hello that
  * accepted our dial, or NULL for a link that we accepted.
  */
-struct weft_verdict weft_conn_connected(struct weft_conn *conn, const struct weft_conn_input *input,
-					const struct weft_hello *answer);
-/* Our dial has been rejected with this hello. */
-struct weft_verdict weft_conn_rejected(struct weft_conn *conn, const struct weft_conn_input *input,
+struct weft_verdict weft_fsm_connected(struct weft_conn *conn, const struct weft_conn_input *input,
 				       const struct weft_hello *answer);
+/* Our dial has been rejected with this hello. */
+struct weft_verdict weft_fsm_rejected(struct weft_conn *conn, const struct weft_conn_input *input,
+				      const struct weft_hello *answer);
 /* The link has failed, in any state, or could not be made. */
-struct weft_verdict weft_conn_down(struct weft_conn *conn, const struct weft_conn_input *input,
-				   int cause);
+struct weft_verdict weft_fsm_down(struct weft_conn *conn, const struct weft_conn_input *input,
+				  int cause);
 /* The peer has said goodbye. */
-void weft_conn_goodbye(struct weft_conn *conn, const struct weft_conn_input *input);
+void weft_fsm_goodbye(struct weft_conn *conn, const struct weft_conn_input *input);
 /* Ends the session, and fails the queued work too. */
-struct weft_verdict weft_conn_give_up(struct weft_conn *conn, const struct weft_conn_input *input,
-				      int cause);
+struct weft_verdict weft_fsm_give_up(struct weft_conn *conn, const struct weft_conn_input *input,
+				     int cause);
 /* Ends the session, but lets queued work wait for the next one. */
-struct weft_verdict weft_conn_end(struct weft_conn *conn, uint64_t now, int cause);
+struct weft_verdict weft_fsm_end(struct weft_conn *conn, uint64_t now, int cause);
 
 /*
  * Ends the silence, but keeps the back-off: the packet that came may yet be refused and replayed.
  */
-static inline void weft_conn_alive(struct weft_conn *conn, uint64_t now)
+static inline void weft_fsm_alive(struct weft_conn *conn, uint64_t now)
 {
 	conn->heard = now;
 	conn->cause = 0;
@@ -160,16 +160,41 @@ static inline void weft_conn_alive(struct weft_conn *conn, uint64_t now)
 }
 
 /* Resets the back-off: the link has done useful work, so its replacement is dialed at once. */
-static inline void weft_conn_served(struct weft_conn *conn)
+static inline void weft_fsm_served(struct weft_conn *conn)
 {
 	conn->attempts = 0;
 }
 
 /* The peer has made progress: ends the silence, and resets the back-off. */
-static inline void weft_conn_heard(struct weft_conn *conn, uint64_t now)
+static inline void weft_fsm_heard(struct weft_conn *conn, uint64_t now)
 {
-	weft_conn_alive(conn, now);
-	weft_conn_served(conn);
+	weft_fsm_alive(conn, now);
+	weft_fsm_served(conn);
+}
+
+/* We have asked the peer for a packet, outside a tick. */
+static inline void weft_fsm_note_question(struct weft_conn *conn)
+{
+	if (!conn->link_probes)
+		conn->link_probes = 1;
+}
+
+/* A packet has come, which answers every such question. */
+static inline void weft_fsm_note_packet(struct weft_conn *conn)
+{
+	conn->link_probes = 0;
+}
+
+/* The link is being closed on purpose, so we do not replace it while nothing is pending. */
+static inline void weft_fsm_note_hang_up(struct weft_conn *conn)
+{
+	conn->dialer = false;
+}
+
+/* Sets our id for the next session. */
+static inline void weft_fsm_set_session(struct weft_conn *conn, uint64_t session)
+{
+	conn->local = session;
 }
 
 #endif

@@ -2,7 +2,6 @@
 
 #include "peer/alias.h"
 #include "peer/dial.h"
-#include "peer/identity.h"
 #include "peer/liveness.h"
 #include "peer/negotiate.h"
 #include "peer/op.h"
@@ -52,16 +51,16 @@ static void weft_connect_describe_idle(const struct weft_peer *peer, struct weft
 	/* Without a session, each address gets address probes from its own peer. */
 	if (!peer->conn.remote) {
 		awaited = naming->has_address && !weft_list_empty(&peer->receives) &&
-			  !peer->identity->conn.remote;
+			  !peer->holder->conn.remote;
 		input->seeking |= awaited && naming->arrivals != peer->endpoint->arrivals;
-		awaited = awaited && peer->identity == peer && !peer->fate.departed &&
+		awaited = awaited && peer->holder == peer && !peer->fate.departed &&
 			  !weft_dial_is_forbidden(peer);
 	}
 	input->awaited = awaited;
 	input->removed = peer->removed;
 	input->keep_alive = peer->hot->terms.keep_alive;
-	input->remembered = awaited || (peer->conn.remote && naming->proven &&
-					weft_alias_entry(peer->identity));
+	input->remembered =
+		awaited || (peer->conn.remote && naming->proven && weft_alias_entry(peer->holder));
 }
 
 void weft_connect_describe(const struct weft_peer *peer, struct weft_conn_input *input)
@@ -95,7 +94,7 @@ void weft_connect_note(struct weft_peer *peer, enum weft_history_event event, in
 		   cause ? weft_cause_text(cause, text, sizeof(text)) : "");
 }
 
-static void weft_connect_note_loss(struct weft_peer *peer, enum weft_conn_state was, int cause)
+void weft_connect_note_loss(struct weft_peer *peer, enum weft_conn_state was, int cause)
 {
 	char name[WEFT_ADDR_TEXT], text[WEFT_ERR_DATA_SIZE];
 
@@ -127,7 +126,7 @@ static void weft_connect_close_link(struct weft_peer *peer)
 	peer->hot->link = NULL;
 	if (!established)
 		return;
-	peer->links++;
+	peer->link_epoch++;
 	peer->hot->reading = 0;
 	weft_os_free(peer->hot->bulk);
 	weft_os_free(peer->hot->liveness);
@@ -141,7 +140,7 @@ static void weft_connect_close_link(struct weft_peer *peer)
 		struct weft_op *op = weft_owner(node, struct weft_op, member);
 
 		/* Work posted after a goodbye is meant for the next endpoint at this address. */
-		op->addressed |= !peer->fate.departed;
+		op->had_link |= !peer->fate.departed;
 		if (op->lost)
 			op->lost(op);
 	}
@@ -166,7 +165,7 @@ void weft_connect_fail(struct weft_peer *peer, int cause)
 		weft_warn_not_accepted(peer, cause);
 	if (was == WEFT_CONN_DIALING && weft_dial_take_failure(peer, cause))
 		return;
-	weft_connect_tear_down(peer, weft_conn_down(&peer->conn, &input, cause));
+	weft_connect_tear_down(peer, weft_fsm_down(&peer->conn, &input, cause));
 	if (was == WEFT_CONN_DIALING)
 		weft_dial_choose_route(peer);
 }
@@ -201,7 +200,7 @@ void weft_connect_ping(struct weft_peer *peer)
 
 void weft_connect_probe(struct weft_peer *peer)
 {
-	peer->conn.probes = weft_max(peer->conn.probes, 1);
+	weft_fsm_note_question(&peer->conn);
 	peer->hot->probe_due = true;
 	weft_peer_ready(peer);
 }
@@ -230,25 +229,25 @@ static void weft_connect_schedule(struct weft_peer *peer, uint64_t due, bool pen
 	}
 }
 
-static void weft_connect_set_timer(struct weft_peer *peer)
+void weft_connect_set_timer(struct weft_peer *peer)
 {
 	struct weft_conn_input input;
 
 	weft_connect_describe(peer, &input);
-	weft_connect_schedule(peer, weft_conn_due(&peer->conn, &input), input.pending);
+	weft_connect_schedule(peer, weft_fsm_due(&peer->conn, &input), input.pending);
 }
 
 /* Querying the link costs system calls, so it is done only when a deadline depends on it. */
 static struct weft_verdict weft_connect_tick(struct weft_peer *peer, struct weft_conn_input *input)
 {
-	if (peer->hot->link && weft_conn_is_due(&peer->conn, input)) {
+	if (peer->hot->link && weft_fsm_is_due(&peer->conn, input)) {
 		if (!peer->hot->link->established)
 			input->queued =
 				peer->transport->ops->is_queued(peer->hot->link) != WEFT_NOT_QUEUED;
-		else if (!input->pending && peer->conn.probes)
+		else if (!input->pending && peer->conn.link_probes)
 			input->delivered = !peer->transport->ops->sample(peer->hot->link).backlog;
 	}
-	return weft_conn_tick(&peer->conn, input);
+	return weft_fsm_tick(&peer->conn, input);
 }
 
 static __attribute__((noinline)) void weft_connect_act(struct weft_peer *peer,
@@ -290,8 +289,8 @@ void weft_connect_review(struct weft_peer *peer)
 	uint64_t due;
 
 	if (weft_connect_is_idle(peer)) {
-		due = weft_conn_idle_due(&peer->conn, &peer->worker->params,
-					 peer->hot->terms.keep_alive);
+		due = weft_fsm_idle_due(&peer->conn, &peer->worker->params,
+					peer->hot->terms.keep_alive);
 		if (peer->worker->now < due) {
 			weft_connect_schedule(peer, due, false);
 			return;
@@ -299,63 +298,15 @@ void weft_connect_review(struct weft_peer *peer)
 	}
 	weft_dial_review(peer);
 	weft_connect_describe(peer, &input);
-	weft_conn_watch(&peer->conn, &input);
-	due = weft_conn_due(&peer->conn, &input);
+	weft_fsm_watch(&peer->conn, &input);
+	due = weft_fsm_due(&peer->conn, &input);
 	if (input.now < due)
 		weft_connect_schedule(peer, due, input.pending);
 	else
 		weft_connect_act(peer, &input);
 }
 
-static enum weft_rejection weft_connect_accept(struct weft_peer *peer,
-					       const struct weft_connreq *connreq,
-					       const struct weft_hello *hello)
-{
-	struct weft_hello answer;
-	int cause;
-
-	weft_identity_adopt(peer, hello);
-	if (!hello->expected && !weft_stream_has_started(&peer->hot->stream))
-		weft_session_renumber(peer);
-	weft_session_take_hello(peer, hello);
-
-	weft_connect_introduce(peer, WEFT_HELLO_ACCEPT, &answer);
-	cause = peer->transport->ops->accept(connreq, &answer, peer, &peer->hot->link);
-	if (!cause) {
-		weft_trace(peer, "accepts its dial as link %#x", peer->hot->link->id);
-		peer->hot->link->remote_id = hello->link;
-		peer->counters.accepts++;
-		return WEFT_REJECT_NONE;
-	}
-
-	weft_connect_fail(peer, cause);
-	return WEFT_REJECT_BUSY;
-}
-
-enum weft_rejection weft_connect_request(struct weft_peer *peer, const struct weft_connreq *connreq,
-					 const struct weft_hello *hello)
-{
-	struct weft_conn_input input;
-	const struct weft_endpoint *endpoint = peer->endpoint;
-	enum weft_conn_state was = peer->conn.state;
-	bool yields =
-		peer->naming.probing || weft_conn_yields(&endpoint->name, endpoint->session, hello);
-	struct weft_verdict verdict;
-
-	if (!weft_peer_warm(peer))
-		return WEFT_REJECT_BUSY;
-	weft_connect_describe(peer, &input);
-	verdict = weft_conn_request(&peer->conn, &input, hello, yields);
-	if (verdict.actions & WEFT_DO_CLOSE && was == WEFT_CONN_UP)
-		weft_connect_note_loss(peer, was, FI_WEFT_BROKEN);
-	weft_connect_tear_down(peer, verdict);
-	if (verdict.actions & WEFT_DO_ACCEPT)
-		verdict.rejection = weft_connect_accept(peer, connreq, hello);
-	weft_connect_set_timer(peer);
-	return verdict.rejection;
-}
-
-static void weft_connect_start(struct weft_peer *peer, uint32_t remote_link, bool dialed)
+static void weft_connect_take_into_use(struct weft_peer *peer, uint32_t remote_link, bool dialed)
 {
 	peer->transport->ops->establish(peer->hot->link, remote_link);
 	weft_connect_note(peer, dialed ? WEFT_HISTORY_DIALED : WEFT_HISTORY_ACCEPTED, 0);
@@ -378,15 +329,15 @@ void weft_connect_established(struct weft_peer *peer, const struct weft_hello *a
 	struct weft_verdict verdict;
 
 	weft_connect_describe(peer, &input);
-	verdict = weft_conn_connected(&peer->conn, &input, answer);
+	verdict = weft_fsm_connected(&peer->conn, &input, answer);
 	if (verdict.actions) {
 		weft_connect_note(peer, WEFT_HISTORY_DIAL_FAILED, verdict.cause);
 		weft_connect_tear_down(peer, verdict);
 	} else {
 		if (answer)
 			weft_session_take_hello(peer, answer);
-		weft_connect_start(peer, answer ? answer->link : peer->hot->link->remote_id,
-				   answer);
+		weft_connect_take_into_use(peer, answer ? answer->link : peer->hot->link->remote_id,
+					   answer);
 	}
 	weft_connect_review(peer);
 }
@@ -402,13 +353,13 @@ void weft_connect_drop(struct weft_peer *peer)
 	struct weft_conn_input input;
 
 	weft_connect_describe(peer, &input);
-	weft_connect_tear_down(peer, weft_conn_down(&peer->conn, &input, FI_WEFT_BROKEN));
+	weft_connect_tear_down(peer, weft_fsm_down(&peer->conn, &input, FI_WEFT_BROKEN));
 	weft_connect_set_timer(peer);
 }
 
 void weft_connect_reset(struct weft_peer *peer)
 {
-	weft_conn_end(&peer->conn, peer->worker->now, 0);
+	weft_fsm_end(&peer->conn, peer->worker->now, 0);
 	weft_connect_close_link(peer);
 }
 
@@ -429,7 +380,7 @@ void weft_connect_goodbye(struct weft_peer *peer)
 		weft_connect_give_up(peer, FI_WEFT_CLOSED);
 		return;
 	}
-	weft_conn_goodbye(&peer->conn, &input);
+	weft_fsm_goodbye(&peer->conn, &input);
 	weft_session_abandon(peer, FI_WEFT_CLOSED, peer->conn.remote, true);
 	weft_peer_ready(peer);
 	weft_connect_review(peer);
@@ -440,6 +391,6 @@ void weft_connect_give_up(struct weft_peer *peer, int cause)
 	struct weft_conn_input input;
 
 	weft_connect_describe(peer, &input);
-	weft_connect_tear_down(peer, weft_conn_give_up(&peer->conn, &input, cause));
+	weft_connect_tear_down(peer, weft_fsm_give_up(&peer->conn, &input, cause));
 	weft_connect_set_timer(peer);
 }

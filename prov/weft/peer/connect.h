@@ -11,37 +11,43 @@ void weft_connect_describe(const struct weft_peer *peer, struct weft_conn_input 
 
 /* Dials, pings or gives up as is due, and sets the peer's timer. */
 void weft_connect_review(struct weft_peer *peer);
-
-/* Closes the link and ends the session, as the verdict says. */
-void weft_connect_tear_down(struct weft_peer *peer, struct weft_verdict verdict);
-
-/* Accepts a dial from the peer and returns WEFT_REJECT_NONE, or returns the reason to reject it. */
-enum weft_rejection weft_connect_request(struct weft_peer *peer, const struct weft_connreq *connreq,
-					 const struct weft_hello *hello);
+/* Only sets the timer. */
+void weft_connect_set_timer(struct weft_peer *peer);
 
 /* The transport has established the peer's link. answer is NULL for a link that we accepted. */
 void weft_connect_established(struct weft_peer *peer, const struct weft_hello *answer);
 
-/* The link, or the attempt to make it, has failed. Call weft_connect_review afterwards. */
-void weft_connect_fail(struct weft_peer *peer, int cause);
+/*
+ * The ways to close a link.
+ *
+ *   function   because                       the session   queued work   logged and counted
+ *   fail       the link or the dial failed   stays (1)     stays (1)     yes
+ *   drop       we choose to                  stays         stays         no
+ *   reset      the peer becomes an alias     had none      stays         no
+ *   give_up    the peer is lost              ends          fails         yes
+ *
+ * (1) unless the state machine takes this failure as the last of a run of refusals.
+ */
 
-/* weft_connect_fail, followed by weft_connect_review. */
+/* Call weft_connect_review afterwards, which dials again if that is due. */
+void weft_connect_fail(struct weft_peer *peer, int cause);
+/* weft_connect_fail and weft_connect_review in one. */
 void weft_connect_break(struct weft_peer *peer, int cause);
-/* Closes the link by our own choice, without logging or counting a failure. */
 void weft_connect_drop(struct weft_peer *peer);
-/* For a peer without a session: stops its dials, and leaves its work queued. */
 void weft_connect_reset(struct weft_peer *peer);
+void weft_connect_give_up(struct weft_peer *peer, int cause);
+
+/* What those have in common: carries out the WEFT_DO_CLOSE and WEFT_DO_END of a verdict. */
+void weft_connect_tear_down(struct weft_peer *peer, struct weft_verdict verdict);
 
 /* Sends a PING that asks for an immediate acknowledgement, if the stream has room for it. */
 void weft_connect_ping(struct weft_peer *peer);
-/* Sends a link probe on an established link. conn.probes returns to 0 when any packet comes. */
+/* Sends a link probe on an established link. conn.link_probes returns to 0 when any packet comes.
+ */
 void weft_connect_probe(struct weft_peer *peer);
 
 /* The peer has said goodbye: fails its work, and has the goodbye answered. */
 void weft_connect_goodbye(struct weft_peer *peer);
-/* Closes the link, ends the session, and fails all of the peer's work with this cause. */
-void weft_connect_give_up(struct weft_peer *peer, int cause);
-
 /* Whether a closing endpoint has more to deliver to the peer than a goodbye. */
 bool weft_connect_must_deliver(const struct weft_peer *peer);
 
@@ -51,5 +57,8 @@ void weft_connect_introduce(struct weft_peer *peer, enum weft_hello_kind kind,
 
 /* Records a link event in the peer's history, and traces it. cause may be 0. */
 void weft_connect_note(struct weft_peer *peer, enum weft_history_event event, int cause);
+
+/* Records, and for an established link also counts and logs, a loss in the state was. */
+void weft_connect_note_loss(struct weft_peer *peer, enum weft_conn_state was, int cause);
 
 #endif

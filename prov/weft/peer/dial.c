@@ -9,7 +9,8 @@
 
 /* The endpoint that answered at an address is assumed to be there for this long. */
 #define WEFT_ANSWER_LIFE (10 * WEFT_SECOND)
-/* An address is left to a guess if a dial has no answer for this long, or fails this many times. */
+/* After a dial without an answer for this long, or this many failed dials, an address is taken to
+ * lead nowhere. It may then be another name of an endpoint that we know; see weft_alias_guess. */
 #define WEFT_NOWHERE_TIME WEFT_SECOND
 #define WEFT_NOWHERE_ATTEMPTS 10
 
@@ -38,12 +39,15 @@ static uint16_t weft_dial_choose_name(struct weft_peer *peer)
 	bool known =
 		peer->conn.remote ||
 		(naming->answered_at && peer->worker->now - naming->answered_at < WEFT_ANSWER_LIFE);
-	uint16_t digest = weft_hello_digest(known && naming->id ? &naming->name : &peer->route);
+	uint16_t digest =
+		weft_hello_digest(known && naming->incarnation ? &naming->name : &peer->route);
 
-	naming->probing = !peer->conn.remote &&
-			  (!weft_connect_is_pending(peer) ||
-			   (!known && weft_identity_is_declared(peer->endpoint, &peer->route)));
-	return digest ^ naming->probing;
+	naming->probing_address =
+		!peer->conn.remote &&
+		(!weft_connect_is_pending(peer) ||
+		 (!known && weft_identity_is_declared(peer->endpoint, &peer->route)));
+	/* Any other digest is a wrong name. */
+	return naming->probing_address ? digest ^ 1 : digest;
 }
 
 void weft_dial(struct weft_peer *peer)
@@ -62,8 +66,8 @@ void weft_dial(struct weft_peer *peer)
 		hello.dialed = weft_dial_choose_name(peer);
 		weft_trace(peer, "dials %s over %s%s", weft_addr_text(&peer->route, route),
 			   peer->transport->interface,
-			   peer->naming.probing ? ", to ask who is there" : "");
-		peer->counters.dials += !peer->naming.probing;
+			   peer->naming.probing_address ? ", to ask who is there" : "");
+		peer->counters.dials += !peer->naming.probing_address;
 		peer->counters.accepts += peer->transport->is_loopback;
 		if (peer->conn.remote)
 			weft_peer_rare_counters(peer)->redials++;
@@ -94,7 +98,7 @@ bool weft_dial_take_failure(struct weft_peer *peer, int cause)
 	if ((closed || no_route || peer->conn.attempts >= WEFT_NOWHERE_ATTEMPTS) &&
 	    !weft_cause_is_limit(cause) && weft_alias_guess(peer))
 		return true;
-	if (no_route && !peer->naming.id && weft_peer_has_ops(peer) &&
+	if (no_route && !peer->naming.incarnation && weft_peer_has_ops(peer) &&
 	    !weft_cause_is_no_route(peer->conn.cause))
 		weft_warn_no_route(peer, cause);
 	return false;
@@ -124,35 +128,35 @@ static bool weft_dial_learn(struct weft_peer *peer, const struct weft_hello *ans
 {
 	struct weft_endpoint *endpoint = peer->endpoint;
 	struct weft_naming *naming = &peer->naming;
-	struct weft_peer *holder = weft_identity_is_own(endpoint, answer)
-					   ? weft_endpoint_get_peer(endpoint, &endpoint->name)
-					   : weft_identity_find(endpoint, answer, peer);
+	struct weft_peer *known = weft_identity_is_own(endpoint, answer)
+					  ? weft_endpoint_get_peer(endpoint, &endpoint->name)
+					  : weft_identity_find(endpoint, answer, peer);
 
 	weft_dial_end_search(peer);
 	if (peer->conn.remote)
 		return true;
-	if (holder != peer &&
+	if (known != peer &&
 	    (!naming->has_address || weft_addr_compare(&peer->route, &peer->address))) {
 		weft_dial_start_over(peer);
 		return false;
 	}
-	if (holder && holder->identity != peer && endpoint->state == WEFT_ENDPOINT_CLOSING) {
+	if (known && known->holder != peer && endpoint->state == WEFT_ENDPOINT_CLOSING) {
 		/* Our work would be lost behind a goodbye, so it waits for the next session. */
-		if (holder->identity->hot->said_goodbye) {
+		if (known->holder->hot->said_goodbye) {
 			weft_connect_drop(peer);
 			return false;
 		}
 		/* The holder's goodbye may only have answered ours. */
-		weft_fate_revive(&holder->identity->fate);
+		weft_fate_revive(&known->holder->fate);
 	}
-	if (holder && holder->identity != peer) {
+	if (known && known->holder != peer) {
 		/*
 		 * The address is one of our own. Record our id now, or our first hello to ourselves
 		 * would look like a successor's and undo the alias.
 		 */
-		if (weft_identity_is_own(endpoint, answer) && holder->identity == holder)
-			weft_identity_adopt(holder, answer);
-		weft_alias_prove(peer, holder->identity);
+		if (weft_identity_is_own(endpoint, answer) && known->holder == known)
+			weft_identity_adopt(known, answer);
+		weft_alias_prove(peer, known->holder);
 		return false;
 	}
 	weft_identity_adopt(peer, answer);
@@ -178,9 +182,7 @@ void weft_dial_take_connected(struct weft_peer *peer, const uint8_t *hello, size
 {
 	struct weft_hello answer;
 
-	if (peer->conn.state != WEFT_CONN_DIALING)
-		weft_connect_established(peer, NULL);
-	else if (weft_hello_decode(&answer, hello, size) != WEFT_HELLO_VALID)
+	if (weft_hello_decode(&answer, hello, size) != WEFT_HELLO_VALID)
 		weft_dial_take_foreign(peer);
 	else if (weft_dial_learn(peer, &answer))
 		weft_connect_established(peer, &answer);
@@ -198,7 +200,7 @@ static void weft_dial_take_rejection(struct weft_peer *peer, const struct weft_h
 		return;
 
 	weft_connect_describe(peer, &input);
-	verdict = weft_conn_rejected(&peer->conn, &input, answer);
+	verdict = weft_fsm_rejected(&peer->conn, &input, answer);
 	if (verdict.cause)
 		weft_connect_note(peer, WEFT_HISTORY_DIAL_FAILED, verdict.cause);
 	else if (answer->rejection == WEFT_REJECT_CROSSED)
@@ -215,11 +217,9 @@ static void weft_dial_take_rejection(struct weft_peer *peer, const struct weft_h
 void weft_dial_take_not_connected(struct weft_peer *peer, int cause, const uint8_t *hello,
 				  size_t size)
 {
-	enum weft_hello_verdict verdict = WEFT_HELLO_FOREIGN;
 	struct weft_hello answer;
+	enum weft_hello_verdict verdict = weft_hello_decode(&answer, hello, size);
 
-	if (peer->conn.state == WEFT_CONN_DIALING)
-		verdict = weft_hello_decode(&answer, hello, size);
 	if (verdict == WEFT_HELLO_VALID && answer.kind == WEFT_HELLO_REJECT)
 		weft_dial_take_rejection(peer, &answer);
 	else if (verdict == WEFT_HELLO_OTHER_VERSION)
@@ -239,14 +239,14 @@ static void weft_dial_review_receives(struct weft_peer *peer)
 
 	weft_list_remove(&naming->unplaced);
 	if (weft_peer_is_alias(peer) && !weft_list_empty(&peer->receives))
-		weft_peer_check_soon(peer->identity);
-	if (weft_list_empty(&peer->receives) || peer->identity->conn.remote)
+		weft_peer_check_soon(peer->holder);
+	if (weft_list_empty(&peer->receives) || peer->holder->conn.remote)
 		return;
 	weft_list_append(&endpoint->unplaced, &naming->unplaced);
 	if (!weft_peer_is_alias(peer))
 		return;
 	if (endpoint->worker->params.fail_receives || naming->arrivals != endpoint->arrivals)
-		weft_alias_carrier(peer);
+		weft_alias_resolve(peer);
 	/* Still an alias: the holder has work, and its dial will show who is there. */
 	if (weft_peer_is_alias(peer))
 		naming->arrivals = endpoint->arrivals;
@@ -257,7 +257,7 @@ void weft_dial_review(struct weft_peer *peer)
 	const struct weft_conn *conn = &peer->conn;
 
 	weft_dial_review_receives(peer);
-	if (conn->remote || peer->identity != peer)
+	if (conn->remote || peer->holder != peer)
 		return;
 	if (!peer->naming.answered_at && weft_connect_is_pending(peer)) {
 		/* Without a session, the aliases may no longer lead to one endpoint. */
@@ -277,7 +277,7 @@ uint64_t weft_dial_due(const struct weft_peer *peer)
 	const struct weft_conn *conn = &peer->conn;
 	uint64_t waited = peer->worker->now - conn->since;
 
-	if (conn->remote || conn->state != WEFT_CONN_DIALING || peer->naming.id)
+	if (conn->remote || conn->state != WEFT_CONN_DIALING || peer->naming.incarnation)
 		return WEFT_NEVER;
 	return peer->worker->now + WEFT_NOWHERE_TIME - waited % WEFT_NOWHERE_TIME;
 }

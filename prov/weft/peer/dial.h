@@ -12,7 +12,7 @@ void weft_dial(struct weft_peer *peer);
 /* Whether the address that would be dialed was inserted with FI_FIREWALL_ADDR. */
 bool weft_dial_is_forbidden(const struct weft_peer *peer);
 
-/* Handle the events weft_on_connected and weft_on_not_connected, for a dial or an accept. */
+/* Handle the events weft_on_connected and weft_on_not_connected, for a dial. */
 void weft_dial_take_connected(struct weft_peer *peer, const uint8_t *hello, size_t size);
 void weft_dial_take_not_connected(struct weft_peer *peer, int cause, const uint8_t *hello,
 				  size_t size);

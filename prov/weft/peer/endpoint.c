@@ -11,11 +11,10 @@
 void weft_endpoint_init(struct weft_endpoint *endpoint, struct weft_worker *worker,
 			const struct weft_endpoint_hooks *hooks)
 {
-	*endpoint =
-		(struct weft_endpoint){ .worker = worker, .hooks = hooks, .caps = endpoint->caps };
+	*endpoint = (struct weft_endpoint){ .worker = worker, .hooks = hooks };
 	endpoint->session = (weft_os_random() | 1) << WEFT_SESSION_COUNT_BITS;
 	weft_hash_init(&endpoint->by_address);
-	weft_hash_init(&endpoint->by_id);
+	weft_hash_init(&endpoint->by_incarnation);
 	weft_hash_init(&endpoint->by_name);
 	weft_hash_init(&endpoint->by_origin);
 	weft_hash_init(&endpoint->by_last_name);
@@ -27,6 +26,7 @@ void weft_endpoint_init(struct weft_endpoint *endpoint, struct weft_worker *work
 	weft_list_init(&endpoint->peers);
 	weft_list_init(&endpoint->throttled);
 	weft_list_init(&endpoint->watcher.node);
+	weft_matcher_init(&endpoint->matcher);
 	weft_idmap_init(&endpoint->ids, 32, 32);
 }
 
@@ -35,9 +35,10 @@ void weft_endpoint_fini(struct weft_endpoint *endpoint)
 	weft_warn_of_leak(endpoint->ids.used, "wire ids");
 	weft_list_cut(&endpoint->node);
 	endpoint->worker->users -= endpoint->placed;
+	weft_matcher_fini(&endpoint->matcher);
 	weft_idmap_fini(&endpoint->ids);
 	weft_hash_fini(&endpoint->by_address);
-	weft_hash_fini(&endpoint->by_id);
+	weft_hash_fini(&endpoint->by_incarnation);
 	weft_hash_fini(&endpoint->by_context);
 	weft_hash_fini(&endpoint->by_name);
 	weft_hash_fini(&endpoint->by_origin);
@@ -110,16 +111,16 @@ static void weft_endpoint_av_changed(struct weft_av_watcher *watcher,
 			weft_endpoint_probe_address(endpoint, entry);
 		return;
 	}
-	peer->identity->source = FI_ADDR_NOTAVAIL;
+	peer->holder->source = FI_ADDR_NOTAVAIL;
 	peer->naming.entry = weft_av_at(endpoint->av, entry->index);
 	if (peer->naming.entry)
 		return;
 	weft_endpoint_clear_slot(endpoint, entry->index);
-	peer->identity->removed = true;
-	if (endpoint->worker->params.av_remove_cleanup && weft_peer_is_hot(peer->identity))
-		peer->identity->hot->hang_up_by =
+	peer->holder->removed = true;
+	if (endpoint->worker->params.av_remove_cleanup && weft_peer_is_hot(peer->holder))
+		peer->holder->hot->hang_up_by =
 			weft_worker_clock(endpoint->worker) + WEFT_HANG_UP_MAX;
-	weft_peer_check_soon(peer->identity);
+	weft_peer_check_soon(peer->holder);
 }
 
 void weft_endpoint_bind(struct weft_endpoint *endpoint, struct weft_av *av)

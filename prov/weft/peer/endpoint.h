@@ -56,14 +56,21 @@ struct weft_endpoint {
 	/* Its peers. */
 	struct weft_list peers;      /* all of them */
 	struct weft_hash by_address; /* peers made for an address */
-	struct weft_hash by_id;      /* by incarnation: peers that are not at their declared name */
-	struct weft_hash by_name;    /* the peers of by_id by name, until their sessions end */
-	struct weft_hash by_origin;  /* peers without an address, by location */
+	struct weft_hash
+		by_incarnation; /* by incarnation: peers that are not at their declared name */
+	struct weft_hash
+		by_name; /* the peers of by_incarnation by name, until their sessions end */
+	struct weft_hash by_origin;    /* peers without an address, by location */
 	struct weft_hash by_last_name; /* the peers of by_origin by name, even after a session */
 	struct weft_list throttled;    /* peers that were told of reduced credit or a full CQ */
 	struct weft_list unplaced;     /* peers with directed receives but no session */
-	uint64_t searched_at; /* since when newcomers wait for address probes of unplaced, or 0 */
-	uint32_t arrivals;    /* counts sessions with endpoints that may have other addresses */
+				       /*
+					* An unknown endpoint may be the one at an unplaced address, so its dial is put off while
+					* those			        addresses are probed. This is when that began, or 0.
+					*/
+	uint64_t searched_at;
+	uint32_t arrivals; /* counts new sessions whose endpoint may be the one at an unplaced
+			      address */
 	struct fi_weft_counters former; /* the counters of peers that have been freed */
 
 	/* Its ops. */

@@ -4,15 +4,15 @@
 #include "wire/hello.h"
 
 /* A process that has only forgotten the session is still the one that the work was meant for. */
-bool weft_fate_fails_queued(int cause, bool addressed)
+bool weft_fate_fails_queued(int cause, bool had_link)
 {
-	return addressed && cause != FI_WEFT_FORGOTTEN;
+	return had_link && cause != FI_WEFT_FORGOTTEN;
 }
 
 void weft_fate_abandon(struct weft_fate *fate, uint64_t former, int cause, bool lost_sends)
 {
 	if (former) {
-		fate->sessions++;
+		fate->session_epoch++;
 		fate->ended_by = cause;
 	}
 	if (lost_sends && !fate->departed)

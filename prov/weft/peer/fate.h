@@ -14,12 +14,12 @@
 
 /* All zeros for a peer that has had no session. */
 struct weft_fate {
-	uint64_t gap;       /* the incarnation that has a gap, or 0 */
-	uint64_t addressee; /* the incarnation that surviving queued work is for, or 0 */
-	uint32_t sessions;  /* counts ended sessions, to detect stale offers */
-	int ended_by;       /* the cause that ended the last session */
-	bool gap_due;       /* the incarnation with the gap is back: fail the next operation */
-	bool departed;      /* the peer has said goodbye, and no link has come up since */
+	uint64_t gap;           /* the incarnation that has a gap, or 0 */
+	uint64_t addressee;     /* the incarnation that surviving queued work is for, or 0 */
+	uint32_t session_epoch; /* counts ended sessions, to detect stale offers */
+	int ended_by;           /* the cause that ended the last session */
+	bool gap_due;           /* the incarnation with the gap is back: fail the next operation */
+	bool departed;          /* the peer has said goodbye, and no link has come up since */
 };
 
 /* What follows from learning which incarnation an address leads to. */
@@ -30,9 +30,9 @@ struct weft_fate_verdict {
 
 /*
  * Whether an operation that has not started fails when its session ends for this cause, though the
- * peer is not given up. addressed is the op's member of that name.
+ * peer is not given up. had_link is the op's member of that name.
  */
-bool weft_fate_fails_queued(int cause, bool addressed);
+bool weft_fate_fails_queued(int cause, bool had_link);
 
 /*
  * The session's packets have been thrown away. former is the peer's session id, or 0 if there was

@@ -63,8 +63,10 @@ enum weft_cork {
 
 /* One peer's coalescing state; see peer/coalesce.h. */
 struct weft_coalescer {
-	uint8_t cork;     /* enum weft_cork */
-	uint16_t backoff; /* bursts that progress must follow promptly before corking resumes */
+	uint8_t cork; /* enum weft_cork */
+	/* While not 0, bursts are not corked. It falls with each burst after which a poll comes
+	 * promptly. */
+	uint16_t backoff;
 	uint16_t next_backoff; /* what backoff becomes after a cork that lasted too long */
 	uint16_t frames;       /* frames in the present burst */
 	uint64_t epoch;        /* worker->epoch at the last send */

@@ -21,11 +21,12 @@ bool weft_identity_is_own(const struct weft_endpoint *endpoint, const struct wef
 /* Whether the hello is from the endpoint that the peer last met. */
 static bool weft_identity_is(const struct weft_peer *peer, const struct weft_hello *hello)
 {
-	return peer->naming.id == weft_session_incarnation(hello->session) &&
+	return peer->naming.incarnation == weft_session_incarnation(hello->session) &&
 	       !weft_addr_compare(&peer->naming.name, &hello->name);
 }
 
-/* Most peers' address is their name. by_address finds those, so they are left out of by_id. */
+/* Most peers' address is their name. by_address finds those, so they are left out of
+ * by_incarnation. */
 static bool weft_identity_is_at_name(const struct weft_peer *peer)
 {
 	return peer->naming.has_address && !weft_addr_compare(&peer->address, &peer->naming.name);
@@ -41,8 +42,8 @@ struct weft_peer *weft_identity_find(const struct weft_endpoint *endpoint,
 		named = weft_endpoint_find_peer(endpoint, &hello->name);
 	if (named && weft_identity_is(named, hello))
 		return named;
-	weft_hash_each (node, &endpoint->by_id, weft_identity_hash(hello)) {
-		struct weft_peer *peer = weft_owner(node, struct weft_peer, naming.by_id);
+	weft_hash_each (node, &endpoint->by_incarnation, weft_identity_hash(hello)) {
+		struct weft_peer *peer = weft_owner(node, struct weft_peer, naming.by_incarnation);
 
 		if (weft_identity_is(peer, hello))
 			return peer;
@@ -71,15 +72,15 @@ void weft_identity_forget(struct weft_peer *peer)
 	struct weft_naming *naming = &peer->naming;
 
 	weft_identity_retire(peer);
-	if (!naming->id)
+	if (!naming->incarnation)
 		return;
 	if (!weft_identity_is_at_name(peer))
-		weft_hash_remove(&peer->endpoint->by_id, &naming->by_id);
+		weft_hash_remove(&peer->endpoint->by_incarnation, &naming->by_incarnation);
 	if (!naming->has_address) {
 		weft_hash_remove(&peer->endpoint->by_origin, &peer->origin->by_origin);
 		weft_hash_remove(&peer->endpoint->by_last_name, &peer->origin->by_last_name);
 	}
-	naming->id = 0;
+	naming->incarnation = 0;
 }
 
 static void weft_identity_declare(struct weft_peer *peer)
@@ -98,7 +99,7 @@ static void weft_identity_distrust(struct weft_peer *other, const struct weft_pe
 	    weft_addr_compare(&other->naming.name, &newcomer->naming.name))
 		return;
 	other->naming.answered_at = 0;
-	if (other->conn.state == WEFT_CONN_DIALING && !other->naming.probing)
+	if (other->conn.state == WEFT_CONN_DIALING && !other->naming.probing_address)
 		weft_connect_drop(other);
 }
 
@@ -136,12 +137,12 @@ void weft_identity_adopt(struct weft_peer *peer, const struct weft_hello *hello)
 		/* A successor from the same host under the same name inherits the guesses. */
 		weft_alias_split_all(peer, !naming->has_address);
 		weft_identity_forget(peer);
-		naming->id = weft_session_incarnation(hello->session);
+		naming->incarnation = weft_session_incarnation(hello->session);
 		naming->name = hello->name;
 		naming->deserted = false;
 		weft_identity_distrust_namesakes(peer);
 		if (!weft_identity_is_at_name(peer))
-			weft_hash_insert(&endpoint->by_id, &naming->by_id,
+			weft_hash_insert(&endpoint->by_incarnation, &naming->by_incarnation,
 					 weft_identity_hash(hello));
 		if (!naming->has_address) {
 			weft_hash_insert(&endpoint->by_origin, &peer->origin->by_origin,

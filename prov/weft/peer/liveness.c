@@ -8,7 +8,7 @@
 
 static uint64_t weft_liveness_interval(const struct weft_peer *peer)
 {
-	uint64_t heartbeat = weft_conn_heartbeat(&peer->worker->params);
+	uint64_t heartbeat = weft_fsm_heartbeat(&peer->worker->params);
 
 	return weft_max(weft_min(heartbeat / 2, WEFT_SAMPLE_MAX), WEFT_MS);
 }
@@ -65,7 +65,7 @@ static bool weft_liveness_has_lost_read(const struct weft_peer *peer)
 static bool weft_liveness_has_short_read(const struct weft_peer *peer,
 					 const struct weft_link_activity *now)
 {
-	return peer->hot->reading && now->connected && peer->conn.probes &&
+	return peer->hot->reading && now->connected && peer->conn.link_probes &&
 	       now->received > peer->hot->liveness->activity.received;
 }
 
@@ -73,7 +73,7 @@ static bool weft_liveness_has_short_read(const struct weft_peer *peer,
 static void weft_liveness_ask(struct weft_peer *peer)
 {
 	peer->hot->liveness->asked = true;
-	peer->conn.probes = 1;
+	weft_fsm_note_question(&peer->conn);
 	if (!peer->hot->stream.oldest)
 		weft_connect_ping(peer);
 }
@@ -93,7 +93,7 @@ static bool weft_liveness_resample(struct weft_peer *peer)
 	asked = follows && liveness->asked;
 	liveness->asked = false;
 	if (follows && weft_liveness_moves(peer, &activity)) {
-		weft_conn_heard(&peer->conn, peer->worker->now);
+		weft_fsm_heard(&peer->conn, peer->worker->now);
 	} else if (peer->hot->reading && peer->transport->unreliable_reads) {
 		lost = asked && weft_liveness_has_short_read(peer, &activity);
 		weft_liveness_ask(peer);

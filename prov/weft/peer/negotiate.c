@@ -73,7 +73,7 @@ int weft_negotiate_take(struct weft_peer *peer, const struct weft_frame *frame)
 	terms->features |= settings.features & WEFT_FEATURES;
 	terms->trailers = settings.trailers;
 	terms->keep_alive = settings.keep_alive;
-	if (!settings.wildcard || peer->identity != peer)
+	if (!settings.wildcard || peer->holder != peer)
 		return 0;
 	/* The peer's dial was not translated, and it listens on the address that it came from. */
 	if (!naming->has_address && weft_addr_same_host(&settings.source, &peer->address))

@@ -45,7 +45,7 @@ static enum weft_presence weft_newcomer_challenge(struct weft_peer *peer, uint64
 		return waited < grace && (peer->conn.remote || naming->seeking)
 			       ? WEFT_PRESENCE_OPEN
 			       : WEFT_PRESENCE_GONE;
-	if (!fresh && peer->conn.probes)
+	if (!fresh && peer->conn.link_probes)
 		return waited < WEFT_CHALLENGE_MAX ? WEFT_PRESENCE_OPEN : WEFT_PRESENCE_SILENT;
 	if (waited >= WEFT_CHALLENGE_MIN)
 		return WEFT_PRESENCE_ALIVE;
@@ -68,7 +68,7 @@ static bool weft_newcomer_has_asked(struct weft_endpoint *endpoint, const struct
 	/* A guessed alias needs no further probe. */
 	if (peer->naming.guessed)
 		return true;
-	peer = weft_alias_carrier(peer);
+	peer = weft_alias_resolve(peer);
 	/* The endpoint that is leaving may have a successor there. */
 	return peer->conn.state != WEFT_CONN_LEAVING &&
 	       weft_newcomer_challenge(peer, WEFT_CHALLENGE_MAX) != WEFT_PRESENCE_OPEN;
@@ -99,7 +99,7 @@ static bool weft_newcomer_has_searched(struct weft_endpoint *endpoint,
 
 		if (++seen > WEFT_SEARCH_MAX)
 			break;
-		if (!weft_list_empty(&peer->receives) && !peer->identity->conn.remote)
+		if (!weft_list_empty(&peer->receives) && !peer->holder->conn.remote)
 			asked &= weft_newcomer_has_asked(endpoint, &peer->address);
 	}
 	if (asked || !searching)
@@ -151,7 +151,7 @@ static struct weft_peer *weft_newcomer_place_direct(struct weft_peer *named,
 						    const struct weft_addr *origin,
 						    enum weft_rejection *rejection)
 {
-	struct weft_peer *holder = named->identity;
+	struct weft_peer *holder = named->holder;
 
 	if (holder->conn.remote && (!named->naming.guessed || named->naming.reported)) {
 		enum weft_presence presence = weft_newcomer_challenge(holder, 0);
@@ -164,8 +164,8 @@ static struct weft_peer *weft_newcomer_place_direct(struct weft_peer *named,
 			return weft_newcomer_open(named->endpoint, hello, origin);
 		if (holder != named)
 			weft_connect_tear_down(holder,
-					       weft_conn_end(&holder->conn, holder->worker->now,
-							     FI_WEFT_RESTARTED));
+					       weft_fsm_end(&holder->conn, holder->worker->now,
+							    FI_WEFT_RESTARTED));
 	}
 	if (holder != named)
 		weft_alias_split(named);
@@ -185,7 +185,7 @@ struct weft_peer *weft_newcomer_place(struct weft_endpoint *endpoint,
 	/* Unless it is enabled, the endpoint accepts dials only for peers that it already has. */
 	if (endpoint->state != WEFT_ENDPOINT_ENABLED) {
 		named = direct ? weft_endpoint_find_peer(endpoint, &hello->name) : NULL;
-		return named && named->identity == named ? named : NULL;
+		return named && named->holder == named ? named : NULL;
 	}
 	if (!weft_newcomer_has_searched(endpoint, hello, origin)) {
 		*rejection = WEFT_REJECT_CROSSED;

@@ -110,7 +110,7 @@ struct weft_op {
 	bool bulk;      /* a long read or write, which later frames can overtake */
 	bool hashed;    /* in endpoint->by_context */
 	bool abandoned; /* canceled by force: iov is off limits, but the peer has yet to answer */
-	bool addressed; /* has outlived a link: meant for that process, not a successor */
+	bool had_link;  /* a link has closed under it, so it is for that process and no successor */
 	struct weft_targets targets; /* for an RMA or atomic */
 
 	struct weft_hash_node by_context;

@@ -29,8 +29,8 @@ static weft_inline bool weft_output_post(struct weft_peer *peer, struct weft_pac
 					      (posted == WEFT_POST_RETRY ? WEFT_AWAITS_TIMER : 0));
 		return false;
 	}
-	weft_trace_hot(endpoint, peer, "sends packet %u of %u bytes, ack %u, flags %#x",
-		       header.sequence, packet->size, header.ack, flags);
+	weft_trace_fast(endpoint, peer, "sends packet %u of %u bytes, ack %u, flags %#x",
+			header.sequence, packet->size, header.ack, flags);
 	weft_stream_note_header_sent(&hot->stream, endpoint->credit);
 	if (weft_unlikely(endpoint->credit | endpoint->cq_full) && weft_list_empty(&hot->throttled))
 		weft_list_append(&endpoint->throttled, &hot->throttled);

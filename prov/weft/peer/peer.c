@@ -12,7 +12,7 @@ static struct weft_transport *weft_peer_choose_transport(const struct weft_endpo
 {
 	struct weft_transport *transport = endpoint->worker->transports;
 
-	while (transport->next && !transport->ops->reaches(&endpoint->name, address))
+	while (transport->ops->reaches && !transport->ops->reaches(&endpoint->name, address))
 		transport = transport->next;
 	return transport;
 }
@@ -31,11 +31,11 @@ struct weft_peer *weft_peer_open(struct weft_endpoint *endpoint, const struct we
 	peer->worker = endpoint->worker;
 	peer->transport = origin ? endpoint->listener->transport
 				 : weft_peer_choose_transport(endpoint, address);
-	peer->identity = peer;
+	peer->holder = peer;
 	peer->source = FI_ADDR_NOTAVAIL;
 	peer->address = *address;
 	peer->route = *address;
-	peer->conn.local = weft_endpoint_new_session(endpoint);
+	weft_fsm_set_session(&peer->conn, weft_endpoint_new_session(endpoint));
 	peer->hot = (struct weft_hot *)&weft_cold;
 	weft_list_init(&peer->receives);
 	weft_list_init(&peer->naming.aliases);
@@ -90,8 +90,8 @@ void weft_peer_free(struct weft_peer *peer)
 
 	weft_peer_cool(peer);
 	weft_assert(!weft_peer_is_hot(peer));
-	if (peer->identity != peer)
-		weft_peer_put(peer->identity);
+	if (peer->holder != peer)
+		weft_peer_put(peer->holder);
 	if (peer->naming.has_address)
 		weft_hash_remove(&endpoint->by_address, &peer->naming.by_address);
 	weft_identity_forget(peer);
@@ -144,18 +144,13 @@ void weft_peer_advance_timer(struct weft_peer *peer)
 		weft_worker_set_timer(peer->worker, &peer->timer, due);
 }
 
-const struct weft_av_entry *weft_peer_identify(struct weft_peer *peer)
-{
-	return weft_alias_identify(peer);
-}
-
 void weft_peer_announce(const struct weft_peer *peer, const struct fi_cq_tagged_entry *entry)
 {
 	const struct weft_binding *binding = &peer->endpoint->bindings[WEFT_BINDING_RECEIVE];
 
 	if (weft_peer_is_stranger(peer))
 		weft_binding_write_error(binding, entry, FI_ADDR_NOTAVAIL, FI_WEFT_NO_SOURCE,
-					 weft_alias_introduce(peer->identity), 0);
+					 weft_alias_introduce(peer->holder), 0);
 	else
 		weft_binding_write(binding, entry, weft_peer_source(peer));
 }

@@ -34,22 +34,31 @@ struct weft_naming {
 	bool declared;             /* in endpoint->by_name, because its name is not its address */
 	bool guessed;              /* an alias that no dial has confirmed */
 	bool reported;             /* an alias that a completion has reported as its source */
-	bool deserted;         /* was a guessed alias until a goodbye; nobody has answered since */
+				   /*
+				    * The address never answered, and was guessed to mean an endpoint that has since said
+				    * goodbye. Failed			    dials to it therefore end the peer quickly, as
+				    * refusals			    would.
+				    */
+	bool deserted;
 	bool renumber;         /* the next session needs a fresh id; see weft_session_renumber */
-	bool probing;          /* the present dial is an address probe */
+	bool probing_address;  /* the present dial is an address probe */
 	bool seeking;          /* an address probe is wanted: dial even without pending work */
 	bool firewalled;       /* the route had FI_FIREWALL_ADDR when the endpoint began to close */
 	struct weft_addr name; /* the name that the remote endpoint declared in its hello */
-	uint32_t arrivals;    /* endpoint->arrivals when a dial last showed who is at the address */
-	uint64_t id;          /* the remote endpoint's incarnation, or 0 if unknown */
+	/* A copy of endpoint->arrivals. When they differ, the address is worth probing again. */
+	uint32_t arrivals;
+	uint64_t incarnation; /* the remote endpoint's incarnation, or 0 if unknown */
 	uint64_t answered_at; /* when a dial without a session was last answered, or 0 */
 	uint64_t met_at;      /* when the latest session began */
 	uint64_t unlinked_at; /* when the peer last said goodbye, or lost a link without one */
-	/* For an alias: its holder's unlinked_at when their session last ended. */
+	/*
+	 * When the endpoint that this alias meant was last linked. Only an endpoint that we met
+	 * after that can be its successor; one that we knew before is somebody else.
+	 */
 	uint64_t vacated_at;
 	const struct weft_av_entry *entry; /* the AV entry of peer->address, or NULL */
 	struct weft_list alias;            /* node in the holder's aliases, if this is an alias */
-	struct weft_hash_node by_address, by_id, by_name; /* in the endpoint's tables */
+	struct weft_hash_node by_address, by_incarnation, by_name; /* in the endpoint's tables */
 };
 
 /* The extra state of a peer without an address: one made for a dial from an unexpected address. */
@@ -76,8 +85,8 @@ struct weft_peer {
 	struct weft_endpoint *endpoint;
 	struct weft_worker *worker;       /* the endpoint's */
 	struct weft_transport *transport; /* carries this peer's links */
-	struct weft_hot *hot;       /* never NULL: points to weft_cold while the peer is not hot */
-	struct weft_peer *identity; /* the session's holder: this peer, unless it is an alias */
+	struct weft_hot *hot;     /* never NULL: points to weft_cold while the peer is not hot */
+	struct weft_peer *holder; /* the session's holder: this peer, unless it is an alias */
 	fi_addr_t source;   /* source address for completions; FI_ADDR_NOTAVAIL until looked up */
 	uint32_t refs;      /* held by the endpoint's slots, aliases and unexpected messages */
 	bool timer_is_soon; /* the timer is due within WEFT_TIMER_SOON */
@@ -90,7 +99,7 @@ struct weft_peer {
 	struct weft_timer far_timer; /* replaces timer for an idle peer's distant deadline */
 	struct weft_naming naming;
 
-	uint32_t links; /* counts closed links; an offer's keys are valid for one link only */
+	uint32_t link_epoch; /* counts closed links; an offer's keys are valid for one link only */
 	struct weft_addr address; /* the application's address for it, or else its location */
 	struct weft_addr route;   /* the address to dial: its own, or one of its aliases' */
 	struct fi_weft_counters *rare_counters; /* the other counters; NULL until one is used */
@@ -163,7 +172,7 @@ static inline bool weft_peer_is_challenged(const struct weft_peer *peer)
 static inline bool weft_peer_is_unused(const struct weft_peer *peer)
 {
 	/* An address that was reported as a source must keep its meaning for the session. */
-	if (peer->naming.reported && peer->identity->conn.remote)
+	if (peer->naming.reported && peer->holder->conn.remote)
 		return false;
 	/* Keep the result of a challenge until the newcomer has dialed again. */
 	if (weft_peer_is_challenged(peer))
@@ -244,19 +253,19 @@ struct weft_bulk *weft_peer_bulk(struct weft_peer *peer);
 void weft_peer_seed_bulk(struct weft_peer *peer);
 
 /*
- * Looks the peer up in the address vector, under any address that leads to it, and caches the
- * result in peer->source. Returns the entry, or NULL.
+ * In peer/alias.c: finds the address vector's entry for a completion's source, or NULL, and sets
+ * holder->source. It may guess an alias, which then lasts for the session.
  */
-const struct weft_av_entry *weft_peer_identify(struct weft_peer *peer);
+const struct weft_av_entry *weft_alias_identify(struct weft_peer *holder);
 
 /* The source address to report in the peer's completions, or FI_ADDR_NOTAVAIL. */
 static inline fi_addr_t weft_peer_source(const struct weft_peer *peer)
 {
 	if (!peer->endpoint->names_sources)
 		return FI_ADDR_NOTAVAIL;
-	if (weft_unlikely(peer->identity->source == FI_ADDR_NOTAVAIL))
-		weft_peer_identify(peer->identity);
-	return peer->identity->source;
+	if (weft_unlikely(peer->holder->source == FI_ADDR_NOTAVAIL))
+		weft_alias_identify(peer->holder);
+	return peer->holder->source;
 }
 
 /*
@@ -266,7 +275,7 @@ static inline fi_addr_t weft_peer_source(const struct weft_peer *peer)
 static inline bool weft_peer_is_stranger(const struct weft_peer *peer)
 {
 	return weft_unlikely(peer->endpoint->names_strangers) &&
-	       peer->identity->source == FI_ADDR_NOTAVAIL && !weft_peer_identify(peer->identity);
+	       peer->holder->source == FI_ADDR_NOTAVAIL && !weft_alias_identify(peer->holder);
 }
 
 /* Writes a completion with the peer as its source into a reserved entry of the receive CQ. */
@@ -282,7 +291,8 @@ static inline bool weft_peer_is_clear(const struct weft_peer *peer)
 
 	return peer->conn.state == WEFT_CONN_UP &&
 	       !(hot->load.queued | hot->load.bulk_reads | hot->load.bulk_writes) &&
-	       !(peer->fate.gap_due | hot->terms.settings_due | hot->stream.peer_credit);
+	       !(peer->fate.gap_due | hot->terms.settings_due) &&
+	       hot->stream.peer_credit == WEFT_CREDIT_OPEN;
 }
 
 #endif

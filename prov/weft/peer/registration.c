@@ -32,7 +32,7 @@ static void weft_registration_discard(struct weft_registration *registration, bo
 	}
 	registration->job = (struct weft_job){ .run = weft_registration_undo,
 					       .finish = weft_registration_free };
-	weft_context_submit(&registration->worker->context, &registration->job);
+	weft_runtime_submit(&registration->worker->runtime, &registration->job);
 }
 
 static void weft_registration_make(struct weft_job *job)
@@ -88,7 +88,7 @@ enum weft_blocker weft_registration_acquire(struct weft_op *op, uint64_t access)
 	}
 	registration->job = (struct weft_job){ .run = weft_registration_make,
 					       .finish = weft_registration_made };
-	weft_context_submit(&peer->worker->context, &registration->job);
+	weft_runtime_submit(&peer->worker->runtime, &registration->job);
 	return WEFT_AWAITS_REGISTRATION;
 }
 

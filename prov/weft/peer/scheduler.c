@@ -81,7 +81,7 @@ static void weft_scheduler_finish_closing(struct weft_peer *peer)
 
 void weft_scheduler_run(struct weft_peer *peer)
 {
-	weft_worker_defer_cancel(peer->worker);
+	weft_worker_defer_thread_cancel(peer->worker);
 	peer->hot->blockers = 0;
 	peer->hot->shortage = 0;
 	if (peer->conn.state == WEFT_CONN_LEAVING)
@@ -132,7 +132,7 @@ static void weft_scheduler_hang_up(struct weft_peer *peer)
 		}
 	}
 	peer->hot->hang_up_by = 0;
-	peer->conn.dialer = false;
+	weft_fsm_note_hang_up(&peer->conn);
 	if (peer->hot->link)
 		weft_connect_drop(peer);
 }
@@ -156,7 +156,7 @@ static bool weft_scheduler_review_hot(struct weft_peer *peer)
 
 void weft_scheduler_on_timer(struct weft_peer *peer)
 {
-	weft_worker_defer_cancel(peer->worker);
+	weft_worker_defer_thread_cancel(peer->worker);
 	if (weft_peer_is_unused(peer)) {
 		weft_peer_free(peer);
 		return;

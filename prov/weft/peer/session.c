@@ -17,7 +17,7 @@ static size_t weft_session_fail_ops(struct weft_peer *peer, int cause, bool queu
 		struct weft_op *op = weft_owner(node, struct weft_op, member);
 		bool waits = weft_op_is_waiting(op);
 
-		if (waits && !queued && !weft_fate_fails_queued(cause, op->addressed))
+		if (waits && !queued && !weft_fate_fails_queued(cause, op->had_link))
 			continue;
 		if (op->flags & WEFT_NO_CONTEXT && peer->fate.departed)
 			weft_peer_rare_counters(peer)->dropped_injects++;
@@ -51,7 +51,7 @@ static size_t weft_session_fail_receives(struct weft_peer *peer, int cause)
 	const struct weft_endpoint_hooks *hooks = peer->endpoint->hooks;
 	size_t failed;
 
-	if (!peer->worker->params.fail_receives || peer->identity != peer)
+	if (!peer->worker->params.fail_receives || peer->holder != peer)
 		return 0;
 	failed = hooks->fail_receives(peer, cause);
 	weft_list_each (node, &peer->naming.aliases)
@@ -132,13 +132,13 @@ void weft_session_end(struct weft_peer *peer, const struct weft_verdict *verdict
 	}
 	/* A session id that never led to a session can be used again. */
 	if (verdict->former)
-		peer->conn.local = weft_endpoint_new_session(peer->endpoint);
+		weft_fsm_set_session(&peer->conn, weft_endpoint_new_session(peer->endpoint));
 }
 
 void weft_session_renumber(struct weft_peer *peer)
 {
 	if (peer->naming.renumber)
-		peer->conn.local = weft_endpoint_new_session(peer->endpoint);
+		weft_fsm_set_session(&peer->conn, weft_endpoint_new_session(peer->endpoint));
 	peer->naming.renumber = false;
 }
 
@@ -147,7 +147,7 @@ void weft_session_take_hello(struct weft_peer *peer, const struct weft_hello *he
 	bool first = !weft_stream_has_started(&peer->hot->stream);
 
 	weft_negotiate_take_hello(peer, hello);
-	if (!first || peer->identity != peer)
+	if (!first || peer->holder != peer)
 		return;
 	peer->naming.met_at = peer->worker->now;
 	weft_alias_claim(peer);

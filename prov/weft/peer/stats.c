@@ -89,7 +89,7 @@ void weft_stats_add_counted(struct fi_weft_counters *sum, const struct weft_peer
 static void weft_stats_one(struct fi_weft_counters *sum, const struct weft_peer *peer)
 {
 	weft_stats_add_counted(sum, peer);
-	sum->peers += peer->identity == peer;
+	sum->peers += peer->holder == peer;
 	if (peer->conn.state == WEFT_CONN_UP)
 		sum->connections += 1U + peer->transport->is_loopback;
 	sum->unacked_packets += peer->hot->stream.next_sequence - peer->hot->stream.acked;
@@ -97,7 +97,7 @@ static void weft_stats_one(struct fi_weft_counters *sum, const struct weft_peer 
 
 void weft_stats_add_peer(struct fi_weft_counters *sum, const struct weft_peer *peer)
 {
-	weft_stats_one(sum, peer->identity);
+	weft_stats_one(sum, peer->holder);
 }
 
 void weft_stats_add_endpoint(struct fi_weft_counters *sum, const struct weft_endpoint *endpoint)
@@ -132,7 +132,7 @@ void weft_stats_log(const struct weft_endpoint *endpoint)
 		char name[WEFT_ADDR_TEXT], whom[WEFT_ADDR_TEXT + sizeof("peer ")];
 		struct fi_weft_counters counters = { 0 };
 
-		if (peer->identity != peer)
+		if (peer->holder != peer)
 			continue;
 		weft_stats_add_peer(&counters, peer);
 		snprintf(whom, sizeof(whom), "peer %s", weft_addr_text(&peer->route, name));

@@ -13,7 +13,7 @@ void weft_trace_line(const struct weft_endpoint *endpoint, const struct weft_pee
 	char own[WEFT_ADDR_TEXT], other[WEFT_ADDR_TEXT], text[WEFT_TRACE_SIZE];
 	va_list arguments;
 
-	weft_worker_defer_cancel(endpoint->worker);
+	weft_worker_defer_thread_cancel(endpoint->worker);
 	va_start(arguments, format);
 	vsnprintf(text, sizeof(text), format, arguments);
 	va_end(arguments);

@@ -18,7 +18,7 @@ weft_trace_line(const struct weft_endpoint *endpoint, const struct weft_peer *pe
 #define weft_trace(peer, ...) weft_trace_at((peer)->endpoint, peer, __VA_ARGS__)
 
 /* For the path of a short message, where even the test costs: only builds with checks trace. */
-#define weft_trace_hot(endpoint, peer, ...)                         \
+#define weft_trace_fast(endpoint, peer, ...)                        \
 	do {                                                        \
 		if (WEFT_CHECKS)                                    \
 			weft_trace_at(endpoint, peer, __VA_ARGS__); \

@@ -124,7 +124,7 @@ static void weft_close_forget(struct weft_endpoint *endpoint)
 	weft_list_each_safe (node, &endpoint->peers) {
 		struct weft_peer *peer = weft_owner(node, struct weft_peer, member);
 
-		if (peer->identity != peer)
+		if (peer->holder != peer)
 			weft_peer_free(peer);
 	}
 	weft_list_each_safe (node, &endpoint->peers)
@@ -144,7 +144,7 @@ void weft_close_drain(struct weft_endpoint *endpoint)
 		weft_progress(worker);
 		weft_worker_clock(endpoint->worker);
 		/* Jobs run only when the lock is released. */
-		pause = activity != worker->activity && weft_list_empty(&worker->context.jobs)
+		pause = activity != worker->activity && weft_list_empty(&worker->runtime.jobs)
 				? WEFT_PAUSE_MIN
 				: weft_workers_pause(worker, pause);
 	}

@@ -2,7 +2,7 @@
 #ifndef WEFT_CLOSE_H
 #define WEFT_CLOSE_H
 
-#include "receive/matcher.h"
+#include "peer/endpoint.h"
 
 /* Discards the application's operations, and starts the goodbyes. Harmless if repeated. */
 void weft_close_begin(struct weft_endpoint *endpoint);

@@ -86,7 +86,7 @@ static weft_inline int weft_dispatch_body(struct weft_peer *peer, const uint8_t 
 	if (weft_unlikely(cause))
 		return cause;
 	weft_stream_advance(stream);
-	weft_conn_served(&peer->conn);
+	weft_fsm_served(&peer->conn);
 	weft_peer_check_soon(peer);
 	return 0;
 }
@@ -95,7 +95,7 @@ static inline void weft_dispatch_ack(struct weft_peer *peer, uint32_t ack)
 {
 	struct weft_hot *hot = peer->hot;
 
-	weft_conn_heard(&peer->conn, peer->worker->now);
+	weft_fsm_heard(&peer->conn, peer->worker->now);
 	weft_stream_take_ack(&hot->stream, &peer->transport->packets, ack);
 	/* The state machine must learn if nothing is pending now, or it would time a silence. */
 	weft_peer_check_soon(peer);
@@ -117,12 +117,12 @@ static inline int weft_dispatch_header(struct weft_peer *peer,
 
 	if (weft_unlikely(!weft_stream_is_possible(&hot->stream, header)))
 		return FI_WEFT_PROTOCOL;
-	peer->conn.probes = 0;
+	weft_fsm_note_packet(&peer->conn);
 	if (header->ack != hot->stream.acked) {
 		weft_dispatch_ack(peer, header->ack);
 	} else if (!hot->stream.oldest && !hot->reading) {
 		/* What is pending waits for the peer's application, not for the network. */
-		weft_conn_alive(&peer->conn, peer->worker->now);
+		weft_fsm_alive(&peer->conn, peer->worker->now);
 	}
 	if (weft_stream_take_credit(&hot->stream, header->credit, header->cq_full))
 		weft_peer_wake(peer, WEFT_AWAITS_CREDIT);
@@ -142,8 +142,8 @@ void weft_on_packet(struct weft_link *link, const uint8_t *bytes, size_t size)
 	if (weft_unlikely(peer->conn.state != WEFT_CONN_UP))
 		return;
 	weft_packet_decode(&header, bytes);
-	weft_trace_hot(peer->endpoint, peer, "gets packet %u of %zu bytes, ack %u, flags %#x",
-		       header.sequence, size, header.ack, header.flags);
+	weft_trace_fast(peer->endpoint, peer, "gets packet %u of %zu bytes, ack %u, flags %#x",
+			header.sequence, size, header.ack, header.flags);
 	cause = weft_dispatch_header(peer, &header);
 	if (weft_likely(!cause) && size > WEFT_PACKET_HEADER)
 		cause = weft_dispatch_body(peer, bytes + WEFT_PACKET_HEADER, bytes + size,
@@ -161,7 +161,7 @@ void weft_on_packet(struct weft_link *link, const uint8_t *bytes, size_t size)
 		weft_connect_goodbye(peer);
 	} else {
 		hot->hanging_up = true;
-		peer->conn.dialer = false;
+		weft_fsm_note_hang_up(&peer->conn);
 	}
 }
 
@@ -182,12 +182,22 @@ enum weft_rejection weft_on_connreq(const struct weft_connreq *connreq)
 
 void weft_on_connected(struct weft_link *link, const uint8_t *hello, size_t size)
 {
-	weft_dial_take_connected(link->owner, hello, size);
+	struct weft_peer *peer = link->owner;
+
+	if (peer->conn.state == WEFT_CONN_DIALING)
+		weft_dial_take_connected(peer, hello, size);
+	else
+		weft_accept_take_connected(peer);
 }
 
 void weft_on_not_connected(struct weft_link *link, int cause, const uint8_t *hello, size_t size)
 {
-	weft_dial_take_not_connected(link->owner, cause, hello, size);
+	struct weft_peer *peer = link->owner;
+
+	if (peer->conn.state == WEFT_CONN_DIALING)
+		weft_dial_take_not_connected(peer, cause, hello, size);
+	else
+		weft_connect_break(peer, cause);
 }
 
 void weft_on_link_failed(struct weft_link *link)

@@ -39,17 +39,21 @@ static bool weft_exit_try_lock(struct weft_lock *lock)
 }
 
 /*
- * Starts closing a domain's endpoints. Skips a domain that was inherited through fork, or in which
- * a worker's lock cannot be had.
+ * Starts closing a domain's endpoints. Skips a domain that was inherited through fork, and a worker
+ * whose lock cannot be had.
  */
 static void weft_exit_begin(struct weft_domain *domain)
 {
+	if (domain->service.process != getpid()) {
+		weft_list_remove(&domain->service.node);
+		return;
+	}
 	for (unsigned i = 0; i < domain->worker_count; i++) {
 		struct weft_worker *worker = domain->workers[i];
 
-		if (domain->service.process != getpid() || !weft_exit_try_lock(&worker->lock)) {
-			weft_list_remove(&domain->service.node);
-			return;
+		if (!weft_exit_try_lock(&worker->lock)) {
+			domain->service.skipped |= 1ULL << i;
+			continue;
 		}
 		weft_list_each (node, &worker->endpoints)
 			weft_close_begin(weft_owner(node, struct weft_endpoint, node));
@@ -74,6 +78,8 @@ static void weft_exit_finish(struct weft_domain *domain)
 		struct weft_worker *worker = domain->workers[i];
 		struct weft_endpoint *endpoint;
 
+		if (domain->service.skipped >> i & 1)
+			continue;
 		weft_worker_enter(worker);
 		while ((endpoint = weft_exit_next_endpoint(worker)))
 			weft_close_drain(endpoint);
@@ -99,7 +105,12 @@ static __attribute__((destructor)) void weft_exit(void)
 		weft_exit_begin(weft_owner(node, struct weft_domain, service.node));
 	weft_list_each (node, &weft_exit_domains)
 		weft_exit_finish(weft_owner(node, struct weft_domain, service.node));
-	weft_list_each (node, &weft_exit_domains)
-		weft_service_halt(weft_owner(node, struct weft_domain, service.node));
+	weft_list_each (node, &weft_exit_domains) {
+		struct weft_domain *domain = weft_owner(node, struct weft_domain, service.node);
+
+		/* The thread may be waiting for the lock that we could not get. */
+		if (!domain->service.skipped)
+			weft_service_halt(domain);
+	}
 	weft_unlock(&weft_exit_lock);
 }

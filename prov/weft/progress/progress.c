@@ -21,14 +21,14 @@
 /* Runs the jobs and frees the garbage without the lock, and then finishes the jobs with it. */
 static void weft_worker_run_jobs(struct weft_worker *worker)
 {
-	struct weft_context *context = &worker->context;
-	struct weft_garbage *garbage = context->garbage;
+	struct weft_runtime *runtime = &worker->runtime;
+	struct weft_garbage *garbage = runtime->garbage;
 	struct weft_list jobs, *done;
 
-	context->deferred &= ~WEFT_DEFERRED_JOBS;
-	context->garbage = NULL;
+	runtime->deferred &= ~WEFT_DEFERRED_JOBS;
+	runtime->garbage = NULL;
 	weft_list_init(&jobs);
-	weft_list_splice(&jobs, &context->jobs);
+	weft_list_splice(&jobs, &runtime->jobs);
 	weft_unlock(&worker->lock);
 	weft_list_each (node, &jobs) {
 		struct weft_job *job = weft_owner(node, struct weft_job, node);
@@ -43,24 +43,24 @@ static void weft_worker_run_jobs(struct weft_worker *worker)
 		job->finish(job);
 	}
 	weft_scheduler_run_ready(worker);
-	weft_cancel_allow(&context->guard);
+	weft_thread_cancel_allow(&runtime->guard);
 }
 
 __attribute__((noinline)) void weft_worker_leave_slowly(struct weft_worker *worker)
 {
-	struct weft_cancel_guard guard = { 0 };
+	struct weft_thread_cancel_guard guard = { 0 };
 	bool wake;
 
-	while (worker->context.deferred & WEFT_DEFERRED_JOBS) {
-		weft_cancel_defer(&guard);
+	while (worker->runtime.deferred & WEFT_DEFERRED_JOBS) {
+		weft_thread_cancel_defer(&guard);
 		weft_worker_run_jobs(worker);
 	}
-	wake = worker->context.deferred & WEFT_DEFERRED_WAKE;
-	worker->context.deferred = 0;
+	wake = worker->runtime.deferred & WEFT_DEFERRED_WAKE;
+	worker->runtime.deferred = 0;
 	weft_unlock(&worker->lock);
 	if (wake)
-		weft_waker_ring(&worker->context.waker);
-	weft_cancel_allow(&guard);
+		weft_waker_ring(&worker->runtime.waker);
+	weft_thread_cancel_allow(&guard);
 }
 
 /* Returns whether there were completions. */
@@ -80,7 +80,7 @@ static void weft_progress_cm(struct weft_worker *worker)
 {
 	uint64_t activity = worker->activity;
 
-	weft_worker_defer_cancel(worker);
+	weft_worker_defer_thread_cancel(worker);
 	weft_each_transport (transport, worker) {
 		if (transport->ops->poll_connections)
 			worker->activity += transport->ops->poll_connections(transport);
@@ -95,15 +95,15 @@ static void weft_progress_cm(struct weft_worker *worker)
 
 static uint64_t weft_progress_cm_interval(const struct weft_worker *worker)
 {
-	if (worker->context.handshakes)
+	if (worker->runtime.handshakes)
 		return WEFT_CM_INTERVAL_CONNECTING;
 	return WEFT_CM_INTERVAL << worker->cm_backoff;
 }
 
 static void weft_progress_maintain(struct weft_worker *worker)
 {
-	weft_worker_defer_cancel(worker);
-	worker->context.needs_maintenance = false;
+	weft_worker_defer_thread_cancel(worker);
+	worker->runtime.needs_maintenance = false;
 	weft_each_transport (transport, worker) {
 		if (transport->ops->maintain)
 			worker->activity += transport->ops->maintain(transport);
@@ -157,10 +157,10 @@ static __attribute__((noinline)) void weft_progress_keep_house(struct weft_worke
 
 	if (all || now - worker->cm_polled_at >= weft_progress_cm_interval(worker))
 		weft_progress_cm(worker);
-	if (worker->context.needs_maintenance)
+	if (worker->runtime.needs_maintenance)
 		weft_progress_maintain(worker);
 	if (now >= weft_progress_own_due(worker)) {
-		weft_worker_defer_cancel(worker);
+		weft_worker_defer_thread_cancel(worker);
 		weft_cancel_expire(worker);
 		weft_buffering_expire(worker);
 	}
@@ -177,7 +177,7 @@ static __attribute__((noinline)) void weft_progress_keep_house(struct weft_worke
 static inline bool weft_progress_needs_housekeeping(const struct weft_worker *worker)
 {
 	return worker->now - worker->cm_polled_at >= weft_progress_cm_interval(worker) ||
-	       worker->now >= worker->wheel.tick * WEFT_MS || worker->context.needs_maintenance ||
+	       worker->now >= worker->wheel.tick * WEFT_MS || worker->runtime.needs_maintenance ||
 	       !weft_list_empty(&worker->canceled) || !weft_list_empty(&worker->buffering);
 }
 
@@ -248,9 +248,13 @@ static uint64_t weft_progress_arm(struct weft_worker *worker)
 
 	watch->fd_count = 0;
 	weft_each_transport (transport, worker) {
-		int fds[WEFT_TRANSPORT_FDS] = { -1, -1, -1 };
-		uint64_t sleep = transport->ops->arm(transport, fds);
+		int fds[WEFT_TRANSPORT_FDS];
+		uint64_t sleep;
 
+		weft_assert(watch->fd_count + WEFT_TRANSPORT_FDS <= weft_count(watch->fds));
+		for (size_t i = 0; i < WEFT_TRANSPORT_FDS; i++)
+			fds[i] = -1;
+		sleep = transport->ops->arm(transport, fds);
 		longest = weft_min(longest, sleep);
 		for (size_t i = 0; i < WEFT_TRANSPORT_FDS; i++) {
 			if (fds[i] >= 0)
@@ -277,9 +281,9 @@ uint64_t weft_progress_unattended(struct weft_worker *worker)
 	if (activity == worker->activity || ++worker->turns % WEFT_HOUSEKEEPING_TURNS == 0)
 		weft_progress_housekeeping(worker, true);
 	weft_scheduler_run_ready(worker);
-	worker->context.deferred &= ~WEFT_DEFERRED_WAKE;
+	worker->runtime.deferred &= ~WEFT_DEFERRED_WAKE;
 	worker->service_due = 0;
-	if (activity != worker->activity || worker->context.deferred)
+	if (activity != worker->activity || worker->runtime.deferred)
 		return 0;
 	longest = weft_progress_arm(worker);
 	if (!longest)

@@ -11,7 +11,8 @@
 
 /*
  * Takes the lock without deferring pthread_cancel, which would add two atomic instructions to a
- * short message. Whatever may reach a system call must then first call weft_worker_defer_cancel.
+ * short message. Whatever may reach a system call must then first call
+ * weft_worker_defer_thread_cancel.
  */
 static inline void weft_worker_enter_fast(struct weft_worker *worker)
 {
@@ -22,7 +23,7 @@ static inline void weft_worker_enter_fast(struct weft_worker *worker)
 static inline void weft_worker_enter(struct weft_worker *worker)
 {
 	weft_lock(&worker->lock);
-	weft_worker_defer_cancel(worker);
+	weft_worker_defer_thread_cancel(worker);
 }
 
 /*
@@ -35,8 +36,8 @@ void weft_worker_leave_slowly(struct weft_worker *worker);
 static weft_inline void weft_worker_leave(struct weft_worker *worker)
 {
 	weft_scheduler_run_ready(worker);
-	weft_cancel_allow(&worker->context.guard);
-	if (weft_likely(!worker->context.deferred))
+	weft_thread_cancel_allow(&worker->runtime.guard);
+	if (weft_likely(!worker->runtime.deferred))
 		weft_unlock(&worker->lock);
 	else
 		weft_worker_leave_slowly(worker);

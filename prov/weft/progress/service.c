@@ -13,7 +13,7 @@ static uint64_t weft_service_decide(struct weft_worker *worker)
 	struct weft_standby_verdict verdict;
 
 	worker->watch.readable = false;
-	input.rung = atomic_exchange(&worker->context.waker.rung, false);
+	input.rung = atomic_exchange(&worker->runtime.waker.rung, false);
 	input.corked_lately = atomic_exchange(&flags->corked_lately, false);
 	/*
 	 * Set before reading corked_since, so that a sender that corks later knows whether to wake

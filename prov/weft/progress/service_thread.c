@@ -108,14 +108,14 @@ int weft_service_start(struct weft_domain *domain)
 
 void weft_service_halt(struct weft_domain *domain)
 {
-	struct weft_cancel_guard guard = { 0 };
+	struct weft_thread_cancel_guard guard = { 0 };
 
 	if (domain->service.process != getpid() || atomic_exchange(&domain->service.stopping, true))
 		return;
 	weft_eventfd_signal(domain->service.wake_fd);
-	weft_cancel_defer(&guard);
+	weft_thread_cancel_defer(&guard);
 	pthread_join(domain->service.thread, NULL);
-	weft_cancel_allow(&guard);
+	weft_thread_cancel_allow(&guard);
 }
 
 void weft_service_stop(struct weft_domain *domain)

@@ -5,6 +5,8 @@
 #include "receive/receive.h"
 
 #define WEFT_HOT_SLAB ((size_t)32 << 10)
+/* The most workers for the endpoints that one thread opens. */
+#define WEFT_WORKERS_PER_THREAD 8
 
 static void weft_worker_close(struct weft_worker *worker)
 {
@@ -24,13 +26,13 @@ static void weft_worker_close(struct weft_worker *worker)
 static int weft_worker_open_transports(struct weft_worker *worker)
 {
 	struct weft_transport *self;
-	int ret = weft_core_open(&worker->context, worker->domain->info, &worker->params,
+	int ret = weft_core_open(&worker->runtime, worker->domain->info, &worker->params,
 				 !worker->index, &worker->network);
 
 	if (ret)
 		return ret;
 	worker->transports = worker->network;
-	ret = weft_self_open(&worker->context, &worker->network->limits, &self);
+	ret = weft_self_open(&worker->runtime, &worker->network->limits, &self);
 	if (ret)
 		return ret;
 	self->next = worker->transports;
@@ -144,8 +146,7 @@ static bool weft_workers_may_grow(struct weft_domain *domain)
 	for (unsigned i = 0; i < domain->worker_count; i++)
 		mine += weft_workers_is_mine(domain, i);
 	return domain->worker_count < domain->worker_limit &&
-	       (domain->params.workers != WEFT_PARAM_AUTO ||
-		mine < domain->workers[0]->network->limits.workers_per_thread);
+	       (domain->params.workers != WEFT_PARAM_AUTO || mine < WEFT_WORKERS_PER_THREAD);
 }
 
 struct weft_worker *weft_workers_choose(struct weft_domain *domain)
@@ -164,12 +165,18 @@ struct weft_worker *weft_workers_choose(struct weft_domain *domain)
 	return least;
 }
 
+/* An empty set stands for the first worker. */
+static bool weft_workers_include(uint64_t set, unsigned index)
+{
+	return set ? set >> index & 1 : index == 0;
+}
+
 void weft_workers_progress(struct weft_domain *domain, uint64_t set)
 {
 	struct weft_worker *worker = NULL;
 
 	for (unsigned i = 0, count = domain->worker_count; i < count; i++) {
-		if (set ? !(set >> i & 1) : i)
+		if (!weft_workers_include(set, i))
 			continue;
 		worker = domain->workers[i];
 		weft_worker_enter(worker);
@@ -185,12 +192,12 @@ void weft_workers_hand_over(struct weft_domain *domain, uint64_t set)
 	for (unsigned i = 0, count = domain->worker_count; i < count; i++) {
 		struct weft_worker *worker = domain->workers[i];
 
-		if ((set ? !(set >> i & 1) : i) && !weft_workers_is_mine(domain, i))
+		if (!weft_workers_include(set, i) && !weft_workers_is_mine(domain, i))
 			continue;
 		worker->service.prompt = true;
 		worker->service.attended = false;
 		worker->service.handed_over = true;
-		weft_waker_ring(&worker->context.waker);
+		weft_waker_ring(&worker->runtime.waker);
 	}
 }
 

@@ -2,8 +2,8 @@
  * The DONE frame, which ends an operation of the peer's that has a wire id.
  *
  * Throughout protocol/, the worker's lock must be held unless a header says otherwise. A function
- * named take handles a frame. It returns 0, or a cause for which the link is closed; in that case
- * it has changed nothing.
+ * that takes a frame is its handler. It returns 0, or a cause for which the link is closed; in that
+ * case it has changed nothing.
  */
 #ifndef WEFT_ANSWER_H
 #define WEFT_ANSWER_H

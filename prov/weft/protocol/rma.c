@@ -64,7 +64,7 @@ int weft_rma_take_grant(struct weft_peer *peer, const struct weft_frame *frame)
 
 	if (!op)
 		return 0;
-	if (op->role != WEFT_ROLE_READER || !weft_offer_read(&offer, peer, frame, op->size))
+	if (op->role != WEFT_ROLE_READER || !weft_offer_parse(&offer, peer, frame, op->size))
 		return FI_WEFT_PROTOCOL;
 	weft_sink_start(op, &offer);
 	return 0;
@@ -149,7 +149,7 @@ int weft_rma_take_write(struct weft_peer *peer, const struct weft_frame *frame)
 
 	if (!weft_ranges_size(frame->targets, frame->target_count, &access.size) ||
 	    frame->payload_size != (bulk ? 0 : access.size) ||
-	    (bulk && !weft_offer_read(&offer, peer, frame, access.size)))
+	    (bulk && !weft_offer_parse(&offer, peer, frame, access.size)))
 		return FI_WEFT_PROTOCOL;
 	cause = weft_target_resolve(peer, frame, FI_RMA | access.kind, access.iov);
 	if (cause)

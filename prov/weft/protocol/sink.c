@@ -12,8 +12,8 @@
 /* The time between link probes during reads, in units of the time that one chunk should take. */
 #define WEFT_SINK_CHECK 3
 
-bool weft_offer_read(struct weft_offer *offer, const struct weft_peer *peer,
-		     const struct weft_frame *frame, uint64_t size)
+bool weft_offer_parse(struct weft_offer *offer, const struct weft_peer *peer,
+		      const struct weft_frame *frame, uint64_t size)
 {
 	uint64_t exposed;
 
@@ -22,8 +22,8 @@ bool weft_offer_read(struct weft_offer *offer, const struct weft_peer *peer,
 		return false;
 	offer->id = frame->reply;
 	offer->size = size;
-	offer->session = peer->fate.sessions;
-	offer->link = peer->links;
+	offer->session_epoch = peer->fate.session_epoch;
+	offer->link_epoch = peer->link_epoch;
 	/* The keys in a replayed frame were revoked when its first link closed. */
 	offer->count = frame->link == peer->hot->link->id ? (uint32_t)frame->source_count : 0;
 	offer->canceled = false;
@@ -90,7 +90,7 @@ static bool weft_sink_must_pause(struct weft_peer *peer, uint64_t now)
 
 	if (peer->hot->reading && (now < bulk->check_at || !peer->transport->unreliable_reads))
 		return false;
-	if (peer->hot->reading && bulk->checking && peer->conn.probes)
+	if (peer->hot->reading && bulk->checking && peer->conn.link_probes)
 		return true;
 	bulk->checking = peer->hot->reading;
 	bulk->check_at = now + WEFT_SINK_CHECK * weft_flight_target(&bulk->reads);
@@ -175,7 +175,8 @@ void weft_sink_start(struct weft_op *op, const struct weft_offer *offer)
 	op->remote = offer->id;
 	if (op->abandoned || !op->size) {
 		weft_answer_with(op, op->abandoned ? FI_WEFT_CANCELED : FI_WEFT_OK);
-	} else if (offer->count && offer->link == peer->links && peer->worker->params.zero_copy &&
+	} else if (offer->count && offer->link_epoch == peer->link_epoch &&
+		   peer->worker->params.zero_copy &&
 		   (peer->hot->terms.trailers.seed || !peer->transport->unreliable_reads)) {
 		memcpy(op->sink.sources, offer->ranges, offer->count * sizeof(offer->ranges[0]));
 		op->lost = weft_sink_pull;
@@ -202,7 +203,7 @@ void weft_sink_take_read(const struct weft_read *read)
 			  WEFT_SINK_CHUNKS * peer->transport->limits.read_chunk);
 	peer->hot->reading -= (uint32_t)size;
 	weft_peer_rare_counters(peer)->direct_bytes += size;
-	weft_conn_heard(&peer->conn, peer->worker->now);
+	weft_fsm_heard(&peer->conn, peer->worker->now);
 	weft_peer_wake(peer, WEFT_AWAITS_READ | WEFT_AWAITS_LINK);
 	weft_chunk_ring_finish(&op->sink.chunks, read->chunk);
 	weft_sink_check_done(op);

@@ -10,19 +10,19 @@
 
 /* The source of a long transfer, as its OFFER, WRITE or GRANT frame describes it. */
 struct weft_offer {
-	uint64_t id;            /* the source's wire id */
-	uint64_t size;          /* bytes that the source holds */
-	uint32_t session, link; /* peer->fate.sessions and peer->links when the frame came */
-	uint32_t count;         /* exposed ranges; 0 if the data must be pulled */
-	bool canceled;          /* its sender canceled it while it was being fetched */
+	uint64_t id;                        /* the source's wire id */
+	uint64_t size;                      /* bytes that the source holds */
+	uint32_t session_epoch, link_epoch; /* the peer's, when the frame came */
+	uint32_t count;                     /* exposed ranges; 0 if the data must be pulled */
+	bool canceled;                      /* its sender canceled it while it was being fetched */
 	struct weft_range ranges[WEFT_IOV_LIMIT]; /* a stored offer has only count elements */
 };
 
 /*
  * Fills in an offer of size bytes from a frame. False if the frame's ranges do not add up to size.
  */
-bool weft_offer_read(struct weft_offer *offer, const struct weft_peer *peer,
-		     const struct weft_frame *frame, uint64_t size);
+bool weft_offer_parse(struct weft_offer *offer, const struct weft_peer *peer,
+		      const struct weft_frame *frame, uint64_t size);
 
 static inline size_t weft_offer_size(const struct weft_offer *offer)
 {
@@ -32,7 +32,7 @@ static inline size_t weft_offer_size(const struct weft_offer *offer)
 /* Whether the offer can no longer be fetched: its session has ended, or its sender canceled it. */
 static inline bool weft_offer_is_stale(const struct weft_offer *offer, const struct weft_peer *peer)
 {
-	return offer->session != peer->fate.sessions || offer->canceled;
+	return offer->session_epoch != peer->fate.session_epoch || offer->canceled;
 }
 
 /* Starts fetching the offer's first op->size bytes. The op may have completed when this returns. */

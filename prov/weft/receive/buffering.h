@@ -5,7 +5,7 @@
 #ifndef WEFT_BUFFERING_H
 #define WEFT_BUFFERING_H
 
-#include "receive/matcher.h"
+#include "peer/endpoint.h"
 
 /* The extra state of a stored offer that has WEFT_FRAME_BUFFER. */
 struct weft_buffering {

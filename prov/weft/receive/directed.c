@@ -11,7 +11,7 @@ static void weft_directed_regroup(struct weft_peer *peer)
 		struct weft_posting *posting =
 			&weft_owner(node, struct weft_receive, directed)->posting;
 
-		posting->pattern.from = peer->identity;
+		posting->pattern.from = peer->holder;
 		filed |= posting->tables & WEFT_POSTING_IN_PATTERNS;
 	}
 	for (size_t i = 0; i < weft_count(endpoint->matcher.inboxes); i++) {

@@ -7,9 +7,10 @@
 static weft_inline enum weft_delivery weft_match_try(const struct weft_arrival *arrival)
 {
 	struct weft_endpoint *endpoint = arrival->peer->endpoint;
-	struct weft_posting *posting =
-		weft_posted_find(&weft_matcher_inbox(endpoint, arrival->envelope.flags)->posted,
-				 arrival->peer->identity, arrival->envelope.tag);
+	struct weft_posting *posting = weft_posted_find(
+		&weft_matcher_inbox(&endpoint->matcher, arrival->envelope.flags & WEFT_FRAME_TAGGED)
+			 ->posted,
+		arrival->peer->holder, arrival->envelope.tag);
 
 	if (!posting)
 		return weft_store_add(arrival) ? WEFT_DELIVERY_LAST : WEFT_DELIVERY_FAILED;
@@ -59,8 +60,8 @@ int weft_match_take_offer(struct weft_peer *peer, const struct weft_frame *frame
 	const struct weft_arrival arrival = {
 		.peer = peer, .envelope = frame->envelope, .size = frame->size, .offer = &offer
 	};
-	int cause = weft_offer_read(&offer, peer, frame, frame->size) ? weft_match_arrive(&arrival)
-								      : FI_WEFT_PROTOCOL;
+	int cause = weft_offer_parse(&offer, peer, frame, frame->size) ? weft_match_arrive(&arrival)
+								       : FI_WEFT_PROTOCOL;
 
 	if (!cause) {
 		weft_peer_rare_counters(peer)->rendezvous_received++;
@@ -121,7 +122,8 @@ __attribute__((noinline, flatten)) int weft_match_stored(struct weft_endpoint *e
 
 void weft_match_again(struct weft_endpoint *endpoint, struct weft_receive *receive)
 {
-	struct weft_inbox *inbox = &endpoint->matcher.inboxes[!!(receive->flags & FI_TAGGED)];
+	struct weft_inbox *inbox =
+		weft_matcher_inbox(&endpoint->matcher, receive->flags & FI_TAGGED);
 	struct weft_message *message;
 
 	while ((message = weft_unexpected_find(&inbox->unexpected, &receive->posting.pattern))) {
@@ -182,20 +184,20 @@ static int weft_match_peek(struct weft_endpoint *endpoint, const struct weft_rx_
 
 	if (ret)
 		return ret;
-	pattern.from = from ? from->identity : NULL;
-	message = weft_unexpected_find(&endpoint->matcher.inboxes[WEFT_FRAME_TAGGED].unexpected,
+	pattern.from = from ? from->holder : NULL;
+	message = weft_unexpected_find(&weft_matcher_inbox(&endpoint->matcher, true)->unexpected,
 				       &pattern);
 	/* The sender may be known to us under another address, so ask who is at this one. */
-	if (!message && from && !from->identity->conn.remote &&
+	if (!message && from && !from->holder->conn.remote &&
 	    from->naming.arrivals != endpoint->arrivals) {
-		weft_alias_carrier(from)->naming.seeking = true;
-		weft_peer_check_soon(from->identity);
+		weft_alias_resolve(from)->naming.seeking = true;
+		weft_peer_check_soon(from->holder);
 	}
 	return message ? weft_match_show(endpoint, request, message)
 		       : weft_match_miss(endpoint, request);
 }
 
-int weft_match_probe(struct weft_endpoint *endpoint, const struct weft_rx_request *request)
+int weft_match_peek_or_claim(struct weft_endpoint *endpoint, const struct weft_rx_request *request)
 {
 	struct weft_message *message;
 	struct weft_receive *receive;
@@ -208,7 +210,7 @@ int weft_match_probe(struct weft_endpoint *endpoint, const struct weft_rx_reques
 	if (request->flags & FI_DISCARD)
 		return weft_match_show(endpoint, request, message);
 	receive = weft_match_open(endpoint, request, NULL);
-	return receive ? weft_match_stored(endpoint, &endpoint->matcher.inboxes[WEFT_FRAME_TAGGED],
+	return receive ? weft_match_stored(endpoint, weft_matcher_inbox(&endpoint->matcher, true),
 					   receive, message, NULL)
 		       : -FI_ENOMEM;
 }

@@ -45,8 +45,8 @@ static weft_inline struct weft_receive *weft_match_open(struct weft_endpoint *en
 
 	if (weft_unlikely(!receive))
 		return NULL;
-	receive->posting.pattern = (struct weft_pattern){ request->tag, request->ignore,
-							  from ? from->identity : NULL };
+	receive->posting.pattern =
+		(struct weft_pattern){ request->tag, request->ignore, from ? from->holder : NULL };
 	receive->addr = from ? request->addr : FI_ADDR_UNSPEC;
 	receive->size = request->size;
 	receive->count = (uint8_t)request->count;
@@ -54,9 +54,9 @@ static weft_inline struct weft_receive *weft_match_open(struct weft_endpoint *en
 		receive->iov[i] = request->iov[i];
 		receive->desc[i] = request->desc ? request->desc[i] : NULL;
 	}
-	weft_trace_hot(endpoint, from,
-		       "accepts a receive of %zu bytes: tag %#" PRIx64 ", context %p",
-		       request->size, request->tag, request->context);
+	weft_trace_fast(endpoint, from,
+			"accepts a receive of %zu bytes: tag %#" PRIx64 ", context %p",
+			request->size, request->tag, request->context);
 	return receive;
 }
 
@@ -72,7 +72,8 @@ int weft_match_stored(struct weft_endpoint *endpoint, struct weft_inbox *inbox,
 static weft_inline int weft_match_receive(struct weft_endpoint *endpoint,
 					  const struct weft_rx_request *request)
 {
-	struct weft_inbox *inbox = &endpoint->matcher.inboxes[!!(request->flags & FI_TAGGED)];
+	struct weft_inbox *inbox =
+		weft_matcher_inbox(&endpoint->matcher, request->flags & FI_TAGGED);
 	struct weft_receive *receive;
 	struct weft_message *message;
 	struct weft_peer *from;
@@ -91,7 +92,7 @@ static weft_inline int weft_match_receive(struct weft_endpoint *endpoint,
 }
 
 /* Carries out a request with FI_PEEK or FI_CLAIM. Returns as fi_trecvmsg. */
-int weft_match_probe(struct weft_endpoint *endpoint, const struct weft_rx_request *request);
+int weft_match_peek_or_claim(struct weft_endpoint *endpoint, const struct weft_rx_request *request);
 
 /* Gives a posted receive the stored messages that it matches, now that its pattern has changed. */
 void weft_match_again(struct weft_endpoint *endpoint, struct weft_receive *receive);

@@ -100,7 +100,7 @@ static __attribute__((noinline)) void weft_receive_fail(struct weft_endpoint *en
 		entry->len = 0;
 	weft_binding_write_error(binding, entry, weft_peer_source(arrival->peer), cause,
 				 cause == FI_WEFT_NO_SOURCE
-					 ? weft_alias_introduce(arrival->peer->identity)
+					 ? weft_alias_introduce(arrival->peer->holder)
 					 : &arrival->peer->route,
 				 overflow);
 	weft_counter_count(binding->counter, cause == FI_WEFT_NO_SOURCE);
@@ -115,13 +115,13 @@ static fi_addr_t weft_receive_source(const struct weft_receive *receive,
 
 	if (!peer->endpoint->names_sources)
 		return FI_ADDR_NOTAVAIL;
-	if (weft_likely(weft_list_empty(&peer->identity->naming.aliases)))
+	if (weft_likely(weft_list_empty(&peer->holder->naming.aliases)))
 		return weft_peer_source(peer);
 	named = weft_av_at(peer->endpoint->av, receive->addr);
 	if (!named)
 		return weft_peer_source(peer);
 	alias = weft_endpoint_slot(peer->endpoint, receive->addr);
-	if (alias && alias->identity == peer->identity)
+	if (alias && alias->holder == peer->holder)
 		alias->naming.reported = weft_peer_is_alias(alias);
 	return named->reported;
 }
@@ -262,7 +262,7 @@ weft_receive_deliver_any(struct weft_endpoint *endpoint, struct weft_receive *re
 	enum weft_delivery delivery = WEFT_DELIVERY_LAST;
 	struct weft_op *op;
 
-	weft_worker_defer_cancel(endpoint->worker);
+	weft_worker_defer_thread_cancel(endpoint->worker);
 	if (weft_receive_is_full(endpoint, receive, arrival->size)) {
 		weft_receive_end(endpoint, receive, 0);
 		return WEFT_DELIVERY_FULL;

@@ -7,9 +7,9 @@
 
 #include <inttypes.h>
 
+#include "peer/endpoint.h"
 #include "peer/trace.h"
 #include "receive/arrival.h"
-#include "receive/matcher.h"
 #include "util/iov.h"
 
 struct weft_receive {
@@ -116,8 +116,8 @@ static weft_inline bool weft_receive_knows_source(const struct weft_peer *peer)
 	const struct weft_endpoint *endpoint = peer->endpoint;
 
 	return !(endpoint->names_sources | endpoint->names_strangers) ||
-	       (endpoint->names_sources && peer->identity->source != FI_ADDR_NOTAVAIL &&
-		weft_list_empty(&peer->identity->naming.aliases));
+	       (endpoint->names_sources && peer->holder->source != FI_ADDR_NOTAVAIL &&
+		weft_list_empty(&peer->holder->naming.aliases));
 }
 
 /* Gives a matched message to a receive: copies it and completes, or starts to fetch it. */
@@ -132,13 +132,13 @@ static weft_inline enum weft_delivery weft_receive_deliver(struct weft_endpoint 
 			  arrival->size > receive->size || !weft_receive_knows_source(peer)))
 		return weft_receive_deliver_any(endpoint, receive, arrival);
 	weft_receive_unpost(receive);
-	weft_trace_hot(endpoint, peer, "a receive gets %zu bytes: tag %#" PRIx64 ", context %p",
-		       arrival->size, arrival->envelope.tag, receive->posting.context);
+	weft_trace_fast(endpoint, peer, "a receive gets %zu bytes: tag %#" PRIx64 ", context %p",
+			arrival->size, arrival->envelope.tag, receive->posting.context);
 	weft_iov_scatter(receive->iov, 0, arrival->payload, arrival->size);
 	weft_receive_succeed(
 		endpoint, receive,
 		weft_receive_entry(receive->posting.context, &arrival->envelope, arrival->size),
-		endpoint->names_sources ? peer->identity->source : FI_ADDR_NOTAVAIL);
+		endpoint->names_sources ? peer->holder->source : FI_ADDR_NOTAVAIL);
 	weft_pool_put(&endpoint->worker->receives, receive);
 	return WEFT_DELIVERY_LAST;
 }

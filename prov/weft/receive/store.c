@@ -102,15 +102,15 @@ bool weft_store_add(const struct weft_arrival *arrival)
 
 	if (!message)
 		return false;
-	message->sender = &weft_peer_get(peer)->identity;
+	message->sender = &weft_peer_get(peer)->holder;
 	message->tag = arrival->envelope.tag;
 	message->data = arrival->envelope.data;
 	message->flags = (uint8_t)(arrival->envelope.flags & ~(buffered ? 0U : WEFT_FRAME_BUFFER));
 	message->stored = (uint32_t)stored;
 	message->offered = offer;
 	message->claimed = false;
-	weft_trace_hot(endpoint, peer, "stores an unexpected %s of %zu bytes: tag %#" PRIx64,
-		       offer ? "offer" : "message", arrival->size, message->tag);
+	weft_trace_fast(endpoint, peer, "stores an unexpected %s of %zu bytes: tag %#" PRIx64,
+			offer ? "offer" : "message", arrival->size, message->tag);
 	if (offer) {
 		memcpy(&weft_store_offer(message)->offer, offer, weft_offer_size(offer));
 		weft_hash_insert(&endpoint->matcher.offers, &weft_store_offer(message)->node,
@@ -118,7 +118,10 @@ bool weft_store_add(const struct weft_arrival *arrival)
 	} else {
 		weft_copy(message->bytes, arrival->payload, stored);
 	}
-	weft_unexpected_add(&weft_matcher_inbox(endpoint, message->flags)->unexpected, message);
+	weft_unexpected_add(
+		&weft_matcher_inbox(&endpoint->matcher, message->flags & WEFT_FRAME_TAGGED)
+			 ->unexpected,
+		message);
 	weft_store_account(message, 1);
 	if (buffered)
 		weft_buffering_init(weft_store_buffering(message), message);
@@ -127,7 +130,10 @@ bool weft_store_add(const struct weft_arrival *arrival)
 
 static void weft_store_unlist(struct weft_endpoint *endpoint, struct weft_message *message)
 {
-	weft_unexpected_remove(&weft_matcher_inbox(endpoint, message->flags)->unexpected, message);
+	weft_unexpected_remove(
+		&weft_matcher_inbox(&endpoint->matcher, message->flags & WEFT_FRAME_TAGGED)
+			 ->unexpected,
+		message);
 	if (message->offered)
 		weft_hash_remove(&endpoint->matcher.offers, &weft_store_offer(message)->node);
 }

@@ -2,13 +2,13 @@
 #ifndef WEFT_STORE_H
 #define WEFT_STORE_H
 
+#include "peer/endpoint.h"
 #include "receive/arrival.h"
-#include "receive/matcher.h"
 
 /* The peer that a stored message came from. */
 static inline struct weft_peer *weft_store_peer(const struct weft_message *message)
 {
-	return weft_owner(message->sender, struct weft_peer, identity);
+	return weft_owner(message->sender, struct weft_peer, holder);
 }
 
 /* Stores an unexpected message or offer. False without memory. */

@@ -14,13 +14,13 @@
 static bool weft_transmit_make_room(struct weft_endpoint *endpoint, struct weft_peer *peer,
 				    fi_addr_t addr, bool message)
 {
-	uint32_t sessions = peer->fate.sessions, links = peer->links;
+	uint32_t sessions = peer->fate.session_epoch, links = peer->link_epoch;
 
 	weft_peer_get(peer);
 	weft_progress(endpoint->worker);
 	weft_peer_put(peer);
-	return peer->fate.sessions == sessions && peer->links == links &&
-	       weft_endpoint_slot(endpoint, addr)->identity == peer &&
+	return peer->fate.session_epoch == sessions && peer->link_epoch == links &&
+	       weft_endpoint_slot(endpoint, addr)->holder == peer &&
 	       !weft_tx_queue_is_full(peer, message);
 }
 
@@ -39,7 +39,7 @@ static int weft_transmit_accept(struct weft_endpoint *endpoint,
 	ret = weft_endpoint_resolve(endpoint, request->addr, &peer);
 	if (ret)
 		return ret;
-	peer = weft_alias_carrier(peer);
+	peer = weft_alias_resolve(peer);
 	if (weft_tx_queue_is_full(peer, kind & FI_SEND) &&
 	    !weft_transmit_make_room(endpoint, peer, request->addr, kind & FI_SEND))
 		return -FI_EAGAIN;

@@ -35,7 +35,7 @@ static weft_inline int weft_transmit_message(struct weft_endpoint *endpoint,
 {
 	const struct weft_binding *binding = &endpoint->bindings[WEFT_BINDING_SEND];
 	struct weft_peer *named = weft_endpoint_slot(endpoint, request->addr);
-	struct weft_peer *peer = named ? named->identity : NULL;
+	struct weft_peer *peer = named ? named->holder : NULL;
 	uint64_t flags = request->flags;
 
 	if (weft_unlikely(
@@ -46,11 +46,11 @@ static weft_inline int weft_transmit_message(struct weft_endpoint *endpoint,
 		/* Pass a copy, so that the fast path can keep the request in registers. */
 		const struct weft_tx_request copy = *request;
 
-		weft_worker_defer_cancel(endpoint->worker);
+		weft_worker_defer_thread_cancel(endpoint->worker);
 		return weft_transmit_message_as_op(endpoint, &copy);
 	}
-	weft_trace_hot(endpoint, peer, "sends %zu bytes at once: tag %#" PRIx64 ", context %p",
-		       request->size, request->envelope.tag, request->context);
+	weft_trace_fast(endpoint, peer, "sends %zu bytes at once: tag %#" PRIx64 ", context %p",
+			request->size, request->envelope.tag, request->context);
 	weft_stream_note_completed(&peer->hot->stream, flags & WEFT_NO_CONTEXT,
 				   request->envelope.flags & WEFT_FRAME_TAGGED);
 	weft_coalesce_frame(peer, request->size, flags & FI_MORE);

@@ -6,6 +6,17 @@
  * This table is all that the layers above know of a transport. To add one, fill in
  * struct weft_transport_ops, report through transport/events.h, and open it in progress/workers.c.
  * The worker's lock must be held, unless an operation says otherwise.
+ *
+ * Besides its operations, a transport has these duties:
+ * - It keeps link->sends, link->failure and link->established true, and clears link->owner on
+ * close.
+ * - It holds back packets that arrive before establish, and reports them right after it.
+ * - If weft_on_connreq rejects a dial, it answers with a hello of kind WEFT_HELLO_REJECT.
+ * - It counts links that await poll_connections in its runtime's handshakes, or that is called
+ * rarely.
+ * - It sets idle only if no work can arrive except through its own operations.
+ * - Before a system call in send or poll, it defers thread cancellation with its runtime's guard.
+ * transport/self shows the least that works, and transport/core listeners and failures.
  */
 #ifndef WEFT_TRANSPORT_H
 #define WEFT_TRANSPORT_H
@@ -15,8 +26,8 @@
 #include <rdma/fabric.h>
 
 #include "diag/cause.h"
-#include "transport/context.h"
 #include "transport/packet_pool.h"
+#include "transport/runtime.h"
 #include "wire/frame.h"
 #include "wire/hello.h"
 
@@ -117,7 +128,7 @@ struct weft_transport_ops {
 	 * Links.
 	 */
 
-	/* Whether it can carry traffic from the endpoint with this name to address. */
+	/* Whether it takes the peer at address, for the endpoint with this name. NULL takes any. */
 	bool (*reaches)(const struct weft_addr *name, const struct weft_addr *address);
 	/*
 	 * Starts a connection: fills in the hello's link, packet size and window, and sends it.
@@ -138,7 +149,8 @@ struct weft_transport_ops {
 	bool (*local_address)(const struct weft_link *link, struct weft_addr *address);
 
 	/*
-	 * Listeners: optional, all four or none.
+	 * Listeners. Only a worker's network transport needs these four: an endpoint has one
+	 * listener.
 	 */
 
 	/*
@@ -160,7 +172,7 @@ struct weft_transport_ops {
 
 	/*
 	 * Optional. Reports failed links and replaces buffers, after the transport has set its
-	 * context's needs_maintenance. Returns the number of completions.
+	 * runtime's needs_maintenance. Returns the number of completions.
 	 */
 	size_t (*maintain)(struct weft_transport *transport);
 	/*
@@ -170,7 +182,7 @@ struct weft_transport_ops {
 	 */
 	uint64_t (*arm)(struct weft_transport *transport, int fds[WEFT_TRANSPORT_FDS]);
 	/*
-	 * Moves idle memory to the context's garbage. Returns whether a later call may find more.
+	 * Moves idle memory to the runtime's garbage. Returns whether a later call may find more.
 	 */
 	bool (*trim)(struct weft_transport *transport);
 	/* Turns the error with which one of its pools failed to grow into a cause. */
@@ -189,7 +201,6 @@ struct weft_transport_limits {
 	size_t read_chunk;   /* the longest RMA read */
 	unsigned window;     /* packets that a peer may leave unacknowledged */
 	unsigned workers;    /* the most workers that a domain can afford with this transport */
-	unsigned workers_per_thread; /* the most workers for the endpoints of one thread */
 };
 
 /* What all transports have. A transport's own struct begins with it. */
@@ -205,7 +216,7 @@ struct weft_transport {
 	 * safe only with a trailer from the peer's table; see transport/core/trailer.h.
 	 */
 	bool unreliable_reads;
-	struct weft_context *context;     /* its worker's */
+	struct weft_runtime *runtime;     /* its worker's */
 	struct weft_packet_pools packets; /* send buffers, registered as it needs them */
 	struct weft_transport_limits limits;
 	struct weft_trailer_table trailers; /* the table that our peers read; zeroed if none */
@@ -218,12 +229,12 @@ struct weft_transport {
  */
 
 /* info is the application's, and names the core. is_first is false for a domain's later workers. */
-int weft_core_open(struct weft_context *context, const struct fi_info *info,
+int weft_core_open(struct weft_runtime *runtime, const struct fi_info *info,
 		   const struct weft_params *params, bool is_first,
 		   struct weft_transport **transport);
 
 /* limits are the network transport's, so that a message to oneself behaves like any other. */
-int weft_self_open(struct weft_context *context, const struct weft_transport_limits *limits,
+int weft_self_open(struct weft_runtime *runtime, const struct weft_transport_limits *limits,
 		   struct weft_transport **transport);
 
 #endif

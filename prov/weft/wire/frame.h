@@ -62,8 +62,9 @@ struct weft_frame {
 			uint64_t reply;  /* the op at its sender, which the answer names as id */
 			uint64_t offset; /* PULL, DATA: the first byte's place in the transfer */
 			uint64_t size;   /* OFFER: bytes in the message. PULL: bytes wanted */
-			uint64_t link;   /* the only link on which sources may be read */
-			uint64_t code;   /* DONE: the cause. ATOMIC: form, datatype and op */
+			uint64_t link; /* the receiver's id for the link on which sources are valid
+					*/
+			uint64_t code; /* DONE: the cause. ATOMIC: form, datatype and op */
 		};
 		uint64_t words[6]; /* the words above, in wire order */
 	};

@@ -31,7 +31,7 @@ enum weft_hello_kind {
 enum weft_rejection {
 	WEFT_REJECT_NONE,
 	WEFT_REJECT_BUSY,    /* not enabled, closing, or short of resources */
-	WEFT_REJECT_CROSSED, /* another connection serves, or is about to */
+	WEFT_REJECT_CROSSED, /* dial again shortly: ours wins, or the dial is stale or too early */
 	WEFT_REJECT_UNKNOWN, /* no such session to resume */
 	WEFT_REJECT_ALIAS,   /* dialed under another address than this hello's name */
 	WEFT_REJECT_VERSION, /* the hello is foreign, malformed or of another version */

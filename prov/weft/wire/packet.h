@@ -1,4 +1,4 @@
-/* The header of a packet, which is one core send. See fi_weft_protocol(7). Needs no lock. */
+/* The header of a packet, which is one send on a link. See fi_weft_protocol(7). Needs no lock. */
 #ifndef WEFT_PACKET_H
 #define WEFT_PACKET_H
 

@@ -32,6 +32,7 @@ struct weft_service {
 	pid_t process;         /* the process in which the thread runs; 0 if not started */
 	atomic_bool stopping;  /* the thread must end */
 	int wake_fd;           /* the eventfd that the workers' wakers signal */
+	uint64_t skipped;      /* the set of workers whose lock exit could not get */
 	struct weft_list node; /* in the list of domains to drain at exit */
 };
 
@@ -52,7 +53,7 @@ struct weft_domain {
 	struct weft_service service;
 
 	struct weft_lock lock;
-	struct weft_cancel_guard guard; /* keeps pthread_cancel off the lock's holder */
+	struct weft_thread_cancel_guard guard; /* keeps pthread_cancel off the lock's holder */
 	/* When the user was last told of each topic, or 0. */
 	_Atomic uint64_t warned_at[WEFT_TOPICS];
 };
@@ -60,12 +61,12 @@ struct weft_domain {
 static inline void weft_domain_lock(struct weft_domain *domain)
 {
 	weft_lock(&domain->lock);
-	weft_cancel_defer(&domain->guard);
+	weft_thread_cancel_defer(&domain->guard);
 }
 
 static inline void weft_domain_unlock(struct weft_domain *domain)
 {
-	weft_cancel_allow(&domain->guard);
+	weft_thread_cancel_allow(&domain->guard);
 	weft_unlock(&domain->lock);
 }
 

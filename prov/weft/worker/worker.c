@@ -4,13 +4,13 @@ void weft_worker_init(struct weft_worker *worker, struct weft_domain *domain)
 {
 	worker->domain = domain;
 	worker->params = domain->params;
-	worker->context.waker.fd = domain->service.wake_fd;
+	worker->runtime.waker.fd = domain->service.wake_fd;
 	worker->service.prompt = domain->info->domain_attr->data_progress == FI_PROGRESS_AUTO;
 	worker->tracing = fi_log_enabled(&weft_provider, FI_LOG_DEBUG, FI_LOG_EP_DATA);
 	worker->epoch = 1;
 	worker->read_at = weft_os_now();
 	worker->now = WEFT_SECOND;
-	weft_list_init(&worker->context.jobs);
+	weft_list_init(&worker->runtime.jobs);
 	weft_list_init(&worker->ready);
 	weft_list_init(&worker->corked);
 	weft_list_init(&worker->endpoints);
@@ -53,7 +53,7 @@ void weft_worker_set_far_timer(struct weft_worker *worker, struct weft_timer *ti
 
 void weft_worker_trim(struct weft_worker *worker)
 {
-	struct weft_garbage **garbage = &worker->context.garbage;
+	struct weft_garbage **garbage = &worker->runtime.garbage;
 	bool again = weft_pool_trim(&worker->ops, garbage);
 
 	again |= weft_pool_trim(&worker->receives, garbage);
@@ -65,5 +65,5 @@ void weft_worker_trim(struct weft_worker *worker)
 	worker->trimmed = worker->activity;
 	worker->trim_again = again || worker->heap.idle;
 	if (*garbage)
-		worker->context.deferred |= WEFT_DEFERRED_JOBS;
+		worker->runtime.deferred |= WEFT_DEFERRED_JOBS;
 }

@@ -43,7 +43,7 @@ struct weft_watch {
 struct weft_worker {
 	/* Used by every call. */
 	struct weft_lock lock;
-	struct weft_context context; /* the part that transports may use */
+	struct weft_runtime runtime; /* the part that transports may use */
 	struct weft_list ready;      /* peers whose queues are run before the lock is released */
 	struct weft_list corked;     /* peers in a burst of sends */
 	uint64_t epoch; /* calls for progress so far; a burst of sends ends with each */
@@ -107,15 +107,15 @@ struct weft_worker {
 void weft_worker_init(struct weft_worker *worker, struct weft_domain *domain);
 
 /* Until the lock is released, pthread_cancel does not end the calling thread. */
-static inline void weft_worker_defer_cancel(struct weft_worker *worker)
+static inline void weft_worker_defer_thread_cancel(struct weft_worker *worker)
 {
-	weft_cancel_defer(&worker->context.guard);
+	weft_thread_cancel_defer(&worker->runtime.guard);
 }
 
 /* Asks for the service thread to be woken when the lock is released. */
 static inline void weft_worker_wake(struct weft_worker *worker)
 {
-	worker->context.deferred |= WEFT_DEFERRED_WAKE;
+	worker->runtime.deferred |= WEFT_DEFERRED_WAKE;
 }
 
 /* Brings worker->now up to date, and returns it. */

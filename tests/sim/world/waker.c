@@ -28,5 +28,5 @@ void weft_waker_close_fd(int fd)
 void weft_waker_ring(struct weft_waker *waker)
 {
 	waker->rung = true;
-	sim_service_wake(weft_owner(waker, struct weft_worker, context.waker)->domain);
+	sim_service_wake(weft_owner(waker, struct weft_worker, runtime.waker)->domain);
 }

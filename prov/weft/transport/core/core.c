@@ -27,9 +27,6 @@
 /* The longest sleep while something may happen that no file descriptor announces. */
 #define WEFT_SLEEP_BLIND (2 * WEFT_MS)
 
-/* How many workers the endpoints that one thread opens may be spread over. */
-#define WEFT_WORKERS_PER_THREAD 8
-
 /* Lockable memory that the process must be allowed for each worker on a device. */
 #define WEFT_WORKER_MEMLOCK ((rlim_t)32 << 20)
 
@@ -60,13 +57,13 @@ static uint64_t weft_core_mr_flags(const struct weft_core *core)
 static int weft_core_register_pages(struct weft_core *core, const struct iovec *memory,
 				    uint64_t access, struct fid_mr **mr)
 {
-	struct weft_cancel_guard guard = { 0 };
+	struct weft_thread_cancel_guard guard = { 0 };
 	int ret;
 
-	weft_cancel_defer(&guard);
+	weft_thread_cancel_defer(&guard);
 	ret = fi_mr_reg(core->domain, memory->iov_base, memory->iov_len, access, 0,
 			core->next_key++, weft_core_mr_flags(core), mr, NULL);
-	weft_cancel_allow(&guard);
+	weft_thread_cancel_allow(&guard);
 	return ret;
 }
 
@@ -87,11 +84,11 @@ static void *weft_core_register(struct weft_transport *transport, const struct i
 
 static void weft_core_deregister(void *mr)
 {
-	struct weft_cancel_guard guard = { 0 };
+	struct weft_thread_cancel_guard guard = { 0 };
 
-	weft_cancel_defer(&guard);
+	weft_thread_cancel_defer(&guard);
 	fi_close(&((struct fid_mr *)mr)->fid);
-	weft_cancel_allow(&guard);
+	weft_thread_cancel_allow(&guard);
 }
 
 static int weft_core_attach_slab(void *core, void *pages, size_t bytes, void **handle)
@@ -121,6 +118,10 @@ static unsigned weft_core_affordable_workers(const struct weft_core *core)
 {
 	struct rlimit limit;
 
+	/* Elsewhere, listeners that share its event queue make up for a worker's file descriptors.
+	 */
+	if (core->traits.eq_is_fabric_wide)
+		return 1;
 	if (!core->traits.device || getrlimit(RLIMIT_MEMLOCK, &limit))
 		return UINT_MAX;
 	return (unsigned)weft_min(weft_max(limit.rlim_cur / WEFT_WORKER_MEMLOCK, 1), UINT_MAX);
@@ -143,11 +144,6 @@ static void weft_core_describe(struct weft_core *core, const struct weft_params 
 		 */
 		.window = traits->device && !srx ? traits->link_receives * 3 / 4 : traits->window,
 		.workers = weft_core_affordable_workers(core),
-		/*
-		 * A further worker costs file descriptors, which listeners win back by sharing its
-		 * event queue. They cannot share a fabric-wide queue.
-		 */
-		.workers_per_thread = traits->eq_is_fabric_wide ? 1 : WEFT_WORKERS_PER_THREAD,
 	};
 	transport->needs_local_mr = core->info->domain_attr->mr_mode & FI_MR_LOCAL;
 	transport->slow_registration = traits->device;
@@ -312,7 +308,7 @@ static void weft_core_close(struct weft_transport *transport)
 static bool weft_core_trim(struct weft_transport *transport)
 {
 	struct weft_core *core = weft_core_of(transport);
-	struct weft_garbage **garbage = &transport->context->garbage;
+	struct weft_garbage **garbage = &transport->runtime->garbage;
 	bool again = weft_pool_trim(&core->receives, garbage);
 
 	again |= weft_pool_trim(&core->reads, garbage);
@@ -345,11 +341,6 @@ static uint64_t weft_core_arm(struct weft_transport *transport, int fds[WEFT_TRA
 									     : WEFT_NEVER;
 }
 
-static bool weft_core_reaches(const struct weft_addr *name, const struct weft_addr *address)
-{
-	return true;
-}
-
 static int weft_core_explain_shortage(const struct weft_transport *transport, int error)
 {
 	return weft_core_cause(weft_core_of(transport), error, FI_WEFT_NO_MEMORY);
@@ -367,7 +358,7 @@ static const struct weft_transport_ops weft_core_ops = {
 	.read = weft_core_read,
 	.register_memory = weft_core_register,
 	.deregister_memory = weft_core_deregister,
-	.reaches = weft_core_reaches,
+
 	.dial = weft_core_link_dial,
 	.establish = weft_core_link_establish,
 	.close_link = weft_core_link_close,
@@ -386,10 +377,10 @@ static const struct weft_transport_ops weft_core_ops = {
 	.close = weft_core_close,
 };
 
-static void weft_core_init(struct weft_core *core, struct weft_context *context)
+static void weft_core_init(struct weft_core *core, struct weft_runtime *runtime)
 {
 	core->transport.ops = &weft_core_ops;
-	core->transport.context = context;
+	core->transport.runtime = runtime;
 	core->next_key = weft_os_random() >> 1;
 	core->listener_set.fd = -1;
 	weft_list_init(&core->srx.posted);
@@ -403,7 +394,7 @@ static void weft_core_init(struct weft_core *core, struct weft_context *context)
 	weft_idmap_init(&core->links, WEFT_LINK_INDEX_BITS, 32 - WEFT_LINK_INDEX_BITS);
 }
 
-int weft_core_open(struct weft_context *context, const struct fi_info *info,
+int weft_core_open(struct weft_runtime *runtime, const struct fi_info *info,
 		   const struct weft_params *params, bool is_first,
 		   struct weft_transport **transport)
 {
@@ -413,7 +404,7 @@ int weft_core_open(struct weft_context *context, const struct fi_info *info,
 
 	if (!core)
 		return -FI_ENOMEM;
-	weft_core_init(core, context);
+	weft_core_init(core, runtime);
 	ret = weft_core_choose(core, info, params->receive_mode, &srx);
 	if (!ret)
 		ret = weft_core_open_domain(core);

@@ -55,7 +55,7 @@ struct weft_core {
 	size_t sends;         /* packets and reads in flight, on all links */
 	size_t send_limit;    /* the most sends that the completion queue has room for */
 	struct weft_srx srx;
-	struct weft_work *rescued, *last_rescued; /* see weft_completions_rescue */
+	struct weft_work *rescued, *last_rescued; /* see weft_core_rescue_completions */
 	struct weft_idmap links;                  /* open links, by the id that packets carry */
 	struct weft_pool receives;                /* of struct weft_rx_buffer */
 	struct weft_pool reads;                   /* of struct weft_core_read */
@@ -106,7 +106,7 @@ int weft_core_cause(const struct weft_core *core, int error, enum fi_weft_cause 
 static inline void weft_core_guard_data(struct weft_core *core)
 {
 	if (!core->bypasses_kernel)
-		weft_cancel_defer(&core->transport.context->guard);
+		weft_thread_cancel_defer(&core->transport.runtime->guard);
 }
 
 /* The memory descriptor (desc) to pass to the core. mr may be NULL. */

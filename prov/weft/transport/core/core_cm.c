@@ -31,22 +31,25 @@ static void weft_core_take_connreq(struct weft_core_listener *listener,
 	fi_freeinfo(request);
 }
 
-/* Handles a batch of the listener's connection requests. Returns how many. */
+/* An accept that has become a job takes its time later, when the clock can no longer count it. */
+static bool weft_core_may_accept_more(const struct weft_core *core, uint64_t end)
+{
+	return weft_os_now() < end && weft_list_empty(&core->transport.runtime->jobs);
+}
+
+/* Returns the number of dials. */
 static size_t weft_core_serve_listener(struct weft_core_listener *listener)
 {
-	const struct weft_context *context = listener->base.transport->context;
 	uint64_t end = weft_os_now() + WEFT_CM_TIME;
 	struct weft_cm_event event;
 	size_t count = 0;
 
-	/*
-	 * Stop once an accept has submitted a job: it runs later, so the time limit would miss it.
-	 */
-	for (; count < WEFT_CM_BATCH &&
-	       (!count || (weft_os_now() < end && weft_list_empty(&context->jobs))) &&
-	       weft_listener_read(listener, &event);
-	     count++)
+	while (count < WEFT_CM_BATCH && weft_listener_read(listener, &event)) {
 		weft_core_take_connreq(listener, &event);
+		count++;
+		if (!weft_core_may_accept_more(listener->core, end))
+			break;
+	}
 	return count;
 }
 
@@ -95,16 +98,21 @@ size_t weft_core_poll_connections(struct weft_transport *transport)
 	struct weft_core *core = weft_core_of(transport);
 	struct weft_cm_event event;
 	size_t ready, dials = 0, count = 0;
+	uint64_t end;
 
 	weft_opener_collect(core);
 	ready = weft_listeners_ready(core, listeners);
 	for (size_t i = 0; i < ready; i++)
 		dials += weft_core_serve_listener(listeners[i]);
+	end = weft_os_now() + WEFT_CM_TIME;
 	for (; count < WEFT_CM_BATCH && weft_listeners_read_event(core, &event); count++) {
-		if (event.kind == WEFT_CM_CONNREQ)
-			weft_core_take_connreq(event.fid->context, &event);
-		else
+		if (event.kind != WEFT_CM_CONNREQ) {
 			weft_core_take_link_event(core, &event);
+			continue;
+		}
+		weft_core_take_connreq(event.fid->context, &event);
+		if (!weft_core_may_accept_more(core, end))
+			return dials + count + 1;
 	}
 	return dials + count;
 }

@@ -121,8 +121,8 @@ static int weft_failure_cause(const struct weft_core *core, const struct fi_cq_e
 	return weft_cause_make(FI_WEFT_BROKEN, 0, entry->err);
 }
 
-static __attribute__((noinline)) size_t weft_completions_read_failure(struct weft_core *core,
-								      struct fi_cq_msg_entry *entry)
+static __attribute__((noinline)) size_t weft_core_read_cq_error(struct weft_core *core,
+								struct fi_cq_msg_entry *entry)
 {
 	/* Later versions of libfabric write a longer entry. */
 	struct {
@@ -138,16 +138,16 @@ static __attribute__((noinline)) size_t weft_completions_read_failure(struct wef
 	return 1;
 }
 
-static inline size_t weft_completions_poll(struct weft_core *core, struct fi_cq_msg_entry *entries)
+static inline size_t weft_core_read_cq(struct weft_core *core, struct fi_cq_msg_entry *entries)
 {
 	ssize_t count = fi_cq_read(core->cq, entries, WEFT_COMPLETION_BATCH);
 
 	if (count >= 0)
 		return (size_t)count;
-	return count == -FI_EAVAIL ? weft_completions_read_failure(core, entries) : 0;
+	return count == -FI_EAVAIL ? weft_core_read_cq_error(core, entries) : 0;
 }
 
-static void weft_completions_keep(struct weft_core *core, const struct fi_cq_msg_entry *entry)
+static void weft_core_keep_completion(struct weft_core *core, const struct fi_cq_msg_entry *entry)
 {
 	struct weft_work *work = entry->op_context;
 	int32_t length = (int32_t)weft_min(entry->len, (size_t)INT32_MAX);
@@ -163,22 +163,22 @@ static void weft_completions_keep(struct weft_core *core, const struct fi_cq_msg
 	core->last_rescued = work;
 }
 
-void weft_completions_rescue(struct weft_core *core)
+void weft_core_rescue_completions(struct weft_core *core)
 {
 	struct fi_cq_msg_entry entries[WEFT_COMPLETION_BATCH];
 	size_t count;
 
-	while ((count = weft_completions_poll(core, entries))) {
+	while ((count = weft_core_read_cq(core, entries))) {
 		for (size_t i = 0; i < count; i++)
-			weft_completions_keep(core, &entries[i]);
+			weft_core_keep_completion(core, &entries[i]);
 	}
 	if (core->rescued)
-		weft_waker_ring(&core->transport.context->waker);
+		weft_waker_ring(&core->transport.runtime->waker);
 }
 
 /* Turns a batch of rescued completions back into entries. Returns how many. */
-static __attribute__((noinline)) size_t weft_completions_recall(struct weft_core *core,
-								struct fi_cq_msg_entry *entries)
+static __attribute__((noinline)) size_t
+weft_core_recall_completions(struct weft_core *core, struct fi_cq_msg_entry *entries)
 {
 	size_t count = 0;
 
@@ -304,8 +304,8 @@ size_t weft_core_poll(struct weft_transport *transport)
 		size_t count;
 
 		weft_srx_release_spent(core);
-		count = weft_likely(!core->rescued) ? weft_completions_poll(core, entries)
-						    : weft_completions_recall(core, entries);
+		count = weft_likely(!core->rescued) ? weft_core_read_cq(core, entries)
+						    : weft_core_recall_completions(core, entries);
 		if (!count)
 			break;
 		for (size_t i = 0; i < count; i++)

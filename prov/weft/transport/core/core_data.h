@@ -23,6 +23,6 @@ size_t weft_core_poll(struct weft_transport *transport);
  * Moves every entry of the core's completion queue to core->rescued, which later polls handle
  * first. It cannot fail: each entry is stored in the struct weft_work that it completes.
  */
-void weft_completions_rescue(struct weft_core *core);
+void weft_core_rescue_completions(struct weft_core *core);
 
 #endif

@@ -43,7 +43,7 @@ static int weft_core_link_open(struct weft_core *core, void *owner, struct weft_
 	weft_list_init(&link->failed);
 	weft_list_init(&link->early);
 	core->link_count++;
-	core->transport.context->handshakes++;
+	core->transport.runtime->handshakes++;
 	hello->link = link->base.id;
 	hello->packet_size = (uint32_t)core->transport.limits.packet_size;
 	hello->window = (uint16_t)core->transport.limits.window;
@@ -100,7 +100,7 @@ void weft_core_link_establish(struct weft_link *base, uint32_t remote_id)
 
 	link->base.established = true;
 	link->base.remote_id = remote_id;
-	weft_link_core(link)->transport.context->handshakes--;
+	weft_link_core(link)->transport.runtime->handshakes--;
 	weft_core_link_find_socket(link);
 	if (link->kept_alive)
 		weft_tcp_keep_alive(link->ep, link->socket, false);
@@ -171,13 +171,13 @@ void weft_core_link_close(struct weft_link *base)
 	struct fid_ep *ep = link->ep;
 	struct weft_list *node;
 
-	weft_cancel_defer(&weft_link_core(link)->transport.context->guard);
+	weft_thread_cancel_defer(&weft_link_core(link)->transport.runtime->guard);
 	link->ep = NULL;
 	link->base.owner = NULL;
 	weft_list_remove(&link->failed);
 	weft_idmap_remove(&core->links, link->base.id);
 	if (!link->base.established)
-		core->transport.context->handshakes--;
+		core->transport.runtime->handshakes--;
 	else
 		weft_core_link_shut_down(link, ep);
 	/*
@@ -186,7 +186,7 @@ void weft_core_link_close(struct weft_link *base)
 	 * names the freed endpoint.
 	 */
 	if (ep && core->traits.device)
-		weft_completions_rescue(core);
+		weft_core_rescue_completions(core);
 	if (ep)
 		fi_close(&ep->fid);
 	while ((node = weft_list_pop(&link->early)))
@@ -207,7 +207,7 @@ void weft_core_link_fail(struct weft_core_link *link, int cause)
 		return;
 	if (!link->base.failure)
 		weft_list_append(&weft_link_core(link)->failed, &link->failed);
-	link->base.transport->context->needs_maintenance = true;
+	link->base.transport->runtime->needs_maintenance = true;
 	/* A flush error can come before the verbs status that explains it; prefer the status. */
 	if (!link->base.failure ||
 	    (FI_WEFT_VERBS_STATUS(cause) && !FI_WEFT_VERBS_STATUS(link->base.failure)))

@@ -169,7 +169,7 @@ static bool weft_spare_keep(const struct weft_core *core)
 		return true;
 	weft_lock(&weft_spare.lock);
 	if (weft_spare.fd < 0 && weft_spare.listeners)
-		weft_spare.fd = fcntl(core->transport.context->waker.fd, F_DUPFD_CLOEXEC, 0);
+		weft_spare.fd = fcntl(core->transport.runtime->waker.fd, F_DUPFD_CLOEXEC, 0);
 	kept = weft_spare.fd >= 0;
 	weft_unlock(&weft_spare.lock);
 	return kept;

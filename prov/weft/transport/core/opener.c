@@ -147,7 +147,7 @@ static bool weft_opening_prepare(struct weft_opening *opening)
 	}
 	opening->job =
 		(struct weft_job){ .run = weft_opening_enable, .finish = weft_opening_finish };
-	weft_context_submit(opening->core->transport.context, &opening->job);
+	weft_runtime_submit(opening->core->transport.runtime, &opening->job);
 	return true;
 }
 
@@ -195,7 +195,7 @@ void weft_opener_forget_listener(struct weft_core *core, const struct weft_liste
 /* librdmacm reports ENOMEM when it is out of file descriptors. This tells the two apart. */
 static int weft_opening_true_error(const struct weft_core *core)
 {
-	int probe = fcntl(core->transport.context->waker.fd, F_DUPFD_CLOEXEC, 0);
+	int probe = fcntl(core->transport.runtime->waker.fd, F_DUPFD_CLOEXEC, 0);
 
 	if (probe < 0)
 		return errno == EMFILE ? -FI_EMFILE : -FI_ENOMEM;
@@ -218,7 +218,7 @@ static void *weft_opening_run(void *arg)
 
 	weft_opening_open(opening);
 	opening->done = true;
-	weft_waker_ring(&opening->core->transport.context->waker);
+	weft_waker_ring(&opening->core->transport.runtime->waker);
 	return NULL;
 }
 

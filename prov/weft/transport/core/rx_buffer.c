@@ -45,7 +45,7 @@ static inline bool weft_srx_post(struct weft_core *core, struct weft_rx_buffer *
 			  weft_rx_buffer_post(core, srx->ep, buffer))) {
 		weft_pool_put(&core->receives, buffer);
 		if (weft_srx_is_short(core))
-			core->transport.context->needs_maintenance = true;
+			core->transport.runtime->needs_maintenance = true;
 		return false;
 	}
 	buffer->taken = false;
@@ -82,7 +82,7 @@ int weft_srx_fill(struct weft_core *core)
 		struct weft_rx_buffer *buffer = weft_rx_buffer_get(core, NULL);
 
 		if (!buffer) {
-			core->transport.context->needs_maintenance = true;
+			core->transport.runtime->needs_maintenance = true;
 			return weft_rx_buffer_shortage(core);
 		}
 		if (!weft_srx_post(core, buffer))
@@ -114,7 +114,7 @@ void weft_srx_complete(struct weft_core *core, struct weft_rx_buffer *buffer)
 	} else {
 		if (weft_unlikely(srx->posted.next != &buffer->node)) {
 			weft_srx_overtake(srx, buffer);
-			core->transport.context->needs_maintenance = true;
+			core->transport.runtime->needs_maintenance = true;
 		}
 		srx->posted_count--;
 	}

@@ -144,7 +144,7 @@ void weft_socket_abort(struct weft_core *core, int socket)
 	for (size_t pass = 0; pass < 2 + core->link_count / WEFT_CORE_PASS; pass++)
 		fi_cq_read(core->cq, NULL, 0);
 	/* Those reads made progress on the other links too, and may have queued completions. */
-	weft_waker_ring(&core->transport.context->waker);
+	weft_waker_ring(&core->transport.runtime->waker);
 }
 
 /*
@@ -188,5 +188,5 @@ void weft_socket_retire_listener(struct weft_core *core, struct fid_pep *pep)
 			break;
 	}
 	shutdown(fd, SHUT_RDWR);
-	dup3(core->transport.context->waker.fd, fd, O_CLOEXEC);
+	dup3(core->transport.runtime->waker.fd, fd, O_CLOEXEC);
 }

@@ -60,7 +60,7 @@ static enum weft_post weft_self_post(struct weft_link *base, struct weft_work *w
 		weft_list_append(&self->busy, &link->node);
 	self->transport.idle = false;
 	if (self->armed)
-		self->transport.context->deferred |= WEFT_DEFERRED_WAKE;
+		self->transport.runtime->deferred |= WEFT_DEFERRED_WAKE;
 	self->armed = false;
 	return WEFT_POSTED;
 }
@@ -106,7 +106,7 @@ static size_t weft_self_poll(struct weft_transport *transport)
 	struct weft_self *self = weft_self_of(transport);
 	size_t count = 0;
 
-	weft_cancel_defer(&transport->context->guard);
+	weft_thread_cancel_defer(&transport->runtime->guard);
 	for (; count < WEFT_SELF_BATCH && !weft_list_empty(&self->busy); count++) {
 		struct weft_self_link *link =
 			weft_owner(self->busy.next, struct weft_self_link, node);
@@ -232,7 +232,7 @@ static uint64_t weft_self_arm(struct weft_transport *transport, int fds[WEFT_TRA
 
 static bool weft_self_trim(struct weft_transport *transport)
 {
-	struct weft_garbage **garbage = &transport->context->garbage;
+	struct weft_garbage **garbage = &transport->runtime->garbage;
 	bool again = weft_packet_pools_trim(&transport->packets, garbage);
 
 	return weft_pool_trim(&weft_self_of(transport)->reads, garbage) || again;
@@ -271,7 +271,7 @@ static const struct weft_transport_ops weft_self_ops = {
 	.close = weft_self_close,
 };
 
-int weft_self_open(struct weft_context *context, const struct weft_transport_limits *limits,
+int weft_self_open(struct weft_runtime *runtime, const struct weft_transport_limits *limits,
 		   struct weft_transport **transport)
 {
 	struct weft_self *self = weft_os_alloc(sizeof(*self));
@@ -281,7 +281,7 @@ int weft_self_open(struct weft_context *context, const struct weft_transport_lim
 	*self = (struct weft_self){ .transport = { .ops = &weft_self_ops,
 						   .idle = true,
 						   .is_loopback = true,
-						   .context = context,
+						   .runtime = runtime,
 						   .limits = *limits,
 						   .interface = "self" } };
 	weft_list_init(&self->busy);

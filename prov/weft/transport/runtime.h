@@ -2,8 +2,8 @@
  * The part of a worker that its transports may use. The worker's lock must be held, except to ring
  * the waker.
  */
-#ifndef WEFT_CONTEXT_H
-#define WEFT_CONTEXT_H
+#ifndef WEFT_RUNTIME_H
+#define WEFT_RUNTIME_H
 
 #include "config/params.h"
 #include "transport/waker.h"
@@ -16,7 +16,7 @@
  * it on its way out of the provider, with the lock released, so other threads go on meanwhile.
  */
 struct weft_job {
-	struct weft_list node; /* in the context's jobs */
+	struct weft_list node; /* in the runtime's jobs */
 	/* Called without the lock, so it may touch only the job's own data. */
 	void (*run)(struct weft_job *job);
 	/* Called with the lock again. Anything may have changed meanwhile. */
@@ -29,21 +29,21 @@ enum weft_deferred {
 	WEFT_DEFERRED_JOBS = 1 << 1, /* run the jobs, and free the garbage */
 };
 
-struct weft_context {
-	struct weft_cancel_guard guard; /* keeps pthread_cancel off the lock's holder */
-	uint8_t deferred;               /* enum weft_deferred */
-	bool needs_maintenance;         /* some transport wants its maintain operation called */
-	uint32_t handshakes;            /* links that are not yet established */
-	struct weft_list jobs;          /* submitted, and not yet started */
-	struct weft_garbage *garbage;   /* trimmed from the pools, and not yet unmapped */
-	struct weft_waker waker;        /* wakes the service thread */
+struct weft_runtime {
+	struct weft_thread_cancel_guard guard; /* keeps pthread_cancel off the lock's holder */
+	uint8_t deferred;                      /* enum weft_deferred */
+	bool needs_maintenance;       /* some transport wants its maintain operation called */
+	uint32_t handshakes;          /* links that are not yet established */
+	struct weft_list jobs;        /* submitted, and not yet started */
+	struct weft_garbage *garbage; /* trimmed from the pools, and not yet unmapped */
+	struct weft_waker waker;      /* wakes the service thread */
 };
 
 /* Queues a job, to be run when the worker's lock is released. */
-static inline void weft_context_submit(struct weft_context *context, struct weft_job *job)
+static inline void weft_runtime_submit(struct weft_runtime *runtime, struct weft_job *job)
 {
-	weft_list_append(&context->jobs, &job->node);
-	context->deferred |= WEFT_DEFERRED_JOBS;
+	weft_list_append(&runtime->jobs, &job->node);
+	runtime->deferred |= WEFT_DEFERRED_JOBS;
 }
 
 #endif
