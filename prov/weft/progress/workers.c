@@ -4,7 +4,7 @@
 #include "progress/service_thread.h"
 #include "receive/receive.h"
 
-#define WEFT_HOT_SLAB ((size_t)32 << 10)
+#define WEFT_HOT_SLAB ((size_t)16 << 10)
 /* The most workers for the endpoints that one thread opens. */
 #define WEFT_WORKERS_PER_THREAD 8
 
