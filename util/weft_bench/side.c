@@ -223,8 +223,12 @@ static void open_measuring_endpoint(struct side *side)
 }
 
 /* Some providers take 100 MiB an endpoint, and a thousand of those would take the host down. */
-static void check_room(const struct side *side, uint64_t endpoint_bytes, uint64_t available)
+static void check_room(const struct side *side, uint64_t resident_before, uint64_t available)
 {
+	/* Resident memory can also shrink, when a provider's thread frees some. */
+	uint64_t resident = resident_memory();
+	uint64_t endpoint_bytes = resident > resident_before ? resident - resident_before : 0;
+
 	if (available && endpoint_bytes * job_peers(side->job) > available / 2)
 		give_up(OUTCOME_TOO_LARGE, "its peers need %.0f MiB each, too much for this host",
 			(double)endpoint_bytes / (1 << 20));
@@ -241,8 +245,8 @@ static void open_serving_endpoints(struct side *side)
 		if (i == 1)
 			resident = resident_memory();
 		fabric->routes[i].endpoint = fabric_add_endpoint(fabric, &name);
-		if (i == 1 && resident_memory() > resident)
-			check_room(side, resident_memory() - resident, available);
+		if (i == 1)
+			check_room(side, resident, available);
 		send_name(side, 0, &name);
 	}
 	receive_name(side, 0, &name);
