@@ -52,13 +52,18 @@ static void weft_registration_make(struct weft_job *job)
 	}
 }
 
+static void weft_registration_wake(struct weft_op *op)
+{
+	weft_peer_wake(op->peer, WEFT_AWAITS_REGISTRATION);
+}
+
 static void weft_registration_made(struct weft_job *job)
 {
 	struct weft_registration *registration = weft_registration_of(job);
 
 	registration->pending = false;
 	if (registration->op)
-		weft_peer_wake(registration->op->peer, WEFT_AWAITS_REGISTRATION);
+		registration->resume(registration->op);
 	else
 		weft_registration_discard(registration, false);
 }
@@ -77,6 +82,7 @@ enum weft_blocker weft_registration_acquire(struct weft_op *op, uint64_t access)
 	registration->worker = peer->worker;
 	registration->transport = peer->transport;
 	registration->op = op;
+	registration->resume = weft_registration_wake;
 	registration->pending = peer->transport->slow_registration;
 	registration->wanted = op->count;
 	registration->count = 0;

@@ -12,6 +12,7 @@ struct weft_registration {
 	struct weft_worker *worker;
 	struct weft_transport *transport;
 	struct weft_op *op;               /* NULL once the op has let go of it */
+	void (*resume)(struct weft_op *); /* called when the job ends; by default wakes the peer */
 	bool pending;                     /* a job is registering, and owns the members below */
 	uint8_t wanted;                   /* elements of iov */
 	uint8_t count;                    /* elements registered: all, or none after a failure */
@@ -29,6 +30,11 @@ enum weft_blocker weft_registration_acquire(struct weft_op *op, uint64_t access)
 
 /* Deregisters the op's memory, which revokes its keys. Harmless if the op has no registration. */
 void weft_registration_release(struct weft_op *op);
+
+static inline bool weft_registration_is_pending(const struct weft_op *op)
+{
+	return op->registration && op->registration->pending;
+}
 
 /* How many elements of the op's memory are registered: all or none. */
 static inline size_t weft_registration_count(const struct weft_op *op)

@@ -144,6 +144,10 @@ static bool weft_tx_queue_copy(struct weft_op *op)
 	return true;
 }
 
+/*
+ * Starts an op within the application's call, where its frame may be corked to share a packet with
+ * the next call's. No other op may be queued. Returns whether it started.
+ */
 static bool weft_tx_queue_start_now(struct weft_op *op)
 {
 	struct weft_peer *peer = op->peer;
@@ -152,12 +156,23 @@ static bool weft_tx_queue_start_now(struct weft_op *op)
 	size_t size =
 		op->size <= peer->hot->terms.eager_limit && !(op->kind & FI_READ) ? op->size : 0;
 
-	if (peer->conn.state != WEFT_CONN_UP || peer->hot->load.queued || peer->fate.gap_due ||
+	if (peer->conn.state != WEFT_CONN_UP || peer->fate.gap_due ||
 	    (op->kind & FI_SEND && weft_tx_queue_lacks_credit(peer)) || weft_tx_queue_blocker(op) ||
 	    op->step(op))
 		return false;
 	weft_coalesce_frame(peer, size, more);
 	return true;
+}
+
+/*
+ * Goes on with a call that has left the lock to register its memory. The scheduler would send each
+ * such op's frame in a packet of its own, so it gets the op only if that cannot start now.
+ */
+static void weft_tx_queue_resume_call(struct weft_op *op)
+{
+	if (op->phase != WEFT_PHASE_QUEUED || op->peer->hot->load.queued > 1 ||
+	    !weft_tx_queue_start_now(op))
+		weft_peer_ready(op->peer);
 }
 
 int weft_tx_queue_submit(struct weft_op *op)
@@ -166,7 +181,7 @@ int weft_tx_queue_submit(struct weft_op *op)
 	/* An inject sent as an offer needs its data after the call, so it is copied and queued. */
 	bool offered = op->flags & FI_INJECT && op->flags & FI_MATCH_COMPLETE;
 
-	if (!offered && weft_tx_queue_start_now(op))
+	if (!offered && !peer->hot->load.queued && weft_tx_queue_start_now(op))
 		return 0;
 	if (weft_tx_queue_needs_copy(op) && !weft_tx_queue_copy(op)) {
 		weft_op_end(op, WEFT_DISCARDED);
@@ -174,7 +189,10 @@ int weft_tx_queue_submit(struct weft_op *op)
 	}
 	weft_op_enter(op, WEFT_PHASE_QUEUED);
 	weft_list_append(&peer->hot->queues[WEFT_PENDING_TX], &op->node);
-	if (peer->conn.state == WEFT_CONN_IDLE || peer->conn.state == WEFT_CONN_WAITING) {
+	if (weft_registration_is_pending(op)) {
+		op->registration->resume = weft_tx_queue_resume_call;
+		weft_peer_block(peer, WEFT_AWAITS_REGISTRATION);
+	} else if (peer->conn.state == WEFT_CONN_IDLE || peer->conn.state == WEFT_CONN_WAITING) {
 		weft_worker_clock(peer->worker);
 		weft_connect_review(peer);
 	} else if (!peer->hot->blockers || peer->hot->queues[WEFT_PENDING_TX].next == &op->node) {

@@ -36,6 +36,27 @@ static bool slow_calls_hold_no_lock(unsigned round)
 	return false;
 }
 
+/* Round 0 posts the sends back to back, and round 1 with FI_MORE. */
+static bool offers_share_packets(unsigned round)
+{
+	struct actor *sender = script_start(0), *receiver = script_start(1);
+	const unsigned sends = 8;
+	uint64_t packets;
+
+	script_deliver(sender, receiver, SMALL, MOMENT);
+	oracle_run(MOMENT);
+	packets = actor_counters(sender, NULL).packets_sent;
+	for (unsigned i = 1; i <= sends; i++)
+		op_send(sender, receiver->site, VAST, 0, round && i < sends ? FI_MORE : 0);
+	oracle_run(MOMENT);
+	check(actor_counters(sender, NULL).rendezvous_sent == sends);
+	/* Without FI_MORE, the first offer is not yet known to begin a burst. */
+	check(actor_counters(sender, NULL).packets_sent - packets == (round ? 1 : 2));
+	for (unsigned i = 0; i < sends; i++)
+		op_receive(receiver, sender->site, VAST, 0, 0, 0);
+	return !round;
+}
+
 static bool a_peer_is_hot_only_while_in_use(unsigned round)
 {
 	struct actor *first = script_start(0), *second = script_start(1);
@@ -127,6 +148,7 @@ static bool descriptors_travel_with_requests(unsigned round)
 
 const struct sim_case structure_cases[] = {
 	{ CASE(slow_calls_hold_no_lock), .sites = 2, .only = "verbs" },
+	{ CASE(offers_share_packets), .sites = 2 },
 	{ CASE(a_peer_is_hot_only_while_in_use), .sites = 2 },
 	{ CASE(descriptors_travel_with_requests), .sites = 2 },
 	{ 0 },
