@@ -46,7 +46,8 @@ static void weft_worker_run_jobs(struct weft_worker *worker)
 	weft_thread_cancel_allow(&runtime->guard);
 }
 
-__attribute__((noinline)) void weft_worker_leave_slowly(struct weft_worker *worker)
+__attribute__((noinline)) void weft_worker_leave_slowly(struct weft_worker *worker,
+							bool by_application)
 {
 	struct weft_thread_cancel_guard guard = { 0 };
 	bool wake;
@@ -54,6 +55,12 @@ __attribute__((noinline)) void weft_worker_leave_slowly(struct weft_worker *work
 	while (worker->runtime.deferred & WEFT_DEFERRED_JOBS) {
 		weft_thread_cancel_defer(&guard);
 		weft_worker_run_jobs(worker);
+		/*
+		 * Jobs that lead to more jobs are progress, and can outlast a nap. If the service
+		 * thread took over then, it would compete with this one for the processor.
+		 */
+		if (by_application && worker->runtime.deferred & WEFT_DEFERRED_JOBS)
+			worker->service.attended = true;
 	}
 	wake = worker->runtime.deferred & WEFT_DEFERRED_WAKE;
 	worker->runtime.deferred = 0;

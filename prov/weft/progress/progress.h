@@ -27,20 +27,26 @@ static inline void weft_worker_enter(struct weft_worker *worker)
 }
 
 /*
- * The slow path of weft_worker_leave: releases the lock, runs the jobs and rings the waker. It
+ * The slow path of leaving a worker: releases the lock, runs the jobs and rings the waker. It
  * retakes the lock to finish each batch of jobs.
  */
-void weft_worker_leave_slowly(struct weft_worker *worker);
+void weft_worker_leave_slowly(struct weft_worker *worker, bool by_application);
 
 /* Runs the queues of the peers that have become ready, and releases the lock. */
-static weft_inline void weft_worker_leave(struct weft_worker *worker)
+static weft_inline void weft_worker_leave_as(struct weft_worker *worker, bool application)
 {
 	weft_scheduler_run_ready(worker);
 	weft_thread_cancel_allow(&worker->runtime.guard);
 	if (weft_likely(!worker->runtime.deferred))
 		weft_unlock(&worker->lock);
 	else
-		weft_worker_leave_slowly(worker);
+		weft_worker_leave_slowly(worker, application);
+}
+
+/* weft_worker_leave_as, for a call of the application's. */
+static weft_inline void weft_worker_leave(struct weft_worker *worker)
+{
+	weft_worker_leave_as(worker, true);
 }
 
 /* Makes progress on the application's behalf. */

@@ -41,7 +41,7 @@ static void weft_service_serve_locked(struct weft_worker *worker)
 	sleep = weft_progress_unattended(worker);
 	found_work = worker->watch.activity != worker->activity;
 	worker->watch.activity = worker->activity;
-	weft_worker_leave(worker);
+	weft_worker_leave_as(worker, false);
 	weft_standby_served(&worker->watch.standby, weft_os_now(), sleep, found_work);
 }
 

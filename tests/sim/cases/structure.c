@@ -5,6 +5,7 @@
 
 #include "api/fid_ep.h"
 #include "cases/cases.h"
+#include "progress/service.h"
 #include "world/node.h"
 
 static struct weft_endpoint *endpoint_of(const struct actor *actor)
@@ -34,6 +35,44 @@ static bool slow_calls_hold_no_lock(unsigned round)
 	/* Each side enables an endpoint, registers its buffer, and deregisters it. */
 	check(slow_calls >= 6);
 	return false;
+}
+
+static unsigned naps;
+
+/* Acts as if the service thread's nap ended during each slow call of the second site's. */
+static void end_the_nap(void)
+{
+	slow_calls++;
+	naps += atomic_exchange(&endpoint_of(oracle.sites[1].actor)->worker->service.attended,
+				false);
+}
+
+/* One poll registers the buffers of several receives. In round 1 it is the service thread's. */
+static bool a_run_of_jobs_is_progress(unsigned round)
+{
+	struct actor *sender = script_start(0), *receiver = script_start(1);
+	struct weft_worker *worker = endpoint_of(receiver)->worker;
+	const unsigned receives = 4;
+
+	script_deliver(sender, receiver, LARGE, MOMENT);
+	oracle_run(MOMENT);
+	for (unsigned i = 1; i <= receives; i++) {
+		op_receive(receiver, sender->site, LARGE, 0, 0, 0);
+		op_send(sender, receiver->site, LARGE, 0, i < receives ? FI_MORE : 0);
+	}
+	receiver->process->suspended_until = sim_now + MOMENT;
+	sim_run(MOMENT / 2);
+	sim_current = receiver->process;
+	worker->service.attended = false;
+	slow_calls = naps = 0;
+	sim_core.slow_call = end_the_nap;
+	if (round)
+		weft_service_serve(worker);
+	else
+		fi_cq_read(receiver->node.cq, NULL, 0);
+	sim_core.slow_call = NULL;
+	check(slow_calls >= receives && naps == (round ? 0 : receives));
+	return !round;
 }
 
 /* Round 0 posts the sends back to back, and round 1 with FI_MORE. */
@@ -148,6 +187,7 @@ static bool descriptors_travel_with_requests(unsigned round)
 
 const struct sim_case structure_cases[] = {
 	{ CASE(slow_calls_hold_no_lock), .sites = 2, .only = "verbs" },
+	{ CASE(a_run_of_jobs_is_progress), .sites = 2, .only = "verbs" },
 	{ CASE(offers_share_packets), .sites = 2 },
 	{ CASE(a_peer_is_hot_only_while_in_use), .sites = 2 },
 	{ CASE(descriptors_travel_with_requests), .sites = 2 },
