@@ -49,14 +49,15 @@ static struct fi_info *make_hints(const struct fabric_plan *plan)
 static struct fi_info *find_provider(const struct fabric_plan *plan)
 {
 	struct fi_info *hints = make_hints(plan), *offers = NULL, *chosen = NULL;
-	int result = fi_getinfo(API_VERSION, plan->address, NULL, FI_SOURCE, hints, &offers);
+	uint64_t flags = plan->address ? FI_SOURCE : 0;
+	int result = fi_getinfo(API_VERSION, plan->address, NULL, flags, hints, &offers);
 
 	/* A provider whose default receive queue is too short for the test is asked for more. */
 	if (!result && !plan->bare && offers->rx_attr->size < plan->most_pending) {
 		fi_freeinfo(offers);
 		offers = NULL;
 		hints->rx_attr->size = plan->most_pending;
-		result = fi_getinfo(API_VERSION, plan->address, NULL, FI_SOURCE, hints, &offers);
+		result = fi_getinfo(API_VERSION, plan->address, NULL, flags, hints, &offers);
 		if (result == -FI_ENODATA)
 			give_up(OUTCOME_TOO_LARGE, "it cannot hold that many posted receives");
 	}
@@ -68,7 +69,8 @@ static struct fi_info *find_provider(const struct fabric_plan *plan)
 	fi_freeinfo(offers);
 	fi_freeinfo(hints);
 	if (!chosen)
-		give_up(OUTCOME_ABSENT, "libfabric offers no such endpoint at %s", plan->address);
+		give_up(OUTCOME_ABSENT, "libfabric offers no such endpoint at %s",
+			plan->address ? plan->address : "this host");
 	return chosen;
 }
 

@@ -32,7 +32,8 @@ union context {
 };
 
 struct fabric_plan {
-	const char *provider, *address;
+	const char *provider;
+	const char *address; /* NULL lets the provider choose */
 	bool bare;
 	bool thread_safe; /* ask for FI_THREAD_SAFE in place of FI_THREAD_DOMAIN */
 	size_t routes;

@@ -8,6 +8,9 @@
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
+/* libfabric's own provider for processes of one host. */
+#define SHM_PROVIDER "shm"
+
 enum {
 	TEXT_SIZE = 240,
 	MAX_STEPS = 64,

@@ -331,6 +331,9 @@ static void prepare_process(struct side *side)
 	/* Keeps the other providers from starting, and the caller's choice from hiding this one. */
 	setenv("FI_PROVIDER", side->job->provider, 1);
 	declare_universe(side->job);
+	/* shm makes its endpoints' names of the address, so two processes cannot share one. */
+	if (!strcasecmp(side->job->provider, SHM_PROVIDER))
+		side->address = NULL;
 }
 
 static void open_side(struct side *side)

@@ -1,6 +1,7 @@
 #include "trial.h"
 
 #include <err.h>
+#include <glob.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -119,11 +120,32 @@ static pid_t start_measuring(struct trial *trial, int *records)
 	return pid;
 }
 
-/* A death by signal says more than whatever the other side made of it. */
-static void reap(pid_t pid, const char *role, struct record *failure)
+/*
+ * shm keeps a file named PID:UID:... for each endpoint, which stays if the endpoint is never
+ * closed. The process has ended but is not yet reaped, so no other can have taken its number.
+ */
+static void remove_shm_files(pid_t pid)
 {
+	char pattern[TEXT_SIZE];
+	glob_t found;
+
+	snprintf(pattern, sizeof(pattern), "/dev/shm/%d:%u:*", (int)pid, (unsigned)getuid());
+	if (glob(pattern, 0, NULL, &found))
+		return;
+	for (size_t i = 0; i < found.gl_pathc; i++)
+		unlink(found.gl_pathv[i]);
+	globfree(&found);
+}
+
+/* A death by signal says more than whatever the other side made of it. */
+static void reap(const struct job *job, pid_t pid, const char *role, struct record *failure)
+{
+	siginfo_t ending;
 	int status = 0;
 
+	if (!strcasecmp(job->provider, SHM_PROVIDER) &&
+	    !waitid(P_PID, pid, &ending, WEXITED | WNOWAIT))
+		remove_shm_files(pid);
 	waitpid(pid, &status, 0);
 	if (!WIFSIGNALED(status) || WTERMSIG(status) == SIGUSR1)
 		return;
@@ -185,9 +207,9 @@ void trial_run(struct results *results, size_t rival, const struct job *job)
 		/* It may be stuck inside the provider. */
 		if (gave_up)
 			kill(trial.servers[i], SIGUSR1);
-		reap(trial.servers[i], "serving", &failure);
+		reap(job, trial.servers[i], "serving", &failure);
 	}
-	reap(pid, "measuring", &failure);
+	reap(job, pid, "measuring", &failure);
 	mark_missing(results, rival, job, seen, &failure);
 }
 
