@@ -13,6 +13,7 @@ weft_system_sources = files(
   'weft/progress/service_thread.c',
   'weft/transport/waker.c',
   'weft/transport/core/listener_set.c', 'weft/transport/core/tcp_info.c',
+  'weft/transport/shm/system.c',
 )
 weft_sources = files(
   'util/hash.c', 'util/heap.c', 'util/idmap.c', 'util/iov.c', 'util/lock.c', 'util/pool.c',
@@ -54,6 +55,9 @@ weft_sources = files(
   'weft/transport/core/rx_buffer.c', 'weft/transport/core/socket.c',
   'weft/transport/core/trailer.c',
   'weft/transport/self/self.c',
+  'weft/transport/shm/greeting.c', 'weft/transport/shm/ring.c', 'weft/transport/shm/shm.c',
+  'weft/transport/shm/shm_cm.c', 'weft/transport/shm/shm_data.c', 'weft/transport/shm/shm_link.c',
+  'weft/transport/shm/shm_read.c',
   'weft/wire/addr.c', 'weft/wire/frame.c', 'weft/wire/hello.c', 'weft/wire/settings.c',
   'weft/worker/standby.c', 'weft/worker/worker.c',
 )

@@ -60,7 +60,7 @@ struct fi_weft_counters {
 	uint64_t rma_started, rma_started_bytes;
 	uint64_t rma_served, rma_served_bytes;
 	uint64_t atomics_started, atomics_served;
-	uint64_t direct_bytes; /* data of large transfers that came by the core's RMA read */
+	uint64_t direct_bytes; /* data of large transfers that came by an RMA read */
 	uint64_t copied_bytes; /* data of large transfers that was copied through packets */
 
 	uint64_t frames_sent;   /* protocol frames; several may share one core send */
@@ -77,13 +77,20 @@ struct fi_weft_counters {
 	uint64_t failed_ops;      /* operations that failed when a peer was given up */
 	uint64_t dropped_injects; /* injects and completed sends lost to a peer's close */
 
-	/* The remaining members are present values, not running totals. */
+	/* From here to wire_ids: present values, not running totals. */
 	uint64_t unexpected_depth, unexpected_bytes; /* unexpected messages, and their memory */
 	uint64_t peers;                              /* peers for which state is kept */
 	uint64_t connections;                        /* connections that are established */
 	uint64_t pending_ops;     /* operations that wait on a peer, unmatched receives aside */
 	uint64_t unacked_packets; /* packets kept for replay */
 	uint64_t wire_ids;        /* operations that have an id by which a peer can name them */
+
+	/* The bytes that each transport has carried: packets, and the data of large transfers. */
+	uint64_t core_sent_bytes, core_received_bytes;
+	uint64_t shm_sent_bytes, shm_received_bytes;
+	uint64_t shm_single_copy_bytes; /* the part of shm_received_bytes that was copied only once
+					 */
+	uint64_t shm_connections;       /* a present value: the connections through shared memory */
 };
 
 /* fi_open_ops(&ep->fid, FI_WEFT_COUNTER_OPS, 0, (void **)&ops, NULL) */

@@ -36,6 +36,12 @@ static inline size_t weft_idmap_index(const struct weft_idmap *map, uint64_t id)
 	return id & ((1ULL << map->index_bits) - 1);
 }
 
+/* The object at an index, of whatever generation; or NULL. */
+static inline void *weft_idmap_at(const struct weft_idmap *map, size_t index)
+{
+	return index < map->capacity ? map->slots[index].object : NULL;
+}
+
 static inline void *weft_idmap_find(const struct weft_idmap *map, uint64_t id)
 {
 	size_t index = weft_idmap_index(map, id);

@@ -17,7 +17,7 @@ sim_library = static_library('simulator', files(
   'world/listener_set.c',
   'world/log.c', 'world/node.c', 'world/os.c', 'world/process.c', 'world/tcp_info.c',
   'world/report.c', 'world/service.c', 'world/socket.c', 'world/thread.c', 'world/variant.c',
-  'world/world.c',
+  'world/world.c', '../../prov/weft/transport/shm/system.c',
 ), c_args: sim_arguments, include_directories: sim_include, dependencies: weft_dependencies,
   pic: false)
 

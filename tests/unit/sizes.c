@@ -22,7 +22,7 @@ Test(sizes, of_a_peer)
 	cr_expect_leq(sizeof(struct weft_peer), 640);
 	cr_expect_leq(pooled(sizeof(struct weft_hot)), 448);
 	cr_expect_leq(sizeof(struct weft_stream), 96);
-	cr_expect_leq(sizeof(struct weft_core_link), 112);
+	cr_expect_leq(sizeof(struct weft_core_link), 128);
 }
 
 Test(sizes, of_an_op)

@@ -91,6 +91,11 @@ const struct weft_param weft_param_table[] = {
 		.purpose = "Whether connections share receive buffers or each has its own",
 	},
 	{
+		PARAM("SHM", SWITCH, shm, "1"),
+		.accepts = ON_OR_OFF,
+		.purpose = "Whether peers on the same host are reached through shared memory",
+	},
+	{
 		PARAM("PACKING", SWITCH, packing, "1"),
 		.accepts = ON_OR_OFF,
 		.purpose = "Whether back-to-back small messages to a peer share one core send",

@@ -25,6 +25,7 @@ struct weft_params {
 	uint64_t silence_timeout; /* 0: none */
 	uint64_t linger;
 	enum weft_receive_mode receive_mode;
+	bool shm;
 	bool packing;
 	bool zero_copy;
 	bool counters;

@@ -49,7 +49,7 @@ static enum weft_rejection weft_accept_open_link(struct weft_peer *peer,
 	weft_session_take_hello(peer, hello);
 
 	weft_connect_introduce(peer, WEFT_HELLO_ACCEPT, &answer);
-	cause = peer->transport->ops->accept(connreq, &answer, peer, &peer->hot->link);
+	cause = connreq->listener->transport->ops->accept(connreq, &answer, peer, &peer->hot->link);
 	if (!cause) {
 		weft_trace(peer, "accepts its dial as link %#x", peer->hot->link->id);
 		peer->hot->link->remote_id = hello->link;
@@ -106,10 +106,11 @@ static enum weft_rejection weft_accept_admit(struct weft_endpoint *endpoint,
 	if (!peer)
 		peer = hello->expected ? weft_accept_find_dialer(endpoint, hello)
 				       : weft_newcomer_place(endpoint, hello, origin, &rejection);
-	/* A peer keeps one transport. So no dial from the network can replace our link to
-	 * ourselves. */
-	if (!peer || peer->transport != connreq->listener->transport)
+	/* No dial from outside may replace our link to ourselves. */
+	if (!peer || peer->transport != endpoint->worker->network)
 		return rejection;
+	if (peer->avoids_local && connreq->listener == endpoint->local_listener)
+		return WEFT_REJECT_TRANSPORT;
 	return weft_accept_judge(peer, connreq, hello);
 }
 

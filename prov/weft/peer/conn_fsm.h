@@ -191,6 +191,12 @@ static inline void weft_fsm_note_hang_up(struct weft_conn *conn)
 	conn->dialer = false;
 }
 
+/* The dial goes on through another transport. The peer may have seen its first part. */
+static inline void weft_fsm_note_detour(struct weft_conn *conn)
+{
+	conn->generation++;
+}
+
 /* Sets our id for the next session. */
 static inline void weft_fsm_set_session(struct weft_conn *conn, uint64_t session)
 {

@@ -7,6 +7,7 @@
 #include "peer/op.h"
 #include "peer/output.h"
 #include "peer/session.h"
+#include "peer/stats.h"
 #include "peer/trace.h"
 #include "peer/warning.h"
 
@@ -114,7 +115,7 @@ void weft_connect_note_loss(struct weft_peer *peer, enum weft_conn_state was, in
 			  weft_cause_text(cause, text, sizeof(text)));
 }
 
-static void weft_connect_close_link(struct weft_peer *peer)
+void weft_connect_close_link(struct weft_peer *peer)
 {
 	bool established;
 
@@ -122,7 +123,9 @@ static void weft_connect_close_link(struct weft_peer *peer)
 		return;
 	weft_trace(peer, "closes link %#x", peer->hot->link->id);
 	established = peer->hot->link->established;
-	peer->transport->ops->close_link(peer->hot->link);
+	if (peer->hot->link->bytes_sent || peer->hot->link->bytes_received)
+		weft_stats_add_link(weft_peer_rare_counters(peer), peer);
+	weft_peer_carrier(peer)->ops->close_link(peer->hot->link);
 	peer->hot->link = NULL;
 	if (!established)
 		return;
@@ -161,6 +164,8 @@ void weft_connect_fail(struct weft_peer *peer, int cause)
 
 	weft_connect_describe(peer, &input);
 	weft_connect_note_loss(peer, was, cause);
+	if (weft_peer_is_local(peer) && FI_WEFT_CAUSE(cause) != FI_WEFT_BROKEN)
+		peer->avoids_local = true;
 	if (was == WEFT_CONN_ACCEPTING && weft_cause_is_limit(cause))
 		weft_warn_not_accepted(peer, cause);
 	if (was == WEFT_CONN_DIALING && weft_dial_take_failure(peer, cause))
@@ -242,10 +247,11 @@ static struct weft_verdict weft_connect_tick(struct weft_peer *peer, struct weft
 {
 	if (peer->hot->link && weft_fsm_is_due(&peer->conn, input)) {
 		if (!peer->hot->link->established)
-			input->queued =
-				peer->transport->ops->is_queued(peer->hot->link) != WEFT_NOT_QUEUED;
+			input->queued = weft_peer_carrier(peer)->ops->is_queued(peer->hot->link) !=
+					WEFT_NOT_QUEUED;
 		else if (!input->pending && peer->conn.link_probes)
-			input->delivered = !peer->transport->ops->sample(peer->hot->link).backlog;
+			input->delivered =
+				!weft_peer_carrier(peer)->ops->sample(peer->hot->link).backlog;
 	}
 	return weft_fsm_tick(&peer->conn, input);
 }
@@ -308,9 +314,10 @@ void weft_connect_review(struct weft_peer *peer)
 
 static void weft_connect_take_into_use(struct weft_peer *peer, uint32_t remote_link, bool dialed)
 {
-	peer->transport->ops->establish(peer->hot->link, remote_link);
+	weft_peer_carrier(peer)->ops->establish(peer->hot->link, remote_link);
 	weft_connect_note(peer, dialed ? WEFT_HISTORY_DIALED : WEFT_HISTORY_ACCEPTED, 0);
 
+	peer->avoids_local = false;
 	peer->naming.seeking = false;
 	peer->naming.challenged_at = 0;
 	weft_session_check_partner(peer);

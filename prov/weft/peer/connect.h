@@ -61,4 +61,7 @@ void weft_connect_note(struct weft_peer *peer, enum weft_history_event event, in
 /* Records, and for an established link also counts and logs, a loss in the state was. */
 void weft_connect_note_loss(struct weft_peer *peer, enum weft_conn_state was, int cause);
 
+/* Closes the peer's link, if it has one. The state machine is not told. */
+void weft_connect_close_link(struct weft_peer *peer);
+
 #endif

@@ -50,32 +50,61 @@ static uint16_t weft_dial_choose_name(struct weft_peer *peer)
 	return naming->probing_address ? digest ^ 1 : digest;
 }
 
-void weft_dial(struct weft_peer *peer)
+/* Sends a dial through one transport. Returns a cause. */
+static int weft_dial_through(struct weft_peer *peer, struct weft_transport *transport)
 {
-	struct weft_endpoint *endpoint = peer->endpoint;
 	char route[WEFT_ADDR_TEXT];
 	struct weft_hello hello;
+	int cause;
+
+	weft_connect_introduce(peer, WEFT_HELLO_DIAL, &hello);
+	hello.dialed = weft_dial_choose_name(peer);
+	cause = transport->ops->dial(transport, peer->endpoint->listener, &peer->route, &hello,
+				     peer, &peer->hot->link);
+	if (!cause || transport == peer->transport)
+		weft_trace(peer, "dials %s over %s%s", weft_addr_text(&peer->route, route),
+			   transport->interface,
+			   peer->naming.probing_address ? ", to ask who is there" : "");
+	return cause;
+}
+
+void weft_dial(struct weft_peer *peer)
+{
+	struct weft_worker *worker = peer->worker;
 	int cause = weft_dial_is_forbidden(peer) ? FI_WEFT_FIREWALLED : 0;
 
 	if (!cause && !weft_peer_warm(peer))
 		cause = FI_WEFT_NO_MEMORY;
 	if (!cause) {
-		if (!peer->conn.remote)
-			weft_session_renumber(peer);
-		weft_connect_introduce(peer, WEFT_HELLO_DIAL, &hello);
-		hello.dialed = weft_dial_choose_name(peer);
-		weft_trace(peer, "dials %s over %s%s", weft_addr_text(&peer->route, route),
-			   peer->transport->interface,
-			   peer->naming.probing_address ? ", to ask who is there" : "");
-		peer->counters.dials += !peer->naming.probing_address;
-		peer->counters.accepts += peer->transport->is_loopback;
+		bool tries_local =
+			worker->local && peer->transport == worker->network && !peer->avoids_local;
+
 		if (peer->conn.remote)
 			weft_peer_rare_counters(peer)->redials++;
-		cause = peer->transport->ops->dial(peer->transport, endpoint->listener,
-						   &peer->route, &hello, peer, &peer->hot->link);
+		else
+			weft_session_renumber(peer);
+		if (!tries_local || weft_dial_through(peer, worker->local))
+			cause = weft_dial_through(peer, peer->transport);
+		peer->counters.dials += !peer->naming.probing_address;
+		peer->counters.accepts += peer->transport->is_loopback;
 	}
 	if (cause)
 		weft_connect_fail(peer, cause);
+}
+
+/*
+ * A local dial has ended without an answer. That proves nothing of the peer, so the same attempt
+ * goes on through the network.
+ */
+static void weft_dial_fall_back(struct weft_peer *peer)
+{
+	int cause;
+
+	weft_connect_close_link(peer);
+	weft_fsm_note_detour(&peer->conn);
+	cause = weft_dial_through(peer, peer->transport);
+	if (cause)
+		weft_connect_break(peer, cause);
 }
 
 static void weft_dial_end_search(struct weft_peer *peer)
@@ -222,6 +251,8 @@ void weft_dial_take_not_connected(struct weft_peer *peer, int cause, const uint8
 
 	if (verdict == WEFT_HELLO_VALID && answer.kind == WEFT_HELLO_REJECT)
 		weft_dial_take_rejection(peer, &answer);
+	else if (weft_peer_is_local(peer))
+		weft_dial_fall_back(peer);
 	else if (verdict == WEFT_HELLO_OTHER_VERSION)
 		weft_dial_take_foreign(peer);
 	else
@@ -268,7 +299,7 @@ void weft_dial_review(struct weft_peer *peer)
 	if (conn->state == WEFT_CONN_DIALING &&
 	    peer->worker->now - conn->since >= WEFT_NOWHERE_TIME &&
 	    (peer->endpoint->by_name.distinct || peer->endpoint->by_origin.distinct) &&
-	    peer->transport->ops->is_queued(peer->hot->link) != WEFT_QUEUED)
+	    weft_peer_carrier(peer)->ops->is_queued(peer->hot->link) != WEFT_QUEUED)
 		weft_alias_guess(peer);
 }
 

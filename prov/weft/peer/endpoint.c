@@ -55,13 +55,18 @@ void weft_endpoint_place(struct weft_endpoint *endpoint, struct weft_worker *wor
 
 int weft_endpoint_listen(struct weft_endpoint *endpoint, const union weft_sockaddr *sockaddr)
 {
-	struct weft_transport *network = endpoint->worker->network;
+	struct weft_transport *network = endpoint->worker->network,
+			      *local = endpoint->worker->local;
 	int ret = network->ops->listen(network, sockaddr, endpoint->session, endpoint,
 				       &endpoint->listener);
 
 	if (ret)
 		return ret;
 	weft_addr_from_sockaddr(&endpoint->name, &endpoint->listener->sockaddr);
+	/* If this fails, peers on this host come through the network. */
+	if (local)
+		local->ops->listen(local, &endpoint->listener->sockaddr, endpoint->session,
+				   endpoint, &endpoint->local_listener);
 	/* The service thread may have a new file descriptor to watch. */
 	weft_worker_wake(endpoint->worker);
 	return 0;
@@ -69,6 +74,10 @@ int weft_endpoint_listen(struct weft_endpoint *endpoint, const union weft_sockad
 
 void weft_endpoint_stop_listening(struct weft_endpoint *endpoint)
 {
+	/* First, while the name is still ours. */
+	if (endpoint->local_listener)
+		endpoint->local_listener->transport->ops->close_listener(endpoint->local_listener);
+	endpoint->local_listener = NULL;
 	if (endpoint->listener)
 		endpoint->listener->transport->ops->close_listener(endpoint->listener);
 	endpoint->listener = NULL;

@@ -46,8 +46,9 @@ struct weft_endpoint {
 	size_t queue_limit; /* the most operations that may be queued for one peer */
 	uint64_t order;     /* FI_ORDER_* */
 	uint64_t serves;    /* which of FI_RMA, FI_ATOMIC and FI_REMOTE_READ/WRITE it allows */
-	struct weft_listener *listener; /* NULL before it listens, and once it is drained */
-	struct weft_addr name;          /* the listener's address */
+	struct weft_listener *listener;       /* NULL before it listens, and once it is drained */
+	struct weft_listener *local_listener; /* on the worker's local transport; or NULL */
+	struct weft_addr name;                /* the listener's address */
 	uint64_t session;   /* the latest session id; all share the endpoint's incarnation */
 	struct weft_av *av; /* NULL before it is bound, and while it closes */
 	struct weft_av_watcher watcher; /* hears of changes to the address vector */

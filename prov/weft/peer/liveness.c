@@ -28,7 +28,7 @@ uint64_t weft_liveness_due(const struct weft_peer *peer)
 static struct weft_link_activity weft_liveness_sample(const struct weft_peer *peer)
 {
 	const struct fi_weft_counters *rare = peer->rare_counters;
-	struct weft_link_activity activity = peer->transport->ops->sample(peer->hot->link);
+	struct weft_link_activity activity = weft_peer_carrier(peer)->ops->sample(peer->hot->link);
 
 	/* Without byte counts from a socket, count the payload of whole frames. */
 	if (!activity.connected)
@@ -57,7 +57,7 @@ static bool weft_liveness_moves(const struct weft_peer *peer, const struct weft_
  */
 static bool weft_liveness_has_lost_read(const struct weft_peer *peer)
 {
-	return peer->hot->reading && peer->transport->unreliable_reads &&
+	return peer->hot->reading && weft_peer_carrier(peer)->unreliable_reads &&
 	       weft_stream_is_acked(&peer->hot->stream, peer->hot->bulk->read_before);
 }
 
@@ -94,7 +94,7 @@ static bool weft_liveness_resample(struct weft_peer *peer)
 	liveness->asked = false;
 	if (follows && weft_liveness_moves(peer, &activity)) {
 		weft_fsm_heard(&peer->conn, peer->worker->now);
-	} else if (peer->hot->reading && peer->transport->unreliable_reads) {
+	} else if (peer->hot->reading && weft_peer_carrier(peer)->unreliable_reads) {
 		lost = asked && weft_liveness_has_short_read(peer, &activity);
 		weft_liveness_ask(peer);
 	}

@@ -39,9 +39,9 @@ void weft_negotiate(struct weft_peer *peer)
 		return;
 	settings.trailers = peer->transport->trailers;
 	settings.keep_alive = !peer->naming.proven || weft_dial_is_forbidden(peer);
-	settings.wildcard = peer->endpoint->listener->wildcard &&
-			    peer->transport->ops->local_address &&
-			    peer->transport->ops->local_address(peer->hot->link, &settings.source);
+	settings.wildcard =
+		peer->endpoint->listener->wildcard && weft_peer_carrier(peer)->ops->local_address &&
+		weft_peer_carrier(peer)->ops->local_address(peer->hot->link, &settings.source);
 	frame.payload_size = weft_settings_encode(&settings, bytes);
 	blocker = weft_output_frame(peer, &frame, &payload);
 	if (blocker) {

@@ -23,7 +23,7 @@ static weft_inline bool weft_output_post(struct weft_peer *peer, struct weft_pac
 		return false;
 	}
 	weft_packet_encode(&header, packet->bytes);
-	posted = peer->transport->ops->send(hot->link, packet);
+	posted = weft_peer_carrier(peer)->ops->send(hot->link, packet);
 	if (weft_unlikely(posted)) {
 		weft_peer_block(peer, WEFT_AWAITS_LINK |
 					      (posted == WEFT_POST_RETRY ? WEFT_AWAITS_TIMER : 0));
@@ -31,6 +31,7 @@ static weft_inline bool weft_output_post(struct weft_peer *peer, struct weft_pac
 	}
 	weft_trace_fast(endpoint, peer, "sends packet %u of %u bytes, ack %u, flags %#x",
 			header.sequence, packet->size, header.ack, flags);
+	hot->link->bytes_sent += packet->size;
 	weft_stream_note_header_sent(&hot->stream, endpoint->credit);
 	if (weft_unlikely(endpoint->credit | endpoint->cq_full) && weft_list_empty(&hot->throttled))
 		weft_list_append(&endpoint->throttled, &hot->throttled);

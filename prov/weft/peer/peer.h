@@ -84,13 +84,15 @@ struct weft_common_counters {
 struct weft_peer {
 	struct weft_endpoint *endpoint;
 	struct weft_worker *worker;       /* the endpoint's */
-	struct weft_transport *transport; /* carries this peer's links */
+	struct weft_transport *transport; /* its home; see transport/transport.h */
 	struct weft_hot *hot;     /* never NULL: points to weft_cold while the peer is not hot */
 	struct weft_peer *holder; /* the session's holder: this peer, unless it is an alias */
 	fi_addr_t source;   /* source address for completions; FI_ADDR_NOTAVAIL until looked up */
 	uint32_t refs;      /* held by the endpoint's slots, aliases and unexpected messages */
 	bool timer_is_soon; /* the timer is due within WEFT_TIMER_SOON */
 	bool removed;       /* one of its addresses has been removed from the AV at some time */
+	/* A local link has failed in a way that may recur, so the next link is the network's. */
+	bool avoids_local;
 	struct weft_list receives; /* posted receives directed at this address */
 	struct weft_conn conn;
 	struct weft_fate fate;
@@ -122,6 +124,18 @@ void weft_peer_free(struct weft_peer *peer);
 static inline bool weft_peer_is_hot(const struct weft_peer *peer)
 {
 	return peer->hot != &weft_cold;
+}
+
+/* The transport of the peer's present link, which it must have. */
+static inline struct weft_transport *weft_peer_carrier(const struct weft_peer *peer)
+{
+	return peer->hot->link->transport;
+}
+
+/* Whether the peer has a link, and that is through the worker's local transport. */
+static inline bool weft_peer_is_local(const struct weft_peer *peer)
+{
+	return peer->hot->link && weft_peer_carrier(peer) != peer->transport;
 }
 
 /* The slow path of weft_peer_warm. */

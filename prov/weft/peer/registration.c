@@ -73,17 +73,19 @@ enum weft_blocker weft_registration_acquire(struct weft_op *op, uint64_t access)
 	struct weft_registration *registration = op->registration;
 	struct weft_peer *peer = op->peer;
 
-	if (registration)
+	if (registration && registration->transport == weft_peer_carrier(peer))
 		return registration->pending ? WEFT_AWAITS_REGISTRATION : WEFT_NOT_BLOCKED;
+	/* The op may have been registered while it waited, for a link of another transport. */
+	weft_registration_release(op);
 	registration = weft_pool_get(&peer->worker->registrations);
 	if (!registration)
 		return WEFT_NOT_BLOCKED;
 	op->registration = registration;
 	registration->worker = peer->worker;
-	registration->transport = peer->transport;
+	registration->transport = weft_peer_carrier(peer);
 	registration->op = op;
 	registration->resume = weft_registration_wake;
-	registration->pending = peer->transport->slow_registration;
+	registration->pending = weft_peer_carrier(peer)->slow_registration;
 	registration->wanted = op->count;
 	registration->count = 0;
 	registration->access = access;

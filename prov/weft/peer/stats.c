@@ -48,6 +48,12 @@ static const struct weft_stats_column {
 	WEFT_COUNTER(pending_ops),
 	WEFT_COUNTER(unacked_packets),
 	WEFT_COUNTER(wire_ids),
+	WEFT_COUNTER(core_sent_bytes),
+	WEFT_COUNTER(core_received_bytes),
+	WEFT_COUNTER(shm_sent_bytes),
+	WEFT_COUNTER(shm_received_bytes),
+	WEFT_COUNTER(shm_single_copy_bytes),
+	WEFT_COUNTER(shm_connections),
 };
 
 _Static_assert(weft_count(weft_stats_columns) * sizeof(uint64_t) == sizeof(struct fi_weft_counters),
@@ -86,12 +92,28 @@ void weft_stats_add_counted(struct fi_weft_counters *sum, const struct weft_peer
 		weft_stats_add(sum, peer->rare_counters);
 }
 
+void weft_stats_add_link(struct fi_weft_counters *sum, const struct weft_peer *peer)
+{
+	const struct weft_link *link = peer->hot->link;
+
+	if (weft_peer_is_local(peer)) {
+		sum->shm_sent_bytes += link->bytes_sent;
+		sum->shm_received_bytes += link->bytes_received;
+	} else if (link && !link->transport->is_loopback) {
+		sum->core_sent_bytes += link->bytes_sent;
+		sum->core_received_bytes += link->bytes_received;
+	}
+}
+
 static void weft_stats_one(struct fi_weft_counters *sum, const struct weft_peer *peer)
 {
 	weft_stats_add_counted(sum, peer);
 	sum->peers += peer->holder == peer;
-	if (peer->conn.state == WEFT_CONN_UP)
+	weft_stats_add_link(sum, peer);
+	if (peer->conn.state == WEFT_CONN_UP) {
 		sum->connections += 1U + peer->transport->is_loopback;
+		sum->shm_connections += weft_peer_is_local(peer);
+	}
 	sum->unacked_packets += peer->hot->stream.next_sequence - peer->hot->stream.acked;
 }
 

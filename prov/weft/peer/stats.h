@@ -4,7 +4,7 @@
 
 #include "peer/peer.h"
 
-/* Adds the peer's stored counters to sum, but not peers, connections or unacked_packets. */
+/* Adds the peer's stored counters to sum, but not those of its link, stream or state. */
 void weft_stats_add_counted(struct fi_weft_counters *sum, const struct weft_peer *peer);
 /* Adds all the counters of the peer, or of its holder if it is an alias. */
 void weft_stats_add_peer(struct fi_weft_counters *sum, const struct weft_peer *peer);
@@ -13,5 +13,8 @@ void weft_stats_add_endpoint(struct fi_weft_counters *sum, const struct weft_end
 
 /* Logs one line for each of the endpoint's peers, and one for the total. */
 void weft_stats_log(const struct weft_endpoint *endpoint);
+
+/* Adds the bytes that the peer's present link has carried to the counters of its transport. */
+void weft_stats_add_link(struct fi_weft_counters *sum, const struct weft_peer *peer);
 
 #endif

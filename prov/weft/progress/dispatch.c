@@ -141,6 +141,7 @@ void weft_on_packet(struct weft_link *link, const uint8_t *bytes, size_t size)
 	weft_assert(hot->link == link && size >= WEFT_PACKET_HEADER);
 	if (weft_unlikely(peer->conn.state != WEFT_CONN_UP))
 		return;
+	link->bytes_received += size;
 	weft_packet_decode(&header, bytes);
 	weft_trace_fast(peer->endpoint, peer, "gets packet %u of %zu bytes, ack %u, flags %#x",
 			header.sequence, size, header.ack, header.flags);

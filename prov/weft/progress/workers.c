@@ -22,7 +22,8 @@ static void weft_worker_close(struct weft_worker *worker)
 	weft_os_free(worker);
 }
 
-/* Opens every transport of a worker. A peer gets the first in the list that reaches its address. */
+/* Opens every transport of a worker. A peer's home is the first in the list that reaches its
+ * address. */
 static int weft_worker_open_transports(struct weft_worker *worker)
 {
 	struct weft_transport *self;
@@ -37,7 +38,11 @@ static int weft_worker_open_transports(struct weft_worker *worker)
 		return ret;
 	self->next = worker->transports;
 	worker->transports = self;
-	return 0;
+	if (!worker->params.shm)
+		return 0;
+	ret = weft_shm_open(worker->network, &worker->local);
+	worker->network->next = worker->local;
+	return ret;
 }
 
 static int weft_workers_add(struct weft_domain *domain)

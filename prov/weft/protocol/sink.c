@@ -88,7 +88,8 @@ static bool weft_sink_must_pause(struct weft_peer *peer, uint64_t now)
 {
 	struct weft_bulk *bulk = peer->hot->bulk;
 
-	if (peer->hot->reading && (now < bulk->check_at || !peer->transport->unreliable_reads))
+	if (peer->hot->reading &&
+	    (now < bulk->check_at || !weft_peer_carrier(peer)->unreliable_reads))
 		return false;
 	if (peer->hot->reading && bulk->checking && peer->conn.link_probes)
 		return true;
@@ -105,7 +106,7 @@ static bool weft_sink_must_pause(struct weft_peer *peer, uint64_t now)
  */
 static size_t weft_sink_chunk(const struct weft_peer *peer, size_t limit)
 {
-	size_t longest = peer->transport->limits.read_chunk;
+	size_t longest = weft_peer_carrier(peer)->limits.read_chunk;
 
 	return limit < WEFT_SINK_CHUNKS * longest ? limit / WEFT_SINK_CHUNKS_SLOW : longest;
 }
@@ -124,7 +125,7 @@ static enum weft_blocker weft_sink_post_read(struct weft_op *op, size_t longest,
 
 	read.into.iov_len = size;
 	read.in_flight = hot->reading + size;
-	if (op->peer->transport->ops->read(hot->link, &read, &hot->terms.trailers))
+	if (hot->link->transport->ops->read(hot->link, &read, &hot->terms.trailers))
 		return WEFT_AWAITS_LINK | WEFT_AWAITS_TIMER;
 	hot->bulk->read_before = hot->stream.sent;
 	hot->reading += size;
@@ -147,12 +148,12 @@ static enum weft_blocker weft_sink_read_step(struct weft_op *op)
 	limit = weft_flight_limit(&bulk->reads);
 	if (peer->hot->reading >= limit || weft_chunk_ring_is_full(&op->sink.chunks))
 		return WEFT_AWAITS_READ;
-	if (!peer->transport->ops->has_room(peer->hot->link))
+	if (!weft_peer_carrier(peer)->ops->has_room(peer->hot->link))
 		return WEFT_AWAITS_LINK;
 	if (weft_sink_must_pause(peer, now))
 		return WEFT_AWAITS_READ;
 	/* Register only now, so that transfers that wait their turn pin no memory. */
-	if (peer->transport->needs_local_mr) {
+	if (weft_peer_carrier(peer)->needs_local_mr) {
 		enum weft_blocker blocker = weft_registration_acquire(op, FI_READ);
 
 		if (blocker)
@@ -177,7 +178,7 @@ void weft_sink_start(struct weft_op *op, const struct weft_offer *offer)
 		weft_answer_with(op, op->abandoned ? FI_WEFT_CANCELED : FI_WEFT_OK);
 	} else if (offer->count && offer->link_epoch == peer->link_epoch &&
 		   peer->worker->params.zero_copy &&
-		   (peer->hot->terms.trailers.seed || !peer->transport->unreliable_reads)) {
+		   (peer->hot->terms.trailers.seed || !weft_peer_carrier(peer)->unreliable_reads)) {
 		memcpy(op->sink.sources, offer->ranges, offer->count * sizeof(offer->ranges[0]));
 		op->lost = weft_sink_pull;
 		weft_op_schedule(op, WEFT_PENDING_READS, weft_sink_read_step);
@@ -200,9 +201,12 @@ void weft_sink_take_read(const struct weft_read *read)
 
 	weft_flight_learn(&peer->hot->bulk->reads, size, read->in_flight,
 			  weft_os_now() - read->posted_at,
-			  WEFT_SINK_CHUNKS * peer->transport->limits.read_chunk);
+			  WEFT_SINK_CHUNKS * weft_peer_carrier(peer)->limits.read_chunk);
 	peer->hot->reading -= (uint32_t)size;
 	weft_peer_rare_counters(peer)->direct_bytes += size;
+	if (read->single_copy)
+		weft_peer_rare_counters(peer)->shm_single_copy_bytes += size;
+	peer->hot->link->bytes_received += size;
 	weft_fsm_heard(&peer->conn, peer->worker->now);
 	weft_peer_wake(peer, WEFT_AWAITS_READ | WEFT_AWAITS_LINK);
 	weft_chunk_ring_finish(&op->sink.chunks, read->chunk);

@@ -10,7 +10,7 @@ static bool weft_source_can_expose(const struct weft_peer *peer)
 {
 	const struct weft_worker *worker = peer->worker;
 
-	return worker->params.zero_copy && (!peer->transport->unreliable_reads ||
+	return worker->params.zero_copy && (!weft_peer_carrier(peer)->unreliable_reads ||
 					    (peer->hot->terms.features & WEFT_FEATURE_SETTINGS &&
 					     peer->transport->trailers.seed));
 }

@@ -1,7 +1,12 @@
 /*
- * A transport is one way to reach peers: a core provider on one interface (transport/core), or the
- * endpoint's own memory (transport/self). It makes links, which carry packets in order and serve
- * RMA reads. It promises nothing across links; the session above replays what a broken link lost.
+ * A transport is one way to reach peers: a core provider on one interface (transport/core), memory
+ * shared within a host (transport/shm), or the endpoint's own memory (transport/self). It makes
+ * links, which carry packets in order and serve RMA reads. It promises nothing across links; the
+ * session above replays what a broken link lost.
+ *
+ * A peer's *home* transport gives its session the packets and the limits. The worker's *local*
+ * transport is nobody's home: it is a shortcut that each dial of the network's peers tries first.
+ * So one session can have links of either, in turn.
  *
  * This table is all that the layers above know of a transport. To add one, fill in
  * struct weft_transport_ops, report through transport/events.h, and open it in progress/workers.c.
@@ -35,6 +40,12 @@
 #define WEFT_TRANSPORT_FDS 3
 
 /*
+ * An offer names the link on which its keys are valid, so the links of one session need distinct
+ * ids. The local transport's go up to this, and the network's lie above.
+ */
+#define WEFT_LOCAL_LINK_ID_MAX ((1U << 20) - 1)
+
+/*
  * One connection. A transport's own struct begins with it. Its owner closes it exactly once and
  * then forgets it; the transport frees it when the work posted on it has come back.
  */
@@ -46,6 +57,7 @@ struct weft_link {
 	unsigned sends;     /* packets and reads that are posted and have not completed */
 	int failure;        /* the cause, if it has failed and weft_on_link_failed is yet to come */
 	bool established;   /* the owner has called establish */
+	uint64_t bytes_sent, bytes_received; /* the owner counts these; see peer/stats.h */
 };
 
 /* Where an endpoint accepts connections. A transport's own struct begins with it. */
@@ -67,10 +79,11 @@ struct weft_connreq {
 
 /* An RMA read of one chunk of a transfer. weft_on_read gets a copy of it on completion. */
 struct weft_read {
-	void *owner;            /* the op */
-	unsigned chunk;         /* its slot in the op's ring of chunks */
-	struct iovec into;      /* local memory */
-	void *mr;               /* the registration of into, or NULL if the transport needs none */
+	void *owner;       /* the op */
+	unsigned chunk;    /* its slot in the op's ring of chunks */
+	bool single_copy;  /* set on completion: it came straight from a local process's memory */
+	struct iovec into; /* local memory */
+	void *mr;          /* the registration of into, or NULL if the transport needs none */
 	struct weft_range from; /* as the peer's transport has exposed it */
 	size_t in_flight;       /* bytes in the link's reads when it was posted, its own included */
 	uint64_t posted_at;     /* on the system's clock */
@@ -149,8 +162,8 @@ struct weft_transport_ops {
 	bool (*local_address)(const struct weft_link *link, struct weft_addr *address);
 
 	/*
-	 * Listeners. Only a worker's network transport needs these four: an endpoint has one
-	 * listener.
+	 * Listeners. Only a worker's network and local transports need these four. The local one
+	 * is given the address at which the network's listens.
 	 */
 
 	/*
@@ -185,7 +198,7 @@ struct weft_transport_ops {
 	 * Moves idle memory to the runtime's garbage. Returns whether a later call may find more.
 	 */
 	bool (*trim)(struct weft_transport *transport);
-	/* Turns the error with which one of its pools failed to grow into a cause. */
+	/* A home transport's. Turns the error with which a pool failed to grow into a cause. */
 	int (*explain_shortage)(const struct weft_transport *transport, int error);
 	/* Optional. Waits for the transport's own threads, at exit. Every link has been closed. */
 	void (*join_threads)(struct weft_transport *transport);
@@ -216,12 +229,14 @@ struct weft_transport {
 	 * safe only with a trailer from the peer's table; see transport/core/trailer.h.
 	 */
 	bool unreliable_reads;
-	struct weft_runtime *runtime;     /* its worker's */
-	struct weft_packet_pools packets; /* send buffers, registered as it needs them */
+	struct weft_runtime *runtime; /* its worker's */
+	struct weft_packet_pools
+		packets; /* a home transport's send buffers, registered if need be */
 	struct weft_transport_limits limits;
 	struct weft_trailer_table trailers; /* the table that our peers read; zeroed if none */
 	const char *interface;              /* the name of its interface or device, for messages */
-	sa_family_t family;                 /* the address family that it reaches */
+	const char *ports;  /* whose port numbers its addresses have: "verbs" or "tcp" */
+	sa_family_t family; /* the address family that it reaches */
 };
 
 /*
@@ -232,6 +247,8 @@ struct weft_transport {
 int weft_core_open(struct weft_runtime *runtime, const struct fi_info *info,
 		   const struct weft_params *params, bool is_first,
 		   struct weft_transport **transport);
+
+int weft_shm_open(const struct weft_transport *network, struct weft_transport **transport);
 
 /* limits are the network transport's, so that a message to oneself behaves like any other. */
 int weft_self_open(struct weft_runtime *runtime, const struct weft_transport_limits *limits,

@@ -16,11 +16,16 @@ static inline void weft_put(uint8_t **cursor, uint64_t value, size_t size)
 	*cursor += size;
 }
 
+/*
+ * The bytes may be in memory that a peer shares, and changes at any time. The empty assembly keeps
+ * the compiler from fetching them again, so the value that is checked is the one that is used.
+ */
 static inline uint64_t weft_take(const uint8_t **cursor, size_t size)
 {
 	uint64_t value = 0;
 
 	memcpy(&value, *cursor, size);
+	__asm__("" : "+r"(value));
 	*cursor += size;
 	return le64toh(value);
 }

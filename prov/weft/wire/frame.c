@@ -104,10 +104,10 @@ static bool weft_frame_fits_shape(const struct weft_frame *frame)
 }
 
 static __attribute__((noinline)) const uint8_t *
-weft_frame_decode_any(struct weft_frame *frame, const uint8_t *bytes, size_t room)
+weft_frame_decode_any(struct weft_frame *frame, uint64_t head, const uint8_t *bytes, size_t room)
 {
-	frame->target_count = bytes[2];
-	frame->source_count = bytes[3];
+	frame->target_count = head >> 16 & 0xff;
+	frame->source_count = head >> 24 & 0xff;
 	if (!weft_frame_fits_shape(frame) || weft_frame_size(frame) > room)
 		return NULL;
 	bytes = weft_envelope_decode(&frame->envelope, bytes + WEFT_FRAME_HEAD);
@@ -136,7 +136,7 @@ const uint8_t *weft_frame_decode(struct weft_frame *frame, const uint8_t *bytes,
 	frame->envelope.flags = head >> 8 & 0xff;
 	frame->payload_size = head >> 32;
 	if (weft_unlikely(((uint32_t)head & ~message_flags) != WEFT_FRAME_MESSAGE))
-		return weft_frame_decode_any(frame, bytes, room);
+		return weft_frame_decode_any(frame, head, bytes, room);
 	if (weft_envelope_size(frame->envelope.flags) + frame->payload_size > room)
 		return NULL;
 	frame->payload = weft_envelope_decode(&frame->envelope, cursor);

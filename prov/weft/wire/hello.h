@@ -35,6 +35,8 @@ enum weft_rejection {
 	WEFT_REJECT_UNKNOWN, /* no such session to resume */
 	WEFT_REJECT_ALIAS,   /* dialed under another address than this hello's name */
 	WEFT_REJECT_VERSION, /* the hello is foreign, malformed or of another version */
+	/* Never sent: the local transport hangs up, and the dialer goes through the network. */
+	WEFT_REJECT_TRANSPORT,
 };
 
 struct weft_hello {

@@ -19,7 +19,7 @@
 /* far_wheel ticks in seconds, where wheel ticks in milliseconds. */
 #define WEFT_FAR_SCALE 1000
 /* The most transports in one worker. */
-#define WEFT_TRANSPORTS 2
+#define WEFT_TRANSPORTS 3
 
 /* How the application's threads and the service thread signal each other without the lock. */
 struct weft_service_flags {
@@ -47,7 +47,7 @@ struct weft_worker {
 	struct weft_list ready;      /* peers whose queues are run before the lock is released */
 	struct weft_list corked;     /* peers in a burst of sends */
 	uint64_t epoch; /* calls for progress so far; a burst of sends ends with each */
-	/* A list; a peer gets the first that reaches its address. */
+	/* A list; a peer's home is the first that reaches its address. */
 	struct weft_transport *transports;
 	struct weft_service_flags service;
 
@@ -90,7 +90,9 @@ struct weft_worker {
 	atomic_size_t users;            /* endpoints and completion queues that are placed here */
 	atomic_uint help_turn;          /* index of the worker that weft_workers_help last polled */
 	struct weft_transport *network; /* the transport on which its endpoints listen */
-	struct weft_params params;      /* a copy of the domain's */
+	struct weft_transport
+		*local;            /* the shortcut to the network's peers on this host; or NULL */
+	struct weft_params params; /* a copy of the domain's */
 	/* Rate limits for warnings of broken links, failed peers and bad dials. */
 	struct weft_log_limit breaks, failures, strangers;
 	struct weft_wheel wheel; /* peers' timers */

@@ -38,6 +38,7 @@ void sim_variant_open(unsigned variant)
 	for (const struct weft_param *param = weft_param_table; param->variable; param++)
 		unsetenv(param->variable);
 	unsetenv("FI_AV_REMOVE_CLEANUP");
+	sim_set("SHM", "0");
 	sim_set("RECEIVE_MODE", variant & 4 ? "link" : "shared");
 }
 

@@ -24,6 +24,8 @@
 #define WEFT_LINK_INDEX_BITS 20
 #define WEFT_DRAIN_POLLS 1000
 
+_Static_assert(1U << WEFT_LINK_INDEX_BITS > WEFT_LOCAL_LINK_ID_MAX, "a generation is never 0");
+
 /* The longest sleep while something may happen that no file descriptor announces. */
 #define WEFT_SLEEP_BLIND (2 * WEFT_MS)
 
@@ -149,6 +151,7 @@ static void weft_core_describe(struct weft_core *core, const struct weft_params 
 	transport->slow_registration = traits->device;
 	transport->unreliable_reads = !traits->device;
 	transport->interface = core->info->domain_attr->name;
+	transport->ports = traits->device ? "verbs" : "tcp";
 	transport->family = core->info->addr_format == FI_SOCKADDR_IN6 ? AF_INET6 : AF_INET;
 }
 

@@ -1,0 +1,27 @@
+/*
+ * The greeting: the first message each way on a link's socket. It is a hello, followed by what the
+ * other end needs to reach ours. A rejection is a hello alone. See fi_weft_protocol(7). Needs no
+ * lock.
+ */
+#ifndef WEFT_GREETING_H
+#define WEFT_GREETING_H
+
+#include "wire/hello.h"
+
+#define WEFT_GREETING_SIZE (WEFT_HELLO_SIZE + 25)
+
+struct weft_greeting {
+	uint32_t ring_size; /* of each of the segment's two rings; the dialer chooses it */
+	uint32_t slot;      /* the link's slot in the sender's bell */
+	/* While the link is open, the sender's private memory holds the witness at this address. */
+	uint64_t witness_address;
+	uint64_t witness;
+};
+
+void weft_greeting_encode(const struct weft_greeting *greeting, const struct weft_hello *hello,
+			  uint8_t bytes[WEFT_GREETING_SIZE]);
+
+/* Decodes and checks untrusted bytes, but for the hello at their start. */
+bool weft_greeting_decode(struct weft_greeting *greeting, const uint8_t *bytes, size_t size);
+
+#endif
