@@ -1,5 +1,6 @@
 #include "util/os.h"
 
+#include <sched.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -31,6 +32,11 @@ void weft_os_pause(uint64_t nanoseconds)
 	weft_thread_cancel_defer(&guard);
 	nanosleep(&pause, NULL);
 	weft_thread_cancel_allow(&guard);
+}
+
+void weft_os_yield(void)
+{
+	sched_yield();
 }
 
 uint64_t weft_os_random(void)

@@ -17,6 +17,8 @@
 uint64_t weft_os_now(void);
 /* It is no cancellation point: its callers are in the middle of closing something. */
 void weft_os_pause(uint64_t nanoseconds);
+/* Lets another thread have the processor, if one is waiting for it. */
+void weft_os_yield(void);
 uint64_t weft_os_random(void);
 /* The processors that are online: at least 1. */
 unsigned weft_os_processors(void);

@@ -1,6 +1,7 @@
 #include "progress/progress.h"
 
 #include "peer/coalesce.h"
+#include "progress/glance.h"
 #include "protocol/cancel.h"
 #include "receive/buffering.h"
 
@@ -50,7 +51,7 @@ __attribute__((noinline)) void weft_worker_leave_slowly(struct weft_worker *work
 							bool by_application)
 {
 	struct weft_thread_cancel_guard guard = { 0 };
-	bool wake;
+	unsigned deferred;
 
 	while (worker->runtime.deferred & WEFT_DEFERRED_JOBS) {
 		weft_thread_cancel_defer(&guard);
@@ -62,21 +63,23 @@ __attribute__((noinline)) void weft_worker_leave_slowly(struct weft_worker *work
 		if (by_application && worker->runtime.deferred & WEFT_DEFERRED_JOBS)
 			worker->service.attended = true;
 	}
-	wake = worker->runtime.deferred & WEFT_DEFERRED_WAKE;
+	deferred = worker->runtime.deferred;
 	worker->runtime.deferred = 0;
 	weft_unlock(&worker->lock);
-	if (wake)
+	if (deferred & WEFT_DEFERRED_WAKE)
 		weft_waker_ring(&worker->runtime.waker);
+	if (deferred & WEFT_DEFERRED_YIELD)
+		weft_os_yield();
 	weft_thread_cancel_allow(&guard);
 }
 
-/* Returns whether there were completions. */
-static inline bool weft_progress_data(struct weft_worker *worker)
+/* Returns whether there were completions. With all, idle and resting transports are polled too. */
+static weft_inline bool weft_progress_data(struct weft_worker *worker, bool all)
 {
 	size_t count = 0;
 
 	weft_each_transport (transport, worker) {
-		if (!transport->idle)
+		if (all || !(transport->idle | transport->resting))
 			count += transport->ops->poll(transport);
 	}
 	worker->activity += count;
@@ -171,8 +174,10 @@ static __attribute__((noinline)) void weft_progress_keep_house(struct weft_worke
 		weft_cancel_expire(worker);
 		weft_buffering_expire(worker);
 	}
-	if (now >= worker->wheel.tick * WEFT_MS)
+	if (now >= worker->wheel.tick * WEFT_MS) {
 		weft_progress_timers(worker);
+		weft_glance_review(worker);
+	}
 	if (worker->read_at >= worker->trim_due && weft_progress_wants_trim(worker))
 		weft_progress_trim(worker);
 }
@@ -197,15 +202,32 @@ static weft_inline void weft_progress_housekeeping(struct weft_worker *worker, b
 		weft_progress_keep_house(worker, all);
 }
 
+/*
+ * Whether a poll may skip the clock, and all that depends on it. One that has found work normally
+ * does, because the application waits for that work.
+ */
+static inline bool weft_progress_is_hurried(struct weft_worker *worker, bool found)
+{
+	bool waited = worker->waited;
+
+	worker->waited = !found;
+	if (!found)
+		return worker->spinning;
+	/* Work at every poll may mean that polls are rare, and a resting network must not wait. */
+	return ++worker->turns % WEFT_HOUSEKEEPING_TURNS && (waited || !worker->network->resting);
+}
+
 void weft_progress(struct weft_worker *worker)
 {
 	atomic_store_explicit(&worker->service.attended, true, memory_order_relaxed);
 	weft_coalesce_end_bursts(worker);
-	if (weft_progress_data(worker) ? ++worker->turns % WEFT_HOUSEKEEPING_TURNS == 0
-				       : !worker->spinning)
-		weft_progress_housekeeping(worker, false);
-	else
+	if (weft_progress_is_hurried(worker, weft_progress_data(worker, false))) {
 		worker->spinning = false;
+	} else {
+		weft_progress_housekeeping(worker, false);
+		if (weft_unlikely(worker->now >= worker->glance.due))
+			weft_glance(worker);
+	}
 	weft_scheduler_run_ready(worker);
 }
 
@@ -279,7 +301,7 @@ uint64_t weft_progress_unattended(struct weft_worker *worker)
 	worker->sleeps_until = 0;
 	if (corked_since && worker->read_at >= corked_since + WEFT_CORK_MAX)
 		weft_coalesce_uncork(worker, true);
-	weft_progress_data(worker);
+	weft_progress_data(worker, true);
 	weft_scheduler_run_ready(worker);
 	/*
 	 * Put housekeeping off while data comes: a blocked thread may await that data, and the

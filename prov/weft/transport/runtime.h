@@ -25,8 +25,9 @@ struct weft_job {
 
 /* What the holder of the lock must do when it releases it. */
 enum weft_deferred {
-	WEFT_DEFERRED_WAKE = 1 << 0, /* ring the waker */
-	WEFT_DEFERRED_JOBS = 1 << 1, /* run the jobs, and free the garbage */
+	WEFT_DEFERRED_WAKE = 1 << 0,  /* ring the waker */
+	WEFT_DEFERRED_JOBS = 1 << 1,  /* run the jobs, and free the garbage */
+	WEFT_DEFERRED_YIELD = 1 << 2, /* yield the processor */
 };
 
 struct weft_runtime {

@@ -200,6 +200,8 @@ struct weft_transport_ops {
 	bool (*trim)(struct weft_transport *transport);
 	/* A home transport's. Turns the error with which a pool failed to grow into a cause. */
 	int (*explain_shortage)(const struct weft_transport *transport, int error);
+	/* The local transport's. Whether a peer seems to be waiting for this thread's processor. */
+	bool (*is_crowded)(struct weft_transport *transport);
 	/* Optional. Waits for the transport's own threads, at exit. Every link has been closed. */
 	void (*join_threads)(struct weft_transport *transport);
 	/* Frees the transport, without the lock. Every link and listener has been closed. */
@@ -221,6 +223,10 @@ struct weft_transport {
 	const struct weft_transport_ops *ops;
 	struct weft_transport *next; /* in the worker's list */
 	bool idle;                   /* poll would find nothing, and need not be called */
+	/* These three are the network's; see progress/glance.h and weft_transport_note_traffic. */
+	bool resting;        /* poll is called only now and then */
+	bool used;           /* it has had traffic since the worker last cleared this */
+	bool poll_is_costly; /* poll makes a system call */
 	bool is_loopback; /* each link is both ends of a connection, and the counters count both */
 	bool needs_local_mr;    /* the memory that a read fills must be registered */
 	bool slow_registration; /* registering pins pages, and is safe without the lock */
@@ -238,6 +244,13 @@ struct weft_transport {
 	const char *ports;  /* whose port numbers its addresses have: "verbs" or "tcp" */
 	sa_family_t family; /* the address family that it reaches */
 };
+
+/* The network transport calls this when it posts work, and when some has completed. */
+static inline void weft_transport_note_traffic(struct weft_transport *transport)
+{
+	transport->resting = false;
+	transport->used = true;
+}
 
 /*
  * The transports that exist. Each returns 0 or a negative error, and needs no lock.

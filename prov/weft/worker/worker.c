@@ -8,6 +8,7 @@ void weft_worker_init(struct weft_worker *worker, struct weft_domain *domain)
 	worker->service.prompt = domain->info->domain_attr->data_progress == FI_PROGRESS_AUTO;
 	worker->tracing = fi_log_enabled(&weft_provider, FI_LOG_DEBUG, FI_LOG_EP_DATA);
 	worker->epoch = 1;
+	worker->glance.due = WEFT_NEVER;
 	worker->read_at = weft_os_now();
 	worker->now = WEFT_SECOND;
 	weft_list_init(&worker->runtime.jobs);

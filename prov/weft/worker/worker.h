@@ -40,6 +40,13 @@ struct weft_watch {
 	bool readable;     /* one of fds has ended the thread's sleep */
 };
 
+/* See progress/glance.h. Times are on the worker's clock. */
+struct weft_glance {
+	uint64_t due;       /* when the next is taken; WEFT_NEVER without local peers */
+	uint64_t activity;  /* worker->activity after the last */
+	uint64_t polled_at; /* when a glance last polled the network */
+};
+
 struct weft_worker {
 	/* Used by every call. */
 	struct weft_lock lock;
@@ -55,6 +62,8 @@ struct weft_worker {
 	uint64_t activity; /* completions and connection events so far */
 	unsigned turns;    /* polls that found work; every so many do housekeeping */
 	bool spinning; /* the last two readings of the clock were close, so one poll may skip it */
+	bool waited;   /* the last poll found nothing */
+	struct weft_glance glance;
 	unsigned cm_backoff;   /* how often the interval between CM polls has been doubled */
 	uint64_t cm_polled_at; /* when CM events were last polled, on the worker's clock */
 	uint64_t cm_activity;  /* the value of activity after that CM poll */

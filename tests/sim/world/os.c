@@ -51,6 +51,10 @@ void weft_os_pause(uint64_t nanoseconds)
 		sim_run(process->suspended_until - sim_now);
 }
 
+void weft_os_yield(void)
+{
+}
+
 uint64_t weft_os_random(void)
 {
 	return random_next();

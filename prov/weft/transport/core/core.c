@@ -384,6 +384,7 @@ static void weft_core_init(struct weft_core *core, struct weft_runtime *runtime)
 {
 	core->transport.ops = &weft_core_ops;
 	core->transport.runtime = runtime;
+	core->transport.idle = true;
 	core->next_key = weft_os_random() >> 1;
 	core->listener_set.fd = -1;
 	weft_list_init(&core->srx.posted);
@@ -422,6 +423,7 @@ int weft_core_open(struct weft_runtime *runtime, const struct fi_info *info,
 		weft_core_close(&core->transport);
 		return ret;
 	}
+	core->transport.poll_is_costly = !core->bypasses_kernel;
 	weft_listeners_plan_sharing(core, is_first);
 	if (core->transport.unreliable_reads)
 		weft_trailers_open(&core->trailers, &core->transport);

@@ -58,6 +58,7 @@ enum weft_post weft_core_send(struct weft_link *base, struct weft_packet *packet
 	if (weft_unlikely(!weft_core_has_room(base)))
 		return WEFT_POST_FULL;
 	weft_core_guard_data(core);
+	weft_transport_note_traffic(&core->transport);
 	if (packet->size <= core->inject_size) {
 		ret = fi_inject(link->ep, packet->bytes, packet->size, 0);
 		return ret ? weft_core_refused(link, ret) : WEFT_POSTED;
@@ -97,6 +98,7 @@ enum weft_post weft_core_read(struct weft_link *base, const struct weft_read *re
 
 	if (!read)
 		return weft_core_refused(link, -FI_EAGAIN);
+	weft_transport_note_traffic(base->transport);
 	*read = (struct weft_core_read){ .work.kind = WEFT_WORK_READ, .read = *request };
 	if (base->transport->unreliable_reads)
 		ret = weft_core_read_with_trailer(link, read, trailers);
@@ -308,6 +310,7 @@ size_t weft_core_poll(struct weft_transport *transport)
 						    : weft_core_recall_completions(core, entries);
 		if (!count)
 			break;
+		weft_transport_note_traffic(transport);
 		for (size_t i = 0; i < count; i++)
 			weft_core_take_completion(core, &entries[i]);
 		total += count;

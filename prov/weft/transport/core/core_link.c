@@ -43,6 +43,7 @@ static int weft_core_link_open(struct weft_core *core, void *owner, struct weft_
 	weft_list_init(&link->failed);
 	weft_list_init(&link->early);
 	core->link_count++;
+	core->transport.idle = false;
 	core->transport.runtime->handshakes++;
 	hello->link = link->base.id;
 	hello->packet_size = (uint32_t)core->transport.limits.packet_size;
@@ -197,7 +198,9 @@ void weft_core_link_close(struct weft_link *base)
 
 void weft_core_link_free(struct weft_core_link *link)
 {
-	weft_link_core(link)->link_count--;
+	struct weft_core *core = weft_link_core(link);
+
+	core->transport.idle = --core->link_count == 0;
 	weft_os_free(link);
 }
 

@@ -72,6 +72,28 @@ static uint64_t weft_shm_arm(struct weft_transport *transport, int fds[WEFT_TRAN
 	return WEFT_NEVER;
 }
 
+/*
+ * Looks at one peer for each call, and stays with one that polls on our processor. Yielding to just
+ * anyone would let an unrelated program have most of that processor.
+ */
+static bool weft_shm_is_crowded(struct weft_transport *transport)
+{
+	struct weft_shm *shm = weft_shm_of(transport);
+	uint32_t processor = weft_shm_processor();
+	struct weft_shm_link *link;
+
+	if (weft_list_empty(&shm->established) || !processor)
+		return false;
+	if (atomic_load_explicit(&shm->bell->processor, memory_order_relaxed) != processor)
+		atomic_store_explicit(&shm->bell->processor, processor, memory_order_relaxed);
+	link = weft_owner(shm->established.next, struct weft_shm_link, member);
+	if (link->is_foreign && link->peer_bell->processor == processor &&
+	    !(link->peer_bell->rung & WEFT_BELL_ASLEEP))
+		return true;
+	weft_list_move(&shm->established, &link->member);
+	return false;
+}
+
 /* Shrinks the ring of a link that has needed no room since the last trim. */
 static void weft_shm_link_trim(struct weft_shm_link *link)
 {
@@ -131,6 +153,7 @@ static const struct weft_transport_ops weft_shm_ops = {
 	.poll_connections = weft_shm_poll_connections,
 	.arm = weft_shm_arm,
 	.trim = weft_shm_trim,
+	.is_crowded = weft_shm_is_crowded,
 	.close = weft_shm_close,
 };
 

@@ -1,6 +1,6 @@
 #include "transport/shm/shm_link.h"
 
-#include <errno.h>
+#include <unistd.h>
 
 #include "transport/shm/shm_read.h"
 #include "transport/shm/system.h"
@@ -40,6 +40,7 @@ static struct weft_shm_link *weft_shm_link_make(struct weft_shm *shm, pid_t pid)
 	link->base = (struct weft_link){ .transport = &shm->transport, .id = shm->last_id };
 	link->socket = (struct weft_shm_socket){ .kind = WEFT_SHM_LINK, .fd = -1 };
 	link->pid = pid;
+	link->is_foreign = pid != getpid();
 	link->witness = weft_os_random() | 1;
 	weft_list_init(&link->watch);
 	weft_list_init(&link->copies);

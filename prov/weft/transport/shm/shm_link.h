@@ -32,7 +32,8 @@ struct weft_shm_link {
 	struct weft_list fetching; /* ours, which wait for DATA */
 	struct weft_list serving;  /* the peer's, which wait for our DATA */
 	unsigned serving_count;
-	pid_t pid; /* the peer's process, or 0 if we cannot read its memory */
+	bool is_foreign; /* the peer is in another process */
+	pid_t pid;       /* the peer's process, or 0 if we cannot read its memory */
 	uint64_t peer_witness_address, peer_witness; /* from the peer's greeting */
 	_Atomic uint64_t witness; /* random while the link is open, then 0; the peer reads it */
 
