@@ -17,4 +17,14 @@
 #define weft_max(a, b) ((a) > (b) ? (a) : (b))
 #define weft_count(array) (sizeof(array) / sizeof((array)[0]))
 
+/* Unless told to assume PREFETCHW, which every x86-64 accepts, compilers prefetch only to read. */
+static inline void weft_prefetch_to_write(const char *place)
+{
+#ifdef __x86_64__
+	__asm__ volatile("prefetchw %0" : : "m"(*place));
+#else
+	__builtin_prefetch(place, 1);
+#endif
+}
+
 #endif

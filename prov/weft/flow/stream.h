@@ -49,6 +49,8 @@ struct weft_stream {
 	uint8_t credit_sent;  /* our enum weft_credit, as far as the peer may know it */
 	uint8_t peer_credit;  /* the peer's credit, or WEFT_CREDIT_UNHEARD */
 	uint8_t peer_cq_full; /* the peer takes no remote CQ data for now */
+
+	uint32_t cork_size; /* the length at which a corked packet is sent on the present link */
 };
 
 /* Sends that were reported as complete, and whose packets a session's end leaves unacknowledged. */
@@ -86,6 +88,11 @@ void weft_stream_start(struct weft_stream *stream, uint32_t packet_size, uint16_
 /* A new link is up: marks every unacknowledged packet as unsent. credit is our present credit. */
 void weft_stream_rewind(struct weft_stream *stream, enum weft_credit credit);
 
+static inline void weft_stream_set_cork_size(struct weft_stream *stream, size_t size)
+{
+	stream->cork_size = (uint32_t)weft_min(size, stream->packet_size);
+}
+
 /* Frees every packet. The sequence numbers stay, so that an acknowledgement can still be sent. */
 struct weft_abandoned weft_stream_abandon(struct weft_stream *stream,
 					  struct weft_packet_pools *pools);
@@ -120,6 +127,12 @@ static inline bool weft_stream_has_room(const struct weft_stream *stream, size_t
 static inline bool weft_stream_would_overflow(const struct weft_stream *stream, size_t size)
 {
 	return stream->open && stream->open->size + size > stream->packet_size;
+}
+
+/* Whether size more bytes would make the open packet longer than is worth waiting for. */
+static inline bool weft_stream_is_ripe(const struct weft_stream *stream, size_t size)
+{
+	return stream->open && stream->open->size + size > stream->cork_size;
 }
 
 static inline bool weft_stream_is_full(const struct weft_stream *stream)

@@ -1,10 +1,16 @@
 #include "peer/coalesce.h"
 
-/* Calls that are closer than this are back to back. */
-#define WEFT_BURST_GAP (50 * WEFT_US)
+/* A send by itself is taken to cost at least this part of the burst gap. */
+#define WEFT_BURST_GAP_SENDS 50
 /* A burst of this many frames is corked even during a back-off. */
 #define WEFT_BURST_LONG 256
 #define WEFT_CORK_BACKOFF_MAX 1024
+
+/* Calls that are closer than this are back to back. */
+static uint64_t weft_coalesce_gap(const struct weft_peer *peer)
+{
+	return (peer->hot->link ? weft_peer_carrier(peer) : peer->transport)->limits.burst_gap;
+}
 
 static void weft_coalesce_cork(struct weft_peer *peer, enum weft_cork cork, uint64_t now)
 {
@@ -30,7 +36,7 @@ static bool weft_coalesce_join_burst(struct weft_peer *peer, bool more)
 	struct weft_coalescer *coalescer = &peer->hot->coalescer;
 	uint64_t now = weft_os_now();
 
-	if (!more && now - coalescer->at >= WEFT_BURST_GAP) {
+	if (!more && now - coalescer->at >= weft_coalesce_gap(peer)) {
 		coalescer->frames = 0;
 		return false;
 	}
@@ -69,11 +75,12 @@ void weft_coalesce_decide(struct weft_peer *peer, bool more)
 static void weft_coalesce_judge_cork(struct weft_peer *peer, uint64_t now)
 {
 	struct weft_coalescer *coalescer = &peer->hot->coalescer;
-	uint64_t corked = now - weft_min(coalescer->at, now), allowed = WEFT_BURST_GAP;
+	uint64_t corked = now - weft_min(coalescer->at, now), gap = weft_coalesce_gap(peer),
+		 allowed = gap;
 
 	weft_output_flush(peer);
 	if (corked > allowed)
-		allowed += coalescer->frames * (weft_os_now() - now + WEFT_US);
+		allowed += coalescer->frames * (weft_os_now() - now + gap / WEFT_BURST_GAP_SENDS);
 	if (corked <= allowed) {
 		coalescer->next_backoff -= coalescer->next_backoff > 0;
 		return;
@@ -97,7 +104,7 @@ void weft_coalesce_uncork(struct weft_worker *worker, bool by_timer)
 				weft_peer_rare_counters(peer)->timer_flushes++;
 			weft_coalesce_judge_cork(peer, now);
 		} else if (!coalescer->cork && coalescer->backoff) {
-			coalescer->backoff = now - coalescer->at < WEFT_BURST_GAP
+			coalescer->backoff = now - coalescer->at < weft_coalesce_gap(peer)
 						     ? coalescer->backoff - 1
 						     : coalescer->next_backoff;
 		}

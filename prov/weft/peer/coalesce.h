@@ -20,8 +20,8 @@ static inline void weft_coalesce_frame(struct weft_peer *peer, size_t size, bool
 		hot->coalescer.frames++;
 	else
 		weft_coalesce_decide(peer, more);
-	/* Flush if another frame of this size would not fit: corking could merge nothing more. */
-	if (weft_stream_would_overflow(&hot->stream, size))
+	/* Flush if another frame of this size would make the packet long enough. */
+	if (weft_stream_is_ripe(&hot->stream, weft_envelope_size(WEFT_FRAME_TAGGED) + size))
 		weft_output_flush(peer);
 }
 

@@ -125,6 +125,7 @@ void weft_connect_close_link(struct weft_peer *peer)
 	established = peer->hot->link->established;
 	if (peer->hot->link->bytes_sent || peer->hot->link->bytes_received)
 		weft_stats_add_link(weft_peer_rare_counters(peer), peer);
+	weft_output_recover(peer);
 	weft_peer_carrier(peer)->ops->close_link(peer->hot->link);
 	peer->hot->link = NULL;
 	if (!established)
@@ -322,6 +323,7 @@ static void weft_connect_take_into_use(struct weft_peer *peer, uint32_t remote_l
 	peer->naming.challenged_at = 0;
 	weft_session_check_partner(peer);
 	weft_stream_rewind(&peer->hot->stream, peer->endpoint->credit);
+	weft_negotiate_take_link(peer);
 	peer->hot->said_goodbye = peer->hot->hanging_up = peer->hot->probe_due = false;
 	/* The acceptor of a new session starts nothing until it has a packet from us. */
 	if (dialed)

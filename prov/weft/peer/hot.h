@@ -34,7 +34,7 @@ enum weft_pending_queue {
 
 /* What the two sides have agreed on for the session, in their hellos and SETTINGS. */
 struct weft_terms {
-	uint32_t eager_limit; /* the longest message that is sent whole */
+	uint32_t eager_limit; /* the longest message that is sent whole on the present link */
 	uint16_t features;    /* the WEFT_FEATURE_* bits that both sides have */
 	bool settings_due;    /* our SETTINGS frame is unwritten; no operation may start */
 	bool keep_alive;      /* the peer has asked us to keep the link up */
@@ -69,7 +69,9 @@ struct weft_coalescer {
 	uint16_t backoff;
 	uint16_t next_backoff; /* what backoff becomes after a cork that lasted too long */
 	uint16_t frames;       /* frames in the present burst */
-	uint64_t epoch;        /* worker->epoch at the last send */
+	uint32_t epoch;        /* worker->epoch at the last send */
+	/* The longest message for the fast path: within the eager limit, and not sent in place. */
+	uint32_t short_limit;
 	uint64_t at;           /* time of the last send or of corking, on the system's clock */
 	struct weft_list node; /* in worker->corked, during a burst */
 };

@@ -22,4 +22,7 @@ void weft_negotiate(struct weft_peer *peer);
 /* Handles a SETTINGS frame. Returns 0, or a cause to close the link. */
 int weft_negotiate_take(struct weft_peer *peer, const struct weft_frame *frame);
 
+/* Sets the limits that depend on the transport of the link that has just been established. */
+void weft_negotiate_take_link(struct weft_peer *peer);
+
 #endif

@@ -2,9 +2,12 @@
 
 #include "peer/trace.h"
 
-/* Writes a packet's header and posts it. Returns false, with the peer blocked, if it cannot. */
+/*
+ * Writes a packet's header and posts it. Returns false, with the peer blocked, if it cannot.
+ * in_place is NULL, or holds the end of the packet.
+ */
 static weft_inline bool weft_output_post(struct weft_peer *peer, struct weft_packet *packet,
-					 unsigned flags)
+					 unsigned flags, const struct weft_payload *in_place)
 {
 	struct weft_endpoint *endpoint = peer->endpoint;
 	struct weft_hot *hot = peer->hot;
@@ -23,7 +26,8 @@ static weft_inline bool weft_output_post(struct weft_peer *peer, struct weft_pac
 		return false;
 	}
 	weft_packet_encode(&header, packet->bytes);
-	posted = weft_peer_carrier(peer)->ops->send(hot->link, packet);
+	posted = in_place ? weft_peer_carrier(peer)->ops->send_in_place(hot->link, packet, in_place)
+			  : weft_peer_carrier(peer)->ops->send(hot->link, packet);
 	if (weft_unlikely(posted)) {
 		weft_peer_block(peer, WEFT_AWAITS_LINK |
 					      (posted == WEFT_POST_RETRY ? WEFT_AWAITS_TIMER : 0));
@@ -51,11 +55,37 @@ void weft_output_flush(struct weft_peer *peer)
 	if (weft_unlikely(peer->conn.state != WEFT_CONN_UP))
 		return;
 	while ((packet = stream->unsent) &&
-	       weft_output_post(peer, packet, packet->wants_ack ? WEFT_PACKET_ACK_NOW : 0)) {
+	       weft_output_post(peer, packet, packet->wants_ack ? WEFT_PACKET_ACK_NOW : 0, NULL)) {
 		if (weft_likely(weft_stream_note_packet_sent(stream)))
 			peer->counters.packets_sent++;
 		else
 			weft_peer_rare_counters(peer)->replays++;
+	}
+}
+
+void weft_output_flush_in_place(struct weft_peer *peer, const struct weft_payload *payload)
+{
+	struct weft_stream *stream = &peer->hot->stream;
+	struct weft_packet *packet = stream->open;
+
+	weft_stream_seal(stream);
+	weft_peer_check_soon(peer);
+	if (stream->unsent == packet &&
+	    weft_output_post(peer, packet, packet->wants_ack ? WEFT_PACKET_ACK_NOW : 0, payload)) {
+		weft_stream_note_packet_sent(stream);
+		peer->counters.packets_sent++;
+		return;
+	}
+	weft_iov_gather(packet->bytes + packet->size - payload->size, payload->iov, 0,
+			payload->size);
+	weft_output_flush(peer);
+}
+
+void weft_output_recover(struct weft_peer *peer)
+{
+	for (struct weft_packet *packet = peer->hot->stream.oldest; packet; packet = packet->next) {
+		if (packet->place)
+			weft_peer_carrier(peer)->ops->recover(peer->hot->link, packet);
 	}
 }
 
@@ -76,7 +106,8 @@ __attribute__((noinline)) enum weft_blocker weft_output_find_room(struct weft_pe
 	const struct weft_coalescer *coalescer = &peer->hot->coalescer;
 	struct weft_stream *stream = &peer->hot->stream;
 	/* A burst that has filled half a packet is likely to fill the next. */
-	bool more_follow = coalescer->cork && coalescer->frames * size >= stream->packet_size / 2;
+	bool more_follow = coalescer->cork && stream->cork_size == stream->packet_size &&
+			   coalescer->frames * size >= stream->packet_size / 2;
 	enum weft_room room;
 
 	while ((room = weft_stream_make_room(stream, &peer->transport->packets, size,
@@ -136,7 +167,7 @@ bool weft_output_signal(struct weft_peer *peer, unsigned flags)
 		weft_peer_block(peer, weft_output_lacks_packet(peer, 0));
 		return false;
 	}
-	sent = weft_output_post(peer, packet, flags);
+	sent = weft_output_post(peer, packet, flags, NULL);
 	weft_packet_put(pools, packet);
 	peer->counters.acks_sent += sent;
 	return sent;

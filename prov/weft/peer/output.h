@@ -24,10 +24,14 @@ static weft_inline enum weft_blocker weft_output_make_room(struct weft_peer *pee
 	return weft_output_find_room(peer, size);
 }
 
-/* Writes a whole message as one frame. Returns as a step does. */
+/*
+ * Writes a whole message as one frame, and returns as a step does. With in_place the payload is
+ * left out, and weft_output_flush_in_place must follow.
+ */
 static weft_inline enum weft_blocker weft_output_message(struct weft_peer *peer,
 							 const struct weft_envelope *envelope,
-							 const struct iovec *iov, size_t size)
+							 const struct iovec *iov, size_t size,
+							 bool in_place)
 {
 	struct weft_stream *stream = &peer->hot->stream;
 	size_t frame_size = weft_envelope_size(envelope->flags) + size;
@@ -36,9 +40,10 @@ static weft_inline enum weft_blocker weft_output_message(struct weft_peer *peer,
 
 	if (weft_unlikely(blocker))
 		return blocker;
-	place = weft_stream_append(stream, frame_size, true);
-	weft_iov_gather(weft_envelope_encode(envelope, WEFT_FRAME_MESSAGE, size, place), iov, 0,
-			size);
+	place = weft_envelope_encode(envelope, WEFT_FRAME_MESSAGE, size,
+				     weft_stream_append(stream, frame_size, true));
+	if (!in_place)
+		weft_iov_gather(place, iov, 0, size);
 	peer->counters.frames_sent++;
 	peer->counters.eager_sent++;
 	peer->counters.eager_sent_bytes += size;
@@ -54,6 +59,15 @@ enum weft_blocker weft_output_frame(struct weft_peer *peer, const struct weft_fr
 
 /* Seals the open packet, and sends what the link will take. The rest is sent when it takes more. */
 void weft_output_flush(struct weft_peer *peer);
+
+/*
+ * Flushes an open packet whose last frame lacks its payload. If the link takes the packet now, the
+ * payload goes straight there, which saves a copy.
+ */
+void weft_output_flush_in_place(struct weft_peer *peer, const struct weft_payload *payload);
+
+/* Gets back the payloads that were sent in place, for their replay. The link is about to close. */
+void weft_output_recover(struct weft_peer *peer);
 
 /*
  * Sends a packet without frames, with these WEFT_PACKET_* flags, on the established link. If it

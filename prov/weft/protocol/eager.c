@@ -18,7 +18,8 @@ bool weft_eager_suits(const struct weft_op *op)
 enum weft_blocker weft_eager_step(struct weft_op *op)
 {
 	struct weft_hot *hot = op->peer->hot;
-	enum weft_blocker blocker = weft_output_message(op->peer, &op->envelope, op->iov, op->size);
+	enum weft_blocker blocker =
+		weft_output_message(op->peer, &op->envelope, op->iov, op->size, false);
 
 	if (blocker)
 		return blocker;

@@ -56,13 +56,17 @@ static enum weft_blocker weft_transmit_message_step(struct weft_op *op)
 	return weft_eager_suits(op) ? weft_eager_step(op) : weft_rendezvous_step(op);
 }
 
-int weft_transmit_message_as_op(struct weft_endpoint *endpoint,
-				const struct weft_tx_request *request)
+__attribute__((noinline)) int weft_transmit_message_slowly(struct weft_endpoint *endpoint,
+							   const struct weft_tx_request *request)
 {
 	struct weft_op *op;
-	int ret = weft_transmit_accept(endpoint, request,
-				       weft_transmit_message_kind(&request->envelope), &op);
+	int ret;
 
+	if (weft_transmit_at_once(endpoint, request, true))
+		return 0;
+	weft_worker_defer_thread_cancel(endpoint->worker);
+	ret = weft_transmit_accept(endpoint, request,
+				   weft_transmit_message_kind(&request->envelope), &op);
 	if (ret)
 		return ret;
 	op->step = weft_transmit_message_step;

@@ -11,9 +11,9 @@
 /* Cuts the ranges down to size bytes. False if they hold fewer. */
 bool weft_targets_fit(struct weft_targets *targets, size_t size);
 
-/* The slow path of weft_transmit_message: the message becomes an op in the peer's pending queue. */
-int weft_transmit_message_as_op(struct weft_endpoint *endpoint,
-				const struct weft_tx_request *request);
+/* The slow path of weft_transmit_message: the message is sent in place, or becomes an op. */
+int weft_transmit_message_slowly(struct weft_endpoint *endpoint,
+				 const struct weft_tx_request *request);
 
 /* kind is FI_READ or FI_WRITE. */
 int weft_transmit_rma(struct weft_endpoint *endpoint, const struct weft_tx_request *request,
@@ -26,34 +26,44 @@ static inline uint64_t weft_transmit_message_kind(const struct weft_envelope *en
 	return FI_SEND | (envelope->flags & WEFT_FRAME_TAGGED ? FI_TAGGED : FI_MSG);
 }
 
+/* Whether a message of this size is sent whole, and in place or not. */
+static weft_inline bool weft_transmit_suits(const struct weft_peer *peer, size_t size,
+					    bool in_place)
+{
+	if (size <= peer->hot->coalescer.short_limit)
+		return !in_place;
+	return in_place && size <= peer->hot->terms.eager_limit;
+}
+
 /*
- * Sends a message. A short one with nothing to wait for needs no op: it is written into the peer's
- * open packet, which leaves now unless it is corked, and it completes before the call returns.
+ * Sends a message without an op, if its size suits and it has nothing to wait for. It is written
+ * into the peer's open packet, which leaves now unless it is corked, and it completes at once.
+ * Returns whether it was sent.
  */
-static weft_inline int weft_transmit_message(struct weft_endpoint *endpoint,
-					     const struct weft_tx_request *request)
+static weft_inline bool weft_transmit_at_once(struct weft_endpoint *endpoint,
+					      const struct weft_tx_request *request, bool in_place)
 {
 	const struct weft_binding *binding = &endpoint->bindings[WEFT_BINDING_SEND];
 	struct weft_peer *named = weft_endpoint_slot(endpoint, request->addr);
 	struct weft_peer *peer = named ? named->holder : NULL;
 	uint64_t flags = request->flags;
 
-	if (weft_unlikely(
-		    !named || flags & (WEFT_ACKED_LEVELS | FI_MATCH_COMPLETE | FI_FENCE) ||
-		    !weft_peer_is_clear(peer) || request->size > peer->hot->terms.eager_limit ||
-		    !binding->cq || !binding->cq->room ||
-		    weft_output_message(peer, &request->envelope, request->iov, request->size))) {
-		/* Pass a copy, so that the fast path can keep the request in registers. */
-		const struct weft_tx_request copy = *request;
-
-		weft_worker_defer_thread_cancel(endpoint->worker);
-		return weft_transmit_message_as_op(endpoint, &copy);
-	}
+	if (weft_unlikely(!named || flags & (WEFT_ACKED_LEVELS | FI_MATCH_COMPLETE | FI_FENCE) ||
+			  !weft_peer_is_clear(peer) ||
+			  !weft_transmit_suits(peer, request->size, in_place) || !binding->cq ||
+			  !binding->cq->room ||
+			  weft_output_message(peer, &request->envelope, request->iov, request->size,
+					      in_place)))
+		return false;
 	weft_trace_fast(endpoint, peer, "sends %zu bytes at once: tag %#" PRIx64 ", context %p",
 			request->size, request->envelope.tag, request->context);
 	weft_stream_note_completed(&peer->hot->stream, flags & WEFT_NO_CONTEXT,
 				   request->envelope.flags & WEFT_FRAME_TAGGED);
-	weft_coalesce_frame(peer, request->size, flags & FI_MORE);
+	if (in_place)
+		weft_output_flush_in_place(peer,
+					   &(struct weft_payload){ request->iov, request->size });
+	else
+		weft_coalesce_frame(peer, request->size, flags & FI_MORE);
 	if (flags & FI_COMPLETION) {
 		const struct fi_cq_tagged_entry entry = {
 			.op_context = request->context,
@@ -64,7 +74,19 @@ static weft_inline int weft_transmit_message(struct weft_endpoint *endpoint,
 		weft_binding_write(binding, &entry, FI_ADDR_NOTAVAIL);
 	}
 	weft_counter_count(binding->counter, true);
-	return 0;
+	return true;
+}
+
+static weft_inline int weft_transmit_message(struct weft_endpoint *endpoint,
+					     const struct weft_tx_request *request)
+{
+	struct weft_tx_request copy;
+
+	if (weft_likely(weft_transmit_at_once(endpoint, request, false)))
+		return 0;
+	/* Pass a copy, so that the fast path can keep the request in registers. */
+	copy = *request;
+	return weft_transmit_message_slowly(endpoint, &copy);
 }
 
 #endif

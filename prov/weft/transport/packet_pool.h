@@ -34,6 +34,7 @@ struct weft_packet {
 	uint32_t sequence; /* its number in the stream, once sealed */
 	uint32_t completed; /* sends in it that were reported complete before its acknowledgement */
 	uint32_t injects[2]; /* how many of those had no context: untagged, and tagged */
+	uint32_t place;      /* where its link holds the payload that bytes lacks; or 0 */
 	_Alignas(16) uint8_t bytes[];
 };
 

@@ -89,6 +89,12 @@ struct weft_read {
 	uint64_t posted_at;     /* on the system's clock */
 };
 
+/* The last bytes of a packet, while they are still in the application's memory. */
+struct weft_payload {
+	const struct iovec *iov;
+	size_t size;
+};
+
 /* The result of posting a packet or a read. */
 enum weft_post {
 	WEFT_POSTED,
@@ -121,6 +127,15 @@ struct weft_transport_ops {
 
 	/* Posts a packet. packet->work.link stays set for as long as its bytes are needed. */
 	enum weft_post (*send)(struct weft_link *link, struct weft_packet *packet);
+	/*
+	 * Optional. As send, but takes the packet's last bytes from payload, and sets
+	 * packet->place. If the packet is unacknowledged when the link is to close, recover fills
+	 * those bytes in. They may then be wrong only if the peer has taken the packet, and will
+	 * ignore its replay.
+	 */
+	enum weft_post (*send_in_place)(struct weft_link *link, struct weft_packet *packet,
+					const struct weft_payload *payload);
+	void (*recover)(struct weft_link *link, struct weft_packet *packet);
 	/* Reports packets, completed reads and room. Returns the number of completions. */
 	size_t (*poll)(struct weft_transport *transport);
 	/* Whether a read may be posted now. If not, an event follows as for WEFT_POST_FULL. */
@@ -214,6 +229,8 @@ struct weft_transport_limits {
 	size_t eager_limit;  /* the longest message that is sent without waiting for its receive */
 	size_t window_bytes; /* buffer memory that one peer's unacknowledged packets may take */
 	size_t read_chunk;   /* the longest RMA read */
+	size_t cork_size;    /* a corked packet is sent once it is about this long */
+	uint64_t burst_gap;  /* sends that are closer in time than this may be corked */
 	unsigned window;     /* packets that a peer may leave unacknowledged */
 	unsigned workers;    /* the most workers that a domain can afford with this transport */
 };

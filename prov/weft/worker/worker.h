@@ -53,7 +53,7 @@ struct weft_worker {
 	struct weft_runtime runtime; /* the part that transports may use */
 	struct weft_list ready;      /* peers whose queues are run before the lock is released */
 	struct weft_list corked;     /* peers in a burst of sends */
-	uint64_t epoch; /* calls for progress so far; a burst of sends ends with each */
+	uint32_t epoch; /* counts calls for progress; a burst of sends ends with each */
 	/* A list; a peer's home is the first that reaches its address. */
 	struct weft_transport *transports;
 	struct weft_service_flags service;

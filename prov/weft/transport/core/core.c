@@ -23,6 +23,7 @@
 #define WEFT_SOFTWARE_CQ_SIZE 1024
 #define WEFT_LINK_INDEX_BITS 20
 #define WEFT_DRAIN_POLLS 1000
+#define WEFT_CORE_BURST_GAP (50 * WEFT_US)
 
 _Static_assert(1U << WEFT_LINK_INDEX_BITS > WEFT_LOCAL_LINK_ID_MAX, "a generation is never 0");
 
@@ -140,6 +141,8 @@ static void weft_core_describe(struct weft_core *core, const struct weft_params 
 		.eager_limit = weft_traits_eager_limit(traits, params),
 		.window_bytes = traits->window_bytes,
 		.read_chunk = traits->read_chunk,
+		.cork_size = SIZE_MAX,
+		.burst_gap = WEFT_CORE_BURST_GAP,
 		/*
 		 * A device that finds no posted receive backs off for long, so the window leaves
 		 * some receives for packets that only acknowledge.

@@ -34,6 +34,7 @@ struct weft_ring {
 /* The part of a ring that always has memory. */
 #define WEFT_RING_MIN (8U << 10)
 #define WEFT_RING_MAX (4U << 20)
+#define WEFT_RING_PREFETCH (8U << 10)
 
 /*
  * A header holds the stamp in its low 24 bits, the kind in the next 8, and the size in the top 32.
@@ -90,6 +91,12 @@ static inline _Atomic uint64_t *weft_ring_header(struct weft_ring *ring, uint32_
 	return (_Atomic uint64_t *)((char *)ring + offset);
 }
 
+/* The bytes of the record at offset. */
+static inline uint8_t *weft_ring_bytes(struct weft_ring *ring, uint32_t offset)
+{
+	return (uint8_t *)ring + offset + WEFT_RECORD_HEADER;
+}
+
 /* The size of a ring in which a record of this size always finds room once the ring is empty. */
 uint32_t weft_ring_size_for(size_t longest);
 
@@ -135,7 +142,7 @@ static weft_inline void weft_ring_write(struct weft_ring_writer *writer, enum we
 					const void *bytes, uint32_t size)
 {
 	const uint32_t first = WEFT_CACHE_LINE - WEFT_RECORD_HEADER;
-	char *place = (char *)writer->ring + writer->head + WEFT_RECORD_HEADER;
+	uint8_t *place = weft_ring_bytes(writer->ring, writer->head);
 
 	/* The reader polls the first line, so that is written last, and changes hands only once. */
 	if (size > first) {
@@ -145,6 +152,19 @@ static weft_inline void weft_ring_write(struct weft_ring_writer *writer, enum we
 		memcpy(place, bytes, size);
 	}
 	weft_ring_publish(writer, kind, size, writer->head + weft_record_span(size));
+}
+
+/*
+ * Takes the lines for another record of this size from the reader's cache now, so that writing it
+ * will not wait for them. The first is left, since the reader polls it.
+ */
+static inline void weft_ring_prefetch(const struct weft_ring_writer *writer, uint32_t size)
+{
+	uint32_t span = weft_min(weft_record_span(size), WEFT_RING_PREFETCH);
+	uint32_t end = weft_min(writer->head + span + WEFT_CACHE_LINE, writer->end);
+
+	for (uint32_t at = writer->head + WEFT_CACHE_LINE; at < end; at += WEFT_CACHE_LINE)
+		weft_prefetch_to_write((const char *)writer->ring + at);
 }
 
 /* Whether the reader has said that it is done with every record. */
@@ -181,7 +201,7 @@ static inline bool weft_ring_take(struct weft_ring_reader *reader, uint64_t head
 	*record = (struct weft_record){
 		.kind = header >> 24 & 0xff,
 		.size = (uint32_t)(header >> 32),
-		.bytes = (const uint8_t *)reader->ring + reader->next + WEFT_RECORD_HEADER,
+		.bytes = weft_ring_bytes(reader->ring, reader->next),
 	};
 	if (weft_unlikely(record->size >= reader->size ||
 			  reader->next + weft_record_span(record->size) >= reader->size))

@@ -11,6 +11,9 @@
 #include "util/wheel.h"
 
 #define WEFT_SHM_READ_CHUNK ((size_t)1 << 20)
+/* A send costs little, so a burst leaves in short packets, and the peer works on them meanwhile. */
+#define WEFT_SHM_CORK_SIZE 304
+#define WEFT_SHM_BURST_GAP (2 * WEFT_US)
 
 int weft_shm_socket_adopt(struct weft_shm *shm, struct weft_shm_socket *socket, int fd)
 {
@@ -136,6 +139,8 @@ static void weft_shm_close(struct weft_transport *transport)
 
 static const struct weft_transport_ops weft_shm_ops = {
 	.send = weft_shm_send,
+	.send_in_place = weft_shm_send_in_place,
+	.recover = weft_shm_recover,
 	.poll = weft_shm_poll,
 	.has_room = weft_shm_has_room,
 	.read = weft_shm_read,
@@ -172,6 +177,8 @@ int weft_shm_open(const struct weft_transport *network, struct weft_transport **
 				  .bell_file = -1,
 				  .ports = network->ports };
 	shm->transport.limits.read_chunk = WEFT_SHM_READ_CHUNK;
+	shm->transport.limits.cork_size = WEFT_SHM_CORK_SIZE;
+	shm->transport.limits.burst_gap = WEFT_SHM_BURST_GAP;
 	weft_list_init(&shm->watched);
 	weft_list_init(&shm->closed);
 	weft_list_init(&shm->established);

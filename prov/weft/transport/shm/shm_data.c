@@ -2,6 +2,7 @@
 
 #include "transport/events.h"
 #include "transport/shm/shm_read.h"
+#include "util/iov.h"
 #include "wire/packet.h"
 
 /* Records that one poll takes from one link, so that a busy peer keeps no other waiting. */
@@ -11,17 +12,59 @@
 /* A link is watched for this many looks in vain, shared among all the watched links. */
 #define WEFT_SHM_PATIENCE 16384
 
+static enum weft_post weft_shm_refuse(struct weft_shm_link *link)
+{
+	link->refused = true;
+	return WEFT_POST_FULL;
+}
+
 enum weft_post weft_shm_send(struct weft_link *base, struct weft_packet *packet)
 {
 	struct weft_shm_link *link = weft_shm_link_of(base);
 
-	if (weft_unlikely(!weft_shm_link_reserve(link, packet->size))) {
-		link->refused = true;
-		return WEFT_POST_FULL;
-	}
+	if (weft_unlikely(!weft_shm_link_reserve(link, packet->size)))
+		return weft_shm_refuse(link);
 	weft_ring_write(&link->out, WEFT_RECORD_PACKET, packet->bytes, packet->size);
 	weft_shm_link_notify(link);
 	return WEFT_POSTED;
+}
+
+enum weft_post weft_shm_send_in_place(struct weft_link *base, struct weft_packet *packet,
+				      const struct weft_payload *payload)
+{
+	struct weft_shm_link *link = weft_shm_link_of(base);
+	size_t before = packet->size - payload->size;
+	size_t early = weft_min(payload->size, WEFT_CACHE_LINE);
+	uint8_t *bytes;
+
+	if (!weft_shm_link_reserve(link, packet->size))
+		return weft_shm_refuse(link);
+	packet->place = link->out.head;
+	bytes = weft_ring_bytes(link->out.ring, packet->place);
+	/* As in weft_ring_write, the first line is written last. */
+	weft_iov_gather(bytes + before + early, payload->iov, early, payload->size - early);
+	weft_iov_gather(bytes + before, payload->iov, 0, early);
+	memcpy(bytes, packet->bytes, before);
+	weft_ring_publish(&link->out, WEFT_RECORD_PACKET, packet->size,
+			  packet->place + weft_record_span(packet->size));
+	weft_shm_link_notify(link);
+	weft_ring_prefetch(&link->out, packet->size);
+	return WEFT_POSTED;
+}
+
+/*
+ * A record is overwritten or given back only after the peer has taken it. The peer can change it at
+ * any time, but nothing here reads a packet's frames, and they go to none but that peer.
+ */
+void weft_shm_recover(struct weft_link *base, struct weft_packet *packet)
+{
+	const struct weft_ring_writer *out = &weft_shm_link_of(base)->out;
+
+	if (packet->place + weft_record_span(packet->size) <= out->committed)
+		memcpy(packet->bytes, weft_ring_bytes(out->ring, packet->place), packet->size);
+	else
+		memset(packet->bytes, 0, packet->size);
+	packet->place = 0;
 }
 
 static void weft_shm_tell(struct weft_shm_link *link)
