@@ -278,7 +278,9 @@ int weft_core_open(struct weft_runtime *runtime, const struct fi_info *info,
 		   const struct weft_params *params, bool is_first,
 		   struct weft_transport **transport);
 
-int weft_shm_open(const struct weft_transport *network, struct weft_transport **transport);
+/* network is the home of the peers that it will reach. */
+int weft_shm_open(const struct weft_transport *network, const struct weft_params *params,
+		  struct weft_transport **transport);
 
 /* limits are the network transport's, so that a message to oneself behaves like any other. */
 int weft_self_open(struct weft_runtime *runtime, const struct weft_transport_limits *limits,

@@ -10,6 +10,8 @@
 #include "util/os.h"
 #include "util/wheel.h"
 
+/* Above this, one copy by a system call is faster than two between distant processors. */
+#define WEFT_SHM_EAGER_LIMIT ((size_t)16 << 10)
 #define WEFT_SHM_READ_CHUNK ((size_t)1 << 20)
 /* A send costs little, so a burst leaves in short packets, and the peer works on them meanwhile. */
 #define WEFT_SHM_CORK_SIZE 304
@@ -162,7 +164,8 @@ static const struct weft_transport_ops weft_shm_ops = {
 	.close = weft_shm_close,
 };
 
-int weft_shm_open(const struct weft_transport *network, struct weft_transport **transport)
+int weft_shm_open(const struct weft_transport *network, const struct weft_params *params,
+		  struct weft_transport **transport)
 {
 	struct weft_shm *shm = weft_os_alloc(sizeof(*shm));
 
@@ -179,6 +182,8 @@ int weft_shm_open(const struct weft_transport *network, struct weft_transport **
 	shm->transport.limits.read_chunk = WEFT_SHM_READ_CHUNK;
 	shm->transport.limits.cork_size = WEFT_SHM_CORK_SIZE;
 	shm->transport.limits.burst_gap = WEFT_SHM_BURST_GAP;
+	if (params->eager_limit == WEFT_PARAM_AUTO)
+		shm->transport.limits.eager_limit = WEFT_SHM_EAGER_LIMIT;
 	weft_list_init(&shm->watched);
 	weft_list_init(&shm->closed);
 	weft_list_init(&shm->established);
