@@ -33,6 +33,13 @@ in_python() {
 	PYTHONPATH=$sources /usr/bin/python3 -B -c "$1"
 }
 
+# script PATH: makes a program of the standard input.
+script() {
+	mkdir -p "$(dirname "$1")"
+	{ echo '#!/bin/bash' && cat; } >"$1"
+	chmod +x "$1"
+}
+
 # refuses PATTERN COMMAND...
 refuses() {
 	run 2 "${@:2}"

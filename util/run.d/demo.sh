@@ -9,6 +9,7 @@ need build tools mpi
 build_release
 export FI_PROVIDER_PATH=$root/build-release FI_TCP_IFACE=lo
 job=$FI_PROVIDER_PATH/mpi_job
+bench=$FI_PROVIDER_PATH/util/weft_bench/weft_bench
 "$root/tests/mpi/compile" mpicc "$job"
 
 say "libfabric lists the provider"
@@ -17,10 +18,13 @@ FI_PROVIDER="tcp;ofi_weft" fi_info -t FI_EP_RDM -a FI_SOCKADDR_IN
 say "an MPI job on four ranks checks every byte that it receives"
 FI_PROVIDER="tcp;ofi_weft" "$root/tests/mpi/launch" "$job" two-sided
 
-say "the same ranks have their connections reset ten times, and lose nothing"
-FI_PROVIDER="tcp;ofi_weft" "$root/tests/mpi/launch" --breaks 10 "$job" resets
+say "the same ranks, over tcp, have their connections reset ten times, and lose nothing"
+FI_OFI_WEFT_SHM=0 FI_PROVIDER="tcp;ofi_weft" "$root/tests/mpi/launch" --breaks 10 "$job" resets
 
-say "a short comparison with ofi_rxm, over tcp on loopback"
-"$FI_PROVIDER_PATH/util/weft_bench/weft_bench" --quick
+say "a short comparison with ofi_rxm, over tcp on loopback, with shared memory off"
+"$bench" --quick
+
+say "a short comparison with libfabric's shm provider, over shared memory"
+"$bench" --quick --providers 'tcp;ofi_weft,shm' --tests latency,bandwidth,rate
 
 say "to use this build: export FI_PROVIDER_PATH=$FI_PROVIDER_PATH FI_PROVIDER='tcp;ofi_weft'"

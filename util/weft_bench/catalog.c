@@ -13,6 +13,7 @@ const struct axis axes[AXIS_COUNT] = {
 	[AXIS_BACKLOG] = { "16384", 1, MAX_DEPTH, "deep" },
 	[AXIS_PEERS] = { "32", 2, MAX_PEERS, "peers" },
 	[AXIS_SCALE] = { "10,100,1000", 2, MAX_PEERS, "peers" },
+	[AXIS_IDLE] = { "256", 2, MAX_PEERS, "peers" },
 };
 
 const struct figure figures[FIGURE_COUNT] = {
@@ -34,6 +35,16 @@ const struct figure figures[FIGURE_COUNT] = {
 	[FIGURE_ONE_THREAD] = { "one-thread", "Rate of 1 thread", "M/s", 1e6, true },
 	[FIGURE_TWO_THREADS] = { "two-threads", "Rate of 2 threads", "M/s", 1e6, true },
 	[FIGURE_THREAD_SPEEDUP] = { "thread-speedup", "Speedup of 2 threads", "times", 1, true },
+	[FIGURE_LOCAL_ALONE] = { "local-alone", "Local alone", "us", 1e-6, false },
+	[FIGURE_LOCAL_BESIDE] = { "local-beside", "Local beside remote", "us", 1e-6, false },
+	[FIGURE_LOCAL_SLOWDOWN] = { "local-slowdown", "Slowdown of local", "times", 1, false },
+	[FIGURE_REMOTE_ALONE] = { "remote-alone", "Remote alone", "us", 1e-6, false },
+	[FIGURE_REMOTE_BESIDE] = { "remote-beside", "Remote beside local", "us", 1e-6, false },
+	[FIGURE_REMOTE_SLOWDOWN] = { "remote-slowdown", "Slowdown of remote", "times", 1, false },
+	[FIGURE_POLL_ONE] = { "poll-one", "Idle poll with one", "ns", 1e-9, false },
+	[FIGURE_POLL_ALL] = { "poll-all", "Idle poll with all", "ns", 1e-9, false },
+	[FIGURE_POLL_SLOWDOWN] = { "poll-slowdown", "Slowdown of a poll", "times", 1, false },
+	[FIGURE_USED_PEER] = { "used-peer", "Idle peer after use", "KiB", 1 << 10, false },
 };
 
 const struct test tests[TEST_COUNT] = {
@@ -64,6 +75,16 @@ const struct test tests[TEST_COUNT] = {
 	{ "threads", "8-byte sends by 1 and by 2 threads of one domain (only on request)",
 	  test_threads, AXIS_SMALL, FIGURE_ONE_THREAD, FIGURE_THREAD_SPEEDUP, .needs_rdm = true,
 	  .one_process = true, .on_request = true },
+	{ "quiet-remote", "local latency beside a quiet remote peer (only on request)",
+	  test_quiet_remote, AXIS_SMALL, FIGURE_LOCAL_ALONE, FIGURE_LOCAL_SLOWDOWN,
+	  .needs_rdm = true, .on_request = true, .one_host = true, .spare_route = true },
+	{ "quiet-local", "remote latency beside 8 quiet local peers (only on request)",
+	  test_quiet_local, AXIS_SMALL, FIGURE_REMOTE_ALONE, FIGURE_REMOTE_SLOWDOWN,
+	  .needs_rdm = true, .on_request = true, .one_host = true, .spare_route = true,
+	  .remote_server = true },
+	{ "idle", "a poll and memory, when many peers have gone idle (only on request)", test_idle,
+	  AXIS_IDLE, FIGURE_POLL_ONE, FIGURE_USED_PEER, .needs_rdm = true, .weighs_memory = true,
+	  .meets_itself = true, .on_request = true, .one_host = true },
 };
 
 const struct test *test_find(const char *name)
@@ -79,13 +100,18 @@ bool test_shares_trial(const struct test *test)
 	return test->axis == AXIS_SIZE;
 }
 
+bool job_has_server(const struct job *job)
+{
+	return !job->test->one_process && !job->hardware;
+}
+
 uint64_t job_peers(const struct job *job)
 {
 	enum axis_id axis = job->test->axis;
 
-	if (job->test->one_process)
+	if (!job_has_server(job))
 		return 0;
-	return axis == AXIS_PEERS || axis == AXIS_SCALE ? job->steps.at[0] : 1;
+	return axis == AXIS_PEERS || axis == AXIS_SCALE || axis == AXIS_IDLE ? job->steps.at[0] : 1;
 }
 
 unsigned job_groups(const struct job *job)

@@ -14,6 +14,7 @@ enum axis_id {
 	AXIS_BACKLOG,
 	AXIS_PEERS,
 	AXIS_SCALE,
+	AXIS_IDLE,
 	AXIS_COUNT
 };
 
@@ -42,6 +43,16 @@ enum figure_id {
 	FIGURE_ONE_THREAD,
 	FIGURE_TWO_THREADS,
 	FIGURE_THREAD_SPEEDUP,
+	FIGURE_LOCAL_ALONE,
+	FIGURE_LOCAL_BESIDE,
+	FIGURE_LOCAL_SLOWDOWN,
+	FIGURE_REMOTE_ALONE,
+	FIGURE_REMOTE_BESIDE,
+	FIGURE_REMOTE_SLOWDOWN,
+	FIGURE_POLL_ONE,
+	FIGURE_POLL_ALL,
+	FIGURE_POLL_SLOWDOWN,
+	FIGURE_USED_PEER,
 	FIGURE_COUNT,
 };
 
@@ -61,10 +72,13 @@ struct test {
 	bool meets_itself;  /* opens its routes as part of what it measures */
 	bool one_process;   /* has no serving side, and opens its own libfabric objects */
 	bool on_request;    /* runs only when --tests names it */
+	bool one_host;      /* has no meaning between two hosts */
+	bool spare_route;   /* needs one route more than it has peers */
+	bool remote_server; /* its serving side has shared memory off */
 };
 
 enum {
-	TEST_COUNT = 12
+	TEST_COUNT = 15
 };
 
 extern const struct axis axes[AXIS_COUNT];
@@ -75,6 +89,9 @@ const struct test *test_find(const char *name);
 
 /* Sizes share one trial; any other step leaves traces, and gets processes of its own. */
 bool test_shares_trial(const struct test *test);
+
+/* False if the job has no serving side, and opens whatever it needs by itself. */
+bool job_has_server(const struct job *job);
 
 uint64_t job_peers(const struct job *job);
 unsigned job_groups(const struct job *job);

@@ -89,6 +89,7 @@ int control_receive_job(int fd, const struct message *first, struct job *job, un
 	    control_receive(fd, &provider, 0))
 		return -1;
 	job->bare = provider.value;
+	job->hardware = false;
 	memcpy(job->provider, provider.text, TEXT_SIZE);
 	if (receive_between(fd, 1, MAX_MILLISECONDS, &job->time_ms) ||
 	    receive_between(fd, 1, MAX_MILLISECONDS, &job->deadline_ms) ||

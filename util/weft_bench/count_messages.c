@@ -104,6 +104,8 @@ int main(int argc, char **argv)
 
 	if (argc != 2 || argv[1][0] == '-')
 		errx(2, "usage: count_messages PROVIDER");
+	/* The count is of the path through the core. */
+	setenv(SHM_VARIABLE, "0", 1);
 	open_ends(argv[1]);
 	for (size_t i = 0; i < COUNT_OF(patterns); i++) {
 		run(&patterns[i], WARM_UP_MESSAGES);

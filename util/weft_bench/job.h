@@ -10,6 +10,8 @@
 
 /* libfabric's own provider for processes of one host. */
 #define SHM_PROVIDER "shm"
+/* With the value 0, ofi_weft reaches the peers of its own host through the core. */
+#define SHM_VARIABLE "FI_OFI_WEFT_SHM"
 
 enum {
 	TEXT_SIZE = 240,
@@ -31,6 +33,7 @@ struct steps {
 struct job {
 	char provider[TEXT_SIZE]; /* as in fi_fabric_attr.prov_name */
 	bool bare;                /* connected MSG endpoints in place of RDM ones */
+	bool hardware;            /* the pseudo-provider of hardware.h */
 	const struct test *test;
 	struct steps steps;
 	uint64_t time_ms;     /* spent on one figure */

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "hardware.h"
 #include "trial.h"
 
 struct run {
@@ -30,8 +31,11 @@ static void show_progress(const struct run *run, const struct job *job, const ch
 		fprintf(stderr, "[%u/%u] %s\n", run->done + 1, run->total, job->test->name);
 }
 
-/* A stall costs a whole deadline, so what has failed once is not tried again. */
-static void drop_failed_steps(const struct results *results, size_t rival, struct job *job)
+/*
+ * Drops the steps at which the rival has no figure, and those at which it has failed once, since a
+ * stall costs a whole deadline.
+ */
+static void drop_steps(const struct results *results, size_t rival, struct job *job)
 {
 	size_t kept = 0;
 
@@ -39,6 +43,8 @@ static void drop_failed_steps(const struct results *results, size_t rival, struc
 		const struct row *row =
 			results_find(results, job->test->first_figure, job->steps.at[i]);
 
+		if (job->hardware && !hardware_has_figure(job->test, job->steps.at[i]))
+			continue;
 		if (!cell_failed(&row->cells[rival]))
 			job->steps.at[kept++] = job->steps.at[i];
 	}
@@ -55,6 +61,7 @@ static void run_rivals(struct run *run, const struct test *test, size_t trial, u
 		size_t index = (turn + round) % options->rival_count;
 		const struct rival *rival = &options->rivals[index];
 		struct job job = { .bare = rival->bare,
+				   .hardware = !strcmp(rival->provider, HARDWARE_PROVIDER),
 				   .test = test,
 				   .steps = { .count = 1, .at = { steps->at[trial] } },
 				   .time_ms = options->time_ms,
@@ -64,8 +71,9 @@ static void run_rivals(struct run *run, const struct test *test, size_t trial, u
 		if (test_shares_trial(test))
 			job.steps = *steps;
 		show_progress(run, &job, rival->label, !turn && !trial);
-		drop_failed_steps(&run->results, index, &job);
-		if (job.steps.count && !(rival->bare && test->needs_rdm))
+		drop_steps(&run->results, index, &job);
+		if (job.steps.count && !(rival->bare && test->needs_rdm) &&
+		    !(options->client && test->one_host))
 			trial_run(&run->results, index, &job);
 	}
 }

@@ -20,13 +20,15 @@ static const char usage[] =
 	"       weft_bench --server ADDRESS             on one host, and then\n"
 	"       weft_bench --client ADDRESS [OPTION]... on the other\n"
 	"Compares libfabric providers, taking turns, and prints medians and ratios.\n\n"
-	"  -c, --core NAME       compare the usual rivals over this core (tcp)\n"
+	"  -c, --core NAME       compare the usual rivals over this core (tcp), with\n"
+	"                        ofi_weft's shared memory off\n"
 	"  -p, --providers LIST  compare these: 'tcp;ofi_weft', 'tcp' (its own RDM endpoint),\n"
-	"                        'tcp/msg' (bare), 'tcp;ofi_weft+VARIABLE=VALUE'\n"
+	"                        'tcp/msg' (bare), 'tcp;ofi_weft+VARIABLE=VALUE', 'shm',\n"
+	"                        'hardware' (a cache line's ping-pong, and memcpy)\n"
 	"  -t, --tests LIST      run these tests, or 'all'\n"
 	"  -s, --sizes LIST      message sizes (8,4k,16k,64k,1M), or 'all' for 1 B to 16 MiB\n"
 	"  -d, --depths LIST     queue depths (64,16384; 16384 for backlog)\n"
-	"  -n, --peers LIST      peer counts (32 for memory; 10,100,1000 for scale)\n"
+	"  -n, --peers LIST      peer counts (32 for memory; 10,100,1000 for scale; 256 for idle)\n"
 	"  -r, --rounds COUNT    turns for each provider (3)\n"
 	"  -T, --time MS         time for one figure in one round (100)\n"
 	"  -D, --deadline MS     time without a completion that counts as a stall (3000)\n"
@@ -80,7 +82,7 @@ static _Noreturn void print_help(void)
 {
 	fputs(usage, stdout);
 	for (size_t i = 0; i < TEST_COUNT; i++)
-		printf("  %-11s %s\n", tests[i].name, tests[i].summary);
+		printf("  %-12s %s\n", tests[i].name, tests[i].summary);
 	exit(EXIT_SUCCESS);
 }
 
@@ -236,6 +238,7 @@ static void parse_option(struct options *options, struct deferred *deferred, int
 	case 'n':
 		parse_steps(options, AXIS_PEERS, "peers", optarg);
 		options->steps[AXIS_SCALE] = options->steps[AXIS_PEERS];
+		options->steps[AXIS_IDLE] = options->steps[AXIS_PEERS];
 		break;
 	case 'r':
 		options->rounds = parse_number("rounds", optarg, 1, MAX_ROUNDS);
@@ -287,7 +290,12 @@ static void parse_option(struct options *options, struct deferred *deferred, int
 
 static void add_usual_rivals(struct options *options, const char *core, bool quick)
 {
-	add_rival(options, core, ";ofi_weft");
+	static char shared_memory_off[] = SHM_VARIABLE "=0";
+	struct rival *ours = add_rival(options, core, ";ofi_weft");
+
+	/* The others go through the core even on one host. One side's refusal binds both. */
+	ours->settings[ours->setting_count++] = shared_memory_off;
+	options->through_core = true;
 	add_rival(options, core, ";ofi_rxm");
 	if (quick)
 		return;

@@ -29,6 +29,7 @@ struct options {
 	int cpus[2]; /* measuring, serving */
 	const char *address, *server, *client, *port;
 	const char *csv_path, *svg_path;
+	bool through_core; /* the usual rivals are compared, so ofi_weft has shared memory off */
 	bool quiet;
 };
 

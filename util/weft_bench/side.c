@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #include "control.h"
+#include "hardware.h"
 #include "system.h"
 #include "tests.h"
 
@@ -210,16 +211,14 @@ static void receive_name(struct side *side, unsigned control, struct name *name)
 
 static void open_measuring_endpoint(struct side *side)
 {
-	struct name own;
-
 	side->names = calloc(side->route_count, sizeof(*side->names));
 	if (!side->names)
 		give_up(OUTCOME_FAILED, "out of memory");
-	side->endpoint = fabric_add_endpoint(&side->fabric, &own);
+	side->endpoint = fabric_add_endpoint(&side->fabric, &side->own_name);
 	for (size_t i = 0; i < side->route_count; i++)
 		receive_name(side, i / GROUP_PEERS, &side->names[i]);
 	for (unsigned i = 0; i < side->control_count; i++)
-		send_name(side, i, &own);
+		send_name(side, i, &side->own_name);
 }
 
 /* Some providers take 100 MiB an endpoint, and a thousand of those would take the host down. */
@@ -245,6 +244,8 @@ static void open_serving_endpoints(struct side *side)
 		if (i == 1)
 			resident = resident_memory();
 		fabric->routes[i].endpoint = fabric_add_endpoint(fabric, &name);
+		if (i == 0)
+			side->own_name = name;
 		if (i == 1)
 			check_room(side, resident, available);
 		send_name(side, 0, &name);
@@ -285,6 +286,8 @@ static void open_fabric(struct side *side)
 	plan.most_pending = 2 * (size_t)WINDOW;
 	if (job->test->axis == AXIS_SIZE && largest_step > SMALL)
 		plan.largest_message = largest_step;
+	if (job->test->axis == AXIS_IDLE)
+		plan.largest_message = IDLE_TEST_LARGEST;
 	if (job->test->axis == AXIS_DEPTH && side->measures)
 		plan.most_pending += largest_step;
 	if (!side->measures) {
@@ -292,6 +295,7 @@ static void open_fabric(struct side *side)
 		plan.routes = plan.routes < GROUP_PEERS ? plan.routes : GROUP_PEERS;
 	}
 	side->route_count = plan.routes;
+	plan.routes += job->test->spare_route;
 	side->fabric.stall_seconds = (double)job->deadline_ms / 1000;
 	side->fabric.while_waiting = check_others;
 	fabric_open(&side->fabric, &plan);
@@ -331,9 +335,14 @@ static void prepare_process(struct side *side)
 	/* Keeps the other providers from starting, and the caller's choice from hiding this one. */
 	setenv("FI_PROVIDER", side->job->provider, 1);
 	declare_universe(side->job);
-	/* shm makes its endpoints' names of the address, so two processes cannot share one. */
-	if (!strcasecmp(side->job->provider, SHM_PROVIDER))
+	if (side->job->test->remote_server && !side->measures)
+		setenv(SHM_VARIABLE, "0", 1);
+	if (!strcasecmp(side->job->provider, SHM_PROVIDER)) {
+		/* shm names an endpoint after the address, so two processes cannot share one. */
 		side->address = NULL;
+		/* If weft_bench itself dies, shm's handler of this signal removes its files. */
+		prctl(PR_SET_PDEATHSIG, SIGTERM);
+	}
 }
 
 static void open_side(struct side *side)
@@ -363,13 +372,16 @@ void side_run(struct side *side)
 	const struct job *job = side->job;
 
 	prepare_process(side);
-	if (!job->test->one_process)
+	if (job_has_server(job))
 		open_side(side);
 	for (size_t i = 0; i < job->steps.count; i++) {
 		side->step = job->steps.at[i];
-		job->test->run(side, side->step);
+		if (job->hardware)
+			hardware_run(side, side->step);
+		else
+			job->test->run(side, side->step);
 	}
-	if (!job->test->one_process)
+	if (job_has_server(job))
 		close_side(side);
 	exit(EXIT_SUCCESS);
 }

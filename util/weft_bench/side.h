@@ -31,6 +31,7 @@ struct side {
 
 	struct fabric fabric;
 	size_t route_count;
+	struct name own_name;    /* of the endpoint of route 0 */
 	struct name *names;      /* of the peers, on the measuring side */
 	struct fid_ep *endpoint; /* of the measuring side */
 	uint64_t step;

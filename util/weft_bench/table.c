@@ -24,9 +24,10 @@ static void print_heading(const struct results *results, FILE *file)
 {
 	const struct options *options = results->options;
 
-	fprintf(file, "libfabric %u.%u, %s; median of %" PRIu64 " round%s.\n",
+	fprintf(file, "libfabric %u.%u, %s%s; median of %" PRIu64 " round%s.\n",
 		FI_MAJOR(fi_version()), FI_MINOR(fi_version()),
-		options->client ? "two hosts" : "one host", options->rounds,
+		options->client ? "two hosts" : "one host",
+		options->through_core ? ", shared memory off" : "", options->rounds,
 		options->rounds == 1 ? "" : "s");
 	if (options->rival_count > 1)
 		fprintf(file, "In brackets: the figure of %s over that column's.\n",

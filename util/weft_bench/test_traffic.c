@@ -49,9 +49,14 @@ static double ping_pong(struct side *side, uint64_t count)
 	return now() - start;
 }
 
+double measure_latency(struct side *side)
+{
+	return measure_checked(side, ping_pong, true) / 2;
+}
+
 void test_latency(struct side *side, uint64_t size)
 {
-	side_record(side, FIGURE_LATENCY, measure_checked(side, ping_pong, true) / 2);
+	side_record(side, FIGURE_LATENCY, measure_latency(side));
 }
 
 static size_t window_for(size_t size)
@@ -173,7 +178,7 @@ static double bursts(struct side *side, uint64_t count)
 
 void test_delay(struct side *side, uint64_t size)
 {
-	double request = measure_checked(side, ping_pong, true) / 2;
+	double request = measure_latency(side);
 
 	side_record(side, FIGURE_DELAY, measure_checked(side, bursts, true) - request);
 }

@@ -4,9 +4,11 @@
 
 #include "side.h"
 
+/* Message sizes, in bytes. */
 enum {
-	SMALL = 8
-}; /* bytes */
+	SMALL = 8,
+	IDLE_TEST_LARGEST = 1 << 20
+};
 
 /* Matching tests use the tags from TAG_FIRST_QUEUED on. */
 enum {
@@ -16,6 +18,7 @@ enum {
 };
 
 /* test_traffic.c */
+double measure_latency(struct side *side); /* in seconds, at the size side->step */
 void test_latency(struct side *side, uint64_t size);
 void test_bandwidth(struct side *side, uint64_t size);
 void test_send_rate(struct side *side, uint64_t size);
@@ -31,6 +34,13 @@ void test_backlog(struct side *side, uint64_t depth);
 void test_first(struct side *side, uint64_t size);
 void test_memory(struct side *side, uint64_t peers);
 void test_scale(struct side *side, uint64_t peers);
+
+/* test_idle.c */
+void test_idle(struct side *side, uint64_t peers);
+
+/* test_quiet.c */
+void test_quiet_remote(struct side *side, uint64_t size);
+void test_quiet_local(struct side *side, uint64_t size);
 
 /* test_threads.c */
 void test_threads(struct side *side, uint64_t size);

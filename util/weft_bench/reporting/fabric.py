@@ -5,7 +5,7 @@ import csv
 import sys
 
 from . import SOURCES, simulator, ucx
-from .programs import SYSTEM, WEFT_BENCH, Command, Libfabric, contents, execute
+from .programs import SHM_VARIABLE, SYSTEM, WEFT_BENCH, Command, Libfabric, contents, execute
 from .records import Record
 from .run import Run, on_terminal
 
@@ -72,8 +72,8 @@ def verbs(run: Run) -> None:
     rivals = "verbs;ofi_weft,verbs;ofi_rxm"
     # Only the guest knows its device's address. Its processor is emulated, so all takes longer.
     in_guest: Command = [SOURCES / "../../tests/lab/lab", "--timeout", 300, "bash", "-c",
-                         'exec "$@" --address "$WEFT_TEST_ADDRESS"', "-", WEFT_BENCH,
-                         "--deadline", 20000]
+                         'exec "$@" --address "$WEFT_TEST_ADDRESS"', "-",
+                         "env", f"{SHM_VARIABLE}=0", WEFT_BENCH, "--deadline", 20000]
     for options in (f"--providers {rivals},verbs/msg --tests latency,rate --sizes 8 "
                     f"--rounds {min(run.rounds, 9)} --time {3 * (run.milliseconds or 100)}",
                     f"--providers {rivals} --tests memory --peers 32 --rounds 1"):

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple, Optional
 
-from .records import Record
+from .records import PAIRED, Record, paired_name
 from .targets import SECTIONS, Target
 
 MET, MISSED, NO_RATIO = "met", "MISSED", "no ratio"
@@ -43,8 +43,10 @@ def decide(row: Row, target: Target, against: str, base: Optional[float]) -> Ver
         return Verdict(any_of(row), target, against, None, MISSED)
     if base is None or base <= 0:
         return Verdict(any_of(row), target, against, None, NO_RATIO)
-    holds = RELATIONS[target.relation](ours / base, target.bound)
-    return Verdict(any_of(row), target, against, ours / base, MET if holds else MISSED)
+    paired = best(row, paired_name(against))
+    ratio = ours / base if paired is None else paired
+    holds = RELATIONS[target.relation](ratio, target.bound)
+    return Verdict(any_of(row), target, against, ratio, MET if holds else MISSED)
 
 
 @dataclass
@@ -57,7 +59,7 @@ class Table:
     figures: dict[str, dict[float, Row]] = field(default_factory=dict)
 
     def add(self, record: Record) -> None:
-        if record.provider not in self.providers:
+        if record.provider not in self.providers and not record.provider.startswith(PAIRED):
             self.providers.append(record.provider)
         steps = self.figures.setdefault(record.figure, {})
         steps.setdefault(int(record.step), {})[record.provider] = record

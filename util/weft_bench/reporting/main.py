@@ -10,9 +10,9 @@ import tempfile
 import time
 from pathlib import Path
 
-from . import fabric, instructions, judge, mpi, records, text
+from . import fabric, instructions, judge, local, mpi, records, text
 from .options import parse, prepare_outputs, refuse
-from .programs import BUILD, NEWEST, WEFT_BENCH, contents
+from .programs import BUILD, NEWEST, SHM_VARIABLE, WEFT_BENCH, contents
 from .run import CLEAR_LINE, Run, on_terminal
 from .targets import SECTIONS
 
@@ -20,7 +20,7 @@ MEASUREMENTS = {
     "tcp": fabric.tcp, "sweep": fabric.sweep, "matching": fabric.matching,
     "threads": fabric.threads, "memory": fabric.memory, "openmpi": mpi.openmpi, "mpich": mpi.mpich,
     "hpcc": mpi.hpcc, "verbs": fabric.verbs, "instructions": instructions.instructions,
-    "scale": fabric.scale,
+    "scale": fabric.scale, "local": local.local,
 }
 
 
@@ -45,6 +45,11 @@ def measure(run: Run, sections: list[str]) -> None:
     describe_machine()
     for number, name in enumerate(sections, 1):
         run.section, run.position = name, f"{number}/{len(sections)}"
+        # All peers are on this host, so only with shared memory off do they stand for a network's.
+        if name == "local":
+            os.environ.pop(SHM_VARIABLE, None)
+        else:
+            os.environ[SHM_VARIABLE] = "0"
         MEASUREMENTS[name](run)
         on_terminal(CLEAR_LINE)
         text.print_section(name, run.measured)

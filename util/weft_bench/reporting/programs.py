@@ -14,6 +14,7 @@ Command = list[Union[str, int, Path]]
 BUILD = Path(os.environ.get("FI_PROVIDER_PATH") or SOURCES / "../../build").resolve()
 BUILT = BUILD / "util/weft_bench"
 WEFT_BENCH = BUILT / "weft_bench"
+SHM_VARIABLE = "FI_OFI_WEFT_SHM"
 # The two that weft_bench takes: the last that are allowed, or the only one twice.
 CPUS = (sorted(os.sched_getaffinity(0), reverse=True) * 2)[:2]
 

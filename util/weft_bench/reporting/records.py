@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 FAILED = "failed"
 LEFT_OUT = "left out"
+PAIRED = "ofi_weft over "
 
 
 class Record(NamedTuple):
@@ -52,6 +53,11 @@ def medians(section: str, setting: str, samples: Iterable[Sample]) -> list[Recor
     return [Record._make([section, setting, *key, "ok", f"{statistics.median(values):g}",
                           f"{min(values):g}", f"{max(values):g}"])
             for key, values in rounds.items()]
+
+
+def paired_name(rival: str) -> str:
+    """The "provider" of a record that holds the median of ofi_weft's ratios in each round."""
+    return f"{PAIRED}{rival}"
 
 
 def parse(fields: list[str]) -> Record:

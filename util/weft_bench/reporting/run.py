@@ -47,7 +47,9 @@ class Run:
 
     def remark(self, status: str, text: str) -> None:
         # No field of the CSV has a comma, so that cut and awk can read it.
-        self.add([Record(self.section, title=text.replace(",", ";"), status=status)])
+        record = Record(self.section, title=text.replace(",", ";"), status=status)
+        if record not in self.measured:
+            self.add([record])
 
     def leave_out(self, what: str) -> None:
         """For what this machine cannot run."""

@@ -6,7 +6,7 @@ from collections import Counter
 from typing import Optional
 
 from . import judge
-from .records import Record
+from .records import PAIRED, Record
 from .targets import SECTIONS
 
 TITLE_WIDTH, UNIT_WIDTH, CELL_WIDTH = 33, 5, 9
@@ -62,6 +62,10 @@ def print_table(table: judge.Table) -> None:
         judgements = [judgement("-" if verdict.against == "-" else number(verdict.ratio),
                                 verdict.against, bound(verdict), verdict.word)
                       for verdict in table.judge(row)]
+        # A ratio of pairs cannot be worked out from the medians, so it shows without a target too.
+        judgements = judgements or [
+            judgement(cell(record), name.removeprefix(PAIRED), "", "").rstrip()
+            for name, record in row.items() if name.startswith(PAIRED)]
         print(line + ("\n" + " " * len(line)).join(judgements))
 
 

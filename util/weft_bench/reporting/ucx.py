@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-2-Clause
-"""UCX over tcp, by its own benchmark."""
+"""UCX, by its own benchmark."""
 
 import os
 import re
@@ -7,6 +7,7 @@ import shutil
 import sys
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple, Optional
 
 from . import text
 from .programs import CPUS, Command, contents, execute
@@ -15,8 +16,25 @@ from .run import Run
 
 # ucx_perftest's server listens on every interface, so it gets a network that has only loopback.
 IN_NAMESPACE: Command = ["unshare", "--map-root-user", "--net"]
-TESTS = [("latency", 8, "Latency", "us"), ("rate", 8, "Send rate", "M/s"),
-         *(("bandwidth", kib << 10, "Bandwidth", "MB/s") for kib in (4, 16, 64, 1024))]
+TITLES = {"latency": ("Latency", "us"), "rate": ("Send rate", "M/s"),
+          "bandwidth": ("Bandwidth", "MB/s")}
+
+
+class Transport(NamedTuple):
+    # As UCX_TLS takes it.
+    name: str
+    # Each is a figure and a message size.
+    tests: list[tuple[str, int]]
+    # ucx_perftest takes a count and no time. A guess of its speed turns the time into a count.
+    milliseconds: int
+    message_us: float
+    bytes_per_us: int
+
+
+TCP = Transport("tcp", [("latency", 8), ("rate", 8),
+                        *(("bandwidth", kib << 10) for kib in (4, 16, 64, 1024))], 100, 5, 4096)
+SHARED_MEMORY = Transport("sm", [("latency", 8), ("latency", 4 << 10), ("rate", 8),
+                                 ("bandwidth", 64 << 10), ("bandwidth", 1 << 20)], 30, 0.3, 8192)
 
 
 def values(output: str, figure: str, size: int) -> list[float]:
@@ -27,15 +45,16 @@ def values(output: str, figure: str, size: int) -> list[float]:
     return [float(line[-1]) * (1 if figure == "rate" else size) / 1e6 for line in lines]
 
 
-def one_round(run: Run, program: str) -> Iterator[Sample]:
+def one_round(run: Run, program: str, transport: Transport) -> Iterator[Sample]:
     output, log = run.work / "ucx.csv", run.work / "ucx.log"
-    for figure, size, title, unit in TESTS:
+    for figure, size in transport.tests:
+        title, unit = TITLES[figure]
         better, test = ("lower", "tag_lat") if figure == "latency" else ("higher", "tag_bw -O 64")
-        # About the time that the other rivals get, at 5 us a message and 4 GB/s.
-        count = (run.milliseconds or 100) * 1000 // (5 + size // 4096) + 64
+        microseconds = transport.message_us + size / transport.bytes_per_us
+        count = int((run.milliseconds or transport.milliseconds) * 1000 / microseconds) + 64
         if execute([*IN_NAMESPACE, sys.executable, Path(__file__).with_name("ucx_pair.py"), program,
-                    *CPUS, "-t", *test.split(), "-s", size, "-n", count, "-w", count // 8],
-                   output, log):
+                    transport.name, *CPUS, "-t", *test.split(), "-s", size, "-n", count,
+                    "-w", count // 8], output, log):
             run.fail(f"ucx_perftest failed ({figure} at {size} bytes)", log)
         elif found := values(contents(output), figure, size):
             yield Sample(figure, size, f"{title} ({text.size(size)})", unit, better, "UCX",
@@ -44,7 +63,8 @@ def one_round(run: Run, program: str) -> Iterator[Sample]:
             run.fail("ucx_perftest printed no figure", output)
 
 
-def samples(run: Run) -> Iterator[Sample]:
+def find_program(run: Run) -> Optional[str]:
+    """Notes it in the report if UCX cannot run here."""
     # conda-forge's Open MPI brings UCX with it.
     prefix = os.environ.get("WEFT_OPENMPI")
     program = prefix and shutil.which(f"{prefix}/bin/ucx_perftest") or shutil.which("ucx_perftest")
@@ -54,6 +74,13 @@ def samples(run: Run) -> Iterator[Sample]:
     elif execute([*IN_NAMESPACE, "true"], log, log):
         run.leave_out("UCX: this user may not make a network namespace for it")
     else:
+        return program
+    return None
+
+
+def samples(run: Run) -> Iterator[Sample]:
+    """Over tcp."""
+    if program := find_program(run):
         for number in range(min(run.rounds, 3)):
             run.progress(f"UCX, round {number + 1}")
-            yield from one_round(run, program)
+            yield from one_round(run, program, TCP)

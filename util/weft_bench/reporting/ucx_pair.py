@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: BSD-2-Clause
 """Runs both ends of ucx_perftest, as a program inside a new network namespace.
 
-usage: ucx_pair.py PROGRAM CLIENT_CPU SERVER_CPU OPTION...
+usage: ucx_pair.py PROGRAM TRANSPORT CLIENT_CPU SERVER_CPU OPTION...
 """
 
 import os
@@ -10,8 +10,8 @@ import sys
 import time
 
 
-def main(program: str, client_cpu: str, server_cpu: str, *options: str) -> int:
-    os.environ.update(UCX_TLS="tcp", UCX_NET_DEVICES="lo",
+def main(program: str, transport: str, client_cpu: str, server_cpu: str, *options: str) -> int:
+    os.environ.update(UCX_TLS=transport, UCX_NET_DEVICES="lo",
                       PATH=os.environ["PATH"] + ":/usr/sbin:/sbin")
     subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
     perftest = ["timeout", "30", program]

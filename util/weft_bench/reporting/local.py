@@ -1,0 +1,78 @@
+# SPDX-License-Identifier: BSD-2-Clause
+"""The section within a host: ofi_weft's shared memory against libfabric's shm provider."""
+
+import csv
+from collections.abc import Iterator
+
+from . import fabric, local_mpi, mpi, pairs, records, text, ucx
+from .programs import WEFT_BENCH, Libfabric, contents, execute
+from .records import Record, Sample
+from .run import Run
+
+RIVAL = "shm"
+SIZES = sorted([8, *mpi.SIZES])
+# The rows of the first table, which are also those that UCX is measured at.
+HEADLINES = ucx.SHARED_MEMORY.tests
+MILLISECONDS = 30
+# A turn of `idle` waits two seconds for its peers to go idle.
+IDLE_ROUNDS = 5
+# ucx_perftest takes a second to start, so it joins only every fifth round.
+UCX_EVERY = 5
+
+
+def measure_size(run: Run, libfabric: Libfabric, size: int, number: int) -> Iterator[Sample]:
+    """One round at one size. Only one size, so that the rivals' turns follow each other closely."""
+    table, log = run.work / "local.csv", run.work / "local.log"
+    status = execute(libfabric.command(
+        WEFT_BENCH, "--providers", ",".join([*pairs.turn_order(RIVAL, number), "hardware"]),
+        "--tests", "latency,bandwidth,rate" if size == 8 else "latency,bandwidth", "--sizes", size,
+        "--rounds", 1, "--time", run.milliseconds or MILLISECONDS, "--quiet", "--csv", "-"),
+        table, log)
+    lines = [line for line in csv.DictReader(contents(table).splitlines()) if line.get("status")]
+    if not lines:
+        run.fail(f"weft_bench ended with status {status} at {text.size(size)}", log)
+    for line in lines:
+        if line["status"] == "ok":
+            yield Sample(line["figure"], size, line["title"], line["unit"], line["better"],
+                         line["provider"], float(line["median"]))
+        else:
+            run.fail(f"{line['provider']}: {line['title']}: {line['status']}", log)
+
+
+def samples(run: Run, libfabric: Libfabric) -> Iterator[Sample]:
+    perftest = ucx.find_program(run)
+    for number in range(run.rounds):
+        run.progress(f"every size, round {number + 1}")
+        for size in SIZES:
+            yield from pairs.with_ratios(list(measure_size(run, libfabric, size, number)), RIVAL)
+        if perftest and number % UCX_EVERY == 0:
+            yield from ucx.one_round(run, perftest, ucx.SHARED_MEMORY)
+
+
+def headlines(measured: list[Record]) -> Iterator[Record]:
+    for figure, size in HEADLINES:
+        yield from (record for record in measured
+                    if (record.figure, record.step) == (figure, str(size)))
+    for figure in "latency", "bandwidth":
+        for record in pairs.worst_step(measured, figure, RIVAL):
+            yield record._replace(figure=f"worst-{figure}",
+                                  title=f"Worst {figure} (at {text.size(int(record.step))})")
+
+
+def every_size(measured: list[Record]) -> Iterator[Record]:
+    """Under other names, since the first table has already held them against their targets."""
+    return (record._replace(setting="every size", figure=f"size-{record.figure}")
+            for record in measured if record.figure != "rate" and record.provider != "UCX")
+
+
+def local(run: Run) -> None:
+    libfabric = run.newest_libfabric()
+    measured = records.medians(run.section, libfabric.name(), samples(run, libfabric))
+    run.add(headlines(measured))
+    # These tests take their ratios within each turn.
+    fabric.compare(run, libfabric, f"--providers {pairs.OURS} --tests quiet-remote,quiet-local",
+                   milliseconds=50)
+    fabric.compare(run, libfabric, f"--providers {pairs.OURS} --tests idle --deadline 10000",
+                   rounds=IDLE_ROUNDS)
+    local_mpi.measure(run)
+    run.add(every_size(measured))
