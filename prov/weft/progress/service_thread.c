@@ -34,6 +34,15 @@ static void weft_service_ask_for_short_slice(void)
 	syscall(SYS_sched_setattr, 0, &schedule, 0);
 }
 
+/* This replaces the C library's list, which is empty: the thread takes no robust mutex. */
+static void weft_service_hold_lifelines(struct weft_lifelines *lifelines)
+{
+	lifelines->head = (struct robust_list_head){ .list.next = &lifelines->head.list,
+						     .futex_offset = WEFT_LIFELINE_OFFSET };
+	if (!syscall(SYS_set_robust_list, &lifelines->head, sizeof(lifelines->head)))
+		lifelines->thread = (uint32_t)syscall(SYS_gettid);
+}
+
 /* Sleeps until a waker rings, a watched file descriptor is readable, or the system time until. */
 static void weft_service_sleep(struct weft_domain *domain, uint64_t until)
 {
@@ -66,6 +75,8 @@ static void *weft_service_run(void *arg)
 {
 	struct weft_domain *domain = arg;
 
+	weft_service_hold_lifelines(&domain->service.lifelines);
+	domain->service.started = true;
 	weft_service_ask_for_short_slice();
 	while (!domain->service.stopping)
 		weft_service_sleep(domain, weft_service_step(domain));
@@ -101,6 +112,8 @@ int weft_service_start(struct weft_domain *domain)
 	if (ret)
 		return ret;
 	weft_service_load_code();
+	while (!domain->service.started)
+		weft_os_pause(10 * WEFT_US);
 	domain->service.process = getpid();
 	weft_exit_enlist(domain);
 	return 0;

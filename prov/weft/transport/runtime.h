@@ -6,6 +6,7 @@
 #define WEFT_RUNTIME_H
 
 #include "config/params.h"
+#include "transport/lifeline.h"
 #include "transport/waker.h"
 #include "util/garbage.h"
 #include "util/list.h"
@@ -33,11 +34,12 @@ enum weft_deferred {
 struct weft_runtime {
 	struct weft_thread_cancel_guard guard; /* keeps pthread_cancel off the lock's holder */
 	uint8_t deferred;                      /* enum weft_deferred */
-	bool needs_maintenance;       /* some transport wants its maintain operation called */
-	uint32_t handshakes;          /* links that are not yet established */
-	struct weft_list jobs;        /* submitted, and not yet started */
-	struct weft_garbage *garbage; /* trimmed from the pools, and not yet unmapped */
-	struct weft_waker waker;      /* wakes the service thread */
+	bool needs_maintenance;           /* some transport wants its maintain operation called */
+	uint32_t handshakes;              /* links that are not yet established */
+	struct weft_list jobs;            /* submitted, and not yet started */
+	struct weft_garbage *garbage;     /* trimmed from the pools, and not yet unmapped */
+	struct weft_waker waker;          /* wakes the service thread */
+	struct weft_lifelines *lifelines; /* its domain's */
 };
 
 /* Queues a job, to be run when the worker's lock is released. */

@@ -14,6 +14,7 @@
 
 #include "config/limits.h"
 #include "config/params.h"
+#include "transport/lifeline.h"
 #include "util/hash.h"
 #include "util/list.h"
 #include "util/lock.h"
@@ -34,6 +35,8 @@ struct weft_service {
 	int wake_fd;           /* the eventfd that the workers' wakers signal */
 	uint64_t skipped;      /* the set of workers whose lock exit could not get */
 	struct weft_list node; /* in the list of domains to drain at exit */
+	struct weft_lifelines lifelines;
+	atomic_bool started; /* the thread has set up lifelines */
 };
 
 struct weft_domain {

@@ -20,10 +20,12 @@
 #define WEFT_BELL_ASLEEP (1ULL << 63)
 
 struct weft_bell {
-	_Atomic uint64_t rung; /* a bit for each word of slots that may be set; WEFT_BELL_ASLEEP */
+	_Atomic uint32_t lifeline; /* see transport/lifeline.h */
+	_Atomic uint32_t
+		processor; /* where the owner last waited, as weft_shm_processor gives it */
+	/* A bit for each word of slots that may be set, and WEFT_BELL_ASLEEP. */
+	_Alignas(WEFT_SHM_APART) _Atomic uint64_t rung;
 	_Atomic uint64_t slots[WEFT_BELL_WORDS];
-	/* Where the owner last polled in vain, as weft_shm_processor gives it. */
-	_Alignas(WEFT_SHM_APART) _Atomic uint32_t processor;
 };
 
 _Static_assert(sizeof(struct weft_bell) <= WEFT_BELL_SIZE, "a bell is one page");

@@ -14,8 +14,6 @@ void weft_greeting_encode(const struct weft_greeting *greeting, const struct wef
 	weft_put(&cursor, WEFT_SHM_LAYOUT, 1);
 	weft_put(&cursor, greeting->ring_size, 4);
 	weft_put(&cursor, greeting->slot, 4);
-	weft_put(&cursor, greeting->witness_address, 8);
-	weft_put(&cursor, greeting->witness, 8);
 }
 
 bool weft_greeting_decode(struct weft_greeting *greeting, const uint8_t *bytes, size_t size)
@@ -26,9 +24,7 @@ bool weft_greeting_decode(struct weft_greeting *greeting, const uint8_t *bytes, 
 		return false;
 	greeting->ring_size = (uint32_t)weft_take(&cursor, 4);
 	greeting->slot = (uint32_t)weft_take(&cursor, 4);
-	greeting->witness_address = weft_take(&cursor, 8);
-	greeting->witness = weft_take(&cursor, 8);
 	return greeting->ring_size >= WEFT_RING_MIN && greeting->ring_size <= WEFT_RING_MAX &&
 	       greeting->ring_size % WEFT_RING_MIN == 0 &&
-	       greeting->slot < 1U << WEFT_BELL_SLOT_BITS && greeting->witness;
+	       greeting->slot < 1U << WEFT_BELL_SLOT_BITS;
 }

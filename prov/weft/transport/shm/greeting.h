@@ -8,14 +8,11 @@
 
 #include "wire/hello.h"
 
-#define WEFT_GREETING_SIZE (WEFT_HELLO_SIZE + 25)
+#define WEFT_GREETING_SIZE (WEFT_HELLO_SIZE + 9)
 
 struct weft_greeting {
 	uint32_t ring_size; /* of each of the segment's two rings; the dialer chooses it */
 	uint32_t slot;      /* the link's slot in the sender's bell */
-	/* While the link is open, the sender's private memory holds the witness at this address. */
-	uint64_t witness_address;
-	uint64_t witness;
 };
 
 void weft_greeting_encode(const struct weft_greeting *greeting, const struct weft_hello *hello,

@@ -24,7 +24,8 @@ void weft_ring_writer_init(struct weft_ring_writer *writer, void *ring, uint32_t
 					     .end = WEFT_RING_MIN,
 					     .extent = WEFT_RING_MIN,
 					     .committed = WEFT_RING_MIN,
-					     .size = size };
+					     .size = size,
+					     .limit = size };
 }
 
 void weft_ring_reader_init(struct weft_ring_reader *reader, void *ring, uint32_t size)
@@ -47,9 +48,9 @@ static bool weft_ring_grow(struct weft_ring_writer *writer, uint32_t wanted)
 {
 	uint32_t extent = 2 * writer->extent;
 
-	if (writer->extent >= writer->size)
+	if (writer->extent >= writer->limit)
 		return false;
-	while (extent < wanted)
+	while (extent < weft_min(wanted, writer->limit))
 		extent *= 2;
 	extent = weft_min(extent, writer->size);
 	if (extent > writer->committed) {
@@ -105,14 +106,15 @@ bool weft_ring_is_drained(const struct weft_ring_writer *writer)
 
 void weft_ring_shrink(struct weft_ring_writer *writer)
 {
+	if (writer->extent == WEFT_RING_MIN) {
+		weft_shm_pages_release((char *)writer->ring + WEFT_RING_MIN,
+				       writer->committed - WEFT_RING_MIN);
+		writer->committed = WEFT_RING_MIN;
+		return;
+	}
 	writer->extent = WEFT_RING_MIN;
 	writer->end = WEFT_RING_MIN;
 	writer->cramped = false;
-	if (writer->head >= WEFT_RING_MIN) {
+	if (writer->head >= WEFT_RING_MIN)
 		weft_ring_wrap(writer, writer->head);
-		return;
-	}
-	weft_shm_pages_release((char *)writer->ring + WEFT_RING_MIN,
-			       writer->committed - WEFT_RING_MIN);
-	writer->committed = WEFT_RING_MIN;
 }

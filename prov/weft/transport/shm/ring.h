@@ -22,6 +22,8 @@
 struct weft_ring {
 	/* The reader is polling the ring, so the writer need not ring its bell. */
 	_Alignas(WEFT_SHM_APART) _Atomic uint32_t watched;
+	/* The reader has closed the link, and what it had exposed may have changed since. */
+	_Atomic uint32_t closed;
 	/* The offset of the first record that the reader is not done with; 0 at the start. */
 	_Alignas(WEFT_SHM_APART) _Atomic uint32_t tail;
 	/* The writer waits for tail to move. The reader clears this, and tells it. */
@@ -64,6 +66,7 @@ struct weft_ring_writer {
 	uint32_t extent;    /* records are written below this offset */
 	uint32_t committed; /* the ring has memory below this offset; at least extent */
 	uint32_t size;      /* of the whole ring */
+	uint32_t limit;     /* an extent of this much grows no further; the owner may lower it */
 	bool cramped;       /* the ring has been full since it last grew */
 };
 
@@ -171,8 +174,9 @@ static inline void weft_ring_prefetch(const struct weft_ring_writer *writer, uin
 bool weft_ring_is_drained(const struct weft_ring_writer *writer);
 
 /*
- * Takes one of the two steps that bring a drained ring back to WEFT_RING_MIN. The first writes a
- * record, and the second gives the memory back.
+ * Takes one of the two steps that bring a drained ring back to WEFT_RING_MIN. The first lowers the
+ * extent, and may write a record. The second, if the ring has not grown since, gives the memory
+ * back.
  */
 void weft_ring_shrink(struct weft_ring_writer *writer);
 

@@ -12,6 +12,8 @@
 
 /* Above this, one copy by a system call is faster than two between distant processors. */
 #define WEFT_SHM_EAGER_LIMIT ((size_t)16 << 10)
+/* After this many looks in vain for a peer on our processor, only one call in so many looks. */
+#define WEFT_SHM_CROWD_SEARCH 16
 #define WEFT_SHM_READ_CHUNK ((size_t)1 << 20)
 /* A send costs little, so a burst leaves in short packets, and the peer works on them meanwhile. */
 #define WEFT_SHM_CORK_SIZE 304
@@ -78,38 +80,31 @@ static uint64_t weft_shm_arm(struct weft_transport *transport, int fds[WEFT_TRAN
 }
 
 /*
- * Looks at one peer for each call, and stays with one that polls on our processor. Yielding to just
+ * Looks at one peer at a time, and stays with one that polls on our processor. Yielding to just
  * anyone would let an unrelated program have most of that processor.
  */
 static bool weft_shm_is_crowded(struct weft_transport *transport)
 {
 	struct weft_shm *shm = weft_shm_of(transport);
-	uint32_t processor = weft_shm_processor();
 	struct weft_shm_link *link;
+	uint32_t processor;
 
+	if (shm->uncrowded >= WEFT_SHM_CROWD_SEARCH && ++shm->uncrowded % WEFT_SHM_CROWD_SEARCH)
+		return false;
+	processor = weft_shm_processor();
 	if (weft_list_empty(&shm->established) || !processor)
 		return false;
 	if (atomic_load_explicit(&shm->bell->processor, memory_order_relaxed) != processor)
 		atomic_store_explicit(&shm->bell->processor, processor, memory_order_relaxed);
 	link = weft_owner(shm->established.next, struct weft_shm_link, member);
 	if (link->is_foreign && link->peer_bell->processor == processor &&
-	    !(link->peer_bell->rung & WEFT_BELL_ASLEEP))
+	    !(link->peer_bell->rung & WEFT_BELL_ASLEEP)) {
+		shm->uncrowded = 0;
 		return true;
+	}
+	shm->uncrowded += shm->uncrowded < WEFT_SHM_CROWD_SEARCH;
 	weft_list_move(&shm->established, &link->member);
 	return false;
-}
-
-/* Shrinks the ring of a link that has needed no room since the last trim. */
-static void weft_shm_link_trim(struct weft_shm_link *link)
-{
-	if (!link->used && weft_ring_is_drained(&link->out)) {
-		weft_ring_shrink(&link->out);
-		if (link->out.committed > WEFT_RING_MIN)
-			weft_shm_link_notify(link);
-		else
-			weft_list_remove(&link->grown);
-	}
-	link->used = false;
 }
 
 static bool weft_shm_trim(struct weft_transport *transport)
@@ -129,7 +124,7 @@ static void weft_shm_close(struct weft_transport *transport)
 	struct weft_shm *shm = weft_shm_of(transport);
 
 	if (shm->bell)
-		weft_shm_pages_unmap(shm->bell, WEFT_BELL_SIZE);
+		weft_shm_lifeline_unmap(shm->bell);
 	weft_shm_file_close(shm->bell_file);
 	weft_shm_file_close(shm->set);
 	weft_warn_of_leak(weft_pool_fini(&shm->reads), "local reads");

@@ -35,12 +35,14 @@ struct weft_shm {
 
 	struct weft_list established; /* links, in the order in which is_crowded looks at them */
 	struct weft_list grown;       /* links whose ring has more than the least memory */
+	size_t growth;                /* the memory that those rings have beyond the least */
 	struct weft_list callers;     /* accepted sockets whose greeting is yet to come */
 	size_t caller_count;
-	uint32_t last_id;  /* the id given to the latest link */
-	int set;           /* the set of all sockets, or -1 until there is one */
-	int bell_file;     /* the memory of bell, to pass to peers; or -1 */
-	const char *ports; /* whose port numbers the endpoints' names have: "verbs" or "tcp" */
+	unsigned uncrowded; /* calls of is_crowded since one returned true */
+	uint32_t last_id;   /* the id given to the latest link */
+	int set;            /* the set of all sockets, or -1 until there is one */
+	int bell_file;      /* the memory of bell, to pass to peers; or -1 */
+	const char *ports;  /* whose port numbers the endpoints' names have: "verbs" or "tcp" */
 };
 
 enum weft_shm_socket_kind {

@@ -6,17 +6,18 @@
 #include "transport/shm/system.h"
 #include "util/os.h"
 
+/* Once a worker's rings have grown by this much together, each grows only as far as it must. */
+#define WEFT_SHM_GROWTH ((size_t)8 << 20)
+#define WEFT_RING_THRIFTY (16U << 10)
+
 static int weft_shm_open_bell(struct weft_shm *shm)
 {
 	int file = weft_shm_file_open(WEFT_BELL_SIZE);
-	void *pages = NULL;
-	int ret = file < 0 ? file : weft_shm_file_map(file, WEFT_BELL_SIZE, &pages);
+	void *pages;
+	int ret = file < 0 ? file
+			   : weft_shm_lifeline_map(file, shm->transport.runtime->lifelines, &pages);
 
-	if (!ret)
-		ret = weft_shm_pages_commit(pages, WEFT_BELL_SIZE);
 	if (ret) {
-		if (pages)
-			weft_shm_pages_unmap(pages, WEFT_BELL_SIZE);
 		weft_shm_file_close(file);
 		return ret;
 	}
@@ -41,7 +42,6 @@ static struct weft_shm_link *weft_shm_link_make(struct weft_shm *shm, pid_t pid)
 	link->socket = (struct weft_shm_socket){ .kind = WEFT_SHM_LINK, .fd = -1 };
 	link->pid = pid;
 	link->is_foreign = pid != getpid();
-	link->witness = weft_os_random() | 1;
 	weft_list_init(&link->watch);
 	weft_list_init(&link->copies);
 	weft_list_init(&link->unasked);
@@ -94,8 +94,6 @@ int weft_shm_link_meet(struct weft_shm_link *link, const struct weft_greeting *g
 		return ret;
 	link->peer_bell = bell;
 	link->peer_slot = greeting->slot;
-	link->peer_witness_address = greeting->witness_address;
-	link->peer_witness = greeting->witness;
 	return 0;
 }
 
@@ -105,8 +103,6 @@ int weft_shm_link_greet(struct weft_shm_link *link, struct weft_hello *hello, in
 	const struct weft_greeting greeting = {
 		.ring_size = link->out.size,
 		.slot = (uint32_t)weft_idmap_index(&shm->slots, link->slot_id),
-		.witness_address = (uintptr_t)&link->witness,
-		.witness = link->witness,
 	};
 	const int files[WEFT_SHM_FILES] = { shm->bell_file, segment_file };
 	uint8_t bytes[WEFT_GREETING_SIZE];
@@ -151,12 +147,15 @@ void weft_shm_link_close(struct weft_link *base)
 
 	weft_shm_guard(shm);
 	/* From here on the peer's single copies fail, so exposed memory may be used again. */
-	link->witness = 0;
+	if (link->segment)
+		link->in.ring->closed = 1;
 	base->owner = NULL;
 	shm->transport.runtime->handshakes -= !base->established;
 	weft_shm_socket_end(shm, &link->socket);
 	weft_shm_reads_abandon(link);
 	weft_idmap_remove(&shm->slots, link->slot_id);
+	if (!weft_list_empty(&link->grown))
+		shm->growth -= link->out.committed - WEFT_RING_MIN;
 	weft_list_remove(&link->grown);
 	weft_list_remove(&link->member);
 	shm->transport.idle = weft_list_empty(&shm->established);
@@ -222,12 +221,32 @@ void weft_shm_link_knock(const struct weft_shm_link *link)
 	weft_shm_socket_send(link->socket.fd, "", 1, NULL, 0);
 }
 
+void weft_shm_link_trim(struct weft_shm_link *link)
+{
+	uint32_t committed = link->out.committed, head = link->out.head;
+
+	if (!weft_ring_is_drained(&link->out))
+		return;
+	weft_ring_shrink(&link->out);
+	weft_link_shm(link)->growth -= committed - link->out.committed;
+	if (link->out.head != head)
+		weft_shm_link_notify(link);
+	if (link->out.committed == WEFT_RING_MIN)
+		weft_list_remove(&link->grown);
+}
+
 bool weft_shm_link_make_room(struct weft_shm_link *link, uint32_t size)
 {
 	struct weft_shm *shm = weft_link_shm(link);
-	enum weft_ring_room room = weft_ring_make_room(&link->out, size);
+	uint32_t committed = link->out.committed;
+	enum weft_ring_room room;
 
-	link->used = true;
+	link->out.limit = link->out.size;
+	if (shm->growth >= WEFT_SHM_GROWTH)
+		link->out.limit =
+			weft_min(link->out.size, WEFT_RING_THRIFTY + 2 * weft_record_span(size));
+	room = weft_ring_make_room(&link->out, size);
+	shm->growth += link->out.committed - committed;
 	if (link->out.committed > WEFT_RING_MIN && weft_list_empty(&link->grown))
 		weft_list_append(&shm->grown, &link->grown);
 	if (room == WEFT_RING_FITS)

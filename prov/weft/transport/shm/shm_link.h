@@ -22,7 +22,6 @@ struct weft_shm_link {
 	bool has_work; /* it has failed, or has reads to move that do not wait for room */
 	bool blocked;  /* something waits for room in out */
 	bool refused;  /* the owner waits for weft_on_room */
-	bool used;     /* it has needed more room since the last trim */
 	uint32_t peer_slot;
 	struct weft_bell *peer_bell; /* NULL until the peer's greeting */
 
@@ -34,8 +33,6 @@ struct weft_shm_link {
 	unsigned serving_count;
 	bool is_foreign; /* the peer is in another process */
 	pid_t pid;       /* the peer's process, or 0 if we cannot read its memory */
-	uint64_t peer_witness_address, peer_witness; /* from the peer's greeting */
-	_Atomic uint64_t witness; /* random while the link is open, then 0; the peer reads it */
 
 	struct weft_shm_socket socket;
 	struct weft_list member; /* in shm->established or shm->closed */
@@ -104,6 +101,9 @@ static inline void weft_shm_link_notify(const struct weft_shm_link *link)
 	    weft_bell_ring(link->peer_bell, link->peer_slot))
 		weft_shm_link_knock(link);
 }
+
+/* Takes a step towards giving back the memory that the link's ring has grown by. */
+void weft_shm_link_trim(struct weft_shm_link *link);
 
 /* The slow path of weft_shm_link_reserve. */
 bool weft_shm_link_make_room(struct weft_shm_link *link, uint32_t size);

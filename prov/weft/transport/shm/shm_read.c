@@ -85,12 +85,18 @@ static void weft_shm_read_finish(struct weft_shm_link *link, struct weft_shm_rea
 	weft_on_read(&finished);
 }
 
+/* Whether the memory that has just been read was the peer's, and still exposed. */
+static bool weft_shm_copy_is_true(const struct weft_shm_link *link)
+{
+	__sync_synchronize();
+	return !link->out.ring->closed && weft_lifeline_holds(&link->peer_bell->lifeline);
+}
+
 /* Tries the oldest reads in a single copy. Returns how many. */
 static size_t weft_shm_copy(struct weft_shm_link *link)
 {
-	struct iovec into[WEFT_COPY_READS + 1], from[WEFT_COPY_READS + 1];
+	struct iovec into[WEFT_COPY_READS], from[WEFT_COPY_READS];
 	size_t count = 0, bytes = 0;
-	uint64_t witness = 0;
 	int ret;
 
 	weft_list_each (node, &link->copies) {
@@ -102,10 +108,8 @@ static size_t weft_shm_copy(struct weft_shm_link *link)
 		from[count++] = (struct iovec){ (void *)read->from.addr, read->into.iov_len };
 		bytes += read->into.iov_len;
 	}
-	into[count] = (struct iovec){ &witness, sizeof(witness) };
-	from[count] = (struct iovec){ (void *)link->peer_witness_address, sizeof(witness) };
-	ret = weft_shm_process_read(link->pid, into, from, count + 1);
-	if (!ret && witness == link->peer_witness) {
+	ret = weft_shm_process_read(link->pid, into, from, count);
+	if (!ret && weft_shm_copy_is_true(link)) {
 		for (size_t i = 0; i < count && link->base.owner; i++)
 			weft_shm_read_finish(link, weft_shm_read_at(link->copies.next), true);
 		return count;

@@ -4,8 +4,8 @@
  * DATA records; the two then copy at the same time, into the ring and out of it.
  *
  * Nothing stops a single copy when the peer closes the link, and a process id can come to mean
- * another process. So each call ends by reading the link's *witness* from the peer's private
- * memory. It is still there only if the bytes before it came from that peer, with the link open.
+ * another process. So a copy counts only if, after it, the link is still open and the peer's
+ * lifeline holds.
  */
 #ifndef WEFT_SHM_READ_H
 #define WEFT_SHM_READ_H

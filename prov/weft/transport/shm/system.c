@@ -191,13 +191,15 @@ static bool weft_shm_file_is_safe(int file, size_t size)
 	       system.f_type == TMPFS_MAGIC;
 }
 
-int weft_shm_file_map(int file, size_t size, void **pages)
+/* Maps the file over place, or anywhere if that is NULL. */
+static int weft_shm_file_map_at(int file, size_t size, void *place, void **pages)
 {
 	void *mapped;
 
 	if (!weft_shm_file_is_safe(file, size))
 		return -EINVAL;
-	mapped = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+	mapped = mmap(place, size, PROT_READ | PROT_WRITE, MAP_SHARED | (place ? MAP_FIXED : 0),
+		      file, 0);
 	if (mapped == MAP_FAILED)
 		return -errno;
 	/* A huge page or a core dump would take memory for the unused pages too. */
@@ -207,6 +209,37 @@ int weft_shm_file_map(int file, size_t size, void **pages)
 	madvise(mapped, size, MADV_DONTFORK);
 	*pages = mapped;
 	return 0;
+}
+
+int weft_shm_file_map(int file, size_t size, void **pages)
+{
+	return weft_shm_file_map_at(file, size, NULL, pages);
+}
+
+int weft_shm_lifeline_map(int file, struct weft_lifelines *lifelines, void **page)
+{
+	struct robust_list *entry = weft_os_map(WEFT_LIFELINE_OFFSET + WEFT_PAGE);
+	int ret = entry ? weft_shm_file_map_at(file, WEFT_PAGE,
+					       (char *)entry + WEFT_LIFELINE_OFFSET, page)
+			: -ENOMEM;
+
+	if (!ret)
+		ret = weft_shm_pages_commit(*page, WEFT_PAGE);
+	if (ret && entry)
+		weft_os_unmap(entry, WEFT_LIFELINE_OFFSET + WEFT_PAGE);
+	if (ret)
+		return ret;
+	entry->next = __atomic_load_n(&lifelines->head.list.next, __ATOMIC_SEQ_CST);
+	while (!__atomic_compare_exchange_n(&lifelines->head.list.next, &entry->next, entry, false,
+					    __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST))
+		continue;
+	*(_Atomic uint32_t *)*page = lifelines->thread;
+	return 0;
+}
+
+void weft_shm_lifeline_unmap(void *page)
+{
+	weft_os_unmap((char *)page - WEFT_LIFELINE_OFFSET, WEFT_LIFELINE_OFFSET + WEFT_PAGE);
 }
 
 void weft_shm_pages_unmap(void *pages, size_t size)

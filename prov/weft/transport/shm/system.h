@@ -11,6 +11,8 @@
 #include <sys/types.h>
 #include <sys/uio.h>
 
+#include "transport/lifeline.h"
+
 /* The most file descriptors in one message. */
 #define WEFT_SHM_FILES 2
 /* The most sockets that one call of weft_shm_set_ready reports. */
@@ -72,6 +74,12 @@ int weft_shm_file_open(size_t size);
 /* Maps a file that may be a peer's. -EINVAL unless it is such a file, of this size. */
 int weft_shm_file_map(int file, size_t size, void **pages);
 void weft_shm_pages_unmap(void *pages, size_t size);
+/*
+ * Maps a file of one page, gets its memory, and makes its first word one of lifelines. The page may
+ * be unmapped only after their thread has ended.
+ */
+int weft_shm_lifeline_map(int file, struct weft_lifelines *lifelines, void **page);
+void weft_shm_lifeline_unmap(void *page);
 /* Gets memory for whole pages now, so that a shortage is an error and not a signal later. */
 int weft_shm_pages_commit(void *pages, size_t size);
 /* Gives the memory of whole pages back. They read as zeros again, for every process. */

@@ -1,0 +1,31 @@
+/*
+ * A lifeline is a word in shared memory by which peers see, with no system call, that this process
+ * is still the one that they met. It holds the id of a domain's service thread, and is on that
+ * thread's list of robust futexes. So the kernel clears the id when the thread ends: before the
+ * process's memory goes, whether by exit, a signal or exec, and before its id can be used again.
+ */
+#ifndef WEFT_LIFELINE_H
+#define WEFT_LIFELINE_H
+
+#include <linux/futex.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "util/os.h"
+
+/* The kernel follows the list, so each entry is in a private page, just before its lifeline. */
+#define WEFT_LIFELINE_OFFSET WEFT_PAGE
+
+/* A domain's lifelines. Any thread may add one; none is taken out while the thread lives. */
+struct weft_lifelines {
+	struct robust_list_head head;
+	uint32_t thread; /* the service thread's id; 0 if the kernel does not keep the list */
+};
+
+static inline bool weft_lifeline_holds(const _Atomic uint32_t *lifeline)
+{
+	return *lifeline & FUTEX_TID_MASK;
+}
+
+#endif
