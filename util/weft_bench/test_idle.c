@@ -9,7 +9,7 @@ enum {
 };
 
 /* Time for a provider to notice that a peer is idle, and to give its buffers back. */
-#define IDLE_SECONDS 1.0
+#define IDLE_SECONDS 4.5
 
 /* Sent to each peer and by it: enough to fill any small ring, and to use every protocol. */
 static const struct {

@@ -14,8 +14,8 @@ SIZES = sorted([8, *mpi.SIZES])
 # The rows of the first table, which are also those that UCX is measured at.
 HEADLINES = ucx.SHARED_MEMORY.tests
 MILLISECONDS = 30
-# A turn of `idle` waits two seconds for its peers to go idle.
-IDLE_ROUNDS = 5
+# A turn of `idle` waits nine seconds for its peers to go idle.
+IDLE_ROUNDS = 3
 # ucx_perftest takes a second to start, so it joins only every fifth round.
 UCX_EVERY = 5
 
