@@ -10,7 +10,8 @@ void weft_glance_review(struct weft_worker *worker)
 	struct weft_transport *network = worker->network;
 	bool has_local_peers = worker->local && !worker->local->idle;
 
-	network->resting = has_local_peers && network->poll_is_costly && !network->used;
+	network->resting =
+		has_local_peers && network->poll_is_costly && !network->idle && !network->used;
 	network->used = false;
 	worker->glance.due =
 		has_local_peers ? weft_min(worker->glance.due, worker->now) : WEFT_NEVER;
@@ -24,8 +25,7 @@ void weft_glance(struct weft_worker *worker)
 	/* A thread that comes late was computing, not waiting. */
 	bool waits = quiet && worker->spinning && worker->now - glance->due < WEFT_GLANCE_INTERVAL;
 
-	if (network->resting && !network->idle &&
-	    (quiet || worker->now - glance->polled_at >= WEFT_REST_BUSY)) {
+	if (network->resting && (quiet || worker->now - glance->polled_at >= WEFT_REST_BUSY)) {
 		glance->polled_at = worker->now;
 		worker->activity += network->ops->poll(network);
 	}

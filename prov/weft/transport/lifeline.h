@@ -23,9 +23,10 @@ struct weft_lifelines {
 	uint32_t thread; /* the service thread's id; 0 if the kernel does not keep the list */
 };
 
-static inline bool weft_lifeline_holds(const _Atomic uint32_t *lifeline)
+/* The kernel leaves a garbled word alone, so only the value that it was given counts. */
+static inline bool weft_lifeline_holds(const _Atomic uint32_t *lifeline, uint32_t value)
 {
-	return *lifeline & FUTEX_TID_MASK;
+	return value & FUTEX_TID_MASK && *lifeline == value;
 }
 
 #endif

@@ -14,6 +14,7 @@ void weft_greeting_encode(const struct weft_greeting *greeting, const struct wef
 	weft_put(&cursor, WEFT_SHM_LAYOUT, 1);
 	weft_put(&cursor, greeting->ring_size, 4);
 	weft_put(&cursor, greeting->slot, 4);
+	weft_put(&cursor, greeting->lifeline, 4);
 }
 
 bool weft_greeting_decode(struct weft_greeting *greeting, const uint8_t *bytes, size_t size)
@@ -24,6 +25,7 @@ bool weft_greeting_decode(struct weft_greeting *greeting, const uint8_t *bytes, 
 		return false;
 	greeting->ring_size = (uint32_t)weft_take(&cursor, 4);
 	greeting->slot = (uint32_t)weft_take(&cursor, 4);
+	greeting->lifeline = (uint32_t)weft_take(&cursor, 4);
 	return greeting->ring_size >= WEFT_RING_MIN && greeting->ring_size <= WEFT_RING_MAX &&
 	       greeting->ring_size % WEFT_RING_MIN == 0 &&
 	       greeting->slot < 1U << WEFT_BELL_SLOT_BITS;

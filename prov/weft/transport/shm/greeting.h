@@ -8,11 +8,12 @@
 
 #include "wire/hello.h"
 
-#define WEFT_GREETING_SIZE (WEFT_HELLO_SIZE + 9)
+#define WEFT_GREETING_SIZE (WEFT_HELLO_SIZE + 13)
 
 struct weft_greeting {
 	uint32_t ring_size; /* of each of the segment's two rings; the dialer chooses it */
 	uint32_t slot;      /* the link's slot in the sender's bell */
+	uint32_t lifeline;  /* the value of that bell's lifeline; 0 if it has none */
 };
 
 void weft_greeting_encode(const struct weft_greeting *greeting, const struct weft_hello *hello,

@@ -36,7 +36,9 @@ struct weft_ring {
 /* The part of a ring that always has memory. */
 #define WEFT_RING_MIN (8U << 10)
 #define WEFT_RING_MAX (4U << 20)
+/* The most that the writer and the reader prefetch of one record. */
 #define WEFT_RING_PREFETCH (8U << 10)
+#define WEFT_RECORD_PREFETCH 1024U
 
 /*
  * A header holds the stamp in its low 24 bits, the kind in the next 8, and the size in the top 32.
@@ -202,20 +204,33 @@ static inline uint64_t weft_ring_peek(const struct weft_ring_reader *reader)
 static inline bool weft_ring_take(struct weft_ring_reader *reader, uint64_t header,
 				  struct weft_record *record)
 {
+	uint32_t end, next;
+
 	*record = (struct weft_record){
 		.kind = header >> 24 & 0xff,
 		.size = (uint32_t)(header >> 32),
 		.bytes = weft_ring_bytes(reader->ring, reader->next),
 	};
-	if (weft_unlikely(record->size >= reader->size ||
-			  reader->next + weft_record_span(record->size) >= reader->size))
+	if (weft_unlikely(record->size >= reader->size))
+		return false;
+	end = reader->next + weft_record_span(record->size);
+	next = record->kind == WEFT_RECORD_WRAP ? WEFT_RING_START : end;
+	if (weft_unlikely(end > reader->size || next == reader->size))
 		return false;
 	reader->stamp = (reader->stamp + 2) & WEFT_RECORD_STAMPS;
-	reader->untold += weft_record_span(record->size);
-	reader->next = record->kind == WEFT_RECORD_WRAP
-			       ? WEFT_RING_START
-			       : reader->next + weft_record_span(record->size);
+	reader->untold += end - reader->next;
+	reader->next = next;
 	return true;
+}
+
+/* Asks for a taken record's lines and the next header all at once, instead of waiting for each. */
+static inline void weft_ring_prefetch_record(const struct weft_ring_reader *reader,
+					     const struct weft_record *record)
+{
+	for (uint32_t at = WEFT_CACHE_LINE - WEFT_RECORD_HEADER;
+	     at < weft_min(record->size, WEFT_RECORD_PREFETCH); at += WEFT_CACHE_LINE)
+		__builtin_prefetch(record->bytes + at);
+	__builtin_prefetch(weft_ring_header(reader->ring, reader->next));
 }
 
 /* Frees the records that have been taken. Returns whether the writer is waiting to be told. */

@@ -39,6 +39,7 @@ struct weft_shm {
 	struct weft_list callers;     /* accepted sockets whose greeting is yet to come */
 	size_t caller_count;
 	unsigned uncrowded; /* calls of is_crowded since one returned true */
+	uint32_t lifeline;  /* what the bell's lifeline was set to; peers can change it there */
 	uint32_t last_id;   /* the id given to the latest link */
 	int set;            /* the set of all sockets, or -1 until there is one */
 	int bell_file;      /* the memory of bell, to pass to peers; or -1 */

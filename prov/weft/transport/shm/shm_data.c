@@ -8,7 +8,7 @@
 /* Records that one poll takes from one link, so that a busy peer keeps no other waiting. */
 #define WEFT_SHM_BATCH 32
 /* The writer hears of free space after this many bytes, or else when we have nothing to do. */
-#define WEFT_SHM_TELL (WEFT_RING_MIN / 2)
+#define WEFT_SHM_TELL (16U << 10)
 /* A link is watched for this many looks in vain, shared among all the watched links. */
 #define WEFT_SHM_PATIENCE 16384
 
@@ -97,8 +97,8 @@ static weft_inline size_t weft_shm_take_records(struct weft_shm_link *link, size
 		bool sound = weft_ring_take(&link->in, header, &record);
 
 		count++;
-		/* The look at the next header then costs no wait of its own. */
-		__builtin_prefetch(weft_ring_header(link->in.ring, link->in.next));
+		if (weft_likely(sound))
+			weft_ring_prefetch_record(&link->in, &record);
 		if (weft_unlikely(!sound || !weft_shm_take_record(link, &record)))
 			weft_shm_link_fail(link, FI_WEFT_PROTOCOL);
 		if (weft_unlikely(!link->base.owner || link->base.failure))

@@ -22,6 +22,7 @@ static int weft_shm_open_bell(struct weft_shm *shm)
 		return ret;
 	}
 	shm->bell = pages;
+	shm->lifeline = shm->bell->lifeline;
 	shm->bell_file = file;
 	return 0;
 }
@@ -94,6 +95,7 @@ int weft_shm_link_meet(struct weft_shm_link *link, const struct weft_greeting *g
 		return ret;
 	link->peer_bell = bell;
 	link->peer_slot = greeting->slot;
+	link->peer_lifeline = greeting->lifeline;
 	return 0;
 }
 
@@ -103,6 +105,7 @@ int weft_shm_link_greet(struct weft_shm_link *link, struct weft_hello *hello, in
 	const struct weft_greeting greeting = {
 		.ring_size = link->out.size,
 		.slot = (uint32_t)weft_idmap_index(&shm->slots, link->slot_id),
+		.lifeline = shm->lifeline,
 	};
 	const int files[WEFT_SHM_FILES] = { shm->bell_file, segment_file };
 	uint8_t bytes[WEFT_GREETING_SIZE];
@@ -147,7 +150,7 @@ void weft_shm_link_close(struct weft_link *base)
 
 	weft_shm_guard(shm);
 	/* From here on the peer's single copies fail, so exposed memory may be used again. */
-	if (link->segment)
+	if (base->established)
 		link->in.ring->closed = 1;
 	base->owner = NULL;
 	shm->transport.runtime->handshakes -= !base->established;

@@ -31,8 +31,9 @@ struct weft_shm_link {
 	struct weft_list fetching; /* ours, which wait for DATA */
 	struct weft_list serving;  /* the peer's, which wait for our DATA */
 	unsigned serving_count;
-	bool is_foreign; /* the peer is in another process */
-	pid_t pid;       /* the peer's process, or 0 if we cannot read its memory */
+	uint32_t peer_lifeline; /* the value of the lifeline in the peer's bell, while it holds */
+	bool is_foreign;        /* the peer is in another process */
+	pid_t pid;              /* the peer's process, or 0 if we cannot read its memory */
 
 	struct weft_shm_socket socket;
 	struct weft_list member; /* in shm->established or shm->closed */

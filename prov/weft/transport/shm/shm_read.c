@@ -89,7 +89,8 @@ static void weft_shm_read_finish(struct weft_shm_link *link, struct weft_shm_rea
 static bool weft_shm_copy_is_true(const struct weft_shm_link *link)
 {
 	__sync_synchronize();
-	return !link->out.ring->closed && weft_lifeline_holds(&link->peer_bell->lifeline);
+	return !link->out.ring->closed &&
+	       weft_lifeline_holds(&link->peer_bell->lifeline, link->peer_lifeline);
 }
 
 /* Tries the oldest reads in a single copy. Returns how many. */
