@@ -5,6 +5,8 @@ weft_dependencies = [libfabric, libibverbs, threads, dependency('dl')]
 weft_plugin_args = []
 if cc.get_id() == 'gcc' and get_option('optimization') in ['2', '3'] and get_option('b_sanitize') == 'none'
   weft_plugin_args += ['-flto=auto', '-fno-plt']
+  # Loading two members at once stalls the processor if they have just been stored one by one.
+  weft_plugin_args += '-fno-tree-slp-vectorize'
 endif
 
 # The simulator links weft_sources unchanged and brings its own weft_system_sources.

@@ -41,10 +41,13 @@ static weft_inline int weft_match_arrive(const struct weft_arrival *arrival)
 
 int weft_match_take_message(struct weft_peer *peer, const struct weft_frame *frame)
 {
-	const struct weft_arrival arrival = { .peer = peer,
-					      .envelope = frame->envelope,
-					      .size = frame->payload_size,
-					      .payload = frame->payload };
+	/* Member by member: a wider load of what has just been stored would stall the processor. */
+	const struct weft_arrival arrival = {
+		.peer = peer,
+		.envelope = { frame->envelope.tag, frame->envelope.data, frame->envelope.flags },
+		.size = frame->payload_size,
+		.payload = frame->payload
+	};
 	int cause = weft_match_arrive(&arrival);
 
 	if (weft_likely(!cause)) {

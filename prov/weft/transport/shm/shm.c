@@ -16,7 +16,7 @@
 #define WEFT_SHM_CROWD_SEARCH 16
 #define WEFT_SHM_READ_CHUNK ((size_t)1 << 20)
 /* A send costs little, so a burst leaves in short packets, and the peer works on them meanwhile. */
-#define WEFT_SHM_CORK_SIZE 560
+#define WEFT_SHM_CORK_SIZE 304
 #define WEFT_SHM_BURST_GAP (2 * WEFT_US)
 
 int weft_shm_socket_adopt(struct weft_shm *shm, struct weft_shm_socket *socket, int fd)
