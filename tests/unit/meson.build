@@ -9,7 +9,8 @@ foreach name : ['util/hash', 'util/heap', 'util/idmap', 'util/iov', 'util/pool',
                 'weft/protocol/small_float', 'weft/wire/addr', 'weft/wire/frame', 'weft/wire/hello',
                 'weft/peer/conn_deadline', 'weft/flow/flight', 'weft/wire/settings',
                 'weft/flow/chunk_ring', 'weft/flow/stream', 'weft/peer/fate',
-                'weft/transport/packet_pool', 'weft/worker/standby']
+                'weft/transport/packet_pool', 'weft/worker/standby',
+                'weft/transport/shm/greeting', 'weft/transport/shm/ring']
   unit_subjects += files('../../prov' / name + '.c')
 endforeach
 
@@ -18,7 +19,8 @@ unit_test = executable('unit_test', unit_subjects,
                        files('fakes.c', 'addr.c', 'arithmetic.c', 'arithmetic_small.c', 'cause.c',
                              'conn.c', 'frame.c', 'hash.c', 'heap.c', 'hello.c', 'idmap.c', 'iov.c',
                              'list.c', 'params.c', 'pool.c', 'wheel.c', 'flight.c', 'settings.c',
-                             'chunk_ring.c', 'fate.c', 'sizes.c', 'standby.c', 'stream.c'),
+                             'chunk_ring.c', 'fate.c', 'sizes.c', 'standby.c', 'stream.c',
+                             'bell.c', 'greeting.c', 'ring.c'),
                        include_directories: weft_include,
                        dependencies: [criterion, libibverbs, threads, cc.find_library('m'),
                                       libfabric.partial_dependency(compile_args: true)])
