@@ -1,7 +1,11 @@
-/* Runs the API tests on the simulated core, in the variant that SIM_VARIANT names. */
+/*
+ * Runs the API tests on the simulated core, in the variant that SIM_VARIANT names. SIM_SHM switches
+ * shared memory on: "copy" with single copies, and "ring" without.
+ */
 #include "backend.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <sys/param.h>
 
 #include "world/log.h"
@@ -14,14 +18,21 @@ static uint64_t earlier_worlds;
 
 void backend_start(void)
 {
-	const char *name = getenv("SIM_VARIANT");
+	const char *name = getenv("SIM_VARIANT"), *shm = getenv("SIM_SHM");
 	unsigned variant = name ? sim_variant_find(name) : 0;
 
 	earlier_worlds += sim_now;
-	sim_world_open(variant, "SIM_VARIANT=%s and this test", sim_variant_name(variant));
+	sim_world_open(variant, "SIM_VARIANT=%s SIM_SHM=%s and this test",
+		       sim_variant_name(variant), shm ? shm : "");
 	sim_variant_open(variant);
 	sim_core.quirks = 50;
 	sim_current = sim_process_open(sim_host_open(HOST), "test");
+	if (!shm || !*shm)
+		return;
+	require(!strcmp(shm, "copy") || !strcmp(shm, "ring"), "SIM_SHM must be copy or ring");
+	sim_set("SHM", "1");
+	sim_local.lag_rate = 200;
+	sim_current->forbidden = strcmp(shm, "ring") ? 0 : SIM_CALL_COPY;
 }
 
 void backend_finish(void)

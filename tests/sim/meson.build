@@ -9,6 +9,8 @@ sim_library = static_library('simulator', files(
   'core/device.c', 'core/endpoint.c', 'core/eq.c', 'core/fabric.c', 'core/info.c', 'core/input.c',
   'core/listener.c', 'core/message.c', 'core/path.c', 'core/read.c',
   'core/region.c', 'core/transfer.c', 'core/work.c',
+  'local/copy.c', 'local/file.c', 'local/lifeline.c', 'local/local.c', 'local/socket.c',
+  'local/socket_set.c',
   'oracle/actor.c', 'oracle/atomic.c', 'oracle/buffer.c', 'oracle/cancel.c',
   'oracle/completion.c', 'oracle/history.c', 'oracle/idle.c', 'oracle/memory.c',
   'oracle/message.c', 'oracle/op.c', 'oracle/oracle.c', 'oracle/script.c', 'oracle/settle.c',
@@ -17,7 +19,7 @@ sim_library = static_library('simulator', files(
   'world/listener_set.c',
   'world/log.c', 'world/node.c', 'world/os.c', 'world/process.c', 'world/tcp_info.c',
   'world/report.c', 'world/service.c', 'world/socket.c', 'world/thread.c', 'world/variant.c',
-  'world/world.c', '../../prov/weft/transport/shm/system.c',
+  'world/world.c',
 ), c_args: sim_arguments, include_directories: sim_include, dependencies: weft_dependencies,
   pic: false)
 
@@ -32,11 +34,12 @@ simulator = declare_dependency(link_with: [sim_library, sim_provider, support_li
                                link_args: sim_wraps,
                                include_directories: sim_include, dependencies: weft_dependencies)
 
-sim_random = executable('sim_random', 'random/main.c', 'random/faults.c', 'random/network.c',
-                        'random/traffic.c', dependencies: simulator)
+sim_random = executable('sim_random', 'random/main.c', 'random/faults.c', 'random/local.c',
+                        'random/network.c', 'random/traffic.c', dependencies: simulator)
 sim_cases = executable('sim_cases', 'cases/main.c', 'cases/close.c', 'cases/defects.c',
                        'cases/dials.c', 'cases/exit.c', 'cases/field.c', 'cases/life.c',
-                       'cases/limits.c', 'cases/names.c', 'cases/slow_peers.c', 'cases/transfers.c',
+                       'cases/limits.c', 'cases/local_paths.c', 'cases/local_peers.c',
+                       'cases/names.c', 'cases/slow_peers.c', 'cases/transfers.c',
                        'cases/structure.c', 'cases/waits.c', 'cases/workers.c',
                        dependencies: simulator)
 sim_walk = executable('sim_walk', 'walk.c', dependencies: simulator)
@@ -60,4 +63,10 @@ foreach variant : ['verbs-1.17-shared', 'verbs-1.17-link', 'verbs-2.6-shared', '
                    'tcp-1.17-shared', 'tcp-1.17-link', 'tcp-2.6-shared', 'tcp-2.6-link']
   test('api on simulated ' + variant, sim_api, args: ['--tour', '*'], protocol: 'tap', suite: 'sim',
        env: {'IPATH_NO_BACKTRACE': '1', 'SIM_VARIANT': variant}, timeout: 300)
+endforeach
+foreach variant, shm : {'verbs-1.17-shared': 'copy', 'verbs-2.6-link': 'ring',
+                        'tcp-1.17-link': 'ring', 'tcp-2.6-shared': 'copy'}
+  test('api on simulated @0@, shared memory by @1@'.format(variant, shm), sim_api,
+       args: ['--tour', '*'], protocol: 'tap', suite: 'sim',
+       env: {'IPATH_NO_BACKTRACE': '1', 'SIM_VARIANT': variant, 'SIM_SHM': shm}, timeout: 300)
 endforeach

@@ -50,7 +50,8 @@ static int open_objects(struct actor *actor)
 {
 	const struct site *site = actor->site;
 	struct fixture *node = &actor->node;
-	int ret = sim_node_open(node, site->host->second ? address_make(0, SITE_PORT) : site->name,
+	union address wildcard = address_make(0, address_port(&site->name));
+	int ret = sim_node_open(node, site->host->second ? wildcard : site->name,
 				actor->is_ordered ? EVERY_ORDER : 0, oracle.queue_size,
 				FI_WAIT_UNSPEC);
 
@@ -132,8 +133,12 @@ void actor_close(struct actor *actor)
 void actor_kill(struct actor *actor, bool with_host)
 {
 	sim_core_kill(actor->process, with_host);
-	if (actor->state == ACTOR_LIVE)
-		close_objects(actor);
+	sim_local_kill(actor->process);
+	/* One that lingers in fi_close runs on when its pause ends. */
+	if (actor->state != ACTOR_LIVE)
+		return;
+	sim_local_quarantine(actor->process);
+	close_objects(actor);
 }
 
 void actor_reinsert(struct actor *actor, struct site *site)

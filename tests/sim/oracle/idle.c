@@ -17,6 +17,7 @@ static struct fi_weft_counters sum_counters(void)
 		sum.connections += each.connections;
 		if (sim_node_is_linked_to_itself(oracle_living(i)->ep))
 			sum.connections -= 2;
+		sum.shm_connections += each.shm_connections;
 		sum.dials += each.dials;
 		sum.breaks += each.breaks;
 	}
@@ -26,20 +27,29 @@ static struct fi_weft_counters sum_counters(void)
 void oracle_idle(uint64_t silence_timeout)
 {
 	struct fi_weft_counters before, after;
-	uint64_t sends;
+	uint64_t sends, knocks;
 
 	sim_trace("the world idles");
 	oracle_run(silence_timeout + WEFT_SECOND);
 	before = sum_counters();
-	require(before.connections == 2 * sim_core_connections_up(),
-		"%u ends are kept of %u connections", (unsigned)before.connections,
-		sim_core_connections_up());
+	require(before.connections - before.shm_connections == 2 * sim_core_connections_up(),
+		"%u ends are kept of %u connections",
+		(unsigned)(before.connections - before.shm_connections), sim_core_connections_up());
+	require(before.shm_connections == 2 * sim_local_connections_up(),
+		"%u ends are kept of %u local links", (unsigned)before.shm_connections,
+		sim_local_connections_up());
+	knocks = sim_local.knocks;
 	sends = sim_core.sends;
 	oracle_run(silence_timeout);
 	after = sum_counters();
 	require(after.dials == before.dials && after.breaks == before.breaks,
 		"an idle world dials, or loses a connection");
-	require(sim_core.sends - sends <= SENDS_OF_AN_END * after.connections,
+	/* A local link knocks for each packet, and each time that it is found silent. */
+	require(sim_local.knocks - knocks <= 2 * SENDS_OF_AN_END * after.shm_connections,
+		"%u idle ends knock %u times", (unsigned)after.shm_connections,
+		(unsigned)(sim_local.knocks - knocks));
+	require(sim_core.sends - sends <=
+			SENDS_OF_AN_END * (after.connections - after.shm_connections),
 		"%u idle ends send %u packets", (unsigned)after.connections,
 		(unsigned)(sim_core.sends - sends));
 }

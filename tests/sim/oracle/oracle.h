@@ -167,6 +167,11 @@ void oracle_idle(uint64_t silence_timeout);
 void site_contain(struct site *site, uint32_t gateway, union address name, uint16_t published_port);
 /* The site listens on the wildcard, and is known by its address on the new network. */
 void site_add_network(struct site *site);
+/*
+ * Moves the site to the host of another, which is not a container, on a port of its own. Call it
+ * after the other's site_add_network, and before any actor starts.
+ */
+void site_join(struct site *site, const struct site *other);
 /* Whether by can tell from the site's dial which entry of its address vector is dialing. */
 bool site_is_recognized(const struct site *site, const struct site *by);
 

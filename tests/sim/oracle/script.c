@@ -5,6 +5,13 @@
 #define EXPECTED 1
 #define UNEXPECTED 2
 
+void script_share_host(size_t count)
+{
+	sim_set("SHM", "1");
+	for (size_t i = 1; i < count; i++)
+		site_join(&oracle.sites[i], oracle.sites);
+}
+
 struct actor *script_start(size_t index)
 {
 	return actor_start(&oracle.sites[index]);
@@ -58,4 +65,5 @@ void script_reset_all(void)
 {
 	for (struct sim_connection *each = sim_core.newest; each; each = each->previous)
 		sim_connection_reset(each, WEFT_US, WEFT_US);
+	sim_local_reset_all();
 }

@@ -10,6 +10,9 @@
 /* Enough time for anything that does not wait for one of the provider's timers. */
 #define MOMENT (20 * WEFT_MS)
 
+/* Puts the first count sites on one host, and switches shared memory on. No actor has started. */
+void script_share_host(size_t count);
+
 /* Starts an actor on the site with this index. */
 struct actor *script_start(size_t index);
 
@@ -23,7 +26,7 @@ void script_receive_the_unexpected(struct actor *from, struct actor *to);
 /* Fires so many of the world's timers. Returns false if none is due within a MOMENT. */
 bool script_advance(unsigned steps);
 
-/* Resets every connection. Both ends reset_delay at once. */
+/* Resets every connection, of the core or local. Both ends notice at once. */
 void script_reset_all(void);
 
 #endif

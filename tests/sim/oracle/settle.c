@@ -71,13 +71,15 @@ static void stop_faults(void)
 	sim_core_reveal_resets();
 	sim_core.tamper = NULL;
 	sim_core.found_empty = NULL;
+	sim_local.tamper = NULL;
+	sim_local.copying = NULL;
 	for (size_t i = 0; i < oracle.site_count; i++) {
 		for (struct actor *actor = oracle.sites[i].actor; actor;
 		     actor = actor->predecessor) {
 			struct sim_process *process = actor->process;
 
 			process->denial_rate = process->pinning_denial_rate = process->refusals = 0;
-			process->reply_faults = 0;
+			process->reply_faults = process->call_failure_rate = 0;
 			process->failing_request = process->out_of_memory_until = 0;
 			until = MAX(until, MAX(process->suspended_until,
 					       sim_host_faulty_until(process->host)));

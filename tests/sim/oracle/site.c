@@ -28,6 +28,18 @@ void site_add_network(struct site *site)
 	site->address = address_make(site->host->second, SITE_PORT);
 }
 
+void site_join(struct site *site, const struct site *other)
+{
+	uint16_t port = (uint16_t)(SITE_PORT + site->index);
+
+	check(!other->host->gateway && other->index < site->index);
+	site->host = other->host;
+	site->name = other->name;
+	site->address = other->address;
+	address_set_port(&site->name, port);
+	address_set_port(&site->address, port);
+}
+
 static struct sim_path find_path(const struct site *from, const union address *to)
 {
 	/* Over verbs, a dial's source is the endpoint's own name. Over tcp, the kernel picks it. */

@@ -60,14 +60,37 @@ static void break_connection(void)
 		sim_connection_reset(connection, reset_delay, draw_reset_delay());
 }
 
-static void delay(struct actor *actor, uint64_t *until, const char *what)
+/* Returns whether the outage is too long for the budget, and has impaired the actor. */
+static bool delay(struct actor *actor, uint64_t *until, const char *what)
 {
 	uint64_t outage = draw_outage();
+	bool is_too_long = outage > plan.outage_left;
 
 	if (!suffers(actor, outage))
-		return;
+		return false;
 	sim_trace("%s is %s for %.6f s", actor->process->name, what, (double)outage / WEFT_SECOND);
 	*until = MAX(*until, sim_now + outage);
+	return is_too_long;
+}
+
+static bool has_neighbours(const struct site *site)
+{
+	for (size_t i = 0; i < oracle.site_count; i++) {
+		if (i != site->index && oracle.sites[i].host == site->host)
+			return true;
+	}
+	return false;
+}
+
+/* An outage of a host is one for all its processes. */
+static void delay_host(struct actor *actor, uint64_t *until, const char *what)
+{
+	if (!delay(actor, until, what))
+		return;
+	for (size_t i = 0; i < oracle.site_count; i++) {
+		if (oracle.sites[i].host == actor->site->host)
+			actor_impair(oracle.sites[i].actor);
+	}
 }
 
 static void disturb_host(struct actor *actor)
@@ -76,13 +99,13 @@ static void disturb_host(struct actor *actor)
 	uint64_t choice = random_below(100);
 
 	if (choice < 50)
-		delay(actor, &host->silent_until, "cut off");
+		delay_host(actor, &host->silent_until, "cut off");
 	else if (choice < 70)
-		delay(actor, &host->small_mtu_until, "limited to short packets");
+		delay_host(actor, &host->small_mtu_until, "limited to short packets");
 	else if (choice < 85)
-		delay(actor, &host->unaddressed_until, "without its address");
+		delay_host(actor, &host->unaddressed_until, "without its address");
 	else
-		delay(actor, &host->routeless_until, "without a route");
+		delay_host(actor, &host->routeless_until, "without a route");
 }
 
 static void fault_source(struct actor *actor)
@@ -112,7 +135,7 @@ static void pause_everybody(void)
 static void end_life(struct actor *actor)
 {
 	if (random_permille(500)) {
-		actor_kill(actor, random_permille(300));
+		actor_kill(actor, random_permille(300) && !has_neighbours(actor->site));
 	} else if (actor_can_act(actor) && plan.closes_under_way < 3) {
 		/* fi_close lingers, and the workload's timer keeps firing inside this call. */
 		plan.closes_under_way++;
@@ -130,6 +153,8 @@ void fault_step(void)
 
 	if (actor->state == ACTOR_GONE)
 		plan_start(actor->site);
+	else if (choice < 48 && has_neighbours(actor->site) && random_permille(650))
+		local_fault_step(actor);
 	else if (choice < 36)
 		break_connection();
 	else if (choice < 48)

@@ -30,6 +30,7 @@ void plan_start(struct site *site)
 	draw_setting(300, "ZERO_COPY", (const char *[]){ "0", "0", "1" });
 	draw_setting(200, "FAIL_RECEIVES", (const char *[]){ "1", "1", "0" });
 	setenv("FI_AV_REMOVE_CLEANUP", random_permille(200) ? "1" : "0", 1);
+	plan_local_process(process);
 	oracle.orders = random_permille(300);
 	oracle.queue_size = random_permille(100) ? 1 + random_below(8) : 0;
 	if (actor_open(site, process) && plan.severity == RESOURCE_FAULTS && random_permille(600)) {
@@ -63,6 +64,8 @@ static void draw_plan(void)
 	sim_core.latency = RANDOM_PICK(times);
 	sim_core.quirks = random_permille(500) ? random_spread(500) : 0;
 	sim_core.keys_linger = random_permille(700);
+	plan.shares_hosts = random_permille(700);
+	sim_local.lag_rate = random_permille(300) ? 500 : 0;
 	sim_service_delay = RANDOM_PICK(times);
 	sim_set("SILENCE_TIMEOUT", "6s");
 	oracle.time_limit = 5 * plan.silence_timeout;
@@ -148,6 +151,7 @@ static void run(const char *program, uint64_t seed)
 int main(int argc, char **argv)
 {
 	uint64_t first, count = argc == 3 ? strtoull(argv[2], NULL, 10) : 0, operations = 0;
+	uint64_t local_seeds = 0;
 
 	if (!count) {
 		fprintf(stderr, "usage: %s FIRST_SEED COUNT\n", argv[0]);
@@ -157,10 +161,11 @@ int main(int argc, char **argv)
 	for (uint64_t done = 1; done <= count; done++) {
 		run(argv[0], first + done - 1);
 		operations += oracle.op_count;
+		local_seeds += sim_local.newest != NULL;
 		if (done % PROGRESS_EVERY == 0 || done == count) {
 			printf("%" PRIu64 " seeds from %" PRIu64 " pass, with %" PRIu64
-			       " operations\n",
-			       done, first, operations);
+			       " operations; %" PRIu64 " have local links\n",
+			       done, first, operations, local_seeds);
 			fflush(stdout);
 		}
 	}

@@ -1,4 +1,4 @@
-/* Draws the network of a seed: containers, firewalls, second networks and link rates. */
+/* Draws the network of a seed: shared hosts, containers, firewalls, second networks, link rates. */
 #include <inttypes.h>
 #include <sys/param.h>
 
@@ -76,12 +76,28 @@ static void trace_site(const struct site *site)
 		  host->rate);
 }
 
+/* Those of a flagged site's host could not dial each other, and a container has one port. */
+static bool draw_neighbour(struct site *site)
+{
+	const struct site *other = &oracle.sites[random_below(site->index)];
+
+	if (other->host->gateway || other->is_firewalled || random_permille(150))
+		return false;
+	site_join(site, other);
+	site->has_alias = site->host->second && !site->host->is_isolated && random_permille(600);
+	return true;
+}
+
 void plan_network(void)
 {
 	uint64_t layout = random_below(100);
 	bool is_isolated = is_tcp() && random_permille(400), is_slow = random_permille(250);
 
 	for (struct site *site = oracle.sites; site < oracle.sites + oracle.site_count; site++) {
+		if (plan.shares_hosts && site->index && draw_neighbour(site)) {
+			trace_site(site);
+			continue;
+		}
 		if (layout < 35)
 			draw_place(site);
 		else if (layout < 50)

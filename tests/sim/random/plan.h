@@ -8,7 +8,7 @@
 
 enum severity {
 	NO_FAULTS,        /* no faults, so no warnings either */
-	TRANSIENT_FAULTS, /* only faults that no operation may reset_delay */
+	TRANSIENT_FAULTS, /* only faults that no operation may notice */
 	FATAL_FAULTS,     /* also deaths, closes and long outages */
 	RESOURCE_FAULTS,  /* also failed allocations */
 };
@@ -22,7 +22,8 @@ struct plan {
 	uint64_t silence_timeout;
 	uint64_t outage_left; /* outage time that may still be injected with no failure allowed */
 	uint64_t paused_until;
-	bool is_waiting; /* a call is blocking, and no step may run until it returns */
+	bool is_waiting;   /* a call is blocking, and no step may run until it returns */
+	bool shares_hosts; /* several sites may be on one host */
 	unsigned resets_left, closes_under_way;
 };
 
@@ -40,6 +41,11 @@ static inline struct site *plan_site(void)
 void plan_network(void);
 /* A site that the actor can reach, or NULL if there is none. */
 struct site *plan_destination(struct actor *actor);
+
+/* Draws what decides whether a new process can share memory with the others of its host. */
+void plan_local_process(struct sim_process *process);
+/* Injects a fault that the core makes up for, so that no operation may fail for it. */
+void local_fault_step(struct actor *actor);
 
 void traffic_step(struct actor *actor);
 void fault_step(void);

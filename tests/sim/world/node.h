@@ -5,6 +5,7 @@
 #include <rdma/providers/fi_prov.h>
 
 #include "core/core.h"
+#include "local/local.h"
 #include "support/fixture.h"
 #include "world/variant.h"
 

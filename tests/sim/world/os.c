@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#include "local/local.h"
 #include "util/poison.h"
 #include "util/pool.h"
 #include "world/process.h"
@@ -49,6 +50,8 @@ void weft_os_pause(uint64_t nanoseconds)
 	sim_run(nanoseconds);
 	while (process->suspended_until > sim_now)
 		sim_run(process->suspended_until - sim_now);
+	if (process->dead)
+		sim_local_quarantine(process);
 }
 
 void weft_os_yield(void)

@@ -3,7 +3,11 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-struct sim_process *sim_current;
+/* Above every real process id. */
+#define FIRST_PID (1 << 23)
+#define USER 1000
+
+struct sim_process *sim_current, *sim_newest_process;
 
 struct sim_process *sim_process_open(struct sim_host *host, const char *name, ...)
 {
@@ -14,6 +18,18 @@ struct sim_process *sim_process_open(struct sim_host *host, const char *name, ..
 	vsnprintf(process->name, sizeof(process->name), name, arguments);
 	va_end(arguments);
 	process->host = host;
+	process->user = USER;
+	process->previous = sim_newest_process;
+	process->pid = process->previous ? process->previous->pid + 1 : FIRST_PID;
+	return sim_newest_process = process;
+}
+
+struct sim_process *sim_process_find(pid_t pid)
+{
+	struct sim_process *process = sim_newest_process;
+
+	while (process && process->pid != pid)
+		process = process->previous;
 	return process;
 }
 
@@ -24,6 +40,9 @@ void sim_process_check_empty(const struct sim_process *process)
 	require(!process->core_objects, "%s leaks %zu objects of the core", process->name,
 		process->core_objects);
 	require(!process->threads, "%s leaks %zu threads", process->name, process->threads);
+	require(!process->descriptors && !process->mappings,
+		"%s leaks %zu descriptors and %zu shared mappings", process->name,
+		process->descriptors, process->mappings);
 }
 
 bool sim_process_request(const char *what)

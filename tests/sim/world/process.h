@@ -5,10 +5,32 @@
 #ifndef SIM_PROCESS_H
 #define SIM_PROCESS_H
 
+#include <sys/types.h>
+
 #include "world/host.h"
 #include "world/world.h"
 
+/* The system calls of the shared-memory transport that can fail, as bits. */
+enum sim_call {
+	SIM_CALL_LISTEN = 1 << 0,
+	SIM_CALL_CONNECT = 1 << 1,
+	SIM_CALL_ACCEPT = 1 << 2,
+	SIM_CALL_SEND = 1 << 3, /* of a greeting */
+	SIM_CALL_RECEIVE_FILE = 1 << 4,
+	SIM_CALL_OPEN_SET = 1 << 5,
+	SIM_CALL_ADD_TO_SET = 1 << 6,
+	SIM_CALL_OPEN_FILE = 1 << 7,
+	SIM_CALL_MAP = 1 << 8,
+	SIM_CALL_COMMIT = 1 << 9,     /* of a bell, or the first pages of a ring */
+	SIM_CALL_GROW = 1 << 10,      /* the commit of a ring's further pages */
+	SIM_CALL_COPY = 1 << 11,      /* process_vm_readv */
+	SIM_CALL_LIFELINES = 1 << 12, /* set_robust_list, when a domain opens */
+};
+
+#define SIM_CALLS 13
+
 struct sim_process {
+	struct sim_process *previous;
 	char name[16];
 	struct sim_host *host;
 
@@ -25,10 +47,24 @@ struct sim_process {
 	 */
 	unsigned reply_faults, sent_before_fault;
 
+	/* Who it is to the other processes of its host. */
+	unsigned user;
+	bool has_user_namespace; /* it calls itself user 0, whoever it is */
+	unsigned pid_namespace;  /* from 0 all processes have ids; from another, only its own */
+	pid_t pid;
+	bool pid_is_reused; /* once it is dead, a stranger has its id */
+	uint32_t processor; /* as weft_shm_processor gives it */
+	/*
+	 * The calls that always fail, and how many in a thousand of the others do. These are not
+	 * denials: the core is still there, so they excuse no failed operation.
+	 */
+	unsigned forbidden, call_failure_rate;
+
 	size_t bytes; /* of heap and mapped pages */
 	size_t blocks;
 	size_t core_objects;
-	size_t threads; /* not yet joined */
+	size_t threads;               /* not yet joined */
+	size_t descriptors, mappings; /* of the shared-memory transport */
 
 	uint64_t requests;            /* for memory, registrations and core objects, so far */
 	uint64_t failing_request;     /* the number of one request that fails, from 1; or 0 */
@@ -40,10 +76,14 @@ struct sim_process {
 
 /* The process on whose behalf the provider is being called. */
 extern struct sim_process *sim_current;
+extern struct sim_process *sim_newest_process;
 
 /* It lasts until the world closes. */
 struct sim_process *sim_process_open(struct sim_host *host, const char *name, ...)
 	__attribute__((format(printf, 2, 3)));
+
+/* The process, dead or alive, that was given this id; or NULL. */
+struct sim_process *sim_process_find(pid_t pid);
 
 /* Fails the test unless the process has given back all that it took. */
 void sim_process_check_empty(const struct sim_process *process);

@@ -4,9 +4,11 @@
 #include <unistd.h>
 
 #include "core/objects.h"
+#include "local/local.h"
 #include "progress/exit.h"
 #include "progress/service.h"
 #include "progress/service_thread.h"
+#include "transport/shm/shm_link.h"
 
 /* More turns than this without a sleep, and the thread is taken to spin. */
 #define RESTLESS_TURNS 200000
@@ -44,19 +46,40 @@ static struct sim_fabric *fabric_of(const struct weft_worker *worker)
 
 static bool is_readable(const struct weft_worker *worker)
 {
-	return worker->watch.standby.listening && fabric_of(worker) &&
-	       sim_fabric_has_events(fabric_of(worker));
+	if (!worker->watch.standby.listening)
+		return false;
+	for (size_t i = 0; i < worker->watch.fd_count; i++) {
+		if (sim_set_is_readable(worker->watch.fds[i]))
+			return true;
+	}
+	return fabric_of(worker) && sim_fabric_has_events(fabric_of(worker));
+}
+
+/*
+ * The thread has slept on the worker's file descriptors until its own timer, so no ring may hold a
+ * record. A wake-up that is lost there would only be a delay, which the oracle cannot see.
+ */
+static void check_no_missed_wake(const struct weft_worker *worker)
+{
+	if (!worker->local || !worker->watch.standby.listening || worker->watch.readable ||
+	    sim_local.may_miss_wakes)
+		return;
+	weft_list_each(node, &weft_shm_of(worker->local)->established)
+		require(!weft_ring_peek(&weft_owner(node, struct weft_shm_link, member)->in),
+			"has slept with a record in its ring");
 }
 
 static void take_turn(struct sim_service *service)
 {
 	struct weft_domain *domain = service->domain;
 
-	service->woken = false;
 	for (unsigned i = 0; i < domain->worker_count; i++) {
 		require(!domain->workers[i]->lock.state, "pauses with its lock held");
 		domain->workers[i]->watch.readable = is_readable(domain->workers[i]);
+		if (!service->woken && !service->turns)
+			check_no_missed_wake(domain->workers[i]);
 	}
+	service->woken = false;
 	service->due = weft_service_step(domain);
 	for (unsigned i = 0; i < domain->worker_count; i++) {
 		if (fabric_of(domain->workers[i]))
@@ -105,6 +128,16 @@ void sim_service_notify(struct sim_service *service)
 		sim_timer_set(&service->timer, at);
 }
 
+void sim_service_notify_process(const struct sim_process *process)
+{
+	struct sim_service *service;
+
+	LIST_FOREACH (service, &services, entry) {
+		if (service->process == process)
+			sim_service_notify(service);
+	}
+}
+
 void sim_service_run_dead(void)
 {
 	struct sim_service *service;
@@ -140,6 +173,8 @@ int weft_service_start(struct weft_domain *domain)
 	service->process = sim_current;
 	LIST_INSERT_HEAD(&services, service, entry);
 	sim_current->threads++;
+	domain->service.lifelines.thread =
+		sim_current->forbidden & SIM_CALL_LIFELINES ? 0 : (uint32_t)sim_current->pid;
 	sim_service_notify(service);
 	return 0;
 }
@@ -151,6 +186,7 @@ void weft_service_stop(struct weft_domain *domain)
 	if (!service)
 		return;
 	service->process->threads--;
+	sim_lifelines_cut(&domain->service.lifelines);
 	for (unsigned i = 0; i < domain->worker_count; i++) {
 		if (fabric_of(domain->workers[i]))
 			fabric_of(domain->workers[i])->service = NULL;

@@ -1,13 +1,14 @@
 /*
  * The service thread, as a timer. It runs when the real one would and at no other time: when the
- * time that it asked for has come, when it is woken, and while a core to which it listens has
- * events. So a missed wake-up is a hang here too.
+ * time that it asked for has come, when it is woken, and while a core or a set of sockets to
+ * which it listens has events. So a missed wake-up is a hang here too.
  */
 #ifndef SIM_SERVICE_H
 #define SIM_SERVICE_H
 
 #include <stdint.h>
 
+struct sim_process;
 struct sim_service;
 struct weft_domain;
 
@@ -16,6 +17,9 @@ extern uint64_t sim_service_delay;
 
 /* Schedules a turn: a file descriptor of one of the workers' cores has become readable. */
 void sim_service_notify(struct sim_service *service);
+
+/* Does that for each service thread of the process. One that has no cause to run will not. */
+void sim_service_notify_process(const struct sim_process *process);
 
 /* Schedules a turn of the domain's service thread, as ringing a waker does. */
 void sim_service_wake(struct weft_domain *domain);

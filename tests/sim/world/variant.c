@@ -5,6 +5,7 @@
 
 #include "config/params.h"
 #include "core/core.h"
+#include "local/local.h"
 #include "support/environment.h"
 #include "world/log.h"
 #include "world/node.h"
@@ -34,6 +35,7 @@ void sim_variant_open(unsigned variant)
 	sim_node_install();
 	sim_core_open(variant & 1 ? SIM_TCP : SIM_VERBS,
 		      variant & 2 ? SIM_RELEASE_2_6 : SIM_RELEASE_1_17);
+	sim_local_open();
 	sim_service_delay = 20 * WEFT_US;
 	for (const struct weft_param *param = weft_param_table; param->variable; param++)
 		unsetenv(param->variable);
@@ -47,6 +49,7 @@ void sim_variant_close(void)
 	require(!sim_log_count(NULL, "leaked"), "%s", sim_log_find(NULL, "leaked"));
 	sim_log_clear();
 	sim_core_close();
+	sim_local_close();
 	sim_current = NULL;
 }
 

@@ -9,7 +9,7 @@ const char *sim_variant_name(unsigned variant);
 /* By its name. Fails the test if there is none. */
 unsigned sim_variant_find(const char *name);
 
-/* These follow sim_world_open and precede sim_world_close. */
+/* These follow sim_world_open and precede sim_world_close. Shared memory starts switched off. */
 void sim_variant_open(unsigned variant);
 void sim_variant_close(void);
 

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "world/host.h"
+#include "world/process.h"
 
 struct sim_kept {
 	struct sim_kept *next;
@@ -23,6 +23,7 @@ void sim_world_open(uint64_t seed, const char *replay, ...)
 	va_end(arguments);
 	sim_report_open(text);
 	sim_newest_host = NULL;
+	sim_newest_process = NULL;
 	sim_clock_reset();
 	random_seed(seed);
 }
