@@ -5,8 +5,7 @@
 
 struct forgery forgery;
 
-void forgery_open(const uint8_t *bytes, size_t size,
-		  struct sim_message *(*tamper)(struct sim_end *from, struct sim_message *message))
+static void open_world(const uint8_t *bytes, size_t size, bool is_local)
 {
 	uint8_t choice;
 
@@ -20,19 +19,34 @@ void forgery_open(const uint8_t *bytes, size_t size,
 	sim_set("UNEXPECTED_BUDGET", choice & 32 ? "0" : "1M");
 	sim_set("SILENCE_TIMEOUT", "2s");
 	sim_set("DIAL_TIMEOUT", "500ms");
+	if (is_local)
+		script_share_host(choice & 128 ? 2 : 3);
+	sim_local.has_readable_holes = sim_local.may_miss_wakes = is_local;
+	forgery.patience = is_local ? WEFT_SECOND : MOMENT;
 	forgery.victim = script_start(choice & 64 ? 0 : 1);
 	forgery.hostile = script_start(choice & 64 ? 1 : 0);
 	forgery.bystander = script_start(2);
 	forgery.hostile->site->is_hostile = true;
 	actor_impair(forgery.hostile);
 	script_deliver(forgery.bystander, forgery.victim, SMALL, MOMENT);
+}
+
+void forgery_open(const uint8_t *bytes, size_t size,
+		  struct sim_message *(*tamper)(struct sim_end *from, struct sim_message *message))
+{
+	open_world(bytes, size, false);
 	sim_core.tamper = tamper;
+}
+
+void forgery_open_local(const uint8_t *bytes, size_t size)
+{
+	open_world(bytes, size, true);
 }
 
 void forgery_close(void)
 {
-	script_deliver(forgery.bystander, forgery.victim, SMALL, MOMENT);
-	script_deliver(forgery.victim, forgery.bystander, SMALL, MOMENT);
+	script_deliver(forgery.bystander, forgery.victim, SMALL, forgery.patience);
+	script_deliver(forgery.victim, forgery.bystander, SMALL, forgery.patience);
 	/* While it lives, it may leave a send unanswered for ever, like any peer. */
 	actor_kill(forgery.hostile, false);
 	oracle_close();

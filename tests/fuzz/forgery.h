@@ -14,12 +14,18 @@
 struct forgery {
 	struct input input;
 	struct actor *victim, *hostile, *bystander;
+	uint64_t patience; /* how long the bystander may have to wait */
 };
 
 extern struct forgery forgery;
 
 void forgery_open(const uint8_t *bytes, size_t size,
 		  struct sim_message *(*tamper)(struct sim_end *from, struct sim_message *message));
+/*
+ * The victim and the hostile peer share a host, and the input decides whether the bystander does.
+ * Its traffic may then be delayed by a garbled bell.
+ */
+void forgery_open_local(const uint8_t *bytes, size_t size);
 void forgery_close(void);
 
 /* Changes bytes, which has FORGERY_ROOM, as the input says. Returns the new length. */
