@@ -1,6 +1,7 @@
 #include "peer/accept.h"
 
 #include "peer/connect.h"
+#include "peer/dial.h"
 #include "peer/identity.h"
 #include "peer/newcomer.h"
 #include "peer/session.h"
@@ -40,6 +41,7 @@ static enum weft_rejection weft_accept_open_link(struct weft_peer *peer,
 						 const struct weft_connreq *connreq,
 						 const struct weft_hello *hello)
 {
+	enum weft_rejection rejection = WEFT_REJECT_BUSY;
 	struct weft_hello answer;
 	int cause;
 
@@ -57,8 +59,11 @@ static enum weft_rejection weft_accept_open_link(struct weft_peer *peer,
 		return WEFT_REJECT_NONE;
 	}
 
+	if (connreq->listener == peer->endpoint->local_listener &&
+	    !weft_dial_retries_local(peer, cause))
+		rejection = WEFT_REJECT_TRANSPORT;
 	weft_connect_fail(peer, cause);
-	return WEFT_REJECT_BUSY;
+	return rejection;
 }
 
 /* Has the state machine judge a dial from this peer, crossed or not, and carries the verdict out.

@@ -13,6 +13,7 @@
  * lead nowhere. It may then be another name of an endpoint that we know; see weft_alias_guess. */
 #define WEFT_NOWHERE_TIME WEFT_SECOND
 #define WEFT_NOWHERE_ATTEMPTS 10
+#define WEFT_LOCAL_ATTEMPTS 16
 
 bool weft_dial_is_forbidden(const struct weft_peer *peer)
 {
@@ -50,6 +51,11 @@ static uint16_t weft_dial_choose_name(struct weft_peer *peer)
 	return naming->probing_address ? digest ^ 1 : digest;
 }
 
+bool weft_dial_retries_local(const struct weft_peer *peer, int cause)
+{
+	return FI_WEFT_CORE_ERROR(cause) == EBUSY && peer->conn.attempts < WEFT_LOCAL_ATTEMPTS;
+}
+
 /* Sends a dial through one transport. Returns a cause. */
 static int weft_dial_through(struct weft_peer *peer, struct weft_transport *transport)
 {
@@ -83,7 +89,9 @@ void weft_dial(struct weft_peer *peer)
 			weft_peer_rare_counters(peer)->redials++;
 		else
 			weft_session_renumber(peer);
-		if (!tries_local || weft_dial_through(peer, worker->local))
+		if (tries_local)
+			cause = weft_dial_through(peer, worker->local);
+		if (!tries_local || (cause && !weft_dial_retries_local(peer, cause)))
 			cause = weft_dial_through(peer, peer->transport);
 		peer->counters.dials += !peer->naming.probing_address;
 		peer->counters.accepts += peer->transport->is_loopback;
@@ -124,7 +132,9 @@ bool weft_dial_take_failure(struct weft_peer *peer, int cause)
 		return false;
 	if (closed)
 		weft_dial_end_search(peer);
-	if ((closed || no_route || peer->conn.attempts >= WEFT_NOWHERE_ATTEMPTS) &&
+	if ((closed || no_route ||
+	     (peer->conn.attempts >= WEFT_NOWHERE_ATTEMPTS &&
+	      FI_WEFT_CORE_ERROR(cause) != EBUSY)) &&
 	    !weft_cause_is_limit(cause) && weft_alias_guess(peer))
 		return true;
 	if (no_route && !peer->naming.incarnation && weft_peer_has_ops(peer) &&

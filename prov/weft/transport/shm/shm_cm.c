@@ -121,6 +121,16 @@ void weft_shm_close_listener(struct weft_listener *base)
 	weft_os_free(listener);
 }
 
+/*
+ * When many processes dial at once, a listener's queue can be full, and a user's files in transit
+ * can exceed RLIMIT_NOFILE. Both pass.
+ */
+static int weft_shm_cause(int error)
+{
+	return weft_cause_make(FI_WEFT_BROKEN, 0,
+			       error == -EAGAIN || error == -ETOOMANYREFS ? EBUSY : 0);
+}
+
 /* Makes the segment, and sends it with our greeting. */
 static int weft_shm_offer_segment(struct weft_shm_link *link, struct weft_hello *hello)
 {
@@ -141,16 +151,17 @@ int weft_shm_dial(struct weft_transport *transport, const struct weft_listener *
 	struct weft_shm *shm = weft_shm_of(transport);
 	struct weft_shm_link *link;
 	char name[WEFT_SHM_NAME];
-	int fd;
+	int fd, ret;
 
 	weft_shm_guard(shm);
 	fd = weft_shm_socket_connect(weft_shm_name(shm, to, name));
 	link = fd < 0 ? NULL : weft_shm_link_open(shm, fd);
 	if (!link)
-		return FI_WEFT_BROKEN;
-	if (weft_shm_offer_segment(link, hello)) {
+		return weft_shm_cause(fd);
+	ret = weft_shm_offer_segment(link, hello);
+	if (ret) {
 		weft_shm_link_close(&link->base);
-		return FI_WEFT_BROKEN;
+		return weft_shm_cause(ret);
 	}
 	link->base.owner = owner;
 	*result = &link->base;
@@ -164,7 +175,7 @@ int weft_shm_accept(const struct weft_connreq *connreq, struct weft_hello *hello
 	int ret = weft_shm_link_greet(link, hello, -1);
 
 	if (ret)
-		return weft_cause_make(FI_WEFT_BROKEN, 0, -ret);
+		return weft_shm_cause(ret);
 	link->base.owner = owner;
 	*result = &link->base;
 	return 0;
