@@ -52,6 +52,8 @@ test('safeguards taken out', find_program('mutate'), args: meson.project_build_r
      depends: sim_cases, suite: ['sim', 'nosan'], kwargs: sim_test)
 test('every ordering', sim_walk, suite: 'sim', kwargs: sim_test)
 test('1000 simulated peers', sim_scale, args: '1000', suite: 'sim', kwargs: sim_test)
+test('more local peers than a bell has slots', sim_scale, args: ['2100', 'local'], suite: 'sim',
+     kwargs: sim_test)
 
 if not criterion.found()
   subdir_done()

@@ -1,16 +1,19 @@
 /*
- * sim_scale PEERS: what one endpoint pays for its peers, in real time and in memory.
+ * sim_scale PEERS [local]: what one endpoint pays for its peers, in real time and in memory. Local
+ * peers share its host. Those for which its bell has no slot must come through the core.
  *
  * Only the measured endpoint's calls are timed. They include the simulated core's side of each
  * post and poll, which does not depend on the number of peers. Times are medians over batches.
  */
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <time.h>
 
 #include <rdma/fi_cm.h>
 #include <rdma/fi_tagged.h>
 
+#include "transport/shm/bell.h"
 #include "world/node.h"
 
 #define PEERS_IN_A_PROCESS 500
@@ -36,6 +39,7 @@ static struct member server;
 static struct fid_ep *server_ep;
 static struct peer *peers;
 static size_t peer_count;
+static bool is_local;
 static double spent;
 static uint64_t word, landing;
 
@@ -93,7 +97,9 @@ static void open_peers(void)
 
 	peers = sim_keep(peer_count * sizeof(*peers));
 	for (size_t i = 0; i < peer_count; i++) {
-		if (i % PEERS_ON_A_HOST == 0)
+		if (is_local)
+			host = server.process->host;
+		else if (i % PEERS_ON_A_HOST == 0)
 			host = sim_host_open(SERVER_HOST + 1 + i / PEERS_ON_A_HOST);
 		if (i % PEERS_IN_A_PROCESS == 0) {
 			member = sim_keep(sizeof(*member));
@@ -190,14 +196,17 @@ int main(int argc, char **argv)
 {
 	size_t bytes;
 
-	peer_count = argc == 2 ? strtoul(argv[1], NULL, 10) : 0;
+	is_local = argc == 3 && !strcmp(argv[2], "local");
+	peer_count = argc == 2 || is_local ? strtoul(argv[1], NULL, 10) : 0;
 	if (!peer_count || peer_count % BATCH) {
-		fprintf(stderr, "usage: %s PEERS (a multiple of %d)\n", argv[0], BATCH);
+		fprintf(stderr, "usage: %s PEERS [local], with PEERS a multiple of %d\n", argv[0],
+			BATCH);
 		return 2;
 	}
-	sim_world_open(0, "%s %zu", argv[0], peer_count);
+	sim_world_open(0, "%s %zu%s", argv[0], peer_count, is_local ? " local" : "");
 	sim_variant_open(sim_variant_find("verbs-2.6-shared"));
 	sim_core.cq_limit = 1 << 22;
+	sim_set("SHM", is_local ? "1" : "0");
 	sim_set("CORE_CQ_SIZE", "4M");
 	open_member(&server, sim_host_open(SERVER_HOST), 0);
 	server_ep = open_endpoint(&server);
@@ -209,6 +218,8 @@ int main(int argc, char **argv)
 	rest();
 	require(read_counters(server_ep, FI_ADDR_UNSPEC).connections == peer_count,
 		"peers are missing");
+	check_equal(read_counters(server_ep, FI_ADDR_UNSPEC).shm_connections,
+		    is_local ? weft_min(peer_count, 1U << WEFT_BELL_SLOT_BITS) : 0);
 	printf("progress_us %.4f us\n", median(idle, IDLE_BATCHES));
 	printf("memory_mib %.2f MiB\n", (double)(server.process->bytes - bytes) / (1 << 20));
 	/* Closing it all would take longer than the measurement. */

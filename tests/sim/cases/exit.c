@@ -13,16 +13,20 @@ static void expect_injects(void)
 	check(actor_counters(oracle.sites[1].actor, NULL).unexpected_depth == INJECTS);
 }
 
+/* With a connection or before it, through the core and then through shared memory. */
 static bool exit_drains(unsigned round)
 {
-	struct actor *sender = script_start(0), *receiver = script_start(1);
+	struct actor *sender, *receiver;
 
-	if (round)
+	if (round >= 2)
+		script_share_host(2);
+	sender = script_start(0), receiver = script_start(1);
+	if (round % 2)
 		script_deliver(sender, receiver, SMALL, MOMENT);
 	for (int i = 0; i < INJECTS; i++)
 		op_send(sender, receiver->site, 1000, 0, AS_INJECT);
 	sim_exit(sender->process, expect_injects);
-	return !round;
+	return round < 3;
 }
 
 /* No send is pending, so the exit handler has nothing to drain while a dial's thread still runs. */

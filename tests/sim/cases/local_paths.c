@@ -130,6 +130,45 @@ static bool local_call_is_forbidden(unsigned round)
 	return call << at_dialer < SIM_CALL_GROW;
 }
 
+/* A full backlog, or too many files in transit, is waited out; but not for ever. */
+static bool local_calls_are_busy(unsigned round)
+{
+	static const enum sim_call calls[] = { SIM_CALL_CONNECT, SIM_CALL_SEND, SIM_CALL_SEND };
+	bool passes = round % 2;
+	struct sim_process *process;
+
+	start_neighbours();
+	process = (round / 2 == 2 ? second : first)->process;
+	process->busy_calls = calls[round / 2];
+	process->busy_until = sim_now + (passes ? WEFT_SECOND / 2 : SILENCE_TIMEOUT);
+	script_deliver(first, second, SMALL, passes ? WEFT_SECOND : 2 * DIAL_TIMEOUT);
+	check(sim_now >= SIM_EPOCH + WEFT_SECOND / 2);
+	expect_link(first, second, passes);
+	expect_no_warning();
+	return round + 1 < 2 * weft_count(calls);
+}
+
+/* The greetings of more dials lag than a listener waits for. The others take the core. */
+static bool too_many_silent_callers(unsigned round)
+{
+	const size_t dialers = oracle.site_count - 1;
+	struct fi_weft_counters counters;
+
+	script_share_host(oracle.site_count);
+	first = script_start(0);
+	oracle_run(MOMENT);
+	sim_local.lag_rate = 1000;
+	sim_local.least_lag = MOMENT;
+	for (size_t i = 1; i <= dialers; i++)
+		op_send(script_start(i), first->site, SMALL, 0, FI_DELIVERY_COMPLETE);
+	oracle_run(3 * MOMENT);
+	counters = actor_counters(first, NULL);
+	check(counters.connections == dialers && !oracle.pending[OP_SEND]);
+	check(counters.shm_connections > dialers / 2 && counters.shm_connections < dialers);
+	expect_no_warning();
+	return false;
+}
+
 /* A record that will never fit moves the session to the core, with no error and no second try. */
 static bool ring_cannot_grow(unsigned round)
 {
@@ -278,6 +317,8 @@ const struct sim_case local_path_cases[] = {
 	{ CASE(neighbours_need_no_core), .sites = 2 },
 	{ CASE(strangers_use_the_core), .sites = 2 },
 	{ CASE(local_call_is_forbidden), .sites = 2 },
+	{ CASE(local_calls_are_busy), .sites = 2 },
+	{ CASE(too_many_silent_callers), .sites = 71, .only = "tcp-2.6-shared" },
 	{ CASE(ring_cannot_grow), .sites = 2 },
 	{ CASE(each_local_request_fails), .sites = 2, .only = "verbs-2.6-shared" },
 	{ CASE(session_changes_transport), .sites = 2 },

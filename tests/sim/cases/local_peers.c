@@ -225,6 +225,35 @@ static bool ring_memory_goes_back(unsigned round)
 	return !round;
 }
 
+/* Stopped readers ask for more than the sender's rings may grow by together. */
+static bool rings_grow_within_a_budget(unsigned round)
+{
+	const size_t size = MIB, readers = oracle.site_count - 1;
+
+	script_share_host(oracle.site_count);
+	sender = script_start(0);
+	for (size_t i = 1; i <= readers; i++) {
+		receiver = script_start(i);
+		receiver->process->forbidden = SIM_CALL_COPY;
+		script_deliver(sender, receiver, SMALL, MOMENT);
+		op_send(sender, receiver->site, size, 0, 0);
+	}
+	oracle_run(MOMENT);
+	for (size_t i = 1; i <= readers; i++) {
+		receiver = oracle.sites[i].actor;
+		op_receive(receiver, NULL, size, 0, 0, 0);
+		actor_poll(receiver);
+		receiver->process->suspended_until = sim_now + WEFT_SECOND;
+		for (int j = 0; j < 40; j++)
+			op_send(sender, receiver->site, 4 * MEDIUM, 0, FI_TAGGED);
+	}
+	oracle_run(MOMENT);
+	check(sim_local_memory() > 8 * MIB && sim_local_memory() < 9 * MIB + readers * 160 * KIB);
+	oracle_settle();
+	check(!sim_core.newest);
+	return false;
+}
+
 const struct sim_case local_peer_cases[] = {
 	{ CASE(killed_neighbour_is_noticed_at_once), .sites = 2 },
 	{ CASE(last_packet_outlives_its_writer), .sites = 2 },
@@ -234,5 +263,6 @@ const struct sim_case local_peer_cases[] = {
 	{ CASE(sleeping_neighbour_is_woken), .sites = 2, .only = "verbs" },
 	{ CASE(garbled_bell_only_delays), .sites = 2 },
 	{ CASE(ring_memory_goes_back), .sites = 2, .only = "tcp-2.6" },
+	{ CASE(rings_grow_within_a_budget), .sites = 25, .only = "tcp-2.6-shared" },
 	{ 0 },
 };

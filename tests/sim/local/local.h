@@ -40,6 +40,7 @@ struct sim_local {
 	/* How often, in a thousand, a greeting lags its connect, as when the dialer is preempted.
 	 */
 	unsigned lag_rate;
+	uint64_t least_lag;
 	/* Pages without memory can be read, as zeros. A hostile peer can lead a reader to them. */
 	bool has_readable_holes;
 	/* A bell has been garbled or a knock lost, so a service thread may sleep on unread rings.

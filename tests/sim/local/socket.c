@@ -8,7 +8,7 @@
 
 /* About what Linux's default buffer holds. */
 #define INBOX_LIMIT 256
-#define LONGEST_LAG (2 * WEFT_MS)
+#define LAG_SPREAD (2 * WEFT_MS)
 
 static struct sim_sockets listeners;
 
@@ -72,6 +72,11 @@ int weft_shm_socket_listen(const char *name)
 	return sim_descriptor_open(SIM_SOCKET, listener);
 }
 
+static bool is_busy(enum sim_call call)
+{
+	return sim_current->busy_calls & call && sim_now < sim_current->busy_until;
+}
+
 int weft_shm_socket_connect(const char *name)
 {
 	struct sim_socket *listener = find_listener(name);
@@ -80,6 +85,8 @@ int weft_shm_socket_connect(const char *name)
 	if (!listener)
 		return -ECONNREFUSED;
 	if (!sim_call_succeeds(SIM_CALL_CONNECT, "a local connection"))
+		return -EMFILE;
+	if (is_busy(SIM_CALL_CONNECT))
 		return -EAGAIN;
 	sim_trace("  connects to %s at %s", listener->process->name, name);
 	pair = sim_keep(sizeof(*pair));
@@ -88,7 +95,8 @@ int weft_shm_socket_connect(const char *name)
 	pair->acceptor = make_socket(listener->process, pair);
 	sim_local.newest = pair;
 	if (random_permille(sim_local.lag_rate))
-		sim_timer_set(&pair->acceptor->lag, sim_now + random_spread(LONGEST_LAG));
+		sim_timer_set(&pair->acceptor->lag,
+			      sim_now + sim_local.least_lag + random_spread(LAG_SPREAD));
 	TAILQ_INSERT_TAIL(&listener->backlog, pair->acceptor, entry);
 	sim_socket_review(listener);
 	return sim_descriptor_open(SIM_SOCKET, pair->dialer);
@@ -141,6 +149,8 @@ int weft_shm_socket_send(int fd, const void *bytes, size_t size, const int *file
 		return -EPIPE;
 	if (to->inbox_count == INBOX_LIMIT)
 		return -EAGAIN;
+	if (count && is_busy(SIM_CALL_SEND))
+		return -ETOOMANYREFS;
 	if (!may_send(size))
 		return -ENOBUFS;
 	sim_trace("  sends %zu bytes and %zu files to %s", size, count, to->process->name);

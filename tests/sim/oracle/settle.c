@@ -80,6 +80,7 @@ static void stop_faults(void)
 
 			process->denial_rate = process->pinning_denial_rate = process->refusals = 0;
 			process->reply_faults = process->call_failure_rate = 0;
+			process->busy_calls = 0;
 			process->failing_request = process->out_of_memory_until = 0;
 			until = MAX(until, MAX(process->suspended_until,
 					       sim_host_faulty_until(process->host)));

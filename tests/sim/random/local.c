@@ -68,6 +68,18 @@ static void garble_bell(const struct sim_process *process)
 	sim_file_write(bell, 0, words, sizeof(words));
 }
 
+/* Dials back off meanwhile, so it may cost twice as long as it lasts. */
+static void fill_queues(struct sim_process *process)
+{
+	uint64_t duration = random_spread(plan.outage_left / 2);
+
+	plan.outage_left -= 2 * duration;
+	process->busy_calls = random_permille(500) ? SIM_CALL_CONNECT : SIM_CALL_SEND;
+	process->busy_until = sim_now + duration;
+	sim_trace("the calls %#x of %s are busy for %.6f s", process->busy_calls, process->name,
+		  (double)duration / WEFT_SECOND);
+}
+
 void local_fault_step(struct actor *actor)
 {
 	uint64_t choice = random_below(100);
@@ -78,6 +90,8 @@ void local_fault_step(struct actor *actor)
 	}
 	if (choice < 50)
 		change_what_is_forbidden(actor->process);
+	else if (choice < 65)
+		fill_queues(actor->process);
 	if (choice >= 20)
 		reset_a_link();
 }

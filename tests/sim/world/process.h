@@ -59,6 +59,9 @@ struct sim_process {
 	 * denials: the core is still there, so they excuse no failed operation.
 	 */
 	unsigned forbidden, call_failure_rate;
+	/* Until then, these of SIM_CALL_CONNECT and SIM_CALL_SEND find the kernel's queues full. */
+	unsigned busy_calls;
+	uint64_t busy_until;
 
 	size_t bytes; /* of heap and mapped pages */
 	size_t blocks;

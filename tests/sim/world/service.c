@@ -56,17 +56,21 @@ static bool is_readable(const struct weft_worker *worker)
 }
 
 /*
- * The thread has slept on the worker's file descriptors until its own timer, so no ring may hold a
- * record. A wake-up that is lost there would only be a delay, which the oracle cannot see.
+ * The thread has slept on the worker's file descriptors until its own timer, so no local link may
+ * have work. A wake-up that is lost there would only be a delay, which the oracle cannot see.
  */
 static void check_no_missed_wake(const struct weft_worker *worker)
 {
 	if (!worker->local || !worker->watch.standby.listening || worker->watch.readable ||
 	    sim_local.may_miss_wakes)
 		return;
-	weft_list_each(node, &weft_shm_of(worker->local)->established)
-		require(!weft_ring_peek(&weft_owner(node, struct weft_shm_link, member)->in),
-			"has slept with a record in its ring");
+	weft_list_each (node, &weft_shm_of(worker->local)->established) {
+		const struct weft_shm_link *link = weft_owner(node, struct weft_shm_link, member);
+
+		require(!weft_ring_peek(&link->in), "has slept with a record in its ring");
+		require(!link->has_work && !weft_shm_link_is_unblocked(link),
+			"has slept though it could write to its ring");
+	}
 }
 
 static void take_turn(struct sim_service *service)
