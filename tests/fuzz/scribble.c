@@ -98,10 +98,16 @@ static void forge_bell(const void *bell)
 void scribble(void)
 {
 	const struct weft_shm_link *link = victims_link();
-	uint8_t choice = input_byte(&forgery.input);
+	struct sim_file *bell = sim_local_bell(forgery.victim->process);
+	uint8_t choice = input_byte(&forgery.input), noise[sizeof(struct weft_bell)];
 
-	if (!link)
+	if (!link) {
+		/* The victim may be dialing, and has then passed its bell already. */
+		if (bell)
+			sim_file_write(bell, 0, memset(noise, choice, sizeof(noise)),
+				       sizeof(noise));
 		return;
+	}
 	switch (choice % 8) {
 	case 0:
 		forge_header(&link->in);

@@ -63,9 +63,10 @@ static void scribble_during_copy(size_t range)
 /* Edits a greeting or a rejection, and may swap or leave out the files that go with it. */
 static size_t forge_message(uint8_t *bytes, size_t size, struct sim_file **files)
 {
-	static uint8_t copy[FORGERY_ROOM];
+	static uint8_t copy[WEFT_HELLO_SIZE + FORGERY_ROOM];
 	struct sim_file *const sent[] = { files[0], files[1], NULL };
 	uint8_t choice;
+	size_t kept;
 
 	if (sim_current != forgery.hostile->process || size == 1)
 		return size;
@@ -74,10 +75,12 @@ static size_t forge_message(uint8_t *bytes, size_t size, struct sim_file **files
 		files[0] = sent[choice % 3];
 		files[1] = sent[choice / 3 % 3];
 	}
-	if (choice < 192)
+	if (choice < 160)
 		return size;
 	memcpy(copy, bytes, size);
-	size = forgery_edit(copy, size);
+	/* The hello has a fuzzer of its own, so the bytes after it get half the edits. */
+	kept = choice & 1 ? WEFT_HELLO_SIZE : 0;
+	size = kept + forgery_edit(copy + kept, size - kept);
 	size = MIN(size, SIM_MESSAGE_MAX);
 	memcpy(bytes, copy, size);
 	return size;
