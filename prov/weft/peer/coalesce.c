@@ -75,8 +75,8 @@ void weft_coalesce_decide(struct weft_peer *peer, bool more)
 static void weft_coalesce_judge_cork(struct weft_peer *peer, uint64_t now)
 {
 	struct weft_coalescer *coalescer = &peer->hot->coalescer;
-	uint64_t corked = now - weft_min(coalescer->at, now), gap = weft_coalesce_gap(peer),
-		 allowed = gap;
+	uint64_t corked = now - weft_min(coalescer->at, now);
+	uint64_t gap = weft_coalesce_gap(peer), allowed = gap;
 
 	weft_output_flush(peer);
 	if (corked > allowed)

@@ -105,8 +105,7 @@ void weft_connect_note_loss(struct weft_peer *peer, enum weft_conn_state was, in
 		weft_connect_note(peer, WEFT_HISTORY_ACCEPT_FAILED, cause);
 	if (was != WEFT_CONN_UP || peer->hot->hanging_up)
 		return;
-	/* A local dialer that cannot use our answer hangs up unheard, and comes through the core.
-	 */
+	/* A local dialer that cannot use our answer hangs up, and comes through the core. */
 	if (weft_peer_is_local(peer) && !peer->conn.dialer && !peer->hot->link->bytes_received &&
 	    FI_WEFT_CAUSE(cause) == FI_WEFT_BROKEN)
 		return;

@@ -126,16 +126,16 @@ bool weft_dial_take_failure(struct weft_peer *peer, int cause)
 	bool closed = weft_cause_is_refusal(cause) || cause == FI_WEFT_FIREWALLED ||
 		      peer->naming.deserted;
 	bool no_route = !closed && weft_cause_is_no_route(cause);
+	bool unanswered =
+		peer->conn.attempts >= WEFT_NOWHERE_ATTEMPTS && FI_WEFT_CORE_ERROR(cause) != EBUSY;
 
 	peer->naming.seeking = false;
 	if (peer->conn.remote)
 		return false;
 	if (closed)
 		weft_dial_end_search(peer);
-	if ((closed || no_route ||
-	     (peer->conn.attempts >= WEFT_NOWHERE_ATTEMPTS &&
-	      FI_WEFT_CORE_ERROR(cause) != EBUSY)) &&
-	    !weft_cause_is_limit(cause) && weft_alias_guess(peer))
+	if ((closed || no_route || unanswered) && !weft_cause_is_limit(cause) &&
+	    weft_alias_guess(peer))
 		return true;
 	if (no_route && !peer->naming.incarnation && weft_peer_has_ops(peer) &&
 	    !weft_cause_is_no_route(peer->conn.cause))

@@ -55,8 +55,8 @@ void weft_endpoint_place(struct weft_endpoint *endpoint, struct weft_worker *wor
 
 int weft_endpoint_listen(struct weft_endpoint *endpoint, const union weft_sockaddr *sockaddr)
 {
-	struct weft_transport *network = endpoint->worker->network,
-			      *local = endpoint->worker->local;
+	struct weft_transport *network = endpoint->worker->network;
+	struct weft_transport *local = endpoint->worker->local;
 	int ret = network->ops->listen(network, sockaddr, endpoint->session, endpoint,
 				       &endpoint->listener);
 

@@ -10,12 +10,14 @@
 #include <linux/futex.h>
 #include <stdatomic.h>
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
-#include "util/os.h"
-
-/* The kernel follows the list, so each entry is in a private page, just before its lifeline. */
-#define WEFT_LIFELINE_OFFSET WEFT_PAGE
+/*
+ * The kernel follows the list, so each entry is in private memory, this far before its lifeline. It
+ * is a multiple of every page size.
+ */
+#define WEFT_LIFELINE_OFFSET ((size_t)64 << 10)
 
 /* A domain's lifelines. Any thread may add one; none is taken out while the thread lives. */
 struct weft_lifelines {

@@ -16,6 +16,8 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
+#include "util/os.h"
+
 /* What the kernel reports for every user that our user namespace has no number for. */
 #define WEFT_OVERFLOW_UID 65534
 #define WEFT_SHM_SEALS (F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL)
@@ -249,13 +251,22 @@ void weft_shm_pages_unmap(void *pages, size_t size)
 
 int weft_shm_pages_commit(void *pages, size_t size)
 {
+	size_t before = (uintptr_t)pages % (size_t)getpagesize();
+
 	/* Before Linux 5.14 the advice is unknown, and pages come as they are touched. */
-	return madvise(pages, size, MADV_POPULATE_WRITE) && errno != EINVAL ? -ENOMEM : 0;
+	return madvise((char *)pages - before, before + size, MADV_POPULATE_WRITE) &&
+			       errno != EINVAL
+		       ? -ENOMEM
+		       : 0;
 }
 
 void weft_shm_pages_release(void *pages, size_t size)
 {
-	madvise(pages, size, MADV_REMOVE);
+	/* Where the system's pages are larger than ours, those that are partly in use stay. */
+	size_t page = (size_t)getpagesize(), skip = -(uintptr_t)pages % page;
+
+	if (size >= skip + page)
+		madvise((char *)pages + skip, (size - skip) / page * page, MADV_REMOVE);
 }
 
 int weft_shm_process_read(pid_t pid, const struct iovec *into, const struct iovec *from,
