@@ -1,7 +1,8 @@
 /* fi_cancel ends any operation soon, whatever the peer does, and gives the buffer back. */
 #include <string.h>
+#include <sys/syscall.h>
 
-#include "harness/script.h"
+#include "harness/local.h"
 
 #define SIZE MIB
 #define RECLAIMED 0x5a
@@ -130,12 +131,20 @@ static void a_read_whose_peer_then_dies(void)
 	check(cancel_in_time().failed == 1);
 }
 
+/* A single copy needs no help from a stopped sender, and would leave nothing to cancel. */
+static void make_receives_need_the_sender(void)
+{
+	if (shared_memory_is_on())
+		forbid(caller, SYS_process_vm_readv);
+}
+
 /* A device serves reads for a stopped process, so over verbs the receive may succeed. */
 static void a_receive_from_a_stopped_sender(void)
 {
 	struct statistics received;
 
 	begin(true);
+	make_receives_need_the_sender();
 	post(peer, SEND, caller, 1, .size = SIZE);
 	await_unexpected(caller, 1);
 	actor_stop(peer);
@@ -172,6 +181,7 @@ static void close_after_canceling(enum kind kind, size_t size)
 	need_sockets();
 	begin(true);
 	if (kind == RECEIVE) {
+		make_receives_need_the_sender();
 		post(peer, SEND, caller, 1, .size = size);
 		await_unexpected(caller, 1);
 	}

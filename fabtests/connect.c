@@ -35,7 +35,7 @@ static void check_connections(struct node *node, void *unused)
 	for (unsigned rank = 0; rank < MESH; rank++)
 		eventually(node_counters(node, rank).connections == 1U + (rank == node->rank));
 	if (over_sockets())
-		eventually(sockets_count() ==
+		eventually(sockets_count() + sockets_count_local() ==
 			   (actor_plugin_path(node->rank) ? MESH + 1 : MESH - 1));
 	check(node_counters(node, ANY_RANK).unexpected_depth == 0);
 	check(node_counters(node, ANY_RANK).breaks == 0);
@@ -104,9 +104,12 @@ static void linger_briefly(struct node *node, void *unused)
 static void crowd_with_deserters(void)
 {
 	const unsigned count = scaled(6, CROWD, CROWD);
-	struct actor *server = start_node(NULL), *clients[CROWD];
+	struct actor *server, *clients[CROWD];
 	double start;
 
+	/* Only so many local dials may wait for their greeting at once. */
+	allow_core_traffic();
+	server = start_node(NULL);
 	for (unsigned i = 0; i < count; i++) {
 		clients[i] = actor_start();
 		open_endpoint(clients[i], &(struct node_options){ .waiting = BY_SREAD });
@@ -136,13 +139,16 @@ static void crowd_with_deserters(void)
 		post(server, SEND, clients[i], 1, .size = LARGE);
 	}
 	finish(server);
+	check((counters(server).shm_received_bytes > 0) == shared_memory_is_on());
 }
 
 /* Guards against a first refusal that spoils the address for good, or holds others up. */
 static void listener_starts_late(void)
 {
-	struct actor *client, *bystander, *late = actor_start();
+	struct actor *client, *bystander, *late;
 
+	allow_core_traffic();
+	late = actor_start();
 	set_parameter("DIAL_TIMEOUT", "60s");
 	start_pair(&client, &bystander, NULL);
 	make_known(client, late);

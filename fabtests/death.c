@@ -1,7 +1,8 @@
 /* A peer killed at any step becomes errors in bounded time, with the default deadlines. */
+#include <sys/syscall.h>
 #include <unistd.h>
 
-#include "harness/script.h"
+#include "harness/local.h"
 
 #define TRANSFERS 8
 
@@ -114,7 +115,7 @@ static void with_rma_and_atomics_in_flight(void)
 
 /*
  * Leaves the sender stopped once the first bytes have come. The two never run together, so however
- * they are scheduled, a turn moves no more than their sockets hold.
+ * they are scheduled, a turn moves no more than their sockets or rings hold.
  */
 static void begin_transfers(struct actor *sender, struct actor *receiver, size_t size)
 {
@@ -132,12 +133,20 @@ static void begin_transfers(struct actor *sender, struct actor *receiver, size_t
 	}
 }
 
-static void interrupt_transfers(struct actor *sender, struct actor *receiver)
+static void interrupt_transfers(struct actor *sender, struct actor *receiver, bool single_copy)
 {
+	const bool needs_sender = shared_memory_is_on() ? !single_copy : over_sockets();
 	const size_t size = over_sockets() ? 16 * MIB : 2 * MIB;
 	struct statistics stats;
 
-	/* A device serves reads for a stopped process, perhaps all of them; so one is kept back. */
+	if (single_copy && !shared_memory_is_on())
+		skip("needs shared memory");
+	if (!single_copy && shared_memory_is_on())
+		forbid(receiver, SYS_process_vm_readv);
+	/*
+	 * A device or a single copy reads from a stopped process, perhaps all of the transfers; so
+	 * one is kept back.
+	 */
 	post(sender, SEND, receiver, TRANSFERS + 1, .size = size);
 	await_unexpected(receiver, TRANSFERS + 1);
 	begin_transfers(sender, receiver, size);
@@ -147,7 +156,7 @@ static void interrupt_transfers(struct actor *sender, struct actor *receiver)
 	else
 		post(receiver, RECEIVE, sender, 1, .size = size);
 	stats = settle(survivor);
-	check(stats.failed > (over_sockets() ? 1 : 0));
+	check(stats.failed > (needs_sender ? 1 : 0));
 	check(stats.failed + stats.succeeded == TRANSFERS + 1);
 	check(stats.error == FI_ECONNREFUSED);
 	check_aftermath();
@@ -156,13 +165,25 @@ static void interrupt_transfers(struct actor *sender, struct actor *receiver)
 static void while_it_sends(void)
 {
 	begin(true);
-	interrupt_transfers(victim, survivor);
+	interrupt_transfers(victim, survivor, false);
 }
 
 static void while_it_receives(void)
 {
 	begin(true);
-	interrupt_transfers(survivor, victim);
+	interrupt_transfers(survivor, victim, false);
+}
+
+static void while_it_sends_by_single_copy(void)
+{
+	begin(true);
+	interrupt_transfers(victim, survivor, true);
+}
+
+static void while_it_receives_by_single_copy(void)
+{
+	begin(true);
+	interrupt_transfers(survivor, victim, true);
 }
 
 static void run_a_program(void)
@@ -222,6 +243,8 @@ int main(int argc, char **argv)
 		CASE(with_rma_and_atomics_in_flight),
 		CASE(while_it_sends),
 		CASE(while_it_receives),
+		CASE(while_it_sends_by_single_copy),
+		CASE(while_it_receives_by_single_copy),
 		CASE(while_its_child_lives),
 		CASE(others_never_wait),
 	};

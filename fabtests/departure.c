@@ -124,6 +124,7 @@ static void close_with_work_in_flight(void)
 	const unsigned rounds = scaled(2, 20, 300);
 	struct actor *leaver, *stayer;
 
+	allow_core_traffic();
 	set_parameter("DIAL_TIMEOUT", over_sockets() ? "1s" : "3s");
 	start_pair(&leaver, &stayer, &options);
 	for (unsigned round = 0; round < rounds; round++) {

@@ -48,6 +48,7 @@ static void connect_among_others(bool dials)
 	struct rlimit limit;
 	unsigned count = 0;
 
+	need_core();
 	need_sockets();
 	must_system(getrlimit(RLIMIT_NOFILE, &limit));
 	if (limit.rlim_cur < OTHERS + 200)

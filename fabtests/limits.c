@@ -7,37 +7,20 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "harness/script.h"
-
-struct limit {
-	int resource;
-	rlim_t value;
-};
+#include "harness/local.h"
 
 static struct actor *poor, *peer;
 
-static void limit_step(struct node *node, void *argument)
+static void fill_table(struct node *node, void *unused)
 {
-	const struct limit *limit = argument;
-	struct rlimit setting;
-
-	must_system(getrlimit(limit->resource, &setting));
-	setting.rlim_cur = limit->value < setting.rlim_max ? limit->value : setting.rlim_max;
-	must_system(setrlimit(limit->resource, &setting));
-}
-
-static void set_limit(int resource, rlim_t value)
-{
-	struct limit limit = { resource, value };
-
-	actor_run(poor, limit_step, &limit, sizeof(limit));
-}
-
-static void use_up_descriptors(struct node *node, void *unused)
-{
-	limit_step(node, &(struct limit){ RLIMIT_NOFILE, 128 });
 	while (dup(STDERR_FILENO) >= 0)
 		continue;
+}
+
+static void use_up_descriptors(void)
+{
+	limit_resource(poor, RLIMIT_NOFILE, 128);
+	actor_run(poor, fill_table, NULL, 0);
 }
 
 static void expect_limit(int error, enum fi_weft_cause cause, const char *name)
@@ -50,7 +33,7 @@ static void expect_limit(int error, enum fi_weft_cause cause, const char *name)
 
 static void expect_recovery(int resource)
 {
-	set_limit(resource, RLIM_INFINITY);
+	limit_resource(poor, resource, RLIM_INFINITY);
 	post(poor, SEND, peer, 1, .size = 8, .first = 100);
 	post(peer, RECEIVE, poor, 1, .size = 8, .first = 100);
 	finish_both(poor, peer);
@@ -60,7 +43,7 @@ static void no_descriptor_for_a_dial(void)
 {
 	set_parameter("DIAL_TIMEOUT", over_sockets() ? "300ms" : "1s");
 	start_pair(&poor, &peer, NULL);
-	actor_order(poor, use_up_descriptors, NULL, 0);
+	use_up_descriptors();
 	post(poor, SEND, peer, 1, .size = 8);
 	expect_limit(FI_EMFILE, FI_WEFT_NO_DESCRIPTORS, "RLIMIT_NOFILE");
 	expect_recovery(RLIMIT_NOFILE);
@@ -73,13 +56,14 @@ static void no_descriptor_for_a_dial(void)
 static void no_descriptor_for_an_answer(void)
 {
 	need_sockets();
+	allow_core_traffic();
 	set_parameter("DIAL_TIMEOUT", "300ms");
 	start_pair(&poor, &peer, NULL);
-	actor_run(poor, use_up_descriptors, NULL, 0);
+	use_up_descriptors();
 	post(peer, SEND, poor, 1, .size = 8);
 	require(watch(peer, 1.5).pending == 1, "%s", watch(peer, 0).text);
 	eventually(counters(peer).dials > 3);
-	set_limit(RLIMIT_NOFILE, RLIM_INFINITY);
+	limit_resource(poor, RLIMIT_NOFILE, RLIM_INFINITY);
 	post(poor, RECEIVE, peer, 1, .size = 8);
 	finish_both(poor, peer);
 	check(actor_logged(poor, PROVIDER_LINE ".*RLIMIT_NOFILE") == 1);
@@ -96,6 +80,7 @@ static void give_up_privileges(struct node *node, void *unused)
 
 static void begin_unprivileged(void)
 {
+	need_core();
 	if (over_sockets())
 		skip("this core locks no memory");
 	poor = actor_start();
@@ -111,7 +96,7 @@ static void no_locked_memory_for_a_link(void)
 	set_parameter("RECEIVE_MODE", "link");
 	set_parameter("DIAL_TIMEOUT", "1s");
 	begin_unprivileged();
-	set_limit(RLIMIT_MEMLOCK, 4 * KIB);
+	limit_resource(poor, RLIMIT_MEMLOCK, 4 * KIB);
 	post(poor, SEND, peer, 1, .size = 8);
 	expect_limit(FI_ENOMEM, FI_WEFT_NO_LOCKED_MEMORY, "RLIMIT_MEMLOCK");
 	expect_recovery(RLIMIT_MEMLOCK);
@@ -121,7 +106,7 @@ static void what_cannot_be_locked_is_copied(void)
 {
 	begin_unprivileged();
 	exchange(poor, peer, 4, 10 * KIB);
-	set_limit(RLIMIT_MEMLOCK, usage_of(poor->process).pinned + 4 * KIB);
+	limit_resource(poor, RLIMIT_MEMLOCK, usage_of(poor->process).pinned + 4 * KIB);
 	exchange(poor, peer, 1, 2 * MIB);
 	check(counters(poor).copied_bytes > 0 && counters(peer).copied_bytes > 0);
 }

@@ -97,7 +97,7 @@ static void transfer_through_one_address(struct node *node, void *argument)
 	}
 }
 
-/* Returns the bytes that went by the core's RMA. */
+/* Returns the bytes that went by RMA reads. */
 static uint64_t transfer_while_pages_change(enum change first, enum change last)
 {
 	struct transfers transfers = { { .count = 1, .size = SIZE }, first, last };
@@ -126,6 +126,7 @@ static void pages_moved_onto_the_address(void)
 
 static void new_pages_under_the_userfaultfd_monitor(void)
 {
+	need_core();
 	if (over_sockets())
 		skip("this core has no registration cache");
 	must_system(setenv("FI_MR_CACHE_MONITOR", "userfaultfd", 1));

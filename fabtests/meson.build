@@ -1,8 +1,8 @@
 harness = static_library('harness',
                          'harness/actor.c', 'harness/bare.c', 'harness/breaker.c',
-                         'harness/completion.c', 'harness/node.c', 'harness/script.c',
-                         'harness/sockets.c', 'harness/suite.c', 'harness/traffic.c',
-                         'harness/usage.c',
+                         'harness/completion.c', 'harness/local.c', 'harness/node.c',
+                         'harness/script.c', 'harness/sockets.c', 'harness/suite.c',
+                         'harness/traffic.c', 'harness/usage.c',
                          dependencies: [support, libfabric])
 fabtests_harness = declare_dependency(link_with: harness,
                                       # libfabric must find breaker.c's functions first.
@@ -15,36 +15,53 @@ fabtests_environment = {
   'IPATH_NO_BACKTRACE': '1',
 }
 
-# Each program, with the further runs that it takes part in.
+# Each program has a run over the core, with shared memory off, and a run with the default, shm.
+# Listed are the further suites that each run takes part in. A run that is not named is not made.
 fabtests = {
-  'addresses': ['net'],
-  'cancel': ['net', 'verbs'],
-  'churn': [],
-  'connect': ['net', 'verbs'],
-  'credit': ['net', 'verbs'],
-  'death': ['net', 'verbs'],
-  'departure': ['net', 'verbs'],
-  'descriptors': ['net'],
-  'faults': ['net'],
-  'limits': ['verbs'],
-  'liveness': ['net'],
-  'logging': ['net'],
-  'memory': ['verbs'],
-  'pressure': [],
-  'receives': ['net'],
-  'reset': ['net', 'verbs'],
-  'restart': ['net', 'verbs'],
-  'storm': ['net', 'verbs'],
-  'strangers': ['net'],
-  'waiting': ['net', 'verbs', 'threads'],
-  'warnings': ['net'],
+  'addresses': {'core': ['net'], 'shm': []},
+  'cancel': {'core': ['net', 'verbs'], 'shm': []},
+  'churn': {'core': [], 'shm': []},
+  'connect': {'core': ['net', 'verbs'], 'shm': []},
+  'credit': {'core': ['net', 'verbs'], 'shm': []},
+  'death': {'core': ['net', 'verbs'], 'shm': []},
+  'departure': {'core': ['net', 'verbs'], 'shm': []},
+  'descriptors': {'core': ['net']},
+  'faults': {'core': ['net'], 'shm': []},
+  'limits': {'core': ['verbs'], 'shm': []},
+  'liveness': {'core': ['net'], 'shm': []},
+  'logging': {'core': ['net'], 'shm': []},
+  'memory': {'core': ['verbs'], 'shm': []},
+  'pressure': {'core': [], 'shm': []},
+  'receives': {'core': ['net'], 'shm': []},
+  'reset': {'core': ['net', 'verbs'], 'shm': ['verbs']},
+  'restart': {'core': ['net', 'verbs'], 'shm': []},
+  'shm_death': {'shm': ['net']},
+  'shm_fallback': {'shm': ['net']},
+  'shm_greetings': {'shm': []},
+  'shm_idle': {'shm': []},
+  'shm_impostors': {'shm': []},
+  'shm_traffic': {'shm': ['net']},
+  'storm': {'core': ['net', 'verbs'], 'shm': []},
+  'strangers': {'core': ['net']},
+  'waiting': {'core': ['net', 'verbs', 'threads'], 'shm': ['threads']},
+  'warnings': {'core': ['net'], 'shm': []},
 }
-foreach name, suites : fabtests
-  test(name, executable('weft_' + name, name + '.c', dependencies: fabtests_harness),
-       args: get_option('b_sanitize') == 'none' ? [] : ['--quick'],
-       env: fabtests_environment,
-       depends: weft_plugin,
-       protocol: 'tap',
-       suite: ['multi'] + suites,
-       timeout: 300)
+fabtests_programs = {}
+foreach name, runs : fabtests
+  program = executable('weft_' + name, name + '.c', dependencies: fabtests_harness)
+  fabtests_programs += {name: program}
+  foreach run, suites : runs
+    test(run == 'shm' ? name : without_shm_name.format(name), program,
+         args: get_option('b_sanitize') == 'none' ? [] : ['--quick'],
+         env: fabtests_environment + (run == 'shm' ? {} : without_shm),
+         depends: weft_plugin,
+         protocol: 'tap',
+         suite: ['multi'] + suites,
+         timeout: 300)
+  endforeach
 endforeach
+
+# The guest is slow, so it runs only the cases in which shared memory and verbs meet.
+test('shm_traffic, the mixed cases', fabtests_programs['shm_traffic'],
+     args: ['wildcards_take_the_oldest_*', 'everything_while_sleeping_on_the_queue'],
+     env: fabtests_environment, depends: weft_plugin, protocol: 'tap', suite: 'verbs', timeout: 300)

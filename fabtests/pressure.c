@@ -104,6 +104,7 @@ static void both_flood_with_shared_receives(void)
 
 static void both_flood_with_link_receives(void)
 {
+	need_core();
 	flood_each_other("link");
 }
 

@@ -55,6 +55,7 @@ static void when_it_closes(void)
 
 static void when_it_restarts(void)
 {
+	allow_core_traffic();
 	set_parameter("DIAL_TIMEOUT", "60s");
 	begin();
 	actor_kill(peer);

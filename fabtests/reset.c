@@ -7,22 +7,40 @@
 
 struct round {
 	unsigned number, peer;
-	unsigned resets; /* the most to make; on return, those that found a connection */
+	unsigned resets;       /* the most to make; on return, those that found a connection */
+	unsigned local_resets; /* on return, those of them that broke a local link */
 	bool receives_first;
 };
+
+static bool has_noticed(const struct fi_weft_counters *before, const struct fi_weft_counters *after)
+{
+	/*
+	 * A local link that ends before its first packet has come looks like a dialer that falls
+	 * back to the core, so its acceptor counts no break. It only loses the connection.
+	 */
+	return after->breaks > before->breaks ||
+	       (before->shm_connections &&
+		(!after->connections ||
+		 after->dials + after->accepts > before->dials + before->accepts));
+}
 
 /* A connection is reset only while the provider counts it as established, and only once. */
 static void disturb(struct node *node, struct round *round, unsigned *done)
 {
-	struct fi_weft_counters before = node_counters(node, round->peer);
+	struct fi_weft_counters before = node_counters(node, round->peer), after = before;
 
 	if (*done == round->resets || !before.connections || random_fraction() > 0.3 ||
 	    !break_connections())
 		return;
-	++*done;
-	for (double limit = now() + WAIT_SECONDS;
-	     node_counters(node, round->peer).breaks == before.breaks; traffic_poll(node))
+	for (double limit = now() + WAIT_SECONDS; !has_noticed(&before, &after);) {
 		require(now() < limit, "the reset went unnoticed");
+		traffic_poll(node);
+		after = node_counters(node, round->peer);
+	}
+	if (after.breaks > before.breaks) {
+		++*done;
+		round->local_resets += before.shm_connections;
+	}
 }
 
 /* Odd rounds read back what the round before wrote. */
@@ -78,9 +96,10 @@ static void check_totals(struct actor *actor, unsigned rounds, unsigned resets)
 static void survive_resets(const char *mode)
 {
 	const unsigned wanted = scaled(over_sockets() ? 100 : 10, 1000, 20000);
-	unsigned resets[2] = { 0 }, rounds = 0;
+	unsigned resets[2] = { 0 }, local_resets = 0, rounds = 0;
 	struct actor *pair[2];
 
+	allow_core_traffic();
 	set_parameter("RECEIVE_MODE", mode);
 	start_pair(&pair[0], &pair[1], &(struct node_options){ .window = true });
 	for (; resets[0] < wanted / 2 || resets[1] < wanted / 2; rounds++) {
@@ -97,8 +116,11 @@ static void survive_resets(const char *mode)
 		for (unsigned i = 0; i < 2; i++) {
 			actor_collect(pair[i], &round, sizeof(round));
 			resets[i] += round.resets;
+			local_resets += round.local_resets;
 		}
 	}
+	note("%u resets broke a local link", local_resets);
+	check(shared_memory_is_on() ? local_resets > wanted * 9 / 10 : local_resets == 0);
 	for (unsigned i = 0; i < 2; i++) {
 		check_totals(pair[i], rounds, resets[i]);
 		note("rank %u reset %u connections in %u rounds, saw %lu break, replayed %lu "
@@ -115,6 +137,7 @@ static void resets_with_shared_receives(void)
 
 static void resets_with_link_receives(void)
 {
+	need_core();
 	survive_resets("link");
 }
 

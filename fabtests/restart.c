@@ -79,6 +79,7 @@ static void both_speak_at_once(void)
 
 static void survivor_speaks_before_the_restart(void)
 {
+	allow_core_traffic();
 	begin();
 	actor_kill(reborn);
 	eventually(counters(survivor).connections == 0);
@@ -102,6 +103,7 @@ static void old_work_fails_and_is_not_replayed(void)
 {
 	struct statistics stats;
 
+	allow_core_traffic();
 	begin();
 	actor_stop(reborn);
 	post(survivor, SEND, reborn, 5, .size = ALL_SIZES, .flags = FI_DELIVERY_COMPLETE);
@@ -134,6 +136,8 @@ static void newcomer_replaces_a_silent_connection(void)
 
 static void survivor_doubts_a_silent_connection(void)
 {
+	/* After a local link has gone silent, the next dial is through the core. */
+	allow_core_traffic();
 	set_parameter("SILENCE_TIMEOUT", "3s");
 	vanish_and_revive();
 	post(survivor, SEND, reborn, 2, .size = 8, .flags = FI_DELIVERY_COMPLETE);

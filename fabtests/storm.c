@@ -94,6 +94,7 @@ static void a_full_backlog_is_no_refusal(void)
 {
 	const char *usual;
 
+	need_core();
 	if (!getenv("WEFT_LAB_NODE"))
 		skip("changes a setting of the kernel, so it runs only in the guest");
 	set_parameter("DIAL_TIMEOUT", "1s");
@@ -117,6 +118,7 @@ static void a_listener_that_rejects_is_alive(void)
 	struct hello hello = { 0 }, no_reason = { 0 };
 	struct actor *dialer;
 
+	need_core();
 	if (over_sockets())
 		skip("this core reports both alike");
 	set_parameter("DIAL_TIMEOUT", "500ms");

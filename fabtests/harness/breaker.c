@@ -1,6 +1,7 @@
 /*
  * No call lists a process's RDMA connections, so the test program interposes on the four librdmacm
- * calls that begin and end one, and keeps the list itself. It interposes on accept(2) as well.
+ * calls that begin and end one, and keeps the list itself. It interposes on accept(2) as well,
+ * which the cores call, and on accept4(2), which the shared-memory transport calls.
  */
 #include "breaker.h"
 
@@ -12,6 +13,7 @@
 #include "sockets.h"
 #include "support/clock.h"
 #include "support/environment.h"
+#include "support/local_links.h"
 
 #define NEXT(function) ((__typeof__(function) *)dlsym(RTLD_NEXT, #function))
 
@@ -41,6 +43,17 @@ int accept(int listener, __SOCKADDR_ARG address, socklen_t *restrict size)
 	int connection = NEXT(accept)(listener, address, size);
 
 	if (connection >= 0) {
+		accepts++;
+		nap(accept_delay);
+	}
+	return connection;
+}
+
+int accept4(int listener, __SOCKADDR_ARG address, socklen_t *restrict size, int flags)
+{
+	int connection = NEXT(accept4)(listener, address, size, flags);
+
+	if (connection >= 0 && is_local_listener(listener)) {
 		accepts++;
 		nap(accept_delay);
 	}
@@ -87,10 +100,10 @@ void rdma_destroy_ep(void *id)
 
 unsigned break_connections(void)
 {
-	unsigned count = 0;
+	unsigned count = sockets_reset_local();
 
 	if (over_sockets())
-		return sockets_reset();
+		return count + sockets_reset();
 	pthread_mutex_lock(&lock);
 	for (size_t i = 0; i < COUNT_OF(connections); i++) {
 		if (connections[i])

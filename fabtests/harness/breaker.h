@@ -2,12 +2,15 @@
 #ifndef HARNESS_BREAKER_H
 #define HARNESS_BREAKER_H
 
-/* Resets its sockets, or disconnects its queue pairs. Returns how many there were. */
+/*
+ * Ends its local links, and resets its TCP sockets or disconnects its queue pairs. Returns how many
+ * there were.
+ */
 unsigned break_connections(void);
 
-/* From now on, the core takes so many seconds longer to accept each connection. */
+/* From now on, accepting a connection of any transport takes so many seconds longer. */
 void delay_accepts(double seconds);
-/* The connections that the core has accepted, whatever became of them. */
+/* The connections that have been accepted, whatever became of them. */
 unsigned count_accepts(void);
 
 #endif

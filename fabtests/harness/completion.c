@@ -38,6 +38,7 @@ static void check_message(const struct node *node, const struct operation *opera
 		check(source == node->peers[operation->rank]);
 	}
 	node->traffic->stats.sender = TAG_RANK(entry->tag);
+	node->traffic->stats.sequence = TAG_SEQUENCE(entry->tag);
 	node->traffic->stats.source =
 		operation->rank == ANY_RANK ? rank_at(node, source) : operation->rank;
 	if (!operation->unchecked)

@@ -5,6 +5,13 @@
 
 #include "traffic.h"
 
+static bool core_traffic_allowed;
+
+void allow_core_traffic(void)
+{
+	core_traffic_allowed = true;
+}
+
 static struct fi_info *make_hints(const struct node_options *options)
 {
 	const uint64_t caps = FI_TAGGED | FI_DIRECTED_RECV | FI_SOURCE | FI_RMA | FI_ATOMIC;
@@ -30,6 +37,7 @@ void node_open_domain(struct node *node, const union address *address)
 
 	must(fixture_discover(&node->fixture, TEST_API, make_hints(&node->options), address));
 	must(fixture_open_domain(&node->fixture));
+	node->has_shared_memory = shared_memory_is_on();
 	if (!node->options.window)
 		return;
 	node->window = allocate(size);
@@ -84,10 +92,21 @@ void node_remove(struct node *node, unsigned rank)
 	node->peers[rank] = FI_ADDR_UNSPEC;
 }
 
+static void check_transport(const struct node *node)
+{
+	struct fi_weft_counters totals = node_counters(node, ANY_RANK);
+
+	if (!node->has_shared_memory)
+		check_equal(totals.shm_sent_bytes + totals.shm_received_bytes, 0);
+	else if (!core_traffic_allowed)
+		check_equal(totals.core_sent_bytes + totals.core_received_bytes, 0);
+}
+
 void node_close_endpoint(struct node *node)
 {
 	if (!node->ep)
 		return;
+	check_transport(node);
 	close_object(node->ep);
 	traffic_close(node);
 	close_object(node->counter);

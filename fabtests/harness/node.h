@@ -41,7 +41,8 @@ struct node {
 	EMBEDDED_FIXTURE;
 	unsigned rank;
 	struct node_options options;
-	char *window; /* the memory that peers may access, if options.window is set */
+	bool has_shared_memory; /* the setting with which its domain was opened */
+	char *window;           /* the memory that peers may access, if options.window is set */
 	struct fid_mr *region;
 	struct fid_cntr *counter;        /* only with BY_COUNTER */
 	fi_addr_t peers[RANK_LIMIT + 1]; /* by rank; FI_ADDR_UNSPEC unless inserted */
@@ -52,9 +53,19 @@ void node_open_domain(struct node *node, const union address *address);
 void node_open_endpoint(struct node *node, const union address *address);
 void node_insert(struct node *node, unsigned rank, const union address *address, uint64_t flags);
 void node_remove(struct node *node, unsigned rank);
-/* Pending operations are discarded, and their buffers freed at once. */
+/*
+ * Pending operations are discarded, and their buffers freed at once. It first checks by the
+ * counters that one transport has carried everything: shared memory if it is on, or else the core.
+ */
 void node_close_endpoint(struct node *node);
 void node_close(struct node *node);
+
+/*
+ * Lets the actors that start from now on use the core although shared memory is on. It is for peers
+ * that shared memory cannot reach, and for cases in which a dial may meet a listener that is just
+ * opening or closing, or may itself be broken: such a dial goes on through the core.
+ */
+void allow_core_traffic(void);
 
 /* With ANY_RANK, the endpoint's totals. */
 struct fi_weft_counters node_counters(const struct node *node, unsigned rank);

@@ -216,7 +216,7 @@ static void end_orphan(int status, void *argument)
 	}
 }
 
-void leave_orphan(struct actor *actor, void (*prepare)(void))
+pid_t leave_orphan(struct actor *actor, void (*prepare)(void))
 {
 	static struct orphan orphan;
 
@@ -226,6 +226,7 @@ void leave_orphan(struct actor *actor, void (*prepare)(void))
 	must_system(prctl(PR_SET_CHILD_SUBREAPER, 1));
 	actor_run(actor, orphan_step, &orphan, sizeof(orphan));
 	on_exit(end_orphan, &orphan);
+	return orphan.process;
 }
 
 static void settle_step(struct node *node, void *stats)

@@ -49,8 +49,11 @@ void exchange(struct actor *first, struct actor *second, unsigned count, size_t 
 /* Kills the actor's process once the steps before it have run. */
 void die(struct actor *actor);
 
-/* Makes the actor fork a child that lives as long as the case. Waits until that has run prepare. */
-void leave_orphan(struct actor *actor, void (*prepare)(void));
+/*
+ * Makes the actor fork a child that lives as long as the case. Waits until that has run prepare,
+ * and returns its process id.
+ */
+pid_t leave_orphan(struct actor *actor, void (*prepare)(void));
 
 /* Waits until nothing is pending. */
 struct statistics settle(struct actor *actor);

@@ -8,6 +8,7 @@
 
 #include "support/check.h"
 #include "support/environment.h"
+#include "support/local_links.h"
 
 static int open_socket(const union address *address)
 {
@@ -42,7 +43,7 @@ int sockets_dial(const union address *address)
  * The provider's thread may close a descriptor while we look at it. That does no harm here, and
  * bare system calls keep ThreadSanitizer from reporting it.
  */
-static int state_of(long descriptor)
+static int state_of(int descriptor)
 {
 	struct tcp_info info = { 0 };
 	socklen_t size = sizeof(info);
@@ -51,7 +52,7 @@ static int state_of(long descriptor)
 	return info.tcpi_state;
 }
 
-static bool established(long descriptor)
+static bool established(int descriptor)
 {
 	return state_of(descriptor) == TCP_ESTABLISHED;
 }
@@ -60,7 +61,7 @@ static bool established(long descriptor)
  * Linux sends a reset to the far end, and fails the next call at this end with ECONNRESET. The
  * shutdown makes this end readable as well, as a reset from the wire would.
  */
-static bool reset(long descriptor)
+static bool reset(int descriptor)
 {
 	struct sockaddr nowhere = { .sa_family = AF_UNSPEC };
 
@@ -70,12 +71,13 @@ static bool reset(long descriptor)
 	return true;
 }
 
-static bool close_listener(long descriptor)
+static bool close_listener(int descriptor)
 {
-	return state_of(descriptor) == TCP_LISTEN && !close((int)descriptor);
+	return (state_of(descriptor) == TCP_LISTEN || is_local_listener(descriptor)) &&
+	       !close(descriptor);
 }
 
-static unsigned count_descriptors(bool (*counts)(long descriptor))
+static unsigned count_descriptors(bool (*counts)(int descriptor))
 {
 	DIR *directory = opendir("/proc/self/fd");
 	const struct dirent *entry;
@@ -83,7 +85,7 @@ static unsigned count_descriptors(bool (*counts)(long descriptor))
 
 	check(directory);
 	while ((entry = readdir(directory))) {
-		long descriptor = strtol(entry->d_name, NULL, 10);
+		int descriptor = (int)strtol(entry->d_name, NULL, 10);
 
 		count += descriptor > STDERR_FILENO && counts(descriptor);
 	}
@@ -99,6 +101,16 @@ unsigned sockets_count(void)
 unsigned sockets_reset(void)
 {
 	return count_descriptors(reset);
+}
+
+unsigned sockets_count_local(void)
+{
+	return count_descriptors(is_local_link);
+}
+
+unsigned sockets_reset_local(void)
+{
+	return count_descriptors(break_local_link);
 }
 
 void sockets_close_listeners(void)

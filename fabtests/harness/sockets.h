@@ -17,8 +17,11 @@ int sockets_dial(const union address *address);
 /* These count, or reset, this process's established TCP connections, and return their number. */
 unsigned sockets_count(void);
 unsigned sockets_reset(void);
+/* The same for its links through shared memory. */
+unsigned sockets_count_local(void);
+unsigned sockets_reset_local(void);
 
-/* For a forked child, which would otherwise keep its parent's port. */
+/* For a forked child, which would otherwise keep its parent's port and its local name. */
 void sockets_close_listeners(void);
 
 #endif

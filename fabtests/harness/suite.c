@@ -31,6 +31,12 @@ void need_sockets(void)
 		skip("this core has no sockets");
 }
 
+void need_core(void)
+{
+	if (shared_memory_is_on())
+		skip("about the core: needs FI_OFI_WEFT_SHM=0");
+}
+
 static void prepare(void)
 {
 	struct rlimit descriptors;
@@ -47,6 +53,9 @@ static void prepare(void)
 		unsetenv("FI_LOG_LEVEL");
 	else
 		setenv("FI_LOG_LEVEL", "warn", 0);
+	/* The release has no shared memory. */
+	if (actor_plugin_path(0) || actor_plugin_path(1))
+		allow_core_traffic();
 	/*
 	 * Loading the providers is slow, so do it once for all the processes to come. Not on verbs,
 	 * though: it opens the device, and a killed process would leave its queue pairs behind.

@@ -21,5 +21,7 @@ size_t scaled(size_t quick, size_t usual, size_t full);
 
 /* Skips the case on a core without sockets. */
 void need_sockets(void);
+/* Skips a case that is only about the core, unless shared memory is off. */
+void need_core(void);
 
 #endif

@@ -41,6 +41,7 @@ struct statistics {
 
 	/* Of the last message received. */
 	unsigned sender;        /* the rank that its tag names */
+	uint32_t sequence;      /* the number that its tag names */
 	unsigned source;        /* the rank whose address was reported, or ANY_RANK */
 	union address stranger; /* the address that FI_SOURCE_ERR gave */
 };

@@ -23,18 +23,26 @@ API_TEST(descriptors, of_a_domain_with_one_endpoint_are_few)
 	for (int i = 0; i < DOMAINS; i++)
 		NODE();
 	during("%zu for each", (count_descriptors("") - before) / DOMAINS);
+	/* With shared memory: the endpoint's local listener, and the worker's set of sockets. */
 	check(count_descriptors("") - before <=
-	      DOMAINS * (fi_version() < FI_VERSION(1, 18) ? 12 : 11));
+	      DOMAINS *
+		      ((fi_version() < FI_VERSION(1, 18) ? 12U : 11U) + 2 * shared_memory_is_on()));
 }
 
 #define ENDPOINTS 1000
 
 /* What a domain with so many endpoints takes if it has one worker, and no listener shares. */
-static size_t descriptor_bound(void)
+static size_t core_bound(void)
 {
 	if (!strcmp(core_name(), "net"))
 		return 7 * ENDPOINTS + 12;
 	return fi_version() < FI_VERSION(1, 18) ? 4 * ENDPOINTS + 9 : 7 * ENDPOINTS + 6;
+}
+
+/* Shared memory adds a listener for each endpoint, and a set of sockets. */
+static size_t descriptor_bound(void)
+{
+	return core_bound() + (shared_memory_is_on() ? ENDPOINTS + 1 : 0);
 }
 
 static void open_many_endpoints(bool own_queues)

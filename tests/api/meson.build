@@ -35,13 +35,17 @@ api_environment = {
 api_test = {'env': api_environment, 'depends': weft_plugin, 'timeout': 240}
 
 # In one process, because starting libfabric 1.17 takes ten times as long as most tests do.
-test('api', api_tests, args: ['--tour', '!(huge|threads)/*'], protocol: 'tap',
-     suite: 'api', kwargs: api_test)
+api_runs = {
+  'api': {'args': ['--tour', '!(huge|threads)/*'], 'protocol': 'tap', 'suite': 'api'},
+  'api beyond 4 GiB': {'args': ['--verbose', '--filter', 'huge/*'], 'suite': 'nosan'},
+  'api with threads': {'args': ['--tour', 'threads/*'], 'protocol': 'tap',
+                       'suite': ['api', 'threads']},
+  'api, the short tour': {'args': '--tour', 'protocol': 'tap', 'suite': 'verbs'},
+}
+foreach name, run : api_runs
+  test(name, api_tests, kwargs: api_test + run)
+  test(without_shm_name.format(name), api_tests,
+       kwargs: api_test + run + {'env': api_environment + without_shm})
+endforeach
 test('api under a hook', api_tests, args: ['--tour', '@(messages|statistics)/*'], protocol: 'tap',
      suite: 'api', kwargs: api_test + {'env': api_environment + {'FI_HOOK': 'noop'}})
-test('api beyond 4 GiB', api_tests, args: ['--verbose', '--filter', 'huge/*'],
-     suite: 'nosan', kwargs: api_test)
-test('api with threads', api_tests, args: ['--tour', 'threads/*'], protocol: 'tap',
-     suite: ['api', 'threads'], kwargs: api_test)
-test('api, the short tour', api_tests, args: '--tour', protocol: 'tap',
-     suite: 'verbs', kwargs: api_test)

@@ -37,6 +37,47 @@ TOUR_TEST(statistics, traffic_is_counted_by_protocol_and_peer)
 	check(!counted.breaks && !counted.redials && !counted.replays && !counted.failures);
 }
 
+static void check_transport_bytes(struct node *a, struct node *b, bool is_local)
+{
+	const uint64_t payload = INJECTABLE + LARGE;
+	struct fi_weft_counters sender, receiver;
+	uint64_t sent, received;
+
+	passes(a, b, INJECTABLE);
+	passes(a, b, LARGE);
+	sender = traffic(a, b);
+	receiver = traffic(b, a);
+	sent = is_local ? sender.shm_sent_bytes : sender.core_sent_bytes;
+	received = is_local ? receiver.shm_received_bytes : receiver.core_received_bytes;
+	/* The rest is headers. */
+	check(sent > payload && sent < payload + KIB);
+	check(received > payload && received < payload + KIB);
+	check_equal(sender.shm_sent_bytes + sender.core_sent_bytes, sent);
+	check_equal(receiver.shm_received_bytes + receiver.core_received_bytes, received);
+	check(receiver.shm_single_copy_bytes == 0 ||
+	      (is_local && receiver.shm_single_copy_bytes == LARGE));
+	check(sender.shm_connections == is_local && receiver.shm_connections == is_local);
+}
+
+TOUR_TEST(statistics, bytes_are_counted_by_transport)
+{
+	struct node *a = NODE(), *b = NODE(), *remote = NODE(.settings = "SHM=0");
+	struct fi_weft_counters before;
+
+	check_transport_bytes(a, remote, false);
+	/* The simulator decides by itself which pairs are local. */
+	if (!backend_has(BACKEND_SIMULATED))
+		check_transport_bytes(a, b, a->has_shared_memory);
+
+	/* The totals keep the bytes of links that have ended. */
+	before = totals(a);
+	node_close_endpoint(b);
+	node_close_endpoint(remote);
+	await(!totals(a).connections);
+	check(totals(a).core_sent_bytes >= before.core_sent_bytes);
+	check(totals(a).shm_sent_bytes >= before.shm_sent_bytes && !totals(a).shm_connections);
+}
+
 API_TEST(statistics, gauges_tell_the_present_state)
 {
 	struct node *a = NODE(), *b = NODE();
@@ -62,28 +103,37 @@ API_TEST(statistics, totals_outlive_the_peer)
 	check(totals(b).eager_received == 1 && !totals(b).connections);
 }
 
-static uint64_t packets_for_a_burst(const char *settings)
+/* Fewer than any window, beyond which frames queue and coalesce. */
+#define BURST 8
+#define LONG_BURST 64
+
+static uint64_t packets_for_a_burst(const char *settings, size_t count)
 {
 	struct node *a = NODE(.settings = settings), *b = NODE();
 	struct fi_weft_counters before;
-	struct op *sends[8]; /* fewer than any window, beyond which frames queue and coalesce */
+	struct op *sends[LONG_BURST];
 
 	passes(a, b, SMALL);
 	before = totals(a);
-	for (size_t i = 0; i < COUNT_OF(sends); i++)
-		sends[i] =
-			SEND(a, b, .size = SMALL, .flags = i + 1 < COUNT_OF(sends) ? FI_MORE : 0);
-	for (size_t i = 0; i < COUNT_OF(sends); i++)
+	for (size_t i = 0; i < count; i++)
+		sends[i] = SEND(a, b, .size = SMALL, .flags = i + 1 < count ? FI_MORE : 0);
+	for (size_t i = 0; i < count; i++)
 		delivers(sends[i], RECEIVE(b, .size = SMALL));
-	check_equal(totals(a).frames_sent - before.frames_sent, COUNT_OF(sends));
+	check_equal(totals(a).frames_sent - before.frames_sent, count);
 	/* If this thread is held up in mid-burst, the timer cuts the burst. */
 	return totals(a).packets_sent - before.packets_sent - totals(a).timer_flushes;
 }
 
 API_TEST(statistics, show_that_a_burst_is_packed)
 {
-	check(packets_for_a_burst("") <= 1);
-	check_equal(packets_for_a_burst("PACKING=0"), 8);
+	check(packets_for_a_burst("SHM=0", BURST) <= 1);
+	check_equal(packets_for_a_burst("PACKING=0", BURST), BURST);
+}
+
+/* A local link is sent a packet sooner, so that its reader can work meanwhile. */
+API_TEST(statistics, show_that_a_local_burst_is_packed_too)
+{
+	check(packets_for_a_burst("", LONG_BURST) <= LONG_BURST / 4);
 }
 
 API_TEST(statistics, show_a_spent_budget)

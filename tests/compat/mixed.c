@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "harness/script.h"
+#include "harness/local.h"
 
 #define RESETS 6
 
@@ -69,8 +69,11 @@ static void dial_and_work(struct actor *dialer, struct actor *listener)
 	for (unsigned round = 0; round < rounds; round++)
 		work(NULL);
 	check(counters(dialer).dials == 1 && counters(listener).dials == 0);
-	expect_quiet(ours);
-	expect_quiet(released);
+	expect_silence(ours);
+	expect_silence(released);
+	/* The release has no shared memory, and no counters for the transports. */
+	check(counters(ours).core_received_bytes > counters(ours).rendezvous_received_bytes);
+	check_equal(counters(ours).shm_sent_bytes + counters(ours).shm_received_bytes, 0);
 
 	for (unsigned round = 0; round < RESETS; round++)
 		work(round % 2 ? ours : released);

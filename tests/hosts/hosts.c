@@ -65,6 +65,7 @@ void need_hosts(unsigned hosts, unsigned networks)
 	int status;
 
 	need_sockets();
+	allow_core_traffic();
 	if (!become_root() || unshare(CLONE_NEWNET | CLONE_NEWNS) ||
 	    mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL))
 		skip("cannot make namespaces here");

@@ -14,16 +14,19 @@ hosts_tests = {
   'rates': [],
   'turnover': [],
 }
+hosts_program = {'link_with': hosts, 'dependencies': fabtests_harness}
+hosts_test = {'depends': weft_plugin, 'protocol': 'tap', 'timeout': 300}
 foreach name, suites : hosts_tests
-  test(name, executable('hosts_' + name, name + '.c', link_with: hosts,
-                        dependencies: fabtests_harness),
-       env: fabtests_environment,
-       depends: weft_plugin,
-       priority: suites.length(),
-       protocol: 'tap',
-       suite: ['hosts'] + suites,
-       timeout: 300)
+  program = executable('hosts_' + name, name + '.c', kwargs: hosts_program)
+  test(without_shm_name.format(name), program, env: fabtests_environment + without_shm,
+       priority: suites.length(), suite: ['hosts'] + suites, kwargs: hosts_test)
+  # In these, several processes have one address, which also names their local sockets.
+  if name in ['containers', 'networks']
+    test(name, program, env: fabtests_environment, suite: ['hosts', 'once'], kwargs: hosts_test)
+  endif
 endforeach
+test('local', executable('hosts_local', 'local.c', kwargs: hosts_program),
+     env: fabtests_environment, suite: 'hosts', kwargs: hosts_test)
 
 # Built here so that it is linted; the soak builds it against each MPI.
 if mpi.found()

@@ -14,7 +14,7 @@ if rdmacm.found()
   foreach name, arguments : wire_cuts
     test('wire cut, ' + name, lab,
          args: ['--pair', '--timeout', '280', arguments],
-         env: fabtests_environment,
+         env: fabtests_environment + without_shm,
          depends: [weft_plugin, short_retry],
          suite: 'lab',
          timeout: 300)

@@ -167,5 +167,6 @@ int main(int argc, char **argv)
 		CASE(left_cut_while_retries_go_on),
 	};
 
+	allow_core_traffic();
 	return suite_main(argc, argv, cases, COUNT_OF(cases), 1);
 }

@@ -17,10 +17,22 @@ counters_expect() {
 	return 1
 }
 
+# counters_expect_transport LOG [mostly]: for a job on one host. Shared memory has carried all, or
+# most, of the bytes; or the core has carried all, if FI_OFI_WEFT_SHM is 0.
+counters_expect_transport() {
+	local used=shm unused=core allowed=0
+	[[ ${FI_OFI_WEFT_SHM:-} != 0 ]] || used=core unused=shm
+	[[ ${2:-} != mostly || $used == core ]] || allowed=$(counters_total "$1" shm_received_bytes)
+	counters_expect "$1" "${used}_received_bytes" -gt 0 &&
+		counters_expect "$1" "${unused}_received_bytes" -le "$allowed"
+}
+
 counters_report() {
 	printf '%s carried %s eager and %s rendezvous messages, %s RMA and %s atomic operations;' \
 		"$FI_PROVIDER" "$(counters_total "$1" eager_received)" \
 		"$(counters_total "$1" rendezvous_received)" "$(counters_total "$1" rma_started)" \
 		"$(counters_total "$1" atomics_started)"
-	printf ' %s connection ends broke\n' "$(counters_total "$1" breaks)"
+	printf ' %s bytes in shared memory and %s through the core; %s connection ends broke\n' \
+		"$(counters_total "$1" shm_received_bytes)" "$(counters_total "$1" core_received_bytes)" \
+		"$(counters_total "$1" breaks)"
 }

@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * Resets the job's own TCP connections while messages are in flight. The ranks must share a host. A
- * connection is between ranks, and not to the launcher, if a rank listens on one of its ports. The
- * launch script confirms from the provider's counters that the provider's connections broke.
+ * Resets the job's own connections while messages are in flight: local links, and TCP connections.
+ * The ranks must share a host. A TCP connection is between ranks, and not to the launcher, if a
+ * rank listens on one of its ports. The launch script confirms from the provider's counters that
+ * the provider's connections broke.
  */
 #include "job.h"
 
@@ -10,6 +11,8 @@
 #include <stdlib.h>
 #include <sys/socket.h>
 #include <unistd.h>
+
+#include "support/local_links.h"
 
 #define RESETS 10
 #define BURST 32
@@ -74,7 +77,7 @@ static int reset_connections(const uint8_t *listening)
 
 		if (held < 0)
 			continue;
-		count += reset_if_between_ranks(held, listening);
+		count += break_local_link(held) || reset_if_between_ranks(held, listening);
 		close(held);
 	}
 	return count;

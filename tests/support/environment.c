@@ -38,6 +38,11 @@ bool over_sockets(void)
 	return strcmp(core_name(), "verbs") != 0;
 }
 
+bool shared_memory_is_on(void)
+{
+	return strcmp(variable_or("FI_OFI_WEFT_SHM", "1"), "0") != 0;
+}
+
 const char *local_address(void)
 {
 	return variable_or("WEFT_TEST_ADDRESS", "127.0.0.1");

@@ -11,6 +11,9 @@ const char *core_name(void);
 /* Whether that core is any but verbs. */
 bool over_sockets(void);
 
+/* Whether the domains that open from now on use shared memory: FI_OFI_WEFT_SHM is not 0. */
+bool shared_memory_is_on(void);
+
 /* The IPv4 address that endpoints bind: WEFT_TEST_ADDRESS, or 127.0.0.1. */
 const char *local_address(void);
 bool has_ipv6_loopback(void);

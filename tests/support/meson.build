@@ -1,10 +1,14 @@
 # It does not link libfabric, so that the MPI job can use the parts that do not need it.
 support_library = static_library(
-  'support', 'address.c', 'check.c', 'clock.c', 'environment.c', 'fixture.c', 'pattern.c',
-  'process.c', 'random.c', 'runner.c',
+  'support', 'address.c', 'check.c', 'clock.c', 'environment.c', 'fixture.c', 'forbid.c',
+  'local_links.c', 'pattern.c', 'process.c', 'random.c', 'runner.c',
   # The fuzzers are guided by the provider's branches alone.
   c_args: cc.get_id() == 'clang' ? ['-fno-sanitize=fuzzer-no-link'] : [],
   include_directories: public_include,
   dependencies: libfabric.partial_dependency(compile_args: true))
 support = declare_dependency(link_with: support_library,
                              include_directories: [public_include, '..'])
+
+# A test that runs with shared memory, the default, and without has a name for each.
+without_shm = {'FI_OFI_WEFT_SHM': '0'}
+without_shm_name = '@0@, shared memory off'

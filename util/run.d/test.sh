@@ -8,8 +8,20 @@ source "$(dirname "$0")/results.sh"
 # The longest come first, so that the lanes end together.
 stages=(verbs asan tcp upstream hosts verbs-mpi wire install libfabric-2.6 compat tsan mpi mpich-5 openmpi-5 net)
 lab=$root/tests/lab/lab launch=$root/tests/mpi/launch launch_line=$root/tests/info/launch_line
+two_hosts=$root/tests/mpi/two_hosts
 # Words that go before meson test.
 through=()
+
+# check_both NAME COMMAND...: with shared memory, which is the default, and over the core alone.
+check_both() {
+	check "$@"
+	check_core "$@"
+}
+
+# check_core NAME COMMAND...
+check_core() {
+	check "$1, shared memory off" env FI_OFI_WEFT_SHM=0 "${@:2}"
+}
 
 # suites DIRECTORY OPTION...: runs Meson's tests, and records the result of each.
 suites() {
@@ -82,14 +94,15 @@ test_wire() {
 	suites build --no-rebuild --suite lab --num-processes 1
 }
 
-# These tests mostly sleep, so more run at once. Those that sleep for a minute run only once.
+# These tests mostly sleep, so more run at once. Those that sleep for a minute, and those in
+# suite once, are not run again on the newer libfabric.
 test_hosts() {
 	local prefix
 	"$root/tests/hosts/run" true
 	suites build --no-rebuild --suite hosts --num-processes 3
 	prefix=$(conda_prefix libfabric-2.6)
 	through=(env "LD_LIBRARY_PATH=$prefix/lib")
-	suites build --no-rebuild --suite hosts --no-suite minute --num-processes 3
+	suites build --no-rebuild --suite hosts --no-suite minute --no-suite once --num-processes 3
 }
 
 test_compat() {
@@ -97,12 +110,12 @@ test_compat() {
 	release=$("$root/tests/compat/release")
 	cd "$root/build" || return
 	check "released names" "$root/tests/compat/names" "$release" "$root/build"
-	check "released API tests" timeout 300 "$release/api_tests" --tour '!(huge)/*'
-	check "a mixed pair" env "WEFT_TEST_ODD_PATH=$release" tests/compat/compat_mixed
-	check "resets in a mixed pair" env "WEFT_TEST_ODD_PATH=$release" fabtests/weft_reset --quick
-	check "a mixed mesh" env "WEFT_TEST_ODD_PATH=$release" fabtests/weft_connect all_dial_at_once
+	check_both "released API tests" timeout 300 "$release/api_tests" --tour '!(huge)/*'
+	check_both "a mixed pair" env "WEFT_TEST_ODD_PATH=$release" tests/compat/compat_mixed
+	check_core "resets in a mixed pair" env "WEFT_TEST_ODD_PATH=$release" fabtests/weft_reset --quick
+	check_both "a mixed mesh" env "WEFT_TEST_ODD_PATH=$release" fabtests/weft_connect all_dial_at_once
 	for ranks in EVEN ODD; do
-		check "restarts, with the release at ${ranks,,} ranks" \
+		check_both "restarts, with the release at ${ranks,,} ranks" \
 			env "WEFT_TEST_${ranks}_PATH=$release" fabtests/weft_restart --quick
 	done
 }
@@ -117,41 +130,50 @@ mpi_job_for() {
 test_mpich_5() {
 	mpi_job_for mpich-5
 	check "weft_info's line" "$launch_line" "$root/build/util/weft_info/weft_info" "$job" "$prefix"
-	check two-sided "$launch" --prefix "$prefix" --ranks 2 "$job" two-sided
-	check everything "$launch" --prefix "$prefix" --ranks 3 --rma "$job" --small two-sided one-sided threads
-	check "ten resets" "$launch" --prefix "$prefix" --ranks 2 --breaks 10 "$job" resets
-	check "a lost peer" "$launch" --prefix "$prefix" --ranks 2 --fails "$job" lost-peer
+	check_both two-sided "$launch" --prefix "$prefix" --ranks 2 "$job" two-sided
+	check_both everything "$launch" --prefix "$prefix" --ranks 3 --rma "$job" --small two-sided one-sided threads
+	check_both "ten resets" "$launch" --prefix "$prefix" --ranks 2 --breaks 10 "$job" resets
+	check_both "a lost peer" "$launch" --prefix "$prefix" --ranks 2 --fails "$job" lost-peer
+	check "two hosts" "$two_hosts" "$job" "$prefix"
 	check "only tcp is named" "$launch" --prefix "$prefix" --ranks 2 --unnamed "$job" order
-	check "16 VCIs in 244 descriptors" env MPIR_CVAR_CH4_NUM_VCIS=16 prlimit --nofile=244 \
+	check_both "16 VCIs in 244 descriptors" env MPIR_CVAR_CH4_NUM_VCIS=16 prlimit --nofile=244 \
 		"$launch" --prefix "$prefix" --ranks 2 "$job" --small two-sided threads
 }
 
 test_openmpi_5() {
 	mpi_job_for openmpi-5
 	check "weft_info's line" "$launch_line" "$root/build/util/weft_info/weft_info" "$job" "$prefix"
-	check two-sided "$launch" --prefix "$prefix" "$job" two-sided
-	check everything "$launch" --prefix "$prefix" --ranks 3 --rma "$job" --small two-sided one-sided threads
-	check "native one-sided" "$launch" --prefix "$prefix" --native --rma "$job" one-sided
-	check "a lost peer" "$launch" --prefix "$prefix" --ranks 2 --fails "$job" lost-peer
-	check "a lost peer, native" "$launch" --prefix "$prefix" --ranks 2 --native --fails "$job" lost-peer
+	check_both two-sided "$launch" --prefix "$prefix" "$job" two-sided
+	check_both everything "$launch" --prefix "$prefix" --ranks 3 --rma "$job" --small two-sided one-sided threads
+	check_both "native one-sided" "$launch" --prefix "$prefix" --native --rma "$job" one-sided
+	check_both "a lost peer" "$launch" --prefix "$prefix" --ranks 2 --fails "$job" lost-peer
+	check_both "a lost peer, native" "$launch" --prefix "$prefix" --ranks 2 --native --fails "$job" lost-peer
+	check "two hosts" "$two_hosts" "$job" "$prefix"
 	check "only tcp is named" "$launch" --prefix "$prefix" --ranks 2 --native --unnamed "$job" order
 }
 
 test_verbs_mpi() {
 	cd "$root/build" || return
-	check "Open MPI" "$lab" "$launch" --ranks 2 --rma tests/mpi/mpi_job --small two-sided one-sided
+	check_core "Open MPI" "$lab" "$launch" --ranks 2 --rma tests/mpi/mpi_job --small two-sided one-sided
 	mpi_job_for mpich-5
-	check MPICH "$lab" "$launch" --prefix "$prefix" --ranks 2 --rma "$job" --small two-sided one-sided threads
+	check_core MPICH "$lab" "$launch" --prefix "$prefix" --ranks 2 --rma "$job" --small two-sided one-sided threads
 }
 
-test_upstream() {
+# upstream_cases SUFFIX: the suffix ends the name of each result.
+upstream_cases() {
 	local verdict name status=0
+	rm -f "$logs/upstream.cases"
 	"$root/fabtests/upstream/run" --results "$logs/upstream.cases" || status=$?
 	[[ -s $logs/upstream.cases ]] || return "$status"
 	while read -r verdict name; do
-		record "$verdict" "$name"
+		record "$verdict" "$name$1"
 	done <"$logs/upstream.cases"
 	grep -q ^failed "$logs/upstream.cases" || return "$status"
+}
+
+test_upstream() {
+	upstream_cases ""
+	FI_OFI_WEFT_SHM=0 upstream_cases ", shared memory off"
 }
 
 test_install() {
@@ -163,7 +185,7 @@ test_install() {
 
 choose_stages "$@"
 need build tools manual mpi tests fuzz guest hosts package bench
-unset FI_PROVIDER
+unset FI_PROVIDER FI_OFI_WEFT_SHM
 export FI_PROVIDER_PATH=$root/build FI_TCP_IFACE=lo FI_NET_IFACE=lo
 configure build -Dwerror=true -Dtests=enabled -Dchecks=enabled
 compile build

@@ -45,6 +45,13 @@ int node_discover(struct fixture *fixture, const struct options *options)
 	return fixture_discover(fixture, options->version ?: TEST_API, hints, &source);
 }
 
+static bool core_traffic_allowed;
+
+void allow_core_traffic(void)
+{
+	core_traffic_allowed = true;
+}
+
 static void apply_settings(const char *settings, bool set)
 {
 	char name[64], value[64];
@@ -59,16 +66,23 @@ static void open_domain(struct node *node)
 	const struct options *options = &node->options;
 	const struct node *owner = options->queues_of ? options->queues_of : options->domain_of;
 	const char *settings = options->settings ? options->settings : "";
+	const bool usually_shares = shared_memory_is_on();
 
 	must(node_discover(&node->fixture, options));
 	if (owner) {
+		node->has_shared_memory = owner->has_shared_memory;
 		node->fabric = owner->fabric;
 		node->domain = owner->domain;
 		return;
 	}
 	apply_settings(settings, true);
 	must(fixture_open_domain(&node->fixture));
+	node->has_shared_memory = shared_memory_is_on();
+	if (node->has_shared_memory != usually_shares)
+		allow_core_traffic();
 	apply_settings(settings, false);
+	if (!usually_shares)
+		set_parameter("SHM", "0");
 	keep(&node->fabric->fid);
 	keep(&node->domain->fid);
 }
@@ -179,13 +193,28 @@ struct node *node_open(const struct options *options)
 	return node;
 }
 
+/* The simulator hinders local links on purpose, and has its own checks. */
+static void check_transport(const struct node *node)
+{
+	struct fi_weft_counters counted = totals(node);
+
+	if (!node->has_shared_memory)
+		check_equal(counted.shm_sent_bytes + counted.shm_received_bytes, 0);
+	else if (!core_traffic_allowed && !backend_has(BACKEND_SIMULATED))
+		check_equal(counted.core_sent_bytes + counted.core_received_bytes, 0);
+}
+
 void node_close_endpoint(struct node *node)
 {
+	if (node->ep)
+		check_transport(node);
 	close_object(node->ep);
 }
 
 void node_reopen_endpoint(struct node *node)
 {
+	/* A dial may find the core's listener open, and the local one not yet. */
+	allow_core_traffic();
 	node_open_endpoint(node);
 	must(fi_setname(&node->ep->fid, &node->name, node->name_size));
 	node_bind(node);
@@ -243,4 +272,5 @@ void nodes_close(void)
 		fi_freeinfo(nodes[--node_count]->info);
 		free(nodes[node_count]);
 	}
+	core_traffic_allowed = false;
 }

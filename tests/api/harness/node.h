@@ -45,6 +45,7 @@ struct options {
 struct node {
 	EMBEDDED_FIXTURE;
 	struct options options;
+	bool has_shared_memory; /* the setting with which its domain was opened */
 	size_t index;
 	union address name;
 	size_t name_size;
@@ -65,9 +66,13 @@ void node_learn_name(struct node *node);
  * Also inserts the node into all address vectors, and all nodes into its own, except with empty_av.
  */
 void node_enable(struct node *node);
+/* It first checks that shared memory, if that is on, or else the core has carried everything. */
 void node_close_endpoint(struct node *node);
 /* A new endpoint, on the address of the closed one. */
 void node_reopen_endpoint(struct node *node);
+
+/* Lets this test's nodes use the core although shared memory is on. */
+void allow_core_traffic(void);
 
 /* Calls fi_getinfo as NODE does, and returns its result. */
 int node_discover(struct fixture *fixture, const struct options *options);
