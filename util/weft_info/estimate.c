@@ -21,9 +21,14 @@
 #define DEVICE_BASE_BYTES (4 << 20)
 /* Stands in for the count of a trial that failed. */
 #define USUAL_DESCRIPTORS 32
+/* The first pages of a local link's two rings, and the page through which its peer is woken. */
+#define LOCAL_LINK_BYTES (20 << 10)
+/* The endpoint's local listener, and its worker's set of local sockets and its own such page. */
+#define LOCAL_DESCRIPTORS 3
 
 struct needs {
 	uint64_t idle, busy, locked, descriptors;
+	uint64_t local_peers, shared;
 };
 
 static uint64_t receive_buffers(const struct weft_params *params, const struct weft_traits *traits,
@@ -53,6 +58,16 @@ static struct needs estimate(const struct weft_params *params, const struct weft
 		needs.descriptors += peers;
 	}
 	return needs;
+}
+
+/* Takes it that the host runs one process for each processor. Each has a socket, over any core. */
+static void add_local_needs(struct needs *needs, const struct weft_traits *traits, uint64_t peers)
+{
+	long others = sysconf(_SC_NPROCESSORS_ONLN) - 1;
+
+	needs->local_peers = weft_min(peers, others > 1 ? (uint64_t)others : 1);
+	needs->shared = PAGE + needs->local_peers * LOCAL_LINK_BYTES;
+	needs->descriptors += LOCAL_DESCRIPTORS + (traits->device ? needs->local_peers : 0);
 }
 
 static uint64_t soft_limit(int resource)
@@ -115,8 +130,11 @@ void estimate_report(const struct weft_params *params, const struct weft_traits 
 		     const struct trial *trial, uint64_t peers)
 {
 	struct needs needs = estimate(params, traits, trial, peers);
-	bool explained = explain_locked(&needs, trial, peers);
+	bool explained;
 
+	if (params->shm)
+		add_local_needs(&needs, traits, peers);
+	explained = explain_locked(&needs, trial, peers);
 	explained |= explain_descriptors(&needs, trial, peers);
 	if (trial->failure && !explained)
 		findings_add(
@@ -128,9 +146,11 @@ void estimate_report(const struct weft_params *params, const struct weft_traits 
 
 	report_section("needs", text_format("Expected needs over %s", traits->name), REPORT_RECORD);
 	report_number("peers", peers);
+	report_number("local_peers", needs.local_peers);
 	report_size("memory_with_small_messages", needs.idle);
 	report_size("memory_with_full_buffers", needs.busy);
 	report_size("more_for_unexpected_messages", params->unexpected_budget);
+	report_size("shared_memory_when_idle", needs.shared);
 	report_size("locked_memory", needs.locked);
 	report_size("locked_memory_limit", locked_limit());
 	report_number("descriptors", needs.descriptors);

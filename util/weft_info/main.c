@@ -9,11 +9,13 @@
 #include "estimate.h"
 #include "findings.h"
 #include "launch.h"
+#include "local.h"
 #include "offers.h"
 #include "plugin.h"
 #include "report.h"
 #include "selection.h"
 #include "settings.h"
+#include "siblings.h"
 
 #define DEFAULT_PEERS 64
 #define MOST_PEERS 1000000
@@ -90,6 +92,8 @@ static void describe_use(struct fi_info *offer, const struct weft_params *params
 		return;
 	protocols_report(params, &traits);
 	trial = trial_run(offer);
+	if (!trial.failure)
+		local_report(params);
 	estimate_report(params, &traits, &trial, peers);
 	launch_report(offer->fabric_attr->prov_name);
 }
@@ -97,10 +101,12 @@ static void describe_use(struct fi_info *offer, const struct weft_params *params
 int main(int argc, char **argv)
 {
 	struct options options = parse_options(argc, argv);
-	struct fi_info *offers = offers_find();
+	struct fi_info *offers;
 	struct weft_params params;
 	bool loaded;
 
+	siblings_start();
+	offers = offers_find();
 	report_open(options.json);
 	loaded = plugin_report();
 	selection_explain(offers ? offer_core(offers) : NULL);
@@ -115,6 +121,7 @@ int main(int argc, char **argv)
 		findings_add(SEVERITY_ERROR, "no-interface", "no core offers an interface",
 			     "bring one up and give it an address; "
 			     "FI_LOG_LEVEL=info weft_info gives each core's reason");
+	siblings_stop();
 	findings_report();
 	report_close();
 

@@ -190,6 +190,11 @@ void report_text(const char *key, const char *text)
 	add_cell(key, text ? text : "-", text ? NULL : "null");
 }
 
+void report_flag(const char *key, bool value)
+{
+	add_cell(key, value ? "yes" : "no", value ? "true" : "false");
+}
+
 static void add_quantity(const char *key, uint64_t value, bool is_size)
 {
 	const char *digits = text_format("%" PRIu64, value);

@@ -22,6 +22,7 @@ void report_section(const char *key, const char *title, enum report_layout layou
 
 /* A row ends when its first key comes again. text may be NULL. */
 void report_text(const char *key, const char *text);
+void report_flag(const char *key, bool value);
 void report_number(const char *key, uint64_t number);
 void report_size(const char *key, uint64_t bytes);
 

@@ -2,6 +2,7 @@
 #ifndef INFO_TRIAL_H
 #define INFO_TRIAL_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #include <rdma/fabric.h>
@@ -15,6 +16,28 @@ struct trial {
 	uint64_t descriptors; /* open in the process meanwhile */
 };
 
+/* The trial of the core: two endpoints of this process, with shared memory off. */
 struct trial trial_run(struct fi_info *offer);
+
+/*
+ * The steps that a trial is made of. Each returns whether it succeeded, and otherwise leaves the
+ * failure in the trial.
+ */
+
+/* An endpoint, and all that it needs. It starts zeroed. */
+struct trial_objects {
+	struct fid_fabric *fabric;
+	struct fid_domain *domain;
+	struct fid_av *av;
+	struct fid_cq *cq;
+	struct fid_ep *ep;
+};
+
+/* Makes a libfabric call. */
+#define TRIAL_STEP(trial, call, ...) trial_step(trial, #call, call(__VA_ARGS__))
+bool trial_step(struct trial *trial, const char *call, ssize_t ret);
+bool trial_open(struct trial *trial, struct fi_info *offer, struct trial_objects *own);
+/* Waits for one completion. */
+bool trial_await(struct trial *trial, const struct trial_objects *own);
 
 #endif
