@@ -184,7 +184,7 @@ Test(ring, the_longest_record_fits_wherever_an_empty_ring_stands)
 				  weft_record_span((uint32_t)size) + WEFT_CACHE_LINE);
 	weft_shm_pages_commit(memory + WEFT_RING_MIN, SIZE - WEFT_RING_MIN);
 	for (uint32_t at = WEFT_RING_START; at < SIZE; at += WEFT_CACHE_LINE) {
-		writer.head = writer.end = writer.ring->tail = at;
+		writer.ring->tail = writer.head = writer.end = at;
 		writer.extent = writer.committed = SIZE;
 		cr_assert_eq(make_room(longest), WEFT_RING_FITS, "at %u", at);
 	}
