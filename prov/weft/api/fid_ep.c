@@ -66,6 +66,7 @@ static int weft_ep_close(struct fid *fid)
 	struct weft_worker *worker = ep->endpoint.worker;
 
 	weft_worker_enter(worker);
+	weft_close_await_offers(worker, &ep->endpoint);
 	weft_close_begin(&ep->endpoint);
 	weft_close_drain(&ep->endpoint);
 	weft_endpoint_fini(&ep->endpoint);

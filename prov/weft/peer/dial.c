@@ -261,7 +261,7 @@ void weft_dial_take_not_connected(struct weft_peer *peer, int cause, const uint8
 
 	if (verdict == WEFT_HELLO_VALID && answer.kind == WEFT_HELLO_REJECT)
 		weft_dial_take_rejection(peer, &answer);
-	else if (weft_peer_is_local(peer))
+	else if (weft_peer_is_local(peer) && !weft_dial_retries_local(peer, cause))
 		weft_dial_fall_back(peer);
 	else if (verdict == WEFT_HELLO_OTHER_VERSION)
 		weft_dial_take_foreign(peer);

@@ -34,7 +34,7 @@ void weft_dial_review(struct weft_peer *peer);
 uint64_t weft_dial_due(const struct weft_peer *peer);
 
 /*
- * Whether a local dial or accept that has failed at once is worth another attempt. A link of the
+ * Whether a local dial or accept that has failed is worth another attempt. A link of the
  * network would last, so a local transport that is only busy is waited for, for about two seconds.
  */
 bool weft_dial_retries_local(const struct weft_peer *peer, int cause);

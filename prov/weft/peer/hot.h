@@ -34,7 +34,7 @@ enum weft_pending_queue {
 
 /* What the two sides have agreed on for the session, in their hellos and SETTINGS. */
 struct weft_terms {
-	uint32_t eager_limit; /* the longest message that is sent whole on the present link */
+	uint32_t eager_limit; /* the longest message that is sent whole */
 	uint16_t features;    /* the WEFT_FEATURE_* bits that both sides have */
 	bool settings_due;    /* our SETTINGS frame is unwritten; no operation may start */
 	bool keep_alive;      /* the peer has asked us to keep the link up */

@@ -24,6 +24,8 @@ void weft_negotiate_take_hello(struct weft_peer *peer, const struct weft_hello *
 			  hello->window, (uint32_t)limits->window_bytes);
 	terms->features = hello->features & WEFT_FEATURES;
 	terms->settings_due = terms->features & WEFT_FEATURE_SETTINGS;
+	terms->eager_limit =
+		weft_min(limits->eager_limit, stream->packet_size - WEFT_PACKET_OVERHEAD);
 }
 
 void weft_negotiate_take_link(struct weft_peer *peer)
@@ -32,8 +34,6 @@ void weft_negotiate_take_link(struct weft_peer *peer)
 	struct weft_hot *hot = peer->hot;
 
 	weft_stream_set_cork_size(&hot->stream, carrier->limits.cork_size);
-	hot->terms.eager_limit = weft_min(carrier->limits.eager_limit,
-					  hot->stream.packet_size - WEFT_PACKET_OVERHEAD);
 	hot->coalescer.short_limit = hot->terms.eager_limit;
 	if (carrier->ops->send_in_place)
 		hot->coalescer.short_limit =

@@ -42,7 +42,7 @@ static void weft_registration_make(struct weft_job *job)
 
 	for (size_t i = 0; i < registration->wanted; i++) {
 		registration->mrs[i] = transport->ops->register_memory(
-			transport, &registration->iov[i], registration->access,
+			transport, registration->link, &registration->iov[i], registration->access,
 			&registration->ranges[i]);
 		if (!registration->mrs[i]) {
 			weft_registration_undo(job);
@@ -73,9 +73,9 @@ enum weft_blocker weft_registration_acquire(struct weft_op *op, uint64_t access)
 	struct weft_registration *registration = op->registration;
 	struct weft_peer *peer = op->peer;
 
-	if (registration && registration->transport == weft_peer_carrier(peer))
+	if (registration && registration->link == peer->hot->link->id)
 		return registration->pending ? WEFT_AWAITS_REGISTRATION : WEFT_NOT_BLOCKED;
-	/* The op may have been registered while it waited, for a link of another transport. */
+	/* The op may have been registered while it waited, for an earlier link. */
 	weft_registration_release(op);
 	registration = weft_pool_get(&peer->worker->registrations);
 	if (!registration)
@@ -83,6 +83,7 @@ enum weft_blocker weft_registration_acquire(struct weft_op *op, uint64_t access)
 	op->registration = registration;
 	registration->worker = peer->worker;
 	registration->transport = weft_peer_carrier(peer);
+	registration->link = peer->hot->link->id;
 	registration->op = op;
 	registration->resume = weft_registration_wake;
 	registration->pending = weft_peer_carrier(peer)->slow_registration;

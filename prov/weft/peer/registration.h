@@ -16,6 +16,7 @@ struct weft_registration {
 	bool pending;                     /* a job is registering, and owns the members below */
 	uint8_t wanted;                   /* elements of iov */
 	uint8_t count;                    /* elements registered: all, or none after a failure */
+	uint32_t link;                    /* the id of the link that it is for */
 	uint64_t access;                  /* FI_READ or FI_REMOTE_READ */
 	struct iovec iov[WEFT_IOV_LIMIT]; /* a copy of the op's, since the op may end meanwhile */
 	void *mrs[WEFT_IOV_LIMIT];        /* the transport's handle per element */

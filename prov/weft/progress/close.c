@@ -20,6 +20,54 @@
 #define WEFT_GOODBYE_ACTIVE (500 * WEFT_MS)
 /* The longest wait for goodbyes, even unsent ones. They are not worth the whole linger. */
 #define WEFT_GOODBYE_MAX WEFT_SECOND
+/* The longest wait for a local peer to fetch a message: several naps of its service thread. */
+#define WEFT_OFFER_WAIT (50 * WEFT_MS)
+
+/* No other send within the eager limit has its memory exposed. */
+static bool weft_close_has_quick_offer(const struct weft_peer *peer)
+{
+	weft_list_each (node, &peer->hot->ops) {
+		const struct weft_op *op = weft_owner(node, struct weft_op, member);
+
+		if (op->kind & FI_SEND && op->size <= peer->hot->terms.eager_limit &&
+		    weft_op_is_exposed(op))
+			return true;
+	}
+	return false;
+}
+
+/* Receives go first, as in weft_close_begin. Returns whether the endpoint has such a send. */
+static bool weft_close_is_offering(struct weft_endpoint *endpoint)
+{
+	weft_match_clear(endpoint);
+	weft_list_each (node, &endpoint->peers) {
+		const struct weft_peer *peer = weft_owner(node, struct weft_peer, member);
+
+		if (weft_peer_is_local(peer) && weft_close_has_quick_offer(peer))
+			return true;
+	}
+	return false;
+}
+
+static bool weft_close_any_is_offering(struct weft_worker *worker)
+{
+	bool offering = false;
+
+	weft_list_each (node, &worker->endpoints)
+		offering |= weft_close_is_offering(weft_owner(node, struct weft_endpoint, node));
+	return offering;
+}
+
+void weft_close_await_offers(struct weft_worker *worker, struct weft_endpoint *only)
+{
+	uint64_t end = weft_worker_clock(worker) + WEFT_OFFER_WAIT, pause = WEFT_PAUSE_MIN;
+
+	while ((only ? weft_close_is_offering(only) : weft_close_any_is_offering(worker)) &&
+	       weft_worker_clock(worker) < end) {
+		weft_progress(worker);
+		pause = weft_workers_pause(worker, pause);
+	}
+}
 
 static bool weft_close_is_exposed(const struct weft_peer *peer)
 {

@@ -4,6 +4,14 @@
 
 #include "peer/endpoint.h"
 
+/*
+ * Waits briefly for the sends that were offered only because that is quicker. Through the core they
+ * would have completed within their calls, so a program may close without having seen them
+ * complete. only is the endpoint that closes, or NULL for all the worker's. Releases the lock
+ * meanwhile.
+ */
+void weft_close_await_offers(struct weft_worker *worker, struct weft_endpoint *only);
+
 /* Discards the application's operations, and starts the goodbyes. Harmless if repeated. */
 void weft_close_begin(struct weft_endpoint *endpoint);
 

@@ -55,6 +55,7 @@ static void weft_exit_begin(struct weft_domain *domain)
 			domain->service.skipped |= 1ULL << i;
 			continue;
 		}
+		weft_close_await_offers(worker, NULL);
 		weft_list_each (node, &worker->endpoints)
 			weft_close_begin(weft_owner(node, struct weft_endpoint, node));
 		weft_worker_leave(worker);

@@ -40,7 +40,7 @@ static int weft_worker_open_transports(struct weft_worker *worker)
 	worker->transports = self;
 	if (!worker->params.shm)
 		return 0;
-	ret = weft_shm_open(worker->network, &worker->params, &worker->local);
+	ret = weft_shm_open(worker->network, &worker->local);
 	worker->network->next = worker->local;
 	return ret;
 }

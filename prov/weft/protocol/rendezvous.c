@@ -7,27 +7,26 @@
  * Whether the receiver may fetch the message before a receive matches it. Programs written for
  * ofi_rxm count on sends up to WEFT_BUFFERED_MAX not waiting for a receive.
  */
-static bool weft_rendezvous_may_be_buffered(const struct weft_op *op)
+static bool weft_rendezvous_may_be_buffered(const struct weft_op *op, bool is_short)
 {
 	const struct weft_peer *peer = op->peer;
 
-	return op->size <= WEFT_BUFFERED_MAX && op->size > peer->hot->terms.eager_limit &&
-	       !(op->flags & FI_MATCH_COMPLETE) &&
+	return op->size <= WEFT_BUFFERED_MAX && !is_short && !(op->flags & FI_MATCH_COMPLETE) &&
 	       peer->worker->params.eager_limit == WEFT_PARAM_AUTO &&
 	       peer->hot->terms.features & WEFT_FEATURE_BUFFERING;
 }
 
-enum weft_blocker weft_rendezvous_step(struct weft_op *op)
+enum weft_blocker weft_rendezvous_step(struct weft_op *op, bool by_choice)
 {
 	struct weft_peer *peer = op->peer;
 	struct weft_frame frame = { .type = WEFT_FRAME_OFFER,
 				    .envelope = op->envelope,
 				    .size = op->size };
 	/* A short message is not worth a registration. */
-	bool is_short = op->size <= peer->hot->terms.eager_limit;
+	bool is_short = !by_choice && op->size <= peer->hot->terms.eager_limit;
 	enum weft_blocker blocker;
 
-	if (weft_rendezvous_may_be_buffered(op))
+	if (weft_rendezvous_may_be_buffered(op, is_short))
 		frame.envelope.flags |= WEFT_FRAME_BUFFER;
 	blocker = weft_source_announce(op, &frame, !is_short);
 	if (blocker)

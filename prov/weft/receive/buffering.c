@@ -5,14 +5,17 @@
 /* Long enough for a receive that is just being posted, which saves a copy. */
 #define WEFT_BUFFERING_DELAY (500 * WEFT_US)
 
-void weft_buffering_init(struct weft_buffering *buffering, struct weft_message *message)
+void weft_buffering_init(struct weft_buffering *buffering, struct weft_message *message,
+			 size_t size)
 {
-	struct weft_worker *worker = weft_store_peer(message)->endpoint->worker;
+	struct weft_peer *peer = weft_store_peer(message);
+	struct weft_worker *worker = peer->worker;
+	bool prompt = weft_buffering_is_prompt(peer, size);
 
-	*buffering =
-		(struct weft_buffering){ .due = weft_worker_clock(worker) + WEFT_BUFFERING_DELAY,
-					 .message = message };
-	weft_list_append(&worker->buffering, &buffering->node);
+	*buffering = (struct weft_buffering){ .due = weft_worker_clock(worker) +
+						     (prompt ? 0 : WEFT_BUFFERING_DELAY),
+					      .message = message };
+	weft_list_append(prompt ? worker->buffering.next : &worker->buffering, &buffering->node);
 	weft_worker_wake_by(worker, buffering->due);
 }
 

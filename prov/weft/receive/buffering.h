@@ -5,7 +5,7 @@
 #ifndef WEFT_BUFFERING_H
 #define WEFT_BUFFERING_H
 
-#include "peer/endpoint.h"
+#include "peer/peer.h"
 
 /* The extra state of a stored offer that has WEFT_FRAME_BUFFER. */
 struct weft_buffering {
@@ -18,7 +18,8 @@ struct weft_buffering {
 };
 
 /* Schedules the fetch of a stored offer. */
-void weft_buffering_init(struct weft_buffering *buffering, struct weft_message *message);
+void weft_buffering_init(struct weft_buffering *buffering, struct weft_message *message,
+			 size_t size);
 /* Call it when the message is dropped. A fetch that a receive has taken over goes on. */
 void weft_buffering_fini(struct weft_buffering *buffering);
 
@@ -26,5 +27,15 @@ void weft_buffering_fini(struct weft_buffering *buffering);
 void weft_buffering_expire(struct weft_worker *worker);
 /* When the next fetch is due, or WEFT_NEVER. */
 uint64_t weft_buffering_due(const struct weft_worker *worker);
+
+/*
+ * Whether an offer stands for a message that would have come whole through the core; see
+ * weft_rendezvous_is_quicker. Its sender must not wait for a receive, so it is fetched at once.
+ */
+static inline bool weft_buffering_is_prompt(const struct weft_peer *peer, size_t size)
+{
+	return weft_peer_is_local(peer) &&
+	       size <= peer->hot->stream.packet_size - WEFT_PACKET_OVERHEAD;
+}
 
 #endif

@@ -35,7 +35,8 @@ static bool weft_store_may_buffer(const struct weft_arrival *arrival)
 {
 	return arrival->envelope.flags & WEFT_FRAME_BUFFER && arrival->size &&
 	       arrival->size <= WEFT_BUFFERED_MAX &&
-	       arrival->peer->worker->params.eager_limit == WEFT_PARAM_AUTO;
+	       (arrival->peer->worker->params.eager_limit == WEFT_PARAM_AUTO ||
+		weft_buffering_is_prompt(arrival->peer, arrival->size));
 }
 
 static uint64_t weft_store_offer_hash(const struct weft_peer *peer, uint64_t id)
@@ -124,7 +125,7 @@ bool weft_store_add(const struct weft_arrival *arrival)
 		message);
 	weft_store_account(message, 1);
 	if (buffered)
-		weft_buffering_init(weft_store_buffering(message), message);
+		weft_buffering_init(weft_store_buffering(message), message, arrival->size);
 	return true;
 }
 

@@ -4,7 +4,6 @@
 #include "peer/tx_queue.h"
 #include "progress/progress.h"
 #include "protocol/eager.h"
-#include "protocol/rendezvous.h"
 #include "protocol/rma.h"
 
 /*
@@ -53,7 +52,11 @@ static int weft_transmit_accept(struct weft_endpoint *endpoint,
  */
 static enum weft_blocker weft_transmit_message_step(struct weft_op *op)
 {
-	return weft_eager_suits(op) ? weft_eager_step(op) : weft_rendezvous_step(op);
+	bool may_go_whole = weft_eager_suits(op);
+
+	if (may_go_whole && !weft_rendezvous_is_quicker(op->peer, op->size, op->flags))
+		return weft_eager_step(op);
+	return weft_rendezvous_step(op, may_go_whole);
 }
 
 __attribute__((noinline)) int weft_transmit_message_slowly(struct weft_endpoint *endpoint,

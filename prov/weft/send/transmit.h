@@ -7,6 +7,7 @@
 #include "peer/coalesce.h"
 #include "peer/trace.h"
 #include "protocol/atomic.h"
+#include "protocol/rendezvous.h"
 
 /* Cuts the ranges down to size bytes. False if they hold fewer. */
 bool weft_targets_fit(struct weft_targets *targets, size_t size);
@@ -26,13 +27,14 @@ static inline uint64_t weft_transmit_message_kind(const struct weft_envelope *en
 	return FI_SEND | (envelope->flags & WEFT_FRAME_TAGGED ? FI_TAGGED : FI_MSG);
 }
 
-/* Whether a message of this size is sent whole, and in place or not. */
-static weft_inline bool weft_transmit_suits(const struct weft_peer *peer, size_t size,
-					    bool in_place)
+/* Whether the message is sent whole, and in place or not. */
+static weft_inline bool weft_transmit_suits(const struct weft_peer *peer,
+					    const struct weft_tx_request *request, bool in_place)
 {
-	if (size <= peer->hot->coalescer.short_limit)
+	if (request->size <= peer->hot->coalescer.short_limit)
 		return !in_place;
-	return in_place && size <= peer->hot->terms.eager_limit;
+	return in_place && request->size <= peer->hot->terms.eager_limit &&
+	       !weft_rendezvous_is_quicker(peer, request->size, request->flags);
 }
 
 /*
@@ -50,7 +52,7 @@ static weft_inline bool weft_transmit_at_once(struct weft_endpoint *endpoint,
 
 	if (weft_unlikely(!named || flags & (WEFT_ACKED_LEVELS | FI_MATCH_COMPLETE | FI_FENCE) ||
 			  !weft_peer_is_clear(peer) ||
-			  !weft_transmit_suits(peer, request->size, in_place) || !binding->cq ||
+			  !weft_transmit_suits(peer, request, in_place) || !binding->cq ||
 			  !binding->cq->room ||
 			  weft_output_message(peer, &request->envelope, request->iov, request->size,
 					      in_place)))

@@ -140,16 +140,20 @@ struct weft_transport_ops {
 	size_t (*poll)(struct weft_transport *transport);
 	/* Whether a read may be posted now. If not, an event follows as for WEFT_POST_FULL. */
 	bool (*has_room)(struct weft_link *link);
+	/* Optional. Whether the peer would get this many bytes sooner by a read than in a packet.
+	 */
+	bool (*prefers_read)(const struct weft_link *link, size_t size);
 	/* Posts a read. Reads may complete in any order. trailers is from the peer's SETTINGS. */
 	enum weft_post (*read)(struct weft_link *link, const struct weft_read *read,
 			       const struct weft_trailer_table *trailers);
 	/*
 	 * Registers memory for FI_READ or FI_REMOTE_READ, and sets range to how a peer reads it.
 	 * Returns the registration, or NULL. With slow_registration, this and deregister_memory are
-	 * called without the lock.
+	 * called without the lock. link is the id of the link that it is for, or 0 for any.
 	 */
-	void *(*register_memory)(struct weft_transport *transport, const struct iovec *memory,
-				 uint64_t access, struct weft_range *range);
+	void *(*register_memory)(struct weft_transport *transport, uint32_t link,
+				 const struct iovec *memory, uint64_t access,
+				 struct weft_range *range);
 	void (*deregister_memory)(void *mr);
 
 	/*
@@ -279,8 +283,7 @@ int weft_core_open(struct weft_runtime *runtime, const struct fi_info *info,
 		   struct weft_transport **transport);
 
 /* network is the home of the peers that it will reach. */
-int weft_shm_open(const struct weft_transport *network, const struct weft_params *params,
-		  struct weft_transport **transport);
+int weft_shm_open(const struct weft_transport *network, struct weft_transport **transport);
 
 /* limits are the network transport's, so that a message to oneself behaves like any other. */
 int weft_self_open(struct weft_runtime *runtime, const struct weft_transport_limits *limits,

@@ -91,7 +91,7 @@ struct weft_worker {
 	struct weft_list full_endpoints; /* endpoints whose CQ is too full for remote CQ data */
 	struct weft_list served;         /* ops with which peers read or write a region */
 	struct weft_list canceled;       /* canceled ops in their grace period, oldest first */
-	struct weft_list buffering; /* stored offers to fetch if no receive comes, oldest first */
+	struct weft_list buffering; /* stored offers to fetch if no receive comes; due ones first */
 
 	struct weft_domain *domain;
 	bool tracing;                   /* the log level is debug */

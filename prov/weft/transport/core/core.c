@@ -25,7 +25,8 @@
 #define WEFT_DRAIN_POLLS 1000
 #define WEFT_CORE_BURST_GAP (50 * WEFT_US)
 
-_Static_assert(1U << WEFT_LINK_INDEX_BITS > WEFT_LOCAL_LINK_ID_MAX, "a generation is never 0");
+_Static_assert(1U << WEFT_LINK_INDEX_BITS > WEFT_LOCAL_LINK_ID_MAX,
+	       "our ids, whose generation is at least 1, lie above the local transport's");
 
 /* The longest sleep while something may happen that no file descriptor announces. */
 #define WEFT_SLEEP_BLIND (2 * WEFT_MS)
@@ -70,8 +71,9 @@ static int weft_core_register_pages(struct weft_core *core, const struct iovec *
 	return ret;
 }
 
-static void *weft_core_register(struct weft_transport *transport, const struct iovec *memory,
-				uint64_t access, struct weft_range *range)
+static void *weft_core_register(struct weft_transport *transport, uint32_t link,
+				const struct iovec *memory, uint64_t access,
+				struct weft_range *range)
 {
 	struct weft_core *core = weft_core_of(transport);
 	bool absolute = core->info->domain_attr->mr_mode & FI_MR_VIRT_ADDR;

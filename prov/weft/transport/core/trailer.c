@@ -7,7 +7,8 @@ void weft_trailers_open(struct weft_trailers *trailers, struct weft_transport *t
 	const struct iovec memory = { trailers->words, sizeof(trailers->words) };
 	struct weft_range range;
 
-	trailers->mr = transport->ops->register_memory(transport, &memory, FI_REMOTE_READ, &range);
+	trailers->mr =
+		transport->ops->register_memory(transport, 0, &memory, FI_REMOTE_READ, &range);
 	if (!trailers->mr)
 		return;
 	transport->trailers =

@@ -149,8 +149,9 @@ static enum weft_post weft_self_read(struct weft_link *link, const struct weft_r
 }
 
 /* Only this process reads the range, so a plain address will do, and nothing is registered. */
-static void *weft_self_register(struct weft_transport *transport, const struct iovec *memory,
-				uint64_t access, struct weft_range *range)
+static void *weft_self_register(struct weft_transport *transport, uint32_t link,
+				const struct iovec *memory, uint64_t access,
+				struct weft_range *range)
 {
 	*range =
 		(struct weft_range){ .addr = (uintptr_t)memory->iov_base, .size = memory->iov_len };

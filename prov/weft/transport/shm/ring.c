@@ -75,9 +75,11 @@ static bool weft_ring_find_room(struct weft_ring_writer *writer, uint32_t size, 
 {
 	uint32_t span = weft_record_span(size), wanted = WEFT_RING_RECORDS * span;
 	bool wrapped = tail > writer->head, may_wrap = !wrapped && WEFT_RING_START + span < tail;
+	/* What stops the record is the extent, and not records that have yet to be read. */
+	bool at_extent =
+		writer->head + span >= writer->extent && (!wrapped || tail > writer->extent);
 
-	if (writer->head + span >= writer->extent && (!wrapped || tail > writer->extent) &&
-	    (!may_wrap || writer->cramped || writer->extent < wanted))
+	if (at_extent && (!may_wrap || writer->cramped || writer->extent < wanted))
 		weft_ring_grow(writer, weft_max(wanted, writer->head + span + 1));
 	writer->end = wrapped ? weft_min(tail, writer->extent) : writer->extent;
 	if (!weft_ring_has_room(writer, size) && may_wrap)

@@ -10,9 +10,8 @@
 #include "util/os.h"
 #include "util/wheel.h"
 
-/* Above this, one copy by a system call is faster than two between distant processors. */
-#define WEFT_SHM_EAGER_LIMIT ((size_t)16 << 10)
-/* After this many looks in vain for a peer on our processor, only one call in so many looks. */
+/* Once this many peers in a row were not on our processor, is_crowded looks this much less often.
+ */
 #define WEFT_SHM_CROWD_SEARCH 16
 #define WEFT_SHM_READ_CHUNK ((size_t)1 << 20)
 /* A send costs little, so a burst leaves in short packets, and the peer works on them meanwhile. */
@@ -54,13 +53,15 @@ static enum weft_queued weft_shm_is_queued(struct weft_link *link)
 
 /*
  * What is in the ring has reached the peer's host, so there is never a backlog. A link is sampled
- * when it has been silent, and the knock makes up for a bell that a third process has garbled.
+ * when it has been silent, and then both ends look at it, in case a third process has garbled a
+ * bell.
  */
 static struct weft_link_activity weft_shm_sample(const struct weft_link *base)
 {
-	const struct weft_shm_link *link = weft_shm_link_of(base);
+	struct weft_shm_link *link = weft_shm_link_of(base);
 
 	weft_shm_link_knock(link);
+	weft_shm_link_watch(link);
 	return (struct weft_link_activity){ 0 };
 }
 
@@ -155,12 +156,12 @@ static const struct weft_transport_ops weft_shm_ops = {
 	.poll_connections = weft_shm_poll_connections,
 	.arm = weft_shm_arm,
 	.trim = weft_shm_trim,
+	.prefers_read = weft_shm_prefers_read,
 	.is_crowded = weft_shm_is_crowded,
 	.close = weft_shm_close,
 };
 
-int weft_shm_open(const struct weft_transport *network, const struct weft_params *params,
-		  struct weft_transport **transport)
+int weft_shm_open(const struct weft_transport *network, struct weft_transport **transport)
 {
 	struct weft_shm *shm = weft_os_alloc(sizeof(*shm));
 
@@ -177,8 +178,6 @@ int weft_shm_open(const struct weft_transport *network, const struct weft_params
 	shm->transport.limits.read_chunk = WEFT_SHM_READ_CHUNK;
 	shm->transport.limits.cork_size = WEFT_SHM_CORK_SIZE;
 	shm->transport.limits.burst_gap = WEFT_SHM_BURST_GAP;
-	if (params->eager_limit == WEFT_PARAM_AUTO)
-		shm->transport.limits.eager_limit = WEFT_SHM_EAGER_LIMIT;
 	weft_list_init(&shm->watched);
 	weft_list_init(&shm->closed);
 	weft_list_init(&shm->established);

@@ -11,7 +11,7 @@
 /* Dials that one poll accepts at a listener, and messages that it reads from a link's socket. */
 #define WEFT_SHM_CM_BATCH 16
 /* The most connections that may wait for their greeting. Further ones go through the core. */
-#define WEFT_SHM_CALLERS 64
+#define WEFT_SHM_CALLERS (1U << WEFT_BELL_SLOT_BITS)
 #define WEFT_SHM_NAME (WEFT_ADDR_TEXT + 8)
 
 struct weft_shm_listener {
@@ -21,7 +21,7 @@ struct weft_shm_listener {
 	uint64_t session; /* for rejections to carry */
 };
 
-/* A connection that has been accepted before its greeting came. */
+/* A connection that has been accepted and invited, and whose greeting is yet to come. */
 struct weft_shm_caller {
 	struct weft_shm_socket socket;
 	struct weft_shm_listener *listener;
@@ -132,14 +132,14 @@ static int weft_shm_cause(int error)
 }
 
 /* Makes the segment, and sends it with our greeting. */
-static int weft_shm_offer_segment(struct weft_shm_link *link, struct weft_hello *hello)
+static int weft_shm_offer_segment(struct weft_shm_link *link)
 {
 	uint32_t ring_size = weft_ring_size_for(link->base.transport->limits.packet_size);
 	int file = weft_shm_file_open(2 * (size_t)ring_size);
 	int ret = file < 0 ? file : weft_shm_link_map(link, file, ring_size, true);
 
 	if (!ret)
-		ret = weft_shm_link_greet(link, hello, file);
+		ret = weft_shm_link_greet(link, &link->dial, file);
 	weft_shm_file_close(file);
 	return ret;
 }
@@ -151,18 +151,15 @@ int weft_shm_dial(struct weft_transport *transport, const struct weft_listener *
 	struct weft_shm *shm = weft_shm_of(transport);
 	struct weft_shm_link *link;
 	char name[WEFT_SHM_NAME];
-	int fd, ret;
+	int fd;
 
 	weft_shm_guard(shm);
 	fd = weft_shm_socket_connect(weft_shm_name(shm, to, name));
 	link = fd < 0 ? NULL : weft_shm_link_open(shm, fd);
 	if (!link)
 		return weft_shm_cause(fd);
-	ret = weft_shm_offer_segment(link, hello);
-	if (ret) {
-		weft_shm_link_close(&link->base);
-		return weft_shm_cause(ret);
-	}
+	weft_shm_link_describe(link, hello);
+	link->dial = *hello;
 	link->base.owner = owner;
 	*result = &link->base;
 	return 0;
@@ -172,8 +169,10 @@ int weft_shm_accept(const struct weft_connreq *connreq, struct weft_hello *hello
 		    struct weft_link **result)
 {
 	struct weft_shm_link *link = connreq->handle;
-	int ret = weft_shm_link_greet(link, hello, -1);
+	int ret;
 
+	weft_shm_link_describe(link, hello);
+	ret = weft_shm_link_greet(link, hello, -1);
 	if (ret)
 		return weft_shm_cause(ret);
 	link->base.owner = owner;
@@ -228,8 +227,8 @@ static void weft_shm_take_dial(struct weft_shm_listener *listener, int socket,
 	weft_shm_link_close(&link->base);
 }
 
-/* Keeps a socket until its greeting comes, or closes it. */
-static void weft_shm_await_greeting(struct weft_shm_listener *listener, int socket)
+/* Takes over an accepted socket, and asks for its greeting. */
+static void weft_shm_invite(struct weft_shm_listener *listener, int socket)
 {
 	struct weft_shm *shm = weft_shm_of(listener->base.transport);
 	struct weft_shm_caller *caller =
@@ -243,32 +242,25 @@ static void weft_shm_await_greeting(struct weft_shm_listener *listener, int sock
 					    .listener = listener };
 	weft_list_append(&shm->callers, &caller->node);
 	shm->caller_count++;
-	if (weft_shm_socket_adopt(shm, &caller->socket, socket))
+	if (weft_shm_socket_adopt(shm, &caller->socket, socket) ||
+	    weft_shm_socket_send(socket, "", 1, NULL, 0))
 		weft_shm_caller_free(shm, caller);
-}
-
-/* Takes over an accepted socket. */
-static void weft_shm_hear(struct weft_shm_listener *listener, int socket)
-{
-	struct weft_shm_message message;
-
-	weft_shm_message_read(&message, socket);
-	if (message.size == -EAGAIN)
-		weft_shm_await_greeting(listener, socket);
-	else
-		weft_shm_take_dial(listener, socket, &message);
-	weft_shm_message_fini(&message);
 }
 
 static void weft_shm_serve_caller(struct weft_shm *shm, struct weft_shm_caller *caller)
 {
 	struct weft_shm_listener *listener = caller->listener;
+	struct weft_shm_message message;
 	int socket = caller->socket.fd;
 
+	weft_shm_message_read(&message, socket);
+	if (message.size == -EAGAIN)
+		return;
 	weft_shm_set_remove(shm->set, socket);
 	caller->socket.fd = -1;
 	weft_shm_caller_free(shm, caller);
-	weft_shm_hear(listener, socket);
+	weft_shm_take_dial(listener, socket, &message);
+	weft_shm_message_fini(&message);
 }
 
 static void weft_shm_serve_listener(struct weft_shm *shm, struct weft_shm_listener *listener)
@@ -281,7 +273,7 @@ static void weft_shm_serve_listener(struct weft_shm *shm, struct weft_shm_listen
 		if (socket < 0)
 			break;
 		if (weft_shm_socket_is_ours(socket, &pid))
-			weft_shm_hear(listener, socket);
+			weft_shm_invite(listener, socket);
 		else
 			weft_shm_socket_close(socket);
 	}
@@ -293,6 +285,16 @@ static void weft_shm_serve_listener(struct weft_shm *shm, struct weft_shm_listen
 	 */
 	weft_shm_socket_end(shm, &listener->socket);
 	weft_shm_listener_bind(shm, listener);
+}
+
+static void weft_shm_take_invitation(struct weft_shm_link *link)
+{
+	char invitation;
+	ssize_t size = weft_shm_socket_receive(link->socket.fd, &invitation, 1, NULL);
+	int ret = size > 0 ? weft_shm_offer_segment(link) : -ECONNRESET;
+
+	if (ret && size != -EAGAIN)
+		weft_on_not_connected(&link->base, weft_shm_cause(ret), NULL, 0);
 }
 
 static void weft_shm_take_answer(struct weft_shm_link *link)
@@ -338,8 +340,10 @@ static void weft_shm_serve_link(struct weft_shm_link *link)
 		return;
 	if (link->base.established)
 		weft_shm_take_knocks(link);
-	else
+	else if (link->segment)
 		weft_shm_take_answer(link);
+	else
+		weft_shm_take_invitation(link);
 }
 
 size_t weft_shm_poll_connections(struct weft_transport *transport)

@@ -2,6 +2,9 @@
  * How local links come and go. An endpoint listens on a socket that is named after its address, so
  * a dial finds out at once whether the peer is local. Whoever cannot take part, for whatever
  * reason, closes the socket without a hello; the dialer then goes through the core.
+ *
+ * The dialer sends its greeting only when the acceptor *invites* it. Files in transit count against
+ * one limit for all the user's programs, so none must wait at a process that is stopped.
  */
 #ifndef WEFT_SHM_CM_H
 #define WEFT_SHM_CM_H

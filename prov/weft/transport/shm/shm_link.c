@@ -99,7 +99,15 @@ int weft_shm_link_meet(struct weft_shm_link *link, const struct weft_greeting *g
 	return 0;
 }
 
-int weft_shm_link_greet(struct weft_shm_link *link, struct weft_hello *hello, int segment_file)
+void weft_shm_link_describe(const struct weft_shm_link *link, struct weft_hello *hello)
+{
+	hello->link = link->base.id;
+	hello->packet_size = (uint32_t)link->base.transport->limits.packet_size;
+	hello->window = (uint16_t)link->base.transport->limits.window;
+}
+
+int weft_shm_link_greet(struct weft_shm_link *link, const struct weft_hello *hello,
+			int segment_file)
 {
 	const struct weft_shm *shm = weft_link_shm(link);
 	const struct weft_greeting greeting = {
@@ -110,9 +118,6 @@ int weft_shm_link_greet(struct weft_shm_link *link, struct weft_hello *hello, in
 	const int files[WEFT_SHM_FILES] = { shm->bell_file, segment_file };
 	uint8_t bytes[WEFT_GREETING_SIZE];
 
-	hello->link = link->base.id;
-	hello->packet_size = (uint32_t)shm->transport.limits.packet_size;
-	hello->window = (uint16_t)shm->transport.limits.window;
 	weft_greeting_encode(&greeting, hello, bytes);
 	return weft_shm_socket_send(link->socket.fd, bytes, sizeof(bytes), files,
 				    segment_file < 0 ? 1 : 2);
@@ -150,8 +155,11 @@ void weft_shm_link_close(struct weft_link *base)
 
 	weft_shm_guard(shm);
 	/* From here on the peer's single copies fail, so exposed memory may be used again. */
-	if (base->established)
+	if (base->established) {
 		link->in.ring->closed = 1;
+		/* This keeps the peer from ringing a slot that another link will get. */
+		link->in.ring->watched = 1;
+	}
 	base->owner = NULL;
 	shm->transport.runtime->handshakes -= !base->established;
 	weft_shm_socket_end(shm, &link->socket);

@@ -38,6 +38,7 @@ struct weft_shm_link {
 	struct weft_shm_socket socket;
 	struct weft_list member; /* in shm->established or shm->closed */
 	struct weft_list grown;  /* in shm->grown */
+	struct weft_hello dial;  /* a dialer's hello, which waits for the acceptor's invitation */
 	void *segment;           /* the dialer's ring, then the acceptor's; or NULL */
 	uint32_t slot_id;        /* its id in shm->slots; the index is its slot in our bell */
 };
@@ -62,8 +63,11 @@ int weft_shm_link_map(struct weft_shm_link *link, int file, uint32_t ring_size, 
 /* Takes in the peer's greeting, and maps its bell. Returns 0 or a negative error. */
 int weft_shm_link_meet(struct weft_shm_link *link, const struct weft_greeting *greeting,
 		       int bell_file);
-/* Fills in the hello, and sends our greeting. segment_file is -1 in an answer. */
-int weft_shm_link_greet(struct weft_shm_link *link, struct weft_hello *hello, int segment_file);
+/* Fills in the hello's link, packet size and window. */
+void weft_shm_link_describe(const struct weft_shm_link *link, struct weft_hello *hello);
+/* Sends our greeting. segment_file is -1 in an answer. */
+int weft_shm_link_greet(struct weft_shm_link *link, const struct weft_hello *hello,
+			int segment_file);
 
 void weft_shm_link_establish(struct weft_link *base, uint32_t remote_id);
 void weft_shm_link_close(struct weft_link *base);

@@ -10,13 +10,15 @@
 /* Reads share a system call, whose fixed cost is that of copying several pages. */
 #define WEFT_COPY_READS 32
 #define WEFT_COPY_BYTES ((size_t)512 << 10)
+/* Above this, one copy by a system call is faster than two between distant processors. */
+#define WEFT_COPY_TWICE_MAX ((size_t)16 << 10)
 /* A FETCH record holds a struct weft_range. */
 #define WEFT_FETCH_SIZE 24
 /* The longest DATA record that we write, and how many in one poll. */
 #define WEFT_DATA_SIZE ((32U << 10) - WEFT_RECORD_HEADER)
 #define WEFT_DATA_BATCH 32
 
-void *weft_shm_register(struct weft_transport *transport, const struct iovec *memory,
+void *weft_shm_register(struct weft_transport *transport, uint32_t link, const struct iovec *memory,
 			uint64_t access, struct weft_range *range)
 {
 	struct weft_shm *shm = weft_shm_of(transport);
@@ -24,8 +26,8 @@ void *weft_shm_register(struct weft_transport *transport, const struct iovec *me
 
 	if (!exposure)
 		return NULL;
-	*exposure =
-		(struct weft_shm_exposure){ shm, *memory, weft_idmap_add(&shm->exposed, exposure) };
+	*exposure = (struct weft_shm_exposure){ shm, *memory,
+						weft_idmap_add(&shm->exposed, exposure), link };
 	if (!exposure->key) {
 		weft_pool_put(&shm->exposures, exposure);
 		return NULL;
@@ -40,6 +42,14 @@ void weft_shm_deregister(void *mr)
 
 	weft_idmap_remove(&exposure->shm->exposed, exposure->key);
 	weft_pool_put(&exposure->shm->exposures, exposure);
+}
+
+/* The peer must be polling, and able to read our memory, which we guess from whether we can its. */
+bool weft_shm_prefers_read(const struct weft_link *base, size_t size)
+{
+	const struct weft_shm_link *link = weft_shm_link_of(base);
+
+	return size > WEFT_COPY_TWICE_MAX && link->pid && link->out.ring->watched;
 }
 
 bool weft_shm_has_room(struct weft_link *base)
@@ -143,12 +153,13 @@ static size_t weft_shm_ask(struct weft_shm_link *link)
 	return count;
 }
 
-static bool weft_shm_is_exposed(const struct weft_shm *shm, const struct weft_range *range)
+static bool weft_shm_is_exposed(const struct weft_shm_link *link, const struct weft_range *range)
 {
-	const struct weft_shm_exposure *exposure = weft_idmap_find(&shm->exposed, range->key);
+	const struct weft_shm_exposure *exposure =
+		weft_idmap_find(&weft_link_shm(link)->exposed, range->key);
 	uint64_t offset = exposure ? range->addr - (uintptr_t)exposure->memory.iov_base : 0;
 
-	return exposure && offset <= exposure->memory.iov_len &&
+	return exposure && exposure->link == link->base.id && offset <= exposure->memory.iov_len &&
 	       range->size <= exposure->memory.iov_len - offset;
 }
 
@@ -160,7 +171,7 @@ static bool weft_shm_serve(struct weft_shm_link *link)
 	uint32_t size = (uint32_t)weft_min(range->size, WEFT_DATA_SIZE);
 
 	/* A false DONE may have ended the exposure since the last record. */
-	if (!weft_shm_is_exposed(weft_link_shm(link), range)) {
+	if (!weft_shm_is_exposed(link, range)) {
 		weft_shm_link_fail(link, FI_WEFT_PROTOCOL);
 		return false;
 	}

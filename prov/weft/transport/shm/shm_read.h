@@ -16,7 +16,8 @@
 struct weft_shm_exposure {
 	struct weft_shm *shm;
 	struct iovec memory;
-	uint64_t key; /* its id in shm->exposed */
+	uint64_t key;  /* its id in shm->exposed */
+	uint32_t link; /* the id of the only link that may fetch it */
 };
 
 /* A read of ours, or a FETCH of the peer's. Of the latter, only read.from is used. */
@@ -26,9 +27,10 @@ struct weft_shm_read {
 };
 
 /* The transport's operations of these names. */
-void *weft_shm_register(struct weft_transport *transport, const struct iovec *memory,
+void *weft_shm_register(struct weft_transport *transport, uint32_t link, const struct iovec *memory,
 			uint64_t access, struct weft_range *range);
 void weft_shm_deregister(void *mr);
+bool weft_shm_prefers_read(const struct weft_link *base, size_t size);
 bool weft_shm_has_room(struct weft_link *base);
 enum weft_post weft_shm_read(struct weft_link *base, const struct weft_read *request,
 			     const struct weft_trailer_table *trailers);

@@ -41,7 +41,7 @@ static int weft_shm_give_up(int file)
 	return -error;
 }
 
-/* The user is part of the name, so that nobody knocks at the door of another user's endpoint. */
+/* The user is part of the name, so that another user's endpoint is not even dialed. */
 static int weft_shm_socket_open(const char *name, bool listens)
 {
 	struct sockaddr_un address = { .sun_family = AF_UNIX };
@@ -200,15 +200,22 @@ static int weft_shm_file_map_at(int file, size_t size, void *place, void **pages
 
 	if (!weft_shm_file_is_safe(file, size))
 		return -EINVAL;
-	mapped = mmap(place, size, PROT_READ | PROT_WRITE, MAP_SHARED | (place ? MAP_FIXED : 0),
-		      file, 0);
+	mapped = mmap(place, size, PROT_NONE, MAP_SHARED | (place ? MAP_FIXED : 0), file, 0);
 	if (mapped == MAP_FAILED)
 		return -errno;
+	/* Under mlockall, every page would get memory as it became accessible, and keep it. */
+	munlock(mapped, size);
 	/* A huge page or a core dump would take memory for the unused pages too. */
 	madvise(mapped, size, MADV_NOHUGEPAGE);
 	madvise(mapped, size, MADV_DONTDUMP);
 	/* A child would keep the memory after both ends have gone. */
 	madvise(mapped, size, MADV_DONTFORK);
+	if (mprotect(mapped, size, PROT_READ | PROT_WRITE)) {
+		/* The owner of place unmaps that. */
+		if (!place)
+			munmap(mapped, size);
+		return -ENOMEM;
+	}
 	*pages = mapped;
 	return 0;
 }
