@@ -83,6 +83,23 @@ static int reset_connections(const uint8_t *listening)
 	return count;
 }
 
+/*
+ * A local link's rings work on until the provider next looks at its socket. That can be several
+ * rounds later, whose resets would find no connection.
+ */
+static void await_closing_of_local_links(void)
+{
+	double limit = MPI_Wtime() + 60;
+	int found;
+
+	for (int fd = 0; fd < DESCRIPTORS; fd++) {
+		while (is_ended_local_link(fd)) {
+			check(MPI_Wtime() < limit);
+			MPI_Iprobe(MPI_ANY_SOURCE, 0, MPI_COMM_WORLD, &found, MPI_STATUS_IGNORE);
+		}
+	}
+}
+
 static size_t burst_size(int index)
 {
 	return (size_t)2 << (index * 7 % 20);
@@ -104,6 +121,7 @@ static void burst_with_reset(const struct job *job, int round, const uint8_t *li
 		if (i == BURST / 2 + round && job->rank == round % job->ranks) {
 			MPI_Wait(&receives[0], MPI_STATUS_IGNORE);
 			check(reset_connections(listening) > 0);
+			await_closing_of_local_links();
 		}
 	}
 	MPI_Waitall(BURST, receives, MPI_STATUSES_IGNORE);

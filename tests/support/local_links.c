@@ -38,15 +38,29 @@ bool is_local_listener(int descriptor)
 	return has_local_name(SYS_getsockname, descriptor) && is_listening(descriptor);
 }
 
-bool is_local_link(int descriptor)
+/* The acceptor's end has the listener's name, and the dialer's end has none. */
+static bool is_local_connection(int descriptor)
 {
-	struct pollfd ended = { .fd = descriptor };
-
-	/* The acceptor's end has the listener's name, and the dialer's end has none. */
 	return (has_local_name(SYS_getsockname, descriptor) ||
 		has_local_name(SYS_getpeername, descriptor)) &&
-	       !is_listening(descriptor) &&
-	       syscall(SYS_ppoll, &ended, 1, &(struct timespec){ 0 }, NULL, 0) == 0;
+	       !is_listening(descriptor);
+}
+
+static bool has_ended(int descriptor)
+{
+	struct pollfd hang_up = { .fd = descriptor };
+
+	return syscall(SYS_ppoll, &hang_up, 1, &(struct timespec){ 0 }, NULL, 0) != 0;
+}
+
+bool is_local_link(int descriptor)
+{
+	return is_local_connection(descriptor) && !has_ended(descriptor);
+}
+
+bool is_ended_local_link(int descriptor)
+{
+	return is_local_connection(descriptor) && has_ended(descriptor);
 }
 
 bool break_local_link(int descriptor)

@@ -14,6 +14,8 @@
 bool is_local_listener(int descriptor);
 /* Whether it is the socket of a local link that has not ended. */
 bool is_local_link(int descriptor);
+/* Whether it is the socket of one that has ended, and that the provider is yet to close. */
+bool is_ended_local_link(int descriptor);
 /* Ends the link at both sides, and returns true, if the descriptor is the socket of one. */
 bool break_local_link(int descriptor);
 
