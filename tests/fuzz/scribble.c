@@ -6,27 +6,15 @@
 
 #include <sys/param.h>
 
-#include "api/fid_ep.h"
-#include "progress/progress.h"
+#include "peer/peer.h"
 #include "transport/shm/shm_read.h"
 
 /* Edits reach this far into a record, which is past its headers. */
 #define EDITED 1024
 
-/* The established local link of from to the other, or NULL. */
-static struct weft_shm_link *find_link(const struct actor *from, const struct actor *to)
-{
-	const struct weft_peer *peer =
-		weft_endpoint_slot(&weft_ep(from->ep)->endpoint, to->site->index);
-
-	if (!peer || !weft_peer_is_local(peer->holder) || !peer->holder->hot->link->established)
-		return NULL;
-	return weft_shm_link_of(peer->holder->hot->link);
-}
-
 static struct weft_shm_link *victims_link(void)
 {
-	return find_link(forgery.victim, forgery.hostile);
+	return sim_node_local_link(forgery.victim->ep, forgery.hostile->site->index);
 }
 
 static void write_shared(const void *place, const void *bytes, size_t size)
@@ -167,13 +155,12 @@ static size_t draw_packet(const struct weft_shm_link *link, uint8_t *bytes)
 void scribble_record(void)
 {
 	static uint8_t bytes[FORGERY_ROOM];
-	struct weft_shm_link *link = find_link(forgery.hostile, forgery.victim);
 	const struct weft_shm_link *target = victims_link();
 	uint8_t choice = input_byte(&forgery.input);
 	enum weft_record_kind kind = choice % 4;
 	size_t size;
 
-	if (!link || !target)
+	if (!target)
 		return;
 	memset(bytes, 0, sizeof(bytes));
 	if (kind == WEFT_RECORD_FETCH)
@@ -183,13 +170,10 @@ void scribble_record(void)
 	else
 		size = input_number(2) % sizeof(bytes);
 	sim_current = forgery.hostile->process;
-	weft_worker_enter(weft_ep(forgery.hostile->ep)->endpoint.worker);
 	/* Many copies overrun the limit on a link's reads. */
-	for (int copies = choice >= 240 ? 100 : 1;
-	     copies && weft_shm_link_reserve(link, (uint32_t)size); copies--)
-		weft_ring_write(&link->out, kind, bytes, (uint32_t)size);
-	weft_shm_link_notify(link);
-	weft_worker_leave(weft_ep(forgery.hostile->ep)->endpoint.worker);
+	for (int copies = choice >= 240 ? 100 : 1; copies; copies--)
+		sim_node_forge_record(forgery.hostile->ep, forgery.victim->site->index, kind, bytes,
+				      size);
 }
 
 bool scribble_can_reach(const uint8_t *bytes)

@@ -38,8 +38,9 @@ sim_random = executable('sim_random', 'random/main.c', 'random/faults.c', 'rando
                         'random/network.c', 'random/traffic.c', dependencies: simulator)
 sim_cases = executable('sim_cases', 'cases/main.c', 'cases/close.c', 'cases/defects.c',
                        'cases/dials.c', 'cases/exit.c', 'cases/field.c', 'cases/life.c',
-                       'cases/limits.c', 'cases/local_paths.c', 'cases/local_peers.c',
-                       'cases/names.c', 'cases/slow_peers.c', 'cases/transfers.c',
+                       'cases/limits.c', 'cases/local_offers.c', 'cases/local_paths.c',
+                       'cases/local_peers.c', 'cases/names.c', 'cases/slow_peers.c',
+                       'cases/transfers.c',
                        'cases/structure.c', 'cases/waits.c', 'cases/workers.c',
                        dependencies: simulator)
 sim_walk = executable('sim_walk', 'walk.c', dependencies: simulator)

@@ -109,7 +109,8 @@ static bool strangers_use_the_core(unsigned round)
 /* Each call that a link needs fails in turn, at the dialer and at the acceptor. */
 static bool local_call_is_forbidden(unsigned round)
 {
-	const unsigned dialers = SIM_CALL_CONNECT, acceptors = SIM_CALL_LISTEN | SIM_CALL_ACCEPT;
+	const unsigned dialers = SIM_CALL_CONNECT,
+		       acceptors = SIM_CALL_LISTEN | SIM_CALL_ACCEPT | SIM_CALL_INVITE;
 	unsigned call = 1U << round / 2;
 	bool at_dialer = round % 2;
 	struct sim_process *processes[2];
@@ -148,23 +149,23 @@ static bool local_calls_are_busy(unsigned round)
 	return round + 1 < 2 * weft_count(calls);
 }
 
-/* The greetings of more dials lag than a listener waits for. The others take the core. */
-static bool too_many_silent_callers(unsigned round)
+/* More dials than one poll accepts wait at a stopped process, and none has passed it a file. */
+static bool crowd_waits_at_a_stopped_listener(unsigned round)
 {
 	const size_t dialers = oracle.site_count - 1;
-	struct fi_weft_counters counters;
+	const struct sim_file *file;
 
 	script_share_host(oracle.site_count);
 	first = script_start(0);
-	oracle_run(MOMENT);
-	sim_local.lag_rate = 1000;
-	sim_local.least_lag = MOMENT;
+	first->process->suspended_until = sim_now + 2 * DIAL_TIMEOUT;
 	for (size_t i = 1; i <= dialers; i++)
 		op_send(script_start(i), first->site, SMALL, 0, FI_DELIVERY_COMPLETE);
-	oracle_run(3 * MOMENT);
-	counters = actor_counters(first, NULL);
-	check(counters.connections == dialers && !oracle.pending[OP_SEND]);
-	check(counters.shm_connections > dialers / 2 && counters.shm_connections < dialers);
+	oracle_run(DIAL_TIMEOUT);
+	/* Each dialer's bell is open and mapped in its own process, and is nowhere else. */
+	LIST_FOREACH (file, &sim_local.files, entry)
+		check_equal(file->references, 2);
+	oracle_run(DIAL_TIMEOUT + MOMENT);
+	check(actor_counters(first, NULL).shm_connections == dialers && !oracle.pending[OP_SEND]);
 	expect_no_warning();
 	return false;
 }
@@ -318,7 +319,7 @@ const struct sim_case local_path_cases[] = {
 	{ CASE(strangers_use_the_core), .sites = 2 },
 	{ CASE(local_call_is_forbidden), .sites = 2 },
 	{ CASE(local_calls_are_busy), .sites = 2 },
-	{ CASE(too_many_silent_callers), .sites = 71, .only = "tcp-2.6-shared" },
+	{ CASE(crowd_waits_at_a_stopped_listener), .sites = 71, .only = "tcp-2.6-shared" },
 	{ CASE(ring_cannot_grow), .sites = 2 },
 	{ CASE(each_local_request_fails), .sites = 2, .only = "verbs-2.6-shared" },
 	{ CASE(session_changes_transport), .sites = 2 },

@@ -40,7 +40,6 @@ struct sim_local {
 	/* How often, in a thousand, a greeting lags its connect, as when the dialer is preempted.
 	 */
 	unsigned lag_rate;
-	uint64_t least_lag;
 	/* Pages without memory can be read, as zeros. A hostile peer can lead a reader to them. */
 	bool has_readable_holes;
 	/* A bell has been garbled or a knock lost, so a service thread may sleep on unread rings.
@@ -55,7 +54,7 @@ struct sim_local {
 
 	struct sim_pair *newest;
 	LIST_HEAD(, sim_file) files; /* newest first */
-	uint64_t knocks;             /* messages of one byte so far, of all processes */
+	uint64_t knocks;             /* so far, of all processes */
 	uint64_t stranger_reads;     /* single copies that have met a reused process id */
 };
 

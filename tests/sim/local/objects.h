@@ -23,7 +23,7 @@ TAILQ_HEAD(sim_sockets, sim_socket);
 
 struct sim_socket {
 	struct sim_process *process;
-	bool is_accepted;
+	bool is_accepted, has_sent;
 
 	/* A listener's. */
 	const char *name; /* NULL unless it is listening */

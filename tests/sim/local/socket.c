@@ -8,7 +8,7 @@
 
 /* About what Linux's default buffer holds. */
 #define INBOX_LIMIT 256
-#define LAG_SPREAD (2 * WEFT_MS)
+#define LONGEST_LAG (2 * WEFT_MS)
 
 static struct sim_sockets listeners;
 
@@ -95,8 +95,7 @@ int weft_shm_socket_connect(const char *name)
 	pair->acceptor = make_socket(listener->process, pair);
 	sim_local.newest = pair;
 	if (random_permille(sim_local.lag_rate))
-		sim_timer_set(&pair->acceptor->lag,
-			      sim_now + sim_local.least_lag + random_spread(LAG_SPREAD));
+		sim_timer_set(&pair->acceptor->lag, sim_now + random_spread(LONGEST_LAG));
 	TAILQ_INSERT_TAIL(&listener->backlog, pair->acceptor, entry);
 	sim_socket_review(listener);
 	return sim_descriptor_open(SIM_SOCKET, pair->dialer);
@@ -128,8 +127,10 @@ bool weft_shm_socket_is_ours(int fd, pid_t *pid)
 }
 
 /* A lost knock is no reason to fall back, so it takes a real shortage to lose one. */
-static bool may_send(size_t size)
+static bool may_send(const struct sim_socket *socket, size_t size)
 {
+	if (socket->is_accepted && !socket->has_sent)
+		return sim_call_succeeds(SIM_CALL_INVITE, "room for an invitation");
 	if (size > 1)
 		return sim_call_succeeds(SIM_CALL_SEND, "room for a greeting");
 	sim_local.knocks++;
@@ -151,8 +152,9 @@ int weft_shm_socket_send(int fd, const void *bytes, size_t size, const int *file
 		return -EAGAIN;
 	if (count && is_busy(SIM_CALL_SEND))
 		return -ETOOMANYREFS;
-	if (!may_send(size))
+	if (!may_send(socket, size))
 		return -ENOBUFS;
+	socket->has_sent = true;
 	sim_trace("  sends %zu bytes and %zu files to %s", size, count, to->process->name);
 	datagram = allocate(sizeof(*datagram));
 	memcpy(datagram->bytes, bytes, size);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "api/fid_ep.h"
+#include "transport/shm/shm_link.h"
 #include "world/wrapped.h"
 
 struct fi_provider *fi_prov_ini(void);
@@ -90,4 +91,28 @@ bool sim_node_is_linked_to_itself(struct fid_ep *ep)
 	const struct weft_peer *self = weft_endpoint_find_peer(endpoint, &endpoint->name);
 
 	return self && self->conn.state == WEFT_CONN_UP;
+}
+
+struct weft_shm_link *sim_node_local_link(struct fid_ep *ep, fi_addr_t peer)
+{
+	const struct weft_peer *named = weft_endpoint_slot(&weft_ep(ep)->endpoint, peer);
+
+	if (!named || !weft_peer_is_local(named->holder) || !named->holder->hot->link->established)
+		return NULL;
+	return weft_shm_link_of(named->holder->hot->link);
+}
+
+void sim_node_forge_record(struct fid_ep *ep, fi_addr_t peer, unsigned kind, const void *bytes,
+			   size_t size)
+{
+	struct weft_worker *worker = weft_ep(ep)->endpoint.worker;
+	struct weft_shm_link *link;
+
+	weft_worker_enter(worker);
+	link = sim_node_local_link(ep, peer);
+	if (link && weft_shm_link_reserve(link, (uint32_t)size)) {
+		weft_ring_write(&link->out, kind, bytes, (uint32_t)size);
+		weft_shm_link_notify(link);
+	}
+	weft_worker_leave(worker);
 }

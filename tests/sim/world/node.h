@@ -9,6 +9,8 @@
 #include "support/fixture.h"
 #include "world/variant.h"
 
+struct weft_shm_link;
+
 /* Makes fixtures call the provider directly, in the current process, and not through libfabric. */
 void sim_node_install(void);
 
@@ -24,5 +26,11 @@ int sim_node_endpoint(const struct fixture *node, struct fid_ep **ep);
 
 /* Whether the endpoint has a link to itself, of which the core knows nothing. */
 bool sim_node_is_linked_to_itself(struct fid_ep *ep);
+
+/* The endpoint's established local link to a peer, or NULL. For tests that play a hostile peer. */
+struct weft_shm_link *sim_node_local_link(struct fid_ep *ep, fi_addr_t peer);
+/* If there is such a link, with room, writes a record there that the provider knows nothing of. */
+void sim_node_forge_record(struct fid_ep *ep, fi_addr_t peer, unsigned kind, const void *bytes,
+			   size_t size);
 
 #endif

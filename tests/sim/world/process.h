@@ -15,19 +15,20 @@ enum sim_call {
 	SIM_CALL_LISTEN = 1 << 0,
 	SIM_CALL_CONNECT = 1 << 1,
 	SIM_CALL_ACCEPT = 1 << 2,
-	SIM_CALL_SEND = 1 << 3, /* of a greeting */
-	SIM_CALL_RECEIVE_FILE = 1 << 4,
-	SIM_CALL_OPEN_SET = 1 << 5,
-	SIM_CALL_ADD_TO_SET = 1 << 6,
-	SIM_CALL_OPEN_FILE = 1 << 7,
-	SIM_CALL_MAP = 1 << 8,
-	SIM_CALL_COMMIT = 1 << 9,     /* of a bell, or the first pages of a ring */
-	SIM_CALL_GROW = 1 << 10,      /* the commit of a ring's further pages */
-	SIM_CALL_COPY = 1 << 11,      /* process_vm_readv */
-	SIM_CALL_LIFELINES = 1 << 12, /* set_robust_list, when a domain opens */
+	SIM_CALL_INVITE = 1 << 3, /* the acceptor's first send */
+	SIM_CALL_SEND = 1 << 4,   /* of a greeting */
+	SIM_CALL_RECEIVE_FILE = 1 << 5,
+	SIM_CALL_OPEN_SET = 1 << 6,
+	SIM_CALL_ADD_TO_SET = 1 << 7,
+	SIM_CALL_OPEN_FILE = 1 << 8,
+	SIM_CALL_MAP = 1 << 9,
+	SIM_CALL_COMMIT = 1 << 10,    /* of a bell, or the first pages of a ring */
+	SIM_CALL_GROW = 1 << 11,      /* the commit of a ring's further pages */
+	SIM_CALL_COPY = 1 << 12,      /* process_vm_readv */
+	SIM_CALL_LIFELINES = 1 << 13, /* set_robust_list, when a domain opens */
 };
 
-#define SIM_CALLS 13
+#define SIM_CALLS 14
 
 struct sim_process {
 	struct sim_process *previous;
