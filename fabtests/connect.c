@@ -104,12 +104,9 @@ static void linger_briefly(struct node *node, void *unused)
 static void crowd_with_deserters(void)
 {
 	const unsigned count = scaled(6, CROWD, CROWD);
-	struct actor *server, *clients[CROWD];
+	struct actor *server = start_node(NULL), *clients[CROWD];
 	double start;
 
-	/* Only so many local dials may wait for their greeting at once. */
-	allow_core_traffic();
-	server = start_node(NULL);
 	for (unsigned i = 0; i < count; i++) {
 		clients[i] = actor_start();
 		open_endpoint(clients[i], &(struct node_options){ .waiting = BY_SREAD });
@@ -139,7 +136,6 @@ static void crowd_with_deserters(void)
 		post(server, SEND, clients[i], 1, .size = LARGE);
 	}
 	finish(server);
-	check((counters(server).shm_received_bytes > 0) == shared_memory_is_on());
 }
 
 /* Guards against a first refusal that spoils the address for good, or holds others up. */

@@ -41,6 +41,7 @@ fabtests = {
   'shm_idle': {'shm': []},
   'shm_impostors': {'shm': []},
   'shm_traffic': {'shm': ['net']},
+  'shm_transit': {'shm': []},
   'storm': {'core': ['net', 'verbs'], 'shm': []},
   'strangers': {'core': ['net']},
   'waiting': {'core': ['net', 'verbs', 'threads'], 'shm': ['threads']},

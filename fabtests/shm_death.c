@@ -193,7 +193,7 @@ static void a_forked_child_keeps_nothing_alive(void)
 	start_pair(&parent, &peer, &options);
 	/* It sends no greeting, so only the closing of its socket can tell it of the end. */
 	caller = local_connect(&parent->address, geteuid());
-	check(caller >= 0);
+	check(caller >= 0 && local_is_invited(caller));
 	make_contact(peer, parent);
 	expect_drained(peer);
 	expect_shared_memory(parent, peer);

@@ -3,9 +3,7 @@
  * Where shared memory cannot be had, a pair uses the core, and nobody is told. Other network
  * namespaces are tested in tests/hosts/local.c, and release 1.0 in tests/compat/mixed.c.
  */
-#include <errno.h>
 #include <poll.h>
-#include <string.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -241,90 +239,6 @@ static void descriptors_are_few(void)
 	}
 }
 
-/* An actor's own pair of sockets, with files that have been sent and not yet received. */
-static int transit[2];
-
-static void fill_transit(struct node *node, void *unused)
-{
-	union {
-		struct cmsghdr header;
-		char bytes[CMSG_SPACE(sizeof(int))];
-	} control = { .header = { CMSG_LEN(sizeof(int)), SOL_SOCKET, SCM_RIGHTS } };
-	struct msghdr message = { .msg_iov = &(struct iovec){ "", 1 },
-				  .msg_iovlen = 1,
-				  .msg_control = &control,
-				  .msg_controllen = sizeof(control) };
-
-	memcpy(control.bytes + CMSG_LEN(0), &(int){ STDERR_FILENO }, sizeof(int));
-	must_system(socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK, 0, transit));
-	while (sendmsg(transit[0], &message, 0) >= 0)
-		continue;
-	check_equal(errno, ETOOMANYREFS);
-}
-
-static void empty_transit(struct node *node, void *unused)
-{
-	while (recv(transit[1], &(char){ 0 }, 1, 0) > 0)
-		continue;
-}
-
-/*
- * A plain user may have only RLIMIT_NOFILE files in transit between all its processes, which a job
- * whose ranks all dial at once can exceed. Each case has a user of its own, to have that count to
- * itself.
- */
-static struct pair start_with_full_transit(bool hindered_dials)
-{
-	const uid_t user = 20000 + getpid() % 40000;
-	struct pair pair = start(hindered_dials);
-
-	become_user(pair.hindered, user);
-	become_user(pair.other, user);
-	open_both(&pair);
-	limit_resource(pair.hindered, RLIMIT_NOFILE, 64);
-	actor_run(pair.hindered, fill_transit, NULL, 0);
-	return pair;
-}
-
-static bool stays_local_through_a_jam(bool hindered_dials)
-{
-	struct pair pair = start_with_full_transit(hindered_dials);
-	struct actor *dialer = hindered_dials ? pair.hindered : pair.other;
-	struct actor *listener = hindered_dials ? pair.other : pair.hindered;
-
-	post(dialer, SEND, listener, 1, .size = 8);
-	eventually(counters(dialer).dials > 1);
-	actor_run(pair.hindered, empty_transit, NULL, 0);
-	post(listener, RECEIVE, dialer, 1, .size = 8);
-	finish_both(dialer, listener);
-	expect_silence(dialer);
-	expect_silence(listener);
-	return counters(dialer).shm_connections;
-}
-
-/* The provider tries for about 2 s, so an attempt in which the case is held up tests nothing. */
-static void a_passing_jam_of_files_is_waited_out(void)
-{
-	for (int dials = 0; dials < 2; dials++) {
-		for (int attempt = 1; !stays_local_through_a_jam(dials); attempt++)
-			require(attempt < 3, "the pair falls back at once");
-	}
-}
-
-static void the_jam_of_files_lasts(void)
-{
-	for (int dials = 0; dials < 2; dials++) {
-		struct pair pair = start_with_full_transit(dials);
-
-		connect_pair(&pair);
-		use_everything(pair.hindered, pair.other);
-		expect_core(pair.hindered, pair.other);
-		expect_silence(pair.hindered);
-		expect_silence(pair.other);
-		actor_dismiss_all();
-	}
-}
-
 struct squat {
 	union address address;
 	uid_t victim;
@@ -381,8 +295,6 @@ int main(int argc, char **argv)
 		CASE(the_dialer_may_make_only_small_files),
 		CASE(address_space_is_short),
 		CASE(descriptors_are_few),
-		CASE(a_passing_jam_of_files_is_waited_out),
-		CASE(the_jam_of_files_lasts),
 		CASE(another_user_has_taken_the_name),
 	};
 

@@ -149,6 +149,7 @@ static void intercept_dial(void)
 	await_readable(listener);
 	to_dialer = accept(listener, NULL, NULL);
 	close(listener);
+	check_equal(send(to_dialer, "", 1, 0), 1); /* the invitation to greet */
 	dial = receive_greeting(to_dialer);
 	check_equal(dial.file_count, FILES);
 	open_endpoint(server, NULL);
@@ -163,6 +164,7 @@ static struct greeting relay(struct greeting greeting)
 	struct greeting answer;
 
 	must_system(connection);
+	check(local_is_invited(connection));
 	send_greeting(connection, greeting);
 	answer = receive_greeting(connection);
 	if (!answer.size)

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Local peers that are idle cost no wake-ups, next to no system calls, and little memory. */
 #include <signal.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <ucontext.h>
@@ -179,12 +180,46 @@ static void rings_shrink_when_idle(void)
 	expect_silence(hub);
 }
 
+/* Leaves *locked false if the process may lock only a little memory. */
+static void lock_future_memory(struct node *node, void *locked)
+{
+	void *probe = mmap(NULL, GIB, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	*(bool *)locked = !mlock2(probe, GIB, MLOCK_ONFAULT) && !mlockall(MCL_FUTURE);
+	must_system(munmap(probe, GIB));
+}
+
+/* Such a process gets memory for the whole of each new mapping, unless the provider prevents it. */
+static void mlockall_does_not_fill_the_rings(void)
+{
+	struct actor *pair[2];
+
+	if (usage_is_distorted())
+		skip("a sanitizer ignores mlockall");
+	start_pair(&pair[0], &pair[1], &sleepy);
+	for (unsigned i = 0; i < 2; i++) {
+		bool locked = false;
+
+		actor_run(pair[i], lock_future_memory, &locked, sizeof(locked));
+		if (!locked)
+			skip("needs the privilege to lock memory");
+	}
+	make_contact(pair[0], pair[1]);
+	exchange(pair[0], pair[1], 3, 8);
+	expect_shared_memory(pair[0], pair[1]);
+	for (unsigned i = 0; i < 2; i++)
+		check(shared_bytes(pair[i]) <= MEMORY_FOR_A_PEER);
+	exchange(pair[0], pair[1], 200, 8 * KIB);
+	await_shrinking(pair[0], 1);
+}
+
 int main(int argc, char **argv)
 {
 	static const struct test_case cases[] = {
 		CASE(rings_shrink_when_idle),
 		CASE(a_process_that_makes_no_call_never_wakes),
 		CASE(a_sleeping_wait_wakes_only_for_its_message),
+		CASE(mlockall_does_not_fill_the_rings),
 		CASE(an_idle_poll_makes_no_system_call),
 	};
 

@@ -192,6 +192,14 @@ int local_connect(const union address *address, uid_t user)
 	return -1;
 }
 
+bool local_is_invited(int connection)
+{
+	char invitation[2];
+
+	await_readable(connection);
+	return recv(connection, invitation, sizeof(invitation), 0) == 1;
+}
+
 bool local_name_exists(const union address *address)
 {
 	struct local_name name = local_name(address, geteuid());

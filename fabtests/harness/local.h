@@ -40,6 +40,9 @@ void expect_silence(struct actor *actor);
  */
 int local_listen(const union address *address, uid_t user);
 int local_connect(const union address *address, uid_t user);
+/* Waits for the byte by which a listener asks for a dial's greeting. False if it hangs up instead.
+ */
+bool local_is_invited(int connection);
 /* Whether any socket in the network namespace has that name, for this process's user. */
 bool local_name_exists(const union address *address);
 /* Waits until a socket has something to read, or has ended. */
