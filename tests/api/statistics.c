@@ -103,37 +103,28 @@ API_TEST(statistics, totals_outlive_the_peer)
 	check(totals(b).eager_received == 1 && !totals(b).connections);
 }
 
-/* Fewer than any window, beyond which frames queue and coalesce. */
-#define BURST 8
-#define LONG_BURST 64
-
-static uint64_t packets_for_a_burst(const char *settings, size_t count)
+static uint64_t packets_for_a_burst(const char *settings)
 {
 	struct node *a = NODE(.settings = settings), *b = NODE();
 	struct fi_weft_counters before;
-	struct op *sends[LONG_BURST];
+	struct op *sends[8]; /* fewer than any window, beyond which frames queue and coalesce */
 
 	passes(a, b, SMALL);
 	before = totals(a);
-	for (size_t i = 0; i < count; i++)
-		sends[i] = SEND(a, b, .size = SMALL, .flags = i + 1 < count ? FI_MORE : 0);
-	for (size_t i = 0; i < count; i++)
+	for (size_t i = 0; i < COUNT_OF(sends); i++)
+		sends[i] =
+			SEND(a, b, .size = SMALL, .flags = i + 1 < COUNT_OF(sends) ? FI_MORE : 0);
+	for (size_t i = 0; i < COUNT_OF(sends); i++)
 		delivers(sends[i], RECEIVE(b, .size = SMALL));
-	check_equal(totals(a).frames_sent - before.frames_sent, count);
+	check_equal(totals(a).frames_sent - before.frames_sent, COUNT_OF(sends));
 	/* If this thread is held up in mid-burst, the timer cuts the burst. */
 	return totals(a).packets_sent - before.packets_sent - totals(a).timer_flushes;
 }
 
 API_TEST(statistics, show_that_a_burst_is_packed)
 {
-	check(packets_for_a_burst("SHM=0", BURST) <= 1);
-	check_equal(packets_for_a_burst("PACKING=0", BURST), BURST);
-}
-
-/* A local link is sent a packet sooner, so that its reader can work meanwhile. */
-API_TEST(statistics, show_that_a_local_burst_is_packed_too)
-{
-	check(packets_for_a_burst("", LONG_BURST) <= LONG_BURST / 4);
+	check(packets_for_a_burst("") <= 1);
+	check_equal(packets_for_a_burst("PACKING=0"), 8);
 }
 
 API_TEST(statistics, show_a_spent_budget)

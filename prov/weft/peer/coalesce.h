@@ -15,13 +15,18 @@ void weft_coalesce_decide(struct weft_peer *peer, bool more);
 static inline void weft_coalesce_frame(struct weft_peer *peer, size_t size, bool more)
 {
 	struct weft_hot *hot = peer->hot;
+	size_t next = weft_envelope_size(WEFT_FRAME_TAGGED) + size;
 
 	if (hot->coalescer.cork == WEFT_CORK_BURST)
 		hot->coalescer.frames++;
 	else
 		weft_coalesce_decide(peer, more);
-	/* Flush if another frame of this size would make the packet long enough. */
-	if (weft_stream_is_ripe(&hot->stream, weft_envelope_size(WEFT_FRAME_TAGGED) + size))
+	/*
+	 * Flush if another frame of this size would make the packet long enough. With FI_MORE the
+	 * application has asked us to wait, so only a full packet leaves.
+	 */
+	if (weft_stream_is_ripe(&hot->stream, next) &&
+	    (!more || weft_stream_would_overflow(&hot->stream, next)))
 		weft_output_flush(peer);
 }
 
