@@ -7,6 +7,10 @@
 /* A ring grows until it holds this many records of the size at hand, so that few of them wrap. */
 #define WEFT_RING_RECORDS 8
 
+#ifdef __SANITIZE_THREAD__
+char weft_ring_order;
+#endif
+
 uint32_t weft_ring_size_for(size_t longest)
 {
 	uint32_t size = WEFT_RING_USUAL;

@@ -15,6 +15,20 @@
 
 #include "util/macros.h"
 
+/*
+ * The two ends map a ring at different addresses, so ThreadSanitizer cannot see that a record is
+ * written before it is read. It is told so through one word for all rings, as it treats sockets.
+ */
+#ifdef __SANITIZE_THREAD__
+#include <sanitizer/tsan_interface.h>
+extern char weft_ring_order;
+#define weft_ring_note_release() __tsan_release(&weft_ring_order)
+#define weft_ring_note_acquire() __tsan_acquire(&weft_ring_order)
+#else
+#define weft_ring_note_release() ((void)0)
+#define weft_ring_note_acquire() ((void)0)
+#endif
+
 /* Processors fetch cache lines in pairs, so words that change independently lie this far apart. */
 #define WEFT_SHM_APART 128
 
@@ -136,6 +150,7 @@ static inline void weft_ring_publish(struct weft_ring_writer *writer, enum weft_
 	if (weft_unlikely((atomic_load_explicit(following, memory_order_relaxed) &
 			   WEFT_RECORD_STAMPS) == writer->stamp))
 		atomic_store_explicit(following, 0, memory_order_relaxed);
+	weft_ring_note_release();
 	atomic_store_explicit(weft_ring_header(writer->ring, writer->head),
 			      stamp | (uint32_t)kind << 24 | (uint64_t)size << 32,
 			      memory_order_release);
@@ -206,6 +221,7 @@ static inline bool weft_ring_take(struct weft_ring_reader *reader, uint64_t head
 {
 	uint32_t end, next;
 
+	weft_ring_note_acquire();
 	*record = (struct weft_record){
 		.kind = header >> 24 & 0xff,
 		.size = (uint32_t)(header >> 32),
