@@ -139,13 +139,15 @@ static enum weft_blocker weft_sink_read_step(struct weft_op *op)
 {
 	struct weft_peer *peer = op->peer;
 	struct weft_bulk *bulk = weft_peer_bulk(peer);
-	uint64_t now = weft_os_now();
+	const struct weft_transport *carrier = weft_peer_carrier(peer);
+	uint64_t now = carrier->reads_by_copy ? 0 : weft_os_now();
 	size_t limit;
 
 	weft_assert(op->role == WEFT_ROLE_SINK && op->sink.chunks.issued < op->size);
 	if (!bulk)
 		return weft_peer_lacks_memory(peer, FI_WEFT_NO_MEMORY);
-	limit = weft_flight_limit(&bulk->reads);
+	limit = carrier->reads_by_copy ? WEFT_SINK_CHUNKS * carrier->limits.read_chunk
+				       : weft_flight_limit(&bulk->reads);
 	if (peer->hot->reading >= limit || weft_chunk_ring_is_full(&op->sink.chunks))
 		return WEFT_AWAITS_READ;
 	if (!weft_peer_carrier(peer)->ops->has_room(peer->hot->link))
@@ -166,6 +168,17 @@ static enum weft_blocker weft_sink_read_step(struct weft_op *op)
 	return weft_sink_post_read(op, weft_sink_chunk(peer, limit), now);
 }
 
+/* A copy that is posted now is made by the poll that has brought its offer, and not by the next. */
+static void weft_sink_schedule_reads(struct weft_op *op)
+{
+	struct weft_peer *peer = op->peer;
+	bool is_first = weft_list_empty(&peer->hot->queues[WEFT_PENDING_READS]);
+
+	weft_op_schedule(op, WEFT_PENDING_READS, weft_sink_read_step);
+	if (is_first && peer->conn.state == WEFT_CONN_UP && weft_peer_carrier(peer)->reads_by_copy)
+		weft_sink_read_step(op);
+}
+
 void weft_sink_start(struct weft_op *op, const struct weft_offer *offer)
 {
 	struct weft_peer *peer = op->peer;
@@ -181,7 +194,7 @@ void weft_sink_start(struct weft_op *op, const struct weft_offer *offer)
 		   (peer->hot->terms.trailers.seed || !weft_peer_carrier(peer)->unreliable_reads)) {
 		memcpy(op->sink.sources, offer->ranges, offer->count * sizeof(offer->ranges[0]));
 		op->lost = weft_sink_pull;
-		weft_op_schedule(op, WEFT_PENDING_READS, weft_sink_read_step);
+		weft_sink_schedule_reads(op);
 	} else {
 		weft_sink_pull(op);
 	}
@@ -199,9 +212,10 @@ void weft_sink_take_read(const struct weft_read *read)
 	struct weft_peer *peer = op->peer;
 	size_t size = read->into.iov_len;
 
-	weft_flight_learn(&peer->hot->bulk->reads, size, read->in_flight,
-			  weft_os_now() - read->posted_at,
-			  WEFT_SINK_CHUNKS * weft_peer_carrier(peer)->limits.read_chunk);
+	if (!weft_peer_carrier(peer)->reads_by_copy)
+		weft_flight_learn(&peer->hot->bulk->reads, size, read->in_flight,
+				  weft_os_now() - read->posted_at,
+				  WEFT_SINK_CHUNKS * weft_peer_carrier(peer)->limits.read_chunk);
 	peer->hot->reading -= (uint32_t)size;
 	weft_peer_rare_counters(peer)->direct_bytes += size;
 	if (read->single_copy)

@@ -86,7 +86,7 @@ struct weft_read {
 	void *mr;          /* the registration of into, or NULL if the transport needs none */
 	struct weft_range from; /* as the peer's transport has exposed it */
 	size_t in_flight;       /* bytes in the link's reads when it was posted, its own included */
-	uint64_t posted_at;     /* on the system's clock */
+	uint64_t posted_at;     /* on the system's clock; 0 with reads_by_copy */
 };
 
 /* The last bytes of a packet, while they are still in the application's memory. */
@@ -256,6 +256,8 @@ struct weft_transport {
 	 * safe only with a trailer from the peer's table; see transport/core/trailer.h.
 	 */
 	bool unreliable_reads;
+	/* Reads are copies that poll makes, so they queue in no network and need no pacing. */
+	bool reads_by_copy;
 	struct weft_runtime *runtime; /* its worker's */
 	struct weft_packet_pools
 		packets; /* a home transport's send buffers, registered if need be */

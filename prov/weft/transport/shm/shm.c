@@ -13,7 +13,8 @@
 /* Once this many peers in a row were not on our processor, is_crowded looks this much less often.
  */
 #define WEFT_SHM_CROWD_SEARCH 16
-#define WEFT_SHM_READ_CHUNK ((size_t)1 << 20)
+/* A long copy empties the caches, so each return to the poll loop costs microseconds. */
+#define WEFT_SHM_READ_CHUNK ((size_t)4 << 20)
 /* A send costs little, so a burst leaves in short packets, and the peer works on them meanwhile. */
 #define WEFT_SHM_CORK_SIZE 304
 #define WEFT_SHM_BURST_GAP (2 * WEFT_US)
@@ -169,6 +170,7 @@ int weft_shm_open(const struct weft_transport *network, struct weft_transport **
 		return -ENOMEM;
 	*shm = (struct weft_shm){ .transport = { .ops = &weft_shm_ops,
 						 .idle = true,
+						 .reads_by_copy = true,
 						 .runtime = network->runtime,
 						 .limits = network->limits,
 						 .interface = "shared memory" },

@@ -9,7 +9,7 @@
 #define WEFT_SHM_READS 64
 /* Reads share a system call, whose fixed cost is that of copying several pages. */
 #define WEFT_COPY_READS 32
-#define WEFT_COPY_BYTES ((size_t)512 << 10)
+#define WEFT_COPY_BYTES ((size_t)2 << 20)
 /* Above this, one copy by a system call is faster than two between distant processors. */
 #define WEFT_COPY_TWICE_MAX ((size_t)16 << 10)
 /* A FETCH record holds a struct weft_range. */
