@@ -18,6 +18,7 @@ const struct axis axes[AXIS_COUNT] = {
 
 const struct figure figures[FIGURE_COUNT] = {
 	[FIGURE_LATENCY] = { "latency", "Latency", "us", 1e-6, false },
+	[FIGURE_FRESH] = { "fresh", "Latency of fresh data", "us", 1e-6, false },
 	[FIGURE_BANDWIDTH] = { "bandwidth", "Bandwidth", "MB/s", 1e6, true },
 	[FIGURE_SEND_RATE] = { "rate", "Send rate", "M/s", 1e6, true },
 	[FIGURE_INJECT_RATE] = { "inject", "Inject rate", "M/s", 1e6, true },
@@ -50,6 +51,8 @@ const struct figure figures[FIGURE_COUNT] = {
 const struct test tests[TEST_COUNT] = {
 	{ "latency", "half a round trip, at each size", test_latency, AXIS_SIZE, FIGURE_LATENCY,
 	  FIGURE_LATENCY, .needs_rdm = false },
+	{ "fresh", "the same, of data that was just written (only on request)", test_fresh,
+	  AXIS_SIZE, FIGURE_FRESH, FIGURE_FRESH, .on_request = true },
 	{ "bandwidth", "windows of sends with a reply after each, at each size", test_bandwidth,
 	  AXIS_SIZE, FIGURE_BANDWIDTH, FIGURE_BANDWIDTH, .needs_rdm = false },
 	{ "rate", "8-byte sends in windows of 64", test_send_rate, AXIS_SMALL, FIGURE_SEND_RATE,

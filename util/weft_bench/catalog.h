@@ -26,6 +26,7 @@ struct axis {
 
 enum figure_id {
 	FIGURE_LATENCY,
+	FIGURE_FRESH,
 	FIGURE_BANDWIDTH,
 	FIGURE_SEND_RATE,
 	FIGURE_INJECT_RATE,
@@ -78,7 +79,7 @@ struct test {
 };
 
 enum {
-	TEST_COUNT = 15
+	TEST_COUNT = 16
 };
 
 extern const struct axis axes[AXIS_COUNT];

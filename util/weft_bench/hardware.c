@@ -9,7 +9,6 @@
 #include "system.h"
 
 enum {
-	CACHE_LINE = 64,
 	CACHE_LINE_PAIR = 128, /* processors prefetch cache lines in pairs */
 	PAGE = 4096,
 };

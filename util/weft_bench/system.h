@@ -5,6 +5,10 @@
 #include <stddef.h>
 #include <stdint.h>
 
+enum {
+	CACHE_LINE = 64
+};
+
 double now(void); /* in seconds */
 
 /* Sorts the values, of which there is at least one. */

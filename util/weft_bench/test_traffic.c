@@ -25,8 +25,18 @@ static double measure_checked(struct side *side, side_loop loop, bool receives_d
 	return seconds;
 }
 
+/* Writes to each cache line of the message, so that no other processor has a copy of it. */
+static void inject_fresh(struct fabric *fabric, size_t route, size_t size, uint64_t tag)
+{
+	volatile uint8_t *bytes = fabric->outgoing;
+
+	for (size_t i = 0; i < size; i += CACHE_LINE)
+		bytes[i] = bytes[i];
+	transfer_inject(fabric, route, size, tag);
+}
+
 /* Each side posts a receive one turn ahead, while its own message is under way. */
-static double ping_pong(struct side *side, uint64_t count)
+static inline double exchange(struct side *side, uint64_t count, sender send)
 {
 	struct fabric *fabric = &side->fabric;
 	uint64_t posted = 0, ahead = side->measures ? 1 : 2;
@@ -39,7 +49,7 @@ static double ping_pong(struct side *side, uint64_t count)
 	for (uint64_t i = 0; i < count; i++) {
 		if (!side->measures)
 			transfer_wait(fabric, 1);
-		transfer_inject(fabric, 0, side->step, TAG_DATA);
+		send(fabric, 0, side->step, TAG_DATA);
 		if (posted++ < count)
 			transfer_receive(fabric, 0, side->step, TAG_DATA);
 		if (side->measures)
@@ -47,6 +57,16 @@ static double ping_pong(struct side *side, uint64_t count)
 	}
 	transfer_wait(fabric, 0);
 	return now() - start;
+}
+
+static double ping_pong(struct side *side, uint64_t count)
+{
+	return exchange(side, count, transfer_inject);
+}
+
+static double ping_pong_fresh(struct side *side, uint64_t count)
+{
+	return exchange(side, count, inject_fresh);
 }
 
 double measure_latency(struct side *side)
@@ -57,6 +77,11 @@ double measure_latency(struct side *side)
 void test_latency(struct side *side, uint64_t size)
 {
 	side_record(side, FIGURE_LATENCY, measure_latency(side));
+}
+
+void test_fresh(struct side *side, uint64_t size)
+{
+	side_record(side, FIGURE_FRESH, measure_checked(side, ping_pong_fresh, true) / 2);
 }
 
 static size_t window_for(size_t size)

@@ -20,6 +20,7 @@ enum {
 /* test_traffic.c */
 double measure_latency(struct side *side); /* in seconds, at the size side->step */
 void test_latency(struct side *side, uint64_t size);
+void test_fresh(struct side *side, uint64_t size);
 void test_bandwidth(struct side *side, uint64_t size);
 void test_send_rate(struct side *side, uint64_t size);
 void test_inject_rate(struct side *side, uint64_t size);

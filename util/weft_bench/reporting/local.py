@@ -13,6 +13,8 @@ RIVAL = "shm"
 SIZES = sorted([8, *mpi.SIZES])
 # The rows of the first table, which are also those that UCX is measured at.
 HEADLINES = ucx.SHARED_MEMORY.tests
+# At the longest inject, it matters most whether the receiver has the data in its cache already.
+MORE_TESTS = {8: ",rate", 16 << 10: ",fresh"}
 MILLISECONDS = 30
 # A turn of `idle` waits nine seconds for its peers to go idle.
 IDLE_ROUNDS = 3
@@ -25,7 +27,7 @@ def measure_size(run: Run, libfabric: Libfabric, size: int, number: int) -> Iter
     table, log = run.work / "local.csv", run.work / "local.log"
     status = execute(libfabric.command(
         WEFT_BENCH, "--providers", ",".join([*pairs.turn_order(RIVAL, number), "hardware"]),
-        "--tests", "latency,bandwidth,rate" if size == 8 else "latency,bandwidth", "--sizes", size,
+        "--tests", "latency,bandwidth" + MORE_TESTS.get(size, ""), "--sizes", size,
         "--rounds", 1, "--time", run.milliseconds or MILLISECONDS, "--quiet", "--csv", "-"),
         table, log)
     lines = [line for line in csv.DictReader(contents(table).splitlines()) if line.get("status")]
@@ -57,12 +59,14 @@ def headlines(measured: list[Record]) -> Iterator[Record]:
         for record in pairs.worst_step(measured, figure, RIVAL):
             yield record._replace(figure=f"worst-{figure}",
                                   title=f"Worst {figure} (at {text.size(int(record.step))})")
+    yield from (record for record in measured if record.figure == "fresh")
 
 
 def every_size(measured: list[Record]) -> Iterator[Record]:
     """Under other names, since the first table has already held them against their targets."""
     return (record._replace(setting="every size", figure=f"size-{record.figure}")
-            for record in measured if record.figure != "rate" and record.provider != "UCX")
+            for record in measured
+            if record.figure in ("latency", "bandwidth") and record.provider != "UCX")
 
 
 def local(run: Run) -> None:
