@@ -66,6 +66,31 @@ static bool last_packet_outlives_its_writer(unsigned round)
 	return false;
 }
 
+/*
+ * The receiver stops at each step of a dial, and the dialer dies. Its successor comes through the
+ * other transport, so the receiver may see the two dials in the wrong order.
+ */
+static bool dead_neighbours_dial_is_dropped(unsigned round)
+{
+	bool is_under_way;
+
+	script_share_host(2);
+	receiver = script_start(1);
+	sim_set("SHM", round % 2 ? "0" : "1");
+	sender = script_start(0);
+	op_send(sender, receiver->site, SMALL, 0, FI_TAGGED);
+	is_under_way = script_advance(round / 2) && !actor_counters(receiver, NULL).accepts;
+	receiver->process->suspended_until = sim_now + 4 * MOMENT;
+	sim_run(MOMENT);
+	actor_kill(sender, false);
+	sim_set("SHM", round % 2 ? "1" : "0");
+	sender = script_start(0);
+	script_deliver(sender, receiver, SMALL, WEFT_SECOND);
+	expect_link(sender, receiver, round % 2);
+	check(!actor_counters(sender, NULL).breaks);
+	return is_under_way || round % 2 == 0;
+}
+
 /* One peer stops at each step, with the rings to it filling up. Another is served as before. */
 static bool stopped_neighbour_blocks_nobody(unsigned round)
 {
@@ -257,6 +282,7 @@ static bool rings_grow_within_a_budget(unsigned round)
 const struct sim_case local_peer_cases[] = {
 	{ CASE(killed_neighbour_is_noticed_at_once), .sites = 2 },
 	{ CASE(last_packet_outlives_its_writer), .sites = 2 },
+	{ CASE(dead_neighbours_dial_is_dropped), .sites = 2 },
 	{ CASE(stopped_neighbour_blocks_nobody), .sites = 3, .only = "tcp-2.6-shared" },
 	{ CASE(reused_pid_gives_no_success), .sites = 2 },
 	{ CASE(link_closes_during_a_single_copy), .sites = 2 },

@@ -194,6 +194,17 @@ static void weft_shm_reject(const struct weft_shm_listener *listener,
 }
 
 /*
+ * Whether a dialer that has sent its greeting still waits for the answer. A dead one's dial must be
+ * dropped: its successor's may have overtaken it, and this one would end that session.
+ */
+static bool weft_shm_dialer_waits(int socket)
+{
+	char byte;
+
+	return weft_shm_socket_receive(socket, &byte, 1, NULL) == -EAGAIN;
+}
+
+/*
  * Takes over the socket on which a dial has come. All that can fail for want of resources is done
  * before the endpoint hears of it.
  */
@@ -207,7 +218,8 @@ static void weft_shm_take_dial(struct weft_shm_listener *listener, int socket,
 	struct weft_greeting greeting;
 	struct weft_shm_link *link;
 
-	if (!weft_shm_message_decode(message, &greeting, WEFT_HELLO_DIAL)) {
+	if (!weft_shm_message_decode(message, &greeting, WEFT_HELLO_DIAL) ||
+	    !weft_shm_dialer_waits(socket)) {
 		weft_shm_socket_close(socket);
 		return;
 	}
