@@ -100,15 +100,20 @@ static bool weft_sink_must_pause(struct weft_peer *peer, uint64_t now)
 	return false;
 }
 
+/* The most that a link's limit on bytes in flight can be. */
+static size_t weft_sink_full_limit(const struct weft_transport *carrier)
+{
+	return WEFT_SINK_CHUNKS * carrier->limits.read_chunk;
+}
+
 /*
  * The size of a chunk. On a slow link our requests queue behind data going the other way, so there
  * many small chunks keep the replies flowing better than two large ones.
  */
-static size_t weft_sink_chunk(const struct weft_peer *peer, size_t limit)
+static size_t weft_sink_chunk(const struct weft_transport *carrier, size_t limit)
 {
-	size_t longest = weft_peer_carrier(peer)->limits.read_chunk;
-
-	return limit < WEFT_SINK_CHUNKS * longest ? limit / WEFT_SINK_CHUNKS_SLOW : longest;
+	return limit < weft_sink_full_limit(carrier) ? limit / WEFT_SINK_CHUNKS_SLOW
+						     : carrier->limits.read_chunk;
 }
 
 static enum weft_blocker weft_sink_post_read(struct weft_op *op, size_t longest, uint64_t now)
@@ -146,16 +151,16 @@ static enum weft_blocker weft_sink_read_step(struct weft_op *op)
 	weft_assert(op->role == WEFT_ROLE_SINK && op->sink.chunks.issued < op->size);
 	if (!bulk)
 		return weft_peer_lacks_memory(peer, FI_WEFT_NO_MEMORY);
-	limit = carrier->reads_by_copy ? WEFT_SINK_CHUNKS * carrier->limits.read_chunk
+	limit = carrier->reads_by_copy ? weft_sink_full_limit(carrier)
 				       : weft_flight_limit(&bulk->reads);
 	if (peer->hot->reading >= limit || weft_chunk_ring_is_full(&op->sink.chunks))
 		return WEFT_AWAITS_READ;
-	if (!weft_peer_carrier(peer)->ops->has_room(peer->hot->link))
+	if (!carrier->ops->has_room(peer->hot->link))
 		return WEFT_AWAITS_LINK;
 	if (weft_sink_must_pause(peer, now))
 		return WEFT_AWAITS_READ;
 	/* Register only now, so that transfers that wait their turn pin no memory. */
-	if (weft_peer_carrier(peer)->needs_local_mr) {
+	if (carrier->needs_local_mr) {
 		enum weft_blocker blocker = weft_registration_acquire(op, FI_READ);
 
 		if (blocker)
@@ -165,7 +170,7 @@ static enum weft_blocker weft_sink_read_step(struct weft_op *op)
 			return WEFT_NOT_BLOCKED;
 		}
 	}
-	return weft_sink_post_read(op, weft_sink_chunk(peer, limit), now);
+	return weft_sink_post_read(op, weft_sink_chunk(carrier, limit), now);
 }
 
 /* A copy that is posted now is made by the poll that has brought its offer, and not by the next. */
@@ -210,12 +215,12 @@ void weft_sink_take_read(const struct weft_read *read)
 {
 	struct weft_op *op = read->owner;
 	struct weft_peer *peer = op->peer;
+	const struct weft_transport *carrier = weft_peer_carrier(peer);
 	size_t size = read->into.iov_len;
 
-	if (!weft_peer_carrier(peer)->reads_by_copy)
+	if (!carrier->reads_by_copy)
 		weft_flight_learn(&peer->hot->bulk->reads, size, read->in_flight,
-				  weft_os_now() - read->posted_at,
-				  WEFT_SINK_CHUNKS * weft_peer_carrier(peer)->limits.read_chunk);
+				  weft_os_now() - read->posted_at, weft_sink_full_limit(carrier));
 	peer->hot->reading -= (uint32_t)size;
 	weft_peer_rare_counters(peer)->direct_bytes += size;
 	if (read->single_copy)
