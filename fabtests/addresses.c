@@ -19,6 +19,11 @@ static void a_firewalled_peer_is_never_dialed(void)
 	make_contact(client, server);
 	for (unsigned round = 0; round < 5; round++) {
 		eventually(reset_connections(round % 2 ? client : server));
+		/*
+		 * A local link's rings work on until its end is noticed. If they carried this
+		 * round, the next reset could hit the redial, which would then go through the core.
+		 */
+		eventually(counters(client).breaks > round);
 		post(server, SEND, client, 3, .size = ALL_SIZES);
 		post(client, RECEIVE, server, 3, .size = ALL_SIZES);
 		finish_both(server, client);
