@@ -50,7 +50,10 @@ static _Noreturn void serve(unsigned rank, int channel, int log)
 	fail("the case has gone");
 }
 
-/* The suite shows this output only if the case failed. */
+/*
+ * The suite shows this output only if the case failed. All logs are read before any actor is
+ * killed, or they would end with the survivors' complaints about that.
+ */
 static void end_case(void)
 {
 	struct actor *actor;
@@ -62,14 +65,17 @@ static void end_case(void)
 		char *log = read_whole(actor->log);
 		size_t size = strlen(log);
 
-		if (actor->process) {
-			kill(actor->process, SIGKILL);
-			waitpid(actor->process, NULL, 0);
-		}
 		if (size)
 			fprintf(stderr, "-- log of rank %u:\n%s", actor->rank,
 				log + (size > LOG_SHOWN ? size - LOG_SHOWN : 0));
 		free(log);
+	}
+	LIST_FOREACH(actor, &actors, entry)
+	{
+		if (actor->process) {
+			kill(actor->process, SIGKILL);
+			waitpid(actor->process, NULL, 0);
+		}
 	}
 }
 
@@ -266,20 +272,40 @@ void actor_forget(struct actor *actor)
 	free(actor);
 }
 
+/* Counts the lines of the log that match, and copies the first of them to first. */
+static unsigned search_log(const struct actor *actor, const char *pattern, char *first, size_t size)
+{
+	char *log = read_whole(actor->log), *rest = log;
+	unsigned count = 0;
+	regex_t regex;
+
+	require(!regcomp(&regex, pattern, REG_EXTENDED | REG_NOSUB), "bad pattern %s", pattern);
+	while (rest) {
+		const char *line = strsep(&rest, "\n");
+
+		if (!regexec(&regex, line, 0, NULL, 0) && !count++)
+			snprintf(first, size, "%s", line);
+	}
+	regfree(&regex);
+	free(log);
+	return count;
+}
+
 unsigned actor_logged(const struct actor *actor, const char *format, ...)
 {
-	char pattern[512], *log = read_whole(actor->log), *rest = log;
-	unsigned count = 0;
+	char pattern[512], first[512];
 	va_list arguments;
-	regex_t regex;
 
 	va_start(arguments, format);
 	vsnprintf(pattern, sizeof(pattern), format, arguments);
 	va_end(arguments);
-	require(!regcomp(&regex, pattern, REG_EXTENDED | REG_NOSUB), "bad pattern %s", pattern);
-	while (rest)
-		count += !regexec(&regex, strsep(&rest, "\n"), 0, NULL, 0);
-	regfree(&regex);
-	free(log);
-	return count;
+	return search_log(actor, pattern, first, sizeof(first));
+}
+
+void actor_expect_unlogged(const struct actor *actor, const char *pattern)
+{
+	char first[512];
+
+	require(!search_log(actor, pattern, first, sizeof(first)), "rank %u logged: %s",
+		actor->rank, first);
 }

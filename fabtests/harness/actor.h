@@ -65,5 +65,7 @@ void actor_forget(struct actor *actor);
 /* Lines of the log that match an extended regular expression. */
 unsigned actor_logged(const struct actor *actor, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));
+/* Fails, and quotes the line, if any matches. */
+void actor_expect_unlogged(const struct actor *actor, const char *pattern);
 
 #endif

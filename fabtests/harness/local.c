@@ -149,7 +149,7 @@ void expect_core(struct actor *first, struct actor *second)
 void expect_silence(struct actor *actor)
 {
 	check_equal(counters(actor).breaks, 0);
-	require(!actor_logged(actor, "."), "rank %u has printed something", actor->rank);
+	actor_expect_unlogged(actor, ".");
 }
 
 static struct local_name local_name(const union address *address, uid_t user)

@@ -325,7 +325,7 @@ void expect_quiet(struct actor *actor)
 {
 	if (actor->process)
 		actor_await(actor);
-	require(!actor_logged(actor, PROVIDER_LINE), "rank %u logged a warning", actor->rank);
+	actor_expect_unlogged(actor, PROVIDER_LINE);
 }
 
 double await_line(struct actor *actor, const char *before, const struct actor *peer,

@@ -166,7 +166,7 @@ static void vanished_clients_are_freed(void)
 	note("%u connections were closed after %.1f s", count, now() - started);
 	for (; counters(near).peers || usage_of(near->process).descriptors > descriptors; nap(0.1))
 		require(now() - started < 2 * SILENCE + SLACK, "peers or descriptors stay");
-	require(!actor_logged(near, "."), "nothing was lost, yet a warning was printed");
+	actor_expect_unlogged(near, ".");
 }
 
 int main(int argc, char **argv)

@@ -49,7 +49,8 @@ static void a_long_message_keeps_its_link(void)
 {
 	send_slowly("70mbit", 1, LONG);
 	/* Checked only at this rate: at lower ones, TCP's loss recovery may cause a warning. */
-	require(!actor_logged(near, ".") && !actor_logged(far, "."), "a warning was printed");
+	actor_expect_unlogged(near, ".");
+	actor_expect_unlogged(far, ".");
 }
 
 static void a_message_of_one_chunk_keeps_its_link(void)
