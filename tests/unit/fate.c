@@ -50,11 +50,23 @@ Test(fate, a_peer_that_said_goodbye_has_no_gap)
 {
 	end(SESSION(7, 1), FI_WEFT_SILENT, true);
 	weft_fate_meet(&fate, SESSION(7, 2));
-	weft_fate_goodbye(&fate);
+	weft_fate_goodbye(&fate, SESSION(7, 2));
 	end(SESSION(7, 2), FI_WEFT_CLOSED, true);
 	cr_expect(fate.departed);
 	cr_expect_not(weft_fate_meet(&fate, SESSION(7, 3)).has_gap);
 	cr_expect_not(fate.departed);
+}
+
+Test(fate, only_the_session_that_said_goodbye_is_stale)
+{
+	end(SESSION(7, 1), FI_WEFT_SILENT, false);
+	cr_expect_not(weft_fate_is_stale(&fate, SESSION(7, 1)), "our accept may have been lost");
+	weft_fate_meet(&fate, SESSION(7, 2));
+	weft_fate_goodbye(&fate, SESSION(7, 2));
+	end(SESSION(7, 2), FI_WEFT_CLOSED, false);
+	cr_expect(weft_fate_is_stale(&fate, SESSION(7, 2)));
+	cr_expect_not(weft_fate_is_stale(&fate, SESSION(7, 3)), "a closing peer may dial again");
+	cr_expect_not(weft_fate_is_stale(&fate, SESSION(8, 2)), "a successor counts alike");
 }
 
 Test(fate, work_that_outlives_a_forgotten_session_is_for_that_process_alone)

@@ -114,6 +114,8 @@ static enum weft_rejection weft_accept_admit(struct weft_endpoint *endpoint,
 	/* No dial from outside may replace our link to ourselves. */
 	if (!peer || peer->transport != endpoint->worker->network)
 		return rejection;
+	if (!hello->expected && weft_fate_is_stale(&peer->fate, hello->session))
+		return WEFT_REJECT_CROSSED;
 	if (peer->avoids_local && connreq->listener == endpoint->local_listener)
 		return WEFT_REJECT_TRANSPORT;
 	return weft_accept_judge(peer, connreq, hello);

@@ -95,6 +95,16 @@ void weft_connect_note(struct weft_peer *peer, enum weft_history_event event, in
 		   cause ? weft_cause_text(cause, text, sizeof(text)) : "");
 }
 
+/*
+ * Whether the link was accepted for a new session, and broke before the dialer had sent a packet.
+ * The dialer has then most likely given its dial up, and never had a connection.
+ */
+static bool weft_connect_was_abandoned(const struct weft_peer *peer, int cause)
+{
+	return peer->hot->stream.peer_credit == WEFT_CREDIT_UNHEARD &&
+	       FI_WEFT_CAUSE(cause) == FI_WEFT_BROKEN;
+}
+
 void weft_connect_note_loss(struct weft_peer *peer, enum weft_conn_state was, int cause)
 {
 	char name[WEFT_ADDR_TEXT], text[WEFT_ERR_DATA_SIZE];
@@ -109,6 +119,10 @@ void weft_connect_note_loss(struct weft_peer *peer, enum weft_conn_state was, in
 	if (weft_peer_is_local(peer) && !peer->conn.dialer && !peer->hot->link->bytes_received &&
 	    FI_WEFT_CAUSE(cause) == FI_WEFT_BROKEN)
 		return;
+	if (weft_connect_was_abandoned(peer, cause)) {
+		weft_connect_note(peer, WEFT_HISTORY_ACCEPT_FAILED, cause);
+		return;
+	}
 	weft_connect_note(peer, WEFT_HISTORY_LOST, cause);
 	weft_peer_rare_counters(peer)->breaks++;
 	/* Once we have said goodbye, the peer may hang up. */
@@ -382,7 +396,7 @@ void weft_connect_goodbye(struct weft_peer *peer)
 
 	weft_connect_describe(peer, &input);
 	weft_connect_note(peer, WEFT_HISTORY_GOODBYE, 0);
-	weft_fate_goodbye(&peer->fate);
+	weft_fate_goodbye(&peer->fate, peer->conn.remote);
 	peer->naming.unlinked_at = peer->worker->now;
 
 	/*

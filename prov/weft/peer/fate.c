@@ -29,15 +29,20 @@ void weft_fate_end(struct weft_fate *fate, uint64_t former, int cause)
 	fate->gap_due = false;
 }
 
-void weft_fate_goodbye(struct weft_fate *fate)
+void weft_fate_goodbye(struct weft_fate *fate, uint64_t session)
 {
-	fate->departed = true;
+	fate->departed = session;
 	fate->gap_due = false;
+}
+
+bool weft_fate_is_stale(const struct weft_fate *fate, uint64_t session)
+{
+	return fate->departed && fate->departed == session;
 }
 
 void weft_fate_revive(struct weft_fate *fate)
 {
-	fate->departed = false;
+	fate->departed = 0;
 }
 
 static struct weft_fate_verdict weft_fate_judge(struct weft_fate *fate, uint64_t incarnation)
@@ -55,7 +60,7 @@ struct weft_fate_verdict weft_fate_meet(struct weft_fate *fate, uint64_t session
 {
 	struct weft_fate_verdict verdict = weft_fate_judge(fate, weft_session_incarnation(session));
 
-	fate->departed = false;
+	fate->departed = 0;
 	if (verdict.has_gap) {
 		fate->gap = 0;
 		fate->gap_due = true;

@@ -14,12 +14,13 @@
 
 /* All zeros for a peer that has had no session. */
 struct weft_fate {
-	uint64_t gap;           /* the incarnation that has a gap, or 0 */
-	uint64_t addressee;     /* the incarnation that surviving queued work is for, or 0 */
+	uint64_t gap;            /* the incarnation that has a gap, or 0 */
+	uint64_t addressee : 56; /* the incarnation that surviving queued work is for, or 0 */
+	bool gap_due;            /* the incarnation with the gap is back: fail the next operation */
+	/* If the peer has said goodbye, and no link has come up since: its session id. Else 0. */
+	uint64_t departed;
 	uint32_t session_epoch; /* counts ended sessions, to detect stale offers */
 	int ended_by;           /* the cause that ended the last session */
-	bool gap_due;           /* the incarnation with the gap is back: fail the next operation */
-	bool departed;          /* the peer has said goodbye, and no link has come up since */
 };
 
 /* What follows from learning which incarnation an address leads to. */
@@ -43,8 +44,17 @@ void weft_fate_abandon(struct weft_fate *fate, uint64_t former, int cause, bool 
 /* The session has ended. Call it after weft_fate_abandon. */
 void weft_fate_end(struct weft_fate *fate, uint64_t former, int cause);
 
-/* The peer has said goodbye. It closed on purpose, so no gap is reported for it. */
-void weft_fate_goodbye(struct weft_fate *fate);
+/*
+ * The peer has said goodbye, and session is its session id. It closed on purpose, so no gap is
+ * reported for it.
+ */
+void weft_fate_goodbye(struct weft_fate *fate, uint64_t session);
+
+/*
+ * Whether a dial that asks for a new session under this id is stale: the peer has said goodbye to
+ * that session already. A dial that lost a crossing can wait so long in the listener's queue.
+ */
+bool weft_fate_is_stale(const struct weft_fate *fate, uint64_t session);
 
 /* Undoes departed: the peer's goodbye may only have answered ours, so work for it is kept. */
 void weft_fate_revive(struct weft_fate *fate);

@@ -90,6 +90,59 @@ static bool abandoned_dial(unsigned round)
 	return false;
 }
 
+/* Lets the held dial's request through, and its disconnect only after the listener has acted. */
+static void deliver_loser(void)
+{
+	first_held = SIM_END;
+	sim_channel_step(&loser->dialer.wire);
+	oracle_run(MOMENT);
+	sim_core_release();
+	oracle_run(MOMENT);
+}
+
+/*
+ * The losing dial is read only after its dialer has said goodbye. It must not bring the peer back,
+ * or an inject would get an error entry instead of being dropped.
+ */
+static bool loser_outlasts_its_dialer(unsigned round)
+{
+	struct actor *low = script_start(0), *high = script_start(1);
+	struct site *site = low->site;
+
+	op_send(low, high->site, SMALL, 0, 0);
+	loser = sim_core.newest;
+	first_held = SIM_REQUEST;
+	sim_core.hold = hold_loser;
+	script_deliver(high, low, SMALL, MOMENT);
+	actor_close(low);
+	oracle_run(MOMENT);
+	deliver_loser();
+	check(!actor_counters(high, NULL).accepts && !actor_counters(high, NULL).breaks);
+	op_send(high, site, SMALL, 0, AS_INJECT);
+	oracle_run(DIAL_TIMEOUT + WEFT_SECOND);
+	check(actor_counters(high, NULL).dropped_injects == 1);
+	expect_no_warning();
+	return false;
+}
+
+/* A dial is accepted after its dialer has closed. No connection was made, so none is lost. */
+static bool dialer_leaves_before_the_accept(unsigned round)
+{
+	struct actor *dialer = script_start(0), *acceptor = script_start(1);
+
+	op_send(dialer, acceptor->site, VAST, 0, 0);
+	loser = sim_core.newest;
+	first_held = SIM_REQUEST;
+	sim_core.hold = hold_loser;
+	actor_close(dialer);
+	deliver_loser();
+	check(actor_counters(acceptor, NULL).accepts == 1);
+	check(!actor_counters(acceptor, NULL).connections);
+	check(!actor_counters(acceptor, NULL).breaks);
+	expect_no_warning();
+	return false;
+}
+
 static bool late_start(unsigned round)
 {
 	struct actor *early = script_start(0);
@@ -280,6 +333,8 @@ const struct sim_case dial_cases[] = {
 	{ CASE(crossed_dials), .sites = 2 },
 	{ CASE(late_loser), .sites = 2 },
 	{ CASE(abandoned_dial), .sites = 2 },
+	{ CASE(loser_outlasts_its_dialer), .sites = 2 },
+	{ CASE(dialer_leaves_before_the_accept), .sites = 2 },
 	{ CASE(late_start), .sites = 2 },
 	{ CASE(silent_restart), .sites = 2 },
 	{ CASE(first_contact_at_the_deadline), .sites = 2 },
