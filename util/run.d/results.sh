@@ -36,6 +36,17 @@ tally() {
 	}' "$@"
 }
 
+# list_failures FILE...: names each failure in the result files, and quotes the first messages of
+# failed checks from its stage's log.
+list_failures() {
+	local file
+	for file; do
+		grep -q ^failed "$file" || continue
+		sed -n "s/^failed\t/failed in $(basename "$file" .results): /p" "$file"
+		grep -s -m 3 -oE '[a-z_/]+\.c:[0-9]+: .{1,300}' "${file%.results}.log" | sed 's/^/    /' || true
+	done
+}
+
 # A stage that stops early, or finds nothing to run, has failed. Status 77 skips the rest of it.
 run_stage() {
 	local stage=$2 start=$SECONDS status=0
@@ -98,6 +109,7 @@ run_stages() {
 			tail -n 150 "$logs/$stage.log"
 		fi
 	done
+	list_failures "$logs"/*.results
 	tally "$logs"/*.results
 	! grep -q ^failed "$logs"/*.results
 }
