@@ -43,7 +43,7 @@ list_failures() {
 	for file; do
 		grep -q ^failed "$file" || continue
 		sed -n "s/^failed\t/failed in $(basename "$file" .results): /p" "$file"
-		grep -s -m 3 -oE '[a-z_/]+\.c:[0-9]+: .{1,300}' "${file%.results}.log" | sed 's/^/    /' || true
+		grep -s -m 3 -oE '[a-z][a-z_/]*\.c:[0-9]+: .{1,300}' "${file%.results}.log" | sed 's/^/    /' || true
 	done
 }
 

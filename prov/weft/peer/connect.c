@@ -97,7 +97,7 @@ void weft_connect_note(struct weft_peer *peer, enum weft_history_event event, in
 
 /*
  * Whether the link was accepted for a new session, and broke before the dialer had sent a packet.
- * The dialer has then most likely given its dial up, and never had a connection.
+ * The dialer has then most likely given its dial up, which is no cause for a warning.
  */
 static bool weft_connect_was_abandoned(const struct weft_peer *peer, int cause)
 {
@@ -119,14 +119,10 @@ void weft_connect_note_loss(struct weft_peer *peer, enum weft_conn_state was, in
 	if (weft_peer_is_local(peer) && !peer->conn.dialer && !peer->hot->link->bytes_received &&
 	    FI_WEFT_CAUSE(cause) == FI_WEFT_BROKEN)
 		return;
-	if (weft_connect_was_abandoned(peer, cause)) {
-		weft_connect_note(peer, WEFT_HISTORY_ACCEPT_FAILED, cause);
-		return;
-	}
 	weft_connect_note(peer, WEFT_HISTORY_LOST, cause);
 	weft_peer_rare_counters(peer)->breaks++;
 	/* Once we have said goodbye, the peer may hang up. */
-	if (!peer->hot->said_goodbye &&
+	if (!peer->hot->said_goodbye && !weft_connect_was_abandoned(peer, cause) &&
 	    weft_log_limit_allows(&peer->worker->breaks, peer->worker->now))
 		weft_warn(FI_LOG_EP_CTRL, "lost the connection to peer %s: %s\n",
 			  weft_addr_text(&peer->route, name),

@@ -125,7 +125,7 @@ static bool loser_outlasts_its_dialer(unsigned round)
 	return false;
 }
 
-/* A dial is accepted after its dialer has closed. No connection was made, so none is lost. */
+/* A dial is accepted after its dialer has closed. Nothing has gone wrong, so nobody warns. */
 static bool dialer_leaves_before_the_accept(unsigned round)
 {
 	struct actor *dialer = script_start(0), *acceptor = script_start(1);
@@ -138,7 +138,6 @@ static bool dialer_leaves_before_the_accept(unsigned round)
 	deliver_loser();
 	check(actor_counters(acceptor, NULL).accepts == 1);
 	check(!actor_counters(acceptor, NULL).connections);
-	check(!actor_counters(acceptor, NULL).breaks);
 	expect_no_warning();
 	return false;
 }
