@@ -14,6 +14,7 @@
 #define FOLLOWERS 2
 #define PAGE (64 * KIB) /* a whole number of pages on any machine */
 #define POSTED "all is posted"
+#define CORE_OPCODES 16 /* no tcp core has more */
 
 struct fault {
 	size_t size;
@@ -136,5 +137,11 @@ int main(int argc, char **argv)
 		CASE(protected_after_posting), CASE(the_source_of_a_write),
 	};
 
+	/*
+	 * After a reply that broke off, the receiver's core takes payload for a header of its own,
+	 * at a place that varies. It refuses an unknown opcode, but can crash on a known one, as
+	 * fi_weft(7) warns. So the payloads hold none.
+	 */
+	pattern_set_least_byte(CORE_OPCODES);
 	return suite_main(argc, argv, cases, COUNT_OF(cases), COUNT_OF(cases));
 }

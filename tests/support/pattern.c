@@ -17,7 +17,7 @@
 /* The number of values that a byte can have, since BLANK is left out. */
 #define BASE 255
 
-static uint8_t noise[PLACES + BLOCK];
+static uint8_t noise[PLACES + BLOCK], least_byte;
 
 static uint8_t byte_of(unsigned digit)
 {
@@ -27,7 +27,7 @@ static uint8_t byte_of(unsigned digit)
 static void make_noise(void)
 {
 	for (size_t i = 0; i < sizeof(noise); i++)
-		noise[i] = byte_of(random_hash(i) % BASE);
+		noise[i] = MAX(byte_of(random_hash(i) % BASE), least_byte);
 }
 
 /* Added to the next digit of a stamp, so that the leading zeros of a small number differ too. */
@@ -70,6 +70,12 @@ static const uint8_t *next_run(uint64_t pattern, size_t offset, size_t *size, ui
 	pthread_once(&once, make_noise);
 	*size = MIN(*size, BLOCK - offset % BLOCK);
 	return noise + random_hash(random_hash(pattern) + offset / BLOCK) % PLACES + offset % BLOCK;
+}
+
+void pattern_set_least_byte(uint8_t least)
+{
+	check(least < BLANK);
+	least_byte = least;
 }
 
 unsigned pattern_new(void)

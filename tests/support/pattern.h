@@ -11,6 +11,9 @@
 /* No pattern contains this byte, so it marks memory that nothing has written to. */
 #define BLANK 0xee
 
+/* Keeps smaller bytes out of every pattern, after its first eight. Call it before any is used. */
+void pattern_set_least_byte(uint8_t least);
+
 /* One that this process has not had from here before. Thread-safe. */
 unsigned pattern_new(void);
 
