@@ -106,7 +106,7 @@ static struct actor *launch(unsigned rank, const union address *address, int por
 struct actor *actor_start(void)
 {
 	static unsigned started;
-	union address address;
+	union address address = address_parse(local_address(), 0);
 	int port_holder = address_reserve(&address);
 
 	return launch(started++ % RANK_LIMIT, &address, port_holder);

@@ -7,34 +7,13 @@
 #include <unistd.h>
 
 #include "support/check.h"
-#include "support/environment.h"
 #include "support/local_links.h"
 
-static int open_socket(const union address *address)
+int sockets_dial(const union address *address)
 {
 	int descriptor = socket(address->any.sa_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
 
 	must_system(descriptor);
-	return descriptor;
-}
-
-int address_reserve(union address *address)
-{
-	socklen_t size = sizeof(*address);
-	int holder, yes = 1;
-
-	*address = address_parse(local_address(), 0);
-	holder = open_socket(address);
-	must_system(bind(holder, &address->any, address_size(address)));
-	must_system(getsockname(holder, &address->any, &size));
-	must_system(setsockopt(holder, SOL_SOCKET, SO_REUSEADDR, &yes, sizeof(yes)));
-	return holder;
-}
-
-int sockets_dial(const union address *address)
-{
-	int descriptor = open_socket(address);
-
 	must_system(connect(descriptor, &address->any, address_size(address)));
 	return descriptor;
 }

@@ -1,15 +1,8 @@
-/* Ports for the tests' endpoints, and the sockets of the calling process. */
+/* The sockets of the calling process. */
 #ifndef HARNESS_SOCKETS_H
 #define HARNESS_SOCKETS_H
 
 #include "support/address.h"
-
-/*
- * Picks a free port, and returns a socket that reserves it without listening. An endpoint can still
- * bind it but the kernel gives it to nobody else, so a dial to a dead test process reaches no other
- * program.
- */
-int address_reserve(union address *address);
 
 /* A plain TCP connection to one of our endpoints. */
 int sockets_dial(const union address *address);

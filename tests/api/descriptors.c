@@ -163,7 +163,7 @@ API_TEST(descriptors, the_first_endpoint_frees_its_port_though_the_domain_goes_o
 	if (strcmp(core_name(), "tcp") != 0)
 		skip("needs the tcp core");
 	needs_version(1, 18);
-	first = NODE();
+	first = NODE(.port = reserve_port());
 	check_port_is_freed(first, NODE(.domain_of = first));
 }
 
@@ -174,5 +174,5 @@ API_TEST(descriptors, an_endpoint_of_a_later_worker_frees_its_port_too)
 	if (strcmp(core_name(), "tcp") != 0)
 		skip("needs the tcp core");
 	first = NODE(.settings = MANY_WORKERS);
-	check_port_is_freed(NODE(.domain_of = first), first);
+	check_port_is_freed(NODE(.domain_of = first, .port = reserve_port()), first);
 }

@@ -203,7 +203,7 @@ API_TEST(objects, a_refused_name_changes_nothing)
 API_TEST(objects, a_successor_takes_the_name_of_a_closed_endpoint)
 {
 	/* With one domain, b's close makes just enough progress for a to read the goodbye. */
-	struct node *a = NODE(), *b = NODE(.domain_of = a);
+	struct node *a = NODE(), *b = NODE(.domain_of = a, .port = reserve_port());
 	union address name = b->name;
 
 	passes(a, b, LARGE);

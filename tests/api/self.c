@@ -96,7 +96,7 @@ API_TEST(self, a_close_discards_pending_work_and_needs_no_connection)
 {
 	struct op *pending[4];
 
-	open_self(&(struct options){ 0 });
+	open_self(&(struct options){ .port = reserve_port() });
 	pending[0] = SEND(self, self, .size = huge_size());
 	await_unexpected(self, 1);
 	pending[1] = RECEIVE(self, SMALL, .tag = 1);

@@ -85,3 +85,16 @@ const char *address_text(const union address *address)
 	snprintf(text, sizeof(text), v4 ? "%s:%u" : "[%s]:%u", host, address_port(address));
 	return text;
 }
+
+int address_reserve(union address *address)
+{
+	int holder = socket(address->any.sa_family, SOCK_STREAM | SOCK_CLOEXEC, 0), yes = 1;
+	socklen_t size = sizeof(*address);
+
+	must_system(holder);
+	address_set_port(address, 0);
+	must_system(bind(holder, &address->any, address_size(address)));
+	must_system(getsockname(holder, &address->any, &size));
+	must_system(setsockopt(holder, SOL_SOCKET, SO_REUSEADDR, &yes, sizeof(yes)));
+	return holder;
+}

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "backend.h"
 #include "support/environment.h"
@@ -12,6 +13,7 @@ size_t node_count;
 
 static struct fid *kept[1024];
 static size_t kept_count;
+static int port_holder = -1;
 
 void keep(struct fid *fid)
 {
@@ -30,7 +32,8 @@ void release(struct fid *fid)
 
 int node_discover(struct fixture *fixture, const struct options *options)
 {
-	const union address source = address_parse(options->host ?: backend_address(), 0);
+	const union address source =
+		address_parse(options->host ?: backend_address(), options->port);
 	struct fi_info *hints =
 		fixture_hints(backend_has(BACKEND_SIMULATED) ? NULL : provider_name(), FI_EP_RDM,
 			      (USUAL_CAPS | options->caps) & ~options->without_caps);
@@ -211,8 +214,19 @@ void node_close_endpoint(struct node *node)
 	close_object(node->ep);
 }
 
+uint16_t reserve_port(void)
+{
+	union address address = address_parse(backend_address(), 0);
+
+	check(port_holder < 0);
+	if (!backend_has(BACKEND_SIMULATED))
+		port_holder = address_reserve(&address);
+	return address_port(&address);
+}
+
 void node_reopen_endpoint(struct node *node)
 {
+	check(node->options.port || backend_has(BACKEND_SIMULATED));
 	/* A dial may find the core's listener open, and the local one not yet. */
 	allow_core_traffic();
 	node_open_endpoint(node);
@@ -272,5 +286,8 @@ void nodes_close(void)
 		fi_freeinfo(nodes[--node_count]->info);
 		free(nodes[node_count]);
 	}
+	if (port_holder >= 0)
+		close(port_holder);
+	port_holder = -1;
 	core_traffic_allowed = false;
 }

@@ -24,6 +24,7 @@ enum stage {
 struct options {
 	enum stage stage;
 	const char *host;
+	uint16_t port;
 	const char *settings; /* such as "EAGER_LIMIT=0 PACKING=0" */
 	uint32_t version;
 	uint64_t caps, without_caps; /* added to and removed from USUAL_CAPS */
@@ -68,7 +69,12 @@ void node_learn_name(struct node *node);
 void node_enable(struct node *node);
 /* It first checks that shared memory, if that is on, or else the core has carried everything. */
 void node_close_endpoint(struct node *node);
-/* A new endpoint, on the address of the closed one. */
+/*
+ * A port that no other socket is given until the test ends, for a node that will be reopened. In
+ * the simulator, where nothing else takes ports, it is 0.
+ */
+uint16_t reserve_port(void);
+/* A new endpoint, on the address of the closed one. Its port must come from reserve_port. */
 void node_reopen_endpoint(struct node *node);
 
 /* Lets this test's nodes use the core although shared memory is on. */
