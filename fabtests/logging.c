@@ -35,6 +35,31 @@ static void the_summary_at_close(void)
 	check(actor_logged(local, PROVIDER_LINE ".*atomics[^0-9]*3([^0-9]|$)") > 0);
 }
 
+/* MPI removes its peers from the address vector before it closes, and some have left by then. */
+static void each_peer_has_one_line_of_counters(void)
+{
+	struct actor *peers[2];
+
+	set_parameter("COUNTERS", "1");
+	local = start_node(NULL);
+	for (size_t i = 0; i < COUNT_OF(peers); i++) {
+		peers[i] = start_node(NULL);
+		introduce(local, peers[i]);
+		make_contact(local, peers[i]);
+		make_unknown(local, peers[i]);
+	}
+	actor_dismiss(peers[0]);
+	eventually(counters(local).peers == 1);
+	actor_dismiss(local);
+	for (size_t i = 0; i < COUNT_OF(peers); i++) {
+		uint16_t port = address_port(&peers[i]->address);
+
+		check_equal(actor_logged(local, "counters of .*, peer .*:%u:", port), 1);
+		check(actor_logged(local, "counters of .*, peer .*:%u: eager_sent=1 ", port));
+	}
+	check(actor_logged(local, "counters of .*, total: eager_sent=2 "));
+}
+
 static void a_flapping_link_cannot_flood_the_log(void)
 {
 	const unsigned flaps = scaled(40, 300, 5000);
@@ -83,6 +108,7 @@ int main(int argc, char **argv)
 	static const struct test_case cases[] = {
 		CASE(a_healthy_run_prints_nothing),
 		CASE(the_summary_at_close),
+		CASE(each_peer_has_one_line_of_counters),
 		CASE(a_flapping_link_cannot_flood_the_log),
 		CASE(a_lost_peer_comes_with_its_history),
 	};

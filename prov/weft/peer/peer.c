@@ -88,6 +88,7 @@ void weft_peer_free(struct weft_peer *peer)
 {
 	struct weft_endpoint *endpoint = peer->endpoint;
 
+	weft_stats_log_leaver(peer);
 	weft_peer_cool(peer);
 	weft_assert(!weft_peer_is_hot(peer));
 	if (peer->holder != peer)

@@ -145,21 +145,32 @@ static void weft_stats_line(const struct weft_endpoint *endpoint, const char *wh
 			weft_addr_text(&endpoint->name, name), whom, line);
 }
 
+static void weft_stats_log_peer(const struct weft_peer *peer)
+{
+	char name[WEFT_ADDR_TEXT], whom[WEFT_ADDR_TEXT + sizeof("peer ")];
+	struct fi_weft_counters counters = { 0 };
+
+	if (peer->holder != peer)
+		return;
+	weft_stats_add_peer(&counters, peer);
+	snprintf(whom, sizeof(whom), "peer %s", weft_addr_text(&peer->route, name));
+	weft_stats_line(peer->endpoint, whom, &counters);
+}
+
+void weft_stats_log_leaver(const struct weft_peer *peer)
+{
+	/* A closing endpoint has logged all its peers already. */
+	if (peer->worker->params.counters && peer->endpoint->state == WEFT_ENDPOINT_ENABLED &&
+	    (peer->counters.dials || peer->counters.accepts))
+		weft_stats_log_peer(peer);
+}
+
 void weft_stats_log(const struct weft_endpoint *endpoint)
 {
 	struct fi_weft_counters total = { 0 };
 
-	weft_list_each (node, &endpoint->peers) {
-		const struct weft_peer *peer = weft_owner(node, struct weft_peer, member);
-		char name[WEFT_ADDR_TEXT], whom[WEFT_ADDR_TEXT + sizeof("peer ")];
-		struct fi_weft_counters counters = { 0 };
-
-		if (peer->holder != peer)
-			continue;
-		weft_stats_add_peer(&counters, peer);
-		snprintf(whom, sizeof(whom), "peer %s", weft_addr_text(&peer->route, name));
-		weft_stats_line(endpoint, whom, &counters);
-	}
+	weft_list_each (node, &endpoint->peers)
+		weft_stats_log_peer(weft_owner(node, struct weft_peer, member));
 	weft_stats_add_endpoint(&total, endpoint);
 	weft_stats_line(endpoint, "total", &total);
 }

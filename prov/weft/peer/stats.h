@@ -13,6 +13,8 @@ void weft_stats_add_endpoint(struct fi_weft_counters *sum, const struct weft_end
 
 /* Logs one line for each of the endpoint's peers, and one for the total. */
 void weft_stats_log(const struct weft_endpoint *endpoint);
+/* With FI_OFI_WEFT_COUNTERS=1, logs the line of a peer that is freed before its endpoint closes. */
+void weft_stats_log_leaver(const struct weft_peer *peer);
 
 /* Adds the bytes that the peer's present link has carried to the counters of its transport. */
 void weft_stats_add_link(struct fi_weft_counters *sum, const struct weft_peer *peer);
