@@ -54,7 +54,6 @@ static void renew_mesh(struct actor **mesh)
 	await_mesh(mesh);
 	for (unsigned i = 0; i < MESH; i++) {
 		close(mesh[i]->port_holder);
-		mesh[i]->address = address_parse(local_address(), 0);
 		mesh[i]->port_holder = address_reserve(&mesh[i]->address);
 		open_endpoint(mesh[i], NULL);
 	}
