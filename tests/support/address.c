@@ -1,10 +1,19 @@
 #include "address.h"
 
 #include <arpa/inet.h>
+#include <errno.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "check.h"
+
+/*
+ * Reserved ports lie below Linux's ephemeral range. The RDMA connection manager has a port space
+ * of its own, in which a TCP socket reserves nothing, but it picks ports from that range only.
+ */
+#define RESERVED_PORT_FIRST 10000
+#define RESERVED_PORT_COUNT (32768 - RESERVED_PORT_FIRST)
 
 union address address_make(uint32_t host, uint16_t port)
 {
@@ -89,12 +98,18 @@ const char *address_text(const union address *address)
 int address_reserve(union address *address)
 {
 	int holder = socket(address->any.sa_family, SOCK_STREAM | SOCK_CLOEXEC, 0), yes = 1;
-	socklen_t size = sizeof(*address);
+	/* Not seeded, so that tests which run at once do not take up each other's last ports. */
+	unsigned start = arc4random_uniform(RESERVED_PORT_COUNT);
 
 	must_system(holder);
-	address_set_port(address, 0);
-	must_system(bind(holder, &address->any, address_size(address)));
-	must_system(getsockname(holder, &address->any, &size));
-	must_system(setsockopt(holder, SOL_SOCKET, SO_REUSEADDR, &yes, sizeof(yes)));
-	return holder;
+	for (unsigned i = 0; i < RESERVED_PORT_COUNT; i++) {
+		address_set_port(address, RESERVED_PORT_FIRST + (start + i) % RESERVED_PORT_COUNT);
+		if (!bind(holder, &address->any, address_size(address))) {
+			must_system(
+				setsockopt(holder, SOL_SOCKET, SO_REUSEADDR, &yes, sizeof(yes)));
+			return holder;
+		}
+		require(errno == EADDRINUSE, "reserving a port: %s", strerror(errno));
+	}
+	fail("no port is left to reserve");
 }

@@ -30,8 +30,8 @@ const char *address_text(const union address *address);
 
 /*
  * Puts a free port into address, and returns a socket that reserves it without listening. An
- * endpoint can still bind it but the kernel gives it to nobody else. So a dial to a closed endpoint
- * reaches no other program, and a successor finds the port free.
+ * endpoint can still bind it but the kernel gives it to nobody else, over TCP or verbs. So a dial
+ * to a closed endpoint reaches no other program, and a successor finds the port free.
  */
 int address_reserve(union address *address);
 
