@@ -265,9 +265,38 @@ const struct weft_av_entry *weft_alias_entry(const struct weft_peer *holder)
 	return entry;
 }
 
+/*
+ * The alias of lowest rank is the source address. One that has been reported stays so. Next come a
+ * proven one, the holder's location and its name, in whatever order they became aliases.
+ */
+static int weft_alias_rank(const struct weft_peer *alias)
+{
+	if (alias->naming.reported)
+		return 0;
+	if (!alias->naming.guessed)
+		return 1;
+	return weft_addr_compare(&alias->address, &alias->holder->address) ? 3 : 2;
+}
+
+static const struct weft_av_entry *weft_alias_best_entry(const struct weft_peer *holder)
+{
+	const struct weft_peer *best = NULL;
+
+	if (holder->naming.entry)
+		return holder->naming.entry;
+	weft_list_each (node, &holder->naming.aliases) {
+		const struct weft_peer *alias = weft_alias_at(node);
+
+		if (alias->naming.entry &&
+		    (!best || weft_alias_rank(alias) < weft_alias_rank(best)))
+			best = alias;
+	}
+	return best ? best->naming.entry : NULL;
+}
+
 const struct weft_av_entry *weft_alias_identify(struct weft_peer *holder)
 {
-	const struct weft_av_entry *entry = weft_alias_entry(holder);
+	const struct weft_av_entry *entry = weft_alias_best_entry(holder);
 	struct weft_peer *named;
 
 	if (!entry && (holder->naming.declared || !holder->naming.has_address) &&

@@ -98,6 +98,44 @@ static bool unused_address_stays_known(unsigned round)
 	return false;
 }
 
+/*
+ * The server knows its client by name when it connects, and inserts the host's address later. That
+ * becomes the source address, unless the name has been reported already.
+ */
+static bool later_address_ranks_before_name(unsigned round)
+{
+	const bool reports_name = round & 2;
+	const fi_addr_t name_entry = oracle.site_count;
+	struct site *site = &oracle.sites[1];
+	fi_addr_t entry = site->index;
+	struct actor *server, *client;
+	struct op *send;
+
+	contain(1, round & 1 ? SITE_PORT : 0);
+	site->has_alias = true;
+	server = script_start(0);
+	must(fi_av_remove(server->node.av, &entry, 1, 0));
+	client = script_start(1);
+	if (reports_name)
+		op_receive(server, NULL, SMALL, 0, 0, 0);
+	op_send(client, server->site, SMALL, 0, 0);
+	oracle_run(IDENTIFY_TIME);
+
+	sim_current = server->process;
+	check(fi_av_insert(server->node.av, &site->address, 1, &entry, 0, NULL) == 1);
+	check_equal(entry, site->index);
+	oracle_run(IDENTIFY_TIME);
+	/* A change to one of the client's entries makes the provider choose its source anew. */
+	if (reports_name)
+		actor_reinsert(server, site);
+	op_receive(server, NULL, SMALL, 1, 0, FI_TAGGED);
+	send = op_send(client, server->site, SMALL, 1, FI_TAGGED);
+	oracle_run(MOMENT);
+	check(send->match);
+	check_equal(send->source, reports_name ? name_entry : site->index);
+	return round < 3;
+}
+
 /* One image on two hosts, each published. The client may be a third copy of it. */
 static bool one_image_on_two_hosts(unsigned round)
 {
@@ -363,6 +401,7 @@ const struct sim_case name_cases[] = {
 	{ CASE(shared_name_leads_to_nobody), .sites = 4, .only = "tcp" },
 	{ CASE(declared_name_serves), .sites = 2, .only = "tcp" },
 	{ CASE(unused_address_stays_known), .sites = 2, .only = "tcp" },
+	{ CASE(later_address_ranks_before_name), .sites = 2, .only = "tcp" },
 	{ CASE(one_image_on_two_hosts), .sites = 3, .only = "tcp" },
 	{ CASE(neighbours_behind_one_gateway), .sites = 3, .only = "tcp" },
 	{ CASE(namesakes_cross_dials), .sites = 2, .only = "tcp" },
