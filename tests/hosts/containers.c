@@ -32,6 +32,8 @@ static struct statistics ask(struct actor *client)
 {
 	struct statistics stats;
 
+	/* The source depends on which addresses the server has when the client connects. */
+	actor_await(server);
 	post(client, SEND, server, 1, .size = 8);
 	post(client, RECEIVE, server, 1, .size = LARGE, .first = ANSWER_TO(client->rank));
 	post_batch(server,
