@@ -3,9 +3,19 @@
 #include "harness/local.h"
 #include "hosts.h"
 
-static void expect_silent_core(struct actor *first, struct actor *second)
+/*
+ * A dial from a peer that is not yet inserted starts address probes. The tcp core warns of one that
+ * is abandoned, which would break the silence.
+ */
+static void introduce_and_wait(struct actor *first, struct actor *second)
 {
 	introduce(first, second);
+	finish_both(first, second);
+}
+
+static void expect_silent_core(struct actor *first, struct actor *second)
+{
+	introduce_and_wait(first, second);
 	make_contact(first, second);
 	exchange(first, second, SIZE_COUNT, ALL_SIZES);
 	expect_core(first, second);
@@ -21,7 +31,7 @@ static void one_endpoint_has_local_and_remote_peers(void)
 	need_hosts(2, 1);
 	hub = node_on("host1", "192.0.2.1", PORT);
 	neighbour = node_on("host1", "192.0.2.1", PORT + 1);
-	introduce(hub, neighbour);
+	introduce_and_wait(hub, neighbour);
 	use_everything(hub, neighbour);
 	expect_silent_core(hub, node_on("host2", "192.0.2.2", PORT));
 	expect_silent_core(node_on("host2", "192.0.2.2", PORT + 1), hub);
