@@ -127,9 +127,11 @@ struct trial trial_run(struct fi_info *offer)
 	char name[FI_NAME_MAX];
 	size_t size = sizeof(name);
 	fi_addr_t destination;
+	bool opened = open_without_shared_memory(trial, offer, &own);
 
-	if (open_without_shared_memory(trial, offer, &own) &&
-	    open_endpoint(trial, offer, &own, &receiver) &&
+	/* A process of a job usually has one endpoint. The estimate adds its connections. */
+	result.descriptors = open_descriptors();
+	if (opened && open_endpoint(trial, offer, &own, &receiver) &&
 	    STEP(fi_getname, &receiver->fid, name, &size) &&
 	    STEP(fi_av_insert, own.av, name, 1, &destination, 0, NULL) &&
 	    STEP(fi_recv, receiver, &received, sizeof(received), NULL, FI_ADDR_UNSPEC, NULL) &&
@@ -138,10 +140,8 @@ struct trial trial_run(struct fi_info *offer)
 		result.failure = "the message arrived changed";
 	after = resident_bytes();
 	result.resident = after > before ? after - before : 0;
-	/* A process of a job usually has one endpoint. */
 	if (receiver)
 		fi_close(&receiver->fid);
-	result.descriptors = open_descriptors();
 	close_objects(&own);
 	return result;
 }

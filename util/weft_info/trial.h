@@ -13,7 +13,7 @@ struct trial {
 	int error;           /* positive */
 	enum fi_weft_cause cause;
 	uint64_t resident;    /* bytes that the process grew by */
-	uint64_t descriptors; /* open in the process meanwhile */
+	uint64_t descriptors; /* open with one endpoint and no connection */
 };
 
 /* The trial of the core: two endpoints of this process, with shared memory off. */
