@@ -91,6 +91,23 @@ struct fi_weft_counters {
 	uint64_t shm_single_copy_bytes; /* the part of shm_received_bytes that was copied only once
 					 */
 	uint64_t shm_connections;       /* a present value: the connections through shared memory */
+
+	uint64_t failovers;     /* times that traffic left a path that had failed */
+	uint64_t striped_bytes; /* the part of direct_bytes that came beside the active path */
+	uint64_t parks;         /* connections closed to stay within the budget, by either side */
+	uint64_t budget_waits;  /* dials that had to wait for room in the budget */
+	uint64_t parked;        /* a present value: peers whose connection is parked */
+};
+
+/* An endpoint's traffic on one rail. Later releases only append members. */
+struct fi_weft_rail_counters {
+	char name[64];    /* of its interface or device */
+	uint64_t standby; /* 1 for a standby rail */
+	/* As core_sent_bytes and core_received_bytes, but only its reader counts a striped transfer. */
+	uint64_t sent_bytes, received_bytes;
+	uint64_t failures;    /* times that it stopped reaching a peer */
+	uint64_t recoveries;  /* times that it reached such a peer again */
+	uint64_t connections; /* a present value: those that are established */
 };
 
 /* fi_open_ops(&ep->fid, FI_WEFT_COUNTER_OPS, 0, (void **)&ops, NULL) */
@@ -104,6 +121,12 @@ struct fi_weft_counter_ops {
 	 */
 	int (*read)(struct fid_ep *ep, fi_addr_t addr, struct fi_weft_counters *counters,
 		    size_t size);
+	/*
+	 * Fills size bytes of counters for a rail; rail 0 is the endpoint's own interface. Returns
+	 * 0, or -FI_ENODATA after the last rail. Check that size covers this member.
+	 */
+	int (*read_rail)(struct fid_ep *ep, size_t rail, struct fi_weft_rail_counters *counters,
+			 size_t size);
 };
 
 #ifdef __cplusplus

@@ -57,6 +57,11 @@ unsigned weft_os_processors(void)
 	return count > 0 ? (unsigned)count : 1;
 }
 
+size_t weft_os_descriptor_limit(void)
+{
+	return (size_t)sysconf(_SC_OPEN_MAX);
+}
+
 void *weft_os_alloc(size_t size)
 {
 	return malloc(size);

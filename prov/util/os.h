@@ -22,6 +22,8 @@ void weft_os_yield(void);
 uint64_t weft_os_random(void);
 /* The processors that are online: at least 1. */
 unsigned weft_os_processors(void);
+/* The most file descriptors that the process may have open. */
+size_t weft_os_descriptor_limit(void);
 
 void *weft_os_alloc(size_t size);
 void *weft_os_zalloc(size_t size);

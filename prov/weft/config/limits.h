@@ -18,6 +18,8 @@
 
 /* The most workers in one domain. A set of workers is a 64-bit mask. */
 #define WEFT_WORKERS_MAX 64
+/* The most rails of an endpoint, its own interface and standby rails included. */
+#define WEFT_RAILS_MAX 12
 
 #define WEFT_ERR_DATA_SIZE 256 /* domain_attr->max_err_data */
 

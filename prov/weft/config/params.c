@@ -64,6 +64,13 @@ const struct weft_param weft_param_table[] = {
 			"The most threads that can use one domain without waiting for each other",
 	},
 	{
+		PARAM("MAX_CONNECTIONS", SIZE, max_connections, AUTO),
+		.min = 2,
+		.max = WEFT_QUEUE_SIZE_MAX,
+		.accepts = "auto, or a number from 2 to 16M such as 1000",
+		.purpose = "The most connections of a domain; idle ones are parked to stay within it",
+	},
+	{
 		PARAM("DIAL_TIMEOUT", TIME, dial_timeout, "3s"),
 		.zero_is_no_limit = true,
 		.accepts = ANY_TIME,

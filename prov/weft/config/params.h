@@ -21,6 +21,7 @@ struct weft_params {
 	size_t unexpected_cap;    /* 0: none */
 	size_t core_cq_size;      /* or WEFT_PARAM_AUTO */
 	size_t workers;           /* the most in a domain, or WEFT_PARAM_AUTO */
+	size_t max_connections;   /* of a domain, or WEFT_PARAM_AUTO */
 	uint64_t dial_timeout;    /* 0: none */
 	uint64_t silence_timeout; /* 0: none */
 	uint64_t linger;

@@ -54,6 +54,11 @@ static const struct weft_stats_column {
 	WEFT_COUNTER(shm_received_bytes),
 	WEFT_COUNTER(shm_single_copy_bytes),
 	WEFT_COUNTER(shm_connections),
+	WEFT_COUNTER(failovers),
+	WEFT_COUNTER(striped_bytes),
+	WEFT_COUNTER(parks),
+	WEFT_COUNTER(budget_waits),
+	WEFT_COUNTER(parked),
 };
 
 _Static_assert(weft_count(weft_stats_columns) * sizeof(uint64_t) == sizeof(struct fi_weft_counters),

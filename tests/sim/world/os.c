@@ -68,6 +68,11 @@ unsigned weft_os_processors(void)
 	return 2;
 }
 
+size_t weft_os_descriptor_limit(void)
+{
+	return 1 << 20;
+}
+
 static void charge(struct sim_process *process, size_t size)
 {
 	process->bytes += size;
