@@ -208,6 +208,9 @@ Test(params, a_bad_value_gets_a_warning_and_the_default)
 	};
 
 	for (const struct weft_param *param = weft_param_table; param->variable; param++) {
+		/* Only the host's interfaces show whether a name is bad: see tests/info/rails. */
+		if (param->kind == WEFT_PARAM_NAMES)
+			continue;
 		for (size_t i = 0; i < weft_count(nonsense); i++)
 			expect_refused(param, nonsense[i]);
 	}

@@ -21,6 +21,7 @@
 #define ANY_SIZE "a size such as 4096, 64k or 256M"
 #define ANY_TIME "a time such as 250ms, 3s or 2m, of at most a year"
 #define ON_OR_OFF "1 or 0 (also yes or no, on or off, true or false)"
+#define RAIL_LIST "a comma list of [core:]name such as mlx5_1,tcp:eth0"
 
 #define PARAM(name, type, member, text)                                                    \
 	.variable = WEFT_PARAM_PREFIX name, .kind = WEFT_PARAM_##type, .fallback = (text), \
@@ -68,7 +69,23 @@ const struct weft_param weft_param_table[] = {
 		.min = 2,
 		.max = WEFT_QUEUE_SIZE_MAX,
 		.accepts = "auto, or a number from 2 to 16M such as 1000",
-		.purpose = "The most connections of a domain; idle ones are parked to stay within it",
+		.purpose =
+			"The most connections of a domain; idle ones are parked to stay within it",
+	},
+	{
+		.variable = WEFT_PARAM_RAILS,
+		.kind = WEFT_PARAM_NAMES,
+		.fallback = "none",
+		.accepts = "auto, or " RAIL_LIST,
+		.purpose = "Further interfaces or RDMA devices, for fail-over and for striping",
+	},
+	{
+		.variable = WEFT_PARAM_STANDBY_RAILS,
+		.kind = WEFT_PARAM_NAMES,
+		.fallback = "none",
+		.accepts = RAIL_LIST,
+		.purpose =
+			"Interfaces or RDMA devices that are used only while no other rail works",
 	},
 	{
 		PARAM("DIAL_TIMEOUT", TIME, dial_timeout, "3s"),
@@ -284,7 +301,7 @@ bool weft_param_parse(const struct weft_param *param, const char *given, struct 
 	uint64_t value;
 
 	if (!trim(given, text))
-		return false;
+		return param->kind == WEFT_PARAM_NAMES;
 	if (param->zero_is_no_limit && parse_word(text, no_limit, &value))
 		strcpy(text, "0");
 	switch (param->kind) {
@@ -307,6 +324,8 @@ bool weft_param_parse(const struct weft_param *param, const char *given, struct 
 		if (!parse_word(text, receive_modes, &value))
 			return false;
 		*(enum weft_receive_mode *)member = (enum weft_receive_mode)value;
+		break;
+	case WEFT_PARAM_NAMES:
 		break;
 	}
 	return true;
@@ -372,8 +391,14 @@ const struct weft_param *weft_param_meant(const char *entry)
 	return nearest;
 }
 
-/* Whether this mistake has yet to be logged. Every domain reads the variables anew. */
-static bool is_new_mistake(const struct weft_param *param, const char *text)
+static uint64_t hash_text(uint64_t hash, const char *text)
+{
+	for (; *text; text++)
+		hash = (hash << 8 ^ hash >> 56 ^ (unsigned char)*text) * 0x100000001b3ULL;
+	return hash;
+}
+
+bool weft_param_is_new_mistake(const char *variable, const char *text)
 {
 	enum {
 		REMEMBERED = 64
@@ -381,11 +406,8 @@ static bool is_new_mistake(const struct weft_param *param, const char *text)
 	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 	static uint64_t told[REMEMBERED];
 	static size_t count;
-	uint64_t hash = param->offset + 1;
+	uint64_t hash = hash_text(hash_text(1, variable), text);
 	bool is_new = true;
-
-	for (; *text; text++)
-		hash = (hash << 8 ^ hash >> 56 ^ (unsigned char)*text) * 0x100000001b3ULL;
 
 	pthread_mutex_lock(&lock);
 	for (size_t i = 0; i < count && i < REMEMBERED; i++)
@@ -421,7 +443,7 @@ static void warn_of_mistyped_names(void)
 	for (char **entry = environ; entry && *entry; entry++) {
 		const struct weft_param *meant = weft_param_meant(*entry);
 
-		if (meant && is_new_mistake(meant, *entry))
+		if (meant && weft_param_is_new_mistake(meant->variable, *entry))
 			weft_log_always(FI_LOG_WARN, FI_LOG_CORE,
 					"%.*s is no parameter, and is ignored; the nearest is %s\n",
 					(int)weft_min(strcspn(*entry, "="), TEXT_MAX), *entry,
@@ -439,7 +461,7 @@ void weft_params_read(struct weft_params *params)
 		weft_param_parse(param, param->fallback, params);
 		if (weft_param_is_blank(text) || weft_param_parse(param, text, params))
 			continue;
-		if (is_new_mistake(param, text))
+		if (weft_param_is_new_mistake(param->variable, text))
 			weft_log_always(FI_LOG_WARN, FI_LOG_CORE,
 					"%s=\"%.64s\" is ignored: it accepts %s; using %s\n",
 					param->variable, text, param->accepts, param->fallback);

@@ -39,9 +39,12 @@ enum weft_param_kind {
 	WEFT_PARAM_TIME,
 	WEFT_PARAM_SWITCH,
 	WEFT_PARAM_RECEIVE_MODE,
+	WEFT_PARAM_NAMES, /* has no member: discovery/rails.c reads and judges the value */
 };
 
 #define WEFT_PARAM_PREFIX "FI_OFI_WEFT_"
+#define WEFT_PARAM_RAILS WEFT_PARAM_PREFIX "RAILS"
+#define WEFT_PARAM_STANDBY_RAILS WEFT_PARAM_PREFIX "STANDBY_RAILS"
 
 /* One variable. */
 struct weft_param {
@@ -69,6 +72,9 @@ bool weft_param_is_blank(const char *text);
  * none, returns the parameter with the nearest name, and otherwise NULL.
  */
 const struct weft_param *weft_param_meant(const char *entry);
+
+/* True only the first time: every domain reads the variables anew, but one warning is enough. */
+bool weft_param_is_new_mistake(const char *variable, const char *text);
 
 /* Makes the variables known to libfabric, once, when the plug-in is loaded. */
 void weft_params_define(void);

@@ -11,8 +11,7 @@
 #include <rdma/fabric.h>
 
 #include "config/limits.h"
-
-#define WEFT_RAIL_NAME 64
+#include "config/rail_names.h"
 
 struct weft_rail_choice {
 	/* Names the core, and has the rail's concrete source address; for weft_core_open. */
@@ -33,5 +32,25 @@ struct weft_rail_list {
  */
 int weft_rails_choose(struct weft_rail_list *list, const struct fi_info *home);
 void weft_rails_free(struct weft_rail_list *list);
+
+enum weft_rail_verdict {
+	WEFT_RAIL_PASSED_OVER, /* auto did not take an interface or device */
+	WEFT_RAIL_UNUSABLE,    /* one that was named exists, but is left out */
+	WEFT_RAIL_MISTAKE,     /* the value is wrong, and no domain opens */
+};
+
+/* What became of a name that is no rail. */
+struct weft_rail_remark {
+	enum weft_rail_verdict verdict;
+	const char *variable, *name;
+	const char *reason; /* to follow the name, as in "has no address" */
+	const char *advice; /* NULL for what auto passed over */
+};
+
+typedef void weft_rail_observer(const struct weft_rail_remark *remark);
+
+/* As weft_rails_choose, but logs nothing: the observer is told instead. For weft_info. */
+int weft_rails_choose_observed(struct weft_rail_list *list, const struct fi_info *home,
+			       weft_rail_observer *observer);
 
 #endif
