@@ -19,6 +19,7 @@ fabtests_environment = {
 # Listed are the further suites that each run takes part in. A run that is not named is not made.
 fabtests = {
   'addresses': {'core': ['net'], 'shm': []},
+  'budget': {'core': ['net'], 'shm': []},
   'cancel': {'core': ['net', 'verbs'], 'shm': []},
   'churn': {'core': [], 'shm': []},
   'connect': {'core': ['net', 'verbs'], 'shm': []},

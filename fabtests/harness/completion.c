@@ -138,9 +138,9 @@ static bool read_queue(struct node *node, int milliseconds)
 }
 
 /* Tests share their processors, so a poller that finds nothing gives way, then sleeps. */
-static bool poll_or_yield(struct node *node)
+static bool yield_unless(struct node *node, bool found)
 {
-	if (read_queue(node, 0)) {
+	if (found) {
 		node->traffic->idle_polls = 0;
 		return true;
 	}
@@ -151,9 +151,34 @@ static bool poll_or_yield(struct node *node)
 	return false;
 }
 
+static bool poll_or_yield(struct node *node)
+{
+	return yield_unless(node, read_queue(node, 0));
+}
+
 void traffic_poll(struct node *node)
 {
 	poll_or_yield(node);
+}
+
+static void require_no_failure(const struct statistics *stats)
+{
+	require(!stats->error, "an operation failed: %s: %s", fi_strerror(stats->error),
+		stats->text);
+}
+
+unsigned traffic_poll_siblings(struct node *first)
+{
+	unsigned pending = 0;
+	bool found = false;
+
+	for (struct node *node = first; node; node = node->sibling) {
+		found |= read_queue(node, 0);
+		require_no_failure(&node->traffic->stats);
+		pending += node->traffic->stats.pending;
+	}
+	yield_unless(first, found);
+	return pending;
 }
 
 static bool wait_on_descriptor(struct node *node, int milliseconds)
@@ -229,8 +254,7 @@ void traffic_finish(struct node *node)
 	/* After a failure the rest may never end, so do not wait for them. */
 	while (stats->pending && !stats->error && traffic_wait(node, WAIT_SECONDS - 10))
 		continue;
-	require(!stats->error, "an operation failed: %s: %s", fi_strerror(stats->error),
-		stats->text);
+	require_no_failure(stats);
 	require(!stats->pending, "%u operations never ended, among them number %u of kind %d",
 		stats->pending, TAILQ_FIRST(&node->traffic->pending)->sequence,
 		TAILQ_FIRST(&node->traffic->pending)->kind);

@@ -30,19 +30,24 @@ static struct fi_info *make_hints(const struct node_options *options)
 	return hints;
 }
 
-void node_open_domain(struct node *node, const union address *address)
+static void open_window(struct node *node)
 {
 	const uint64_t access = FI_REMOTE_READ | FI_REMOTE_WRITE;
 	const size_t size = WINDOW_SLOT(WINDOW_SLOTS);
 
-	must(fixture_discover(&node->fixture, TEST_API, make_hints(&node->options), address));
-	must(fixture_open_domain(&node->fixture));
-	node->has_shared_memory = shared_memory_is_on();
 	if (!node->options.window)
 		return;
 	node->window = allocate(size);
-	must(fi_mr_reg(node->domain, node->window, size, access, 0, WINDOW_KEY, 0, &node->region,
-		       NULL));
+	must(fi_mr_reg(node->domain, node->window, size, access, 0, WINDOW_KEY + node->place, 0,
+		       &node->region, NULL));
+}
+
+void node_open_domain(struct node *node, const union address *address)
+{
+	must(fixture_discover(&node->fixture, TEST_API, make_hints(&node->options), address));
+	must(fixture_open_domain(&node->fixture));
+	node->has_shared_memory = shared_memory_is_on();
+	open_window(node);
 }
 
 static void open_queues(struct node *node)
@@ -60,10 +65,18 @@ static void open_queues(struct node *node)
 		must(fi_cntr_open(node->domain, &counter_attr, &node->counter, NULL));
 }
 
+union address node_name(const struct node *node)
+{
+	union address name = { 0 };
+	size_t size = sizeof(name);
+
+	must(fi_getname(&node->ep->fid, &name, &size));
+	return name;
+}
+
 void node_open_endpoint(struct node *node, const union address *address)
 {
 	union address name;
-	size_t size = sizeof(name);
 
 	open_queues(node);
 	check(node->info->src_addrlen == address_size(address));
@@ -74,11 +87,30 @@ void node_open_endpoint(struct node *node, const union address *address)
 		must(fi_ep_bind(node->ep, &node->counter->fid,
 				FI_SEND | FI_RECV | FI_READ | FI_WRITE));
 	must(fi_enable(node->ep));
-	must(fi_getname(&node->ep->fid, &name, &size));
+	name = node_name(node);
 	check(address_port(&name) == address_port(address));
 	for (size_t rank = 0; rank < COUNT_OF(node->peers); rank++)
 		node->peers[rank] = FI_ADDR_UNSPEC;
 	traffic_open(node);
+}
+
+struct node *node_add_sibling(struct node *first, unsigned rank, const union address *address)
+{
+	struct node *last = first, *node = allocate(sizeof(*node));
+
+	while (last->sibling)
+		last = last->sibling;
+	last->sibling = node;
+	node->place = last->place + 1;
+	node->rank = rank;
+	node->options = first->options;
+	node->has_shared_memory = first->has_shared_memory;
+	node->info = first->info;
+	node->fabric = first->fabric;
+	node->domain = first->domain;
+	open_window(node);
+	node_open_endpoint(node, address);
+	return node;
 }
 
 void node_insert(struct node *node, unsigned rank, const union address *address, uint64_t flags)
@@ -115,6 +147,15 @@ void node_close_endpoint(struct node *node)
 
 void node_close(struct node *node)
 {
+	while (node->sibling) {
+		struct node *sibling = node->sibling;
+
+		node->sibling = sibling->sibling;
+		node_close_endpoint(sibling);
+		close_object(sibling->region);
+		free(sibling->window);
+		free(sibling);
+	}
 	node_close_endpoint(node);
 	close_object(node->region);
 	fixture_close(&node->fixture);

@@ -47,10 +47,19 @@ struct node {
 	struct fid_cntr *counter;        /* only with BY_COUNTER */
 	fi_addr_t peers[RANK_LIMIT + 1]; /* by rank; FI_ADDR_UNSPEC unless inserted */
 	struct traffic *traffic;
+
+	/* Further endpoints of the same domain, in a list that begins at the actor's own node. */
+	struct node *sibling;
+	/* Its place in that list. It accesses the window of the peer's node at the same place. */
+	unsigned place;
 };
 
 void node_open_domain(struct node *node, const union address *address);
 void node_open_endpoint(struct node *node, const union address *address);
+/* Opens another endpoint in the domain of first, with queues and a window of its own. */
+struct node *node_add_sibling(struct node *first, unsigned rank, const union address *address);
+/* What fi_getname gives, which may hold more than the address that the endpoint was opened at. */
+union address node_name(const struct node *node);
 void node_insert(struct node *node, unsigned rank, const union address *address, uint64_t flags);
 void node_remove(struct node *node, unsigned rank);
 /*
@@ -58,6 +67,7 @@ void node_remove(struct node *node, unsigned rank);
  * counters that one transport has carried everything: shared memory if it is on, or else the core.
  */
 void node_close_endpoint(struct node *node);
+/* Closes its siblings too. */
 void node_close(struct node *node);
 
 /*

@@ -103,7 +103,7 @@ static ssize_t post_rma(struct node *node, const struct batch *batch, struct ope
 {
 	struct iovec iov = { operation->buffer, operation->size };
 	struct fi_rma_iov remote = { WINDOW_SLOT(operation->sequence % WINDOW_SLOTS),
-				     operation->size, WINDOW_KEY };
+				     operation->size, WINDOW_KEY + node->place };
 	struct fi_msg_rma message = {
 		.msg_iov = &iov,
 		.iov_count = 1,
@@ -131,8 +131,8 @@ static ssize_t post_once(struct node *node, const struct batch *batch, struct op
 	if (batch->kind != FETCH_ADD)
 		return post_rma(node, batch, operation);
 	return fi_fetch_atomic(node->ep, &one, 1, NULL, operation->buffer, NULL,
-			       node->peers[batch->rank], 0, WINDOW_KEY, FI_UINT64, FI_SUM,
-			       operation);
+			       node->peers[batch->rank], 0, WINDOW_KEY + node->place, FI_UINT64,
+			       FI_SUM, operation);
 }
 
 static void post_one(struct node *node, const struct batch *batch, uint32_t sequence)

@@ -55,6 +55,11 @@ void traffic_post(struct node *node, const struct batch *batch);
 void traffic_cancel(struct node *node);
 /* Reads completions without blocking, and yields the processor if there are none. */
 void traffic_poll(struct node *node);
+/*
+ * As traffic_poll, for the node and all its siblings; no operation may fail. Returns how many are
+ * still pending.
+ */
+unsigned traffic_poll_siblings(struct node *first);
 /* Waits for one completion, as options.waiting says. Returns false if the time ran out. */
 bool traffic_wait(struct node *node, double seconds);
 /* Waits until nothing is pending. Returns the statistics, and resets them. */

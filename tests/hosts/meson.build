@@ -1,16 +1,20 @@
 hostctl = meson.current_source_dir() / 'hostctl'
-hosts = static_library('hosts', 'hosts.c',
+hosts = static_library('hosts', 'flow.c', 'hosts.c', 'rails.c',
                        c_args: '-DHOSTCTL="@0@"'.format(hostctl),
                        dependencies: fabtests_harness)
 
 # Each program, with its further suites. The cases of 'defaults' sleep for over a minute.
 hosts_tests = {
   'defaults': ['minute'],
+  'breaks': ['once'],
   'containers': [],
   'deadlines': [],
+  'failback': ['once'],
+  'failover': [],
   'networks': [],
   'one_way': [],
   'outages': [],
+  'paths': ['once'],
   'rates': [],
   'turnover': [],
 }

@@ -53,13 +53,18 @@ topology_await() {
 	done
 }
 
+# topology_await_carrier HOST NETWORK: at both ends of the cable.
+topology_await_carrier() {
+	topology_await -netns "$1" link show "eth$2"
+	topology_await link show "$1.$2"
+}
+
 # topology_plug NUMBER NETWORK
 topology_plug() {
 	local host=host$1 port=host$1.$2
 	ip link add name "$port" up master "switch$2" type veth peer name "eth$2" netns "$host"
 	topology_raise "$host" "eth$2" "${subnets[$2]}.$1/24"
-	topology_await -netns "$host" link show "eth$2"
-	topology_await link show "$port"
+	topology_await_carrier "$host" "$2"
 }
 
 # topology_create HOSTS NETWORKS: the caller has made new mount and network namespaces.

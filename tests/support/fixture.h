@@ -67,5 +67,7 @@ void fixture_close(struct fixture *fixture);
 
 /* The provider's counters for one peer, or with FI_ADDR_UNSPEC the endpoint's totals. */
 struct fi_weft_counters read_counters(struct fid_ep *ep, fi_addr_t peer);
+/* Returns false after the endpoint's last rail, and for a plug-in that has no rails. */
+bool read_rail_counters(struct fid_ep *ep, size_t rail, struct fi_weft_rail_counters *counters);
 
 #endif

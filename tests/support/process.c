@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -22,6 +23,14 @@ pid_t fork_dependent(void)
 		_exit(EXIT_FAILURE);
 	random_seed(getpid());
 	return 0;
+}
+
+void *allocate_shared(size_t size)
+{
+	void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+
+	check(memory != MAP_FAILED);
+	return memory;
 }
 
 char *read_whole(int descriptor)

@@ -6,6 +6,8 @@
 
 /* As fork, but the kernel kills the child when its parent ends, and it has its own random seed. */
 pid_t fork_dependent(void);
+/* Zeroed memory that is shared with the children that are forked from now on. */
+void *allocate_shared(size_t size) __attribute__((returns_nonnull));
 /* All that was written to a file, as a string. The caller frees it. */
 char *read_whole(int descriptor);
 

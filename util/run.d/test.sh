@@ -112,6 +112,7 @@ test_compat() {
 	check "released names" "$root/tests/compat/names" "$release" "$root/build"
 	check_both "released API tests" timeout 300 "$release/api_tests" --tour '!(huge)/*'
 	check_both "a mixed pair" env "WEFT_TEST_ODD_PATH=$release" tests/compat/compat_mixed
+	check "rails and a budget" env "WEFT_TEST_ODD_PATH=$release" tests/compat/compat_rails_and_budget
 	check_core "resets in a mixed pair" env "WEFT_TEST_ODD_PATH=$release" fabtests/weft_reset --quick
 	check_both "a mixed mesh" env "WEFT_TEST_ODD_PATH=$release" fabtests/weft_connect all_dial_at_once
 	for ranks in EVEN ODD; do

@@ -1,0 +1,294 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * A domain never has more connections than its budget, and running short of them only slows a job.
+ * Every endpoint exchanges verified messages with every other, and each process has one domain.
+ */
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "harness/local.h"
+
+#define ROUNDS 2
+#define SAMPLE_SECONDS 0.005
+
+struct job {
+	unsigned processes, endpoints; /* the endpoints of each process */
+	unsigned budget;               /* 0 leaves the default */
+	unsigned descriptor_limit;     /* 0 leaves the machine's */
+	unsigned descriptors_left;     /* unless 0, the application takes all but so many */
+	bool receives_come_late;       /* so that long sends wait on parked peers */
+};
+
+/* What one process has counted, over its endpoints. */
+struct tally {
+	uint64_t connections, attempts, parks, breaks, failures;
+};
+
+/* Both are set before the actors are forked. */
+static struct job job;
+static union address names[RANK_LIMIT];
+
+static unsigned all_endpoints(void)
+{
+	return job.processes * job.endpoints;
+}
+
+/* The ranks of a process are its own, and those that are a multiple of job.processes above it. */
+static void open_siblings(struct node *first, void *unused)
+{
+	for (unsigned rank = first->rank + job.processes; rank < all_endpoints();
+	     rank += job.processes)
+		node_add_sibling(first, rank, &names[rank]);
+	for (struct node *node = first; node; node = node->sibling)
+		for (unsigned rank = 0; rank < all_endpoints(); rank++)
+			node_insert(node, rank, &names[rank], 0);
+}
+
+/* They are held until the process ends. */
+static void take_descriptors(struct node *first, void *unused)
+{
+	int last = -1;
+
+	for (int next; (next = open("/dev/null", O_RDONLY | O_CLOEXEC)) >= 0;)
+		last = next;
+	for (unsigned i = 0; i < job.descriptors_left; i++)
+		must_system(close(last - (int)i));
+}
+
+static struct tally add_up(const struct node *first)
+{
+	struct tally sum = { 0 };
+
+	for (const struct node *node = first; node; node = node->sibling) {
+		struct fi_weft_counters counted = node_counters(node, ANY_RANK);
+
+		sum.connections += counted.connections;
+		sum.attempts += counted.dials + counted.accepts;
+		sum.parks += counted.parks;
+		sum.breaks += counted.breaks;
+		sum.failures += counted.failures;
+	}
+	return sum;
+}
+
+/*
+ * Endpoints are read one after another. A connection that is made meanwhile may be counted along
+ * with the one that it replaces, so those are allowed for.
+ */
+static void check_budget(const struct node *first)
+{
+	uint64_t before = add_up(first).attempts, connections = add_up(first).connections;
+	uint64_t allowance = first->sibling ? add_up(first).attempts - before : 0;
+
+	require(!job.budget || connections <= job.budget + allowance,
+		"%u connections exceed the budget of %u", (unsigned)connections, job.budget);
+}
+
+static void finish_within_budget(struct node *first, void *unused)
+{
+	double limit = now() + WAIT_SECONDS - 10, sampled = 0;
+
+	for (unsigned pending; (pending = traffic_poll_siblings(first));) {
+		require(now() < limit, "%u operations never end", pending);
+		if (now() - sampled > SAMPLE_SECONDS) {
+			check_budget(first);
+			sampled = now();
+		}
+	}
+	check_budget(first);
+}
+
+/* One message in sixteen goes by rendezvous. */
+static size_t size_between(unsigned sender, unsigned receiver, unsigned round)
+{
+	static const size_t sizes[] = { 8, 1000, 0, 9001, 200, 20000, 64 };
+	uint64_t chance = random_hash(((uint64_t)sender * RANK_LIMIT + receiver) * ROUNDS + round);
+
+	return chance % 16 ? sizes[chance % COUNT_OF(sizes)] : LARGE;
+}
+
+static void post_to_all(struct node *first, enum kind kind, unsigned round)
+{
+	for (struct node *node = first; node; node = node->sibling) {
+		for (unsigned step = 1; step < all_endpoints(); step++) {
+			unsigned peer = (node->rank + step) % all_endpoints();
+			struct batch batch = { .kind = kind, .rank = peer, .count = 1 };
+
+			batch.size = kind == SEND ? size_between(node->rank, peer, round)
+						  : size_between(peer, node->rank, round);
+			traffic_post(node, &batch);
+		}
+	}
+}
+
+/* Each window has a single user: the endpoint before its owner, in the ring of its place. */
+static void send_step(struct node *first, void *argument)
+{
+	unsigned round = *(unsigned *)argument;
+
+	post_to_all(first, SEND, round);
+	for (struct node *node = first; node; node = node->sibling) {
+		unsigned next = node->rank - first->rank + (first->rank + 1) % job.processes;
+
+		traffic_post(node, &(struct batch){ .kind = FETCH_ADD, .rank = next, .count = 3 });
+		traffic_post(node, &(struct batch){ .kind = round % 2 ? READ : WRITE,
+						    .rank = next,
+						    .count = 1,
+						    .size = LARGE });
+	}
+}
+
+static void receive_step(struct node *first, void *round)
+{
+	post_to_all(first, RECEIVE, *(unsigned *)round);
+}
+
+/* Meanwhile only the provider's own thread makes progress. */
+static void await_all_messages(struct node *first, void *unused)
+{
+	for (struct node *node = first; node; node = node->sibling)
+		eventually(node_counters(node, ANY_RANK).unexpected_depth == all_endpoints() - 1);
+}
+
+/* The kernel's count confirms the provider's. It takes a descriptor, and is exact only at rest. */
+static void tally_step(struct node *first, void *tally)
+{
+	if (job.budget && over_sockets())
+		eventually(sockets_count() + sockets_count_local() <= job.budget);
+	*(struct tally *)tally = add_up(first);
+}
+
+static void run_everywhere(struct actor **actors, step_function *step, unsigned round)
+{
+	for (unsigned i = 0; i < job.processes; i++)
+		actor_order(actors[i], step, &round, sizeof(round));
+}
+
+static void await_everywhere(struct actor **actors)
+{
+	for (unsigned i = 0; i < job.processes; i++)
+		actor_await(actors[i]);
+}
+
+static void start_processes(struct actor **actors)
+{
+	char budget[16];
+
+	snprintf(budget, sizeof(budget), "%u", job.budget);
+	set_parameter("MAX_CONNECTIONS", job.budget ? budget : NULL);
+	for (unsigned rank = 0; rank < all_endpoints(); rank++) {
+		names[rank] = address_parse(local_address(), 0);
+		address_reserve(&names[rank]);
+	}
+	for (unsigned i = 0; i < job.processes; i++) {
+		actors[i] = actor_start_at(i, &names[i]);
+		if (job.descriptor_limit)
+			limit_resource(actors[i], RLIMIT_NOFILE, job.descriptor_limit);
+		open_endpoint(actors[i], &(struct node_options){ .window = true });
+	}
+	run_everywhere(actors, open_siblings, 0);
+	if (job.descriptors_left)
+		run_everywhere(actors, take_descriptors, 0);
+	await_everywhere(actors);
+}
+
+static void play_round(struct actor **actors, unsigned round)
+{
+	run_everywhere(actors, send_step, round);
+	if (job.receives_come_late) {
+		run_everywhere(actors, await_all_messages, round);
+		await_everywhere(actors);
+	}
+	run_everywhere(actors, receive_step, round);
+	run_everywhere(actors, finish_within_budget, round);
+	await_everywhere(actors);
+}
+
+static void all_to_all(struct job wanted)
+{
+	struct actor *actors[RANK_LIMIT];
+	double started = now();
+	uint64_t parks = 0;
+
+	job = wanted;
+	/* A local dial that finds no descriptor goes on through the core. */
+	if (job.descriptors_left)
+		allow_core_traffic();
+	start_processes(actors);
+	for (unsigned round = 0; round < ROUNDS; round++)
+		play_round(actors, round);
+	for (unsigned i = 0; i < job.processes; i++) {
+		struct tally tally;
+
+		during("process %u", i);
+		actor_run(actors[i], tally_step, &tally, sizeof(tally));
+		check(tally.parks > 0);
+		check_equal(tally.failures, 0);
+		parks += tally.parks;
+		/* Descriptors that run out may cost a connection, and the user may be told. */
+		if (job.descriptors_left)
+			continue;
+		check_equal(tally.breaks, 0);
+		expect_quiet(actors[i]);
+	}
+	actor_dismiss_all();
+	/* The report of util/run bench reads this line. */
+	note("%u endpoints finished in %.2f s, with %u parks", all_endpoints(), now() - started,
+	     (unsigned)parks);
+}
+
+static void the_least_budget(void)
+{
+	all_to_all((struct job){ .processes = 8, .endpoints = 1, .budget = 2 });
+}
+
+static void long_sends_wait_on_parked_peers(void)
+{
+	all_to_all((struct job){
+		.processes = 12, .endpoints = 1, .budget = 4, .receives_come_late = true });
+}
+
+/* Two endpoints of one domain need two of its connections to reach each other. */
+static void endpoints_share_their_domains_budget(void)
+{
+	all_to_all((struct job){ .processes = 3, .endpoints = 4, .budget = 4 });
+}
+
+static void the_default_follows_the_descriptor_limit(void)
+{
+	need_sockets();
+	all_to_all((struct job){ .processes = 8, .endpoints = 4, .descriptor_limit = 100 });
+}
+
+static void the_application_holds_most_descriptors(void)
+{
+	need_sockets();
+	all_to_all((struct job){
+		.processes = 6, .endpoints = 3, .descriptor_limit = 200, .descriptors_left = 12 });
+}
+
+static void ninety_six_endpoints(void)
+{
+	need_sockets();
+	all_to_all((struct job){
+		.processes = 12, .endpoints = 8, .budget = 64, .descriptor_limit = 200 });
+}
+
+int main(int argc, char **argv)
+{
+	static const struct test_case cases[] = {
+		CASE(the_least_budget),
+		CASE(long_sends_wait_on_parked_peers),
+		CASE(endpoints_share_their_domains_budget),
+		CASE(the_default_follows_the_descriptor_limit),
+		CASE(the_application_holds_most_descriptors),
+		/* It is a benchmark, and too long for every stage of the tests. */
+		{ .name = "ninety_six_endpoints",
+		  .run = ninety_six_endpoints,
+		  .is_optional = true },
+	};
+
+	return suite_main(argc, argv, cases, COUNT_OF(cases), 2);
+}
