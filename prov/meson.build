@@ -30,7 +30,7 @@ weft_sources = files(
   'weft/config/params.c', 'weft/config/rail_names.c',
   'weft/diag/cause.c',
   'weft/discovery/discover.c', 'weft/discovery/interface.c', 'weft/discovery/inventory.c',
-  'weft/discovery/rails.c', 'weft/discovery/traits.c',
+  'weft/discovery/rails.c', 'weft/discovery/traits.c', 'weft/discovery/verbs_filter.c',
   'weft/flow/chunk_ring.c', 'weft/flow/flight.c', 'weft/flow/stream.c',
   'weft/matching/inbox.c', 'weft/matching/posted.c', 'weft/matching/unexpected.c',
   'weft/peer/accept.c', 'weft/peer/alias.c', 'weft/peer/coalesce.c', 'weft/peer/conn_deadline.c',

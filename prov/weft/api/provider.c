@@ -5,6 +5,7 @@
 #include "api/getinfo.h"
 #include "config/params.h"
 #include "diag/log.h"
+#include "discovery/verbs_filter.h"
 
 struct fi_provider *fi_prov_ini(void);
 
@@ -20,5 +21,6 @@ __attribute__((visibility("default"))) struct fi_provider *fi_prov_ini(void)
 	/* libfabric skips a provider that is older than the version that a program asks for. */
 	weft_provider.fi_version = fi_version();
 	weft_params_define();
+	weft_verbs_filter_hide();
 	return &weft_provider;
 }

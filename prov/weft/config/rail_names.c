@@ -1,9 +1,11 @@
 #include "config/rail_names.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
+#include "config/params.h"
 #include "util/macros.h"
 
 #define BLANKS " \t"
@@ -76,4 +78,12 @@ bool weft_rail_name_next(const char **list, struct weft_rail_name *entry)
 		*list += length;
 	} while (!entry->core && means_nothing(entry->name));
 	return true;
+}
+
+bool weft_rails_are_named(void)
+{
+	const char *regular = getenv(WEFT_PARAM_RAILS), *standby = getenv(WEFT_PARAM_STANDBY_RAILS);
+	struct weft_rail_name entry;
+
+	return weft_rail_name_next(&regular, &entry) || weft_rail_name_next(&standby, &entry);
 }

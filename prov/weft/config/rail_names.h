@@ -20,6 +20,9 @@ struct weft_rail_name {
  */
 bool weft_rail_name_next(const char **list, struct weft_rail_name *entry);
 
+/* Whether either variable has an entry. */
+bool weft_rails_are_named(void);
+
 /* Copies a name that the system gave in the same printable form, so that the two compare equal. */
 void weft_rail_name_copy(char name[WEFT_RAIL_NAME], const char *text);
 

@@ -16,6 +16,7 @@
 #include "diag/log.h"
 #include "discovery/interface.h"
 #include "discovery/traits.h"
+#include "discovery/verbs_filter.h"
 #include "util/fi_compat.h"
 #include "wire/addr.h"
 
@@ -354,6 +355,9 @@ int weft_discover(const char *node, const char *service, uint64_t flags, const s
 		return -FI_ENODATA;
 
 	ret = ask_cores(&query, flags, &offers);
+	weft_verbs_filter_restore();
+	if (!ret && !address_is_concrete(&query.source))
+		ret = weft_verbs_filter_apply(&offers);
 	/* Given a destination, the core has put the interface of its route first. */
 	if (!ret && !address_is_concrete(&query.source) && !address_is_concrete(&query.destination))
 		ret = weft_interfaces_sort(&offers);

@@ -177,6 +177,14 @@ static int ask_core(const struct chooser *chooser, const struct weft_nic *nic, c
 	return ret;
 }
 
+/* Whether the core has been told to list only some interfaces. */
+static bool is_filtered(const char *core)
+{
+	if (is_verbs(core))
+		return getenv("FI_VERBS_IFACE") || getenv("FI_VERBS_DEVICE_NAME");
+	return getenv("FI_TCP_IFACE") || getenv("FI_NET_IFACE");
+}
+
 /* Why a candidate cannot be a rail, and what the user can do about it. */
 struct obstacle {
 	const char *reason, *advice;
@@ -195,11 +203,9 @@ static struct obstacle explain(const struct candidate *candidate)
 					  "see whether fi_info -l lists tcp" };
 	if (!*nic->device)
 		return (struct obstacle){ "has no RDMA device", "leave out \"verbs:\" to use tcp" };
-	if (nic->has_carrier && (getenv("FI_VERBS_IFACE") || getenv("FI_VERBS_DEVICE_NAME")))
-		return (struct obstacle){
-			"is not offered by verbs",
-			"FI_VERBS_IFACE and FI_VERBS_DEVICE_NAME must admit every rail's device"
-		};
+	if (nic->has_carrier && is_filtered(candidate->core))
+		return (struct obstacle){ "is hidden by FI_VERBS_IFACE or FI_VERBS_DEVICE_NAME",
+					  "unset those, or export FI_PROVIDER='verbs;ofi_weft'" };
 	return (struct obstacle){ "has no active port", "check its cable, and ibv_devinfo" };
 }
 
@@ -304,14 +310,6 @@ static int read_variable(struct chooser *chooser, const char *variable, bool sta
 	return ret;
 }
 
-/* Whether the core has been told to list only some interfaces. */
-static bool is_filtered(const char *core)
-{
-	if (is_verbs(core))
-		return getenv("FI_VERBS_IFACE") || getenv("FI_VERBS_DEVICE_NAME");
-	return getenv("FI_TCP_IFACE") || getenv("FI_NET_IFACE");
-}
-
 /* Whether auto would gain nothing from b, given a: they share a cable. */
 static bool overlaps(const struct candidate *a, const struct candidate *b)
 {
@@ -386,14 +384,6 @@ static int take_automatic(struct chooser *chooser, const struct weft_nic *nic)
 	return 0;
 }
 
-static bool names_any(const char *variable)
-{
-	const char *rest = getenv(variable);
-	struct weft_rail_name entry;
-
-	return weft_rail_name_next(&rest, &entry);
-}
-
 int weft_rails_choose_observed(struct weft_rail_list *list, const struct fi_info *home,
 			       weft_rail_observer *observer)
 {
@@ -401,7 +391,7 @@ int weft_rails_choose_observed(struct weft_rail_list *list, const struct fi_info
 	int ret;
 
 	list->count = 0;
-	if (!names_any(WEFT_PARAM_RAILS) && !names_any(WEFT_PARAM_STANDBY_RAILS))
+	if (!weft_rails_are_named())
 		return 0;
 	ret = weft_inventory_take(&chooser.inventory);
 	if (!ret)
