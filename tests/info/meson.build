@@ -27,6 +27,8 @@ test('weft_info within a host', find_program('local'), args: [weft_info, forbid]
 wildcard_name = executable('wildcard_name', 'wildcard_name.c', dependencies: [support, libfabric])
 test('interfaces', find_program('interfaces'), args: [weft_info, wildcard_name],
      suite: ['info', 'net'], kwargs: info_script)
+test('choice of rails', find_program('rails'), args: [weft_info, wildcard_name],
+     suite: ['info', 'net'], kwargs: info_script)
 # A sanitized plug-in does not load into fi_info.
 test('fi_info', find_program('listing'), suite: ['info', 'net', 'nosan'], kwargs: info_script)
 

@@ -5,7 +5,8 @@ endif
 
 unit_subjects = []
 foreach name : ['util/hash', 'util/heap', 'util/idmap', 'util/iov', 'util/pool', 'util/wheel',
-                'weft/diag/cause', 'weft/config/params', 'weft/peer/conn_fsm', 'weft/protocol/arithmetic',
+                'weft/diag/cause', 'weft/config/params', 'weft/config/rail_names',
+                'weft/peer/conn_fsm', 'weft/protocol/arithmetic',
                 'weft/protocol/small_float', 'weft/wire/addr', 'weft/wire/frame', 'weft/wire/hello',
                 'weft/peer/conn_deadline', 'weft/flow/flight', 'weft/wire/settings',
                 'weft/flow/chunk_ring', 'weft/flow/stream', 'weft/peer/fate',
@@ -20,7 +21,7 @@ unit_test = executable('unit_test', unit_subjects,
                              'conn.c', 'frame.c', 'hash.c', 'heap.c', 'hello.c', 'idmap.c', 'iov.c',
                              'list.c', 'params.c', 'pool.c', 'wheel.c', 'flight.c', 'settings.c',
                              'chunk_ring.c', 'fate.c', 'sizes.c', 'standby.c', 'stream.c',
-                             'bell.c', 'greeting.c', 'ring.c'),
+                             'bell.c', 'greeting.c', 'ring.c', 'rail_names.c'),
                        include_directories: weft_include,
                        dependencies: [criterion, libibverbs, threads, cc.find_library('m'),
                                       libfabric.partial_dependency(compile_args: true)])

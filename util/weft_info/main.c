@@ -12,6 +12,7 @@
 #include "local.h"
 #include "offers.h"
 #include "plugin.h"
+#include "rails_report.h"
 #include "report.h"
 #include "selection.h"
 #include "settings.h"
@@ -89,6 +90,8 @@ static void describe_use(struct fi_info *offer, const struct weft_params *params
 
 	if (!provider_is_known(offer_core(offer), &version) ||
 	    !weft_traits_find(offer_core(offer), version, &traits))
+		return;
+	if (!rails_report(offer))
 		return;
 	protocols_report(params, &traits);
 	trial = trial_run(offer);

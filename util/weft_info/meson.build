@@ -1,10 +1,14 @@
-# It reads the provider's own tables, so the two cannot disagree.
+# It reads the provider's own tables and chooses rails by its code, so the two cannot disagree.
+weft_info_borrowed = []
+foreach name : ['config/params', 'config/rail_names', 'discovery/discover', 'discovery/interface',
+                'discovery/inventory', 'discovery/rails', 'discovery/traits',
+                'discovery/verbs_filter', 'wire/addr']
+  weft_info_borrowed += files('../../prov/weft' / name + '.c')
+endforeach
 weft_info = executable('weft_info',
                        'devices.c', 'estimate.c', 'findings.c', 'launch.c', 'local.c', 'main.c',
-                       'offers.c', 'plugin.c', 'report.c', 'selection.c', 'settings.c',
-                       'siblings.c', 'text.c', 'trial.c',
-                       '../../prov/weft/config/params.c', '../../prov/weft/discovery/interface.c',
-                       '../../prov/weft/discovery/traits.c',
+                       'offers.c', 'plugin.c', 'rails_report.c', 'report.c', 'selection.c',
+                       'settings.c', 'siblings.c', 'text.c', 'trial.c', weft_info_borrowed,
                        include_directories: weft_include,
                        c_args: '-DWEFT_PLUGIN_DIRECTORY="@0@"'.format(get_option('libdir') / 'libfabric'),
                        dependencies: [libfabric, libibverbs, threads, cc.find_library('dl')],

@@ -35,7 +35,7 @@ const char *offer_core(const struct fi_info *offer)
 	return text_format("%.*s", (int)strcspn(name, ";"), name);
 }
 
-static const char *offer_address(const struct fi_info *offer)
+const char *offer_address(const struct fi_info *offer)
 {
 	char host[NI_MAXHOST];
 

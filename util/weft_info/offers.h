@@ -12,6 +12,9 @@ struct fi_info *offers_find(void);
 /* "tcp" for an offer of "tcp;ofi_weft". */
 const char *offer_core(const struct fi_info *offer);
 
+/* Its source address as text, without the port. */
+const char *offer_address(const struct fi_info *offer);
+
 /* domain may be NULL for any. */
 bool offers_include(const struct fi_info *offers, const char *core, const char *domain);
 

@@ -11,8 +11,8 @@
 
 #define RXM_PREFIX "FI_OFI_RXM_"
 
-/* The table's module can log in this provider's name, but none of that is called here. */
-struct fi_provider weft_provider;
+/* The provider's modules that are linked here log in this name, with FI_LOG_LEVEL=info. */
+struct fi_provider weft_provider = { .name = "weft_info" };
 
 static void explain_strays(void)
 {
