@@ -30,6 +30,8 @@ struct tally {
 static struct job job;
 static union address names[RANK_LIMIT];
 
+static struct actor *actors[RANK_LIMIT];
+
 static unsigned all_endpoints(void)
 {
 	return job.processes * job.endpoints;
@@ -160,19 +162,19 @@ static void tally_step(struct node *first, void *tally)
 	*(struct tally *)tally = add_up(first);
 }
 
-static void run_everywhere(struct actor **actors, step_function *step, unsigned round)
+static void run_everywhere(step_function *step, unsigned round)
 {
 	for (unsigned i = 0; i < job.processes; i++)
 		actor_order(actors[i], step, &round, sizeof(round));
 }
 
-static void await_everywhere(struct actor **actors)
+static void await_everywhere(void)
 {
 	for (unsigned i = 0; i < job.processes; i++)
 		actor_await(actors[i]);
 }
 
-static void start_processes(struct actor **actors)
+static void start_processes(void)
 {
 	char budget[16];
 
@@ -188,27 +190,26 @@ static void start_processes(struct actor **actors)
 			limit_resource(actors[i], RLIMIT_NOFILE, job.descriptor_limit);
 		open_endpoint(actors[i], &(struct node_options){ .window = true });
 	}
-	run_everywhere(actors, open_siblings, 0);
+	run_everywhere(open_siblings, 0);
 	if (job.descriptors_left)
-		run_everywhere(actors, take_descriptors, 0);
-	await_everywhere(actors);
+		run_everywhere(take_descriptors, 0);
+	await_everywhere();
 }
 
-static void play_round(struct actor **actors, unsigned round)
+static void play_round(unsigned round)
 {
-	run_everywhere(actors, send_step, round);
+	run_everywhere(send_step, round);
 	if (job.receives_come_late) {
-		run_everywhere(actors, await_all_messages, round);
-		await_everywhere(actors);
+		run_everywhere(await_all_messages, round);
+		await_everywhere();
 	}
-	run_everywhere(actors, receive_step, round);
-	run_everywhere(actors, finish_within_budget, round);
-	await_everywhere(actors);
+	run_everywhere(receive_step, round);
+	run_everywhere(finish_within_budget, round);
+	await_everywhere();
 }
 
 static void all_to_all(struct job wanted)
 {
-	struct actor *actors[RANK_LIMIT];
 	double started = now();
 	uint64_t parks = 0;
 
@@ -216,9 +217,9 @@ static void all_to_all(struct job wanted)
 	/* A local dial that finds no descriptor goes on through the core. */
 	if (job.descriptors_left)
 		allow_core_traffic();
-	start_processes(actors);
+	start_processes();
 	for (unsigned round = 0; round < ROUNDS; round++)
-		play_round(actors, round);
+		play_round(round);
 	for (unsigned i = 0; i < job.processes; i++) {
 		struct tally tally;
 

@@ -169,14 +169,15 @@ static void require_no_failure(const struct statistics *stats)
 
 unsigned traffic_poll_siblings(struct node *first)
 {
+	struct node *node = first;
 	unsigned pending = 0;
 	bool found = false;
 
-	for (struct node *node = first; node; node = node->sibling) {
+	do {
 		found |= read_queue(node, 0);
 		require_no_failure(&node->traffic->stats);
 		pending += node->traffic->stats.pending;
-	}
+	} while ((node = node->sibling));
 	yield_unless(first, found);
 	return pending;
 }

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "support/runner.h"
 
@@ -37,6 +38,8 @@ static const struct test_case parts[] = {
 };
 
 static struct job job = { .largest = 16 * MIB, .backlog = 10000 };
+/* Unless NULL, the parts are repeated until this file exists. */
+static const char *end_file;
 
 static void abort_job(const char *message)
 {
@@ -65,10 +68,24 @@ void expect_status(const MPI_Status *status, int source, int tag, size_t size)
 
 static bool take_option(const char *word)
 {
-	if (strcmp(word, "--small") != 0)
+	if (!strncmp(word, "--until=", strlen("--until=")))
+		end_file = word + strlen("--until=");
+	else if (!strcmp(word, "--small"))
+		job = (struct job){ .largest = MIB, .backlog = 200 };
+	else
 		return false;
-	job = (struct job){ .largest = MIB, .backlog = 200 };
 	return true;
+}
+
+static bool agree_to_repeat(void)
+{
+	int repeats;
+
+	if (!end_file)
+		return false;
+	repeats = access(end_file, F_OK) != 0;
+	MPI_Bcast(&repeats, 1, MPI_INT, 0, MPI_COMM_WORLD);
+	return repeats;
 }
 
 static void run_part(const struct test_case *test)
@@ -87,7 +104,7 @@ static void run_part(const struct test_case *test)
 int main(int argc, char **argv)
 {
 	struct runner runner = {
-		.usage = "[--small] [--list] PART|GROUP..., on two ranks or more",
+		.usage = "[--small] [--until=FILE] [--list] PART|GROUP..., on two ranks or more",
 		.cases = parts,
 		.count = COUNT_OF(parts),
 		.take_option = take_option,
@@ -110,7 +127,9 @@ int main(int argc, char **argv)
 	job.next = (job.rank + 1) % job.ranks;
 	job.previous = (job.rank + job.ranks - 1) % job.ranks;
 
-	runner_run(&runner);
+	do
+		runner_run(&runner);
+	while (agree_to_repeat());
 	MPI_Finalize();
 	if (job.rank == 0)
 		puts("mpi_job: every answer was right");

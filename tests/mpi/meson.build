@@ -35,6 +35,8 @@ test('a native job that names only tcp', launch,
      args: ['--ranks', '2', '--native', '--unnamed', mpi_job, 'order'], suite: 'mpi', kwargs: mpi_test)
 test('several ranks on each of two hosts', find_program('two_hosts'), args: mpi_job,
      suite: 'mpi', kwargs: mpi_test)
+test('rails are cut and mended in turn', find_program('rails'), args: mpi_job,
+     suite: 'mpi', kwargs: mpi_test)
 test('ranks keep off a container bridge', find_program('bridged'), args: mpi_job,
      suite: 'mpi', kwargs: mpi_test)
 test('hpcc', find_program('challenge'), suite: 'mpi', kwargs: mpi_test)

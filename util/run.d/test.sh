@@ -136,6 +136,7 @@ test_mpich_5() {
 	check_both "ten resets" "$launch" --prefix "$prefix" --ranks 2 --breaks 10 "$job" resets
 	check_both "a lost peer" "$launch" --prefix "$prefix" --ranks 2 --fails "$job" lost-peer
 	check "two hosts" "$two_hosts" "$job" "$prefix"
+	check "rails are cut and mended in turn" "$root/tests/mpi/rails" "$job" "$prefix"
 	check "only tcp is named" "$launch" --prefix "$prefix" --ranks 2 --unnamed "$job" order
 	check_both "16 VCIs in 244 descriptors" env MPIR_CVAR_CH4_NUM_VCIS=16 prlimit --nofile=244 \
 		"$launch" --prefix "$prefix" --ranks 2 "$job" --small two-sided threads
