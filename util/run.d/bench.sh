@@ -5,7 +5,7 @@
 source "$(dirname "$0")/common.sh"
 source "$root/util/run.d/conda.sh"
 
-need build tools mpi tests guest bench
+need build tools mpi tests guest hosts bench
 configure build-bench --buildtype=release
 compile build-bench
 # The report leaves out, and says so, whatever has no installation.

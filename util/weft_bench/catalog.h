@@ -31,6 +31,7 @@ enum figure_id {
 	FIGURE_SEND_RATE,
 	FIGURE_INJECT_RATE,
 	FIGURE_DELAY,
+	FIGURE_PAUSE,
 	FIGURE_POSTED,
 	FIGURE_UNEXPECTED,
 	FIGURE_BACKLOG,
@@ -79,7 +80,7 @@ struct test {
 };
 
 enum {
-	TEST_COUNT = 16
+	TEST_COUNT = 17
 };
 
 extern const struct axis axes[AXIS_COUNT];

@@ -1,4 +1,4 @@
-/* Latency, bandwidth, rate and delay between two endpoints. Receives are always posted in time. */
+/* Latency, bandwidth, rate, delay and pauses between two endpoints. Receives are posted in time. */
 #include "system.h"
 #include "tests.h"
 
@@ -206,4 +206,39 @@ void test_delay(struct side *side, uint64_t size)
 	double request = measure_latency(side);
 
 	side_record(side, FIGURE_DELAY, measure_checked(side, bursts, true) - request);
+}
+
+/* Keeps the longest round trip in test_state, those of the warm-up included. */
+static double timed_ping_pong(struct side *side, uint64_t count)
+{
+	struct fabric *fabric = &side->fabric;
+	double *longest = side->test_state, start = now(), last = start;
+
+	while (count--) {
+		double time;
+
+		transfer_receive(fabric, 0, side->step, TAG_DATA);
+		if (!side->measures)
+			transfer_wait(fabric, 1);
+		transfer_inject(fabric, 0, side->step, TAG_DATA);
+		transfer_wait(fabric, side->measures ? 1 : 0);
+		time = now();
+		if (time - last > *longest)
+			*longest = time - last;
+		last = time;
+	}
+	return last - start;
+}
+
+/* The first round trip makes the connection, which is no pause. */
+void test_pause(struct side *side, uint64_t size)
+{
+	double longest = 0;
+
+	side->test_state = &longest;
+	timed_ping_pong(side, 1);
+	longest = 0;
+	measure_checked(side, timed_ping_pong, true);
+	side->test_state = NULL;
+	side_record(side, FIGURE_PAUSE, longest);
 }

@@ -25,6 +25,7 @@ void test_bandwidth(struct side *side, uint64_t size);
 void test_send_rate(struct side *side, uint64_t size);
 void test_inject_rate(struct side *side, uint64_t size);
 void test_delay(struct side *side, uint64_t size);
+void test_pause(struct side *side, uint64_t size);
 
 /* test_matching.c */
 void test_posted(struct side *side, uint64_t depth);

@@ -10,7 +10,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from . import fabric, instructions, judge, local, mpi, records, text
+from . import budget, fabric, instructions, judge, local, mpi, rails, records, text
 from .options import parse, prepare_outputs, refuse
 from .programs import BUILD, NEWEST, SHM_VARIABLE, WEFT_BENCH, contents
 from .run import CLEAR_LINE, Run, on_terminal
@@ -20,7 +20,7 @@ MEASUREMENTS = {
     "tcp": fabric.tcp, "sweep": fabric.sweep, "matching": fabric.matching,
     "threads": fabric.threads, "memory": fabric.memory, "openmpi": mpi.openmpi, "mpich": mpi.mpich,
     "hpcc": mpi.hpcc, "verbs": fabric.verbs, "instructions": instructions.instructions,
-    "scale": fabric.scale, "local": local.local,
+    "scale": fabric.scale, "local": local.local, "rails": rails.rails, "budget": budget.budget,
 }
 
 

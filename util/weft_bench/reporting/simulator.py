@@ -15,20 +15,31 @@ FIGURES = {
     "new_peer_us": ("scale-new-peer", "New peer"),
     "memory_mib": ("scale-memory", "Memory for peers"),
 }
+PARKED_FIGURES = {"parked_peer_bytes": ("parked-peer", "Parked peer")}
 
 
-def samples(run: Run) -> Iterator[Sample]:
+def measure(run: Run, figures: dict[str, tuple[str, str]], peers: int,
+            *mode: str) -> Iterator[Sample]:
     program, log = BUILD / "tests/sim/sim_scale", run.work / "sim_scale.log"
     if not program.exists():
         run.leave_out(f"the simulated core: {program} is not built")
         return
+    run.progress(f"{peers} simulated peers")
+    status = execute([program, peers, *mode], log, log, seconds=300)
+    found = re.findall(rf"(?m)^({'|'.join(figures)}) (\S+) (\S+)$", contents(log))
+    if status or not found:
+        run.fail(f"sim_scale failed with {peers} peers", log)
+        return
+    for name, value, unit in found:
+        figure, title = figures[name]
+        yield Sample(figure, peers, f"{title} ({peers} peers)", unit, "lower", "ofi_weft",
+                     float(value))
+
+
+def samples(run: Run) -> Iterator[Sample]:
     for peers in 1000, 10000, 100000:
-        run.progress(f"{peers} simulated peers")
-        if execute([program, peers], log, log, seconds=300):
-            run.fail(f"sim_scale failed with {peers} peers", log)
-            continue
-        for name, value, unit in re.findall(rf"(?m)^({'|'.join(FIGURES)}) (\S+) (\S+)$",
-                                            contents(log)):
-            figure, title = FIGURES[name]
-            yield Sample(figure, peers, f"{title} ({peers} peers)", unit, "lower", "ofi_weft",
-                         float(value))
+        yield from measure(run, FIGURES, peers)
+
+
+def parked_samples(run: Run) -> Iterator[Sample]:
+    return measure(run, PARKED_FIGURES, 100000, "budget", "1000")
