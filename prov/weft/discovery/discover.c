@@ -13,6 +13,7 @@
 
 #include <rdma/fi_errno.h>
 
+#include "config/rail_names.h"
 #include "diag/log.h"
 #include "discovery/interface.h"
 #include "discovery/traits.h"
@@ -25,6 +26,8 @@
  * hide tcp from us as well.
  */
 #define CORE_PROVIDERS_ONLY (1ULL << 59)
+/* Another: it also asks the cores that FI_PROVIDER leaves out. */
+#define HIDDEN_PROVIDERS_TOO (1ULL << 60)
 #define CORE_API_VERSION FI_VERSION(1, 17)
 
 struct query {
@@ -269,9 +272,12 @@ static int ask_cores(const struct query *query, uint64_t flags, struct fi_info *
 	ret = hints_name_core(hints, query->providers);
 	if (!ret)
 		ret = hints_pick_interface(hints, query);
+	flags = CORE_PROVIDERS_ONLY | (flags & WEFT_RESCAN);
+	/* A rail may have another core than the one that FI_PROVIDER names. */
+	if (hints->fabric_attr->prov_name && hints->src_addr && weft_rails_are_named())
+		flags |= HIDDEN_PROVIDERS_TOO;
 	if (!ret)
-		ret = fi_getinfo(CORE_API_VERSION, NULL, NULL,
-				 CORE_PROVIDERS_ONLY | (flags & WEFT_RESCAN), hints, offers);
+		ret = fi_getinfo(CORE_API_VERSION, NULL, NULL, flags, hints, offers);
 	fi_freeinfo(hints);
 	return ret;
 }

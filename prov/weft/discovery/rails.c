@@ -200,7 +200,7 @@ static struct obstacle explain(const struct candidate *candidate)
 		return (struct obstacle){ "has no address that is ready", "check its cable" };
 	if (!is_verbs(candidate->core))
 		return (struct obstacle){ "is not served by tcp",
-					  "see whether fi_info -l lists tcp" };
+					  "see whether this libfabric has tcp" };
 	if (!*nic->device)
 		return (struct obstacle){ "has no RDMA device", "leave out \"verbs:\" to use tcp" };
 	if (nic->has_carrier && is_filtered(candidate->core))
@@ -344,7 +344,8 @@ static const char *auto_objection(const struct chooser *chooser, const struct ca
 		return explain(candidate).reason;
 	if (!nic->has_carrier)
 		return "has no carrier";
-	if (!nic->offered && !is_filtered(candidate->core))
+	if (!nic->offered && !is_filtered(candidate->core) &&
+	    !strcmp(candidate->core, chooser->own.core))
 		return "is not offered by the core";
 	return chooser->list->count == FURTHER_RAILS_MAX ? "is one rail too many" : NULL;
 }
