@@ -37,6 +37,11 @@ struct reading {
 	struct fi_weft_counters counters;
 };
 
+struct rail_reading {
+	size_t rail;
+	struct fi_weft_rail_counters counters;
+};
+
 static void open_step(struct node *node, void *argument)
 {
 	const struct opening *opening = argument;
@@ -279,6 +284,22 @@ struct fi_weft_counters peer_counters(struct actor *actor, const struct actor *p
 struct fi_weft_counters counters(struct actor *actor)
 {
 	return peer_counters(actor, NULL);
+}
+
+static void rail_step(struct node *node, void *argument)
+{
+	struct rail_reading *reading = argument;
+
+	require(read_rail_counters(node->ep, reading->rail, &reading->counters),
+		"the endpoint has no rail %zu", reading->rail);
+}
+
+struct fi_weft_rail_counters rail_counters(struct actor *actor, size_t rail)
+{
+	struct rail_reading reading = { .rail = rail };
+
+	actor_run(actor, rail_step, &reading, sizeof(reading));
+	return reading.counters;
 }
 
 void await_unexpected(struct actor *actor, size_t depth)

@@ -61,6 +61,7 @@ struct statistics settle(struct actor *actor);
 struct statistics watch(struct actor *actor, double seconds);
 struct fi_weft_counters counters(struct actor *actor);
 struct fi_weft_counters peer_counters(struct actor *actor, const struct actor *peer);
+struct fi_weft_rail_counters rail_counters(struct actor *actor, size_t rail);
 /* Waits until the actor holds so many unexpected messages. */
 void await_unexpected(struct actor *actor, size_t depth);
 /* Breaks the actor's connections, and returns how many there were. */

@@ -1,11 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 #include "rails.h"
 
-struct rail_reading {
-	size_t rail;
-	struct fi_weft_rail_counters counters;
-};
-
 struct actor *near, *far;
 
 static void name_step(struct node *node, void *name)
@@ -40,22 +35,6 @@ void begin_with_two_rails(void)
 
 	need_hosts(2, 2);
 	start_on_rails(setting, setting);
-}
-
-static void rail_step(struct node *node, void *argument)
-{
-	struct rail_reading *reading = argument;
-
-	require(read_rail_counters(node->ep, reading->rail, &reading->counters),
-		"the endpoint has no rail %zu", reading->rail);
-}
-
-struct fi_weft_rail_counters rail_counters(struct actor *actor, size_t rail)
-{
-	struct rail_reading reading = { .rail = rail };
-
-	actor_run(actor, rail_step, &reading, sizeof(reading));
-	return reading.counters;
 }
 
 uint64_t failovers(void)

@@ -23,9 +23,6 @@ void start_on_rails(struct rail_setting of_near, struct rail_setting of_far);
 /* Makes two hosts with two networks, and starts near and far with eth1 as a further rail. */
 void begin_with_two_rails(void);
 
-/* For an actor that is not in a flow. */
-struct fi_weft_rail_counters rail_counters(struct actor *actor, size_t rail);
-
 /* Of both sides of the flow together. */
 uint64_t failovers(void);
 /* Waits until near's rail carries whole rounds of the flow, and its other rails carry nothing. */

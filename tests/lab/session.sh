@@ -3,6 +3,15 @@
 # Runs inside the guest: brings Soft-RoCE up, runs the command, and leaves its output and exit
 # status in /dev/lab, where the host reads them.
 
+# session_device DEVICE INTERFACE ADDRESS
+session_device() {
+	# A link-local address would appear a second later and change the list of fabrics.
+	ip link set "$2" addrgenmode none
+	ip address add "$3/24" dev "$2"
+	ip link set "$2" up
+	rdma link add "$1" type rxe netdev "$2"
+}
+
 session_network() {
 	local interface=eth0
 	ip link set lo up
@@ -10,11 +19,12 @@ session_network() {
 		interface=dummy0
 		[[ -e /sys/class/net/dummy0 ]] || ip link add dummy0 type dummy
 	fi
-	# A link-local address would appear a second later and change the list of fabrics.
-	ip link set "$interface" addrgenmode none
-	ip address add "$WEFT_TEST_ADDRESS/24" dev "$interface"
-	ip link set "$interface" up
-	rdma link add rxe0 type rxe netdev "$interface"
+	session_device rxe0 "$interface" "$WEFT_TEST_ADDRESS"
+	if [[ -e /sys/class/net/eth1 ]]; then
+		session_device rxe1 eth1 "198.51.100.$((WEFT_LAB_NODE + 1))"
+		# Or else an address would answer on either wire.
+		echo 1 >/proc/sys/net/ipv4/conf/all/arp_ignore
+	fi
 	echo "lab$WEFT_LAB_NODE" >/proc/sys/kernel/hostname
 	printf '127.0.0.1 localhost lab%s\n::1 localhost\n' "$WEFT_LAB_NODE" >/etc/hosts
 	echo 'hosts: files' >/etc/nsswitch.conf
@@ -32,7 +42,7 @@ session_meet() {
 session_run() {
 	local node=$1 guests=$2 directory=$3 preload=$4 status=0
 	shift 4
-	# 192.0.2.0/24 is reserved for examples, and the guests have no other network.
+	# The guests' networks are reserved for examples, and lead nowhere else.
 	export WEFT_LAB_NODE=$node WEFT_TEST_ADDRESS=192.0.2.$((node + 1))
 	export TMPDIR=/dev/shm WEFT_LAB_SHARED=/dev/lab/shared
 	session_network

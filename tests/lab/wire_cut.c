@@ -1,66 +1,18 @@
 /*
- * The wire between two guests is cut in the middle of transfers. Both guests run this program,
- * under "lab --pair", and meet through files. Soft-RoCE retries for ever unless the lab was given
- * --short-retry, which the cases about exhausted retries need.
+ * The wire between two guests is cut in the middle of transfers. Soft-RoCE retries for ever unless
+ * the lab was given --short-retry, which the cases about exhausted retries need.
  */
-#include <fcntl.h>
-#include <limits.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
-#include "harness/script.h"
+#include "pair.h"
+#include "rail_loss.h"
 
 #define TRANSFERS 4
 #define TRANSFER_SIZE (2 * MIB)
 #define FETCHES 3
-#define STATUS_WORDS "transport retry counter exceeded"
 #define STATUS_NUMBER 12 /* IBV_WC_RETRY_EXC_ERR */
 
-static struct actor *local, remote;
 static struct usage baseline;
-static unsigned port;
-
-static const char *lab_setting(const char *name)
-{
-	const char *value = getenv(name);
-
-	if (!value)
-		skip("runs only under tests/lab/lab --pair");
-	return value;
-}
-
-static void meet(void)
-{
-	static unsigned meetings;
-	const char *directory = lab_setting("WEFT_LAB_SHARED");
-	char path[PATH_MAX];
-
-	meetings++;
-	actor_await(local);
-	snprintf(path, sizeof(path), "%s/%u.%u.%u", directory, port, meetings, local->rank);
-	must_system(close(creat(path, 0600)));
-	snprintf(path, sizeof(path), "%s/%u.%u.%u", directory, port, meetings, remote.rank);
-	eventually(access(path, F_OK) == 0);
-}
-
-static void wire(const char *verb)
-{
-	const char *program = lab_setting("WEFT_LAB_WIRE");
-	pid_t child;
-	int status;
-
-	if (local->rank == 0) {
-		child = fork_dependent();
-		if (child == 0)
-			must_system(execl(program, program, verb, NULL));
-		eventually(waitpid(child, &status, WNOHANG) == child);
-		check(status == 0);
-	}
-	meet();
-}
 
 static void greet(uint32_t first)
 {
@@ -70,19 +22,10 @@ static void greet(uint32_t first)
 	meet();
 }
 
-static void begin(unsigned own_port, const char *silence_timeout)
+static void begin(unsigned port, const char *silence_timeout)
 {
-	unsigned rank = strcmp(lab_setting("WEFT_LAB_NODE"), "0") != 0;
-	union address address = address_parse(local_address(), own_port);
-
-	port = own_port;
-	remote.rank = !rank;
-	remote.address = address_parse(lab_setting("WEFT_LAB_PEER"), port);
 	set_parameter("SILENCE_TIMEOUT", silence_timeout);
-	local = actor_start_at(rank, &address);
-	open_endpoint(local, &(struct node_options){ .window = true });
-	make_known(local, &remote);
-	meet();
+	pair_start(port);
 	baseline = usage_of(local->process);
 	greet(0);
 }
@@ -94,7 +37,7 @@ static void cut_during_traffic(void)
 	await_unexpected(local, 2 * TRANSFERS);
 	meet();
 	post(local, RECEIVE, &remote, TRANSFERS, .size = TRANSFER_SIZE);
-	wire("cut");
+	wire("cut", 0);
 	post(local, RECEIVE, &remote, TRANSFERS, .size = TRANSFER_SIZE);
 	post(local, FETCH_ADD, &remote, FETCHES);
 }
@@ -105,10 +48,10 @@ static void restored_after_retries_are_exhausted(void)
 	cut_during_traffic();
 	eventually(watch(local, 0.1).error || counters(local).breaks > 0);
 	check(actor_logged(local, PROVIDER_LINE) == 1);
-	check(actor_logged(local, PROVIDER_LINE ".*%s:%u.*" STATUS_WORDS,
-			   lab_setting("WEFT_LAB_PEER"), port) == 1);
+	check(actor_logged(local, PROVIDER_LINE ".*%s.*" STATUS_WORDS,
+			   address_text(&remote.address)) == 1);
 	meet();
-	wire("restore");
+	wire("restore", 0);
 	finish(local);
 	expect_drained(local);
 	check(counters(local).atomics_served <= FETCHES && counters(local).failures == 0);
@@ -134,7 +77,7 @@ static struct statistics leave_cut(double deadline)
 	eventually(usage_of(local->process).device_queues == baseline.device_queues);
 	eventually(usage_of(local->process).descriptors == baseline.descriptors);
 	meet();
-	wire("restore");
+	wire("restore", 0);
 	greet(1000);
 	return stats;
 }
@@ -165,6 +108,14 @@ int main(int argc, char **argv)
 		CASE(restored_after_retries_are_exhausted),
 		CASE(left_cut_after_retries_are_exhausted),
 		CASE(left_cut_while_retries_go_on),
+		CASE(a_second_device_takes_over_from_a_dark_wire),
+		CASE(a_second_device_takes_over_after_retries_are_exhausted),
+		CASE(standby_tcp_takes_over_from_verbs),
+		/* The guest does not get its device back, so a boot ends with one of these. */
+		{ .name = "the_device_is_removed",
+		  .run = the_device_is_removed,
+		  .is_optional = true },
+		{ .name = "the_card_is_removed", .run = the_card_is_removed, .is_optional = true },
 	};
 
 	allow_core_traffic();
