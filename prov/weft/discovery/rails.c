@@ -62,8 +62,10 @@ static bool same_rail(const struct candidate *a, const struct candidate *b)
 {
 	if (!a->nic || is_verbs(a->core) != is_verbs(b->core))
 		return false;
-	return *a->nic->interface ? !strcmp(a->nic->interface, b->nic->interface)
-				  : same_port(a->nic, b->nic);
+	/* A device's name stands for every interface on its port, such as its VLANs. */
+	if (strcmp(b->name, b->nic->interface) != 0)
+		return same_port(a->nic, b->nic);
+	return !strcmp(a->nic->interface, b->nic->interface);
 }
 
 static bool is_repeat(const struct chooser *chooser, const struct candidate *candidate)
@@ -135,13 +137,12 @@ static int find_own(struct chooser *chooser)
 		return ret;
 	weft_traits_find(offer->fabric_attr->prov_name, 0, &traits);
 	chooser->own.core = traits.name;
-	for (size_t i = 0; !chooser->own.nic && i < chooser->inventory.count; i++) {
+	/* An endpoint that listens on every address takes its name from the domain's interface. */
+	find(chooser, offer->domain_attr->name, &chooser->own);
+	for (size_t i = 0; i < chooser->inventory.count; i++) {
 		if (weft_nic_has_address(&chooser->inventory.nics[i], offer->src_addr))
 			chooser->own.nic = &chooser->inventory.nics[i];
 	}
-	/* An endpoint that listens on every address takes its name from this interface. */
-	if (!chooser->own.nic)
-		find(chooser, offer->domain_attr->name, &chooser->own);
 	fi_freeinfo(offer);
 	return 0;
 }
