@@ -7,16 +7,16 @@ sim_arguments = cc.get_id() == 'clang' ? ['-fno-sanitize=fuzzer-no-link'] : []
 sim_library = static_library('simulator', files(
   'core/backlog.c', 'core/channel.c', 'core/connection.c', 'core/core.c', 'core/cq.c',
   'core/device.c', 'core/endpoint.c', 'core/eq.c', 'core/fabric.c', 'core/info.c', 'core/input.c',
-  'core/listener.c', 'core/message.c', 'core/path.c', 'core/read.c',
+  'core/listener.c', 'core/message.c', 'core/path.c', 'core/rail.c', 'core/read.c',
   'core/region.c', 'core/transfer.c', 'core/work.c',
   'local/copy.c', 'local/file.c', 'local/lifeline.c', 'local/local.c', 'local/socket.c',
   'local/socket_set.c',
   'oracle/actor.c', 'oracle/atomic.c', 'oracle/buffer.c', 'oracle/cancel.c',
   'oracle/completion.c', 'oracle/history.c', 'oracle/idle.c', 'oracle/memory.c',
-  'oracle/message.c', 'oracle/op.c', 'oracle/oracle.c', 'oracle/script.c', 'oracle/settle.c',
-  'oracle/site.c',
+  'oracle/message.c', 'oracle/op.c', 'oracle/oracle.c', 'oracle/rails.c', 'oracle/script.c',
+  'oracle/settle.c', 'oracle/site.c',
   'world/clock.c', 'world/waker.c', 'world/exit.c', 'world/host.c',
-  'world/listener_set.c',
+  'world/interface.c', 'world/listener_set.c',
   'world/log.c', 'world/node.c', 'world/os.c', 'world/process.c', 'world/tcp_info.c',
   'world/report.c', 'world/service.c', 'world/socket.c', 'world/thread.c', 'world/variant.c',
   'world/world.c',
@@ -27,7 +27,8 @@ sim_wraps = []
 foreach name : ['fi_getinfo', 'fi_fabric', 'fi_log', 'fi_log_enabled', 'fi_param_define',
                 'ibv_get_device_list', 'ibv_free_device_list', 'ibv_open_device',
                 'ibv_close_device', 'ibv_query_device', 'weft_socket_adopt',
-                'weft_socket_adopt_listener', 'weft_pool_carve', 'pthread_join']
+                'weft_socket_adopt_listener', 'weft_pool_carve', 'pthread_join',
+                'weft_interfaces_of', 'weft_interfaces_sort', 'weft_inventory_take']
   sim_wraps += '-Wl,--wrap=' + name
 endforeach
 simulator = declare_dependency(link_with: [sim_library, sim_provider, support_library],
@@ -35,12 +36,14 @@ simulator = declare_dependency(link_with: [sim_library, sim_provider, support_li
                                include_directories: sim_include, dependencies: weft_dependencies)
 
 sim_random = executable('sim_random', 'random/main.c', 'random/faults.c', 'random/local.c',
-                        'random/network.c', 'random/traffic.c', dependencies: simulator)
+                        'random/network.c', 'random/rails.c', 'random/traffic.c',
+                        dependencies: simulator)
 sim_cases = executable('sim_cases', 'cases/main.c', 'cases/close.c', 'cases/defects.c',
                        'cases/dials.c', 'cases/exit.c', 'cases/field.c', 'cases/life.c',
                        'cases/limits.c', 'cases/local_offers.c', 'cases/local_paths.c',
                        'cases/local_peers.c', 'cases/names.c', 'cases/slow_peers.c',
-                       'cases/transfers.c',
+                       'cases/transfers.c', 'cases/budget.c', 'cases/failover.c', 'cases/rails.c',
+                       'cases/striping.c',
                        'cases/structure.c', 'cases/waits.c', 'cases/workers.c',
                        dependencies: simulator)
 sim_walk = executable('sim_walk', 'walk.c', dependencies: simulator)
@@ -53,6 +56,8 @@ test('safeguards taken out', find_program('mutate'), args: meson.project_build_r
      depends: sim_cases, suite: ['sim', 'nosan'], kwargs: sim_test)
 test('every ordering', sim_walk, suite: 'sim', kwargs: sim_test)
 test('1000 simulated peers', sim_scale, args: '1000', suite: 'sim', kwargs: sim_test)
+test('more peers than the budget', sim_scale, args: ['2000', 'budget', '100'], suite: 'sim',
+     kwargs: sim_test)
 test('more local peers than a bell has slots', sim_scale, args: ['2100', 'local'], suite: 'sim',
      kwargs: sim_test)
 

@@ -1,6 +1,7 @@
 /*
- * sim_scale PEERS [local]: what one endpoint pays for its peers, in real time and in memory. Local
- * peers share its host. Those for which its bell has no slot must come through the core.
+ * sim_scale PEERS [local | budget BUDGET]: what one endpoint pays for its peers, in real time and
+ * in memory. Local peers share its host. Those for which its bell has no slot must come through the
+ * core. With a budget, all the memory that came with the peers is charged to the parked ones.
  *
  * Only the measured endpoint's calls are timed. They include the simulated core's side of each
  * post and poll, which does not depend on the number of peers. Times are medians over batches.
@@ -21,6 +22,7 @@
 #define PEERS_ON_A_HOST 25000
 #define BATCH 50
 #define MESSAGE_BATCHES 1000
+#define REDIAL_BATCHES 200
 #define IDLE_BATCHES 200
 #define IDLE_CALLS 1000
 #define SERVER_HOST 0x0a000001
@@ -65,7 +67,8 @@ static void stop_timing(void)
 static void open_member(struct member *member, struct sim_host *host, size_t number)
 {
 	sim_current = member->process = sim_process_open(host, "%zu", number);
-	require(!sim_node_open(&member->node, address_make(host->address, 0), 0, 0, FI_WAIT_NONE),
+	require(!sim_node_open(&member->node, address_make(host->rails->address, 0), 0, 0,
+			       FI_WAIT_NONE),
 		"cannot open a domain");
 }
 
@@ -147,7 +150,7 @@ static double exchange(size_t first)
 	}
 	stop_timing();
 	for (size_t turns = 0; completions < 2 * BATCH; turns++) {
-		require(turns < 10000, "the exchange never ends");
+		require(turns < 100000, "the exchange never ends");
 		/* Suspend the server's service thread, so that all the work is in timed calls. */
 		server.process->suspended_until = sim_now + WEFT_SECOND;
 		sim_run(100 * WEFT_US);
@@ -192,28 +195,9 @@ static void rest(void)
 	sim_run(10 * WEFT_SECOND);
 }
 
-int main(int argc, char **argv)
+/* bytes is what the server had before its first peer. */
+static void measure_connected(size_t bytes)
 {
-	size_t bytes;
-
-	is_local = argc == 3 && !strcmp(argv[2], "local");
-	peer_count = argc == 2 || is_local ? strtoul(argv[1], NULL, 10) : 0;
-	if (!peer_count || peer_count % BATCH) {
-		fprintf(stderr, "usage: %s PEERS [local], with PEERS a multiple of %d\n", argv[0],
-			BATCH);
-		return 2;
-	}
-	sim_world_open(0, "%s %zu%s", argv[0], peer_count, is_local ? " local" : "");
-	sim_variant_open(sim_variant_find("verbs-2.6-shared"));
-	sim_core.cq_limit = 1 << 22;
-	sim_set("SHM", is_local ? "1" : "0");
-	sim_set("CORE_CQ_SIZE", "4M");
-	open_member(&server, sim_host_open(SERVER_HOST), 0);
-	server_ep = open_endpoint(&server);
-	bytes = server.process->bytes;
-	open_peers();
-
-	printf("new_peer_us %.3f us\n", median(exchange, peer_count / BATCH));
 	printf("message_us %.3f us\n", median(exchange, MESSAGE_BATCHES));
 	rest();
 	require(read_counters(server_ep, FI_ADDR_UNSPEC).connections == peer_count,
@@ -222,6 +206,57 @@ int main(int argc, char **argv)
 		    is_local ? weft_min(peer_count, 1U << WEFT_BELL_SLOT_BITS) : 0);
 	printf("progress_us %.4f us\n", median(idle, IDLE_BATCHES));
 	printf("memory_mib %.2f MiB\n", (double)(server.process->bytes - bytes) / (1 << 20));
+}
+
+static void measure_parked(size_t bytes)
+{
+	struct fi_weft_counters counters;
+
+	printf("redial_us %.3f us\n",
+	       median(exchange, weft_min(peer_count / BATCH, REDIAL_BATCHES)));
+	rest();
+	counters = read_counters(server_ep, FI_ADDR_UNSPEC);
+	check_equal(counters.parked + counters.connections, peer_count);
+	check_equal(counters.breaks, 0);
+	printf("parked_peers %zu peers\n", (size_t)counters.parked);
+	printf("peak_connections %zu links\n", server.process->most_connections);
+	printf("parked_peer_bytes %zu B\n",
+	       (server.process->bytes - bytes) / (size_t)counters.parked);
+}
+
+int main(int argc, char **argv)
+{
+	bool has_budget = argc == 4 && !strcmp(argv[2], "budget");
+	size_t bytes, budget = has_budget ? strtoul(argv[3], NULL, 10) : 0;
+
+	is_local = argc == 3 && !strcmp(argv[2], "local");
+	peer_count = argc == 2 || is_local || budget >= 2 ? strtoul(argv[1], NULL, 10) : 0;
+	if (peer_count <= budget || peer_count % BATCH) {
+		fprintf(stderr,
+			"usage: %s PEERS [local | budget BUDGET]\n"
+			"PEERS is a multiple of %d, and BUDGET is at least 2 and below it\n",
+			argv[0], BATCH);
+		return 2;
+	}
+	sim_world_open(0, "%s %zu %s %s", argv[0], peer_count, argc > 2 ? argv[2] : "",
+		       budget ? argv[3] : "");
+	sim_variant_open(sim_variant_find("verbs-2.6-shared"));
+	sim_core.cq_limit = 1 << 22;
+	sim_set("SHM", is_local ? "1" : "0");
+	sim_set("CORE_CQ_SIZE", "4M");
+	sim_set("MAX_CONNECTIONS", budget ? argv[3] : "auto");
+	open_member(&server, sim_host_open(SERVER_HOST), 0);
+	server.process->budget = budget;
+	server_ep = open_endpoint(&server);
+	sim_set("MAX_CONNECTIONS", "auto");
+	bytes = server.process->bytes;
+	open_peers();
+
+	printf("new_peer_us %.3f us\n", median(exchange, peer_count / BATCH));
+	if (budget)
+		measure_parked(bytes);
+	else
+		measure_connected(bytes);
 	/* Closing it all would take longer than the measurement. */
 	fflush(stdout);
 	_Exit(0);

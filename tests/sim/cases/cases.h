@@ -18,6 +18,7 @@ struct sim_case {
 	bool (*run)(unsigned round);
 	size_t sites;
 	const char *only; /* the variants whose names begin with this; NULL for all */
+	bool is_long;     /* it runs in only one variant of each core */
 };
 
 #define CASE(function) .name = #function, .run = (function)
@@ -26,7 +27,7 @@ struct sim_case {
 extern const struct sim_case field_cases[], dial_cases[], life_cases[], close_cases[], exit_cases[],
 	defect_cases[], limit_cases[], slow_peer_cases[], wait_cases[], name_cases[],
 	transfer_cases[], structure_cases[], worker_cases[], local_path_cases[], local_peer_cases[],
-	local_offer_cases[];
+	local_offer_cases[], failover_cases[], striping_cases[], budget_cases[];
 
 #define expect_no_warning() require(!sim_log_count(NULL, ""), "warns: %s", sim_log_find(NULL, ""))
 

@@ -91,7 +91,7 @@ static bool linger_counts_from_progress(unsigned round)
 	struct actor *sender = script_start(0), *receiver = script_start(1);
 	uint64_t start = sim_now;
 
-	sender->site->host->rate = 50000;
+	sender->site->host->rails->rate = 50000;
 	for (int i = 0; i < 1000; i++)
 		op_send(sender, receiver->site, 1000, 0, AS_INJECT);
 	actor_close(sender);

@@ -24,6 +24,13 @@ static bool run_round(const struct sim_case *test, unsigned variant, unsigned ro
 	return again;
 }
 
+static bool runs_in(const struct sim_case *test, const char *variant)
+{
+	if (test->is_long)
+		return !strcmp(variant, "verbs-1.17-shared") || !strcmp(variant, "tcp-2.6-link");
+	return !test->only || !strncmp(variant, test->only, strlen(test->only));
+}
+
 static void run(const struct test_case *entry)
 {
 	const struct sim_case *test = entry->data;
@@ -34,8 +41,7 @@ static void run(const struct test_case *entry)
 		return;
 	}
 	for (unsigned variant = 0; variant < SIM_VARIANTS; variant++) {
-		if (test->only &&
-		    strncmp(sim_variant_name(variant), test->only, strlen(test->only)))
+		if (!runs_in(test, sim_variant_name(variant)))
 			continue;
 		for (unsigned round = 0; run_round(test, variant, round); round++)
 			worlds++;
@@ -48,10 +54,11 @@ static void run(const struct test_case *entry)
 int main(int argc, char **argv)
 {
 	const struct sim_case *const lists[] = {
-		field_cases,  dial_cases,       life_cases,       close_cases,
-		exit_cases,   defect_cases,     limit_cases,      slow_peer_cases,
-		wait_cases,   name_cases,       transfer_cases,   structure_cases,
-		worker_cases, local_path_cases, local_peer_cases, local_offer_cases
+		field_cases,    dial_cases,       life_cases,       close_cases,
+		exit_cases,     defect_cases,     limit_cases,      slow_peer_cases,
+		wait_cases,     name_cases,       transfer_cases,   structure_cases,
+		worker_cases,   local_path_cases, local_peer_cases, local_offer_cases,
+		failover_cases, striping_cases,   budget_cases
 	};
 	struct test_case cases[CASE_LIMIT];
 	struct runner runner = {

@@ -14,7 +14,7 @@ static void contain(size_t index, uint16_t published_port)
 {
 	struct site *site = &oracle.sites[index];
 
-	site_contain(site, site->host->address, inner_name(0), published_port);
+	site_contain(site, site->host->rails->address, inner_name(0), published_port);
 }
 
 static void ask(struct actor *client, struct actor *server)
@@ -156,7 +156,7 @@ static bool one_image_on_two_hosts(unsigned round)
 /* Both listen on one port, and the gateway's port of that number leads to the first. */
 static bool neighbours_behind_one_gateway(unsigned round)
 {
-	const uint32_t gateway = oracle.sites[1].host->address;
+	const uint32_t gateway = oracle.sites[1].host->rails->address;
 	struct actor *server, *first, *second;
 
 	site_contain(&oracle.sites[1], gateway, inner_name(0), SITE_PORT);

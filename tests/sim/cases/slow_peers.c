@@ -76,7 +76,7 @@ static bool slow_transfer(unsigned round)
 	sim_set("ZERO_COPY", round == 3 ? "0" : "1");
 	source = script_start(0);
 	sink = script_start(1);
-	source->site->host->rate = size / 8;
+	source->site->host->rails->rate = size / 8;
 	if (round == 1) {
 		op = op_access(source, sink->site, OP_WRITE, size, 0, FI_WEFT_OK);
 	} else if (round == 2) {
@@ -99,7 +99,7 @@ static bool slow_packet(unsigned round)
 	sim_set("SILENCE_TIMEOUT", "6s");
 	sender = script_start(0);
 	receiver = script_start(1);
-	sender->site->host->rate = 8000;
+	sender->site->host->rails->rate = 8000;
 	script_deliver(sender, receiver, 60000, 10 * WEFT_SECOND);
 	check(sim_core.newest->number == 1);
 	return false;
@@ -192,7 +192,7 @@ static uint64_t last_dials[8];
 static struct sim_message *note_dial(struct sim_end *from, struct sim_message *message)
 {
 	for (size_t i = 0; i < weft_count(last_dials); i++) {
-		if (from->host == oracle.sites[i].host)
+		if (from->rail->host == oracle.sites[i].host)
 			last_dials[i] = sim_now;
 	}
 	return message;

@@ -172,7 +172,7 @@ static bool descriptors_travel_with_requests(unsigned round)
 	struct fixture node = { 0 };
 	struct fid_ep *ep;
 
-	check(!sim_node_open(&node, address_make(actor->site->host->address, 0), 0, 0,
+	check(!sim_node_open(&node, address_make(actor->site->host->rails->address, 0), 0, 0,
 			     FI_WAIT_NONE));
 	if (round)
 		weft_fid_domain(node.domain)->info->domain_attr->mr_mode |= FI_MR_LOCAL;

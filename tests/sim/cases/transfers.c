@@ -18,7 +18,7 @@ static bool short_message_passes_a_transfer(unsigned round)
 {
 	struct actor *sender = script_start(0), *receiver = script_start(1);
 
-	sender->site->host->rate = RATE;
+	sender->site->host->rails->rate = RATE;
 	transfer(sender, receiver, BULK);
 	oracle_run(300 * WEFT_MS);
 	script_deliver(sender, receiver, SMALL, 150 * WEFT_MS);
@@ -29,7 +29,7 @@ static bool transfers_are_full_duplex(unsigned round)
 {
 	struct actor *first = script_start(0), *second = script_start(1);
 
-	first->site->host->rate = second->site->host->rate = RATE;
+	first->site->host->rails->rate = second->site->host->rails->rate = RATE;
 	transfer(first, second, BULK);
 	oracle_run(round * 100 * WEFT_MS);
 	transfer(second, first, BULK);

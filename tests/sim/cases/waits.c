@@ -74,7 +74,7 @@ static bool cancel_slow_transfer(unsigned round)
 	struct op *receive = op_receive(receiver, NULL, size, 0, 0, 0);
 	struct op *send = op_send(sender, receiver->site, size, 0, 0);
 
-	sender->site->host->rate = size / 4;
+	sender->site->host->rails->rate = size / 4;
 	oracle_run(10 * MOMENT);
 	op_cancel(round ? receive : send);
 	check(oracle_await(send, 2 * WEFT_SECOND) == FI_WEFT_CANCELED);

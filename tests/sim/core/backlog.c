@@ -31,7 +31,8 @@ void sim_backlog_init(struct sim_listener *listener)
 
 bool sim_backlog_is_full(const struct sim_listener *listener)
 {
-	return sim_is_verbs() && listener->unread >= host_of(listener)->backlog;
+	return sim_fabric_is_verbs(listener->fabric) &&
+	       listener->unread >= host_of(listener)->backlog;
 }
 
 void sim_backlog_add(struct sim_listener *listener, struct sim_message *event)
@@ -56,7 +57,7 @@ void sim_backlog_refuse(struct sim_listener *listener)
 	TAILQ_FOREACH (event, &listener->eq->events, entry) {
 		struct sim_connection *connection;
 
-		if (event->subject != &listener->fid.fid)
+		if (event->subject != &listener->fid.fid || event->error)
 			continue;
 		connection = weft_owner(event->info->handle, struct sim_connection, handle);
 		sim_connection_refuse(&connection->acceptor, SIM_CONSUMER_REJECT, NULL, 0);

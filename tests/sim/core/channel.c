@@ -1,5 +1,5 @@
 /*
- * A channel delays messages, carries them at the sending host's rate, and stalls during an outage.
+ * A channel delays messages, carries them at the sending rail's rate, and stalls during an outage.
  * It keeps their order, except that tcp puts a read reply ahead of sends that are still queued.
  */
 #include <string.h>
@@ -9,6 +9,8 @@
 
 #define SLICES_A_SECOND 200
 #define SMALLEST_SLICE 1448
+/* How long a connection lasts without an answer, on a rail that is SIM_RAIL_EXHAUSTED. */
+#define SHORT_RETRY_TIME (30 * WEFT_MS)
 
 static void trace(const struct sim_channel *channel, const struct sim_message *message,
 		  const char *verb)
@@ -28,35 +30,43 @@ static void trace(const struct sim_channel *channel, const struct sim_message *m
 		  kinds[message->kind], message->event, message->error, message->length, bytes);
 }
 
-/* An acceptor has no host if the dial led nowhere; that counts as local. */
-static bool stays_on_host(const struct sim_channel *channel)
+/* Not if it leads to an event queue, or if the dial led nowhere. */
+static bool is_on_rails(const struct sim_channel *channel)
 {
-	return !channel->from->host || !channel->to->host ||
-	       channel->from->host == channel->to->host;
+	return channel->from != channel->to && channel->from->rail && channel->to->rail;
 }
 
-static uint64_t reachable_from(const struct sim_host *host)
+static bool stays_on_host(const struct sim_channel *channel)
 {
-	return MAX(host->silent_until, host->unaddressed_until);
+	return !is_on_rails(channel) || channel->from->rail->host == channel->to->rail->host;
+}
+
+/* The time from which acknowledgements come back. */
+static uint64_t answered_from(const struct sim_channel *channel)
+{
+	return is_on_rails(channel) ? sim_rails_open_from(channel->to->rail, channel->from->rail, 0)
+				    : 0;
 }
 
 uint64_t sim_channel_reachable_from(const struct sim_channel *channel)
 {
-	if (stays_on_host(channel))
+	if (!is_on_rails(channel))
 		return 0;
-	return MAX(reachable_from(channel->from->host), reachable_from(channel->to->host));
+	return MAX(sim_rails_open_from(channel->from->rail, channel->to->rail, 0),
+		   answered_from(channel));
 }
 
 /* The time from which the first message can cross. */
 static uint64_t open_from(const struct sim_channel *channel)
 {
-	uint64_t reachable = sim_channel_reachable_from(channel);
+	const struct sim_message *first = TAILQ_FIRST(&channel->messages);
 
-	if (stays_on_host(channel) ||
-	    sim_message_size(TAILQ_FIRST(&channel->messages)) <= SIM_SMALL_MTU)
-		return reachable;
-	return MAX(reachable,
-		   MAX(channel->from->host->small_mtu_until, channel->to->host->small_mtu_until));
+	if (!is_on_rails(channel))
+		return 0;
+	/* Over tcp, a request follows the kernels' handshake. */
+	if (first->kind == SIM_REQUEST && !sim_end_is_verbs(channel->from))
+		return sim_channel_reachable_from(channel);
+	return sim_rails_open_from(channel->from->rail, channel->to->rail, sim_message_size(first));
 }
 
 static void schedule(struct sim_channel *channel)
@@ -75,10 +85,19 @@ static void leave_sender(struct sim_end *end, struct sim_message *message)
 	require(work->is_copied || message->is_forged ||
 			!memcmp(work->buffer, message->data, message->length),
 		"%s changed a buffer that it had posted", end->process->name);
-	if (sim_is_verbs())
+	if (sim_end_is_verbs(end))
 		return;
 	end->unfinished--;
 	sim_end_complete(end, sim_works_take(end->transmits, work));
+}
+
+static void count_moved(struct sim_channel *channel, size_t bytes)
+{
+	channel->moved += bytes;
+	channel->delivered += bytes;
+	channel->moving = 0;
+	if (answered_from(channel) <= sim_now)
+		channel->acknowledged = channel->delivered;
 }
 
 void sim_channel_step(struct sim_channel *channel)
@@ -87,8 +106,10 @@ void sim_channel_step(struct sim_channel *channel)
 
 	TAILQ_REMOVE(&channel->messages, message, entry);
 	channel->count--;
-	channel->delivered += sim_message_size(message) - channel->moved;
-	channel->moved = channel->moving = 0;
+	count_moved(channel, sim_message_size(message) - channel->moved);
+	if (is_on_rails(channel) && (message->kind == SIM_DATA || message->kind == SIM_REPLY))
+		channel->from->rail->carried += channel->moved;
+	channel->moved = 0;
 	schedule(channel);
 	if (message->kind == SIM_DATA && message->work)
 		leave_sender(channel->from, message);
@@ -99,16 +120,29 @@ void sim_channel_step(struct sim_channel *channel)
 	sim_connection_arrive(channel->to, message);
 }
 
-/* Waits for the outage to end. A queue pair fails first if its retries do not last that long. */
+/* How long the end goes without an answer before it fails; 0 is for ever. */
+static uint64_t retry_time(const struct sim_end *end)
+{
+	if (sim_rail_has(end->rail, SIM_RAIL_EXHAUSTED) ||
+	    sim_rail_has(end->other->rail, SIM_RAIL_EXHAUSTED))
+		return SHORT_RETRY_TIME;
+	if (!sim_end_is_verbs(end))
+		return 0;
+	return sim_core.retry_time || end->state != SIM_CONNECTING ? sim_core.retry_time
+								   : SIM_CM_RETRY_TIME;
+}
+
+/* Waits for the outage to end. The connection fails first if its retries do not last that long. */
 static void wait_for_silence(struct sim_channel *channel, uint64_t until)
 {
 	bool is_answer = TAILQ_FIRST(&channel->messages)->kind == SIM_RECEIPT;
 	struct sim_end *waiter = is_answer ? channel->to : channel->from;
+	uint64_t patience = retry_time(waiter);
 
+	channel->is_blocked = true;
 	sim_timer_set(&channel->timer, until);
-	if (sim_is_verbs() && sim_core.retry_time && until - sim_now > sim_core.retry_time &&
-	    !waiter->retry_timer.slot)
-		sim_timer_set(&waiter->retry_timer, sim_now + sim_core.retry_time);
+	if (patience && until - sim_now > patience && !waiter->retry_timer.slot)
+		sim_timer_set(&waiter->retry_timer, sim_now + patience);
 }
 
 static uint64_t stopped_until(const struct sim_end *end)
@@ -118,11 +152,13 @@ static uint64_t stopped_until(const struct sim_end *end)
 }
 
 /*
- * How many more bytes may cross. While a process at either end is stopped, one socket buffer does.
+ * How many more bytes may cross. While a process at either end is stopped, or no acknowledgement
+ * comes back, one socket buffer does.
  */
 static size_t room(struct sim_channel *channel, uint64_t resumption)
 {
-	if (sim_is_verbs() || resumption <= sim_now || channel->from == channel->to) {
+	if (sim_end_is_verbs(channel->from) || resumption <= sim_now ||
+	    channel->from == channel->to) {
 		channel->stall_at = 0;
 		return SIZE_MAX;
 	}
@@ -131,22 +167,15 @@ static size_t room(struct sim_channel *channel, uint64_t resumption)
 	return channel->stall_at - MIN(channel->delivered, channel->stall_at);
 }
 
-/* The connections of a host take turns on its link, a slice at a time. */
+/* The connections of a rail take turns on it, a slice at a time. */
 static void start_slice(struct sim_channel *channel, size_t most)
 {
-	struct sim_host *host = channel->from->host;
+	struct sim_rail *rail = channel->from->rail;
 
-	channel->moving = MIN(most, MAX(host->rate / SLICES_A_SECOND, SMALLEST_SLICE));
-	host->busy_until =
-		MAX(host->busy_until, sim_now) + channel->moving * WEFT_SECOND / host->rate;
-	sim_timer_set(&channel->timer, host->busy_until);
-}
-
-static void count_moved(struct sim_channel *channel, size_t bytes)
-{
-	channel->moved += bytes;
-	channel->delivered += bytes;
-	channel->moving = 0;
+	channel->moving = MIN(most, MAX(rail->rate / SLICES_A_SECOND, SMALLEST_SLICE));
+	rail->busy_until =
+		MAX(rail->busy_until, sim_now) + channel->moving * WEFT_SECOND / rail->rate;
+	sim_timer_set(&channel->timer, rail->busy_until);
 }
 
 /* Moves more of the first message. Returns true once all of it has crossed. */
@@ -155,14 +184,16 @@ static bool move(struct sim_channel *channel)
 	size_t size = sim_message_size(TAILQ_FIRST(&channel->messages)), bytes;
 	uint64_t resumption = MAX(stopped_until(channel->from), stopped_until(channel->to));
 
+	resumption = MAX(resumption, answered_from(channel));
 	count_moved(channel, channel->moving);
 	bytes = MIN(size - channel->moved, room(channel, resumption));
-	if (bytes && !stays_on_host(channel) && channel->from->host->rate) {
+	if (bytes && !stays_on_host(channel) && channel->from->rail->rate) {
 		start_slice(channel, bytes);
 		return false;
 	}
 	count_moved(channel, bytes);
-	if (channel->moved < size)
+	channel->is_blocked = channel->moved < size;
+	if (channel->is_blocked)
 		sim_timer_set(&channel->timer, resumption);
 	return channel->moved == size;
 }
@@ -172,6 +203,7 @@ static void on_timer(struct sim_timer *timer)
 	struct sim_channel *channel = weft_owner(timer, struct sim_channel, timer);
 	uint64_t open = open_from(channel);
 
+	channel->is_blocked = false;
 	if (open > sim_now)
 		wait_for_silence(channel, open);
 	else if ((!sim_core.hold || !sim_core.hold(channel, TAILQ_FIRST(&channel->messages))) &&
@@ -204,7 +236,9 @@ static struct sim_message *first_waiting(const struct sim_channel *channel)
 void sim_channel_append(struct sim_channel *channel, struct sim_message *message, uint64_t delay)
 {
 	struct sim_message *overtaken =
-		message->kind == SIM_REPLY && !sim_is_verbs() ? first_waiting(channel) : NULL;
+		message->kind == SIM_REPLY && !sim_end_is_verbs(channel->from)
+			? first_waiting(channel)
+			: NULL;
 
 	message->due = sim_now + delay;
 	channel->written += sim_message_size(message);
@@ -256,5 +290,11 @@ void sim_channel_cut(struct sim_channel *channel, size_t kept)
 void sim_channel_release(struct sim_channel *channel)
 {
 	if (!channel->timer.slot)
+		schedule(channel);
+}
+
+void sim_channel_review(struct sim_channel *channel)
+{
+	if (channel->is_blocked)
 		schedule(channel);
 }

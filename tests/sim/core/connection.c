@@ -7,9 +7,6 @@
 
 #define KEEP_ALIVE_INTERVAL (10 * WEFT_SECOND)
 #define KEEP_ALIVE_PROBES 3
-/* How long the kernel, or the RDMA CM, retries an unanswered connection request. */
-#define SYN_RETRY_TIME (127 * WEFT_SECOND)
-#define CM_RETRY_TIME (60 * WEFT_SECOND)
 
 static bool is_dialer(const struct sim_end *end)
 {
@@ -58,20 +55,38 @@ void sim_end_break(struct sim_end *end, int status)
 	sim_trace("connection %u breaks at %s, status %d", end->connection->number,
 		  end->process->name, status);
 	if (end->state == SIM_CONNECTING) {
-		sim_end_fail_handshake(end, sim_is_verbs() ? FI_ETIMEDOUT : FI_ECONNRESET, NULL);
+		sim_end_fail_handshake(end, sim_end_is_verbs(end) ? FI_ETIMEDOUT : FI_ECONNRESET,
+				       NULL);
 		return;
 	}
 	if (end->state != SIM_CONNECTED)
 		return;
+	end->rail->was_faulty |= status == IBV_WC_RETRY_EXC_ERR;
 	end->state = SIM_BROKEN;
 	sim_input_drop(end);
 	sim_end_flush(end, status);
-	if (!sim_is_verbs())
+	if (!sim_end_is_verbs(end))
 		sim_connection_leave(end);
 	else if (!end->wire.is_severed)
 		sim_channel_cut(&end->wire, 0);
-	if (!sim_is_verbs() || !sim_is_old() || !status)
+	if (!sim_end_is_verbs(end) || !sim_is_old() || !status)
 		sim_end_report(end, FI_SHUTDOWN, NULL, 0);
+}
+
+void sim_end_lose(struct sim_end *end)
+{
+	struct sim_message *event;
+
+	if (end->state == SIM_CONNECTING)
+		sim_end_fail_handshake(end, FI_ENODEV, NULL);
+	if (end->state != SIM_CONNECTED)
+		return;
+	sim_end_break(end, IBV_WC_FATAL_ERR);
+	if (!sim_end_is_verbs(end))
+		return;
+	event = make_event(&end->fid.fid, 0, NULL, 0);
+	event->error = FI_ENODEV;
+	sim_channel_push(&end->events, event);
 }
 
 static void on_retries_exceeded(struct sim_timer *timer)
@@ -80,7 +95,8 @@ static void on_retries_exceeded(struct sim_timer *timer)
 
 	if (end->state == SIM_CONNECTING)
 		sim_end_fail_handshake(end, FI_ETIMEDOUT, NULL);
-	else if (end->state == SIM_CONNECTED && end->transmits->count)
+	else if (end->state == SIM_CONNECTED &&
+		 (sim_end_is_verbs(end) ? end->transmits->count : end->wire.count))
 		sim_end_break(end, IBV_WC_RETRY_EXC_ERR);
 }
 
@@ -121,10 +137,11 @@ static void init_end(struct sim_connection *connection, struct sim_end *end, str
 	TAILQ_INIT(&end->inbox);
 }
 
-struct sim_connection *sim_connection_open(void)
+struct sim_connection *sim_connection_open(enum sim_transport transport)
 {
 	struct sim_connection *connection = sim_keep(sizeof(*connection));
 
+	connection->transport = transport;
 	init_end(connection, &connection->dialer, &connection->acceptor);
 	init_end(connection, &connection->acceptor, &connection->dialer);
 	connection->previous = sim_core.newest;
@@ -169,25 +186,27 @@ void sim_connection_leave(struct sim_end *end)
 	}
 	sim_channel_cut(&end->wire, kept);
 	/* Closing a socket that has unread input sends a reset. */
-	answer(end, sim_is_verbs() || TAILQ_EMPTY(&end->inbox) ? SIM_END : SIM_RESET);
+	answer(end, sim_end_is_verbs(end) || TAILQ_EMPTY(&end->inbox) ? SIM_END : SIM_RESET);
 }
 
 /* Returns the listener that takes the request. Otherwise drops or refuses it, and returns NULL. */
 static struct sim_listener *admit(struct sim_end *end)
 {
 	const struct sim_path *path = &end->connection->path;
-	struct sim_listener *listener = sim_listener_find(path);
+	struct sim_listener *listener = sim_listener_find(end->connection);
 	struct sim_end *dialer = end->other;
 
 	end->process = listener ? listener->fabric->process : NULL;
 	if (path->outcome == SIM_DROPPED) {
 		if (dialer->state == SIM_CONNECTING)
 			sim_timer_set(&dialer->retry_timer,
-				      sim_now + (sim_is_verbs() ? CM_RETRY_TIME : SYN_RETRY_TIME));
+				      sim_now + (sim_end_is_verbs(end) ? SIM_CM_RETRY_TIME
+								       : SIM_SYN_RETRY_TIME));
 	} else if (!listener) {
 		sim_connection_refuse(end, SIM_NO_SERVICE, NULL, 0);
 	} else if (end->process->refusals) {
 		end->process->refusals--;
+		end->rail->was_faulty = true;
 		sim_connection_refuse(end, SIM_NO_SERVICE, NULL, 0);
 	} else if (sim_backlog_is_full(listener)) {
 		sim_connection_refuse(end, SIM_CONSUMER_REJECT, NULL, 0);
@@ -209,8 +228,8 @@ static void take_request(struct sim_end *end, const struct sim_message *request)
 	end->state = SIM_REQUESTED;
 	connection->is_taken = true;
 	/* The RDMA CM acknowledges the request, which extends the dialer's timeout once. */
-	if (sim_is_verbs() && end->other->state == SIM_CONNECTING)
-		sim_timer_set(&end->other->retry_timer, sim_now + CM_RETRY_TIME);
+	if (sim_end_is_verbs(end) && end->other->state == SIM_CONNECTING)
+		sim_timer_set(&end->other->retry_timer, sim_now + SIM_CM_RETRY_TIME);
 	event = make_event(&listener->fid.fid, FI_CONNREQ, request->data, request->length);
 	event->info = fi_dupinfo(listener->info);
 	require(event->info, "no memory for the simulator");
@@ -234,7 +253,7 @@ void sim_connection_event_read(const struct sim_message *event)
 	if (event->event != FI_CONNECTED)
 		return;
 	end->may_send = true;
-	if (sim_is_verbs() && is_dialer(end) && end->state == SIM_CONNECTED)
+	if (sim_end_is_verbs(end) && is_dialer(end) && end->state == SIM_CONNECTED)
 		answer(end, SIM_READY);
 }
 
@@ -250,8 +269,8 @@ static void establish(struct sim_end *end, const struct sim_message *message)
 void sim_connection_hear_end(struct sim_end *end)
 {
 	if (end->state == SIM_CONNECTING)
-		sim_end_fail_handshake(end, sim_is_verbs() ? FI_ECONNREFUSED : FI_EIO, NULL);
-	else if (sim_is_verbs())
+		sim_end_fail_handshake(end, sim_end_is_verbs(end) ? FI_ECONNREFUSED : FI_EIO, NULL);
+	else if (sim_end_is_verbs(end))
 		sim_end_report(end, FI_SHUTDOWN, NULL, 0); /* without flushing posted work */
 	else
 		sim_end_break(end, 0);
@@ -271,7 +290,7 @@ void sim_connection_bounce(struct sim_end *end, const struct sim_message *messag
 
 	if (message->kind != SIM_DATA && message->kind != SIM_READ && message->kind != SIM_ACCEPT)
 		return;
-	if (!sim_is_verbs())
+	if (!sim_end_is_verbs(end))
 		answer(end, SIM_RESET);
 	else if (sim_core.retry_time && !sender->retry_timer.slot)
 		sim_timer_set(&sender->retry_timer, sim_now + sim_core.retry_time);
@@ -280,8 +299,8 @@ void sim_connection_bounce(struct sim_end *end, const struct sim_message *messag
 static void enqueue(struct sim_end *end, struct sim_message *message)
 {
 	/* A TCP reset may discard unread input. An RDMA CM disconnect always overtakes the data. */
-	bool overtakes = sim_is_verbs() ? message->kind == SIM_END
-					: message->kind == SIM_RESET && random_permille(500);
+	bool overtakes = sim_end_is_verbs(end) ? message->kind == SIM_END
+					       : message->kind == SIM_RESET && random_permille(500);
 
 	if (overtakes)
 		sim_input_drop(end);

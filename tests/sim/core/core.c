@@ -12,12 +12,13 @@ void sim_core_open(enum sim_transport transport, uint32_t release)
 		.retry_time = 500 * WEFT_MS,
 		.keys_linger = true,
 		.cq_limit = 32767,
+		.queue_pair_limit = 1 << 18,
 	};
 	sim_eq_reset();
 	sim_listener_reset();
 }
 
-static void each_end(void (*visit)(struct sim_end *end))
+void sim_core_each_end(void (*visit)(struct sim_end *end))
 {
 	for (struct sim_connection *each = sim_core.newest; each; each = each->previous) {
 		visit(&each->dialer);
@@ -34,7 +35,7 @@ static void empty_end(struct sim_end *end)
 
 void sim_core_close(void)
 {
-	each_end(empty_end);
+	sim_core_each_end(empty_end);
 	sim_core.newest = NULL;
 }
 
@@ -47,7 +48,7 @@ static void release_end(struct sim_end *end)
 void sim_core_release(void)
 {
 	sim_core.hold = NULL;
-	each_end(release_end);
+	sim_core_each_end(release_end);
 }
 
 static bool is_up(const struct sim_connection *connection)
@@ -73,6 +74,8 @@ static void sever(struct sim_end *from, uint64_t delay)
 	/* A handshake always fails in the end, even if this end was never to learn of the reset. */
 	bool is_dialing = from->other->state == SIM_CONNECTING;
 
+	if (delay == SIM_NEVER && from->rail)
+		from->rail->was_faulty = true;
 	if (lost && delay == SIM_NEVER)
 		sim_connection_bounce(from->other, lost);
 	sim_channel_cut(&from->wire, 0);
@@ -95,13 +98,13 @@ static void reveal_end(struct sim_end *end)
 	if (end->wire.is_severed && !end->wire.count && end->other->state == SIM_CONNECTED)
 		sim_channel_append(&end->wire, sim_message_make(SIM_RESET, NULL, 0), WEFT_US);
 	/* Verbs in 1.17 raises no event for a failed queue pair, so an idle one needs this. */
-	if (end->state == SIM_BROKEN && end->may_send && sim_is_verbs() && sim_is_old())
+	if (end->state == SIM_BROKEN && end->may_send && sim_end_is_verbs(end) && sim_is_old())
 		sim_end_report(end, FI_SHUTDOWN, NULL, 0);
 }
 
 void sim_core_reveal_resets(void)
 {
-	each_end(reveal_end);
+	sim_core_each_end(reveal_end);
 }
 
 static void kill_end(struct sim_end *end, const struct sim_process *process, bool with_host)

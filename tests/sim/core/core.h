@@ -22,11 +22,6 @@
 #define SIM_NO_SERVICE 8
 #define SIM_CONSUMER_REJECT 28
 
-enum sim_transport {
-	SIM_VERBS, /* the device moves data; queues are fixed; memory is registered */
-	SIM_TCP,   /* data moves only during progress; sends never push back */
-};
-
 enum sim_kind {
 	SIM_REQUEST,
 	SIM_ACCEPT,
@@ -80,9 +75,11 @@ struct sim_channel {
 	struct sim_end *from, *to;
 	size_t count;
 	uint64_t written, delivered; /* bytes so far */
+	uint64_t acknowledged;       /* the part of delivered that its sender has heard of */
 	size_t moved, moving; /* bytes of the first message that have crossed, or are crossing */
-	uint64_t stall_at;    /* while a process is stopped: delivered stops at this value */
+	uint64_t stall_at;    /* while the window stays shut: delivered stops at this value */
 	uint64_t shortest_delay;
+	bool is_blocked; /* its timer waits for the end of an outage */
 	bool is_severed; /* the connection was reset, so it drops all but SIM_RESET */
 };
 
@@ -103,7 +100,7 @@ struct sim_end {
 	struct sim_connection *connection;
 	struct sim_end *other;
 	struct sim_process *process;
-	struct sim_host *host;
+	struct sim_rail *rail;           /* that carries its bytes; NULL if the dial led nowhere */
 	struct sim_channel wire, events; /* to the other end, and to this end's event queue */
 	struct sim_messages inbox;       /* arrived, and not yet handled */
 	struct sim_timer retry_timer, keep_alive_timer;
@@ -113,6 +110,7 @@ struct sim_end {
 	 * has been sent a disconnect, or needs none.
 	 */
 	bool enabled, may_send, has_left, was_shut_down;
+	bool is_counted; /* among the connections of its process */
 
 	struct sim_domain *domain;
 	struct sim_eq *eq;
@@ -129,6 +127,7 @@ struct sim_end {
 struct sim_connection {
 	struct sim_end dialer, acceptor;
 	struct fid handle; /* of the connection request; valid until accept or reject */
+	enum sim_transport transport;
 	struct sim_path path;
 	bool is_taken; /* the request has reached a listener's host */
 	unsigned number;
@@ -136,7 +135,7 @@ struct sim_connection {
 };
 
 struct sim_core {
-	enum sim_transport transport;
+	enum sim_transport transport; /* of each host's first rail */
 	uint32_t release;
 	uint64_t latency; /* the longest delay of the wire and of the event queue */
 	/*
@@ -150,7 +149,8 @@ struct sim_core {
 	bool keys_linger;
 	/* verbs 1.17: if not 0, how long fi_endpoint blocks the thread that dials. */
 	uint64_t resolve_time;
-	int cq_limit; /* verbs: the entries that the device allows a CQ */
+	int cq_limit;         /* verbs: the entries that the device allows a CQ */
+	int queue_pair_limit; /* verbs: how many the device says that it has */
 
 	/* If it returns true, the channel stalls until sim_channel_step or sim_core_release. */
 	bool (*hold)(const struct sim_channel *channel, const struct sim_message *message);
@@ -176,7 +176,7 @@ extern struct sim_core sim_core;
 /* Call both between sim_world_open and sim_world_close. */
 void sim_core_open(enum sim_transport transport, uint32_t release);
 void sim_core_close(void);
-const char *sim_core_name(void);
+const char *sim_core_name(enum sim_transport transport);
 
 /* Delivers the first message of a channel now, held or not. */
 void sim_channel_step(struct sim_channel *channel);
@@ -205,5 +205,12 @@ void sim_core_reveal_resets(void);
  * caller must still close its objects, with the process as sim_current.
  */
 void sim_core_kill(struct sim_process *process, bool with_host);
+
+/* The fault replaces any that the rail has, and lasts for duration, which may be SIM_NEVER. */
+void sim_rail_fail(struct sim_rail *rail, enum sim_rail_fault fault, uint64_t duration);
+/* As sim_rail_fail for outage, count times, once in each period. */
+void sim_rail_flap(struct sim_rail *rail, enum sim_rail_fault fault, uint64_t outage,
+		   uint64_t period, unsigned count);
+void sim_rail_mend(struct sim_rail *rail);
 
 #endif

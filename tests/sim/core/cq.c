@@ -7,7 +7,8 @@ void sim_cq_write(struct sim_cq *cq, struct sim_work *work)
 {
 	sim_works_add(&cq->entries, work);
 	cq->flushed += work->error != 0;
-	require(!sim_is_verbs() || cq->entries.count - cq->flushed <= cq->entries.limit,
+	require(!sim_fabric_is_verbs(cq->domain->fabric) ||
+			cq->entries.count - cq->flushed <= cq->entries.limit,
 		"%s overruns the device's CQ of %zu entries", cq->domain->fabric->process->name,
 		cq->entries.limit);
 	sim_fabric_notify(cq->domain->fabric);
@@ -59,7 +60,7 @@ static ssize_t cq_readerr(struct fid_cq *fid, struct fi_cq_err_entry *entry, uin
 	/* A device leaves the opcode of a failed request undefined. */
 	*entry = (struct fi_cq_err_entry){
 		.op_context = work->context,
-		.flags = sim_is_verbs() ? 0 : work->flags,
+		.flags = sim_fabric_is_verbs(cq->domain->fabric) ? 0 : work->flags,
 		.err = work->error,
 		.prov_errno = work->status,
 		.err_data = entry->err_data,
@@ -106,7 +107,7 @@ int sim_cq_open(struct fid_domain *fid, struct fi_cq_attr *attr, struct fid_cq *
 	sim_object_check(&fid->fid);
 	require(!domain->fabric->cq, "the simulated core has one CQ for a fabric");
 	require(attr->format == FI_CQ_FORMAT_MSG, "the simulated CQ has FI_CQ_FORMAT_MSG alone");
-	if (sim_is_verbs() && attr->size > (size_t)sim_core.cq_limit)
+	if (sim_fabric_is_verbs(domain->fabric) && attr->size > (size_t)sim_core.cq_limit)
 		return -FI_EINVAL;
 	cq = sim_object_open(sizeof(*cq), FI_CLASS_CQ, &fid_ops, context);
 	if (!cq)

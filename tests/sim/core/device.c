@@ -1,15 +1,25 @@
-/* The libibverbs calls by which the provider asks for the limits of the simulated RDMA device. */
+/* The libibverbs calls by which the provider asks for the limits of the simulated RDMA devices. */
+#include <string.h>
+
 #include "core/core.h"
 #include "world/wrapped.h"
 
 struct ibv_device **__wrap_ibv_get_device_list(int *count)
 {
-	static struct ibv_device device = { .name = "sim0" };
-	static struct ibv_device *devices[] = { &device, NULL };
+	static struct ibv_device devices[WEFT_RAILS_MAX], *list[WEFT_RAILS_MAX + 1];
+	int found = 0;
 
+	SIM_EACH_RAIL (rail, sim_current->host) {
+		if (rail->transport != SIM_VERBS || sim_rail_has(rail, SIM_RAIL_REMOVED))
+			continue;
+		memcpy(devices[found].name, rail->name, sizeof(rail->name));
+		list[found] = &devices[found];
+		found++;
+	}
+	list[found] = NULL;
 	if (count)
-		*count = 1;
-	return devices;
+		*count = found;
+	return list;
 }
 
 void __wrap_ibv_free_device_list(struct ibv_device **devices)
@@ -32,6 +42,7 @@ int __wrap_ibv_close_device(struct ibv_context *context)
 
 int __wrap_ibv_query_device(struct ibv_context *context, struct ibv_device_attr *attr)
 {
-	*attr = (struct ibv_device_attr){ .max_cqe = sim_core.cq_limit };
+	*attr = (struct ibv_device_attr){ .max_cqe = sim_core.cq_limit,
+					  .max_qp = sim_core.queue_pair_limit };
 	return 0;
 }

@@ -30,12 +30,16 @@ static int end_bind(struct fid *fid, struct fid *object, uint64_t flags)
 	if (object->fclass == FI_CLASS_EQ) {
 		end->eq = (struct sim_eq *)object;
 		end->eq->users++;
+		require(end->eq->fabric == end->domain->fabric,
+			"binds another fabric's event queue");
 	} else if (object->fclass == FI_CLASS_SRX_CTX) {
 		end->srx = (struct sim_srx *)object;
 		end->srx->users++;
+		require(end->srx->domain == end->domain, "binds another domain's receive context");
 	} else if (!end->cq) {
 		end->cq = (struct sim_cq *)object;
 		end->cq->users++;
+		require(end->cq->domain == end->domain, "binds another domain's completion queue");
 	}
 	return 0;
 }
@@ -53,23 +57,34 @@ static int end_control(struct fid *fid, int command, void *argument)
 		return 0;
 	if (sim_core.enabling)
 		sim_core.enabling(end);
-	if (!sim_process_request("a queue pair"))
+	if (end->domain->is_lost)
+		return -FI_EIO;
+	if (!sim_process_request("a queue pair") ||
+	    (sim_end_is_verbs(end) && !sim_process_has_queue_pair()))
 		return -FI_ENOMEM;
+	end->process->queue_pairs += sim_end_is_verbs(end);
 	reserve_receives(end);
 	end->enabled = true;
 	return 0;
 }
 
-static struct sim_end *start_handshake(struct fid_ep *fid, size_t length)
+static int start_handshake(struct sim_end *end, size_t length)
 {
-	struct sim_end *end = use(&fid->fid);
-
 	require(end->enabled && end->state == SIM_OPEN, "connects an endpoint that is not ready");
 	require(length <= SIM_VERBS_CM_DATA, "connects with %zu bytes", length);
+	if (end->domain->is_lost)
+		return -FI_ENODEV;
 	if (!sim_process_request("a handshake"))
-		return NULL;
+		return -FI_ENOMEM;
 	end->state = SIM_CONNECTING;
-	return end;
+	end->is_counted = true;
+	sim_process_add_connection();
+	return 0;
+}
+
+static int end_getopt(fid_t fid, int level, int name, void *value, size_t *length)
+{
+	return sim_cm_getopt(use(fid)->connection->transport, level, name, value, length);
 }
 
 static int end_getname(fid_t fid, void *address, size_t *length)
@@ -87,7 +102,7 @@ static int end_getpeer(struct fid_ep *fid, void *address, size_t *length)
 	const struct sim_end *end = use(&fid->fid);
 	const struct sim_connection *connection = end->connection;
 
-	if (!sim_is_verbs() && (!connection->is_taken || end->state == SIM_BROKEN))
+	if (!sim_end_is_verbs(end) && (!connection->is_taken || end->state == SIM_BROKEN))
 		return -FI_ENOTCONN;
 	return sim_copy_name(end == &connection->dialer ? &connection->path.destination
 							: &connection->path.seen_source,
@@ -97,39 +112,43 @@ static int end_getpeer(struct fid_ep *fid, void *address, size_t *length)
 static void find_path(struct sim_connection *connection, const void *address)
 {
 	union address source = connection->path.source, destination = address_copy(address);
-	struct sim_host *from = connection->dialer.host;
+	struct sim_rail *rail = connection->dialer.domain->rail;
 
 	address_set_port(&source, FIRST_SOURCE_PORT + connection->number % SOURCE_PORTS);
-	connection->path = sim_path_find(from, &source, &destination);
-	connection->acceptor.host = connection->path.host;
-	if (connection->path.host && connection->path.host != from)
-		connection->path.host->dials++;
+	connection->path = sim_path_find(rail, &source, &destination);
+	connection->dialer.rail = connection->path.from;
+	connection->acceptor.rail = connection->path.to;
+	sim_trace("dials connection %u from %s to %s", connection->number,
+		  connection->path.from->name, address_text(&destination));
+	if (connection->path.to && connection->path.to->host != rail->host)
+		connection->path.to->host->dials++;
 }
 
 /* The error with which the dialer's own host ends the dial, or 0. */
 static int local_error(const struct sim_connection *connection)
 {
-	const struct sim_host *from = connection->dialer.host;
+	const struct sim_rail *rail = connection->path.from, *to = connection->path.to;
+	const struct sim_host *from = rail->host;
+	bool has_route = from->routeless_until <= sim_now && !sim_rail_has(rail, SIM_RAIL_DOWN);
 
-	if (from->unaddressed_until > sim_now ||
-	    (from->routeless_until > sim_now && connection->path.host != from))
+	if (from->unaddressed_until > sim_now || (!has_route && (!to || to->host != from)))
 		return FI_ENETUNREACH;
 	if (connection->path.outcome == SIM_UNREACHABLE)
 		return FI_EHOSTUNREACH;
-	if (!sim_is_verbs() && connection->path.outcome != SIM_DROPPED &&
+	if (connection->transport == SIM_TCP && connection->path.outcome != SIM_DROPPED &&
 	    sim_channel_reachable_from(&connection->dialer.wire) <= sim_now &&
-	    random_permille(sim_core.quirks) && !sim_listener_find(&connection->path))
+	    random_permille(sim_core.quirks) && !sim_listener_find(connection))
 		return FI_ECONNREFUSED;
 	return 0;
 }
 
 static int end_connect(struct fid_ep *fid, const void *address, const void *data, size_t length)
 {
-	struct sim_end *end = start_handshake(fid, length);
-	int error;
+	struct sim_end *end = use(&fid->fid);
+	int error = start_handshake(end, length);
 
-	if (!end)
-		return -FI_ENOMEM;
+	if (error)
+		return error;
 	find_path(end->connection, address);
 	error = local_error(end->connection);
 	if (!error) {
@@ -138,7 +157,7 @@ static int end_connect(struct fid_ep *fid, const void *address, const void *data
 	}
 	sim_trace("cannot dial connection %u: %s", end->connection->number, fi_strerror(error));
 	end->has_left = true;
-	if (sim_is_verbs() || error == FI_EHOSTUNREACH) {
+	if (sim_end_is_verbs(end) || error == FI_EHOSTUNREACH) {
 		sim_end_fail_handshake(end, error, NULL);
 		return 0;
 	}
@@ -149,13 +168,14 @@ static int end_connect(struct fid_ep *fid, const void *address, const void *data
 static int end_accept(struct fid_ep *fid, const void *data, size_t length)
 {
 	unsigned char junk[SIM_TCP_CM_DATA];
-	struct sim_end *end = start_handshake(fid, length);
+	struct sim_end *end = use(&fid->fid);
+	int error = start_handshake(end, length);
 
-	if (!end)
-		return -FI_ENOMEM;
+	if (error)
+		return error;
 	sim_object_close(&end->connection->handle, 0);
 	sim_channel_push(&end->wire, sim_message_make(SIM_ACCEPT, data, length));
-	if (!sim_is_verbs()) {
+	if (!sim_end_is_verbs(end)) {
 		for (size_t i = 0; i < sizeof(junk); i++)
 			junk[i] = (unsigned char)(i * 37 + end->connection->number);
 		end->state = SIM_CONNECTED;
@@ -178,7 +198,7 @@ static int end_shutdown(struct fid_ep *fid, uint64_t flags)
 	end->state = SIM_BROKEN;
 	sim_input_drop(end);
 	/* An RDMA device may flush the posted work only later. */
-	if (!sim_is_verbs() || random_permille(500))
+	if (!sim_end_is_verbs(end) || random_permille(500))
 		sim_end_flush(end, 0);
 	if (was_connected)
 		sim_end_report(end, FI_SHUTDOWN, NULL, 0);
@@ -195,7 +215,7 @@ static void check_unread(const struct sim_end *end)
 {
 	const struct sim_work *work;
 
-	if (!sim_is_verbs() || !end->cq)
+	if (!sim_end_is_verbs(end) || !end->cq)
 		return;
 	TAILQ_FOREACH (work, &end->cq->entries.list, entry) {
 		if (work->end != end)
@@ -231,15 +251,21 @@ static int end_close(struct fid *fid)
 	if (end->srx)
 		end->srx->users--;
 	end->domain->users--;
+	end->process->connections -= end->is_counted;
+	end->process->queue_pairs -= sim_end_is_verbs(end) && end->enabled;
+	end->process->sockets -= !sim_end_is_verbs(end);
 	return 0;
 }
 
-static struct sim_end *claim_request(fid_t handle)
+static struct sim_end *claim_request(const struct sim_domain *domain, fid_t handle)
 {
 	struct sim_connection *connection = weft_owner(handle, struct sim_connection, handle);
 
 	require(connection->acceptor.state == SIM_REQUESTED, "answers a request twice");
 	sim_object_check(handle);
+	require(domain->rail == connection->path.to || connection->path.to == connection->path.from,
+		"accepts on %s a dial that came on %s", domain->rail->name,
+		connection->path.to->name);
 	return &connection->acceptor;
 }
 
@@ -250,15 +276,22 @@ static bool is_bound(const struct fi_info *info)
 	return !address_is_wildcard(&source);
 }
 
-static struct sim_end *start_dial(const struct fi_info *info)
+static struct sim_end *start_dial(const struct sim_domain *domain, const struct fi_info *info)
 {
-	struct sim_connection *connection = sim_connection_open();
+	struct sim_connection *connection = sim_connection_open(domain->fabric->transport);
+	const union address *source = &connection->path.source;
+	const struct sim_rail *bound;
 
-	require(!sim_is_verbs() || !sim_is_old() || info->dest_addr,
+	require(connection->transport != SIM_VERBS || !sim_is_old() || info->dest_addr,
 		"verbs in 1.17 needs the destination at fi_endpoint");
 	connection->path.source =
 		info->src_addr ? address_copy(info->src_addr) : address_make(0, 0);
-	require(!address_port(&connection->path.source), "dials from its listening port");
+	require(!address_port(source), "dials from its listening port");
+	bound = source->any.sa_family == AF_INET
+			? sim_host_rail_at(domain->rail->host, address_host(source))
+			: NULL;
+	require(!bound || bound == domain->rail, "dials on %s from the address of %s",
+		domain->rail->name, bound->name);
 	return &connection->dialer;
 }
 
@@ -271,7 +304,7 @@ int sim_end_open(struct fid_domain *fid, struct fi_info *info, struct fid_ep **r
 		.bind = end_bind,
 		.control = end_control,
 	};
-	static struct fi_ops_ep ops = { .size = sizeof(ops), .getopt = sim_cm_getopt };
+	static struct fi_ops_ep ops = { .size = sizeof(ops), .getopt = end_getopt };
 	static struct fi_ops_cm cm_ops = {
 		.size = sizeof(cm_ops),
 		.getname = end_getname,
@@ -280,14 +313,18 @@ int sim_end_open(struct fid_domain *fid, struct fi_info *info, struct fid_ep **r
 		.accept = end_accept,
 		.shutdown = end_shutdown,
 	};
+	struct sim_domain *domain = (struct sim_domain *)fid;
+	bool is_socket = !sim_fabric_is_verbs(domain->fabric);
 	struct sim_end *end;
 
 	sim_object_check(&fid->fid);
-	if (!sim_process_request("an endpoint"))
-		return sim_is_verbs() ? -FI_ENOMEM : -FI_EMFILE;
+	if (domain->is_lost)
+		return -FI_ENODEV;
+	if (!sim_process_request("an endpoint") || (is_socket && !sim_process_has_descriptor()))
+		return is_socket ? -FI_EMFILE : -FI_ENOMEM;
 	if (!info->handle && is_bound(info) && sim_current->host->unaddressed_until > sim_now)
 		return -FI_EADDRNOTAVAIL;
-	end = info->handle ? claim_request(info->handle) : start_dial(info);
+	end = info->handle ? claim_request(domain, info->handle) : start_dial(domain, info);
 	end->fid = (struct fid_ep){
 		.fid = { .fclass = FI_CLASS_EP, .context = context, .ops = &fid_ops },
 		.ops = &ops,
@@ -297,9 +334,9 @@ int sim_end_open(struct fid_domain *fid, struct fi_info *info, struct fid_ep **r
 	};
 	end->state = SIM_OPEN;
 	end->process = sim_current;
-	end->host = sim_current->host;
+	end->process->sockets += is_socket;
 	end->process->core_objects++;
-	end->domain = (struct sim_domain *)fid;
+	end->domain = domain;
 	end->domain->users++;
 	end->transmits = sim_keep(2 * sizeof(struct sim_works));
 	end->receives = end->transmits + 1;

@@ -18,7 +18,7 @@ void sim_eq_reset(void)
 
 struct sim_eq *sim_eq_find(int descriptor)
 {
-	return queues[descriptor - FIRST_DESCRIPTOR];
+	return descriptor >= FIRST_DESCRIPTOR ? queues[descriptor - FIRST_DESCRIPTOR] : NULL;
 }
 
 static void take(struct sim_eq *eq, struct sim_message *event)
@@ -104,10 +104,10 @@ static ssize_t eq_readerr(struct fid_eq *fid, struct fi_eq_err_entry *entry, uin
 	sim_message_free(eq->last_error);
 	eq->last_error = event;
 	entry->fid = event->subject;
-	entry->context = sim_is_verbs() ? NULL : event->subject->context;
+	entry->context = sim_fabric_is_verbs(eq->fabric) ? NULL : event->subject->context;
 	entry->data = 0;
 	entry->err = event->error;
-	entry->prov_errno = sim_is_verbs() ? -event->status : 0;
+	entry->prov_errno = sim_fabric_is_verbs(eq->fabric) ? -event->status : 0;
 	if (entry->err_data_size) {
 		entry->err_data_size = MIN(entry->err_data_size, event->length);
 		memcpy(entry->err_data, event->data, entry->err_data_size);

@@ -68,9 +68,14 @@ static int domain_open(struct fid_fabric *fid, struct fi_info *info, struct fid_
 		.endpoint = sim_end_open,
 		.srx_ctx = sim_srx_open,
 	};
+	struct sim_rail *rail = sim_host_find_rail(sim_current->host, info->domain_attr->name);
 	struct sim_domain *domain;
 
 	sim_object_check(&fid->fid);
+	require(rail && rail->transport == ((struct sim_fabric *)fid)->transport,
+		"opens the domain %s, which its fabric does not have", info->domain_attr->name);
+	if (sim_rail_has(rail, SIM_RAIL_REMOVED))
+		return -FI_ENODEV;
 	domain = sim_object_open(sizeof(*domain), FI_CLASS_DOMAIN, &fid_ops, context);
 	if (!domain)
 		return -FI_ENOMEM;
@@ -78,6 +83,9 @@ static int domain_open(struct fid_fabric *fid, struct fi_info *info, struct fid_
 	domain->fid.mr = &sim_region_ops;
 	domain->fabric = (struct sim_fabric *)fid;
 	domain->fabric->users++;
+	domain->rail = rail;
+	domain->previous = rail->newest_domain;
+	rail->newest_domain = domain;
 	*result = &domain->fid;
 	return 0;
 }
@@ -118,15 +126,18 @@ int __wrap_fi_fabric(struct fi_fabric_attr *attr, struct fid_fabric **result, vo
 		.eq_open = sim_eq_open,
 		.trywait = fabric_trywait,
 	};
+	const char *name = attr->prov_name ? attr->prov_name : "";
+	enum sim_transport transport = strcmp(name, sim_core_name(SIM_TCP)) ? SIM_VERBS : SIM_TCP;
 	struct sim_fabric *fabric;
 
-	if (!attr->prov_name || strcmp(attr->prov_name, sim_core_name()) != 0)
+	if (strcmp(name, sim_core_name(transport)) != 0)
 		return -FI_ENODEV;
 	fabric = sim_object_open(sizeof(*fabric), FI_CLASS_FABRIC, &fid_ops, context);
 	if (!fabric)
 		return -FI_ENOMEM;
 	fabric->fid.ops = &ops;
 	fabric->fid.api_version = attr->api_version;
+	fabric->transport = transport;
 	fabric->process = sim_current;
 	TAILQ_INIT(&fabric->readable);
 	TAILQ_INIT(&fabric->ready_eqs);

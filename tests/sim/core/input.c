@@ -29,10 +29,10 @@ void sim_end_complete(struct sim_end *end, struct sim_work *work)
 
 static void cancel(struct sim_end *end, struct sim_work *work, int status)
 {
-	bool first_cause = sim_is_verbs() && status;
+	bool first_cause = sim_end_is_verbs(end) && status;
 
 	work->error = first_cause ? FI_EIO : FI_ECANCELED;
-	work->status = first_cause ? status : sim_is_verbs() ? IBV_WC_WR_FLUSH_ERR : 0;
+	work->status = first_cause ? status : sim_end_is_verbs(end) ? IBV_WC_WR_FLUSH_ERR : 0;
 	/* A read that was cut short may have left anything. */
 	if (work->flags & FI_READ && random_permille(500))
 		memset(work->buffer, 0xee, random_below(work->length + 1));
@@ -74,17 +74,17 @@ static void send_receipt(struct sim_end *end, const struct sim_message *message,
 static void refuse(struct sim_end *end, const struct sim_message *message, int status)
 {
 	sim_end_break(end, status);
-	if (sim_is_verbs())
+	if (sim_end_is_verbs(end))
 		send_receipt(end, message, status);
 }
 
 static void place(struct sim_end *end, const struct sim_message *message, struct sim_work *work)
 {
 	if (message->length > work->length) {
-		work->error = sim_is_verbs() ? FI_EIO : FI_ETRUNC;
-		work->status = sim_is_verbs() ? IBV_WC_LOC_LEN_ERR : 0;
+		work->error = sim_end_is_verbs(end) ? FI_EIO : FI_ETRUNC;
+		work->status = sim_end_is_verbs(end) ? IBV_WC_LOC_LEN_ERR : 0;
 		sim_end_complete(end, work);
-		if (sim_is_verbs() || sim_is_old())
+		if (sim_end_is_verbs(end) || sim_is_old())
 			refuse(end, message, IBV_WC_REM_INV_REQ_ERR);
 		return;
 	}
@@ -92,7 +92,7 @@ static void place(struct sim_end *end, const struct sim_message *message, struct
 	work->length = message->length;
 	end->may_send |= end == &end->connection->acceptor;
 	sim_end_complete(end, work);
-	if (sim_is_verbs() && message->work)
+	if (sim_end_is_verbs(end) && message->work)
 		send_receipt(end, message, 0);
 }
 
@@ -177,7 +177,7 @@ void sim_input_kick(struct sim_end *end)
 {
 	if (end->state != SIM_CONNECTING && end->state != SIM_CONNECTED)
 		return;
-	if (sim_is_verbs())
+	if (sim_end_is_verbs(end))
 		take_some(end, SIZE_MAX);
 	update_wait_list(end);
 }

@@ -15,12 +15,14 @@ void sim_listener_reset(void)
 	next_port = 0;
 }
 
-static struct sim_listener *find_bound(const struct sim_host *host, const union address *address)
+static struct sim_listener *find_bound(const struct sim_host *host, enum sim_transport transport,
+				       const union address *address)
 {
 	struct sim_listener *listener;
 
 	LIST_FOREACH (listener, &bound[address_port(address)], entry) {
 		if (listener->fabric->process->dead || listener->fabric->process->host != host ||
+		    listener->fabric->transport != transport ||
 		    listener->address.any.sa_family != address->any.sa_family)
 			continue;
 		if (address_same_host(&listener->address, address) ||
@@ -30,23 +32,43 @@ static struct sim_listener *find_bound(const struct sim_host *host, const union 
 	return NULL;
 }
 
-struct sim_listener *sim_listener_find(const struct sim_path *path)
+struct sim_listener *sim_listener_find(const struct sim_connection *connection)
 {
-	struct sim_listener *listener = path->outcome == SIM_ARRIVES
-						? find_bound(path->host, &path->seen_destination)
-						: NULL;
+	const struct sim_path *path = &connection->path;
+	struct sim_listener *listener =
+		path->outcome == SIM_ARRIVES
+			? find_bound(path->to->host, connection->transport, &path->seen_destination)
+			: NULL;
 
 	return listener && listener->listening ? listener : NULL;
 }
 
-static bool bind_address(union address *address)
+void sim_listener_lose(struct sim_listener *listener)
+{
+	struct sim_message *event;
+
+	if (!listener->listening)
+		return;
+	listener->listening = false;
+	if (!sim_fabric_is_verbs(listener->fabric))
+		return;
+	event = sim_message_make(SIM_EVENT, NULL, 0);
+	event->subject = &listener->fid.fid;
+	event->error = FI_ENODEV;
+	sim_eq_write(listener->eq, event);
+}
+
+static bool bind_address(enum sim_transport transport, union address *address)
 {
 	if (address_port(address))
-		return !find_bound(sim_current->host, address);
+		return !find_bound(sim_current->host, transport, address);
 	for (unsigned tried = FIRST_FREE_PORT; tried < PORTS; tried++) {
 		address_set_port(address,
-				 FIRST_FREE_PORT + next_port++ % (PORTS - FIRST_FREE_PORT));
-		if (!find_bound(sim_current->host, address))
+				 sim_current->host->reuses_ports
+					 ? tried
+					 : FIRST_FREE_PORT +
+						   next_port++ % (PORTS - FIRST_FREE_PORT));
+		if (!find_bound(sim_current->host, transport, address))
 			return true;
 	}
 	return false;
@@ -62,14 +84,20 @@ int sim_copy_name(const union address *name, void *address, size_t *length)
 	return room < *length ? -FI_ETOOSMALL : 0;
 }
 
-int sim_cm_getopt(fid_t fid, int level, int name, void *value, size_t *length)
+int sim_cm_getopt(enum sim_transport transport, int level, int name, void *value, size_t *length)
 {
-	sim_object_check(fid);
 	if (level != FI_OPT_ENDPOINT || name != FI_OPT_CM_DATA_SIZE)
 		return -FI_ENOPROTOOPT;
-	*(size_t *)value = sim_is_verbs() ? SIM_VERBS_CM_DATA : SIM_TCP_CM_DATA;
+	*(size_t *)value = transport == SIM_VERBS ? SIM_VERBS_CM_DATA : SIM_TCP_CM_DATA;
 	*length = sizeof(size_t);
 	return 0;
+}
+
+static int listener_getopt(fid_t fid, int level, int name, void *value, size_t *length)
+{
+	sim_object_check(fid);
+	return sim_cm_getopt(((struct sim_listener *)fid)->fabric->transport, level, name, value,
+			     length);
 }
 
 static int listener_getname(fid_t fid, void *address, size_t *length)
@@ -114,7 +142,7 @@ static int listener_reject(struct fid_pep *fid, fid_t handle, const void *data, 
 	sim_object_close(handle, 0);
 	/* An endpoint was opened for the request, and owns the connection now. */
 	if (connection->acceptor.state != SIM_REQUESTED)
-		return sim_is_verbs() ? -FI_EBUSY : 0;
+		return sim_end_is_verbs(&connection->acceptor) ? -FI_EBUSY : 0;
 	sim_connection_refuse(&connection->acceptor, SIM_CONSUMER_REJECT, data, length);
 	return 0;
 }
@@ -134,7 +162,9 @@ static int listener_bind(struct fid *fid, struct fid *queue, uint64_t flags)
 static int listener_control(struct fid *fid, int command, void *argument)
 {
 	sim_object_check(fid);
-	return command == FI_BACKLOG && sim_is_verbs() ? 0 : -FI_ENOSYS;
+	return command == FI_BACKLOG && sim_fabric_is_verbs(((struct sim_listener *)fid)->fabric)
+		       ? 0
+		       : -FI_ENOSYS;
 }
 
 static int listener_close(struct fid *fid)
@@ -143,6 +173,7 @@ static int listener_close(struct fid *fid)
 
 	sim_object_close(fid, 0);
 	LIST_REMOVE(listener, entry);
+	LIST_REMOVE(listener, sibling);
 	if (listener->eq) {
 		sim_backlog_refuse(listener);
 		listener->eq->users--;
@@ -161,7 +192,7 @@ int sim_listener_open(struct fid_fabric *fid, struct fi_info *info, struct fid_p
 		.bind = listener_bind,
 		.control = listener_control,
 	};
-	static struct fi_ops_ep ops = { .size = sizeof(ops), .getopt = sim_cm_getopt };
+	static struct fi_ops_ep ops = { .size = sizeof(ops), .getopt = listener_getopt };
 	static struct fi_ops_cm cm_ops = {
 		.size = sizeof(cm_ops),
 		.getname = listener_getname,
@@ -169,22 +200,28 @@ int sim_listener_open(struct fid_fabric *fid, struct fi_info *info, struct fid_p
 		.reject = listener_reject,
 	};
 	union address address = info->src_addr ? address_copy(info->src_addr) : address_make(0, 0);
+	const struct sim_rail *rail =
+		sim_host_find_rail(sim_current->host, info->domain_attr->name);
+	struct sim_fabric *fabric = (struct sim_fabric *)fid;
 	struct sim_listener *listener;
 
 	sim_object_check(&fid->fid);
-	if (!bind_address(&address))
+	if (sim_rail_has(rail, SIM_RAIL_REMOVED))
+		return -FI_ENODEV;
+	if (!bind_address(fabric->transport, &address))
 		return -FI_EADDRINUSE;
 	listener = sim_object_open(sizeof(*listener), FI_CLASS_PEP, &fid_ops, context);
 	if (!listener)
 		return -FI_ENOMEM;
 	listener->fid.ops = &ops;
 	listener->fid.cm = &cm_ops;
-	listener->fabric = (struct sim_fabric *)fid;
+	listener->fabric = fabric;
 	listener->fabric->users++;
 	listener->info = fi_dupinfo(info);
 	listener->address = address;
 	sim_backlog_init(listener);
 	LIST_INSERT_HEAD(&bound[address_port(&address)], listener, entry);
+	LIST_INSERT_HEAD(&fabric->listeners, listener, sibling);
 	*result = &listener->fid;
 	return 0;
 }

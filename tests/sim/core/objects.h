@@ -18,6 +18,9 @@
 #define SIM_VERBS_QUEUE_MAX 16384
 #define SIM_TCP_HEADER 16
 #define SIM_SOCKET_BUFFER (256 << 10)
+/* How long the kernel, or the RDMA CM, retries an unanswered connection request. */
+#define SIM_SYN_RETRY_TIME (127 * WEFT_SECOND)
+#define SIM_CM_RETRY_TIME (60 * WEFT_SECOND)
 
 /* A posted send, receive or read, and then its completion. */
 struct sim_work {
@@ -71,10 +74,12 @@ struct sim_cq {
 
 struct sim_fabric {
 	struct fid_fabric fid;
+	enum sim_transport transport;
 	struct sim_process *process;
 	struct sim_service *service;
 	TAILQ_HEAD(, sim_eq) ready_eqs; /* the event queues that are not empty */
 	struct sim_cq *cq;
+	LIST_HEAD(, sim_listener) listeners;
 	struct sim_ends readable; /* tcp: sockets with input that progress would take */
 	unsigned users;
 };
@@ -84,7 +89,11 @@ struct sim_fabric {
 struct sim_domain {
 	struct fid_domain fid;
 	struct sim_fabric *fabric;
+	struct sim_rail *rail;
+	struct sim_domain *previous; /* on its rail */
+	bool is_lost;                /* its device has been removed */
 	LIST_HEAD(, sim_region) regions[SIM_REGION_BUCKETS];
+	LIST_HEAD(, sim_region) revoked; /* closed, and no longer readable */
 	unsigned users;
 };
 
@@ -102,22 +111,34 @@ struct sim_listener {
 	struct sim_eq *eq;
 	struct fi_info *info;
 	union address address;
-	LIST_ENTRY(sim_listener) entry;
+	LIST_ENTRY(sim_listener) entry, sibling; /* of those with its port, and of its fabric's */
 	bool listening;
 	struct sim_messages requests; /* the backlog, not yet in the event queue */
 	struct sim_timer timer;
 	unsigned unread; /* requests in the backlog and in the event queue */
 };
 
-static inline bool sim_is_verbs(void)
+static inline bool sim_fabric_is_verbs(const struct sim_fabric *fabric)
 {
-	return sim_core.transport == SIM_VERBS;
+	return fabric->transport == SIM_VERBS;
+}
+
+static inline bool sim_end_is_verbs(const struct sim_end *end)
+{
+	return end->connection->transport == SIM_VERBS;
 }
 
 static inline bool sim_is_old(void)
 {
 	return sim_core.release == SIM_RELEASE_1_17;
 }
+
+/* core.c */
+void sim_core_each_end(void (*visit)(struct sim_end *end));
+
+/* rail.c */
+/* The time from which a message of this size can go from one rail to the other. */
+uint64_t sim_rails_open_from(const struct sim_rail *from, const struct sim_rail *to, size_t size);
 
 /* fabric.c */
 bool sim_fabric_has_events(const struct sim_fabric *fabric);
@@ -132,9 +153,12 @@ void sim_object_check(const struct fid *fid);
 /* region.c */
 extern struct fi_ops_mr sim_region_ops;
 /* Checks a local buffer against its descriptor, and returns the region if there is one. */
-struct sim_region *sim_region_check(void *descriptor, const void *buffer, size_t length,
-				    uint64_t access);
-/* The memory that a peer's read asks for, or NULL if its key, range or access is wrong. */
+struct sim_region *sim_region_check(const struct sim_domain *domain, void *descriptor,
+				    const void *buffer, size_t length, uint64_t access);
+/*
+ * The memory that a peer's read asks for, or NULL if its key, range or access is wrong. A key that
+ * belongs to another rail fails the test.
+ */
 const void *sim_region_resolve(struct sim_domain *domain, uint64_t key, uint64_t address,
 			       size_t length);
 
@@ -144,6 +168,7 @@ void sim_eq_write(struct sim_eq *eq, struct sim_message *event);
 /* The tcp core of 1.17 reads its handshakes in fi_eq_read and in fi_trywait. */
 void sim_eq_drive(struct sim_eq *eq);
 void sim_eq_purge(struct sim_eq *eq, const struct fid *subject);
+/* NULL for any other kind of file descriptor. */
 struct sim_eq *sim_eq_find(int descriptor);
 void sim_eq_reset(void);
 
@@ -161,10 +186,12 @@ void sim_works_drop(struct sim_works *works);
 /* listener.c */
 int sim_listener_open(struct fid_fabric *fid, struct fi_info *info, struct fid_pep **pep,
 		      void *context);
-struct sim_listener *sim_listener_find(const struct sim_path *path);
+struct sim_listener *sim_listener_find(const struct sim_connection *connection);
+/* Its device has been removed. */
+void sim_listener_lose(struct sim_listener *listener);
 void sim_listener_reset(void);
 int sim_copy_name(const union address *name, void *address, size_t *length);
-int sim_cm_getopt(fid_t fid, int level, int name, void *value, size_t *length);
+int sim_cm_getopt(enum sim_transport transport, int level, int name, void *value, size_t *length);
 
 /* backlog.c */
 void sim_backlog_init(struct sim_listener *listener);
@@ -176,7 +203,7 @@ void sim_backlog_refuse(struct sim_listener *listener);
 int sim_end_open(struct fid_domain *fid, struct fi_info *info, struct fid_ep **ep, void *context);
 
 /* connection.c */
-struct sim_connection *sim_connection_open(void);
+struct sim_connection *sim_connection_open(enum sim_transport transport);
 void sim_connection_arrive(struct sim_end *end, struct sim_message *message);
 void sim_connection_bounce(struct sim_end *end, const struct sim_message *message);
 void sim_connection_hear_end(struct sim_end *end);
@@ -187,6 +214,8 @@ void sim_end_keep_alive(struct sim_end *end, bool on);
 /* Tells the other end, unless it has been told, that this one is gone. */
 void sim_connection_leave(struct sim_end *end);
 void sim_end_report(struct sim_end *end, uint32_t event, const void *data, size_t length);
+/* Its device has been removed. */
+void sim_end_lose(struct sim_end *end);
 
 /* transfer.c */
 extern struct fi_ops_msg sim_end_msg_ops;
@@ -223,9 +252,11 @@ void sim_channel_init(struct sim_channel *channel, struct sim_end *from, struct 
 void sim_channel_push(struct sim_channel *channel, struct sim_message *message);
 /* As sim_channel_push, but with a given delay, and bypassing tamper and a severed channel. */
 void sim_channel_append(struct sim_channel *channel, struct sim_message *message, uint64_t delay);
-/* The time from which the hosts at both ends can reach each other. */
+/* The time from which short messages cross in both directions. */
 uint64_t sim_channel_reachable_from(const struct sim_channel *channel);
 void sim_channel_release(struct sim_channel *channel);
+/* A fault has changed, so a channel that waits for its end looks again. */
+void sim_channel_review(struct sim_channel *channel);
 /* Drops all but the first kept messages. */
 void sim_channel_cut(struct sim_channel *channel, size_t kept);
 

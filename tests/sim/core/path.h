@@ -14,13 +14,16 @@ enum sim_dial_outcome {
 
 struct sim_path {
 	enum sim_dial_outcome outcome;
-	struct sim_host *host;                       /* the destination's host, or NULL */
+	struct sim_rail *from, *to;                  /* to is NULL if the dial leads nowhere */
 	union address source, destination;           /* as the dialer sees them */
 	union address seen_source, seen_destination; /* as the acceptor does */
 };
 
-/* A wildcard source becomes the address that the kernel would choose, and keeps its port. */
-struct sim_path sim_path_find(struct sim_host *from, const union address *source,
+/*
+ * For a dial of a domain on the rail. A wildcard source becomes the address that the kernel would
+ * choose, which may be another rail's, and keeps its port.
+ */
+struct sim_path sim_path_find(struct sim_rail *rail, const union address *source,
 			      const union address *destination);
 
 #endif

@@ -10,13 +10,15 @@
 #define HEADER_JUNK 0xb7
 
 /* Truncates a reply whose source memory faults. Returns false if none of it is sent. */
-static bool fault(struct sim_process *process, struct sim_message *reply)
+static bool fault(const struct sim_end *end, struct sim_message *reply)
 {
+	struct sim_process *process = end->process;
 	size_t length = sim_message_size(reply) - SIM_TCP_HEADER;
 	size_t kept = reply->ranges[0].length * process->sent_before_fault / 1000;
 
 	sim_trace("the source of a reply faults after %zu of %zu bytes", kept, length);
 	process->reply_faults--;
+	end->rail->was_faulty = true;
 	reply->missing = length - kept;
 	reply->ranges[0].length = kept;
 	reply->ranges[1].length = 0;
@@ -38,7 +40,7 @@ bool sim_read_serve(struct sim_end *end, const struct sim_message *request)
 			return false;
 		}
 	}
-	if (sim_is_verbs() || !end->process->reply_faults || fault(end->process, reply))
+	if (sim_end_is_verbs(end) || !end->process->reply_faults || fault(end, reply))
 		sim_channel_push(&end->wire, reply);
 	else
 		sim_message_free(reply);

@@ -26,8 +26,10 @@ static int region_close(struct fid *fid)
 		sim_core.slow_call();
 	region->closed = true;
 	region->domain->users--;
-	if (!sim_is_verbs() || !sim_core.keys_linger)
-		LIST_REMOVE(region, entry);
+	if (sim_fabric_is_verbs(region->domain->fabric) && sim_core.keys_linger)
+		return 0;
+	LIST_REMOVE(region, entry);
+	LIST_INSERT_HEAD(&region->domain->revoked, region, entry);
 	return 0;
 }
 
@@ -43,7 +45,9 @@ static int region_open(struct fid *fid, const void *buffer, size_t length, uint6
 		sim_core.slow_call();
 
 	sim_object_check(fid);
-	if (sim_is_verbs()) {
+	if (domain->is_lost)
+		return -FI_EIO;
+	if (sim_fabric_is_verbs(domain->fabric)) {
 		if (random_permille(sim_current->pinning_denial_rate)) {
 			sim_current->denials++;
 			return -FI_ENOMEM;
@@ -58,7 +62,7 @@ static int region_open(struct fid *fid, const void *buffer, size_t length, uint6
 	if (!region)
 		return -FI_ENOMEM;
 	region->fid.key = key;
-	region->fid.mem_desc = sim_is_verbs() ? region : NULL;
+	region->fid.mem_desc = sim_fabric_is_verbs(domain->fabric) ? region : NULL;
 	region->domain = domain;
 	region->start = (char *)buffer;
 	region->length = length;
@@ -71,12 +75,15 @@ static int region_open(struct fid *fid, const void *buffer, size_t length, uint6
 
 struct fi_ops_mr sim_region_ops = { .size = sizeof(sim_region_ops), .reg = region_open };
 
-struct sim_region *sim_region_check(void *descriptor, const void *buffer, size_t length,
-				    uint64_t access)
+struct sim_region *sim_region_check(const struct sim_domain *domain, void *descriptor,
+				    const void *buffer, size_t length, uint64_t access)
 {
 	struct sim_region *region = descriptor;
 
-	if (!sim_is_verbs())
+	require(!region || region->domain == domain,
+		"posts a descriptor of %s to another domain, on %s", region->domain->rail->name,
+		domain->rail->name);
+	if (!sim_fabric_is_verbs(domain->fabric))
 		return NULL;
 	require(region, "posts %zu bytes to verbs with no descriptor", length);
 	sim_object_check(&region->fid.fid);
@@ -86,14 +93,41 @@ struct sim_region *sim_region_check(void *descriptor, const void *buffer, size_t
 	return region;
 }
 
+static bool has_had(struct sim_domain *domain, uint64_t key)
+{
+	const struct sim_region *region;
+
+	LIST_FOREACH (region, &domain->revoked, entry) {
+		if (region->fid.key == key)
+			return true;
+	}
+	return find(domain, key);
+}
+
+/* For a key that the domain does not know. */
+static void check_not_misplaced(struct sim_domain *domain, uint64_t key)
+{
+	SIM_EACH_RAIL (rail, domain->rail->host) {
+		struct sim_domain *other = rail == domain->rail ? NULL : rail->newest_domain;
+
+		for (; other; other = other->previous)
+			require(other->fabric->process != domain->fabric->process ||
+					!has_had(other, key) || has_had(domain, key),
+				"%s is read on %s with a key of %s", domain->fabric->process->name,
+				domain->rail->name, rail->name);
+	}
+}
+
 const void *sim_region_resolve(struct sim_domain *domain, uint64_t key, uint64_t address,
 			       size_t length)
 {
 	const struct sim_region *region = find(domain, key);
 
+	if (!region)
+		check_not_misplaced(domain, key);
 	if (!region || !(region->access & FI_REMOTE_READ))
 		return NULL;
-	if (sim_is_verbs())
+	if (sim_fabric_is_verbs(domain->fabric))
 		address -= (uintptr_t)region->start;
 	return covers(region, address, length) ? region->start + address : NULL;
 }

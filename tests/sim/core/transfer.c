@@ -1,8 +1,9 @@
 /* The calls that post sends, reads and receives, and the shared receive context (srx). */
 #include "core/objects.h"
 
-static struct sim_work *make_work(uint64_t flags, const void *buffer, size_t length,
-				  void *descriptor, void *context)
+static struct sim_work *make_work(const struct sim_domain *domain, uint64_t flags,
+				  const void *buffer, size_t length, void *descriptor,
+				  void *context)
 {
 	struct sim_work *work = allocate(sizeof(*work));
 	/* With no descriptor, verbs sends inline. */
@@ -12,9 +13,9 @@ static struct sim_work *make_work(uint64_t flags, const void *buffer, size_t len
 	work->flags = flags;
 	work->buffer = (void *)buffer;
 	work->length = length;
-	work->is_copied = is_inline && sim_is_verbs();
+	work->is_copied = is_inline && sim_fabric_is_verbs(domain->fabric);
 	if (!is_inline)
-		work->region = sim_region_check(descriptor, buffer, length,
+		work->region = sim_region_check(domain, descriptor, buffer, length,
 						flags & (FI_SEND | FI_RECV | FI_READ));
 	return work;
 }
@@ -32,7 +33,7 @@ static struct sim_end *use(struct fid_ep *fid, bool sending)
 
 static bool pushes_back(const struct sim_end *end)
 {
-	if (!sim_is_verbs())
+	if (!sim_end_is_verbs(end))
 		return false;
 	if (end->transmits->count >= end->transmits->limit)
 		return true;
@@ -51,7 +52,7 @@ static ssize_t transmit(struct sim_end *end, struct sim_work *work, struct sim_m
 		return 0;
 	}
 	message->work = work;
-	if (!sim_is_verbs() && message->kind == SIM_DATA) {
+	if (!sim_end_is_verbs(end) && message->kind == SIM_DATA) {
 		/* A socket that is not backed up takes the bytes at once. */
 		if (end->unfinished ||
 		    end->wire.written - end->wire.delivered > SIM_SOCKET_BUFFER ||
@@ -73,8 +74,9 @@ static ssize_t end_send(struct fid_ep *fid, const void *buffer, size_t length, v
 
 	if (pushes_back(end))
 		return -FI_EAGAIN;
-	return transmit(end, make_work(FI_MSG | FI_SEND, buffer, length, descriptor, context),
-			sim_message_make(SIM_DATA, buffer, length));
+	return transmit(
+		end, make_work(end->domain, FI_MSG | FI_SEND, buffer, length, descriptor, context),
+		sim_message_make(SIM_DATA, buffer, length));
 }
 
 static ssize_t end_inject(struct fid_ep *fid, const void *buffer, size_t length,
@@ -82,7 +84,7 @@ static ssize_t end_inject(struct fid_ep *fid, const void *buffer, size_t length,
 {
 	struct sim_end *end = use(fid, true);
 
-	require(!sim_is_verbs(), "injects on verbs, where a failure would be silent");
+	require(!sim_end_is_verbs(end), "injects on verbs, where a failure would be silent");
 	require(length <= SIM_TCP_INJECT_SIZE, "injects %zu bytes", length);
 	if (end->state != SIM_BROKEN)
 		sim_channel_push(&end->wire, sim_message_make(SIM_DATA, buffer, length));
@@ -91,9 +93,9 @@ static ssize_t end_inject(struct fid_ep *fid, const void *buffer, size_t length,
 
 static ssize_t end_readmsg(struct fid_ep *fid, const struct fi_msg_rma *read, uint64_t flags)
 {
-	const size_t most = sim_is_verbs() ? 1 : SIM_READ_PIECES;
-	const struct iovec *into = read->msg_iov;
 	struct sim_end *end = use(fid, true);
+	const size_t most = sim_end_is_verbs(end) ? 1 : SIM_READ_PIECES;
+	const struct iovec *into = read->msg_iov;
 	struct sim_message *message;
 	struct sim_work *work;
 	size_t length = 0;
@@ -109,7 +111,7 @@ static ssize_t end_readmsg(struct fid_ep *fid, const struct fi_msg_rma *read, ui
 		message->ranges[i] = (struct sim_range){ from->key, from->addr, from->len, NULL };
 		length += from->len;
 	}
-	work = make_work(FI_RMA | FI_READ, into->iov_base, into->iov_len,
+	work = make_work(end->domain, FI_RMA | FI_READ, into->iov_base, into->iov_len,
 			 read->desc ? read->desc[0] : NULL, read->context);
 	if (read->iov_count > 1)
 		work->trailer = into[1];
@@ -134,11 +136,11 @@ static ssize_t end_recv(struct fid_ep *fid, void *buffer, size_t length, void *d
 
 	require(!end->srx, "posts a receive to an endpoint that shares them");
 	if (end->receives->count >= end->receives->limit ||
-	    (end->state == SIM_BROKEN && !sim_is_verbs() && !sim_is_old()))
+	    (end->state == SIM_BROKEN && !sim_end_is_verbs(end) && !sim_is_old()))
 		return -FI_EAGAIN;
-	sim_works_add(end->receives,
-		      make_work(FI_MSG | FI_RECV, buffer, length, descriptor, context));
-	if (end->state == SIM_BROKEN && sim_is_verbs())
+	sim_works_add(end->receives, make_work(end->domain, FI_MSG | FI_RECV, buffer, length,
+					       descriptor, context));
+	if (end->state == SIM_BROKEN && sim_end_is_verbs(end))
 		sim_end_flush(end, 0);
 	sim_input_kick(end);
 	return 0;
@@ -164,9 +166,10 @@ static ssize_t srx_recv(struct fid_ep *fid, void *buffer, size_t length, void *d
 
 	sim_object_check(&fid->fid);
 	if (srx->receives.count >= srx->receives.limit)
-		return sim_is_verbs() && !sim_is_old() ? FI_EAGAIN : -FI_EAGAIN;
-	sim_works_add(&srx->receives,
-		      make_work(FI_MSG | FI_RECV, buffer, length, descriptor, context));
+		return sim_fabric_is_verbs(srx->domain->fabric) && !sim_is_old() ? FI_EAGAIN
+										 : -FI_EAGAIN;
+	sim_works_add(&srx->receives, make_work(srx->domain, FI_MSG | FI_RECV, buffer, length,
+						descriptor, context));
 	while (srx->receives.count && !TAILQ_EMPTY(&srx->starved))
 		sim_input_kick(TAILQ_FIRST(&srx->starved));
 	return 0;
@@ -185,7 +188,7 @@ static int srx_close(struct fid *fid)
 static int srx_bind(struct fid *fid, struct fid *object, uint64_t flags)
 {
 	sim_object_check(fid);
-	return sim_is_verbs() ? -FI_ENOSYS : 0;
+	return sim_fabric_is_verbs(((struct sim_srx *)fid)->domain->fabric) ? -FI_ENOSYS : 0;
 }
 
 int sim_srx_open(struct fid_domain *fid, struct fi_rx_attr *attr, struct fid_ep **result,
@@ -200,7 +203,8 @@ int sim_srx_open(struct fid_domain *fid, struct fi_rx_attr *attr, struct fid_ep 
 	struct sim_srx *srx;
 
 	sim_object_check(&fid->fid);
-	if (sim_is_verbs() && attr->size > SIM_VERBS_QUEUE_MAX)
+	if (sim_fabric_is_verbs(((struct sim_domain *)fid)->fabric) &&
+	    attr->size > SIM_VERBS_QUEUE_MAX)
 		return -FI_EINVAL;
 	srx = sim_object_open(sizeof(*srx), FI_CLASS_SRX_CTX, &fid_ops, context);
 	if (!srx)

@@ -4,6 +4,10 @@
 /* Above every real descriptor, and below those of the simulated core. */
 #define FIRST_DESCRIPTOR (1 << 29)
 
+#define CALLS_THAT_OPEN                                                                 \
+	(SIM_CALL_LISTEN | SIM_CALL_CONNECT | SIM_CALL_ACCEPT | SIM_CALL_RECEIVE_FILE | \
+	 SIM_CALL_OPEN_SET | SIM_CALL_OPEN_FILE)
+
 struct sim_local sim_local;
 
 static struct descriptor {
@@ -41,7 +45,7 @@ bool sim_call_succeeds(enum sim_call call, const char *what)
 {
 	struct sim_process *process = sim_current;
 
-	if (process->dead)
+	if (process->dead || (call & CALLS_THAT_OPEN && !sim_process_has_descriptor()))
 		return false;
 	if (!(process->forbidden & call) && !random_permille(process->call_failure_rate))
 		return sim_process_request(what);

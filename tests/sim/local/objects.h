@@ -24,6 +24,7 @@ TAILQ_HEAD(sim_sockets, sim_socket);
 struct sim_socket {
 	struct sim_process *process;
 	bool is_accepted, has_sent;
+	bool is_counted; /* among the connections of its process */
 
 	/* A listener's. */
 	const char *name; /* NULL unless it is listening */

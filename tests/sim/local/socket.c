@@ -77,6 +77,13 @@ static bool is_busy(enum sim_call call)
 	return sim_current->busy_calls & call && sim_now < sim_current->busy_until;
 }
 
+static void count_connection(struct sim_socket *socket)
+{
+	if (!socket->is_counted)
+		sim_process_add_connection();
+	socket->is_counted = true;
+}
+
 int weft_shm_socket_connect(const char *name)
 {
 	struct sim_socket *listener = find_listener(name);
@@ -94,6 +101,7 @@ int weft_shm_socket_connect(const char *name)
 	pair->dialer = make_socket(sim_current, pair);
 	pair->acceptor = make_socket(listener->process, pair);
 	sim_local.newest = pair;
+	count_connection(pair->dialer);
 	if (random_permille(sim_local.lag_rate))
 		sim_timer_set(&pair->acceptor->lag, sim_now + random_spread(LONGEST_LAG));
 	TAILQ_INSERT_TAIL(&listener->backlog, pair->acceptor, entry);
@@ -155,6 +163,9 @@ int weft_shm_socket_send(int fd, const void *bytes, size_t size, const int *file
 	if (!may_send(socket, size))
 		return -ENOBUFS;
 	socket->has_sent = true;
+	/* A dial must be accepted to be read. It is the answer with files that makes it a link. */
+	if (count)
+		count_connection(socket);
 	sim_trace("  sends %zu bytes and %zu files to %s", size, count, to->process->name);
 	datagram = allocate(sizeof(*datagram));
 	memcpy(datagram->bytes, bytes, size);
@@ -245,6 +256,7 @@ void weft_shm_socket_close(int fd)
 	struct sim_socket *socket = sim_descriptor_use(fd, SIM_SOCKET);
 
 	require(!socket->set, "closes a socket that is still in a set");
+	socket->process->connections -= socket->is_counted;
 	if (socket->pair) {
 		sim_trace("  closes its socket to %s", other_end(socket)->process->name);
 		hang_up(socket);

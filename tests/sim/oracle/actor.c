@@ -1,4 +1,6 @@
 /* Opening, closing and killing actors, and their address vectors. */
+#include <stdio.h>
+
 #include "oracle/internal.h"
 #include "util/fi_compat.h"
 
@@ -6,13 +8,21 @@
 	(FI_ORDER_RAR | FI_ORDER_RAW | FI_ORDER_RAS | FI_ORDER_WAR | FI_ORDER_WAW | FI_ORDER_WAS | \
 	 FI_ORDER_SAR | FI_ORDER_SAW | FI_ORDER_SAS)
 
+static union address listening_address(const struct site *site)
+{
+	return site->host->second ? address_make(0, address_port(&site->name)) : site->name;
+}
+
 static int open_endpoint(struct actor *actor)
 {
 	static const uint64_t counted[] = { FI_SEND, FI_READ, FI_WRITE };
 	struct fi_cntr_attr attr = { .events = FI_CNTR_EVENTS_COMP };
 	size_t least = MULTI_RECEIVE_MIN;
+	union address address = listening_address(actor->site);
 	int ret = sim_node_endpoint(&actor->node, &actor->ep);
 
+	if (!ret && actor->site->housemate)
+		ret = fi_setname(&actor->ep->fid, &address, address_size(&address));
 	for (size_t i = 0; !ret && i < weft_count(counted); i++) {
 		ret = fi_cntr_open(actor->node.domain, &attr, &actor->counters[i], NULL);
 		if (!ret)
@@ -28,6 +38,8 @@ static bool insert(struct actor *actor, const struct site *site, const union add
 {
 	uint64_t flags = site->is_firewalled && site != actor->site ? WEFT_FIREWALL_ADDR : 0;
 
+	if (site->passes_bytes && site->actor && site->actor->state == ACTOR_LIVE)
+		actor->routes[site->index].named = site->actor;
 	return fi_av_insert(actor->node.av, address, 1, NULL, flags, NULL) == 1;
 }
 
@@ -46,22 +58,62 @@ static int insert_sites(struct actor *actor)
 	return 0;
 }
 
+static int open_domain(struct actor *actor)
+{
+	char budget[24] = "auto";
+
+	if (oracle.budget)
+		snprintf(budget, sizeof(budget), "%zu", oracle.budget);
+	sim_set("MAX_CONNECTIONS", budget);
+	actor->process->budget = oracle.budget;
+	rails_configure(actor->site->host);
+	return sim_node_open(&actor->node, listening_address(actor->site),
+			     actor->is_ordered ? EVERY_ORDER : 0, oracle.queue_size,
+			     FI_WAIT_UNSPEC);
+}
+
+static int join_domain(struct actor *actor, const struct actor *housemate)
+{
+	actor->node = housemate->node;
+	actor->is_ordered = housemate->is_ordered;
+	return sim_node_open_queues(&actor->node, FI_WAIT_UNSPEC);
+}
+
+static void publish_name(struct actor *actor)
+{
+	size_t size = sizeof(actor->site->address);
+
+	must(fi_getname(&actor->ep->fid, &actor->site->address, &size));
+}
+
 static int open_objects(struct actor *actor)
 {
 	const struct site *site = actor->site;
 	struct fixture *node = &actor->node;
-	union address wildcard = address_make(0, address_port(&site->name));
-	int ret = sim_node_open(node, site->host->second ? wildcard : site->name,
-				actor->is_ordered ? EVERY_ORDER : 0, oracle.queue_size,
-				FI_WAIT_UNSPEC);
+	int ret = site->housemate ? join_domain(actor, site->housemate->actor) : open_domain(actor);
 
 	if (!ret)
 		ret = insert_sites(actor);
 	if (!ret)
 		ret = fi_mr_reg(node->domain, actor->atomic_slots, sizeof(actor->atomic_slots),
-				FI_REMOTE_READ | FI_REMOTE_WRITE, 0, ATOMIC_KEY, 0,
+				FI_REMOTE_READ | FI_REMOTE_WRITE, 0, ATOMIC_KEY(site), 0,
 				&actor->atomic_mr, NULL);
-	return ret ? ret : open_endpoint(actor);
+	if (!ret)
+		ret = open_endpoint(actor);
+	if (!ret && site->passes_bytes)
+		publish_name(actor);
+	return ret;
+}
+
+static bool is_last_in_its_domain(const struct actor *actor)
+{
+	for (size_t i = 0; i < oracle.site_count; i++) {
+		const struct actor *other = oracle_living(i);
+
+		if (other && other->process == actor->process)
+			return false;
+	}
+	return true;
 }
 
 static void close_objects(struct actor *actor)
@@ -78,8 +130,11 @@ static void close_objects(struct actor *actor)
 	close_object(actor->atomic_mr);
 	for (size_t i = 0; i < weft_count(actor->counters); i++)
 		close_object(actor->counters[i]);
-	fixture_close(&actor->node);
-	sim_process_check_empty(actor->process);
+	fixture_close_queues(&actor->node);
+	if (is_last_in_its_domain(actor)) {
+		fixture_close(&actor->node);
+		sim_process_check_empty(actor->process);
+	}
 	actor->state = ACTOR_GONE;
 	actor->gone = ++oracle.tick;
 }
@@ -88,6 +143,8 @@ struct sim_process *site_process(struct site *site)
 {
 	unsigned generation = 0;
 
+	if (site->housemate)
+		return site->housemate->actor->process;
 	for (const struct actor *actor = site->actor; actor; actor = actor->predecessor)
 		generation++;
 	return sim_process_open(site->host, "%u.%u", (unsigned)site->index, generation);
@@ -151,6 +208,9 @@ void actor_reinsert(struct actor *actor, struct site *site)
 		actor->process->out_of_memory_until = 0;
 	}
 	actor->routes[site->index].was_reinserted = true;
+	actor->routes[site->index].acquaintance = NULL;
+	if (site->actor)
+		site->actor->routes[actor->site->index].acquaintance = NULL;
 	/*
 	 * Removing an address lets the provider forget lost sends, so it counts as a reported
 	 * error.
@@ -167,6 +227,8 @@ bool actor_can_reach(struct actor *actor, const struct site *site)
 {
 	struct route *route = &actor->routes[site->index];
 
+	if (!actor_is_joined(actor, site, false))
+		return false;
 	if (site_can_dial(actor->site, site))
 		return true;
 	if (!route->has_met)
@@ -191,4 +253,15 @@ struct fi_weft_counters actor_counters(struct actor *actor, const struct site *p
 {
 	sim_current = actor->process;
 	return read_counters(actor->ep, actor_address(actor, peer));
+}
+
+struct fi_weft_rail_counters actor_rail_counters(struct actor *actor, size_t rail)
+{
+	struct fi_weft_rail_counters counters;
+	struct fi_weft_counter_ops *ops;
+
+	sim_current = actor->process;
+	must(fi_open_ops(&actor->ep->fid, FI_WEFT_COUNTER_OPS, 0, (void **)&ops, NULL));
+	must(ops->read_rail(actor->ep, rail, &counters, sizeof(counters)));
+	return counters;
 }

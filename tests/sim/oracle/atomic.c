@@ -23,10 +23,10 @@ struct op *op_atomic(struct actor *actor, struct site *to, uint64_t flags)
 		return op_posted(op, fi_fetch_atomic(actor->ep, operands, ATOMIC_SLOTS, NULL,
 						     op->fetched, NULL,
 						     actor_address(op->actor, op->site), 0,
-						     ATOMIC_KEY, FI_UINT8, FI_SUM, op));
+						     ATOMIC_KEY(op->site), FI_UINT8, FI_SUM, op));
 	return op_posted(op, fi_atomic(actor->ep, operands, ATOMIC_SLOTS, NULL,
-				       actor_address(op->actor, op->site), 0, ATOMIC_KEY, FI_UINT8,
-				       FI_SUM, op));
+				       actor_address(op->actor, op->site), 0, ATOMIC_KEY(op->site),
+				       FI_UINT8, FI_SUM, op));
 }
 
 /*

@@ -6,7 +6,9 @@
 
 #include "oracle/oracle.h"
 
-#define ATOMIC_KEY 0
+#define FIRST_HOST 0x0a000001
+/* Distinct within a domain, and from the keys of regions, which are the ids of operations. */
+#define ATOMIC_KEY(site) ((site)->housemate ? (site)->index << 32 : 0)
 #define ACKNOWLEDGED (FI_TRANSMIT_COMPLETE | FI_DELIVERY_COMPLETE | FI_MATCH_COMPLETE)
 
 #define op_check(op, condition, format, ...) \
@@ -30,6 +32,9 @@ fi_addr_t actor_address(const struct actor *actor, const struct site *site);
 
 /* site.c */
 bool site_can_dial(const struct site *from, const struct site *to);
+/* The same between two given rails of their hosts, whatever their faults. */
+bool site_can_dial_over(const struct site *from, struct sim_rail *source, const struct site *to,
+			const struct sim_rail *destination);
 /* For a site that has_alias: the fi_addr_t of its declared name, in every address vector. */
 fi_addr_t site_alias(const struct site *site);
 /* Whether the provider at the actor may not yet know that the site's fi_addr_t is the sender's. */
@@ -37,6 +42,14 @@ bool site_may_be_unidentified(const struct site *site, const struct actor *at);
 bool site_may_be_source(const struct site *site, const struct actor *at, fi_addr_t source);
 /* Whether text has the site's address, its name, or the address's host with the name's port. */
 bool site_is_named(const struct site *site, const char *text);
+
+/* rails.c */
+/* Names the host's further rails for the domains that open from now on. */
+void rails_configure(struct sim_host *host);
+/* Called when op has succeeded. Notes whether that proves that its ends know each other's rails. */
+void rails_note_success(const struct op *op);
+/* Fails the test if the current process's warning blames a rail that has had no fault. */
+void rails_check_blame(const char *warning);
 
 /* cancel.c */
 /* Called after a poll: fails the test if a canceled operation has been pending for too long. */

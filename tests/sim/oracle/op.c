@@ -83,6 +83,8 @@ void op_end(struct op *op, enum op_state state)
 	oracle.pending[op->kind]--;
 	op->state = state;
 	op->ended = ++oracle.tick;
+	if (state == OP_DONE)
+		rails_note_success(op);
 	release(op);
 }
 

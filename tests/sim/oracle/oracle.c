@@ -2,8 +2,8 @@
 #include <sys/param.h>
 
 #include "oracle/internal.h"
+#include "world/log.h"
 
-#define FIRST_HOST 0x0a000001
 #define FIRST_GAP (4 * WEFT_US)
 #define LONGEST_GAP (250 * WEFT_MS)
 
@@ -12,6 +12,7 @@ struct oracle oracle;
 void oracle_open(unsigned variant, size_t site_count)
 {
 	sim_variant_open(variant);
+	sim_log_watcher = rails_check_blame;
 	oracle = (struct oracle){
 		.sites = sim_keep(site_count * sizeof(struct site)),
 		.site_count = site_count,
@@ -32,6 +33,21 @@ struct actor *oracle_living(size_t index)
 	struct actor *actor = oracle.sites[index].actor;
 
 	return actor && actor->state == ACTOR_LIVE ? actor : NULL;
+}
+
+uint64_t oracle_sum_counter(size_t offset)
+{
+	uint64_t sum = 0;
+
+	for (size_t i = 0; i < oracle.site_count; i++) {
+		struct fi_weft_counters counters;
+
+		if (!oracle_living(i))
+			continue;
+		counters = actor_counters(oracle_living(i), NULL);
+		sum += *(const uint64_t *)((const char *)&counters + offset);
+	}
+	return sum;
 }
 
 void oracle_poll(void)

@@ -25,6 +25,12 @@ struct site {
 	union address name;    /* what fi_getname gives it; behind NAT this is not address */
 	bool has_alias;        /* the others insert name too, as a second entry */
 	bool is_firewalled;    /* the others insert it with FI_FIREWALL_ADDR */
+	/*
+	 * Once an actor has opened here, the others insert what fi_getname gave it, as bytes, and
+	 * so learn of its first further rail. Only for a site whose address is its name.
+	 */
+	bool passes_bytes;
+	const struct site *housemate; /* its endpoint is in that site's domain; or NULL */
 	struct sim_host *host;
 	struct actor *actor; /* the latest process there, alive or not */
 	bool is_unreliable;  /* a fault allows operations to it to fail */
@@ -49,6 +55,11 @@ struct route {
 	 */
 	bool uses_alias, was_reinserted;
 	bool has_met; /* it has had a connection to the site */
+	/*
+	 * The site's actor whose name it has inserted as bytes, and the one of whose rails it must
+	 * have learned, since an operation between them was answered. Each may be NULL.
+	 */
+	const struct actor *named, *acquaintance;
 };
 
 enum actor_state {
@@ -134,6 +145,7 @@ struct oracle {
 	uint64_t time_limit;   /* the longest that anything may take once faults have stopped */
 	uint64_t slowest_rate; /* of any link; transfer time at this rate extends time_limit */
 	size_t queue_size;     /* tx_attr->size for actors that start from now on, or 0 */
+	size_t budget;         /* FI_OFI_WEFT_MAX_CONNECTIONS for such actors; 0 is auto */
 	bool orders;           /* whether such actors ask for every FI_ORDER_* bit */
 	bool has_forgery;      /* a fuzzer edits packets, so some checks are off */
 };
@@ -153,11 +165,15 @@ enum fi_weft_cause oracle_await(const struct op *op, uint64_t within);
 
 /*
  * Ends all faults and receives every message. Then every operation must end, the traffic must stop,
- * and the history must be correct. Afterwards no earlier fault excuses a failure.
+ * and the history must be correct. Afterwards no earlier fault excuses a failure. Limits stay, and
+ * so does a rail's fault that lasts for ever, unless a live actor has an excuse.
  */
 void oracle_settle(void);
 
-/* Call after oracle_settle. Connections to dead peers must close, and the others only probe. */
+/*
+ * Call after oracle_settle. Connections to dead peers must close, the others only probe, and only
+ * parked peers are dialed.
+ */
 void oracle_idle(uint64_t silence_timeout);
 
 /*
@@ -172,6 +188,16 @@ void site_add_network(struct site *site);
  * after the other's site_add_network, and before any actor starts.
  */
 void site_join(struct site *site, const struct site *other);
+/*
+ * As site_join, and its actor is a second endpoint in the other's domain, with queues and so a
+ * worker of its own. The other must start first, and neither may be killed.
+ */
+void site_share_domain(struct site *site, const struct site *other);
+/*
+ * Gives the site's host another rail, which actors that start from now on use. It has an address in
+ * 10.0.subnet.0/24, and is on the segment of that number. First rails are in subnet 0.
+ */
+struct sim_rail *site_add_rail(struct site *site, unsigned subnet, enum sim_transport transport);
 /* Whether by can tell from the site's dial which entry of its address vector is dialing. */
 bool site_is_recognized(const struct site *site, const struct site *by);
 
@@ -187,11 +213,25 @@ void actor_poll(struct actor *actor);
 void actor_reinsert(struct actor *actor, struct site *site);
 /* Whether it is alive and not suspended, and so can make a call. */
 bool actor_can_act(const struct actor *actor);
-/* Whether it can dial the site, or has met it and can count on being dialed again. */
+/*
+ * Whether it can dial the site, or has met it and can count on being dialed again; and
+ * actor_is_joined holds.
+ */
 bool actor_can_reach(struct actor *actor, const struct site *site);
+/*
+ * Whether a path without a fault joins it to the site, and the provider can know of that path.
+ * as_stranger leaves out what only a session tells. Faults of a whole host do not count.
+ */
+bool actor_is_joined(const struct actor *actor, const struct site *site, bool as_stranger);
+/* Whether actor_is_joined would still hold for all that have posted to one another. */
+bool oracle_survives(struct sim_rail *rail, enum sim_rail_fault fault);
 /* Allows operations to and from the actor to fail. A test calls it along with a lasting fault. */
 void actor_impair(struct actor *actor);
 struct fi_weft_counters actor_counters(struct actor *actor, const struct site *peer);
+struct fi_weft_rail_counters actor_rail_counters(struct actor *actor, size_t rail);
+/* The sum of a counter over all live actors. */
+#define oracle_total(counter) oracle_sum_counter(offsetof(struct fi_weft_counters, counter))
+uint64_t oracle_sum_counter(size_t offset);
 
 /* flags are those of fi_sendmsg and the like, with FI_TAGGED and AS_INJECT. */
 struct op *op_send(struct actor *actor, struct site *to, size_t size, uint64_t tag, uint64_t flags);

@@ -63,9 +63,38 @@ static void await_idle(void)
 	}
 }
 
+static bool has_live_excuse(void)
+{
+	for (size_t i = 0; i < oracle.site_count; i++) {
+		if (oracle_living(i) && actor_is_excused(oracle_living(i), &oracle.sites[i]))
+			return true;
+	}
+	return false;
+}
+
+/*
+ * Returns when the last fault of a rail ends that ever will. A session that has ended takes the
+ * knowledge of further rails with it, so with an excuse all cables are mended.
+ */
+static uint64_t stop_rail_faults(void)
+{
+	bool mends = has_live_excuse();
+	uint64_t until = sim_now;
+
+	for (struct sim_host *host = sim_newest_host; host; host = host->previous) {
+		SIM_EACH_RAIL (rail, host) {
+			if (sim_rail_sound_from(rail) != SIM_NEVER)
+				until = MAX(until, sim_rail_sound_from(rail));
+			else if (mends && rail->fault != SIM_RAIL_REMOVED)
+				sim_rail_mend(rail);
+		}
+	}
+	return until;
+}
+
 static void stop_faults(void)
 {
-	uint64_t until = sim_now;
+	uint64_t until = stop_rail_faults();
 
 	sim_core_release();
 	sim_core_reveal_resets();
@@ -98,8 +127,10 @@ static void lift_rates(void)
 	uint64_t until = sim_now;
 
 	for (size_t i = 0; i < oracle.site_count; i++) {
-		oracle.sites[i].host->rate = 0;
-		until = MAX(until, oracle.sites[i].host->busy_until);
+		SIM_EACH_RAIL (rail, oracle.sites[i].host) {
+			rail->rate = 0;
+			until = MAX(until, rail->busy_until);
+		}
 	}
 	sim_run(until - sim_now);
 }

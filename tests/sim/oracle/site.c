@@ -4,6 +4,7 @@
 #include "oracle/internal.h"
 
 #define NEXT_NETWORK 0x10000
+#define LAST_HOST_NUMBER 254
 
 static bool is_same(const union address *a, const union address *b)
 {
@@ -14,7 +15,7 @@ void site_contain(struct site *site, uint32_t gateway, union address name, uint1
 {
 	struct sim_host *host = site->host;
 
-	host->address = address_host(&name);
+	host->rails->address = address_host(&name);
 	host->gateway = gateway;
 	host->inner_port = address_port(&name);
 	host->published_port = published_port;
@@ -24,7 +25,7 @@ void site_contain(struct site *site, uint32_t gateway, union address name, uint1
 
 void site_add_network(struct site *site)
 {
-	site->host->second = site->host->address + NEXT_NETWORK;
+	site->host->second = site->host->rails->address + NEXT_NETWORK;
 	site->address = address_make(site->host->second, SITE_PORT);
 }
 
@@ -40,20 +41,60 @@ void site_join(struct site *site, const struct site *other)
 	address_set_port(&site->address, port);
 }
 
+void site_share_domain(struct site *site, const struct site *other)
+{
+	site_join(site, other);
+	site->housemate = other;
+}
+
+static bool is_taken(uint32_t address)
+{
+	for (struct sim_host *host = sim_newest_host; host; host = host->previous) {
+		if (host->gateway == address || sim_host_rail_at(host, address))
+			return true;
+	}
+	return false;
+}
+
+struct sim_rail *site_add_rail(struct site *site, unsigned subnet, enum sim_transport transport)
+{
+	uint32_t address = SIM_SUBNET(FIRST_HOST) + (subnet << 8) + LAST_HOST_NUMBER;
+	struct sim_rail *rail;
+
+	while (is_taken(address))
+		address--;
+	rail = sim_host_add_rail(site->host, address, transport);
+	rail->segment = subnet;
+	return rail;
+}
+
 static struct sim_path find_path(const struct site *from, const union address *to)
 {
-	/* Over verbs, a dial's source is the endpoint's own name. Over tcp, the kernel picks it. */
-	union address source = sim_core.transport == SIM_VERBS ? from->name : address_make(0, 0);
+	/* A dial's source is the endpoint's own name, but the kernel picks a tcp wildcard's. */
+	bool is_picked = sim_core.transport == SIM_TCP && from->host->second;
+	union address source = is_picked ? address_make(0, 0) : from->name;
 
-	return sim_path_find(from->host, &source, to);
+	return sim_path_find(from->host->rails, &source, to);
+}
+
+bool site_can_dial_over(const struct site *from, struct sim_rail *source, const struct site *to,
+			const struct sim_rail *destination)
+{
+	union address origin = address_make(source->address, 0);
+	union address target = destination == to->host->rails
+				       ? to->address
+				       : address_make(destination->address, 0);
+	struct sim_path path = source == from->host->rails
+				       ? find_path(from, &target)
+				       : sim_path_find(source, &origin, &target);
+
+	return source->transport == destination->transport && path.outcome == SIM_ARRIVES &&
+	       path.from == source && path.to == destination && (!to->is_firewalled || from == to);
 }
 
 bool site_can_dial(const struct site *from, const struct site *to)
 {
-	struct sim_path path = find_path(from, &to->address);
-
-	return path.outcome == SIM_ARRIVES && path.host == to->host &&
-	       (!to->is_firewalled || from == to);
+	return site_can_dial_over(from, from->host->rails, to, to->host->rails);
 }
 
 static bool is_seen_at_its_address(const struct site *site, const union address *dialed)

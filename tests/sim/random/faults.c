@@ -60,17 +60,18 @@ static void break_connection(void)
 		sim_connection_reset(connection, reset_delay, draw_reset_delay());
 }
 
-/* Returns whether the outage is too long for the budget, and has impaired the actor. */
-static bool delay(struct actor *actor, uint64_t *until, const char *what)
+static void delay(struct actor *actor, uint64_t *until, uint64_t outage, const char *what)
 {
-	uint64_t outage = draw_outage();
-	bool is_too_long = outage > plan.outage_left;
-
-	if (!suffers(actor, outage))
-		return false;
 	sim_trace("%s is %s for %.6f s", actor->process->name, what, (double)outage / WEFT_SECOND);
 	*until = MAX(*until, sim_now + outage);
-	return is_too_long;
+}
+
+static void suspend(struct actor *actor)
+{
+	uint64_t outage = draw_outage();
+
+	if (suffers(actor, outage))
+		delay(actor, &actor->process->suspended_until, outage, "suspended");
 }
 
 static bool has_neighbours(const struct site *site)
@@ -82,15 +83,27 @@ static bool has_neighbours(const struct site *site)
 	return false;
 }
 
-/* An outage of a host is one for all its processes. */
-static void delay_host(struct actor *actor, uint64_t *until, const char *what)
+uint64_t fault_host_outage(struct actor *actor)
 {
-	if (!delay(actor, until, what))
-		return;
+	uint64_t outage = draw_outage();
+
+	if (can_afford(outage))
+		return outage;
+	if (plan.severity < FATAL_FAULTS)
+		return 0;
 	for (size_t i = 0; i < oracle.site_count; i++) {
 		if (oracle.sites[i].host == actor->site->host)
 			actor_impair(oracle.sites[i].actor);
 	}
+	return outage;
+}
+
+static void delay_host(struct actor *actor, uint64_t *until, const char *what)
+{
+	uint64_t outage = fault_host_outage(actor);
+
+	if (outage)
+		delay(actor, until, outage, what);
 }
 
 static void disturb_host(struct actor *actor)
@@ -126,7 +139,9 @@ static void pause_everybody(void)
 	for (size_t i = 0; suspended && i < oracle.site_count; i++) {
 		struct sim_process *process = oracle.sites[i].actor->process;
 
-		process->suspended_until = MAX(process->suspended_until, sim_now) + duration;
+		if (!oracle.sites[i].housemate)
+			process->suspended_until =
+				MAX(process->suspended_until, sim_now) + duration;
 	}
 	sim_core_reveal_resets();
 	plan.paused_until = sim_now + duration;
@@ -160,7 +175,7 @@ void fault_step(void)
 	else if (choice < 48)
 		disturb_host(actor);
 	else if (choice < 55)
-		delay(actor, &actor->process->suspended_until, "suspended");
+		suspend(actor);
 	else if (choice < 61)
 		actor->process->refusals += suffers(actor, REFUSAL_COST);
 	else if (choice < 65)

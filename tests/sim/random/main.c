@@ -9,6 +9,13 @@
 #include "world/service.h"
 
 #define PROGRESS_EVERY 20000
+/* Descriptors or queue pairs: enough for a dial and an accept, and for what a local one passes. */
+#define LEAST_ROOM 4
+
+/* How many seeds have come to each of these. */
+static struct {
+	uint64_t local_links, failovers, stripes, parks;
+} seen;
 
 struct plan plan;
 
@@ -17,10 +24,8 @@ static void draw_setting(unsigned permille, const char *name, const char *const 
 	sim_set(name, random_permille(permille) ? values[random_below(3)] : "");
 }
 
-void plan_start(struct site *site)
+static void draw_settings(struct sim_process *process)
 {
-	struct sim_process *process = site_process(site);
-
 	draw_setting(300, "EAGER_LIMIT", (const char *[]){ "0", "1k", "20k" });
 	draw_setting(200, "UNEXPECTED_BUDGET", (const char *[]){ "0", "2k", "64k" });
 	draw_setting(80, "UNEXPECTED_CAP", (const char *[]){ "1", "4k", "64k" });
@@ -33,6 +38,40 @@ void plan_start(struct site *site)
 	plan_local_process(process);
 	oracle.orders = random_permille(300);
 	oracle.queue_size = random_permille(100) ? 1 + random_below(8) : 0;
+	oracle.budget = plan.has_budgets && random_permille(750) ? 2 + random_spread(6) : 0;
+	sim_set("WORKERS", random_permille(800) ? "4" : "1");
+}
+
+/* The process finds out only by running into them. They leave room for a few links. */
+static void draw_limits(struct sim_process *process)
+{
+	if (random_permille(700))
+		process->descriptors_taken = process->descriptor_limit - process->descriptors -
+					     (LEAST_ROOM + random_below(6));
+	if (random_permille(700))
+		process->queue_pair_limit = LEAST_ROOM + random_below(3);
+}
+
+static bool has_housemate(const struct site *site)
+{
+	for (size_t i = 0; i < oracle.site_count; i++) {
+		if (oracle.sites[i].housemate == site)
+			return true;
+	}
+	return false;
+}
+
+static bool has_faults(struct sim_host *host)
+{
+	return MAX(sim_host_faulty_until(host), sim_rail_sound_from(host->rails)) > sim_now;
+}
+
+void plan_start(struct site *site)
+{
+	struct sim_process *process = site_process(site);
+
+	if (!site->housemate)
+		draw_settings(process);
 	if (actor_open(site, process) && plan.severity == RESOURCE_FAULTS && random_permille(600)) {
 		process->denial_rate = random_spread(300);
 		process->pinning_denial_rate = random_spread(1000);
@@ -40,8 +79,20 @@ void plan_start(struct site *site)
 	for (size_t i = 0; i < oracle.site_count; i++)
 		site->actor->routes[i].uses_alias =
 			oracle.sites[i].has_alias && random_permille(500);
-	if (sim_host_faulty_until(site->host) > sim_now && site->actor->predecessor->is_impaired)
+	if (plan.has_budgets && plan.severity != NO_FAULTS && !has_housemate(site) &&
+	    random_permille(200))
+		draw_limits(process);
+	if (has_faults(site->host) && site->actor->predecessor->is_impaired)
 		actor_impair(site->actor);
+}
+
+static size_t draw_site_count(void)
+{
+	if (random_permille(30))
+		return 5 + random_below(12);
+	if (plan.has_budgets && random_permille(850))
+		return 3 + random_below(4);
+	return random_permille(600) ? 2 : 1 + plan.has_rails + random_below(4 - plan.has_rails);
 }
 
 static void draw_plan(void)
@@ -53,18 +104,19 @@ static void draw_plan(void)
 	static const size_t sizes[] = { 300, 3000, 20000, 20000, 70000, 70000, 150000 };
 	static const uint64_t times[] = { 3 * WEFT_US, 30 * WEFT_US, 300 * WEFT_US, 3 * WEFT_MS };
 
-	plan = (struct plan){ .silence_timeout = 6 * WEFT_SECOND,
-			      .outage_left = 1200 * WEFT_MS,
-			      .resets_left = 12 };
-	plan.severity = RANDOM_PICK(severities);
+	/* Where nothing may fail, a rail that stays dead shows most. */
+	plan.severity =
+		plan.has_rails && random_permille(250) ? TRANSIENT_FAULTS : RANDOM_PICK(severities);
 	plan.fault_rate = plan.severity == NO_FAULTS ? 0 : 20 + random_spread(250);
+	plan.rail_fault_rate = plan.has_rails && plan.fault_rate ? 30 + random_below(100) : 0;
 	plan.steps = 10 + random_below(random_permille(50) ? 400 : 70);
 	plan.longest_gap = RANDOM_PICK(times);
 	plan.largest = random_permille(3) ? 5 << 20 : RANDOM_PICK(sizes);
 	sim_core.latency = RANDOM_PICK(times);
 	sim_core.quirks = random_permille(500) ? random_spread(500) : 0;
 	sim_core.keys_linger = random_permille(700);
-	plan.shares_hosts = random_permille(700);
+	plan.transfer_share = plan.has_rails && random_permille(500) ? 3 + random_below(10) : 0;
+	plan.shares_hosts = random_permille(plan.has_rails ? 250 : 700);
 	sim_local.lag_rate = random_permille(300) ? 500 : 0;
 	sim_service_delay = RANDOM_PICK(times);
 	sim_set("SILENCE_TIMEOUT", "6s");
@@ -91,6 +143,8 @@ static void take_step(struct sim_timer *timer)
 	}
 	if (random_permille(plan.fault_rate))
 		fault_step();
+	else if (random_permille(plan.rail_fault_rate) && actor->state == ACTOR_LIVE)
+		rail_fault_step(actor);
 	else if (actor_can_act(actor))
 		traffic_step(actor);
 }
@@ -114,10 +168,15 @@ static bool may_lose_connections(void)
 
 static void check_no_warning(void)
 {
-	unsigned expected = sim_log_count(NULL, "UNEXPECTED_");
+	/* The oracle has checked that such a rail leads nowhere. */
+	unsigned expected =
+		sim_log_count(NULL, "UNEXPECTED_") + sim_log_count(NULL, "does not reach");
 
 	if (may_lose_connections())
 		expected += sim_log_count(NULL, "lost the connection");
+	else
+		require(!oracle_total(breaks) && !oracle_total(failovers),
+			"a healthy run counts a break");
 	require(sim_log_count(NULL, "") == expected, "a healthy run warns: %s",
 		sim_log_find(NULL, ""));
 }
@@ -129,13 +188,19 @@ static void run(const char *program, uint64_t seed)
 
 	sim_world_open(seed, "%s %" PRIu64 " 1", program, seed);
 	sim_trace("%s", sim_variant_name(variant));
-	oracle_open(variant, random_permille(30)    ? 5 + random_below(12)
-			     : random_permille(600) ? 2
-						    : 1 + random_below(4));
+	plan = (struct plan){ .silence_timeout = 6 * WEFT_SECOND,
+			      .outage_left = 1200 * WEFT_MS,
+			      .resets_left = 12,
+			      .rail_faults_left = 6 };
+	plan.has_rails = random_permille(350);
+	plan.has_budgets = random_permille(250);
+	oracle_open(variant, draw_site_count());
 	draw_plan();
 	plan_network();
 	for (size_t i = 0; i < oracle.site_count; i++)
 		plan_start(&oracle.sites[i]);
+	if (plan.has_rails)
+		plan_introductions();
 	sim_timer_set(&driver, sim_now);
 	while (plan.steps)
 		sim_step(SIM_NEVER);
@@ -144,6 +209,10 @@ static void run(const char *program, uint64_t seed)
 		oracle_idle(plan.silence_timeout);
 	if (plan.severity == NO_FAULTS)
 		check_no_warning();
+	seen.local_links += sim_local.newest != NULL;
+	seen.failovers += oracle_total(failovers) != 0;
+	seen.stripes += oracle_total(striped_bytes) != 0;
+	seen.parks += oracle_total(parks) != 0;
 	oracle_close();
 	sim_world_close();
 }
@@ -151,7 +220,6 @@ static void run(const char *program, uint64_t seed)
 int main(int argc, char **argv)
 {
 	uint64_t first, count = argc == 3 ? strtoull(argv[2], NULL, 10) : 0, operations = 0;
-	uint64_t local_seeds = 0;
 
 	if (!count) {
 		fprintf(stderr, "usage: %s FIRST_SEED COUNT\n", argv[0]);
@@ -161,11 +229,12 @@ int main(int argc, char **argv)
 	for (uint64_t done = 1; done <= count; done++) {
 		run(argv[0], first + done - 1);
 		operations += oracle.op_count;
-		local_seeds += sim_local.newest != NULL;
 		if (done % PROGRESS_EVERY == 0 || done == count) {
 			printf("%" PRIu64 " seeds from %" PRIu64 " pass, with %" PRIu64
-			       " operations; %" PRIu64 " have local links\n",
-			       done, first, operations, local_seeds);
+			       " operations; %" PRIu64 " have local links, %" PRIu64
+			       " fail over, %" PRIu64 " stripe, %" PRIu64 " park\n",
+			       done, first, operations, seen.local_links, seen.failovers,
+			       seen.stripes, seen.parks);
 			fflush(stdout);
 		}
 	}

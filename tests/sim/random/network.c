@@ -16,7 +16,7 @@ static bool is_tcp(void)
 /* Containers on different hosts have the same name. On one host they differ in address and port. */
 static void draw_container(struct site *site)
 {
-	uint32_t gateway = site->host->address;
+	uint32_t gateway = site->host->rails->address;
 	unsigned neighbours = 0;
 	uint16_t port;
 
@@ -50,13 +50,20 @@ static void draw_second_network(struct site *site, bool is_isolated)
 	site->has_alias = !is_isolated && random_permille(400);
 }
 
+static void draw_rate(struct sim_rail *rail)
+{
+	uint64_t slowest =
+		rail->transport == SIM_TCP ? MAX(SLOWEST_TCP, plan.largest / 8) : SLOWEST_DEVICE;
+
+	rail->rate = slowest + random_spread(100 * slowest);
+	oracle.slowest_rate = MIN(oracle.slowest_rate, rail->rate);
+}
+
 static void draw_link(struct sim_host *host)
 {
-	uint64_t slowest = is_tcp() ? MAX(SLOWEST_TCP, plan.largest / 8) : SLOWEST_DEVICE;
-
-	if (random_permille(500)) {
-		host->rate = slowest + random_spread(100 * slowest);
-		oracle.slowest_rate = MIN(oracle.slowest_rate, host->rate);
+	SIM_EACH_RAIL (rail, host) {
+		if (random_permille(500))
+			draw_rate(rail);
 	}
 	if (random_permille(400))
 		host->accept_time = random_spread(30 * WEFT_MS);
@@ -69,11 +76,16 @@ static void trace_site(const struct site *site)
 	const struct sim_host *host = site->host;
 
 	sim_trace("site %u is %08x:%u, declares %08x:%u; published %u, firewall %d, flagged %d, "
-		  "alias %d, isolated %d, rate %" PRIu64,
+		  "alias %d, isolated %d, in the domain of site %d",
 		  (unsigned)site->index, address_host(&site->address), address_port(&site->address),
 		  address_host(&site->name), address_port(&site->name), host->published_port,
 		  host->firewall, site->is_firewalled, site->has_alias, host->is_isolated,
-		  host->rate);
+		  site->housemate ? (int)site->housemate->index : -1);
+	SIM_EACH_RAIL (rail, site->host)
+		sim_trace(
+			"  %s is %s at %08x on segment %u; standby %d, firewall %d, rate %" PRIu64,
+			rail->name, sim_core_name(rail->transport), rail->address, rail->segment,
+			rail->is_standby, rail->firewall, rail->rate);
 }
 
 /* Those of a flagged site's host could not dial each other, and a container has one port. */
@@ -83,7 +95,12 @@ static bool draw_neighbour(struct site *site)
 
 	if (other->host->gateway || other->is_firewalled || random_permille(150))
 		return false;
-	site_join(site, other);
+	/* A process that ends would take all its endpoints with it. */
+	if (plan.severity < FATAL_FAULTS && random_permille(400))
+		site_share_domain(site, other);
+	else
+		site_join(site, other);
+	site->passes_bytes = other->passes_bytes;
 	site->has_alias = site->host->second && !site->host->is_isolated && random_permille(600);
 	return true;
 }
@@ -91,7 +108,8 @@ static bool draw_neighbour(struct site *site)
 void plan_network(void)
 {
 	uint64_t layout = random_below(100);
-	bool is_isolated = is_tcp() && random_permille(400), is_slow = random_permille(250);
+	bool is_isolated = is_tcp() && random_permille(400),
+	     is_slow = random_permille(plan.has_rails ? 400 : 250);
 
 	for (struct site *site = oracle.sites; site < oracle.sites + oracle.site_count; site++) {
 		if (plan.shares_hosts && site->index && draw_neighbour(site)) {
@@ -102,6 +120,8 @@ void plan_network(void)
 			draw_place(site);
 		else if (layout < 50)
 			draw_second_network(site, is_isolated);
+		if (plan.has_rails)
+			plan_rails(site);
 		if (is_slow)
 			draw_link(site->host);
 		trace_site(site);

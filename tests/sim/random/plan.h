@@ -15,16 +15,21 @@ enum severity {
 
 struct plan {
 	enum severity severity;
-	unsigned fault_rate; /* faults in a thousand steps */
+	unsigned fault_rate;      /* faults in a thousand steps */
+	unsigned rail_fault_rate; /* the same for faults of single rails, which come on top */
 	unsigned steps;
 	uint64_t longest_gap; /* the longest time between two steps */
 	size_t largest;
+	unsigned transfer_share; /* calls in a hundred that move enough for stripes, beyond largest
+				  */
 	uint64_t silence_timeout;
 	uint64_t outage_left; /* outage time that may still be injected with no failure allowed */
 	uint64_t paused_until;
 	bool is_waiting;   /* a call is blocking, and no step may run until it returns */
 	bool shares_hosts; /* several sites may be on one host */
-	unsigned resets_left, closes_under_way;
+	bool has_rails;    /* hosts may have further rails */
+	bool has_budgets;  /* processes may have room for only a few connections */
+	unsigned resets_left, rail_faults_left, closes_under_way;
 };
 
 extern struct plan plan;
@@ -42,6 +47,13 @@ void plan_network(void);
 /* A site that the actor can reach, or NULL if there is none. */
 struct site *plan_destination(struct actor *actor);
 
+/* Draws the further rails of a site's host, after its place in the network. */
+void plan_rails(struct site *site);
+/* Comes after all processes have started. Some then learn of the others' rails. */
+void plan_introductions(void);
+/* Injects a fault of one of the host's rails, or mends one. */
+void rail_fault_step(struct actor *actor);
+
 /* Draws what decides whether a new process can share memory with the others of its host. */
 void plan_local_process(struct sim_process *process);
 /* Injects a fault that the core makes up for, so that no operation may fail for it. */
@@ -49,5 +61,10 @@ void local_fault_step(struct actor *actor);
 
 void traffic_step(struct actor *actor);
 void fault_step(void);
+/*
+ * Draws how long the actor's host loses touch with a peer. If that is too long to go unnoticed, it
+ * excuses the host's actors, or returns 0 if the plan's severity allows no failure.
+ */
+uint64_t fault_host_outage(struct actor *actor);
 
 #endif

@@ -8,6 +8,7 @@
  * Messages with this tag carry CQ data, by which the oracle identifies one that FI_DISCARD drops.
  */
 #define CQ_DATA_TAG 3
+#define TRANSFER_TAG 4
 
 static size_t draw_size(void)
 {
@@ -67,6 +68,11 @@ static void receive_message(struct actor *actor, struct site *from)
 			   FI_TAGGED | (random_permille(250) ? RANDOM_PICK(peeks) : 0));
 }
 
+static size_t draw_striped_size(void)
+{
+	return WEFT_BUFFERED_MAX + 1 + random_spread(random_permille(30) ? 3 * MIB : 400 * KIB);
+}
+
 static enum op_kind draw_access(void)
 {
 	return random_permille(500) ? OP_READ : OP_WRITE;
@@ -88,6 +94,29 @@ static void access_memory(struct actor *actor, struct site *to)
 		op = op_follow(op, draw_access());
 	if (random_permille(200))
 		send_message(actor, to, draw_size());
+}
+
+/* Moves enough for stripes, and with the receive posted, so that it is under way during faults. */
+static void transfer(struct actor *actor, struct site *to)
+{
+	size_t size = draw_striped_size();
+
+	if (random_permille(400)) {
+		op_access(actor, to, draw_access(), size, 0, FI_WEFT_OK);
+		return;
+	}
+	if (actor_can_act(to->actor))
+		op_receive(to->actor, NULL, size, TRANSFER_TAG, 0, FI_TAGGED);
+	op_send(actor, to, size, TRANSFER_TAG, FI_TAGGED);
+}
+
+/* Without its session, a peer is known only by what was inserted. */
+static void reinsert(struct actor *actor, struct site *site)
+{
+	bool is_reachable_back = !site->actor || actor_is_joined(site->actor, actor->site, true);
+
+	if (is_reachable_back && actor_is_joined(actor, site, true))
+		actor_reinsert(actor, site);
 }
 
 /* Closing a region may block. Other steps pause, since one could close it again, or its domain. */
@@ -137,7 +166,9 @@ void traffic_step(struct actor *actor)
 	else if (choice < 78)
 		interfere();
 	else if (choice < 79)
-		actor_reinsert(actor, site);
+		reinsert(actor, site);
+	else if (choice >= 100 - plan.transfer_share)
+		transfer(actor, site);
 	else
 		actor_poll(actor);
 }

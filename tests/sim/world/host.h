@@ -1,6 +1,6 @@
 /*
- * A host or a container: its addresses, its NAT and firewall, and the faults of its link. It
- * outlives its processes. Addresses are IPv4, in host order.
+ * A host or a container: its rails, its NAT and firewall, and the faults that hit all its rails at
+ * once. It outlives its processes. Addresses are IPv4, in host order.
  */
 #ifndef SIM_HOST_H
 #define SIM_HOST_H
@@ -9,24 +9,26 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "config/limits.h"
+#include "world/rail.h"
+
 /* A network is the upper half of an address. */
 #define SIM_NETWORK(address) ((address)&0xffff0000)
+/* The kernel routes, and the provider pairs rails, by all but the last byte. */
+#define SIM_SUBNET(address) ((address)&0xffffff00)
 /* 172.17.0.0/16, the private network of the containers behind each gateway. */
 #define SIM_INNER_NETWORK 0xac110000
 /* The longest packet that gets through before small_mtu_until. */
 #define SIM_SMALL_MTU 1000
 
-enum sim_firewall {
-	SIM_ADMITS,
-	SIM_DROPS,
-	SIM_REFUSES,
-};
-
 struct sim_host {
 	struct sim_host *previous;
-	uint32_t address; /* the address that its core's fi_getinfo gives */
-	uint32_t second;  /* its address on a second network, or 0 */
-	bool is_isolated; /* no other host reaches its first address */
+	/* Endpoints are opened on the first, whose address is the host's first address. */
+	struct sim_rail rails[WEFT_RAILS_MAX];
+	size_t rail_count;
+	uint32_t second;   /* another address of the first rail, on a second network; or 0 */
+	bool reuses_ports; /* a listener gets the lowest free port, as its predecessor did */
+	bool is_isolated;  /* no other host reaches its first address */
 
 	/* A container's dials leave from this address; 0 for a host. */
 	uint32_t gateway;
@@ -35,10 +37,7 @@ struct sim_host {
 	enum sim_firewall firewall; /* what becomes of dials from other hosts */
 	unsigned dials;             /* how often other hosts have dialed it */
 
-	uint64_t rate;       /* bytes a second, shared by all that it sends; 0 is no limit */
-	uint64_t busy_until; /* when its link is free for the next bytes */
-
-	uint64_t silent_until;      /* nothing crosses its link before then */
+	uint64_t silent_until;      /* nothing crosses any rail before then */
 	uint64_t small_mtu_until;   /* no packet above SIM_SMALL_MTU crosses before then */
 	uint64_t unaddressed_until; /* until then it has no address: silent, and its dials fail */
 	uint64_t routeless_until;   /* its dials to other hosts fail at once */
@@ -49,10 +48,20 @@ struct sim_host {
 
 extern struct sim_host *sim_newest_host;
 
-/* It lasts until the world closes. */
-struct sim_host *sim_host_open(uint32_t address);
+#define SIM_EACH_RAIL(each, host)                                                              \
+	for (struct sim_rail *each = (host)->rails; each < (host)->rails + (host)->rail_count; \
+	     each++)
 
-/* When the last of its timed faults ends. */
+/* It has one rail, of the variant's core and on segment 0, and lasts until the world closes. */
+struct sim_host *sim_host_open(uint32_t address);
+/* The new rail is on segment 0, until the caller says otherwise. */
+struct sim_rail *sim_host_add_rail(struct sim_host *host, uint32_t address,
+				   enum sim_transport transport);
+/* NULL if the host has no rail with this name, or with this address. */
+struct sim_rail *sim_host_find_rail(struct sim_host *host, const char *name);
+struct sim_rail *sim_host_rail_at(struct sim_host *host, uint32_t address);
+
+/* When the last of its timed faults ends. Those of single rails do not count. */
 uint64_t sim_host_faulty_until(const struct sim_host *host);
 
 #endif

@@ -13,6 +13,8 @@ struct line {
 	char text[];
 };
 
+void (*sim_log_watcher)(const char *text);
+
 static struct line *latest;
 /* Set by fi_log_enabled: the next line is one that the user sees only at a matching log level. */
 static bool is_conditional;
@@ -49,6 +51,8 @@ void __wrap_fi_log(const struct fi_provider *provider, enum fi_log_level level,
 	line->is_unconditional = is_unconditional;
 	memcpy(line->text, text, length + 1);
 	latest = line;
+	if (sim_log_watcher)
+		sim_log_watcher(text);
 }
 
 void sim_log_clear(void)

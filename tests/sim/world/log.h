@@ -4,6 +4,10 @@
 
 #include "world/process.h"
 
+/* Unless NULL, it sees each warning as the current process logs it. */
+extern void (*sim_log_watcher)(const char *text);
+
+/* Forgets the warnings so far. */
 void sim_log_clear(void);
 
 /* How many warnings of process (NULL: of any) contain text; "" counts them all. */

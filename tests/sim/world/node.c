@@ -1,5 +1,6 @@
 #include "world/node.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -32,9 +33,10 @@ static int sim_getinfo(uint32_t version, const char *node, const char *service, 
 
 	/* What libfabric adds to a utility provider's answer. */
 	for (struct fi_info *each = ret ? NULL : *info; each; each = each->next) {
-		free(each->fabric_attr->prov_name);
-		each->fabric_attr->prov_name =
-			strdup(sim_core.transport == SIM_VERBS ? "verbs;ofi_weft" : "tcp;ofi_weft");
+		char *core = each->fabric_attr->prov_name;
+
+		must_system(asprintf(&each->fabric_attr->prov_name, "%s;ofi_weft", core));
+		free(core);
 		each->fabric_attr->prov_version = provider()->version;
 		each->fabric_attr->api_version = version;
 	}
@@ -61,8 +63,6 @@ int sim_node_open(struct fixture *node, union address address, uint64_t orders, 
 	const uint64_t caps = FI_MSG | FI_TAGGED | FI_RMA | FI_ATOMIC | FI_MULTI_RECV |
 			      FI_DIRECTED_RECV | FI_SOURCE | FI_FENCE;
 	struct fi_info *hints = fixture_hints(NULL, FI_EP_RDM, caps);
-	struct fi_av_attr av = { .type = FI_AV_TABLE };
-	struct fi_cq_attr cq = { .format = FI_CQ_FORMAT_TAGGED, .size = 16, .wait_obj = wait };
 	int ret;
 
 	hints->addr_format = FI_SOCKADDR_IN;
@@ -73,7 +73,15 @@ int sim_node_open(struct fixture *node, union address address, uint64_t orders, 
 	ret = fixture_discover(node, TEST_API, hints, NULL);
 	if (!ret)
 		ret = fixture_open_domain(node);
-	return ret ?: fixture_open_queues(node, &av, &cq);
+	return ret ?: sim_node_open_queues(node, wait);
+}
+
+int sim_node_open_queues(struct fixture *node, enum fi_wait_obj wait)
+{
+	struct fi_av_attr av = { .type = FI_AV_TABLE };
+	struct fi_cq_attr cq = { .format = FI_CQ_FORMAT_TAGGED, .size = 16, .wait_obj = wait };
+
+	return fixture_open_queues(node, &av, &cq);
 }
 
 int sim_node_endpoint(const struct fixture *node, struct fid_ep **ep)

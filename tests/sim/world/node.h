@@ -21,6 +21,9 @@ void sim_node_install(void);
 int sim_node_open(struct fixture *node, union address address, uint64_t orders, size_t queue_size,
 		  enum fi_wait_obj wait);
 
+/* Gives node queues of its own, in a domain that another has opened. */
+int sim_node_open_queues(struct fixture *node, enum fi_wait_obj wait);
+
 /* Opens and binds a further endpoint, which the caller enables, and closes even after a failure. */
 int sim_node_endpoint(const struct fixture *node, struct fid_ep **ep);
 

@@ -70,7 +70,7 @@ unsigned weft_os_processors(void)
 
 size_t weft_os_descriptor_limit(void)
 {
-	return 1 << 20;
+	return sim_current->descriptor_limit;
 }
 
 static void charge(struct sim_process *process, size_t size)

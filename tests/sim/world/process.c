@@ -2,10 +2,12 @@
 
 #include <stdarg.h>
 #include <stdio.h>
+#include <sys/param.h>
 
 /* Above every real process id. */
 #define FIRST_PID (1 << 23)
 #define USER 1000
+#define DESCRIPTOR_LIMIT (1 << 20)
 
 struct sim_process *sim_current, *sim_newest_process;
 
@@ -19,6 +21,8 @@ struct sim_process *sim_process_open(struct sim_host *host, const char *name, ..
 	va_end(arguments);
 	process->host = host;
 	process->user = USER;
+	process->descriptor_limit = DESCRIPTOR_LIMIT;
+	process->queue_pair_limit = SIZE_MAX;
 	process->previous = sim_newest_process;
 	process->pid = process->previous ? process->previous->pid + 1 : FIRST_PID;
 	return sim_newest_process = process;
@@ -55,4 +59,36 @@ bool sim_process_request(const char *what)
 	sim_trace("is denied %s", what);
 	process->denials++;
 	return false;
+}
+
+static bool has_room(size_t used, size_t limit, const char *what)
+{
+	if (used < limit)
+		return true;
+	sim_trace("is out of %s", what);
+	sim_current->shortages++;
+	return false;
+}
+
+bool sim_process_has_descriptor(void)
+{
+	const struct sim_process *process = sim_current;
+
+	return has_room(process->descriptors_taken + process->descriptors + process->sockets,
+			process->descriptor_limit, "descriptors");
+}
+
+bool sim_process_has_queue_pair(void)
+{
+	return has_room(sim_current->queue_pairs, sim_current->queue_pair_limit, "queue pairs");
+}
+
+void sim_process_add_connection(void)
+{
+	struct sim_process *process = sim_current;
+
+	process->connections++;
+	process->most_connections = MAX(process->most_connections, process->connections);
+	require(!process->budget || process->connections <= process->budget,
+		"has %zu connections, with a budget of %zu", process->connections, process->budget);
 }

@@ -70,6 +70,18 @@ struct sim_process {
 	size_t threads;               /* not yet joined */
 	size_t descriptors, mappings; /* of the shared-memory transport */
 
+	/*
+	 * Its limits; to meet one excuses no failure. weft_os_descriptor_limit tells the first, of
+	 * which the application takes a part. Nothing tells how many queue pairs it can still make.
+	 */
+	size_t descriptor_limit, descriptors_taken, queue_pair_limit;
+	size_t sockets, queue_pairs; /* of the core's endpoints */
+	unsigned shortages;          /* how often it has met a limit */
+
+	/* Connections that it has dialed or accepted and not yet closed, of the core or local. */
+	size_t connections, most_connections;
+	size_t budget; /* more connections fail the test; 0 is no limit */
+
 	uint64_t requests;            /* for memory, registrations and core objects, so far */
 	uint64_t failing_request;     /* the number of one request that fails, from 1; or 0 */
 	unsigned denial_rate;         /* how many in a thousand of the others fail */
@@ -94,5 +106,12 @@ void sim_process_check_empty(const struct sim_process *process);
 
 /* Counts a request of the current process, and tells whether it is granted. */
 bool sim_process_request(const char *what);
+
+/* Whether the current process has room for one more. If not, they count a shortage. */
+bool sim_process_has_descriptor(void);
+bool sim_process_has_queue_pair(void);
+
+/* Counts a new connection of the current process against its budget. */
+void sim_process_add_connection(void);
 
 #endif

@@ -38,10 +38,25 @@ static struct sim_service *find(const struct weft_domain *domain)
 	return NULL;
 }
 
-/* The fabric of a worker's core, or NULL if the thread has yet to learn its file descriptors. */
-static struct sim_fabric *fabric_of(const struct weft_worker *worker)
+/* The fabric behind one of the file descriptors that the thread has learned, or NULL. */
+static struct sim_fabric *fabric_at(const struct weft_worker *worker, size_t index)
 {
-	return worker->watch.fd_count ? sim_eq_find(worker->watch.fds[0])->fabric : NULL;
+	const struct sim_eq *eq = sim_eq_find(worker->watch.fds[index]);
+
+	return eq ? eq->fabric : NULL;
+}
+
+/* Has the fabrics of all the domain's rails notify the service, or with NULL nobody. */
+static void subscribe(const struct weft_domain *domain, struct sim_service *service)
+{
+	for (unsigned i = 0; i < domain->worker_count; i++) {
+		for (size_t index = 0; index < domain->workers[i]->watch.fd_count; index++) {
+			struct sim_fabric *fabric = fabric_at(domain->workers[i], index);
+
+			if (fabric)
+				fabric->service = service;
+		}
+	}
 }
 
 static bool is_readable(const struct weft_worker *worker)
@@ -49,10 +64,13 @@ static bool is_readable(const struct weft_worker *worker)
 	if (!worker->watch.standby.listening)
 		return false;
 	for (size_t i = 0; i < worker->watch.fd_count; i++) {
-		if (sim_set_is_readable(worker->watch.fds[i]))
+		const struct sim_fabric *fabric = fabric_at(worker, i);
+
+		if (fabric ? sim_fabric_has_events(fabric)
+			   : sim_set_is_readable(worker->watch.fds[i]))
 			return true;
 	}
-	return fabric_of(worker) && sim_fabric_has_events(fabric_of(worker));
+	return false;
 }
 
 /*
@@ -85,10 +103,7 @@ static void take_turn(struct sim_service *service)
 	}
 	service->woken = false;
 	service->due = weft_service_step(domain);
-	for (unsigned i = 0; i < domain->worker_count; i++) {
-		if (fabric_of(domain->workers[i]))
-			fabric_of(domain->workers[i])->service = service;
-	}
+	subscribe(domain, service);
 	service->turns = service->due > sim_now ? 0 : service->turns + 1;
 	require(service->turns < RESTLESS_TURNS, "the service thread never sleeps");
 }
@@ -191,10 +206,7 @@ void weft_service_stop(struct weft_domain *domain)
 		return;
 	service->process->threads--;
 	sim_lifelines_cut(&domain->service.lifelines);
-	for (unsigned i = 0; i < domain->worker_count; i++) {
-		if (fabric_of(domain->workers[i]))
-			fabric_of(domain->workers[i])->service = NULL;
-	}
+	subscribe(domain, NULL);
 	sim_timer_stop(&service->timer);
 	LIST_REMOVE(service, entry);
 	free(service);

@@ -48,6 +48,7 @@ void sim_variant_close(void)
 {
 	require(!sim_log_count(NULL, "leaked"), "%s", sim_log_find(NULL, "leaked"));
 	sim_log_clear();
+	sim_log_watcher = NULL;
 	sim_core_close();
 	sim_local_close();
 	sim_current = NULL;

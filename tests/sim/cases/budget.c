@@ -1,0 +1,330 @@
+/*
+ * More peers than a domain has room for. The simulated core fails any test in which a process goes
+ * above its budget.
+ */
+#include "cases/rails.h"
+
+/* The longest that a peer may wait for its turn, while few others do. */
+#define TURN (3 * WEFT_SECOND)
+
+static struct actor *actor_at(size_t index)
+{
+	return oracle.sites[index].actor;
+}
+
+static void start_from(size_t first)
+{
+	for (size_t i = first; i < oracle.site_count; i++)
+		script_start(i);
+}
+
+/* Only site 0 has a budget. */
+static struct actor *start_server(size_t budget)
+{
+	oracle.budget = budget;
+	script_start(0);
+	oracle.budget = 0;
+	start_from(1);
+	return actor_at(0);
+}
+
+static void expect_only_parks(void)
+{
+	check(oracle_total(parks));
+	check_equal(oracle_total(breaks), 0);
+	expect_no_warning();
+}
+
+/* Everybody posts to everybody else at once. Each has a long message for a few. */
+static void exchange_all(uint64_t within)
+{
+	size_t count = oracle.site_count, first = oracle.op_count;
+	uint64_t end = sim_now + within;
+
+	for (size_t i = 0; i < count * count; i++) {
+		struct actor *from = actor_at(i / count), *to = actor_at(i % count);
+		size_t size = i % 7 ? SMALL : VAST;
+
+		if (from == to)
+			continue;
+		op_receive(to, from->site, size, 0, 0, 0);
+		op_send(from, to->site, size, 0, 0);
+	}
+	for (size_t i = first; i < oracle.op_count; i++)
+		require(!oracle_await(oracle.ops[i], end - sim_now), "%s", oracle.ops[i]->text);
+	sim_trace("the exchange has taken %.3f s", (double)(sim_now + within - end) / WEFT_SECOND);
+}
+
+/* Over the core, with a second rail, and with half of the peers on one host. */
+static bool all_to_all_between_full_hosts(unsigned round)
+{
+	static const size_t budgets[] = { 2, 4, 16 };
+
+	if (round / weft_count(budgets) == 1)
+		rails_install(oracle.site_count, TWO_NETWORKS);
+	else if (round / weft_count(budgets) == 2)
+		script_share_host(oracle.site_count / 2);
+	oracle.budget = budgets[round % weft_count(budgets)];
+	start_from(0);
+	exchange_all(SILENCE_TIMEOUT / 2);
+	exchange_all(SILENCE_TIMEOUT / 2);
+	check(oracle_total(budget_waits));
+	expect_only_parks();
+	return round + 1 < 3 * weft_count(budgets);
+}
+
+/* Runs until op has succeeded, while site 0 always has a message under way to each of these sites.
+ */
+static void stay_busy(size_t first, size_t end, const struct op *op, uint64_t duration)
+{
+	struct op **latest = sim_keep(end * sizeof(struct op *));
+	uint64_t limit = sim_now + duration;
+
+	for (; sim_now < limit && (!op || op->state == OP_PENDING); oracle_run(WEFT_MS)) {
+		for (size_t i = first; i < end; i++) {
+			if (!latest[i] || latest[i]->state != OP_PENDING)
+				latest[i] = op_access(actor_at(0), &oracle.sites[i], OP_READ,
+						      4 * KIB, 0, FI_WEFT_OK);
+		}
+	}
+	require(!op || op->state == OP_DONE, "operation %u starves", op->id);
+}
+
+/*
+ * Busy links hold the whole budget. Another peer is dialed, or dials; by the same endpoint, or by
+ * one on another worker.
+ */
+static bool busy_links_starve_nobody(unsigned round)
+{
+	bool is_dialed = take_digit(&round, 2), has_two_workers = take_digit(&round, 2);
+	const size_t budget = round ? 4 : 2, first_busy = 3;
+	struct actor *inside, *outside;
+
+	sim_set("WORKERS", "2");
+	site_share_domain(&oracle.sites[1], oracle.sites);
+	start_server(budget);
+	inside = actor_at(has_two_workers), outside = actor_at(2);
+	stay_busy(first_busy, first_busy + budget, NULL, 10 * MOMENT);
+	stay_busy(first_busy, first_busy + budget,
+		  op_atomic(is_dialed ? inside : outside, (is_dialed ? outside : inside)->site,
+			    FI_READ),
+		  TURN);
+	expect_only_parks();
+	return !is_dialed || !has_two_workers || !round;
+}
+
+/* The idle links belong to a worker whose application is asleep, and that has no timer due. */
+static bool idle_worker_gives_way(unsigned round)
+{
+	sim_set("WORKERS", "2");
+	site_share_domain(&oracle.sites[1], oracle.sites);
+	start_server(2);
+	script_deliver(actor_at(3), actor_at(0), SMALL, TURN);
+	script_deliver(actor_at(4), actor_at(0), SMALL, TURN);
+	oracle_run(5 * WEFT_SECOND);
+	script_deliver(actor_at(1 + round), actor_at(2 - round), SMALL, WEFT_SECOND);
+	expect_only_parks();
+	return !round;
+}
+
+/* Twice as many peers as the budget are stopped or cut off, before their links are made or after.
+ */
+static bool absent_peers_do_not_block_the_rest(unsigned round)
+{
+	const uint64_t absence = SILENCE_TIMEOUT * 2 / 3;
+	struct actor *server = start_server(4);
+
+	for (size_t i = 2; round & 2 && i < oracle.site_count; i++)
+		script_deliver(server, actor_at(i), SMALL, TURN);
+	for (size_t i = 2; i < oracle.site_count; i++) {
+		if (round & 1)
+			actor_at(i)->site->host->silent_until = sim_now + absence;
+		else
+			actor_at(i)->process->suspended_until = sim_now + absence;
+		op_send(server, &oracle.sites[i], SMALL, 0, FI_DELIVERY_COMPLETE);
+	}
+	oracle_run(MOMENT);
+	if (round & 4)
+		script_deliver(actor_at(1), server, SMALL, absence / 4);
+	else
+		script_deliver(server, actor_at(1), SMALL, absence / 4);
+	return round < 7;
+}
+
+/* Has the server meet each client, which dials it. The first client's link ends up parked. */
+static void visit(struct actor *server)
+{
+	for (size_t i = 1; i < oracle.site_count; i++) {
+		script_deliver(actor_at(i), server, SMALL, TURN);
+		oracle_run(WEFT_SECOND);
+	}
+	check(actor_counters(server, &oracle.sites[1]).parked);
+}
+
+/* The server cannot dial its clients, so it depends on their dialing again unasked. */
+static bool parked_peer_cannot_be_dialed(unsigned round)
+{
+	struct actor *server;
+
+	for (size_t i = 1; i < oracle.site_count; i++) {
+		struct site *site = &oracle.sites[i];
+
+		if (round / 2 == 2)
+			site_contain(site, site->host->rails->address,
+				     address_make(SIM_INNER_NETWORK + 2, SITE_PORT), 0);
+		else
+			site->host->firewall = round / 2 ? SIM_REFUSES : SIM_DROPS;
+		site->is_firewalled = round % 2;
+	}
+	server = start_server(2);
+	visit(server);
+	for (size_t i = 1; i < oracle.site_count; i++)
+		script_deliver(server, actor_at(i), LARGE, SILENCE_TIMEOUT / 2);
+	expect_only_parks();
+	return round + 1 < (sim_core.transport == SIM_TCP ? 6 : 4);
+}
+
+/* Offers wait for their receives far beyond the silence timeout, on links that take turns. */
+static bool parked_time_is_no_silence(unsigned round)
+{
+	struct actor *server = start_server(2);
+
+	for (size_t i = 1; i < oracle.site_count; i++)
+		op_send(round ? server : actor_at(i), round ? &oracle.sites[i] : server->site, VAST,
+			0, 0);
+	oracle_run(3 * SILENCE_TIMEOUT);
+	check_equal(oracle.pending[OP_SEND], oracle.site_count - 1);
+	oracle_settle();
+	expect_only_parks();
+	return !round;
+}
+
+/* It is killed, closes, or is restarted. Work for it must end, and must not reach its successor. */
+static bool parked_peer_goes_away(unsigned round)
+{
+	struct actor *server = start_server(2);
+	struct site *site = &oracle.sites[1];
+	struct op *send = op_send(server, site, VAST, 0, 0);
+
+	visit(server);
+	if (round == 1)
+		actor_close(site->actor);
+	else
+		actor_kill(site->actor, false);
+	if (round == 2)
+		actor_start(site);
+	check(oracle_await(send, SILENCE_TIMEOUT / 2));
+	return round < 2;
+}
+
+/* Injects survive the close, to peers that are parked and to those that were never dialed. */
+static bool close_delivers_beyond_the_budget(unsigned round)
+{
+	struct actor *server;
+
+	if (round & 2)
+		script_share_host(oracle.site_count);
+	server = start_server(2);
+	if (round & 1)
+		visit(server);
+	for (size_t i = 1; i < oracle.site_count; i++) {
+		op_receive(actor_at(i), NULL, SMALL, 0, 0, 0);
+		op_send(server, &oracle.sites[i], SMALL, 0, AS_INJECT);
+	}
+	actor_close(server);
+	oracle_run(MOMENT);
+	check_equal(oracle.pending[OP_RECEIVE], 0);
+	expect_no_warning();
+	return round < 3;
+}
+
+/* Parked peers that have nothing outstanding are not worth a wait. */
+static bool close_is_quick_with_parked_peers(unsigned round)
+{
+	struct actor *server = start_server(2);
+	uint64_t start;
+
+	visit(server);
+	actor_at(1)->process->suspended_until = sim_now + 2 * LINGER;
+	start = sim_now;
+	actor_close(server);
+	check(sim_now - start < WEFT_SECOND);
+	return false;
+}
+
+/* No budget is set. The limit is one that the provider can read, or one that it only runs into. */
+static bool shortage_only_slows(unsigned round)
+{
+	const size_t room = 8;
+	bool is_hidden = round & 1;
+
+	if (round & 2)
+		script_share_host(oracle.site_count / 2);
+	if (!is_hidden)
+		sim_core.queue_pair_limit = (int)room;
+	for (size_t i = 0; i < oracle.site_count; i++) {
+		struct sim_process *process = site_process(&oracle.sites[i]);
+
+		if (is_hidden)
+			process->descriptors_taken = process->descriptor_limit - room;
+		else
+			process->descriptor_limit = room;
+		process->queue_pair_limit = room;
+		actor_open(&oracle.sites[i], process);
+	}
+	exchange_all(SILENCE_TIMEOUT / 2);
+	exchange_all(SILENCE_TIMEOUT / 2);
+	check(oracle_total(parks));
+	check(!is_hidden || actor_at(0)->process->shortages);
+	return round < 3;
+}
+
+static bool budget_grows_back(unsigned round)
+{
+	struct actor *server = start_server(0);
+	struct sim_process *process = server->process;
+
+	process->queue_pair_limit = 3;
+	process->descriptors_taken = process->descriptor_limit - 3;
+	visit(server);
+	process->queue_pair_limit = SIZE_MAX;
+	process->descriptors_taken = 0;
+	for (uint64_t end = sim_now + 2 * SILENCE_TIMEOUT; oracle_total(parked);
+	     oracle_run(WEFT_SECOND)) {
+		check(sim_now < end);
+		for (size_t i = 1; i < oracle.site_count; i++)
+			script_deliver(server, actor_at(i), SMALL, TURN);
+	}
+	return false;
+}
+
+/* Probes and the new links need room too, and the links on the dead rail cannot be asked to go. */
+static bool full_domain_fails_over(unsigned round)
+{
+	struct actor *server;
+
+	rails_install(oracle.site_count, TWO_NETWORKS);
+	server = start_server(round / 2 ? 4 : 2);
+	visit(server);
+	sim_rail_fail(rail_of(server, 0), SIM_RAIL_DARK, SIM_NEVER);
+	for (size_t i = 1; i < oracle.site_count; i++)
+		script_deliver(round % 2 ? server : actor_at(i), round % 2 ? actor_at(i) : server,
+			       LARGE, TURN);
+	return round < 3;
+}
+
+const struct sim_case budget_cases[] = {
+	{ CASE(all_to_all_between_full_hosts), .sites = 20, .is_long = true },
+	{ CASE(busy_links_starve_nobody), .sites = 7, .is_long = true },
+	{ CASE(idle_worker_gives_way), .sites = 5 },
+	{ CASE(absent_peers_do_not_block_the_rest), .sites = 10 },
+	{ CASE(parked_peer_cannot_be_dialed), .sites = 5 },
+	{ CASE(parked_time_is_no_silence), .sites = 6 },
+	{ CASE(parked_peer_goes_away), .sites = 6 },
+	{ CASE(close_delivers_beyond_the_budget), .sites = 12 },
+	{ CASE(close_is_quick_with_parked_peers), .sites = 6 },
+	{ CASE(shortage_only_slows), .sites = 14, .is_long = true },
+	{ CASE(budget_grows_back), .sites = 8 },
+	{ CASE(full_domain_fails_over), .sites = 8 },
+	{ 0 },
+};

@@ -1,0 +1,222 @@
+/* Long transfers over several rails, and across a break. Times are those of the virtual clock. */
+#include <sys/param.h>
+
+#include "cases/rails.h"
+
+/* In bytes a second. */
+#define MBITS(count) ((uint64_t)(count)*125000)
+#define FAST MBITS(400)
+/* Transfers after which the provider has its side links, and knows their rates. */
+#define WARM_UP 8
+#define MEASURED 16
+
+static void set_rates(size_t rail, uint64_t rate)
+{
+	oracle.sites[0].host->rails[rail].rate = oracle.sites[1].host->rails[rail].rate = rate;
+	oracle.slowest_rate = MIN(oracle.slowest_rate, rate);
+}
+
+/* Starts to move size bytes in this direction. Returns the operation that ends last. */
+static struct op *transfer(struct actor *from, struct actor *to, enum op_kind kind, size_t size)
+{
+	if (kind == OP_READ)
+		return op_access(to, from->site, kind, size, 0, FI_WEFT_OK);
+	if (kind == OP_WRITE)
+		return op_access(from, to->site, kind, size, 0, FI_WEFT_OK);
+	op_receive(to, from->site, size, 0, 0, 0);
+	return op_send(from, to->site, size, 0, 0);
+}
+
+/* Returns the time for count messages of 1 MiB, of which window are under way at a time. */
+static uint64_t stream(struct actor *from, struct actor *to, unsigned count, unsigned window)
+{
+	struct op *sends[MEASURED];
+	uint64_t start = sim_now;
+
+	for (unsigned i = 0; i < count + window; i++) {
+		if (i >= window)
+			time_until_done(sends[i - window], SILENCE_TIMEOUT);
+		if (i < count)
+			sends[i] = transfer(from, to, OP_SEND, MIB);
+	}
+	return sim_now - start;
+}
+
+/* How much faster sites 0 and 1 are than sites 2 and 3, which have one FAST rail. */
+static double speed_up(unsigned window)
+{
+	uint64_t times[2];
+
+	oracle.sites[2].host->rails->rate = oracle.sites[3].host->rails->rate = FAST;
+	for (size_t pair = 0; pair < weft_count(times); pair++) {
+		struct actor *from = script_start(2 * pair), *to = script_start(2 * pair + 1);
+
+		stream(from, to, pair ? 1 : WARM_UP, window);
+		times[pair] = stream(from, to, MEASURED, window);
+	}
+	sim_trace("the speed-up is %.3f", (double)times[1] / (double)times[0]);
+	return (double)times[1] / (double)times[0];
+}
+
+static void expect_speed_up(unsigned window, double least)
+{
+	double found = speed_up(window);
+
+	require(found >= least, "is %.3f times as fast as one rail, not %.3f", found, least);
+}
+
+/* One message at a time, or four. */
+static bool equal_rails_add_up(unsigned round)
+{
+	rails_install(2, round / 2 ? ONE_NETWORK : TWO_NETWORKS);
+	set_rates(0, FAST);
+	set_rates(1, FAST);
+	expect_speed_up(round % 2 ? 4 : 1, 1.8);
+	check(oracle_total(striped_bytes) >= MEASURED * MIB / 3);
+	expect_no_warning();
+	return round < 3;
+}
+
+/* The slow rail is the further one, or the one that carries the stream. */
+static bool slow_rail_never_slows(unsigned round)
+{
+	/* A rail of next to no use may cost the hundredth that it takes to keep measuring it. */
+	static const struct {
+		uint64_t rate;
+		double least;
+	} rails[] = { { MBITS(200), 1.3 }, { MBITS(40), 1 }, { MBITS(4), 0.99 } };
+	unsigned window = take_digit(&round, 2) ? 4 : 1;
+	size_t slow = take_digit(&round, 2);
+
+	rails_install(2, TWO_NETWORKS);
+	set_rates(slow, rails[round].rate);
+	set_rates(!slow, FAST);
+	expect_speed_up(window, rails[round].least);
+	expect_no_warning();
+	return window == 1 || !slow || round + 1 < weft_count(rails);
+}
+
+/* The further rail is a standby, or leads nowhere, or the peer has none. */
+static bool useless_rail_costs_nothing(unsigned round)
+{
+	struct sim_rail *further = &oracle.sites->host->rails[1];
+
+	rails_install(round == 3 ? 1 : 2, round ? TWO_NETWORKS : TCP_STANDBY);
+	if (round == 1 || round == 2)
+		further->segment++;
+	further->reports_no_route = round == 2;
+	set_rates(0, FAST);
+	expect_speed_up(1, 0.99);
+	check(!further->carried && !oracle_total(striped_bytes) && !oracle_total(failovers));
+	return round < 3;
+}
+
+static void start_striping(struct actor **from, struct actor **to)
+{
+	rails_install(2, TWO_NETWORKS);
+	set_rates(0, FAST);
+	set_rates(1, FAST);
+	*from = script_start(0);
+	*to = script_start(1);
+	for (unsigned i = 0; !oracle_total(striped_bytes); i++) {
+		check(i < WARM_UP);
+		stream(*from, *to, 1, 1);
+	}
+}
+
+/* Every fault, on either rail and at either end. Sends, reads and writes take turns. */
+static bool rail_fails_in_a_striped_transfer(unsigned round)
+{
+	const size_t size = 3 * MIB;
+	const uint64_t alone = size * WEFT_SECOND / FAST;
+	enum op_kind kind = round % (OP_WRITE + 1);
+	enum sim_rail_fault fault = take_digit(&round, SIM_RAIL_FAULTS);
+	size_t rail = take_digit(&round, 2);
+	struct actor *from, *to;
+	struct op *op;
+
+	start_striping(&from, &to);
+	op = transfer(from, to, kind, size);
+	oracle_run(alone / 4);
+	check(op->state == OP_PENDING);
+	sim_rail_fail(rail_of(round ? to : from, rail), fault, SIM_NEVER);
+	time_until_done(op, FAILOVER_TIME + alone);
+	time_until_done(transfer(from, to, kind, size), FAILOVER_TIME + alone);
+	check(sim_log_count(NULL, rail ? "rail sim1 " RAIL_LOST : "rail sim0 " RAIL_LOST));
+	return fault + 1 < SIM_RAIL_FAULTS || !rail || !round;
+}
+
+static bool mended_rail_carries_stripes_again(unsigned round)
+{
+	struct actor *from, *to;
+	uint64_t before;
+
+	start_striping(&from, &to);
+	sim_rail_fail(rail_of(from, round), SIM_RAIL_DARK, 2 * FAILOVER_TIME);
+	for (uint64_t end = sim_now + 6 * FAILOVER_TIME; sim_now < end; oracle_run(200 * WEFT_MS))
+		stream(from, to, 1, 1);
+	before = oracle_total(striped_bytes);
+	stream(from, to, 4, 1);
+	check(oracle_total(striped_bytes) - before >= MIB);
+	check_equal(sim_log_count(NULL, RAIL_BACK), sim_log_count(NULL, RAIL_LOST));
+	return !round;
+}
+
+static bool unused_side_links_close(unsigned round)
+{
+	struct actor *from, *to;
+
+	start_striping(&from, &to);
+	check_equal(sim_core_connections_up(), 2);
+	oracle_run(40 * WEFT_SECOND);
+	check(from->process->connections == 1 && to->process->connections == 1);
+	check(!oracle_total(breaks));
+	expect_no_warning();
+	return false;
+}
+
+/* The buffer goes back to the application at once, so no rail may still read or write it. */
+static bool striped_transfer_is_canceled(unsigned round)
+{
+	struct actor *from, *to;
+	struct op *send, *receive;
+
+	start_striping(&from, &to);
+	receive = op_receive(to, from->site, 3 * MIB, 0, 0, 0);
+	send = op_send(from, to->site, 3 * MIB, 0, 0);
+	oracle_run((1 + round / 2 * 5) * WEFT_MS);
+	op_cancel(round % 2 ? send : receive);
+	check_equal(oracle_await(round % 2 ? send : receive, WEFT_SECOND), FI_WEFT_CANCELED);
+	stream(from, to, 2, 1);
+	return round < 7;
+}
+
+/* One rail, and a reset when more than a chunk has been read. */
+static bool transfer_gets_new_keys(unsigned round)
+{
+	const size_t size = 10 * MIB;
+	struct actor *from = script_start(0), *to = script_start(1);
+	struct op *op;
+
+	set_rates(0, FAST);
+	op = transfer(from, to, round, size);
+	oracle_run(size * WEFT_SECOND / FAST * 2 / 3);
+	check(op->state == OP_PENDING);
+	script_reset_all();
+	time_until_done(op, WEFT_SECOND);
+	check(oracle_total(breaks));
+	check_equal(oracle_total(copied_bytes), 0);
+	return round < OP_WRITE;
+}
+
+const struct sim_case striping_cases[] = {
+	{ CASE(equal_rails_add_up), .sites = 4, .is_long = true },
+	{ CASE(slow_rail_never_slows), .sites = 4, .is_long = true },
+	{ CASE(useless_rail_costs_nothing), .sites = 4, .is_long = true },
+	{ CASE(rail_fails_in_a_striped_transfer), .sites = 2, .is_long = true },
+	{ CASE(mended_rail_carries_stripes_again), .sites = 2, .is_long = true },
+	{ CASE(unused_side_links_close), .sites = 2 },
+	{ CASE(striped_transfer_is_canceled), .sites = 2, .is_long = true },
+	{ CASE(transfer_gets_new_keys), .sites = 2, .is_long = true },
+	{ 0 },
+};
