@@ -41,14 +41,15 @@ static void exchange_all(uint64_t within)
 	size_t count = oracle.site_count, first = oracle.op_count;
 	uint64_t end = sim_now + within;
 
-	for (size_t i = 0; i < count * count; i++) {
-		struct actor *from = actor_at(i / count), *to = actor_at(i % count);
-		size_t size = i % 7 ? SMALL : VAST;
+	for (size_t from = 0; from < count; from++) {
+		for (size_t to = 0; to < count; to++) {
+			size_t size = (from + 3 * to) % 7 ? SMALL : VAST;
 
-		if (from == to)
-			continue;
-		op_receive(to, from->site, size, 0, 0, 0);
-		op_send(from, to->site, size, 0, 0);
+			if (from == to)
+				continue;
+			op_receive(actor_at(to), &oracle.sites[from], size, 0, 0, 0);
+			op_send(actor_at(from), &oracle.sites[to], size, 0, 0);
+		}
 	}
 	for (size_t i = first; i < oracle.op_count; i++)
 		require(!oracle_await(oracle.ops[i], end - sim_now), "%s", oracle.ops[i]->text);
