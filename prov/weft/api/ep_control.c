@@ -155,6 +155,14 @@ static struct weft_fid_ep *weft_ep_unwrap(struct fid_ep *fid)
 	return own;
 }
 
+/* The application's struct may be from an earlier or a later release. */
+static void weft_ep_copy_counters(void *theirs, size_t their_size, const void *ours,
+				  size_t our_size)
+{
+	memset(theirs, 0, their_size);
+	memcpy(theirs, ours, weft_min(their_size, our_size));
+}
+
 static int weft_ep_read_counters(struct fid_ep *fid, fi_addr_t addr,
 				 struct fi_weft_counters *counters, size_t size)
 {
@@ -169,15 +177,35 @@ static int weft_ep_read_counters(struct fid_ep *fid, fi_addr_t addr,
 	weft_ep_leave(ep);
 	if (ret)
 		return ret;
-	memset(counters, 0, size);
-	memcpy(counters, &sum, weft_min(size, sizeof(sum)));
+	weft_ep_copy_counters(counters, size, &sum, sizeof(sum));
+	return 0;
+}
+
+static int weft_ep_read_rail(struct fid_ep *fid, size_t rail,
+			     struct fi_weft_rail_counters *counters, size_t size)
+{
+	struct weft_fid_ep *ep = weft_ep_unwrap(fid);
+	struct fi_weft_rail_counters sum;
+	bool exists;
+
+	if (!ep || !counters)
+		return -FI_EINVAL;
+	weft_ep_enter(ep);
+	exists = rail < ep->endpoint.rail_count;
+	if (exists)
+		weft_stats_read_rail(&sum, &ep->endpoint, rail);
+	weft_ep_leave(ep);
+	if (!exists)
+		return -FI_ENODATA;
+	weft_ep_copy_counters(counters, size, &sum, sizeof(sum));
 	return 0;
 }
 
 int weft_ep_open_ops(struct fid *fid, const char *name, uint64_t flags, void **ops, void *context)
 {
 	static struct fi_weft_counter_ops counter_ops = { sizeof(counter_ops),
-							  weft_ep_read_counters };
+							  weft_ep_read_counters,
+							  weft_ep_read_rail };
 
 	if (!name || !ops)
 		return -FI_EINVAL;

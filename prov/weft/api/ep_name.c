@@ -57,9 +57,15 @@ static int weft_ep_get_name(fid_t fid, void *sockaddr, size_t *size)
 	weft_ep_enter(ep);
 	ret = weft_ep_listen(ep);
 	if (!ret) {
-		const union weft_sockaddr *name = &ep->endpoint.listener->sockaddr;
+		union weft_sockaddr name = ep->endpoint.listener->sockaddr;
 
-		ret = weft_copy_out(sockaddr, size, name, weft_sockaddr_size(name));
+		/* The listener may have been given another endpoint's name, with its second rail.
+		 */
+		if (name.any.sa_family == AF_INET)
+			memset(name.v4.sin_zero, 0, sizeof(name.v4.sin_zero));
+		if (ep->endpoint.rail_count > 1)
+			weft_rail_addr_embed(&name, &ep->endpoint.rail_addrs[1]);
+		ret = weft_copy_out(sockaddr, size, &name, weft_sockaddr_size(&name));
 	}
 	weft_ep_leave(ep);
 	return ret;

@@ -18,6 +18,31 @@ void weft_stream_rewind(struct weft_stream *stream, enum weft_credit credit)
 	stream->ack_now = stream->expected || stream->credit_sent || credit;
 }
 
+struct weft_stream_summary weft_stream_summarize(const struct weft_stream *stream)
+{
+	weft_assert(!weft_stream_is_busy(stream));
+	return (struct weft_stream_summary){ .next_sequence = stream->next_sequence,
+					     .expected = stream->expected,
+					     .resume_at = stream->resume_at,
+					     .window_bytes = stream->window_bytes,
+					     .packet_size = stream->packet_size,
+					     .window = stream->window,
+					     .credit_sent = stream->credit_sent,
+					     .peer_credit = stream->peer_credit,
+					     .peer_cq_full = stream->peer_cq_full };
+}
+
+void weft_stream_resume(struct weft_stream *stream, const struct weft_stream_summary *summary)
+{
+	weft_stream_start(stream, summary->packet_size, summary->window, summary->window_bytes);
+	stream->acked = stream->sent = stream->next_sequence = summary->next_sequence;
+	stream->expected = stream->ack_sent = summary->expected;
+	stream->resume_at = summary->resume_at;
+	stream->credit_sent = summary->credit_sent;
+	stream->peer_credit = summary->peer_credit;
+	stream->peer_cq_full = summary->peer_cq_full;
+}
+
 struct weft_abandoned weft_stream_abandon(struct weft_stream *stream,
 					  struct weft_packet_pools *pools)
 {

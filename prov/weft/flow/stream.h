@@ -59,6 +59,14 @@ struct weft_abandoned {
 	size_t injects[2]; /* how many of them were injects: untagged, and tagged */
 };
 
+/* All that must be kept of a stream that has no packets and no link. */
+struct weft_stream_summary {
+	uint32_t next_sequence, expected, resume_at;
+	uint32_t window_bytes, packet_size;
+	uint16_t window;
+	uint8_t credit_sent, peer_credit, peer_cq_full;
+};
+
 enum weft_room {
 	WEFT_ROOM_MADE,
 	WEFT_ROOM_AFTER_SEAL, /* the open packet must be sealed first */
@@ -92,6 +100,10 @@ static inline void weft_stream_set_cork_size(struct weft_stream *stream, size_t 
 {
 	stream->cork_size = (uint32_t)weft_min(size, stream->packet_size);
 }
+
+/* The stream must not be busy. weft_stream_resume makes a zeroed stream the same again. */
+struct weft_stream_summary weft_stream_summarize(const struct weft_stream *stream);
+void weft_stream_resume(struct weft_stream *stream, const struct weft_stream_summary *summary);
 
 /* Frees every packet. The sequence numbers stay, so that an acknowledgement can still be sent. */
 struct weft_abandoned weft_stream_abandon(struct weft_stream *stream,

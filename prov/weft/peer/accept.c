@@ -1,10 +1,12 @@
 #include "peer/accept.h"
 
+#include "peer/admission.h"
 #include "peer/connect.h"
 #include "peer/dial.h"
 #include "peer/identity.h"
 #include "peer/newcomer.h"
 #include "peer/session.h"
+#include "peer/side.h"
 #include "peer/trace.h"
 
 static enum weft_rejection weft_accept_turn_away(struct weft_endpoint *endpoint,
@@ -50,6 +52,7 @@ static enum weft_rejection weft_accept_open_link(struct weft_peer *peer,
 		weft_session_renumber(peer);
 	weft_session_take_hello(peer, hello);
 
+	weft_paths_take_dial(peer, connreq);
 	weft_connect_introduce(peer, WEFT_HELLO_ACCEPT, &answer);
 	cause = connreq->listener->transport->ops->accept(connreq, &answer, peer, &peer->hot->link);
 	if (!cause) {
@@ -77,19 +80,53 @@ static enum weft_rejection weft_accept_judge(struct weft_peer *peer,
 	enum weft_conn_state was = peer->conn.state;
 	bool yields = peer->naming.probing_address ||
 		      weft_fsm_yields(&endpoint->name, endpoint->session, hello);
+	enum weft_slot slot = WEFT_SLOT_NONE;
 	struct weft_verdict verdict;
 
-	if (!weft_peer_warm(peer))
+	if (!peer->hot->slot) {
+		if (!weft_admission_take(peer->worker, WEFT_SLOT_ACCEPT))
+			return hello->features & WEFT_FEATURE_PARKING ? WEFT_REJECT_FULL
+								      : WEFT_REJECT_BUSY;
+		slot = WEFT_SLOT_ACCEPT;
+	}
+	if (!weft_peer_warm(peer)) {
+		weft_admission_put(peer->worker, slot);
 		return WEFT_REJECT_BUSY;
+	}
 	weft_connect_describe(peer, &input);
 	verdict = weft_fsm_request(&peer->conn, &input, hello, yields);
 	if (verdict.actions & WEFT_DO_CLOSE && was == WEFT_CONN_UP)
 		weft_connect_note_loss(peer, was, FI_WEFT_BROKEN);
-	weft_connect_tear_down(peer, verdict);
+	/* The new link takes the slot of one that it replaces. */
 	if (verdict.actions & WEFT_DO_ACCEPT)
+		slot |= weft_connect_replace_link(peer);
+	weft_connect_tear_down(peer, verdict);
+	if (verdict.actions & WEFT_DO_ACCEPT) {
+		weft_admission_seat(peer, slot);
 		verdict.rejection = weft_accept_open_link(peer, connreq, hello);
+	} else {
+		weft_admission_put(peer->worker, slot);
+		weft_peer_check_soon(peer);
+	}
 	weft_connect_set_timer(peer);
 	return verdict.rejection;
+}
+
+/* Where a dial came from. One from the second rail in an inserted name is as good as from there. */
+static const struct weft_addr *weft_accept_origin(const struct weft_endpoint *endpoint,
+						  const struct weft_connreq *connreq,
+						  const struct weft_hello *hello)
+{
+	const struct weft_av_entry *entry;
+	struct weft_rail_addr second;
+
+	if (!connreq->origin || weft_addr_same_host(connreq->origin, &hello->name))
+		return connreq->origin ? connreq->origin : &hello->name;
+	entry = weft_endpoint_av_entry(endpoint, &hello->name);
+	return entry && weft_rail_addr_extract(&entry->sockaddr, &second) &&
+			       weft_addr_same_host(connreq->origin, &second.addr)
+		       ? &hello->name
+		       : connreq->origin;
 }
 
 static enum weft_rejection weft_accept_admit(struct weft_endpoint *endpoint,
@@ -97,7 +134,7 @@ static enum weft_rejection weft_accept_admit(struct weft_endpoint *endpoint,
 					     const struct weft_hello *hello)
 {
 	enum weft_rejection rejection = hello->expected ? WEFT_REJECT_UNKNOWN : WEFT_REJECT_BUSY;
-	const struct weft_addr *origin = connreq->origin ? connreq->origin : &hello->name;
+	const struct weft_addr *origin = weft_accept_origin(endpoint, connreq, hello);
 	struct weft_peer *peer;
 
 	/* A dial from ourselves went to a second address of ours; the rejection reveals that. */
@@ -108,6 +145,8 @@ static enum weft_rejection weft_accept_admit(struct weft_endpoint *endpoint,
 	if (hello->kind == WEFT_HELLO_SELF_DIAL)
 		return WEFT_REJECT_BUSY;
 	peer = weft_identity_find(endpoint, hello, NULL);
+	if (hello->kind == WEFT_HELLO_SIDE_DIAL)
+		return peer ? weft_side_accept(peer, connreq, hello) : WEFT_REJECT_UNKNOWN;
 	if (!peer)
 		peer = hello->expected ? weft_accept_find_dialer(endpoint, hello)
 				       : weft_newcomer_place(endpoint, hello, origin, &rejection);
@@ -130,8 +169,8 @@ enum weft_rejection weft_accept_take_dial(struct weft_endpoint *endpoint,
 	enum weft_hello_verdict verdict =
 		weft_hello_decode(&hello, connreq->hello, connreq->hello_size);
 
-	if (verdict == WEFT_HELLO_VALID && hello.kind != WEFT_HELLO_DIAL &&
-	    hello.kind != WEFT_HELLO_SELF_DIAL)
+	if (verdict == WEFT_HELLO_VALID &&
+	    (hello.kind == WEFT_HELLO_ACCEPT || hello.kind == WEFT_HELLO_REJECT))
 		verdict = WEFT_HELLO_MALFORMED;
 	if (verdict != WEFT_HELLO_VALID)
 		return weft_accept_turn_away(endpoint, connreq->origin, verdict);

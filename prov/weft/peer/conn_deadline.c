@@ -6,6 +6,8 @@
 #define WEFT_HEARTBEAT_MAX (10 * WEFT_SECOND)
 /* Shorter than the time for which address translators remember an idle connection. */
 #define WEFT_KEEP_ALIVE_MAX (60 * WEFT_SECOND)
+/* A parked peer that may be unable to dial is dialed this often, in case it has work for us. */
+#define WEFT_PARKED_CALL_MAX WEFT_SECOND
 /* Stands in for the silence timeout, when that is unlimited, to derive the other intervals. */
 #define WEFT_SILENCE_NOMINAL (900 * WEFT_SECOND)
 
@@ -32,10 +34,28 @@ static uint64_t weft_fsm_silence_end(const struct weft_conn *conn,
 			  input->params->silence_timeout);
 }
 
+/* A parked link is dialed when there is something to send, and in place of each link probe. */
+static uint64_t weft_fsm_unpark_at(const struct weft_conn *conn,
+				   const struct weft_conn_input *input)
+{
+	uint64_t interval =
+		input->pending ? weft_fsm_heartbeat(input->params) : weft_fsm_idle_interval(input);
+
+	if (input->has_output || input->seeking)
+		return conn->mark;
+	if (!input->pending && !input->awaited && !conn->dialer)
+		return WEFT_NEVER;
+	return conn->mark +
+	       (input->keep_alive ? weft_min(interval, WEFT_PARKED_CALL_MAX) : interval);
+}
+
 uint64_t weft_fsm_end_at(const struct weft_conn *conn, const struct weft_conn_input *input)
 {
 	bool linked = conn->state == WEFT_CONN_UP || conn->state == WEFT_CONN_ACCEPTING;
 
+	if (conn->rest == WEFT_REST_DEFERRED ||
+	    (conn->rest && weft_fsm_unpark_at(conn, input) != WEFT_NEVER))
+		return WEFT_NEVER;
 	if (conn->state == WEFT_CONN_LEAVING ||
 	    (!input->pending &&
 	     (linked || !conn->remote || (input->remembered && !input->unacked))))
@@ -47,8 +67,9 @@ uint64_t weft_fsm_warn_at(const struct weft_conn *conn, const struct weft_conn_i
 {
 	uint64_t heartbeat = weft_fsm_heartbeat(input->params), at = conn->heard + 2 * heartbeat;
 
-	if (conn->warned || conn->state == WEFT_CONN_IDLE || conn->state == WEFT_CONN_LEAVING ||
-	    input->goodbye_only || weft_fsm_need(input) == WEFT_NEED_NONE)
+	if (conn->warned || conn->rest || conn->state == WEFT_CONN_IDLE ||
+	    conn->state == WEFT_CONN_LEAVING || input->goodbye_only ||
+	    weft_fsm_need(input) == WEFT_NEED_NONE)
 		return WEFT_NEVER;
 	/* A run of refusals normally ends in an error first, so warn only if it goes on. */
 	if (conn->first_refusal)
@@ -63,6 +84,9 @@ uint64_t weft_fsm_warn_at(const struct weft_conn *conn, const struct weft_conn_i
 
 uint64_t weft_fsm_dial_at(const struct weft_conn *conn, const struct weft_conn_input *input)
 {
+	if (conn->rest)
+		return conn->rest == WEFT_REST_PARKED ? weft_fsm_unpark_at(conn, input)
+						      : WEFT_NEVER;
 	if (input->pending && conn->state == WEFT_CONN_IDLE)
 		return 0;
 	if (input->pending || input->seeking)

@@ -22,8 +22,21 @@ static uint64_t weft_fsm_jitter(const struct weft_conn_input *input, uint64_t ti
 	return time - time / 2 * (input->random % 1024) / 1024;
 }
 
+/* The time was spent waiting for a budget, so it counts neither as silence nor as refusal. */
+static void weft_fsm_discount(struct weft_conn *conn, uint64_t time, uint64_t now)
+{
+	conn->heard = weft_min(conn->heard + time, now);
+	if (!conn->first_refusal)
+		return;
+	conn->first_refusal = weft_min(conn->first_refusal + time, now);
+	conn->last_refusal = weft_min(conn->last_refusal + time, now);
+}
+
 static void weft_fsm_enter(struct weft_conn *conn, enum weft_conn_state state, uint64_t now)
 {
+	if (conn->rest)
+		weft_fsm_discount(conn, now - conn->since, now);
+	conn->rest = WEFT_REST_NONE;
 	conn->state = state;
 	conn->since = now;
 	conn->mark = now;
@@ -176,6 +189,19 @@ static struct weft_verdict weft_fsm_misdialed(struct weft_conn *conn,
 	return weft_fsm_end(conn, input->now, cause);
 }
 
+/* The peer is alive, and is making room for us. */
+static struct weft_verdict weft_fsm_turned_away(struct weft_conn *conn,
+						const struct weft_conn_input *input)
+{
+	struct weft_verdict verdict;
+
+	conn->first_refusal = 0;
+	weft_fsm_discount(conn, input->now - conn->since + WEFT_BACKOFF_MAX, input->now);
+	verdict = weft_fsm_wait(conn, input, 0);
+	conn->mark = weft_min(conn->mark, input->now + WEFT_BACKOFF_MAX);
+	return verdict;
+}
+
 struct weft_verdict weft_fsm_rejected(struct weft_conn *conn, const struct weft_conn_input *input,
 				      const struct weft_hello *answer)
 {
@@ -198,6 +224,8 @@ struct weft_verdict weft_fsm_rejected(struct weft_conn *conn, const struct weft_
 		verdict = weft_fsm_end(conn, input->now, 0);
 		conn->mark = input->now + WEFT_BACKOFF_MAX;
 		return verdict;
+	case WEFT_REJECT_FULL:
+		return weft_fsm_turned_away(conn, input);
 	case WEFT_REJECT_VERSION:
 		return weft_fsm_give_up(conn, input, FI_WEFT_VERSION);
 	default:
@@ -314,6 +342,28 @@ struct weft_verdict weft_fsm_connected(struct weft_conn *conn, const struct weft
 	conn->crossings = 0;
 	weft_fsm_enter(conn, WEFT_CONN_UP, input->now);
 	return weft_nothing;
+}
+
+struct weft_verdict weft_fsm_park(struct weft_conn *conn, uint64_t now, uint64_t earliest,
+				  bool redial)
+{
+	weft_fsm_heard(conn, now);
+	weft_fsm_note_packet(conn);
+	weft_fsm_enter(conn, WEFT_CONN_WAITING, now);
+	conn->rest = redial ? WEFT_REST_NONE : WEFT_REST_PARKED;
+	conn->mark = earliest;
+	return (struct weft_verdict){ .actions = WEFT_DO_CLOSE };
+}
+
+void weft_fsm_defer_dial(struct weft_conn *conn, uint64_t now)
+{
+	weft_fsm_enter(conn, WEFT_CONN_WAITING, now);
+	conn->rest = WEFT_REST_DEFERRED;
+}
+
+void weft_fsm_resume_dial(struct weft_conn *conn, uint64_t now)
+{
+	weft_fsm_enter(conn, WEFT_CONN_DIALING, now);
 }
 
 void weft_fsm_goodbye(struct weft_conn *conn, const struct weft_conn_input *input)

@@ -11,6 +11,7 @@
 
 #include "config/params.h"
 #include "diag/cause.h"
+#include "util/macros.h"
 #include "wire/hello.h"
 
 enum weft_conn_state {
@@ -29,6 +30,13 @@ enum weft_need {
 	WEFT_NEED_PENDING, /* work that fails if the peer is given up */
 };
 
+/* Why a peer in the state WAITING has no link, if that is no fault of its own. */
+enum weft_rest {
+	WEFT_REST_NONE,
+	WEFT_REST_PARKED,   /* the link was closed on purpose, and is dialed only when needed */
+	WEFT_REST_DEFERRED, /* our dial waits for room in the budget */
+};
+
 /* Times are on the worker's clock. A silence is a time in which the peer has made no progress. */
 struct weft_conn {
 	enum weft_conn_state state : 8;
@@ -38,9 +46,10 @@ struct weft_conn {
 	 * Link probes sent since the peer's last packet. peer/liveness.c counts its PING here too.
 	 */
 	uint8_t link_probes;
-	bool warned;         /* the user has been told of this silence */
-	bool reconnected;    /* a link has come up in this silence, and no dial has failed since */
-	bool dialer;         /* we dialed the last link, so we replace it even when idle */
+	bool warned;      /* the user has been told of this silence */
+	bool reconnected; /* a link has come up in this silence, and no dial has failed since */
+	bool dialer;      /* we dialed the last link, so we replace it even when idle */
+	enum weft_rest rest : 8; /* the time of a rest is not silence */
 	unsigned attempts;   /* links and dials lost since the last progress; sets the back-off */
 	int cause;           /* the most informative cause among those failures, or 0 */
 	uint64_t heard;      /* when the silence began */
@@ -68,6 +77,7 @@ struct weft_conn_input {
 	bool bulky;        /* after a reconnect: pending data may exceed the path's MTU */
 	bool goodbye_only; /* we are closing, and have only a goodbye to deliver */
 	bool awaited;      /* a posted receive names the peer */
+	bool has_output;   /* only while parked: there is something to send */
 	bool seeking;      /* an address probe is wanted */
 	bool unproven;     /* the address that we dial is not known to lead to the peer */
 	bool deserted;     /* that address was only a guess for an endpoint that has said goodbye */
@@ -140,6 +150,15 @@ struct weft_verdict weft_fsm_rejected(struct weft_conn *conn, const struct weft_
 /* The link has failed, in any state, or could not be made. */
 struct weft_verdict weft_fsm_down(struct weft_conn *conn, const struct weft_conn_input *input,
 				  int cause);
+/*
+ * The link has been parked. No dial is due before earliest. With redial one is due then, and the
+ * peer does not rest.
+ */
+struct weft_verdict weft_fsm_park(struct weft_conn *conn, uint64_t now, uint64_t earliest,
+				  bool redial);
+/* The dial of the last verdict must wait for the budget; and it may now go ahead. */
+void weft_fsm_defer_dial(struct weft_conn *conn, uint64_t now);
+void weft_fsm_resume_dial(struct weft_conn *conn, uint64_t now);
 /* The peer has said goodbye. */
 void weft_fsm_goodbye(struct weft_conn *conn, const struct weft_conn_input *input);
 /* Ends the session, and fails the queued work too. */
@@ -189,6 +208,20 @@ static inline void weft_fsm_note_packet(struct weft_conn *conn)
 static inline void weft_fsm_note_hang_up(struct weft_conn *conn)
 {
 	conn->dialer = false;
+}
+
+/* The peer has been heard of elsewhere, so a back-off ends. */
+static inline void weft_fsm_hasten_dial(struct weft_conn *conn, uint64_t now)
+{
+	if (conn->state == WEFT_CONN_WAITING)
+		conn->mark = weft_min(conn->mark, now);
+}
+
+/* The next dial takes another path, of which the refusals so far say nothing. */
+static inline void weft_fsm_take_new_path(struct weft_conn *conn, uint64_t now)
+{
+	conn->first_refusal = 0;
+	weft_fsm_hasten_dial(conn, now);
 }
 
 /* The dial goes on through another transport. The peer may have seen its first part. */

@@ -1,12 +1,17 @@
 #include "peer/connect.h"
 
+#include "peer/admission.h"
 #include "peer/alias.h"
 #include "peer/dial.h"
+#include "peer/dormant.h"
+#include "peer/failover.h"
 #include "peer/liveness.h"
 #include "peer/negotiate.h"
 #include "peer/op.h"
 #include "peer/output.h"
+#include "peer/park.h"
 #include "peer/session.h"
+#include "peer/side.h"
 #include "peer/stats.h"
 #include "peer/trace.h"
 #include "peer/warning.h"
@@ -43,6 +48,16 @@ bool weft_connect_is_pending(const struct weft_peer *peer)
 	       (peer->worker->params.fail_receives && weft_alias_is_awaited(peer));
 }
 
+/* Whether a packet awaits its acknowledgement, or an op has a step to take. */
+static bool weft_connect_has_output(const struct weft_peer *peer)
+{
+	bool any = weft_stream_is_busy(&peer->hot->stream) || peer->hot->load.queued;
+
+	for (size_t i = 0; weft_peer_is_hot(peer) && i < WEFT_PENDING_QUEUES; i++)
+		any = any || !weft_list_empty(&peer->hot->queues[i]);
+	return any;
+}
+
 /* The part of the input that matters only while no work is pending. */
 static void weft_connect_describe_idle(const struct weft_peer *peer, struct weft_conn_input *input)
 {
@@ -59,7 +74,6 @@ static void weft_connect_describe_idle(const struct weft_peer *peer, struct weft
 	}
 	input->awaited = awaited;
 	input->removed = peer->removed;
-	input->keep_alive = peer->hot->terms.keep_alive;
 	input->remembered =
 		awaited || (peer->conn.remote && naming->proven && weft_alias_entry(peer->holder));
 }
@@ -78,6 +92,9 @@ void weft_connect_describe(const struct weft_peer *peer, struct weft_conn_input 
 		.unacked = unacked || peer->hot->reading,
 		.bulky = peer->conn.reconnected && weft_connect_is_bulky(peer),
 		.goodbye_only = closing && !weft_connect_must_deliver(peer),
+		.has_output = peer->conn.rest == WEFT_REST_PARKED &&
+			      (closing || weft_connect_has_output(peer)),
+		.keep_alive = weft_peer_terms(peer)->keep_alive,
 		.seeking = peer->naming.seeking,
 		.unproven = !peer->naming.proven,
 		.deserted = peer->naming.deserted,
@@ -129,21 +146,29 @@ void weft_connect_note_loss(struct weft_peer *peer, enum weft_conn_state was, in
 			  weft_cause_text(cause, text, sizeof(text)));
 }
 
+/* Counts a main link that has been established, or with -1 one that is closing. */
+static void weft_connect_count_link(struct weft_peer *peer, int change)
+{
+	struct weft_budget *budget = &peer->worker->domain->budget;
+	struct weft_transport *carrier = weft_peer_carrier(peer);
+
+	if (carrier->is_loopback)
+		return;
+	carrier->main_links += (size_t)change;
+	if (carrier->rail)
+		carrier->resting = false;
+	budget->unlinked_at = peer->worker->read_at;
+	budget->established += (size_t)change;
+}
+
 void weft_connect_close_link(struct weft_peer *peer)
 {
-	bool established;
+	weft_admission_put(peer->worker, weft_connect_replace_link(peer));
+}
 
-	if (!peer->hot->link)
-		return;
-	weft_trace(peer, "closes link %#x", peer->hot->link->id);
-	established = peer->hot->link->established;
-	if (peer->hot->link->bytes_sent || peer->hot->link->bytes_received)
-		weft_stats_add_link(weft_peer_rare_counters(peer), peer);
-	weft_output_recover(peer);
-	weft_peer_carrier(peer)->ops->close_link(peer->hot->link);
-	peer->hot->link = NULL;
-	if (!established)
-		return;
+/* The ops learn that the established link has closed, with all its side links. */
+static void weft_connect_forget_link(struct weft_peer *peer)
+{
 	peer->link_epoch++;
 	peer->hot->reading = 0;
 	weft_os_free(peer->hot->bulk);
@@ -164,6 +189,29 @@ void weft_connect_close_link(struct weft_peer *peer)
 	}
 }
 
+enum weft_slot weft_connect_replace_link(struct weft_peer *peer)
+{
+	struct weft_link *link = peer->hot->link;
+	bool established = link && link->established;
+
+	if (!link)
+		return weft_admission_unseat(peer);
+	weft_trace(peer, "closes link %#x", link->id);
+	if (peer->hot->parking)
+		weft_park_forget(peer);
+	if (established) {
+		weft_sides_close(peer, false);
+		weft_connect_count_link(peer, -1);
+	}
+	weft_stats_retire_link(peer, link);
+	weft_output_recover(peer);
+	link->transport->ops->close_link(link);
+	peer->hot->link = NULL;
+	if (established)
+		weft_connect_forget_link(peer);
+	return weft_admission_unseat(peer);
+}
+
 void weft_connect_tear_down(struct weft_peer *peer, struct weft_verdict verdict)
 {
 	if (verdict.actions & WEFT_DO_CLOSE)
@@ -177,6 +225,12 @@ void weft_connect_fail(struct weft_peer *peer, int cause)
 	struct weft_conn_input input;
 	enum weft_conn_state was = peer->conn.state;
 
+	if (peer->hot->parking && weft_park_take_end(peer, cause))
+		return;
+	if (was != WEFT_CONN_UP && weft_admission_absorbs(peer, cause))
+		cause = weft_cause_make(FI_WEFT_BROKEN, 0, EBUSY);
+	if (was == WEFT_CONN_DIALING)
+		weft_failover_note_failure(peer, cause);
 	weft_connect_describe(peer, &input);
 	weft_connect_note_loss(peer, was, cause);
 	if (weft_peer_is_local(peer) && FI_WEFT_CAUSE(cause) != FI_WEFT_BROKEN)
@@ -235,6 +289,10 @@ static void weft_connect_schedule(struct weft_peer *peer, uint64_t due, bool pen
 	due = weft_peer_is_unused(peer) ? 0 : weft_min(due, other);
 	if (weft_peer_is_challenged(peer))
 		due = weft_min(due, peer->naming.challenged_at + WEFT_CHALLENGE_LIFE);
+	if (peer->hot->paths)
+		due = weft_min(due, weft_failover_due(peer));
+	if (peer->hot->parking)
+		due = weft_min(due, peer->hot->park_by);
 	if (peer->hot->stream.ack_deadline)
 		due = weft_min(due, peer->hot->stream.ack_deadline);
 	due = weft_max(due, worker->now);
@@ -279,8 +337,11 @@ static __attribute__((noinline)) void weft_connect_act(struct weft_peer *peer,
 
 	if (verdict.actions & WEFT_DO_WARN)
 		weft_warn_silence(peer, verdict.cause);
-	if ((verdict.actions & (WEFT_DO_CLOSE | WEFT_DO_END)) == WEFT_DO_CLOSE)
+	if ((verdict.actions & (WEFT_DO_CLOSE | WEFT_DO_END)) == WEFT_DO_CLOSE) {
 		weft_connect_note_loss(peer, was, verdict.cause);
+		if (was == WEFT_CONN_DIALING)
+			weft_failover_note_failure(peer, verdict.cause);
+	}
 	weft_connect_tear_down(peer, verdict);
 	if (was == WEFT_CONN_DIALING && peer->conn.state != was) {
 		peer->naming.seeking = false;
@@ -332,6 +393,8 @@ static void weft_connect_take_into_use(struct weft_peer *peer, uint32_t remote_l
 	weft_peer_carrier(peer)->ops->establish(peer->hot->link, remote_link);
 	weft_connect_note(peer, dialed ? WEFT_HISTORY_DIALED : WEFT_HISTORY_ACCEPTED, 0);
 
+	weft_connect_count_link(peer, 1);
+	weft_paths_take_link(peer);
 	peer->avoids_local = false;
 	peer->naming.seeking = false;
 	peer->naming.challenged_at = 0;
@@ -399,6 +462,9 @@ void weft_connect_goodbye(struct weft_peer *peer)
 	 * The peer has promised to read no more of our memory, but only closing the link stops our
 	 * own reads.
 	 */
+	weft_sides_close(peer, true);
+	if (peer->hot->parking)
+		weft_park_forget(peer);
 	if (peer->hot->reading) {
 		weft_connect_give_up(peer, FI_WEFT_CLOSED);
 		return;

@@ -24,6 +24,7 @@ void weft_connect_established(struct weft_peer *peer, const struct weft_hello *a
  *   fail       the link or the dial failed   stays (1)     stays (1)     yes
  *   drop       we choose to                  stays         stays         no
  *   reset      the peer becomes an alias     had none      stays         no
+ *   (park)     see peer/park.h               stays         stays         no
  *   give_up    the peer is lost              ends          fails         yes
  *
  * (1) unless the state machine takes this failure as the last of a run of refusals.
@@ -63,5 +64,7 @@ void weft_connect_note_loss(struct weft_peer *peer, enum weft_conn_state was, in
 
 /* Closes the peer's link, if it has one. The state machine is not told. */
 void weft_connect_close_link(struct weft_peer *peer);
+/* The same, but returns its slot of the budget, which the caller seats the peer with again. */
+enum weft_slot weft_connect_replace_link(struct weft_peer *peer);
 
 #endif

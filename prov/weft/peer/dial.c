@@ -1,7 +1,9 @@
 #include "peer/dial.h"
 
+#include "peer/admission.h"
 #include "peer/alias.h"
 #include "peer/connect.h"
+#include "peer/failover.h"
 #include "peer/identity.h"
 #include "peer/session.h"
 #include "peer/trace.h"
@@ -56,19 +58,27 @@ bool weft_dial_retries_local(const struct weft_peer *peer, int cause)
 	return FI_WEFT_CORE_ERROR(cause) == EBUSY && peer->conn.attempts < WEFT_LOCAL_ATTEMPTS;
 }
 
-/* Sends a dial through one transport. Returns a cause. */
-static int weft_dial_through(struct weft_peer *peer, struct weft_transport *transport)
+/* Sends a dial through the local transport, or else on the active path. Returns a cause. */
+static int weft_dial_through(struct weft_peer *peer, bool local)
 {
-	char route[WEFT_ADDR_TEXT];
+	const struct weft_listener *from = peer->endpoint->listener;
+	struct weft_transport *transport = local ? peer->worker->local : peer->transport;
+	const struct weft_paths *paths = peer->hot->paths;
+	const struct weft_addr *to = &peer->route;
+	char text[WEFT_ADDR_TEXT];
 	struct weft_hello hello;
 	int cause;
 
+	if (paths && !local) {
+		from = peer->endpoint->rails[paths->active.local].listener;
+		transport = from->transport;
+		to = weft_paths_address(peer, paths->active);
+	}
 	weft_connect_introduce(peer, WEFT_HELLO_DIAL, &hello);
 	hello.dialed = weft_dial_choose_name(peer);
-	cause = transport->ops->dial(transport, peer->endpoint->listener, &peer->route, &hello,
-				     peer, &peer->hot->link);
-	if (!cause || transport == peer->transport)
-		weft_trace(peer, "dials %s over %s%s", weft_addr_text(&peer->route, route),
+	cause = transport->ops->dial(transport, from, to, &hello, peer, &peer->hot->link);
+	if (!cause || !local)
+		weft_trace(peer, "dials %s over %s%s", weft_addr_text(to, text),
 			   transport->interface,
 			   peer->naming.probing_address ? ", to ask who is there" : "");
 	return cause;
@@ -85,14 +95,17 @@ void weft_dial(struct weft_peer *peer)
 		bool tries_local =
 			worker->local && peer->transport == worker->network && !peer->avoids_local;
 
-		if (peer->conn.remote)
-			weft_peer_rare_counters(peer)->redials++;
-		else
+		if (!weft_admission_request(peer))
+			return;
+		weft_paths_open(peer);
+		if (!peer->conn.remote)
 			weft_session_renumber(peer);
+		else if (peer->conn.cause)
+			weft_peer_rare_counters(peer)->redials++;
 		if (tries_local)
-			cause = weft_dial_through(peer, worker->local);
+			cause = weft_dial_through(peer, true);
 		if (!tries_local || (cause && !weft_dial_retries_local(peer, cause)))
-			cause = weft_dial_through(peer, peer->transport);
+			cause = weft_dial_through(peer, false);
 		peer->counters.dials += !peer->naming.probing_address;
 		peer->counters.accepts += peer->transport->is_loopback;
 	}
@@ -108,9 +121,9 @@ static void weft_dial_fall_back(struct weft_peer *peer)
 {
 	int cause;
 
-	weft_connect_close_link(peer);
+	weft_admission_seat(peer, weft_connect_replace_link(peer));
 	weft_fsm_note_detour(&peer->conn);
-	cause = weft_dial_through(peer, peer->transport);
+	cause = weft_dial_through(peer, false);
 	if (cause)
 		weft_connect_break(peer, cause);
 }
@@ -137,8 +150,10 @@ bool weft_dial_take_failure(struct weft_peer *peer, int cause)
 	if ((closed || no_route || unanswered) && !weft_cause_is_limit(cause) &&
 	    weft_alias_guess(peer))
 		return true;
+	/* Where there are other paths, they get their chance first. */
 	if (no_route && !peer->naming.incarnation && weft_peer_has_ops(peer) &&
-	    !weft_cause_is_no_route(peer->conn.cause))
+	    (peer->hot->paths ? peer->conn.attempts == WEFT_NOWHERE_ATTEMPTS
+			      : !weft_cause_is_no_route(peer->conn.cause)))
 		weft_warn_no_route(peer, cause);
 	return false;
 }
@@ -217,11 +232,35 @@ static void weft_dial_take_foreign(struct weft_peer *peer)
 		weft_connect_give_up(peer, FI_WEFT_VERSION);
 }
 
+/*
+ * On a detour, only the peer's own answer counts, and a refusal only where the peer has answered
+ * before. Anything else shows that the path leads elsewhere: the dial then fails, and this returns
+ * true. answer is NULL if there was no valid hello.
+ */
+static bool weft_dial_has_strayed(struct weft_peer *peer, const struct weft_hello *answer,
+				  int cause)
+{
+	const struct weft_paths *paths = peer->hot->paths;
+
+	if (weft_peer_is_local(peer) || !weft_paths_is_detour(peer))
+		return false;
+	if (answer ? weft_paths_is_from_peer(peer, answer)
+		   : cause &&
+			     (!weft_cause_is_refusal(cause) ||
+			      paths->paths[paths->active.local].proven >> paths->active.remote & 1))
+		return false;
+	weft_connect_break(peer, weft_cause_make(FI_WEFT_BROKEN, 0, EHOSTUNREACH));
+	return true;
+}
+
 void weft_dial_take_connected(struct weft_peer *peer, const uint8_t *hello, size_t size)
 {
 	struct weft_hello answer;
+	bool is_valid = weft_hello_decode(&answer, hello, size) == WEFT_HELLO_VALID;
 
-	if (weft_hello_decode(&answer, hello, size) != WEFT_HELLO_VALID)
+	if (weft_dial_has_strayed(peer, is_valid ? &answer : NULL, 0))
+		return;
+	if (!is_valid)
 		weft_dial_take_foreign(peer);
 	else if (weft_dial_learn(peer, &answer))
 		weft_connect_established(peer, &answer);
@@ -235,9 +274,9 @@ static void weft_dial_take_rejection(struct weft_peer *peer, const struct weft_h
 	struct weft_conn_input input;
 	struct weft_verdict verdict;
 
+	weft_failover_note_answer(peer);
 	if (!weft_dial_learn(peer, answer))
 		return;
-
 	weft_connect_describe(peer, &input);
 	verdict = weft_fsm_rejected(&peer->conn, &input, answer);
 	if (verdict.cause)
@@ -259,6 +298,9 @@ void weft_dial_take_not_connected(struct weft_peer *peer, int cause, const uint8
 	struct weft_hello answer;
 	enum weft_hello_verdict verdict = weft_hello_decode(&answer, hello, size);
 
+	if (weft_dial_has_strayed(peer, verdict == WEFT_HELLO_VALID ? &answer : NULL,
+				  verdict == WEFT_HELLO_OTHER_VERSION ? 0 : cause))
+		return;
 	if (verdict == WEFT_HELLO_VALID && answer.kind == WEFT_HELLO_REJECT)
 		weft_dial_take_rejection(peer, &answer);
 	else if (weft_peer_is_local(peer) && !weft_dial_retries_local(peer, cause))

@@ -6,7 +6,10 @@
 
 #include "peer/peer.h"
 
-/* Starts a dial, or an address probe, to peer->route. A failure goes to weft_connect_fail. */
+/*
+ * Starts a dial, or an address probe, to peer->route or on the active path, or queues it for the
+ * budget. A failure goes to weft_connect_fail.
+ */
 void weft_dial(struct weft_peer *peer);
 
 /* Whether the address that would be dialed was inserted with FI_FIREWALL_ADDR. */

@@ -1,5 +1,6 @@
 #include "peer/endpoint.h"
 
+#include "peer/alias.h"
 #include "peer/identity.h"
 #include "util/array.h"
 
@@ -53,6 +54,48 @@ void weft_endpoint_place(struct weft_endpoint *endpoint, struct weft_worker *wor
 	weft_list_append(&worker->endpoints, &endpoint->node);
 }
 
+static void weft_endpoint_add_rail(struct weft_endpoint *endpoint, struct weft_listener *listener)
+{
+	struct weft_rail_addr *addr = &endpoint->rail_addrs[endpoint->rail_count];
+
+	endpoint->rails[endpoint->rail_count++] = (struct weft_rail){ .listener = listener };
+	weft_addr_from_sockaddr(&addr->addr, &listener->sockaddr);
+	addr->flags = (listener->transport->is_device ? WEFT_RAIL_DEVICE : 0) |
+		      (listener->transport->standby ? WEFT_RAIL_STANDBY : 0);
+	listener->name = endpoint->name;
+}
+
+/* A rail that is out of order must not end the job, so the endpoint does without it. */
+static void weft_endpoint_listen_on_rails(struct weft_endpoint *endpoint)
+{
+	weft_endpoint_add_rail(endpoint, endpoint->listener);
+	weft_each_transport (transport, endpoint->worker) {
+		struct weft_listener *listener;
+		int ret;
+
+		if (!transport->rail)
+			continue;
+		ret = transport->ops->listen(transport, NULL, endpoint->session, endpoint,
+					     &listener);
+		if (ret)
+			weft_log_always(FI_LOG_WARN, FI_LOG_EP_CTRL,
+					"rail %s is left out: cannot listen: %s\n",
+					transport->interface, fi_strerror(-ret));
+		else
+			weft_endpoint_add_rail(endpoint, listener);
+	}
+}
+
+uint8_t weft_endpoint_rail_of(const struct weft_endpoint *endpoint,
+			      const struct weft_transport *transport)
+{
+	for (size_t i = 1; i < endpoint->rail_count; i++) {
+		if (endpoint->rails[i].listener->transport == transport)
+			return (uint8_t)i;
+	}
+	return 0;
+}
+
 int weft_endpoint_listen(struct weft_endpoint *endpoint, const union weft_sockaddr *sockaddr)
 {
 	struct weft_transport *network = endpoint->worker->network;
@@ -63,6 +106,7 @@ int weft_endpoint_listen(struct weft_endpoint *endpoint, const union weft_sockad
 	if (ret)
 		return ret;
 	weft_addr_from_sockaddr(&endpoint->name, &endpoint->listener->sockaddr);
+	weft_endpoint_listen_on_rails(endpoint);
 	/* If this fails, peers on this host come through the network. */
 	if (local)
 		local->ops->listen(local, &endpoint->listener->sockaddr, endpoint->session,
@@ -78,8 +122,11 @@ void weft_endpoint_stop_listening(struct weft_endpoint *endpoint)
 	if (endpoint->local_listener)
 		endpoint->local_listener->transport->ops->close_listener(endpoint->local_listener);
 	endpoint->local_listener = NULL;
-	if (endpoint->listener)
-		endpoint->listener->transport->ops->close_listener(endpoint->listener);
+	while (endpoint->rail_count) {
+		struct weft_listener *listener = endpoint->rails[--endpoint->rail_count].listener;
+
+		listener->transport->ops->close_listener(listener);
+	}
 	endpoint->listener = NULL;
 }
 
@@ -129,6 +176,8 @@ static void weft_endpoint_av_changed(struct weft_av_watcher *watcher,
 	if (endpoint->worker->params.av_remove_cleanup && weft_peer_is_hot(peer->holder))
 		peer->holder->hot->hang_up_by =
 			weft_worker_clock(endpoint->worker) + WEFT_HANG_UP_MAX;
+	else if (endpoint->worker->params.av_remove_cleanup && !weft_alias_entry(peer->holder))
+		weft_fsm_note_hang_up(&peer->holder->conn);
 	weft_peer_check_soon(peer->holder);
 }
 

@@ -28,6 +28,13 @@ struct weft_endpoint_hooks {
 	size_t (*fail_receives)(struct weft_peer *peer, int cause);
 };
 
+/* One of an endpoint's rails. */
+struct weft_rail {
+	struct weft_listener *listener;
+	uint64_t sent_bytes, received_bytes; /* of its links that have closed */
+	uint64_t failures, recoveries;       /* of its paths */
+};
+
 struct weft_endpoint {
 	struct weft_worker *worker; /* the domain's first worker, until weft_endpoint_place */
 	struct weft_peer **slots;   /* the peer for each fi_addr_t in use; each holds a reference */
@@ -82,6 +89,11 @@ struct weft_endpoint {
 	struct weft_list node;  /* in worker->endpoints, once placed */
 	struct weft_list full;  /* in worker->full_endpoints, while cq_full */
 	uint64_t closing_since; /* when fi_close or exit began */
+
+	/* The rails on which it listens, if it does. The first is that of listener. */
+	size_t rail_count;
+	struct weft_rail rails[WEFT_RAILS_MAX];
+	struct weft_rail_addr rail_addrs[WEFT_RAILS_MAX];
 };
 
 void weft_endpoint_init(struct weft_endpoint *endpoint, struct weft_worker *worker,
@@ -94,6 +106,9 @@ void weft_endpoint_place(struct weft_endpoint *endpoint, struct weft_worker *wor
 
 /* sockaddr is as for a transport's listen. Returns 0 or a negative error. */
 int weft_endpoint_listen(struct weft_endpoint *endpoint, const union weft_sockaddr *sockaddr);
+/* The index of the rail that has this transport; 0 for one that is no rail. */
+uint8_t weft_endpoint_rail_of(const struct weft_endpoint *endpoint,
+			      const struct weft_transport *transport);
 /* Harmless if it is not listening. */
 void weft_endpoint_stop_listening(struct weft_endpoint *endpoint);
 

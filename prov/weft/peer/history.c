@@ -31,6 +31,12 @@ void weft_history_fini(struct weft_history *history)
 	weft_os_free(history->earlier);
 }
 
+void weft_history_shorten(struct weft_history *history)
+{
+	weft_history_fini(history);
+	history->earlier = NULL;
+}
+
 /* Without memory the latest event is simply forgotten. */
 static void weft_history_make_room(struct weft_history *history)
 {

@@ -32,6 +32,8 @@ const char *weft_history_event_words(enum weft_history_event event);
 
 void weft_history_fini(struct weft_history *history);
 
+/* Forgets all but the latest event. */
+void weft_history_shorten(struct weft_history *history);
 /* A repeat of the latest event is only counted, so that a run of dials pushes nothing out. */
 void weft_history_add(struct weft_history *history, uint64_t now, enum weft_history_event event,
 		      int cause);

@@ -86,6 +86,7 @@ struct weft_bulk {
 	uint64_t timed_at; /* when it was written, on the system's clock; 0 if none is timed */
 	/* When to send a link probe, to see if reads starve the peer's packets. */
 	uint64_t check_at;
+	bool has_read; /* a read has completed, on this link or a side link */
 	bool checking; /* such a probe was sent at the last check */
 };
 
@@ -123,6 +124,18 @@ struct weft_hot {
 	uint64_t heard_at_close;    /* conn.heard when the endpoint began to close */
 	struct weft_bulk *bulk;     /* NULL until this link carries a long transfer */
 	struct weft_liveness *liveness; /* NULL until this link is silent with work pending */
+
+	struct weft_paths *paths; /* NULL unless either side has several rails; see peer/paths.h */
+	/* In the worker's seated peers if it has a slot, or else perhaps in its waiting ones. */
+	struct weft_list admission;
+	uint8_t slot; /* enum weft_slot: what the main link holds of the budget */
+
+	/* See peer/park.h. */
+	uint8_t parking;      /* enum weft_parking */
+	uint8_t park_periods; /* how often park_by has been put off */
+	bool park_acked;      /* we have acknowledged the frames that came with the answer */
+	uint32_t park_bytes;  /* a count of the link's bytes, as it was at that time */
+	uint64_t park_by;     /* when the handshake is given up, unless bytes still move */
 };
 
 #endif

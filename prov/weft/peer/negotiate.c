@@ -3,6 +3,7 @@
 #include "peer/dial.h"
 #include "peer/identity.h"
 #include "peer/output.h"
+#include "peer/paths.h"
 
 _Static_assert(WEFT_FEATURES <= UINT16_MAX, "struct weft_terms holds every feature bit");
 
@@ -49,10 +50,16 @@ void weft_negotiate(struct weft_peer *peer)
 
 	if (!peer->hot->terms.settings_due || peer->hot->stream.peer_credit == WEFT_CREDIT_UNHEARD)
 		return;
-	settings.trailers = peer->transport->trailers;
+	if (peer->transport == peer->worker->network) {
+		settings.trailers = peer->worker->runtime.trailers;
+		settings.rail_count = peer->endpoint->rail_count - 1;
+		memcpy(settings.rails, peer->endpoint->rail_addrs + 1,
+		       settings.rail_count * sizeof(*settings.rails));
+	}
 	settings.keep_alive = !peer->naming.proven || weft_dial_is_forbidden(peer);
 	settings.wildcard =
-		peer->endpoint->listener->wildcard && weft_peer_carrier(peer)->ops->local_address &&
+		peer->endpoint->listener->wildcard && !weft_peer_carrier(peer)->rail &&
+		weft_peer_carrier(peer)->ops->local_address &&
 		weft_peer_carrier(peer)->ops->local_address(peer->hot->link, &settings.source);
 	frame.payload_size = weft_settings_encode(&settings, bytes);
 	blocker = weft_output_frame(peer, &frame, &payload);
@@ -85,6 +92,7 @@ int weft_negotiate_take(struct weft_peer *peer, const struct weft_frame *frame)
 	terms->features |= settings.features & WEFT_FEATURES;
 	terms->trailers = settings.trailers;
 	terms->keep_alive = settings.keep_alive;
+	weft_paths_learn(peer, &settings);
 	if (!settings.wildcard || peer->holder != peer)
 		return 0;
 	/* The peer's dial was not translated, and it listens on the address that it came from. */

@@ -21,7 +21,7 @@
 enum weft_presence {
 	WEFT_PRESENCE_OPEN,   /* it is too early to say */
 	WEFT_PRESENCE_ALIVE,  /* it has answered on its link */
-	WEFT_PRESENCE_SILENT, /* it has a link, and has not answered */
+	WEFT_PRESENCE_SILENT, /* it has a link or is parked, and has not answered */
 	WEFT_PRESENCE_GONE,   /* it has no link */
 };
 
@@ -33,6 +33,9 @@ static enum weft_presence weft_newcomer_challenge(struct weft_peer *peer, uint64
 	uint64_t waited = peer->worker->now - naming->challenged_at;
 	bool fresh = !weft_peer_is_challenged(peer);
 
+	/* Its lack of a link is the budget's doing, and says nothing about it. */
+	if (peer->conn.rest && peer->conn.remote)
+		return WEFT_PRESENCE_SILENT;
 	if (peer->conn.state == WEFT_CONN_LEAVING || (!linked && !grace))
 		return WEFT_PRESENCE_GONE;
 	if (fresh) {

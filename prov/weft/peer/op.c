@@ -141,7 +141,8 @@ bool weft_op_is_exposed(const struct weft_op *op)
 {
 	if (op->role == WEFT_ROLE_SOURCE)
 		return weft_registration_count(op);
-	return op->role == WEFT_ROLE_SINK && op->sink.chunks.count;
+	return op->role == WEFT_ROLE_SINK &&
+	       (op->sink.chunks.count || (op->stripe && op->stripe->chunks.in_flight));
 }
 
 static uint64_t weft_op_context_hash(const void *context)

@@ -10,6 +10,7 @@
 #define WEFT_OP_H
 
 #include "flow/chunk_ring.h"
+#include "flow/chunk_table.h"
 #include "peer/peer.h"
 
 /* As a cause: ends an operation without a completion, as when its endpoint is closing. */
@@ -75,9 +76,28 @@ struct weft_source {
 
 /* An op's state as the sink of a long transfer; see protocol/sink.h. */
 struct weft_sink {
-	bool pulling;                              /* it has asked for DATA frames */
+	bool pulling;   /* it has asked for DATA frames */
+	bool asking;    /* it waits for keys, or is about to ask for them */
+	bool has_asked; /* it has asked since the main link came up, at this side_epoch */
+	uint8_t side_epoch;
+	bool has_read;     /* one of its reads has completed on the present link */
+	uint8_t fruitless; /* links in a row that were lost in its reads before any completed */
 	struct weft_chunk_ring chunks;             /* what has arrived, and the reads in flight */
 	struct weft_range sources[WEFT_IOV_LIMIT]; /* the memory that the source has exposed */
+};
+
+/* How a sink reads the source's memory through one side link. */
+struct weft_side_keys {
+	uint32_t link; /* the id of that link; 0 for none */
+	struct weft_range sources[WEFT_IOV_LIMIT];
+};
+
+/* What either end of a transfer needs to use side links, by rail; see protocol/stripe.h. */
+struct weft_stripe {
+	struct weft_registration *registrations[WEFT_RAILS_MAX];
+	/* Only for a sink. The table takes the place of its ring, of which only issued moves on. */
+	struct weft_side_keys keys[WEFT_RAILS_MAX];
+	struct weft_chunk_table chunks;
 };
 
 struct weft_op {
@@ -102,8 +122,9 @@ struct weft_op {
 	size_t offered; /* for a receive: the size of the whole message, which may be more */
 	void *copy;     /* owned copy of data, operands or an answer; or NULL */
 	struct weft_registration *registration; /* of iov, or NULL; see peer/registration.h */
-	uint32_t copy_size;                     /* bytes in copy */
-	uint32_t requested;                     /* this op's share of hot->load.requested */
+	struct weft_stripe *stripe; /* NULL unless it uses side links; goes with registration */
+	uint32_t copy_size;         /* bytes in copy */
+	uint32_t requested;         /* this op's share of hot->load.requested */
 	enum weft_role role : 8;
 	enum weft_phase phase : 8;
 	uint8_t count;  /* elements in iov and desc */

@@ -21,7 +21,7 @@ static weft_inline bool weft_output_post(struct weft_peer *peer, struct weft_pac
 
 	weft_assert(hot->link->established);
 	/* A closed link may not have handed the packet back yet. */
-	if (weft_unlikely(packet->work.link)) {
+	if (weft_unlikely(packet->work.link) && !weft_peer_carrier(peer)->copies_packets) {
 		weft_peer_block(peer, WEFT_AWAITS_TIMER);
 		return false;
 	}
@@ -126,6 +126,7 @@ static bool weft_frame_must_be_delivered(const struct weft_frame *frame)
 	case WEFT_FRAME_SETTINGS:
 	case WEFT_FRAME_OFFER:
 	case WEFT_FRAME_PULL:
+	case WEFT_FRAME_REKEY:
 	case WEFT_FRAME_CANCEL:
 	case WEFT_FRAME_READ:
 		return false;

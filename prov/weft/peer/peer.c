@@ -1,7 +1,9 @@
 #include "peer/peer.h"
 
 #include "peer/alias.h"
+#include "peer/dormant.h"
 #include "peer/identity.h"
+#include "peer/paths.h"
 #include "peer/stats.h"
 
 /* Only ops is initialized: no other list is read while a peer has no link or operation. */
@@ -64,7 +66,10 @@ bool weft_peer_attach_hot(struct weft_peer *peer)
 	weft_list_init(&hot->ready);
 	weft_list_init(&hot->throttled);
 	weft_list_init(&hot->coalescer.node);
+	weft_list_init(&hot->admission);
 	peer->hot = hot;
+	if (peer->dormant)
+		weft_dormant_restore(peer);
 	return true;
 }
 
@@ -72,10 +77,14 @@ void weft_peer_cool(struct weft_peer *peer)
 {
 	struct weft_hot *hot = peer->hot;
 
-	if (peer->conn.state != WEFT_CONN_IDLE || !weft_peer_is_hot(peer) ||
-	    weft_peer_has_ops(peer))
+	if (!weft_peer_is_hot(peer) || weft_peer_has_ops(peer))
 		return;
-	weft_assert(!peer->conn.remote && !hot->link && !weft_stream_is_busy(&hot->stream));
+	if (peer->conn.state != WEFT_CONN_IDLE &&
+	    !(weft_dormant_is_possible(peer) && weft_dormant_save(peer)))
+		return;
+	weft_paths_close(peer);
+	weft_assert(!hot->link && !weft_stream_is_busy(&hot->stream));
+	weft_assert(!peer->conn.remote == !peer->dormant && weft_list_empty(&hot->admission));
 	weft_assert(!hot->load.queued && !hot->load.started && !hot->load.copied && !hot->wire_ids);
 	weft_list_cut(&hot->ready);
 	weft_list_cut(&hot->throttled);
@@ -90,7 +99,7 @@ void weft_peer_free(struct weft_peer *peer)
 
 	weft_stats_log_leaver(peer);
 	weft_peer_cool(peer);
-	weft_assert(!weft_peer_is_hot(peer));
+	weft_assert(!weft_peer_is_hot(peer) && !peer->dormant);
 	if (peer->holder != peer)
 		weft_peer_put(peer->holder);
 	if (peer->naming.has_address)

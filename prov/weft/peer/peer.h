@@ -105,7 +105,8 @@ struct weft_peer {
 	struct weft_addr address; /* the application's address for it, or else its location */
 	struct weft_addr route;   /* the address to dial: its own, or one of its aliases' */
 	struct fi_weft_counters *rare_counters; /* the other counters; NULL until one is used */
-	struct weft_list member;                /* node in endpoint->peers */
+	struct weft_dormant *dormant; /* the session, while a parked peer is not hot; or NULL */
+	struct weft_list member;      /* node in endpoint->peers */
 	struct weft_history history;
 	struct weft_origin origin[]; /* one element, or none if naming.has_address */
 };
@@ -135,7 +136,7 @@ static inline struct weft_transport *weft_peer_carrier(const struct weft_peer *p
 /* Whether the peer has a link, and that is through the worker's local transport. */
 static inline bool weft_peer_is_local(const struct weft_peer *peer)
 {
-	return peer->hot->link && weft_peer_carrier(peer) != peer->transport;
+	return peer->hot->link && weft_peer_carrier(peer) == peer->worker->local;
 }
 
 /* The slow path of weft_peer_warm. */
@@ -148,8 +149,9 @@ static inline bool weft_peer_warm(struct weft_peer *peer)
 }
 
 /*
- * Returns the hot part to its pool, unless it is in use. Only the peer's timer and weft_peer_free
- * call this, so other code may keep a pointer to the hot part for the length of a call.
+ * Returns the hot part to its pool, unless it is in use; a parked peer becomes dormant. Only the
+ * peer's timer and weft_peer_free call this, so other code may keep a pointer to the hot part for
+ * the length of a call.
  */
 void weft_peer_cool(struct weft_peer *peer);
 

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "peer/paths.h"
+
 static struct weft_registration *weft_registration_of(struct weft_job *job)
 {
 	return weft_owner(job, struct weft_registration, job);
@@ -68,25 +70,44 @@ static void weft_registration_made(struct weft_job *job)
 		weft_registration_discard(registration, false);
 }
 
-enum weft_blocker weft_registration_acquire(struct weft_op *op, uint64_t access)
+static void weft_registration_let_go(const struct weft_op *op, struct weft_registration **place)
 {
-	struct weft_registration *registration = op->registration;
+	struct weft_registration *registration = *place;
+
+	if (!registration)
+		return;
+	*place = NULL;
+	registration->op = NULL;
+	/*
+	 * For a served read, deregister at once: the region's fi_close may return in another thread
+	 * next, and must leave no valid key behind.
+	 */
+	if (!registration->pending)
+		weft_registration_discard(registration, op->kind & FI_REMOTE_READ);
+}
+
+static enum weft_blocker weft_registration_acquire_for(struct weft_op *op,
+						       struct weft_registration **place,
+						       const struct weft_link *link,
+						       uint64_t access)
+{
+	struct weft_registration *registration = *place;
 	struct weft_peer *peer = op->peer;
 
-	if (registration && registration->link == peer->hot->link->id)
+	if (registration && registration->link == link->id)
 		return registration->pending ? WEFT_AWAITS_REGISTRATION : WEFT_NOT_BLOCKED;
 	/* The op may have been registered while it waited, for an earlier link. */
-	weft_registration_release(op);
+	weft_registration_let_go(op, place);
 	registration = weft_pool_get(&peer->worker->registrations);
 	if (!registration)
 		return WEFT_NOT_BLOCKED;
-	op->registration = registration;
+	*place = registration;
 	registration->worker = peer->worker;
-	registration->transport = weft_peer_carrier(peer);
-	registration->link = peer->hot->link->id;
+	registration->transport = link->transport;
+	registration->link = link->id;
 	registration->op = op;
 	registration->resume = weft_registration_wake;
-	registration->pending = weft_peer_carrier(peer)->slow_registration;
+	registration->pending = link->transport->slow_registration;
 	registration->wanted = op->count;
 	registration->count = 0;
 	registration->access = access;
@@ -101,18 +122,42 @@ enum weft_blocker weft_registration_acquire(struct weft_op *op, uint64_t access)
 	return WEFT_AWAITS_REGISTRATION;
 }
 
+enum weft_blocker weft_registration_acquire(struct weft_op *op, uint64_t access)
+{
+	return weft_registration_acquire_for(op, &op->registration, op->peer->hot->link, access);
+}
+
+bool weft_registration_open_stripe(struct weft_op *op)
+{
+	struct weft_worker *worker = op->peer->worker;
+
+	if (op->stripe)
+		return true;
+	op->stripe = weft_os_zalloc(sizeof(*op->stripe));
+	if (!op->stripe)
+		return false;
+	/* A tcp core serves reads only while it is polled. */
+	if (!worker->stripes++) {
+		weft_each_transport (transport, worker)
+			transport->resting = false;
+	}
+	return true;
+}
+
+enum weft_blocker weft_registration_acquire_side(struct weft_op *op, unsigned rail, uint64_t access)
+{
+	return weft_registration_acquire_for(op, &op->stripe->registrations[rail],
+					     op->peer->hot->paths->paths[rail].link, access);
+}
+
 void weft_registration_release(struct weft_op *op)
 {
-	struct weft_registration *registration = op->registration;
-
-	if (!registration)
+	weft_registration_let_go(op, &op->registration);
+	if (weft_likely(!op->stripe))
 		return;
-	op->registration = NULL;
-	registration->op = NULL;
-	/*
-	 * For a served read, deregister at once: the region's fi_close may return in another thread
-	 * next, and must leave no valid key behind.
-	 */
-	if (!registration->pending)
-		weft_registration_discard(registration, op->kind & FI_REMOTE_READ);
+	for (size_t i = 0; i < WEFT_RAILS_MAX; i++)
+		weft_registration_let_go(op, &op->stripe->registrations[i]);
+	weft_os_free(op->stripe);
+	op->stripe = NULL;
+	op->peer->worker->stripes--;
 }

@@ -29,7 +29,12 @@ struct weft_registration {
  */
 enum weft_blocker weft_registration_acquire(struct weft_op *op, uint64_t access);
 
-/* Deregisters the op's memory, which revokes its keys. Harmless if the op has no registration. */
+/* Sets op->stripe, if it is not set. False without memory. */
+bool weft_registration_open_stripe(struct weft_op *op);
+/* As weft_registration_acquire, for a rail's side link, into op->stripe->registrations. */
+enum weft_blocker weft_registration_acquire_side(struct weft_op *op, unsigned rail,
+						 uint64_t access);
+/* Deregisters the op's memory everywhere, which revokes its keys, and frees op->stripe. */
 void weft_registration_release(struct weft_op *op);
 
 static inline bool weft_registration_is_pending(const struct weft_op *op)
@@ -37,10 +42,16 @@ static inline bool weft_registration_is_pending(const struct weft_op *op)
 	return op->registration && op->registration->pending;
 }
 
-/* How many elements of the op's memory are registered: all or none. */
+/* How many elements of memory are registered: all or none. registration may be NULL. */
+static inline size_t weft_registration_elements(const struct weft_registration *registration)
+{
+	return registration && !registration->pending ? registration->count : 0;
+}
+
+/* The same, of the op's registration for the main link. */
 static inline size_t weft_registration_count(const struct weft_op *op)
 {
-	return op->registration && !op->registration->pending ? op->registration->count : 0;
+	return weft_registration_elements(op->registration);
 }
 
 #endif

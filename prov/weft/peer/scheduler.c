@@ -2,9 +2,11 @@
 
 #include "peer/alias.h"
 #include "peer/connect.h"
+#include "peer/failover.h"
 #include "peer/liveness.h"
 #include "peer/negotiate.h"
 #include "peer/output.h"
+#include "peer/park.h"
 #include "peer/tx_queue.h"
 
 /* A peer is given up when a lack of memory has stopped its work for this long. */
@@ -86,8 +88,12 @@ void weft_scheduler_run(struct weft_peer *peer)
 	peer->hot->shortage = 0;
 	if (peer->conn.state == WEFT_CONN_LEAVING)
 		weft_scheduler_leave(peer);
-	if (peer->conn.state != WEFT_CONN_UP)
+	if (peer->conn.state != WEFT_CONN_UP) {
+		/* New work for a parked peer need not wait for the timer. */
+		if (peer->conn.rest == WEFT_REST_PARKED)
+			weft_connect_review(peer);
 		return;
+	}
 	if (weft_unlikely(peer->hot->terms.settings_due))
 		weft_negotiate(peer);
 	if (weft_scheduler_ops(peer))
@@ -99,6 +105,8 @@ void weft_scheduler_run(struct weft_peer *peer)
 		peer->hot->probe_due = !weft_output_signal(peer, WEFT_PACKET_ACK_NOW);
 	else if (peer->hot->stream.ack_now)
 		weft_output_signal(peer, 0);
+	if (weft_unlikely(peer->hot->parking))
+		weft_park_step(peer);
 }
 
 static bool weft_scheduler_is_starved(struct weft_peer *peer)
@@ -147,7 +155,11 @@ static bool weft_scheduler_review_hot(struct weft_peer *peer)
 		weft_scheduler_run(peer);
 	if (hot->hang_up_by)
 		weft_scheduler_hang_up(peer);
+	if (hot->parking && peer->worker->now >= hot->park_by)
+		weft_park_expire(peer);
 	weft_liveness_review(peer);
+	if (hot->paths)
+		weft_failover_review(peer);
 	if (!weft_scheduler_is_starved(peer))
 		return true;
 	weft_connect_give_up(peer, hot->shortage);

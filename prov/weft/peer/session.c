@@ -2,9 +2,11 @@
 
 #include "peer/alias.h"
 #include "peer/connect.h"
+#include "peer/dormant.h"
 #include "peer/identity.h"
 #include "peer/negotiate.h"
 #include "peer/op.h"
+#include "peer/paths.h"
 #include "peer/trace.h"
 #include "peer/warning.h"
 
@@ -104,6 +106,7 @@ static void weft_session_reset_hot(struct weft_peer *peer)
 	struct weft_hot *hot = peer->hot;
 
 	weft_trace(peer, "the session ends");
+	weft_paths_close(peer);
 	hot->stream = (struct weft_stream){ 0 };
 	hot->terms = (struct weft_terms){ 0 };
 	hot->said_goodbye = hot->hanging_up = hot->probe_due = false;
@@ -120,6 +123,8 @@ void weft_session_end(struct weft_peer *peer, const struct weft_verdict *verdict
 	weft_fate_end(&peer->fate, verdict->former, verdict->cause);
 	if (weft_peer_is_hot(peer))
 		weft_session_reset_hot(peer);
+	else if (peer->dormant)
+		weft_dormant_discard(peer);
 	if (verdict->former || verdict->actions & WEFT_DO_GIVE_UP) {
 		weft_identity_retire(peer);
 		peer->route = peer->address;

@@ -3,6 +3,10 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "peer/dormant.h"
+#include "peer/paths.h"
+#include "wire/bytes.h"
+
 #define WEFT_COUNTER(name)                                     \
 	{                                                      \
 #name, offsetof(struct fi_weft_counters, name) \
@@ -69,11 +73,43 @@ static uint64_t weft_stats_value(const struct fi_weft_counters *counters, size_t
 	return *(const uint64_t *)((const char *)counters + weft_stats_columns[column].offset);
 }
 
+static void weft_stats_increase(struct fi_weft_counters *sum, size_t column, uint64_t value)
+{
+	*(uint64_t *)((char *)sum + weft_stats_columns[column].offset) += value;
+}
+
 static void weft_stats_add(struct fi_weft_counters *sum, const struct fi_weft_counters *part)
 {
 	for (size_t i = 0; i < weft_count(weft_stats_columns); i++)
-		*(uint64_t *)((char *)sum + weft_stats_columns[i].offset) +=
-			weft_stats_value(part, i);
+		weft_stats_increase(sum, i, weft_stats_value(part, i));
+}
+
+/* Each counter that is not 0 is its column, the length of its value, and the value. */
+size_t weft_stats_pack(const struct fi_weft_counters *counters,
+		       uint8_t packed[WEFT_STATS_PACKED_MAX])
+{
+	uint8_t *cursor = packed;
+
+	for (size_t i = 0; i < weft_count(weft_stats_columns); i++) {
+		uint64_t value = weft_stats_value(counters, i);
+		size_t length;
+
+		if (!value)
+			continue;
+		length = sizeof(value) - (size_t)__builtin_clzll(value) / 8;
+		weft_put(&cursor, i | length << 8, 2);
+		weft_put(&cursor, value, length);
+	}
+	return (size_t)(cursor - packed);
+}
+
+void weft_stats_unpack(struct fi_weft_counters *sum, const uint8_t *packed, size_t size)
+{
+	for (const uint8_t *cursor = packed; cursor < packed + size;) {
+		size_t column = weft_take(&cursor, 1), length = weft_take(&cursor, 1);
+
+		weft_stats_increase(sum, column, weft_take(&cursor, weft_min(length, 8)));
+	}
 }
 
 void weft_stats_add_counted(struct fi_weft_counters *sum, const struct weft_peer *peer)
@@ -95,30 +131,99 @@ void weft_stats_add_counted(struct fi_weft_counters *sum, const struct weft_peer
 	sum->wire_ids += peer->hot->wire_ids;
 	if (peer->rare_counters)
 		weft_stats_add(sum, peer->rare_counters);
+	if (peer->dormant)
+		weft_stats_unpack(sum, peer->dormant->packed, peer->dormant->packed_size);
 }
 
-void weft_stats_add_link(struct fi_weft_counters *sum, const struct weft_peer *peer)
+static bool weft_stats_is_on_rail(const struct weft_peer *peer, const struct weft_link *link)
 {
-	const struct weft_link *link = peer->hot->link;
+	return link->transport != peer->worker->local && !link->transport->is_loopback;
+}
 
-	if (weft_peer_is_local(peer)) {
+static void weft_stats_add_link(struct fi_weft_counters *sum, const struct weft_peer *peer,
+				const struct weft_link *link)
+{
+	if (link->transport == peer->worker->local) {
 		sum->shm_sent_bytes += link->bytes_sent;
 		sum->shm_received_bytes += link->bytes_received;
-	} else if (link && !link->transport->is_loopback) {
+	} else if (weft_stats_is_on_rail(peer, link)) {
 		sum->core_sent_bytes += link->bytes_sent;
 		sum->core_received_bytes += link->bytes_received;
 	}
 }
 
+void weft_stats_retire_link(struct weft_peer *peer, const struct weft_link *link)
+{
+	struct weft_endpoint *endpoint = peer->endpoint;
+	struct weft_rail *rail = &endpoint->rails[weft_endpoint_rail_of(endpoint, link->transport)];
+
+	if (!link->bytes_sent && !link->bytes_received)
+		return;
+	weft_stats_add_link(weft_peer_rare_counters(peer), peer, link);
+	if (!weft_stats_is_on_rail(peer, link))
+		return;
+	rail->sent_bytes += link->bytes_sent;
+	rail->received_bytes += link->bytes_received;
+}
+
+/* Lists the peer's established links. Returns how many. */
+static size_t weft_stats_list_links(const struct weft_peer *peer,
+				    const struct weft_link *links[1 + WEFT_RAILS_MAX])
+{
+	size_t count = 0;
+
+	if (peer->hot->link && peer->hot->link->established)
+		links[count++] = peer->hot->link;
+	if (!peer->hot->paths)
+		return count;
+	weft_each_path (path, peer) {
+		if (path->state == WEFT_SIDE_UP)
+			links[count++] = path->link;
+	}
+	return count;
+}
+
+void weft_stats_read_rail(struct fi_weft_rail_counters *counters,
+			  const struct weft_endpoint *endpoint, size_t rail)
+{
+	const struct weft_rail *own = &endpoint->rails[rail];
+	const struct weft_transport *transport = own->listener->transport;
+
+	*counters = (struct fi_weft_rail_counters){ .standby = transport->standby,
+						    .sent_bytes = own->sent_bytes,
+						    .received_bytes = own->received_bytes,
+						    .failures = own->failures,
+						    .recoveries = own->recoveries };
+	snprintf(counters->name, sizeof(counters->name), "%s", transport->interface);
+	weft_list_each (node, &endpoint->peers) {
+		const struct weft_link *links[1 + WEFT_RAILS_MAX];
+		size_t count =
+			weft_stats_list_links(weft_owner(node, struct weft_peer, member), links);
+
+		for (size_t i = 0; i < count; i++) {
+			if (links[i]->transport != transport)
+				continue;
+			counters->sent_bytes += links[i]->bytes_sent;
+			counters->received_bytes += links[i]->bytes_received;
+			counters->connections++;
+		}
+	}
+}
+
 static void weft_stats_one(struct fi_weft_counters *sum, const struct weft_peer *peer)
 {
+	const struct weft_link *links[1 + WEFT_RAILS_MAX];
+	size_t count = weft_stats_list_links(peer, links);
+
 	weft_stats_add_counted(sum, peer);
 	sum->peers += peer->holder == peer;
-	weft_stats_add_link(sum, peer);
+	for (size_t i = 0; i < count; i++)
+		weft_stats_add_link(sum, peer, links[i]);
 	if (peer->conn.state == WEFT_CONN_UP) {
-		sum->connections += 1U + peer->transport->is_loopback;
+		sum->connections += count + peer->transport->is_loopback;
 		sum->shm_connections += weft_peer_is_local(peer);
 	}
+	sum->parked += peer->conn.rest == WEFT_REST_PARKED;
 	sum->unacked_packets += peer->hot->stream.next_sequence - peer->hot->stream.acked;
 }
 
@@ -170,12 +275,28 @@ void weft_stats_log_leaver(const struct weft_peer *peer)
 		weft_stats_log_peer(peer);
 }
 
+static void weft_stats_log_rail(const struct weft_endpoint *endpoint, size_t index)
+{
+	struct fi_weft_rail_counters rail;
+	char name[WEFT_ADDR_TEXT];
+
+	weft_stats_read_rail(&rail, endpoint, index);
+	weft_log_always(FI_LOG_INFO, FI_LOG_EP_CTRL,
+			"counters of %s, %srail %s: sent_bytes=%" PRIu64 " received_bytes=%" PRIu64
+			" failures=%" PRIu64 " recoveries=%" PRIu64 " connections=%" PRIu64 "\n",
+			weft_addr_text(&endpoint->name, name), rail.standby ? "standby " : "",
+			rail.name, rail.sent_bytes, rail.received_bytes, rail.failures,
+			rail.recoveries, rail.connections);
+}
+
 void weft_stats_log(const struct weft_endpoint *endpoint)
 {
 	struct fi_weft_counters total = { 0 };
 
 	weft_list_each (node, &endpoint->peers)
 		weft_stats_log_peer(weft_owner(node, struct weft_peer, member));
+	for (size_t i = 0; endpoint->rail_count > 1 && i < endpoint->rail_count; i++)
+		weft_stats_log_rail(endpoint, i);
 	weft_stats_add_endpoint(&total, endpoint);
 	weft_stats_line(endpoint, "total", &total);
 }

@@ -11,12 +11,21 @@ void weft_stats_add_peer(struct fi_weft_counters *sum, const struct weft_peer *p
 /* Adds the counters of all the endpoint's peers, freed ones included. */
 void weft_stats_add_endpoint(struct fi_weft_counters *sum, const struct weft_endpoint *endpoint);
 
-/* Logs one line for each of the endpoint's peers, and one for the total. */
+/* Logs one line for each of the endpoint's peers, for each of several rails, and for the total. */
 void weft_stats_log(const struct weft_endpoint *endpoint);
 /* With FI_OFI_WEFT_COUNTERS=1, logs the line of a peer that is freed before its endpoint closes. */
 void weft_stats_log_leaver(const struct weft_peer *peer);
 
-/* Adds the bytes that the peer's present link has carried to the counters of its transport. */
-void weft_stats_add_link(struct fi_weft_counters *sum, const struct weft_peer *peer);
+/* Counts the bytes of one of the peer's links, which is about to close. */
+void weft_stats_retire_link(struct weft_peer *peer, const struct weft_link *link);
+void weft_stats_read_rail(struct fi_weft_rail_counters *counters,
+			  const struct weft_endpoint *endpoint, size_t rail);
+
+/* Most counters are 0 or small. Writes them in few bytes, and returns how many. */
+#define WEFT_STATS_PACKED_MAX (sizeof(struct fi_weft_counters) / 8 * 10)
+size_t weft_stats_pack(const struct fi_weft_counters *counters,
+		       uint8_t packed[WEFT_STATS_PACKED_MAX]);
+/* Adds packed counters to sum. */
+void weft_stats_unpack(struct fi_weft_counters *sum, const uint8_t *packed, size_t size);
 
 #endif

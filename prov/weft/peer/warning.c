@@ -7,7 +7,8 @@
 
 /* Each topic has its own hourly limit. The numbers below these are the causes of giving up. */
 enum weft_topic {
-	WEFT_TOPIC_SILENCE = WEFT_TOPICS - 5,
+	WEFT_TOPIC_SILENCE = WEFT_TOPICS - 6,
+	WEFT_TOPIC_SHORTAGE,
 	WEFT_TOPIC_NO_ROUTE,
 	WEFT_TOPIC_NOT_ACCEPTED,
 	WEFT_TOPIC_MTU,
@@ -50,9 +51,9 @@ static const char *weft_advice(int cause)
 }
 
 /* Returns whether the line was logged. */
-static bool weft_warn_once(struct weft_worker *worker, unsigned topic, const char *line)
+static bool weft_warn_hourly(struct weft_worker *worker, _Atomic uint64_t *warned_at,
+			     const char *line)
 {
-	_Atomic uint64_t *warned_at = &worker->domain->warned_at[topic];
 	uint64_t last = *warned_at, now = weft_os_now();
 
 	if ((!last || now - last >= WEFT_WARN_AGAIN) &&
@@ -64,6 +65,55 @@ static bool weft_warn_once(struct weft_worker *worker, unsigned topic, const cha
 		return false;
 	weft_warn(FI_LOG_EP_CTRL, "%s\n", line);
 	return true;
+}
+
+static bool weft_warn_once(struct weft_worker *worker, unsigned topic, const char *line)
+{
+	return weft_warn_hourly(worker, &worker->domain->warned_at[topic], line);
+}
+
+void weft_warn_shortage(struct weft_worker *worker, int cause, size_t held)
+{
+	char line[WEFT_LINE_SIZE], text[WEFT_ERR_DATA_SIZE];
+
+	snprintf(line, sizeof(line),
+		 "no room for more than %zu connections: %s; links are parked and dialed again, "
+		 "which "
+		 "slows the job. %s",
+		 held, weft_cause_text(cause, text, sizeof(text)), weft_advice(cause));
+	weft_warn_once(worker, WEFT_TOPIC_SHORTAGE, line);
+}
+
+static const struct weft_transport *weft_rail_transport(const struct weft_peer *peer, size_t rail)
+{
+	return peer->endpoint->rails[rail].listener->transport;
+}
+
+void weft_warn_rail_failed(struct weft_peer *peer, size_t rail, bool had_worked, size_t instead)
+{
+	const struct weft_transport *transport = weft_rail_transport(peer, rail);
+	char line[WEFT_LINE_SIZE], name[WEFT_ADDR_TEXT];
+
+	snprintf(line, sizeof(line),
+		 "rail %s does not reach peer %s; traffic goes on over %s%s. Check the cables, "
+		 "cards "
+		 "and switches between the two",
+		 transport->interface, weft_addr_text(&peer->route, name),
+		 weft_rail_transport(peer, instead)->interface,
+		 instead == rail ? ", to another of the peer's rails" : "");
+	weft_warn_hourly(peer->worker,
+			 &peer->worker->domain->rail_warned_at[transport->rail][had_worked], line);
+}
+
+void weft_warn_rail_back(struct weft_peer *peer, size_t rail)
+{
+	const struct weft_transport *transport = weft_rail_transport(peer, rail);
+	_Atomic uint64_t *warned_at = peer->worker->domain->rail_warned_at[transport->rail];
+	char name[WEFT_ADDR_TEXT];
+
+	if (atomic_exchange(&warned_at[false], 0) | atomic_exchange(&warned_at[true], 0))
+		weft_log_always(FI_LOG_WARN, FI_LOG_EP_CTRL, "rail %s reaches peer %s again\n",
+				transport->interface, weft_addr_text(&peer->route, name));
 }
 
 void weft_warn_silence(struct weft_peer *peer, int cause)

@@ -11,6 +11,14 @@ void weft_warn_silence(struct weft_peer *peer, int cause);
 void weft_warn_no_route(struct weft_peer *peer, int cause);
 /* A resource limit of this process kept us from accepting the peer, which is told "busy". */
 void weft_warn_not_accepted(struct weft_peer *peer, int cause);
+/* The system has allowed only held connections, so the domain keeps to those. */
+void weft_warn_shortage(struct weft_worker *worker, int cause, size_t held);
+/*
+ * One of the endpoint's rails has stopped reaching the peer, or with had_worked false never did;
+ * and it reaches the peer again. A domain tells of each change once, whichever peer shows it first.
+ */
+void weft_warn_rail_failed(struct weft_peer *peer, size_t rail, bool had_worked, size_t instead);
+void weft_warn_rail_back(struct weft_peer *peer, size_t rail);
 /*
  * failed counts the operations that failed, and completed the sends that were reported as complete
  * but never acknowledged.

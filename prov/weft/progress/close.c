@@ -153,7 +153,8 @@ static bool weft_close_is_worth_waiting(struct weft_endpoint *endpoint,
 	weft_list_each (node, &endpoint->peers) {
 		const struct weft_peer *peer = weft_owner(node, struct weft_peer, member);
 
-		if (now - weft_max(endpoint->closing_since, peer->conn.heard) >= linger)
+		if (peer->conn.rest != WEFT_REST_DEFERRED &&
+		    now - weft_max(endpoint->closing_since, peer->conn.heard) >= linger)
 			continue;
 		if (weft_connect_must_deliver(peer)) {
 			times->must_deliver = now;

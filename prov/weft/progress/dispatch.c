@@ -8,6 +8,8 @@
 #include "peer/connect.h"
 #include "peer/dial.h"
 #include "peer/negotiate.h"
+#include "peer/park.h"
+#include "peer/side.h"
 #include "peer/trace.h"
 #include "protocol/answer.h"
 #include "protocol/atomic.h"
@@ -29,7 +31,7 @@ static int (*const weft_handlers[WEFT_FRAME_TYPES])(struct weft_peer *,
 	[WEFT_FRAME_CANCEL] = weft_match_take_cancel, [WEFT_FRAME_WRITE] = weft_rma_take_write,
 	[WEFT_FRAME_READ] = weft_rma_take_read,       [WEFT_FRAME_GRANT] = weft_rma_take_grant,
 	[WEFT_FRAME_ATOMIC] = weft_atomic_take,       [WEFT_FRAME_PING] = weft_dispatch_ignore,
-	[WEFT_FRAME_SETTINGS] = weft_negotiate_take,
+	[WEFT_FRAME_SETTINGS] = weft_negotiate_take,  [WEFT_FRAME_REKEY] = weft_source_take_rekey,
 };
 
 static int weft_dispatch_other(struct weft_peer *peer, const struct weft_frame *frame)
@@ -138,8 +140,9 @@ void weft_on_packet(struct weft_link *link, const uint8_t *bytes, size_t size)
 	struct weft_packet_header header;
 	int cause;
 
-	weft_assert(hot->link == link && size >= WEFT_PACKET_HEADER);
-	if (weft_unlikely(peer->conn.state != WEFT_CONN_UP))
+	weft_assert(size >= WEFT_PACKET_HEADER);
+	/* A side link carries no packets. */
+	if (weft_unlikely(peer->conn.state != WEFT_CONN_UP || hot->link != link))
 		return;
 	link->bytes_received += size;
 	weft_packet_decode(&header, bytes);
@@ -156,10 +159,13 @@ void weft_on_packet(struct weft_link *link, const uint8_t *bytes, size_t size)
 	if (weft_unlikely(
 		    weft_stream_answer_now(&hot->stream, header.flags, peer->endpoint->credit)))
 		weft_peer_ready(peer);
-	if (weft_likely(!(header.flags & (WEFT_PACKET_GOODBYE | WEFT_PACKET_HANG_UP))))
+	if (weft_likely(!(header.flags &
+			  (WEFT_PACKET_GOODBYE | WEFT_PACKET_HANG_UP | WEFT_PACKET_PARK))))
 		return;
 	if (header.flags & WEFT_PACKET_GOODBYE) {
 		weft_connect_goodbye(peer);
+	} else if (header.flags & WEFT_PACKET_PARK) {
+		weft_park_take(peer, header.flags);
 	} else {
 		hot->hanging_up = true;
 		weft_fsm_note_hang_up(&peer->conn);
@@ -185,7 +191,9 @@ void weft_on_connected(struct weft_link *link, const uint8_t *hello, size_t size
 {
 	struct weft_peer *peer = link->owner;
 
-	if (peer->conn.state == WEFT_CONN_DIALING)
+	if (link != peer->hot->link)
+		weft_side_take_event(link, true, 0, hello, size);
+	else if (peer->conn.state == WEFT_CONN_DIALING)
 		weft_dial_take_connected(peer, hello, size);
 	else
 		weft_accept_take_connected(peer);
@@ -195,7 +203,9 @@ void weft_on_not_connected(struct weft_link *link, int cause, const uint8_t *hel
 {
 	struct weft_peer *peer = link->owner;
 
-	if (peer->conn.state == WEFT_CONN_DIALING)
+	if (link != peer->hot->link)
+		weft_side_take_event(link, false, cause, hello, size);
+	else if (peer->conn.state == WEFT_CONN_DIALING)
 		weft_dial_take_not_connected(peer, cause, hello, size);
 	else
 		weft_connect_break(peer, cause);
@@ -203,5 +213,10 @@ void weft_on_not_connected(struct weft_link *link, int cause, const uint8_t *hel
 
 void weft_on_link_failed(struct weft_link *link)
 {
-	weft_connect_break(link->owner, link->failure);
+	struct weft_peer *peer = link->owner;
+
+	if (link != peer->hot->link)
+		weft_side_take_event(link, false, link->failure, NULL, 0);
+	else
+		weft_connect_break(peer, link->failure);
 }

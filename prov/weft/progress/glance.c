@@ -10,9 +10,14 @@ void weft_glance_review(struct weft_worker *worker)
 	struct weft_transport *network = worker->network;
 	bool has_local_peers = worker->local && !worker->local->idle;
 
-	network->resting =
-		has_local_peers && network->poll_is_costly && !network->idle && !network->used;
+	network->resting = has_local_peers && !worker->stripes && network->poll_is_costly &&
+			   !network->idle && !network->used;
 	network->used = false;
+	for (struct weft_transport *rail = network; worker->runtime.has_rails && rail;
+	     rail = rail->next) {
+		if (rail->rail)
+			rail->resting = !rail->main_links && !worker->stripes;
+	}
 	worker->glance.due =
 		has_local_peers ? weft_min(worker->glance.due, worker->now) : WEFT_NEVER;
 }

@@ -6,6 +6,9 @@
  * microseconds, until it has traffic again. And a thread that waits yields its processor if a local
  * peer needs the same one. Both happen in a *glance*, which a poll takes when it has read the clock
  * and worker->glance.due has come.
+ *
+ * A further rail rests too, while it carries no stream and no transfer is striped. It is then
+ * polled along with the connection events.
  */
 #ifndef WEFT_GLANCE_H
 #define WEFT_GLANCE_H

@@ -1,5 +1,6 @@
 #include "progress/progress.h"
 
+#include "peer/admission.h"
 #include "peer/coalesce.h"
 #include "progress/glance.h"
 #include "protocol/cancel.h"
@@ -92,6 +93,8 @@ static void weft_progress_cm(struct weft_worker *worker)
 
 	weft_worker_defer_thread_cancel(worker);
 	weft_each_transport (transport, worker) {
+		if (transport->rail && transport->resting && !transport->idle)
+			worker->activity += transport->ops->poll(transport);
 		if (transport->ops->poll_connections)
 			worker->activity += transport->ops->poll_connections(transport);
 	}
@@ -118,6 +121,8 @@ static void weft_progress_maintain(struct weft_worker *worker)
 		if (transport->ops->maintain)
 			worker->activity += transport->ops->maintain(transport);
 	}
+	if (weft_admission_is_tight(worker))
+		weft_admission_review(worker);
 }
 
 static void weft_progress_timers(struct weft_worker *worker)
@@ -177,6 +182,8 @@ static __attribute__((noinline)) void weft_progress_keep_house(struct weft_worke
 	if (now >= worker->wheel.tick * WEFT_MS) {
 		weft_progress_timers(worker);
 		weft_glance_review(worker);
+		if (weft_admission_is_tight(worker))
+			weft_admission_review(worker);
 	}
 	if (worker->read_at >= worker->trim_due && weft_progress_wants_trim(worker))
 		weft_progress_trim(worker);
@@ -239,6 +246,7 @@ static uint64_t weft_progress_due(const struct weft_worker *worker)
 
 	if (own != WEFT_NEVER)
 		due = weft_min(due, weft_min(own, worker->now + WEFT_SLEEP_MAX));
+	due = weft_min(due, weft_admission_due(worker));
 	if (!weft_list_empty(&worker->full_endpoints))
 		due = weft_min(due, worker->now + WEFT_SLEEP_FULL);
 	if (weft_progress_wants_trim(worker))

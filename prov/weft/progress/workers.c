@@ -19,7 +19,37 @@ static void weft_worker_close(struct weft_worker *worker)
 	weft_warn_of_leak(weft_pool_fini(&worker->hot_parts), "peers");
 	weft_warn_of_leak(weft_pool_fini(&worker->registrations), "registrations");
 	weft_heap_fini(&worker->heap);
+	weft_idmap_fini(&worker->runtime.links);
 	weft_os_free(worker);
+}
+
+/* Appends the domain's further rails to the transports. One that is out of order is left out. */
+static int weft_worker_open_rails(struct weft_worker *worker)
+{
+	const struct weft_rail_list *list = &worker->domain->rails;
+	struct weft_transport **end = worker->local ? &worker->local->next : &worker->network->next;
+
+	for (size_t i = 0; i < list->count; i++) {
+		const struct weft_rail_choice *rail = &list->rails[i];
+		int ret = weft_core_open(&worker->runtime, rail->info, &worker->params,
+					 !worker->index, worker->network, end);
+
+		if (ret == -FI_ENOMEM || ret == -FI_EMFILE)
+			return ret;
+		if (ret) {
+			if (!worker->index)
+				weft_log_always(FI_LOG_WARN, FI_LOG_DOMAIN,
+						"rail %s is left out: cannot open it: %s\n",
+						rail->name, fi_strerror(-ret));
+			continue;
+		}
+		(*end)->rail = (unsigned)i + 1;
+		(*end)->standby = rail->standby;
+		(*end)->interface = rail->name;
+		end = &(*end)->next;
+		worker->runtime.has_rails = true;
+	}
+	return 0;
 }
 
 /* Opens every transport of a worker. A peer's home is the first in the list that reaches its
@@ -28,7 +58,7 @@ static int weft_worker_open_transports(struct weft_worker *worker)
 {
 	struct weft_transport *self;
 	int ret = weft_core_open(&worker->runtime, worker->domain->info, &worker->params,
-				 !worker->index, &worker->network);
+				 !worker->index, NULL, &worker->network);
 
 	if (ret)
 		return ret;
@@ -38,11 +68,10 @@ static int weft_worker_open_transports(struct weft_worker *worker)
 		return ret;
 	self->next = worker->transports;
 	worker->transports = self;
-	if (!worker->params.shm)
-		return 0;
-	ret = weft_shm_open(worker->network, &worker->local);
+	if (worker->params.shm)
+		ret = weft_shm_open(worker->network, &worker->local);
 	worker->network->next = worker->local;
-	return ret;
+	return ret ? ret : weft_worker_open_rails(worker);
 }
 
 static int weft_workers_add(struct weft_domain *domain)
@@ -83,6 +112,21 @@ static unsigned weft_workers_limit(const struct weft_domain *domain)
 			domain->workers[0]->network->limits.workers);
 }
 
+/*
+ * A device's links take no file descriptors, and those of its host's other ranks are few. Otherwise
+ * each link takes one, and a quarter is left to the application and to our other needs.
+ */
+static size_t weft_workers_budget(const struct weft_domain *domain)
+{
+	const struct weft_transport *network = domain->workers[0]->network;
+
+	if (domain->params.max_connections != WEFT_PARAM_AUTO)
+		return domain->params.max_connections;
+	return weft_max(network->is_device ? network->limits.connections
+					   : weft_os_descriptor_limit() / 4 * 3,
+			2);
+}
+
 int weft_domain_open(struct weft_domain *domain, const struct fi_info *info)
 {
 	int ret = weft_waker_open_fd();
@@ -93,8 +137,11 @@ int weft_domain_open(struct weft_domain *domain, const struct fi_info *info)
 	domain->info = info;
 	weft_params_read(&domain->params);
 	weft_hash_init(&domain->regions);
-	ret = weft_workers_add(domain);
+	ret = weft_rails_choose(&domain->rails, info);
+	if (!ret)
+		ret = weft_workers_add(domain);
 	if (!ret) {
+		domain->budget.most = weft_workers_budget(domain);
 		domain->worker_limit = weft_workers_limit(domain);
 		ret = weft_service_start(domain);
 	}
@@ -108,6 +155,7 @@ void weft_domain_close(struct weft_domain *domain)
 	weft_service_stop(domain);
 	while (domain->worker_count)
 		weft_worker_close(domain->workers[--domain->worker_count]);
+	weft_rails_free(&domain->rails);
 	weft_hash_fini(&domain->regions);
 	weft_waker_close_fd(domain->service.wake_fd);
 }

@@ -105,8 +105,10 @@ int weft_answer_take(struct weft_peer *peer, const struct weft_frame *frame)
 		return 0;
 	if (!weft_answer_is_possible(op, frame))
 		return FI_WEFT_PROTOCOL;
+	/* Only the sink knows how much of a striped transfer each link has carried. */
 	if (!frame->code && op->role == WEFT_ROLE_SOURCE && weft_op_is_exposed(op))
-		peer->hot->link->bytes_sent += op->size;
+		*(op->stripe ? &weft_peer_rare_counters(peer)->core_sent_bytes
+			     : &peer->hot->link->bytes_sent) += op->size;
 	if (!op->abandoned)
 		weft_iov_scatter(op->iov, 0, frame->payload, frame->payload_size);
 	weft_op_end(op, (int)frame->code);

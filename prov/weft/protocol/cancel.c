@@ -1,6 +1,7 @@
 #include "protocol/cancel.h"
 
 #include "peer/connect.h"
+#include "peer/registration.h"
 #include "protocol/answer.h"
 #include "protocol/rendezvous.h"
 
@@ -35,6 +36,9 @@ static void weft_cancel_abandon(struct weft_op *op)
 {
 	weft_op_unlist(op);
 	op->report(op, FI_WEFT_CANCELED);
+	/* A REKEY may have started a registration. */
+	weft_registration_release(op);
+	weft_peer_wake(op->peer, WEFT_AWAITS_REGISTRATION);
 	op->report = NULL;
 	op->abandoned = true;
 }

@@ -64,6 +64,8 @@ int weft_rma_take_grant(struct weft_peer *peer, const struct weft_frame *frame)
 
 	if (!op)
 		return 0;
+	if (op->role == WEFT_ROLE_SINK && peer->hot->terms.features & WEFT_FEATURE_REKEY)
+		return weft_sink_take_keys(op, frame);
 	if (op->role != WEFT_ROLE_READER || !weft_offer_parse(&offer, peer, frame, op->size))
 		return FI_WEFT_PROTOCOL;
 	weft_sink_start(op, &offer);

@@ -4,13 +4,12 @@
 #include "peer/output.h"
 #include "peer/registration.h"
 #include "protocol/answer.h"
+#include "protocol/reads.h"
+#include "protocol/stripe.h"
 #include "util/iov.h"
 
-/* Chunks in flight: one being read, and one so that the link does not fall idle. */
-#define WEFT_SINK_CHUNKS 2
-#define WEFT_SINK_CHUNKS_SLOW 6
-/* The time between link probes during reads, in units of the time that one chunk should take. */
-#define WEFT_SINK_CHECK 3
+/* A transfer is pulled once this many links in a row were lost in its first reads. */
+#define WEFT_SINK_FRUITLESS 3
 
 bool weft_offer_parse(struct weft_offer *offer, const struct weft_peer *peer,
 		      const struct weft_frame *frame, uint64_t size)
@@ -26,6 +25,7 @@ bool weft_offer_parse(struct weft_offer *offer, const struct weft_peer *peer,
 	offer->link_epoch = peer->link_epoch;
 	/* The keys in a replayed frame were revoked when its first link closed. */
 	offer->count = frame->link == peer->hot->link->id ? (uint32_t)frame->source_count : 0;
+	offer->exposed = frame->source_count;
 	offer->canceled = false;
 	memcpy(offer->ranges, frame->sources, offer->count * sizeof(offer->ranges[0]));
 	return true;
@@ -49,92 +49,79 @@ static enum weft_blocker weft_sink_pull_step(struct weft_op *op)
 	return WEFT_NOT_BLOCKED;
 }
 
-/* Stops reading, and asks for the rest in DATA frames. None of the op's reads may be in flight. */
+/* Forgets the keys, and all that was read out of order. None of the op's reads may be in flight. */
+static void weft_sink_rewind(struct weft_op *op)
+{
+	struct weft_chunk_ring *ring = &op->sink.chunks;
+
+	if (op->stripe && !ring->count)
+		ring->done = weft_chunk_table_done(&op->stripe->chunks, ring->issued);
+	weft_registration_release(op);
+	weft_chunk_ring_rewind(ring);
+	op->sink.asking = op->sink.has_asked = op->sink.has_read = false;
+}
+
+/* Stops reading, and asks for the rest in DATA frames. */
 static void weft_sink_pull(struct weft_op *op)
 {
-	weft_registration_release(op);
-	weft_chunk_ring_rewind(&op->sink.chunks);
+	weft_sink_rewind(op);
 	op->lost = NULL;
 	weft_op_schedule(op, WEFT_PENDING_ANSWERS, weft_sink_pull_step);
 }
 
-/* The source's contiguous run that starts at offset. */
-static struct weft_range weft_sink_source_at(const struct weft_op *op, size_t offset)
+static enum weft_blocker weft_sink_ask_step(struct weft_op *op)
 {
-	const struct weft_range *range = op->sink.sources;
+	struct weft_frame frame = { .type = WEFT_FRAME_REKEY,
+				    .id = op->remote,
+				    .link = op->peer->hot->link->remote_id };
+	enum weft_blocker blocker = weft_op_assign_id(op);
 
-	for (; offset >= range->size; range++)
-		offset -= range->size;
-	return (struct weft_range){ range->addr + offset, range->size - offset, range->key };
+	frame.reply = op->id;
+	if (!blocker)
+		blocker = weft_output_frame(op->peer, &frame, NULL);
+	if (blocker)
+		return blocker;
+	weft_stripe_note_asked(op);
+	weft_op_park(op);
+	return WEFT_NOT_BLOCKED;
 }
 
-static void *weft_sink_mr_at(const struct weft_op *op, size_t offset)
+/* Asks for the keys of all the present links, and posts no read until they have come. */
+static void weft_sink_ask(struct weft_op *op)
 {
-	size_t i = 0;
-
-	if (!weft_registration_count(op))
-		return NULL;
-	for (; offset >= op->iov[i].iov_len; i++)
-		offset -= op->iov[i].iov_len;
-	return op->registration->mrs[i];
+	op->sink.asking = true;
+	weft_op_schedule(op, WEFT_PENDING_ANSWERS, weft_sink_ask_step);
 }
 
-/*
- * The tcp cores send the replies to reads before anything else, so reads that keep the peer's
- * socket full would hold its packets back for good. Reads pause if a link probe has no answer in
- * time.
- */
-static bool weft_sink_must_pause(struct weft_peer *peer, uint64_t now)
+/* The link has closed. If reading this very memory may be what breaks it, the data is pulled. */
+static void weft_sink_lose(struct weft_op *op)
 {
-	struct weft_bulk *bulk = peer->hot->bulk;
+	const struct weft_peer *peer = op->peer;
+	bool was_reading = weft_op_is_exposed(op);
 
-	if (peer->hot->reading &&
-	    (now < bulk->check_at || !weft_peer_carrier(peer)->unreliable_reads))
-		return false;
-	if (peer->hot->reading && bulk->checking && peer->conn.link_probes)
-		return true;
-	bulk->checking = peer->hot->reading;
-	bulk->check_at = now + WEFT_SINK_CHECK * weft_flight_target(&bulk->reads);
-	if (bulk->checking)
-		weft_connect_probe(peer);
-	return false;
-}
-
-/* The most that a link's limit on bytes in flight can be. */
-static size_t weft_sink_full_limit(const struct weft_transport *carrier)
-{
-	return WEFT_SINK_CHUNKS * carrier->limits.read_chunk;
-}
-
-/*
- * The size of a chunk. On a slow link our requests queue behind data going the other way, so there
- * many small chunks keep the replies flowing better than two large ones.
- */
-static size_t weft_sink_chunk(const struct weft_transport *carrier, size_t limit)
-{
-	return limit < weft_sink_full_limit(carrier) ? limit / WEFT_SINK_CHUNKS_SLOW
-						     : carrier->limits.read_chunk;
+	op->sink.fruitless = op->sink.has_read ? 0 : op->sink.fruitless + was_reading;
+	if (!(peer->hot->terms.features & WEFT_FEATURE_REKEY) ||
+	    op->sink.fruitless >= WEFT_SINK_FRUITLESS ||
+	    (was_reading && FI_WEFT_CORE_ERROR(peer->conn.cause) == EFAULT)) {
+		weft_sink_pull(op);
+		return;
+	}
+	weft_sink_rewind(op);
+	weft_sink_ask(op);
 }
 
 static enum weft_blocker weft_sink_post_read(struct weft_op *op, size_t longest, uint64_t now)
 {
 	struct weft_chunk_ring *chunks = &op->sink.chunks;
-	struct weft_hot *hot = op->peer->hot;
-	struct weft_read read = { .owner = op,
-				  .chunk = weft_chunk_ring_next(chunks),
-				  .into = weft_iov_at(op->iov, chunks->issued),
-				  .mr = weft_sink_mr_at(op, chunks->issued),
-				  .from = weft_sink_source_at(op, chunks->issued),
-				  .posted_at = now };
-	uint32_t size = (uint32_t)weft_min(weft_min(read.into.iov_len, read.from.size), longest);
+	struct weft_read read = weft_reads_describe(op, op->sink.sources, op->registration,
+						    chunks->issued, longest);
+	enum weft_blocker blocker;
 
-	read.into.iov_len = size;
-	read.in_flight = hot->reading + size;
-	if (hot->link->transport->ops->read(hot->link, &read, &hot->terms.trailers))
-		return WEFT_AWAITS_LINK | WEFT_AWAITS_TIMER;
-	hot->bulk->read_before = hot->stream.sent;
-	hot->reading += size;
-	weft_chunk_ring_issue(chunks, size);
+	read.chunk = weft_chunk_ring_next(chunks);
+	blocker = weft_reads_post(op->peer, NULL, &read, now);
+	if (blocker)
+		return blocker;
+	weft_chunk_ring_issue(chunks, (uint32_t)read.into.iov_len);
 	weft_op_take_turn(op, WEFT_PENDING_READS, chunks->issued == op->size);
 	return WEFT_NOT_BLOCKED;
 }
@@ -143,34 +130,31 @@ static enum weft_blocker weft_sink_post_read(struct weft_op *op, size_t longest,
 static enum weft_blocker weft_sink_read_step(struct weft_op *op)
 {
 	struct weft_peer *peer = op->peer;
-	struct weft_bulk *bulk = weft_peer_bulk(peer);
-	const struct weft_transport *carrier = weft_peer_carrier(peer);
-	uint64_t now = carrier->reads_by_copy ? 0 : weft_os_now();
-	size_t limit;
+	uint64_t now = weft_reads_now(peer);
+	enum weft_blocker blocker = WEFT_NOT_BLOCKED;
+	size_t longest = 0;
 
-	weft_assert(op->role == WEFT_ROLE_SINK && op->sink.chunks.issued < op->size);
-	if (!bulk)
-		return weft_peer_lacks_memory(peer, FI_WEFT_NO_MEMORY);
-	limit = carrier->reads_by_copy ? weft_sink_full_limit(carrier)
-				       : weft_flight_limit(&bulk->reads);
-	if (peer->hot->reading >= limit || weft_chunk_ring_is_full(&op->sink.chunks))
-		return WEFT_AWAITS_READ;
-	if (!carrier->ops->has_room(peer->hot->link))
-		return WEFT_AWAITS_LINK;
-	if (weft_sink_must_pause(peer, now))
-		return WEFT_AWAITS_READ;
+	weft_assert(op->role == WEFT_ROLE_SINK &&
+		    (op->sink.chunks.issued < op->size || op->stripe));
+	if (peer->hot->paths && weft_stripe_wants_keys(op, now)) {
+		weft_sink_ask(op);
+		return WEFT_NOT_BLOCKED;
+	}
+	if (!op->stripe)
+		blocker = weft_chunk_ring_is_full(&op->sink.chunks)
+				  ? WEFT_AWAITS_READ
+				  : weft_reads_find_room(peer, NULL, now, &longest);
 	/* Register only now, so that transfers that wait their turn pin no memory. */
-	if (carrier->needs_local_mr) {
-		enum weft_blocker blocker = weft_registration_acquire(op, FI_READ);
-
-		if (blocker)
-			return blocker;
-		if (!weft_registration_count(op)) {
+	if (!blocker && weft_peer_carrier(peer)->needs_local_mr) {
+		blocker = weft_registration_acquire(op, FI_READ);
+		if (!blocker && !weft_registration_count(op)) {
 			weft_sink_pull(op);
 			return WEFT_NOT_BLOCKED;
 		}
 	}
-	return weft_sink_post_read(op, weft_sink_chunk(carrier, limit), now);
+	if (blocker)
+		return blocker;
+	return op->stripe ? weft_stripe_read(op, now) : weft_sink_post_read(op, longest, now);
 }
 
 /* A copy that is posted now is made by the poll that has brought its offer, and not by the next. */
@@ -184,25 +168,61 @@ static void weft_sink_schedule_reads(struct weft_op *op)
 		weft_sink_read_step(op);
 }
 
+/* Reads with the keys for the present link, or pulls if such a read would not be safe. */
+static void weft_sink_read(struct weft_op *op, const struct weft_range *sources, size_t count)
+{
+	const struct weft_peer *peer = op->peer;
+
+	if (!count ||
+	    (!peer->hot->terms.trailers.seed && weft_peer_carrier(peer)->unreliable_reads)) {
+		weft_sink_pull(op);
+		return;
+	}
+	memcpy(op->sink.sources, sources, count * sizeof(*sources));
+	weft_sink_schedule_reads(op);
+}
+
 void weft_sink_start(struct weft_op *op, const struct weft_offer *offer)
 {
 	struct weft_peer *peer = op->peer;
 
 	op->role = WEFT_ROLE_SINK;
-	op->sink.pulling = false;
-	op->sink.chunks = (struct weft_chunk_ring){ 0 };
+	memset(&op->sink, 0, offsetof(struct weft_sink, sources));
 	op->remote = offer->id;
 	if (op->abandoned || !op->size) {
 		weft_answer_with(op, op->abandoned ? FI_WEFT_CANCELED : FI_WEFT_OK);
-	} else if (offer->count && offer->link_epoch == peer->link_epoch &&
-		   peer->worker->params.zero_copy &&
-		   (peer->hot->terms.trailers.seed || !weft_peer_carrier(peer)->unreliable_reads)) {
-		memcpy(op->sink.sources, offer->ranges, offer->count * sizeof(offer->ranges[0]));
-		op->lost = weft_sink_pull;
-		weft_sink_schedule_reads(op);
-	} else {
+	} else if (!offer->exposed || !peer->worker->params.zero_copy) {
 		weft_sink_pull(op);
+	} else {
+		op->lost = weft_sink_lose;
+		if (offer->count && offer->link_epoch == peer->link_epoch)
+			weft_sink_read(op, offer->ranges, offer->count);
+		else
+			weft_sink_lose(op);
 	}
+}
+
+/* A source grants the side links first, and the main link last. Any other link has closed since. */
+int weft_sink_take_keys(struct weft_op *op, const struct weft_frame *frame)
+{
+	uint64_t exposed;
+
+	if (!op->sink.asking)
+		return 0;
+	if (!weft_ranges_size(frame->sources, frame->source_count, &exposed) ||
+	    (frame->source_count && exposed < op->size))
+		return FI_WEFT_PROTOCOL;
+	if (frame->link != op->peer->hot->link->id) {
+		weft_stripe_take_keys(op, frame);
+		return 0;
+	}
+	/* A source closes the link to revoke its memory, so it cannot do so under our reads. */
+	if (!frame->source_count && weft_op_is_exposed(op))
+		return FI_WEFT_PROTOCOL;
+	op->sink.asking = false;
+	weft_stripe_note_granted(op);
+	weft_sink_read(op, frame->sources, frame->source_count);
+	return 0;
 }
 
 static void weft_sink_check_done(struct weft_op *op)
@@ -214,22 +234,15 @@ static void weft_sink_check_done(struct weft_op *op)
 void weft_sink_take_read(const struct weft_read *read)
 {
 	struct weft_op *op = read->owner;
-	struct weft_peer *peer = op->peer;
-	const struct weft_transport *carrier = weft_peer_carrier(peer);
-	size_t size = read->into.iov_len;
 
-	if (!carrier->reads_by_copy)
-		weft_flight_learn(&peer->hot->bulk->reads, size, read->in_flight,
-				  weft_os_now() - read->posted_at, weft_sink_full_limit(carrier));
-	peer->hot->reading -= (uint32_t)size;
-	weft_peer_rare_counters(peer)->direct_bytes += size;
-	if (read->single_copy)
-		weft_peer_rare_counters(peer)->shm_single_copy_bytes += size;
-	peer->hot->link->bytes_received += size;
-	weft_fsm_heard(&peer->conn, peer->worker->now);
-	weft_peer_wake(peer, WEFT_AWAITS_READ | WEFT_AWAITS_LINK);
-	weft_chunk_ring_finish(&op->sink.chunks, read->chunk);
-	weft_sink_check_done(op);
+	op->sink.has_read = true;
+	if (!read->striped) {
+		weft_reads_take(op->peer, NULL, read);
+		weft_chunk_ring_finish(&op->sink.chunks, read->chunk);
+		weft_sink_check_done(op);
+	} else if (weft_stripe_take_read(read)) {
+		weft_answer_with(op, FI_WEFT_OK);
+	}
 }
 
 int weft_sink_take_data(struct weft_peer *peer, const struct weft_frame *frame)

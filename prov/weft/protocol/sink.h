@@ -1,7 +1,7 @@
 /*
- * The receiving side of a long transfer. It reads the source's memory in chunks, as long as the
- * link on which that memory was exposed lasts. It asks for any rest in DATA frames, and then sends
- * DONE.
+ * The receiving side of a long transfer. It reads the source's memory in chunks, and then sends
+ * DONE. Keys are valid for one link, so after a break it asks for new ones in a REKEY frame. Where
+ * it cannot read, it asks for the rest in DATA frames.
  */
 #ifndef WEFT_SINK_H
 #define WEFT_SINK_H
@@ -13,8 +13,9 @@ struct weft_offer {
 	uint64_t id;                        /* the source's wire id */
 	uint64_t size;                      /* bytes that the source holds */
 	uint32_t session_epoch, link_epoch; /* the peer's, when the frame came */
-	uint32_t count;                     /* exposed ranges; 0 if the data must be pulled */
-	bool canceled;                      /* its sender canceled it while it was being fetched */
+	uint32_t count;                     /* exposed ranges; 0 if they were for an earlier link */
+	bool exposed;  /* the source exposed its memory; if not, the data must be pulled */
+	bool canceled; /* its sender canceled it while it was being fetched */
 	struct weft_range ranges[WEFT_IOV_LIMIT]; /* a stored offer has only count elements */
 };
 
@@ -40,6 +41,8 @@ void weft_sink_start(struct weft_op *op, const struct weft_offer *offer);
 
 /* Handles the completion of one of a sink's RMA reads. */
 void weft_sink_take_read(const struct weft_read *read);
+/* Handles a GRANT that answers a REKEY. */
+int weft_sink_take_keys(struct weft_op *op, const struct weft_frame *frame);
 int weft_sink_take_data(struct weft_peer *peer, const struct weft_frame *frame);
 
 #endif

@@ -1,18 +1,38 @@
 #include "protocol/source.h"
 
 #include "peer/output.h"
+#include "peer/paths.h"
 #include "peer/registration.h"
 #include "protocol/answer.h"
 #include "util/iov.h"
 
 /* An unreliable read is safe only with a trailer, which a peer without SETTINGS cannot fetch. */
-static bool weft_source_can_expose(const struct weft_peer *peer)
+static bool weft_source_can_expose(const struct weft_peer *peer, const struct weft_link *link)
 {
-	const struct weft_worker *worker = peer->worker;
+	return peer->worker->params.zero_copy &&
+	       (!link->transport->unreliable_reads ||
+		(peer->hot->terms.features & WEFT_FEATURE_SETTINGS &&
+		 link->transport->has_trailers));
+}
 
-	return worker->params.zero_copy && (!weft_peer_carrier(peer)->unreliable_reads ||
-					    (peer->hot->terms.features & WEFT_FEATURE_SETTINGS &&
-					     peer->transport->trailers.seed));
+/* Fills in how the peer reads the op's memory through a link. registration may be NULL. */
+static void weft_source_describe(const struct weft_op *op, const struct weft_link *link,
+				 const struct weft_registration *registration,
+				 struct weft_frame *frame)
+{
+	frame->reply = op->id;
+	frame->link = link->remote_id;
+	frame->source_count = weft_registration_elements(registration);
+	for (size_t i = 0; i < frame->source_count; i++)
+		frame->sources[i] = registration->ranges[i];
+}
+
+/* The link has closed: its keys are revoked, and a request for them is void. */
+static void weft_source_lose(struct weft_op *op)
+{
+	weft_registration_release(op);
+	if (!op->source.pulled)
+		weft_op_park(op);
 }
 
 enum weft_blocker weft_source_announce(struct weft_op *op, struct weft_frame *frame, bool expose)
@@ -20,23 +40,99 @@ enum weft_blocker weft_source_announce(struct weft_op *op, struct weft_frame *fr
 	struct weft_peer *peer = op->peer;
 	enum weft_blocker blocker = weft_op_assign_id(op);
 
-	if (!blocker && expose && weft_source_can_expose(peer))
+	if (!blocker && expose && weft_source_can_expose(peer, peer->hot->link))
 		blocker = weft_registration_acquire(op, FI_REMOTE_READ);
 	if (blocker)
 		return blocker;
-	frame->reply = op->id;
-	frame->link = peer->hot->link->remote_id;
-	frame->source_count = weft_registration_count(op);
-	for (size_t i = 0; i < frame->source_count; i++)
-		frame->sources[i] = op->registration->ranges[i];
+	weft_source_describe(op, peer->hot->link, op->registration, frame);
 	blocker = weft_output_frame(peer, frame, NULL);
 	if (blocker)
 		return blocker;
 	op->role = WEFT_ROLE_SOURCE;
 	op->source.pulled = false;
-	op->lost = weft_registration_release;
+	op->lost = weft_source_lose;
 	weft_op_park(op);
 	return WEFT_NOT_BLOCKED;
+}
+
+/* Whether the sink may read through the path's side link, which it may know to be up before we do.
+ */
+static bool weft_source_grants(const struct weft_peer *peer, const struct weft_path *path)
+{
+	return (path->state == WEFT_SIDE_UP || path->state == WEFT_SIDE_ACCEPTING) &&
+	       weft_source_can_expose(peer, path->link);
+}
+
+/* Registers the op's memory for the side links, and writes a GRANT for each. */
+static enum weft_blocker weft_source_grant_sides(struct weft_op *op, struct weft_frame *frame)
+{
+	struct weft_peer *peer = op->peer;
+	unsigned blockers = 0;
+	size_t count = 0;
+
+	weft_each_path (path, peer) {
+		if (!weft_source_grants(peer, path) || !weft_registration_open_stripe(op))
+			continue;
+		blockers |= weft_registration_acquire_side(op, weft_path_rail(peer, path),
+							   FI_REMOTE_READ);
+		count++;
+	}
+	if (blockers || !count)
+		return (enum weft_blocker)blockers;
+	/* Make room for all the frames, the main link's too, so that none is written twice. */
+	frame->source_count = op->count;
+	blockers = weft_output_make_room(peer, (count + 1) * weft_frame_size(frame));
+	weft_each_path (path, peer) {
+		const struct weft_registration *registration =
+			op->stripe->registrations[weft_path_rail(peer, path)];
+
+		if (blockers || !weft_source_grants(peer, path) || !registration ||
+		    registration->link != path->link->id)
+			continue;
+		path->used_at = peer->worker->now;
+		weft_source_describe(op, path->link, registration, frame);
+		blockers = weft_output_frame(peer, frame, NULL);
+	}
+	return (enum weft_blocker)blockers;
+}
+
+/* Answers a REKEY. The op counts as exposed by its main registration, so no other comes without. */
+static enum weft_blocker weft_source_grant_step(struct weft_op *op)
+{
+	struct weft_frame frame = { .type = WEFT_FRAME_GRANT, .id = op->remote };
+	enum weft_blocker blocker = WEFT_NOT_BLOCKED;
+	struct weft_peer *peer = op->peer;
+
+	if (op->abandoned) {
+		weft_answer_with(op, FI_WEFT_CANCELED);
+		return WEFT_NOT_BLOCKED;
+	}
+	if (weft_source_can_expose(peer, peer->hot->link))
+		blocker = weft_registration_acquire(op, FI_REMOTE_READ);
+	if (!blocker && peer->hot->paths && weft_registration_count(op))
+		blocker = weft_source_grant_sides(op, &frame);
+	if (blocker)
+		return blocker;
+	weft_source_describe(op, peer->hot->link, op->registration, &frame);
+	blocker = weft_output_frame(peer, &frame, NULL);
+	if (!blocker)
+		weft_op_park(op);
+	return blocker;
+}
+
+int weft_source_take_rekey(struct weft_peer *peer, const struct weft_frame *frame)
+{
+	struct weft_op *op = weft_op_find(peer, frame->id);
+
+	/* After a break the sink asks again, so the replay of its earlier request needs no answer.
+	 */
+	if (!op || frame->link != peer->hot->link->id)
+		return 0;
+	if (op->role != WEFT_ROLE_SOURCE || op->source.pulled)
+		return FI_WEFT_PROTOCOL;
+	op->remote = frame->reply;
+	weft_op_schedule(op, WEFT_PENDING_ANSWERS, weft_source_grant_step);
+	return 0;
 }
 
 /* Adjusts the limit on DATA in flight, once the packet that is being timed is acknowledged. */

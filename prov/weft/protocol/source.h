@@ -1,6 +1,7 @@
 /*
- * The sending side of a long transfer. It exposes its memory to RMA reads on one link, sends it in
- * DATA frames if it gets a PULL, and ends only when the sink sends DONE.
+ * The sending side of a long transfer. It exposes its memory to RMA reads on one link, and on
+ * others if it gets a REKEY. It sends the data in DATA frames if it gets a PULL, and ends only when
+ * the sink sends DONE.
  */
 #ifndef WEFT_SOURCE_H
 #define WEFT_SOURCE_H
@@ -14,6 +15,7 @@
  */
 enum weft_blocker weft_source_announce(struct weft_op *op, struct weft_frame *frame, bool expose);
 
+int weft_source_take_rekey(struct weft_peer *peer, const struct weft_frame *frame);
 int weft_source_take_pull(struct weft_peer *peer, const struct weft_frame *frame);
 
 #endif

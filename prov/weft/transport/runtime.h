@@ -9,8 +9,10 @@
 #include "transport/lifeline.h"
 #include "transport/waker.h"
 #include "util/garbage.h"
+#include "util/idmap.h"
 #include "util/list.h"
 #include "util/thread_cancel.h"
+#include "wire/settings.h"
 
 /*
  * A slow call, such as registering memory or making a queue pair. The thread that submits it runs
@@ -34,12 +36,17 @@ enum weft_deferred {
 struct weft_runtime {
 	struct weft_thread_cancel_guard guard; /* keeps pthread_cancel off the lock's holder */
 	uint8_t deferred;                      /* enum weft_deferred */
-	bool needs_maintenance;           /* some transport wants its maintain operation called */
-	uint32_t handshakes;              /* links that are not yet established */
-	struct weft_list jobs;            /* submitted, and not yet started */
+	bool needs_maintenance; /* some transport wants its maintain operation called */
+	bool starved;          /* a listener has turned a dial away for lack of a file descriptor */
+	bool has_rails;        /* the worker has more cores than one */
+	uint32_t handshakes;   /* links that are not yet established */
+	struct weft_list jobs; /* submitted, and not yet started */
 	struct weft_garbage *garbage;     /* trimmed from the pools, and not yet unmapped */
 	struct weft_waker waker;          /* wakes the service thread */
 	struct weft_lifelines *lifelines; /* its domain's */
+	struct weft_idmap links; /* the open links of all its cores, by the id that packets carry */
+	/* The table that peers read their trailers from, on any rail; zeroed if there is none. */
+	struct weft_trailer_table trailers;
 };
 
 /* Queues a job, to be run when the worker's lock is released. */

@@ -6,7 +6,8 @@
  *
  * A peer's *home* transport gives its session the packets and the limits. The worker's *local*
  * transport is nobody's home: it is a shortcut that each dial of the network's peers tries first.
- * So one session can have links of either, in turn.
+ * So one session can have links of either, in turn. The same goes for a worker's further *rails*:
+ * cores on other interfaces than the network's. See peer/paths.h.
  *
  * This table is all that the layers above know of a transport. To add one, fill in
  * struct weft_transport_ops, report through transport/events.h, and open it in progress/workers.c.
@@ -41,9 +42,11 @@
 
 /*
  * An offer names the link on which its keys are valid, so the links of one session need distinct
- * ids. The local transport's go up to this, and the network's lie above.
+ * ids. The local transport's go up to this. The cores' lie above, and come from their runtime's
+ * map.
  */
-#define WEFT_LOCAL_LINK_ID_MAX ((1U << 20) - 1)
+#define WEFT_LINK_INDEX_BITS 20
+#define WEFT_LOCAL_LINK_ID_MAX ((1U << WEFT_LINK_INDEX_BITS) - 1)
 
 /*
  * One connection. A transport's own struct begins with it. Its owner closes it exactly once and
@@ -57,6 +60,7 @@ struct weft_link {
 	unsigned sends;     /* packets and reads that are posted and have not completed */
 	int failure;        /* the cause, if it has failed and weft_on_link_failed is yet to come */
 	bool established;   /* the owner has called establish */
+	bool drained;       /* the owner is closing it, and needs nothing more to be delivered */
 	uint64_t bytes_sent, bytes_received; /* the owner counts these; see peer/stats.h */
 };
 
@@ -66,6 +70,8 @@ struct weft_listener {
 	void *owner;                  /* the endpoint */
 	union weft_sockaddr sockaddr; /* the endpoint's name: concrete, even if wildcard is set */
 	bool wildcard;                /* it listens on every address of the host */
+	/* The name for rejections to carry. The owner sets it on a further rail. */
+	struct weft_addr name;
 };
 
 /* A dial that has reached a listener. It is valid during weft_on_connreq only. */
@@ -81,6 +87,7 @@ struct weft_connreq {
 struct weft_read {
 	void *owner;       /* the op */
 	unsigned chunk;    /* its slot in the op's ring of chunks */
+	bool striped;      /* the slot is one of the op's table of chunks instead */
 	bool single_copy;  /* set on completion: it came straight from a local process's memory */
 	struct iovec into; /* local memory */
 	void *mr;          /* the registration of into, or NULL if the transport needs none */
@@ -237,6 +244,7 @@ struct weft_transport_limits {
 	uint64_t burst_gap;  /* sends that are closer in time than this may be corked */
 	unsigned window;     /* packets that a peer may leave unacknowledged */
 	unsigned workers;    /* the most workers that a domain can afford with this transport */
+	size_t connections;  /* the most links that its device allows; SIZE_MAX without a device */
 };
 
 /* What all transports have. A transport's own struct begins with it. */
@@ -244,7 +252,7 @@ struct weft_transport {
 	const struct weft_transport_ops *ops;
 	struct weft_transport *next; /* in the worker's list */
 	bool idle;                   /* poll would find nothing, and need not be called */
-	/* These three are the network's; see progress/glance.h and weft_transport_note_traffic. */
+	/* These three are a core's; see progress/glance.h and weft_transport_note_traffic. */
 	bool resting;        /* poll is called only now and then */
 	bool used;           /* it has had traffic since the worker last cleared this */
 	bool poll_is_costly; /* poll makes a system call */
@@ -258,14 +266,19 @@ struct weft_transport {
 	bool unreliable_reads;
 	/* Reads are copies that poll makes, so they queue in no network and need no pacing. */
 	bool reads_by_copy;
+	bool is_device;      /* its core is verbs */
+	bool copies_packets; /* a further rail: send keeps a copy, and never holds the packet */
+	bool standby;        /* a further rail that is used only when no other works */
+	unsigned rail;       /* its place among the domain's rails; 0 for the network */
+	size_t main_links;   /* established links that carry a stream; the owners count these */
 	struct weft_runtime *runtime; /* its worker's */
 	struct weft_packet_pools
 		packets; /* a home transport's send buffers, registered if need be */
 	struct weft_transport_limits limits;
-	struct weft_trailer_table trailers; /* the table that our peers read; zeroed if none */
-	const char *interface;              /* the name of its interface or device, for messages */
-	const char *ports;  /* whose port numbers its addresses have: "verbs" or "tcp" */
-	sa_family_t family; /* the address family that it reaches */
+	bool has_trailers;     /* peers can read its runtime's table of trailers through it */
+	const char *interface; /* the name of its interface or device, for messages */
+	const char *ports;     /* whose port numbers its addresses have: "verbs" or "tcp" */
+	sa_family_t family;    /* the address family that it reaches */
 };
 
 /* The network transport calls this when it posts work, and when some has completed. */
@@ -279,10 +292,13 @@ static inline void weft_transport_note_traffic(struct weft_transport *transport)
  * The transports that exist. Each returns 0 or a negative error, and needs no lock.
  */
 
-/* info is the application's, and names the core. is_first is false for a domain's later workers. */
+/*
+ * info is the application's, and names the core. is_first is false for a domain's later workers.
+ * For a further rail, info is that rail's, and network is the worker's first core; else it is NULL.
+ */
 int weft_core_open(struct weft_runtime *runtime, const struct fi_info *info,
 		   const struct weft_params *params, bool is_first,
-		   struct weft_transport **transport);
+		   const struct weft_transport *network, struct weft_transport **transport);
 
 /* network is the home of the peers that it will reach. */
 int weft_shm_open(const struct weft_transport *network, struct weft_transport **transport);

@@ -8,7 +8,7 @@
 
 static const uint8_t weft_v4_prefix[12] = { [10] = 0xff, [11] = 0xff };
 
-static bool weft_addr_is_v4(const struct weft_addr *addr)
+bool weft_addr_is_v4(const struct weft_addr *addr)
 {
 	return !memcmp(addr->ip, weft_v4_prefix, sizeof(weft_v4_prefix));
 }

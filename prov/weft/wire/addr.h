@@ -39,6 +39,7 @@ static inline int weft_addr_compare(const struct weft_addr *a, const struct weft
 	return memcmp(a, b, sizeof(*a));
 }
 
+bool weft_addr_is_v4(const struct weft_addr *addr);
 bool weft_addr_same_host(const struct weft_addr *a, const struct weft_addr *b);
 uint64_t weft_addr_hash(const struct weft_addr *addr);
 bool weft_addr_is_wildcard(const struct weft_addr *addr);

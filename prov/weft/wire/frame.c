@@ -38,6 +38,7 @@ static const struct weft_frame_shape {
 	[WEFT_FRAME_ATOMIC] = { REPLY | CODE | TARGETS | PAYLOAD, WEFT_FRAME_CQ_DATA, 0 },
 	[WEFT_FRAME_PING] = { 0, 0, 0 },
 	[WEFT_FRAME_SETTINGS] = { PAYLOAD, 0, WEFT_FEATURE_SETTINGS },
+	[WEFT_FRAME_REKEY] = { ID | REPLY | LINK, 0, WEFT_FEATURE_REKEY },
 };
 
 size_t weft_frame_size(const struct weft_frame *frame)

@@ -46,7 +46,7 @@ void weft_hello_encode(const struct weft_hello *hello, uint8_t bytes[WEFT_HELLO_
 
 static bool weft_hello_is_sound(const struct weft_hello *hello)
 {
-	if (hello->kind < WEFT_HELLO_DIAL || hello->kind > WEFT_HELLO_REJECT ||
+	if (hello->kind < WEFT_HELLO_DIAL || hello->kind > WEFT_HELLO_SIDE_DIAL ||
 	    !weft_session_incarnation(hello->session) || weft_addr_is_wildcard(&hello->name) ||
 	    !weft_addr_has_port(&hello->name))
 		return false;

@@ -26,6 +26,7 @@ enum weft_hello_kind {
 	WEFT_HELLO_SELF_DIAL, /* never sent; earlier releases used it to dial themselves */
 	WEFT_HELLO_ACCEPT,
 	WEFT_HELLO_REJECT,
+	WEFT_HELLO_SIDE_DIAL, /* asks for a side link; see peer/side.h */
 };
 
 enum weft_rejection {
@@ -37,6 +38,7 @@ enum weft_rejection {
 	WEFT_REJECT_VERSION, /* the hello is foreign, malformed or of another version */
 	/* Never sent: the local transport hangs up, and the dialer goes through the network. */
 	WEFT_REJECT_TRANSPORT,
+	WEFT_REJECT_FULL, /* the budget of connections has no room, and some is being made */
 };
 
 struct weft_hello {
@@ -47,7 +49,8 @@ struct weft_hello {
 	struct weft_addr name;         /* the address at which the sender listens */
 	uint64_t session;              /* the sender's session id */
 	uint64_t expected;    /* the other side's session; 0 in a dial that starts afresh */
-	uint32_t generation;  /* the number of the sender's latest dial */
+	uint32_t generation;  /* the number of the sender's latest dial; in a side dial, the
+				 receiver's id for the main link */
 	uint32_t link;        /* the sender's link id, to put in packets to it */
 	uint32_t packet_size; /* the longest packet that the sender receives */
 	uint16_t window;      /* packets to the sender that may be unacknowledged */

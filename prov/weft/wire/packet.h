@@ -15,6 +15,9 @@ enum weft_packet_flags {
 	WEFT_PACKET_ACK_NOW = 1 << 0, /* the receiver should acknowledge without delay */
 	WEFT_PACKET_GOODBYE = 1 << 1, /* the sender is closing, or answers a goodbye */
 	WEFT_PACKET_HANG_UP = 1 << 2, /* the link is closed on purpose, and the session stays */
+	WEFT_PACKET_PARK = 1 << 3, /* the sender is ready for the link to close; see peer/park.h */
+	WEFT_PACKET_MOVE =
+		1 << 4, /* with PARK: the sender will dial again at once, on another path */
 };
 
 /* Flow control for unexpected messages: what the sender of a packet is willing to receive. */

@@ -10,6 +10,7 @@ enum weft_field {
 	WEFT_FIELD_TRAILERS,
 	WEFT_FIELD_KEEP_ALIVE,
 	WEFT_FIELD_SOURCE,
+	WEFT_FIELD_RAIL, /* one for each further rail */
 	WEFT_FIELDS,
 };
 
@@ -18,6 +19,7 @@ static const size_t weft_field_sizes[WEFT_FIELDS] = {
 	[WEFT_FIELD_FEATURES] = 8,
 	[WEFT_FIELD_TRAILERS] = 24,
 	[WEFT_FIELD_SOURCE] = sizeof(struct weft_addr),
+	[WEFT_FIELD_RAIL] = sizeof(struct weft_rail_addr),
 };
 
 static void weft_field_begin(uint8_t **cursor, enum weft_field field)
@@ -45,7 +47,22 @@ size_t weft_settings_encode(const struct weft_settings *settings, uint8_t bytes[
 		memcpy(cursor, &settings->source, sizeof(settings->source));
 		cursor += sizeof(settings->source);
 	}
+	for (size_t i = 0; i < settings->rail_count; i++) {
+		weft_field_begin(&cursor, WEFT_FIELD_RAIL);
+		memcpy(cursor, &settings->rails[i], sizeof(settings->rails[i]));
+		cursor += sizeof(settings->rails[i]);
+	}
 	return (size_t)(cursor - bytes);
+}
+
+/* Rails that we have no room for, or could not dial, are skipped. */
+static void weft_field_decode_rail(struct weft_settings *settings, const uint8_t *value)
+{
+	struct weft_rail_addr rail;
+
+	memcpy(&rail, value, sizeof(rail));
+	if (settings->rail_count < WEFT_RAILS_MAX - 1 && weft_rail_addr_is_sound(&rail))
+		settings->rails[settings->rail_count++] = rail;
 }
 
 static void weft_field_decode(struct weft_settings *settings, uint64_t field, const uint8_t *value)
@@ -65,6 +82,9 @@ static void weft_field_decode(struct weft_settings *settings, uint64_t field, co
 	case WEFT_FIELD_SOURCE:
 		settings->wildcard = true;
 		memcpy(&settings->source, value, sizeof(settings->source));
+		break;
+	case WEFT_FIELD_RAIL:
+		weft_field_decode_rail(settings, value);
 		break;
 	default:
 		break;

@@ -7,17 +7,20 @@
 
 #include <stddef.h>
 
-#include "wire/addr.h"
+#include "config/limits.h"
+#include "wire/rail_addr.h"
 
 /* A session uses a feature only if both sides have it. */
 enum weft_feature {
 	WEFT_FEATURE_SETTINGS = 1 << 0,  /* the first frame each way is SETTINGS */
 	WEFT_FEATURE_BUFFERING = 1 << 1, /* offers may carry WEFT_FRAME_BUFFER */
-	WEFT_FEATURES = (1 << 2) - 1,    /* all that this build has */
+	WEFT_FEATURE_REKEY = 1 << 2,     /* REKEY frames, and side links */
+	WEFT_FEATURE_PARKING = 1 << 3,   /* WEFT_PACKET_PARK and WEFT_REJECT_FULL */
+	WEFT_FEATURES = (1 << 4) - 1,    /* all that this build has */
 };
 
 /* The most that weft_settings_encode writes. */
-#define WEFT_SETTINGS_SIZE 66
+#define WEFT_SETTINGS_SIZE (66 + 23 * (WEFT_RAILS_MAX - 1))
 
 /*
  * Where a peer finds the trailers: known words that it fetches after the data of each RMA read, to
@@ -37,6 +40,9 @@ struct weft_settings {
 	bool wildcard;
 	/* With wildcard: the local address of the sender's end of the link. */
 	struct weft_addr source;
+	/* Where the sender listens, besides at its name. */
+	size_t rail_count;
+	struct weft_rail_addr rails[WEFT_RAILS_MAX - 1];
 };
 
 /* Returns the number of bytes written. */

@@ -14,11 +14,13 @@
 
 #include "config/limits.h"
 #include "config/params.h"
+#include "discovery/rails.h"
 #include "transport/lifeline.h"
 #include "util/hash.h"
 #include "util/list.h"
 #include "util/lock.h"
 #include "util/thread_cancel.h"
+#include "worker/budget.h"
 
 /*
  * Topics of warnings: one for each cause of giving a peer up, and a few more; see peer/warning.h.
@@ -49,16 +51,23 @@ struct weft_domain {
 	 */
 	_Atomic pthread_t pollers[WEFT_WORKERS_MAX];
 
-	struct weft_hash regions;   /* of struct weft_region, by key */
-	const struct fi_info *info; /* the application's, from which each worker opens its core */
-	struct weft_params params;  /* as they were when the domain was opened */
-	unsigned worker_limit;      /* the most workers that may be opened */
+	struct weft_hash regions;    /* of struct weft_region, by key */
+	const struct fi_info *info;  /* the application's, from which each worker opens its core */
+	struct weft_params params;   /* as they were when the domain was opened */
+	unsigned worker_limit;       /* the most workers that may be opened */
+	struct weft_rail_list rails; /* the further rails that each worker opens */
 	struct weft_service service;
+	struct weft_budget budget;
 
 	struct weft_lock lock;
 	struct weft_thread_cancel_guard guard; /* keeps pthread_cancel off the lock's holder */
 	/* When the user was last told of each topic, or 0. */
 	_Atomic uint64_t warned_at[WEFT_TOPICS];
+	/*
+	 * When the user was told that a rail does not reach a peer; 0 once it is known to be back.
+	 * The second is for paths that had worked, so that one that never did does not mute those.
+	 */
+	_Atomic uint64_t rail_warned_at[WEFT_RAILS_MAX][2];
 };
 
 static inline void weft_domain_lock(struct weft_domain *domain)

@@ -12,7 +12,10 @@ void weft_worker_init(struct weft_worker *worker, struct weft_domain *domain)
 	worker->glance.due = WEFT_NEVER;
 	worker->read_at = weft_os_now();
 	worker->now = WEFT_SECOND;
+	weft_idmap_init(&worker->runtime.links, WEFT_LINK_INDEX_BITS, 32 - WEFT_LINK_INDEX_BITS);
 	weft_list_init(&worker->runtime.jobs);
+	weft_list_init(&worker->admission.seated);
+	weft_list_init(&worker->admission.waiting);
 	weft_list_init(&worker->ready);
 	weft_list_init(&worker->corked);
 	weft_list_init(&worker->endpoints);

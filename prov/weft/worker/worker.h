@@ -19,7 +19,7 @@
 /* far_wheel ticks in seconds, where wheel ticks in milliseconds. */
 #define WEFT_FAR_SCALE 1000
 /* The most transports in one worker. */
-#define WEFT_TRANSPORTS 3
+#define WEFT_TRANSPORTS (2 + WEFT_RAILS_MAX)
 
 /* How the application's threads and the service thread signal each other without the lock. */
 struct weft_service_flags {
@@ -45,6 +45,15 @@ struct weft_glance {
 	uint64_t due;       /* when the next is taken; WEFT_NEVER without local peers */
 	uint64_t activity;  /* worker->activity after the last */
 	uint64_t polled_at; /* when a glance last polled the network */
+};
+
+/* A worker's part in its domain's budget of connections; see peer/admission.h. */
+struct weft_admission {
+	struct weft_list seated;  /* peers that hold a slot, the next to be looked at first */
+	struct weft_list waiting; /* peers whose dials wait for a slot, in order */
+	/* Since when the first of those has waited, on the system's clock; or 0. Others read it. */
+	_Atomic uint64_t waits_since;
+	uint64_t pause; /* how long the service thread may sleep while the budget is tight; or 0 */
 };
 
 struct weft_worker {
@@ -92,6 +101,9 @@ struct weft_worker {
 	struct weft_list served;         /* ops with which peers read or write a region */
 	struct weft_list canceled;       /* canceled ops in their grace period, oldest first */
 	struct weft_list buffering; /* stored offers to fetch if no receive comes; due ones first */
+
+	struct weft_admission admission;
+	size_t stripes; /* transfers that use side links, so that every rail must be polled */
 
 	struct weft_domain *domain;
 	bool tracing;                   /* the log level is debug */

@@ -21,12 +21,8 @@
 #define WEFT_DEVICE_CQ_MIN 256
 /* A software completion queue cannot overrun: the core keeps what does not fit in a list. */
 #define WEFT_SOFTWARE_CQ_SIZE 1024
-#define WEFT_LINK_INDEX_BITS 20
 #define WEFT_DRAIN_POLLS 1000
 #define WEFT_CORE_BURST_GAP (50 * WEFT_US)
-
-_Static_assert(1U << WEFT_LINK_INDEX_BITS > WEFT_LOCAL_LINK_ID_MAX,
-	       "our ids, whose generation is at least 1, lie above the local transport's");
 
 /* The longest sleep while something may happen that no file descriptor announces. */
 #define WEFT_SLEEP_BLIND (2 * WEFT_MS)
@@ -96,15 +92,35 @@ static void weft_core_deregister(void *mr)
 	weft_thread_cancel_allow(&guard);
 }
 
-static int weft_core_attach_slab(void *core, void *pages, size_t bytes, void **handle)
+void weft_core_check_removal(struct weft_core *core, int error)
 {
+	const struct weft_runtime *runtime = core->transport.runtime;
+
+	if (core->gone || !core->traits.device || !runtime->has_rails ||
+	    (abs(error) != ENODEV && abs(error) != EIO))
+		return;
+	core->gone = true;
+	core->srx.wanted = 0;
+	for (size_t i = 0; i < runtime->links.capacity; i++) {
+		struct weft_core_link *link = weft_idmap_at(&runtime->links, i);
+
+		if (link && weft_link_core(link) == core)
+			weft_core_link_fail(link, weft_cause_make(FI_WEFT_BROKEN, 0, ENODEV));
+	}
+}
+
+/* The other rails' streams take their packets from here too, so a removed device refuses none. */
+static int weft_core_attach_slab(void *owner, void *pages, size_t bytes, void **handle)
+{
+	struct weft_core *core = owner;
 	struct fid_mr *mr;
 	int ret = weft_core_register_pages(core, &(struct iovec){ pages, bytes }, FI_SEND | FI_RECV,
 					   &mr);
 
 	if (!ret)
 		*handle = mr;
-	return ret;
+	weft_core_check_removal(core, ret);
+	return core->gone ? 0 : ret;
 }
 
 static void weft_core_init_pools(struct weft_core *core)
@@ -133,7 +149,8 @@ static unsigned weft_core_affordable_workers(const struct weft_core *core)
 }
 
 /* Fills in what the layers above know of the core. */
-static void weft_core_describe(struct weft_core *core, const struct weft_params *params, bool srx)
+static void weft_core_describe(struct weft_core *core, const struct weft_params *params, bool srx,
+			       const struct weft_transport *network)
 {
 	struct weft_transport *transport = &core->transport;
 	const struct weft_traits *traits = &core->traits;
@@ -151,7 +168,15 @@ static void weft_core_describe(struct weft_core *core, const struct weft_params 
 		 */
 		.window = traits->device && !srx ? traits->link_receives * 3 / 4 : traits->window,
 		.workers = weft_core_affordable_workers(core),
+		.connections = SIZE_MAX,
 	};
+	/* A session's packets are built once, and may be replayed on any rail. */
+	if (network) {
+		transport->limits.packet_size = network->limits.packet_size;
+		transport->copies_packets = true;
+		core->ops.send = weft_core_send_copy;
+	}
+	transport->is_device = traits->device;
 	transport->needs_local_mr = core->info->domain_attr->mr_mode & FI_MR_LOCAL;
 	transport->slow_registration = traits->device;
 	transport->unreliable_reads = !traits->device;
@@ -215,6 +240,9 @@ static size_t weft_core_plan_queue(struct weft_core *core, size_t wanted, bool s
 	core->srx.limit = weft_min(2 * core->srx.limit, size / 4);
 	core->send_limit = size / 4;
 	core->link_limit = size / 2 / (1 + (srx ? 0 : core->traits.link_receives));
+	core->transport.limits.connections =
+		device.max_qp > 0 ? weft_min(core->link_limit, (size_t)device.max_qp)
+				  : core->link_limit;
 	return size;
 }
 
@@ -308,7 +336,6 @@ static void weft_core_close(struct weft_transport *transport)
 	if (core->fabric)
 		fi_close(&core->fabric->fid);
 	fi_freeinfo(core->info);
-	weft_idmap_fini(&core->links);
 	weft_listener_set_fini(&core->listener_set);
 	weft_os_free(core);
 }
@@ -340,6 +367,9 @@ static uint64_t weft_core_arm(struct weft_transport *transport, int fds[WEFT_TRA
 {
 	struct weft_core *core = weft_core_of(transport);
 
+	/* A removed device's descriptors may be readable for ever. */
+	if (core->gone)
+		return core->rescued || !weft_list_empty(&core->failed) ? 0 : WEFT_NEVER;
 	fds[0] = core->cm.fd;
 	fds[1] = core->cq_fd;
 	fds[2] = core->listener_set.fd;
@@ -387,7 +417,8 @@ static const struct weft_transport_ops weft_core_ops = {
 
 static void weft_core_init(struct weft_core *core, struct weft_runtime *runtime)
 {
-	core->transport.ops = &weft_core_ops;
+	core->ops = weft_core_ops;
+	core->transport.ops = &core->ops;
 	core->transport.runtime = runtime;
 	core->transport.idle = true;
 	core->next_key = weft_os_random() >> 1;
@@ -400,12 +431,11 @@ static void weft_core_init(struct weft_core *core, struct weft_runtime *runtime)
 	weft_list_init(&core->accepting);
 	weft_list_init(&core->listeners);
 	weft_list_init(&core->sharing);
-	weft_idmap_init(&core->links, WEFT_LINK_INDEX_BITS, 32 - WEFT_LINK_INDEX_BITS);
 }
 
 int weft_core_open(struct weft_runtime *runtime, const struct fi_info *info,
 		   const struct weft_params *params, bool is_first,
-		   struct weft_transport **transport)
+		   const struct weft_transport *network, struct weft_transport **transport)
 {
 	struct weft_core *core = weft_os_zalloc(sizeof(*core));
 	bool srx;
@@ -418,7 +448,7 @@ int weft_core_open(struct weft_runtime *runtime, const struct fi_info *info,
 	if (!ret)
 		ret = weft_core_open_domain(core);
 	if (!ret) {
-		weft_core_describe(core, params, srx);
+		weft_core_describe(core, params, srx, network);
 		weft_core_init_pools(core);
 		/* A device's injects fail silently, and its small sends are inline anyway. */
 		core->inject_size = core->traits.device ? 0 : core->info->tx_attr->inject_size;
@@ -431,7 +461,7 @@ int weft_core_open(struct weft_runtime *runtime, const struct fi_info *info,
 	core->transport.poll_is_costly = !core->bypasses_kernel;
 	weft_listeners_plan_sharing(core, is_first);
 	if (core->transport.unreliable_reads)
-		weft_trailers_open(&core->trailers, &core->transport);
+		weft_trailers_open(core);
 	*transport = &core->transport;
 	return 0;
 }

@@ -56,7 +56,6 @@ struct weft_core {
 	size_t send_limit;    /* the most sends that the completion queue has room for */
 	struct weft_srx srx;
 	struct weft_work *rescued, *last_rescued; /* see weft_core_rescue_completions */
-	struct weft_idmap links;                  /* open links, by the id that packets carry */
 	struct weft_pool receives;                /* of struct weft_rx_buffer */
 	struct weft_pool reads;                   /* of struct weft_core_read */
 	struct weft_traits traits;                /* how this core differs from others */
@@ -67,6 +66,7 @@ struct weft_core {
 	struct weft_list unopened;  /* dials that wait for a thread to call fi_endpoint */
 	struct weft_list accepting; /* accepts whose queue pair a job is making */
 	size_t openers;             /* threads running, one for each dial in opening */
+	size_t open_links;          /* links that have not been closed */
 	size_t link_count; /* open links, and closed ones whose work has yet to come back */
 	size_t link_limit; /* the most links that the completion queue has room for */
 
@@ -88,6 +88,8 @@ struct weft_core {
 	/* Likely file descriptors of new sockets, latest first. */
 	int socket_hints[WEFT_SOCKET_HINTS];
 	_Atomic uint64_t next_key;     /* requested_key for the next registration */
+	bool gone;                     /* its device has been removed, and other rails go on */
+	struct weft_transport_ops ops; /* a further rail sends differently */
 	struct weft_trailers trailers; /* only with unreliable_reads */
 };
 
@@ -98,6 +100,12 @@ static inline struct weft_core *weft_core_of(const struct weft_transport *transp
 
 /* As weft_cause_of_error, but over verbs ENOMEM under a memlock limit means locked memory. */
 int weft_core_cause(const struct weft_core *core, int error, enum fi_weft_cause otherwise);
+
+/*
+ * Call it with an error of the core's, of either sign. If that shows that the device has been
+ * removed, and the worker has other rails, this one is given up for good.
+ */
+void weft_core_check_removal(struct weft_core *core, int error);
 
 /*
  * Defers pthread_cancel before a send or a poll. With kernel bypass neither reaches a cancellation

@@ -76,6 +76,8 @@ static void weft_core_take_link_event(struct weft_core *core, const struct weft_
 	struct weft_core_link *link =
 		event->fid && event->fid->fclass != FI_CLASS_PEP ? event->fid->context : NULL;
 
+	if (event->error == ENODEV && !link)
+		weft_core_check_removal(core, event->error);
 	if (!link || !link->base.owner)
 		return;
 	if (link->base.established) {

@@ -68,6 +68,25 @@ enum weft_post weft_core_send(struct weft_link *base, struct weft_packet *packet
 	return ret ? weft_core_refused(link, ret) : weft_core_posted(link, &packet->work);
 }
 
+/* The packet is of the network's pools, which are registered with another domain. */
+enum weft_post weft_core_send_copy(struct weft_link *base, struct weft_packet *packet)
+{
+	struct weft_packet_pools *pools = &base->transport->packets;
+	struct weft_packet *copy;
+	enum weft_post posted;
+
+	if (!weft_core_has_room(base))
+		return WEFT_POST_FULL;
+	copy = weft_packet_get(pools, packet->size);
+	if (!copy)
+		return WEFT_POST_RETRY;
+	copy->size = packet->size;
+	memcpy(copy->bytes, packet->bytes, packet->size);
+	posted = weft_core_send(base, copy);
+	weft_packet_put(pools, copy);
+	return posted;
+}
+
 /* Reads the chunk and the next word of the peer's trailer table, in one request. */
 static ssize_t weft_core_read_with_trailer(struct weft_core_link *link, struct weft_core_read *read,
 					   const struct weft_trailer_table *table)
@@ -207,7 +226,9 @@ static inline struct weft_core_link *weft_core_find_link(struct weft_core *core,
 
 	if (weft_likely(buffer->size >= WEFT_PACKET_HEADER &&
 			buffer->size <= core->transport.limits.packet_size))
-		named = weft_idmap_find(&core->links, weft_take(&cursor, 4));
+		named = weft_idmap_find(&core->transport.runtime->links, weft_take(&cursor, 4));
+	if (named && weft_unlikely(weft_link_core(named) != core))
+		named = NULL;
 	if (!own || own == named)
 		return named;
 	weft_core_link_fail(own, FI_WEFT_PROTOCOL);

@@ -14,6 +14,7 @@ struct weft_core_read {
 
 /* See struct weft_transport_ops. */
 enum weft_post weft_core_send(struct weft_link *base, struct weft_packet *packet);
+enum weft_post weft_core_send_copy(struct weft_link *base, struct weft_packet *packet);
 bool weft_core_has_room(struct weft_link *base);
 enum weft_post weft_core_read(struct weft_link *base, const struct weft_read *request,
 			      const struct weft_trailer_table *trailers);

@@ -26,6 +26,8 @@ static int weft_core_link_open(struct weft_core *core, void *owner, struct weft_
 {
 	struct weft_core_link *link;
 
+	if (core->gone)
+		return weft_cause_make(FI_WEFT_BROKEN, 0, ENODEV);
 	if (core->link_count >= core->link_limit)
 		return FI_WEFT_NO_QUEUE_SPACE;
 	link = weft_os_alloc(sizeof(*link));
@@ -34,7 +36,7 @@ static int weft_core_link_open(struct weft_core *core, void *owner, struct weft_
 	*link = (struct weft_core_link){ .base = { .transport = &core->transport, .owner = owner },
 					 .refs = 1,
 					 .socket = -1 };
-	link->base.id = (uint32_t)weft_idmap_add(&core->links, link);
+	link->base.id = (uint32_t)weft_idmap_add(&core->transport.runtime->links, link);
 	if (!link->base.id) {
 		weft_os_free(link);
 		return FI_WEFT_NO_MEMORY;
@@ -42,6 +44,7 @@ static int weft_core_link_open(struct weft_core *core, void *owner, struct weft_
 	link->lost_errors = core->cm.lost_errors;
 	weft_list_init(&link->failed);
 	weft_list_init(&link->early);
+	core->open_links++;
 	core->link_count++;
 	core->transport.idle = false;
 	core->transport.runtime->handshakes++;
@@ -162,6 +165,8 @@ static void weft_core_link_shut_down(struct weft_core_link *link, struct fid_ep 
 	 */
 	if (link->reads && link->socket >= 0)
 		weft_socket_abort(weft_link_core(link), link->socket);
+	if (link->base.drained && link->socket >= 0)
+		weft_socket_skip_time_wait(link->socket);
 	fi_shutdown(ep, 0);
 }
 
@@ -176,7 +181,8 @@ void weft_core_link_close(struct weft_link *base)
 	link->ep = NULL;
 	link->base.owner = NULL;
 	weft_list_remove(&link->failed);
-	weft_idmap_remove(&core->links, link->base.id);
+	weft_idmap_remove(&core->transport.runtime->links, link->base.id);
+	core->open_links--;
 	if (!link->base.established)
 		core->transport.runtime->handshakes--;
 	else

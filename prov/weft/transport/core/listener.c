@@ -64,8 +64,8 @@ static bool weft_listener_adopt(struct weft_core_listener *listener, const struc
 		return false;
 	memcpy(own, info->src_addr, weft_sockaddr_size(own));
 	own->v4.sin_port = port;
-	weft_addr_from_sockaddr(&listener->name, own);
-	return !weft_addr_is_wildcard(&listener->name);
+	weft_addr_from_sockaddr(&listener->base.name, own);
+	return !weft_addr_is_wildcard(&listener->base.name);
 }
 
 /*
@@ -105,8 +105,8 @@ static int weft_listener_learn_name(struct weft_core_listener *listener)
 		return ret;
 	if (!weft_sockaddr_size(&listener->base.sockaddr))
 		return -FI_EADDRNOTAVAIL;
-	weft_addr_from_sockaddr(&listener->name, &listener->base.sockaddr);
-	listener->base.wildcard = weft_addr_is_wildcard(&listener->name);
+	weft_addr_from_sockaddr(&listener->base.name, &listener->base.sockaddr);
+	listener->base.wildcard = weft_addr_is_wildcard(&listener->base.name);
 	return listener->base.wildcard ? weft_listener_make_concrete(listener) : 0;
 }
 
@@ -207,6 +207,7 @@ static void weft_listener_check_starved(struct weft_core_listener *listener)
 
 	if (errno != EMFILE && errno != ENFILE)
 		return;
+	listener->core->transport.runtime->starved = true;
 	weft_lock(&weft_spare.lock);
 	spent = weft_spare_close();
 	weft_unlock(&weft_spare.lock);
@@ -214,7 +215,7 @@ static void weft_listener_check_starved(struct weft_core_listener *listener)
 		return;
 	listener->starved = true;
 	weft_log_always(FI_LOG_WARN, FI_LOG_EP_CTRL, "%s refuses dials: %s\n",
-			weft_addr_text(&listener->name, name),
+			weft_addr_text(&listener->base.name, name),
 			weft_cause_words(FI_WEFT_NO_DESCRIPTORS));
 }
 
@@ -229,6 +230,7 @@ static bool weft_listener_admits(struct weft_core_listener *listener, struct fi_
 {
 	if (weft_spare_keep(listener->core))
 		return true;
+	listener->core->transport.runtime->starved = true;
 	weft_listener_reject(&listener->base, request->handle, WEFT_REJECT_BUSY);
 	fi_freeinfo(request);
 	weft_spare_keep(listener->core);
@@ -410,6 +412,8 @@ bool weft_listener_read(struct weft_core_listener *listener, struct weft_cm_even
 
 	weft_socket_expect(listener->core);
 	while (weft_cm_queue_read(cm, event)) {
+		if (event->error == ENODEV)
+			weft_core_check_removal(listener->core, event->error);
 		if (event->kind == WEFT_CM_CONNREQ &&
 		    weft_listener_admits(listener, event->request))
 			return true;
@@ -424,7 +428,7 @@ void weft_listener_reject(struct weft_listener *base, fid_t handle, enum weft_re
 	const struct weft_core_listener *listener = weft_core_listener_of(base);
 	const struct weft_hello hello = { .kind = WEFT_HELLO_REJECT,
 					  .rejection = rejection,
-					  .name = listener->name,
+					  .name = listener->base.name,
 					  .session = listener->session };
 	uint8_t bytes[WEFT_HELLO_SIZE];
 

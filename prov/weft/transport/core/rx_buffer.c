@@ -72,9 +72,9 @@ static int weft_rx_buffer_shortage(const struct weft_core *core)
 
 int weft_srx_fill(struct weft_core *core)
 {
-	size_t wanted = weft_traits_srx_buffers(&core->traits, core->links.used);
+	size_t wanted = weft_traits_srx_buffers(&core->traits, core->open_links);
 
-	if (!core->srx.ep)
+	if (!core->srx.ep || core->gone)
 		return 0;
 	core->srx.wanted = weft_min(wanted, core->srx.limit);
 	weft_srx_release_spent(core);
@@ -136,7 +136,7 @@ int weft_core_link_provide(struct weft_core_link *link)
 
 		if (!buffer)
 			return weft_rx_buffer_shortage(core);
-		ret = weft_rx_buffer_post(core, link->ep, buffer);
+		ret = core->gone ? -FI_ENODEV : weft_rx_buffer_post(core, link->ep, buffer);
 		if (ret) {
 			weft_pool_put(&core->receives, buffer);
 			return weft_core_cause(core, ret, FI_WEFT_BROKEN);

@@ -147,6 +147,13 @@ void weft_socket_abort(struct weft_core *core, int socket)
 	weft_waker_ring(&core->transport.runtime->waker);
 }
 
+void weft_socket_skip_time_wait(int socket)
+{
+	const struct linger at_once = { .l_onoff = 1 };
+
+	setsockopt(socket, SOL_SOCKET, SO_LINGER, &at_once, sizeof(at_once));
+}
+
 /*
  * Returns whether fd was in the set. One of the two is a guess, which may name another thread's
  * descriptor. The call then just fails, but through the C library ThreadSanitizer reports a race.

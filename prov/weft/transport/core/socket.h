@@ -30,6 +30,12 @@ int weft_socket_adopt(struct weft_core *core, struct fid_ep *ep);
 void weft_socket_abort(struct weft_core *core, int socket);
 
 /*
+ * Has the socket's close reset the connection. Otherwise its port would be taken for a minute, and
+ * a domain that parks hundreds of links a second would run out.
+ */
+void weft_socket_skip_time_wait(int socket);
+
+/*
  * Stops the tcp core's completion queue from making system calls for each completion. Call it while
  * the queue is new, and bound to no endpoint.
  */

@@ -20,8 +20,13 @@ struct weft_trailers {
 	uint64_t words[WEFT_TRAILER_WORDS];
 };
 
-/* Sets transport->trailers. If registering fails there is no table, and peers pull their data. */
-void weft_trailers_open(struct weft_trailers *trailers, struct weft_transport *transport);
+struct weft_core;
+
+/*
+ * Registers a table, which is the same on all rails of a worker, and sets has_trailers. If that
+ * fails, peers pull their data.
+ */
+void weft_trailers_open(struct weft_core *core);
 
 /* A word of the table, as it lies in memory. It is never 0. */
 static inline uint64_t weft_trailer_word(uint64_t seed, unsigned index)

@@ -17,7 +17,6 @@
 struct weft_shm_listener {
 	struct weft_listener base;
 	struct weft_shm_socket socket;
-	struct weft_addr name;
 	uint64_t session; /* for rejections to carry */
 };
 
@@ -70,7 +69,7 @@ static const char *weft_shm_name(const struct weft_shm *shm, const struct weft_a
 static int weft_shm_listener_bind(struct weft_shm *shm, struct weft_shm_listener *listener)
 {
 	char name[WEFT_SHM_NAME];
-	int fd = weft_shm_socket_listen(weft_shm_name(shm, &listener->name, name));
+	int fd = weft_shm_socket_listen(weft_shm_name(shm, &listener->base.name, name));
 
 	return fd < 0 ? fd : weft_shm_socket_adopt(shm, &listener->socket, fd);
 }
@@ -88,7 +87,7 @@ int weft_shm_listen(struct weft_transport *transport, const union weft_sockaddr 
 		.socket = { .kind = WEFT_SHM_LISTENER, .fd = -1 },
 		.session = session,
 	};
-	weft_addr_from_sockaddr(&listener->name, sockaddr);
+	weft_addr_from_sockaddr(&listener->base.name, sockaddr);
 	ret = weft_shm_listener_bind(weft_shm_of(transport), listener);
 	if (ret)
 		weft_os_free(listener);
@@ -185,7 +184,7 @@ static void weft_shm_reject(const struct weft_shm_listener *listener,
 {
 	const struct weft_hello hello = { .kind = WEFT_HELLO_REJECT,
 					  .rejection = rejection,
-					  .name = listener->name,
+					  .name = listener->base.name,
 					  .session = listener->session };
 	uint8_t bytes[WEFT_HELLO_SIZE];
 

@@ -1,0 +1,273 @@
+#include "peer/admission.h"
+
+#include "peer/connect.h"
+#include "peer/dial.h"
+#include "peer/park.h"
+#include "peer/side.h"
+#include "peer/trace.h"
+#include "peer/warning.h"
+
+/* The least life of a link, and for how long it must be idle to be parked when nobody waits. */
+#define WEFT_LEAST_LIFE (5 * WEFT_MS)
+#define WEFT_IDLE_UNWANTED WEFT_SECOND
+/* A busy link's turn: this time, and as many round trips, up to a limit. */
+#define WEFT_TURN (100 * WEFT_MS)
+#define WEFT_TURN_ROUND_TRIPS 16
+#define WEFT_TURN_MAX WEFT_SECOND
+/* The turn of a dial or an accept. It doubles with each attempt, for a peer that accepts slowly. */
+#define WEFT_DIAL_TURN WEFT_SECOND
+#define WEFT_DIAL_TURN_DOUBLINGS 5
+/* The most peers that one pass looks at in vain. */
+#define WEFT_PASS_MAX 64
+/* A worker's dial may overtake another worker's that has waited this much longer. */
+#define WEFT_OVERTAKE_MAX (20 * WEFT_MS)
+#define WEFT_PAUSE_LONGEST (50 * WEFT_MS)
+
+static struct weft_peer *weft_admission_first(const struct weft_list *list)
+{
+	return weft_owner(list->next, struct weft_hot, admission)->peer;
+}
+
+static void weft_admission_alert(struct weft_worker *worker)
+{
+	worker->admission.pause = 0;
+	worker->runtime.needs_maintenance = true;
+	weft_worker_wake_by(worker, worker->now);
+}
+
+/* Any worker may have the links to park. */
+static void weft_admission_alert_all(struct weft_worker *worker)
+{
+	struct weft_domain *domain = worker->domain;
+
+	weft_admission_alert(worker);
+	for (unsigned i = 0, count = domain->worker_count; i < count; i++) {
+		if (domain->workers[i] != worker)
+			weft_waker_ring(&domain->workers[i]->runtime.waker);
+	}
+}
+
+bool weft_admission_take(struct weft_worker *worker, enum weft_slot slot)
+{
+	struct weft_budget *budget = &worker->domain->budget;
+	bool was_tight = weft_budget_is_exceeded(budget, worker->read_at) &&
+			 weft_budget_is_wanted(budget, worker->read_at);
+	bool taken = weft_budget_take(budget, slot, worker->read_at);
+
+	if (!was_tight && weft_budget_is_exceeded(budget, worker->read_at))
+		weft_admission_alert_all(worker);
+	return taken;
+}
+
+/* The worker whose first dial is next in line, if that is not this one; or NULL. */
+static struct weft_worker *weft_admission_find_earlier(const struct weft_worker *worker)
+{
+	const struct weft_domain *domain = worker->domain;
+	uint64_t own = worker->admission.waits_since;
+	uint64_t earliest = own ? own - weft_min(own, WEFT_OVERTAKE_MAX) : WEFT_NEVER;
+	struct weft_worker *found = NULL;
+
+	for (unsigned i = 0, count = domain->worker_count; i < count; i++) {
+		uint64_t since = domain->workers[i]->admission.waits_since;
+
+		if (since && since < earliest) {
+			earliest = since;
+			found = domain->workers[i];
+		}
+	}
+	return found;
+}
+
+void weft_admission_put(struct weft_worker *worker, enum weft_slot slot)
+{
+	struct weft_worker *earlier;
+
+	if (!slot)
+		return;
+	weft_budget_put(&worker->domain->budget, slot);
+	if (!worker->domain->budget.waiting)
+		return;
+	earlier = weft_admission_find_earlier(worker);
+	if (earlier)
+		weft_waker_ring(&earlier->runtime.waker);
+	else
+		weft_admission_alert(worker);
+}
+
+void weft_admission_seat(struct weft_peer *peer, enum weft_slot slot)
+{
+	weft_assert(weft_list_empty(&peer->hot->admission));
+	peer->hot->slot = (uint8_t)slot;
+	if (slot)
+		weft_list_append(&peer->worker->admission.seated, &peer->hot->admission);
+}
+
+/* Tells the other workers how long our first dial has waited. */
+static void weft_admission_publish(struct weft_worker *worker)
+{
+	struct weft_admission *admission = &worker->admission;
+
+	admission->waits_since =
+		weft_list_empty(&admission->waiting)
+			? 0
+			: worker->read_at - (worker->now -
+					     weft_admission_first(&admission->waiting)->conn.since);
+}
+
+enum weft_slot weft_admission_unseat(struct weft_peer *peer)
+{
+	struct weft_hot *hot = peer->hot;
+	enum weft_slot slot = hot->slot;
+
+	if (!weft_peer_is_hot(peer) || weft_list_empty(&hot->admission))
+		return WEFT_SLOT_NONE;
+	weft_list_remove(&hot->admission);
+	hot->slot = WEFT_SLOT_NONE;
+	if (!slot) {
+		peer->worker->domain->budget.waiting--;
+		weft_admission_publish(peer->worker);
+	}
+	return slot;
+}
+
+bool weft_admission_request(struct weft_peer *peer)
+{
+	struct weft_worker *worker = peer->worker;
+	struct weft_list *queue = &worker->admission.waiting;
+
+	if (peer->hot->slot || peer->transport->is_loopback)
+		return true;
+	if (!worker->domain->budget.waiting && weft_admission_take(worker, WEFT_SLOT_DIAL)) {
+		weft_admission_seat(peer, WEFT_SLOT_DIAL);
+		return true;
+	}
+	weft_trace(peer, "waits for room in the budget");
+	weft_peer_rare_counters(peer)->budget_waits++;
+	weft_fsm_defer_dial(&peer->conn, worker->now);
+	/* A newcomer is kept out until an address probe is over, so that goes first. */
+	weft_list_append(peer->naming.seeking ? queue->next : queue, &peer->hot->admission);
+	weft_admission_publish(worker);
+	if (worker->domain->budget.waiting++)
+		weft_admission_alert(worker);
+	else
+		weft_admission_alert_all(worker);
+	return false;
+}
+
+static bool weft_admission_shrink(struct weft_worker *worker, int cause, size_t held)
+{
+	if (!weft_budget_shrink(&worker->domain->budget, held, worker->read_at))
+		return false;
+	weft_warn_shortage(worker, cause, held);
+	weft_admission_alert_all(worker);
+	return true;
+}
+
+bool weft_admission_absorbs(struct weft_peer *peer, int cause)
+{
+	/* A device that is out of queue pairs says that it is out of memory. */
+	if (!weft_cause_is_limit(cause) || !peer->hot->slot ||
+	    (FI_WEFT_CAUSE(cause) == FI_WEFT_NO_MEMORY && !peer->transport->is_device))
+		return false;
+	return weft_admission_shrink(peer->worker, cause, peer->worker->domain->budget.used - 1);
+}
+
+static void weft_admission_start_dials(struct weft_worker *worker)
+{
+	struct weft_list *queue = &worker->admission.waiting;
+
+	while (!weft_list_empty(queue) && !weft_admission_find_earlier(worker) &&
+	       weft_budget_take(&worker->domain->budget, WEFT_SLOT_DIAL, worker->read_at)) {
+		struct weft_peer *peer = weft_admission_first(queue);
+
+		weft_admission_unseat(peer);
+		weft_admission_seat(peer, WEFT_SLOT_DIAL);
+		weft_fsm_resume_dial(&peer->conn, worker->now);
+		weft_dial(peer);
+		weft_connect_review(peer);
+		worker->admission.pause = 0;
+	}
+}
+
+/*
+ * Traffic keeps a peer's timer short, which is the mark that gives it a second chance. A peer that
+ * may be unable to dial has to be dialed again soon, so its link is never worth less than a busy
+ * one.
+ */
+static bool weft_admission_is_idle(const struct weft_peer *peer, bool wanted)
+{
+	const struct weft_conn *conn = &peer->conn;
+	const struct weft_hot *hot = peer->hot;
+	uint64_t now = peer->worker->now;
+
+	if (peer->timer_is_soon || now - conn->since < WEFT_LEAST_LIFE || hot->reading ||
+	    hot->stream.unsent || hot->load.queued || hot->terms.keep_alive || !peer->naming.proven)
+		return false;
+	return wanted || now - weft_max(conn->heard, conn->since) >= WEFT_IDLE_UNWANTED;
+}
+
+static bool weft_admission_has_had_turn(const struct weft_peer *peer)
+{
+	uint64_t turn =
+		peer->conn.state == WEFT_CONN_UP
+			? weft_min(WEFT_TURN + WEFT_TURN_ROUND_TRIPS * peer->hot->terms.round_trip,
+				   WEFT_TURN_MAX)
+			: WEFT_DIAL_TURN << weft_min(peer->conn.attempts, WEFT_DIAL_TURN_DOUBLINGS);
+
+	return peer->worker->now - peer->conn.since >= turn;
+}
+
+/* Returns whether a slot has been freed, or will be. With by_force, a busy peer gives way too. */
+static bool weft_admission_evict(struct weft_peer *peer, bool wanted, bool by_force)
+{
+	if (peer->hot->parking || peer->conn.state == WEFT_CONN_LEAVING)
+		return false;
+	if (weft_sides_close(peer, false))
+		return true;
+	if (by_force ? !weft_admission_has_had_turn(peer)
+		     : peer->conn.state != WEFT_CONN_UP || !weft_admission_is_idle(peer, wanted))
+		return false;
+	if (peer->conn.state == WEFT_CONN_UP)
+		weft_park_begin(peer, false);
+	else
+		weft_connect_break(peer, weft_cause_make(FI_WEFT_BROKEN, 0, ETIMEDOUT));
+	return true;
+}
+
+/* One sweep of the clock hand: each peer that is looked at goes to the back. */
+static void weft_admission_make_room(struct weft_worker *worker, bool wanted, bool by_force)
+{
+	struct weft_list *seated = &worker->admission.seated;
+	const struct weft_peer *first_spared = NULL;
+
+	for (int spared = 0; spared < WEFT_PASS_MAX && !weft_list_empty(seated) &&
+			     weft_admission_first(seated) != first_spared &&
+			     weft_budget_is_exceeded(&worker->domain->budget, worker->read_at);) {
+		struct weft_peer *peer = weft_admission_first(seated);
+
+		weft_list_move(seated, seated->next);
+		if (weft_admission_evict(peer, wanted, by_force))
+			worker->admission.pause = 0;
+		else if (!spared++)
+			first_spared = peer;
+	}
+}
+
+void weft_admission_review(struct weft_worker *worker)
+{
+	struct weft_budget *budget = &worker->domain->budget;
+	bool wanted;
+
+	weft_worker_defer_thread_cancel(worker);
+	worker->admission.pause =
+		weft_min(worker->admission.pause + worker->admission.pause / 4 + WEFT_MS / 4,
+			 WEFT_PAUSE_LONGEST);
+	if (worker->runtime.starved)
+		weft_admission_shrink(worker, FI_WEFT_NO_DESCRIPTORS, budget->used);
+	worker->runtime.starved = false;
+	weft_admission_start_dials(worker);
+	wanted = weft_budget_is_wanted(budget, worker->read_at);
+	weft_admission_make_room(worker, wanted, false);
+	if (wanted)
+		weft_admission_make_room(worker, wanted, true);
+}

@@ -1,0 +1,354 @@
+#include "peer/failover.h"
+
+#include <limits.h>
+
+#include "peer/connect.h"
+#include "peer/dial.h"
+#include "peer/side.h"
+#include "peer/trace.h"
+#include "peer/upkeep.h"
+
+/* A peer that wants a link dials again within this time. */
+#define WEFT_REDIAL_MAX (3 * WEFT_SECOND)
+/* Standby paths wait this many ticks for a regular path's probe, which may be slower than theirs.
+ */
+#define WEFT_STANDBY_TICKS 4
+/* The longest that a probe waits in the queue of a stopped peer's host. */
+#define WEFT_QUEUED_MAX (10 * WEFT_SECOND)
+/* The timer never runs more often than this for a path. */
+#define WEFT_REVIEW_GAP (10 * WEFT_MS)
+
+static bool weft_failover_has_network_link(const struct weft_peer *peer)
+{
+	return peer->hot->link && !weft_peer_is_local(peer);
+}
+
+/* Since when the main link has been silent while an answer is owed to us; or WEFT_NEVER. */
+static uint64_t weft_failover_silent_since(const struct weft_peer *peer)
+{
+	const struct weft_conn *conn = &peer->conn;
+	const struct weft_hot *hot = peer->hot;
+
+	if (!weft_failover_has_network_link(peer) || hot->parking)
+		return WEFT_NEVER;
+	if (conn->state == WEFT_CONN_DIALING)
+		return conn->since;
+	if (conn->state == WEFT_CONN_UP &&
+	    (hot->stream.oldest || hot->reading || (conn->link_probes && conn->need)))
+		return weft_max(conn->heard, conn->since);
+	return WEFT_NEVER;
+}
+
+/* When to look at a silent main link. The looks become rarer while its peer is merely stopped. */
+static uint64_t weft_failover_check_at(const struct weft_peer *peer)
+{
+	const struct weft_search *search = &peer->hot->paths->search;
+	uint64_t since = weft_failover_silent_since(peer), tick = weft_paths_tick(peer);
+
+	if (since == WEFT_NEVER)
+		return WEFT_NEVER;
+	if (search->checked_at > since)
+		return search->checked_at + (tick << weft_min(search->checks / 4, 6));
+	if (peer->conn.state == WEFT_CONN_DIALING)
+		return since + (2U + weft_peer_carrier(peer)->is_device) * tick;
+	return since + tick;
+}
+
+/*
+ * A link is stalled if bytes have been waiting to leave since the last look, and none has moved.
+ * The peer's host takes bytes even for a stopped process, so an empty link is given some.
+ */
+static void weft_failover_check_link(struct weft_peer *peer, bool follows)
+{
+	struct weft_search *search = &peer->hot->paths->search;
+	struct weft_link_activity now = weft_peer_carrier(peer)->ops->sample(peer->hot->link);
+
+	search->stalled = follows && now.backlog && now.delivered == search->activity.delivered &&
+			  now.received == search->activity.received;
+	search->activity = now;
+	if (!now.backlog)
+		weft_connect_probe(peer);
+}
+
+/* Returns whether the active path seems dead. */
+static bool weft_failover_check(struct weft_peer *peer)
+{
+	struct weft_search *search = &peer->hot->paths->search;
+	uint64_t since = weft_failover_silent_since(peer);
+	bool follows = search->checked_at > since;
+
+	search->stalled = search->stalled && follows;
+	if (peer->worker->now >= weft_failover_check_at(peer)) {
+		search->checks = follows ? search->checks + (search->checks < UINT8_MAX) : 0;
+		search->checked_at = peer->worker->now;
+		if (peer->conn.state == WEFT_CONN_UP)
+			weft_failover_check_link(peer, follows);
+		else
+			search->unreached = weft_peer_carrier(peer)->ops->is_queued(
+						    peer->hot->link) != WEFT_QUEUED;
+	}
+	if (peer->conn.state == WEFT_CONN_UP)
+		return search->stalled;
+	return search->unreached &&
+	       (peer->conn.state == WEFT_CONN_DIALING || peer->conn.state == WEFT_CONN_WAITING);
+}
+
+/* Whether the peer is still trying to get a link, or to use one. */
+static bool weft_failover_is_trying(const struct weft_peer *peer)
+{
+	return !weft_dial_is_forbidden(peer) &&
+	       (peer->hot->link ||
+		(!peer->conn.rest && peer->worker->now - peer->conn.since < WEFT_REDIAL_MAX));
+}
+
+/* The next path to probe from a rail: that to its partner, and each other in turn in between. */
+static struct weft_pair weft_failover_next_probe(const struct weft_peer *peer,
+						 const struct weft_path *path)
+{
+	const struct weft_paths *paths = peer->hot->paths;
+	struct weft_pair pair = weft_path_pair(peer, path), others[WEFT_RAILS_MAX];
+	size_t count = 0;
+
+	if (weft_pair_equal(pair, paths->active))
+		pair.remote = WEFT_NO_RAIL;
+	for (struct weft_pair other = { pair.local, 0 }; other.remote < paths->remote_count;
+	     other.remote++) {
+		if (other.remote != path->partner && !weft_pair_equal(other, paths->active) &&
+		    weft_paths_fits(peer, other))
+			others[count++] = other;
+	}
+	if (!count || (pair.remote != WEFT_NO_RAIL && path->misses % 2 == 0))
+		return pair;
+	return others[(pair.remote == WEFT_NO_RAIL ? path->misses : path->misses / 2U) % count];
+}
+
+static bool weft_failover_wants_probe(const struct weft_peer *peer, const struct weft_path *path)
+{
+	return !path->link && !path->answered &&
+	       weft_failover_next_probe(peer, path).remote != WEFT_NO_RAIL;
+}
+
+static void weft_failover_begin_search(struct weft_peer *peer)
+{
+	weft_trace(peer, "searches for another path");
+	weft_sides_close(peer, true);
+	peer->hot->paths->search.began_at = peer->worker->now;
+	weft_each_path (path, peer) {
+		path->answered = 0;
+		path->misses = 0;
+		path->dial_at = 0;
+	}
+}
+
+static void weft_failover_end_search(struct weft_peer *peer)
+{
+	struct weft_search *search = &peer->hot->paths->search;
+
+	weft_sides_close(peer, true);
+	search->began_at = search->switch_at = 0;
+	search->starved = false;
+	weft_each_path (path, peer)
+		path->doubted_at = 0;
+}
+
+/* The best of the paths that have answered in this search. Its remote is WEFT_NO_RAIL if none. */
+static struct weft_pair weft_failover_best_answer(const struct weft_peer *peer)
+{
+	struct weft_pair best = { 0, WEFT_NO_RAIL };
+	unsigned best_rank = UINT_MAX;
+
+	weft_each_path (path, peer) {
+		struct weft_pair pair = { weft_path_rail(peer, path), 0 };
+		unsigned rank;
+
+		if (!path->answered)
+			continue;
+		pair.remote = (uint8_t)__builtin_ctz(path->answered);
+		/* One that has failed lately goes behind all others of its kind. */
+		rank = weft_paths_rank(peer, pair);
+		rank += rank / WEFT_RAILS_MAX * WEFT_RAILS_MAX + path->failed * WEFT_RAILS_MAX;
+		if (rank < best_rank) {
+			best = pair;
+			best_rank = rank;
+		}
+	}
+	return best;
+}
+
+static void weft_failover_choose(struct weft_peer *peer, struct weft_pair pair)
+{
+	struct weft_paths *paths = peer->hot->paths;
+
+	weft_trace(peer, "switches to the path from rail %u to rail %u", pair.local, pair.remote);
+	weft_failover_end_search(peer);
+	if (!paths->has_last)
+		paths->last = paths->active;
+	paths->has_last = true;
+	paths->planned = false;
+	paths->active = pair;
+	paths->search.unreached = paths->search.stalled = false;
+}
+
+static void weft_failover_switch(struct weft_peer *peer, struct weft_pair pair)
+{
+	struct weft_search *search = &peer->hot->paths->search;
+
+	weft_failover_choose(peer, pair);
+	search->switches += search->switches < UINT8_MAX;
+	search->switched_at = peer->worker->now;
+	if (peer->conn.state == WEFT_CONN_UP)
+		weft_connect_fail(peer, weft_cause_make(FI_WEFT_BROKEN, 0, ETIMEDOUT));
+	else if (peer->hot->link)
+		weft_connect_drop(peer);
+	weft_fsm_take_new_path(&peer->conn, peer->worker->now);
+}
+
+/*
+ * The peer has answered elsewhere. The active path gets as long again as that took, and a tick.
+ * When every path answers probes and none carries the work, switches become rarer.
+ */
+static void weft_failover_plan_switch(struct weft_peer *peer, struct weft_pair pair)
+{
+	struct weft_search *search = &peer->hot->paths->search;
+	uint64_t now = peer->worker->now, tick = weft_paths_tick(peer);
+	uint64_t took = now - peer->hot->paths->paths[pair.local].since;
+
+	if (peer->conn.heard > search->switched_at)
+		search->switches = 0;
+	search->switch_at =
+		now + weft_min(took, 2 * tick) + (tick << weft_min(search->switches, 5));
+	weft_fsm_hasten_dial(&peer->conn, now);
+}
+
+/* Whether a better path than the best so far may be about to answer. */
+static bool weft_failover_expects_better(const struct weft_peer *peer, struct weft_pair best)
+{
+	if (!weft_paths_is_standby(peer, best) ||
+	    peer->worker->now - peer->hot->paths->search.began_at >=
+		    WEFT_STANDBY_TICKS * weft_paths_tick(peer))
+		return false;
+	weft_each_path (path, peer) {
+		struct weft_pair pair = { weft_path_rail(peer, path), path->target };
+
+		if (path->link && !weft_paths_is_standby(peer, pair))
+			return true;
+	}
+	return false;
+}
+
+static void weft_failover_search(struct weft_peer *peer)
+{
+	struct weft_search *search = &peer->hot->paths->search;
+	bool is_trying = weft_failover_is_trying(peer);
+	struct weft_pair best;
+
+	if (!search->began_at)
+		weft_failover_begin_search(peer);
+	weft_each_path (path, peer) {
+		if (is_trying && peer->worker->now >= path->dial_at &&
+		    weft_failover_wants_probe(peer, path))
+			search->starved = !weft_side_dial(
+				peer, weft_failover_next_probe(peer, path), WEFT_SIDE_PROBING);
+	}
+	best = weft_failover_best_answer(peer);
+	if (best.remote == WEFT_NO_RAIL)
+		return;
+	if (!search->switch_at)
+		weft_failover_plan_switch(peer, best);
+	else if (peer->worker->now >= search->switch_at &&
+		 !weft_failover_expects_better(peer, best))
+		weft_failover_switch(peer, best);
+}
+
+/* When an extra link's dial or accept is given up. Each miss doubles the wait, up to a limit. */
+static uint64_t weft_failover_patience(const struct weft_peer *peer, const struct weft_path *path)
+{
+	bool is_device;
+
+	if (!path->link || path->state == WEFT_SIDE_UP)
+		return WEFT_NEVER;
+	is_device = path->link->transport->is_device;
+	return path->used_at + (4 * weft_paths_tick(peer) << weft_min(
+					path->misses + 2 * is_device,
+					is_device || peer->hot->paths->search.began_at ? 3 : 1));
+}
+
+static void weft_failover_expire(struct weft_peer *peer, struct weft_path *path)
+{
+	if (peer->worker->now - path->since < WEFT_QUEUED_MAX &&
+	    path->link->transport->ops->is_queued(path->link) == WEFT_QUEUED)
+		path->used_at = peer->worker->now;
+	else
+		weft_side_time_out(peer, path);
+}
+
+void weft_failover_review(struct weft_peer *peer)
+{
+	weft_each_path (path, peer) {
+		if (peer->worker->now >= weft_failover_patience(peer, path))
+			weft_failover_expire(peer, path);
+	}
+	if (weft_failover_check(peer)) {
+		weft_failover_search(peer);
+		return;
+	}
+	if (peer->hot->paths->search.began_at)
+		weft_failover_end_search(peer);
+	weft_upkeep_review(peer);
+}
+
+uint64_t weft_failover_due(const struct weft_peer *peer)
+{
+	const struct weft_search *search = &peer->hot->paths->search;
+	uint64_t due = search->began_at ? WEFT_NEVER : weft_upkeep_due(peer);
+	bool probes = search->began_at && weft_failover_is_trying(peer);
+
+	due = weft_min(due, weft_failover_check_at(peer));
+	if (search->switch_at)
+		due = weft_min(due, search->switch_at);
+	weft_each_path (path, peer) {
+		due = weft_min(due, weft_failover_patience(peer, path));
+		if (probes && weft_failover_wants_probe(peer, path))
+			due = weft_min(due, path->dial_at);
+	}
+	return weft_max(due, peer->worker->now + WEFT_REVIEW_GAP);
+}
+
+void weft_failover_note_answer(struct weft_peer *peer)
+{
+	struct weft_paths *paths = peer->hot->paths;
+
+	if (!paths || weft_peer_is_local(peer))
+		return;
+	paths->search.unreached = false;
+	weft_paths_note_answer(peer, paths->active);
+}
+
+/* The path after the active one, in a circle of all that could work. */
+static struct weft_pair weft_failover_next_in_turn(const struct weft_peer *peer)
+{
+	const struct weft_paths *paths = peer->hot->paths;
+	struct weft_pair pair = paths->active;
+
+	do {
+		pair.remote = (uint8_t)((pair.remote + 1) % paths->remote_count);
+		pair.local = (uint8_t)((pair.local + !pair.remote) % peer->endpoint->rail_count);
+	} while (!weft_paths_fits(peer, pair) && !weft_pair_equal(pair, paths->active));
+	return pair;
+}
+
+void weft_failover_note_failure(struct weft_peer *peer, int cause)
+{
+	struct weft_paths *paths = peer->hot->paths;
+
+	if (!paths || weft_peer_is_local(peer) || FI_WEFT_CORE_ERROR(cause) == EBUSY ||
+	    FI_WEFT_CAUSE(cause) == FI_WEFT_NO_DESCRIPTORS ||
+	    FI_WEFT_CAUSE(cause) == FI_WEFT_FIREWALLED)
+		return;
+	/* With no room for a probe, the dials themselves must try the paths. */
+	if (paths->search.starved && !weft_cause_is_refusal(cause))
+		weft_failover_choose(peer, weft_failover_next_in_turn(peer));
+	else
+		paths->search.unreached = true;
+	weft_peer_check_soon(peer);
+}

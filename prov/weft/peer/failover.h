@@ -1,0 +1,20 @@
+/*
+ * Leaves a path that has died. When the active path is silent, the others are probed in a *search*.
+ * If the peer answers on one of them, and still not on the active one, the main link is dialed
+ * there. So a peer that is only stopped or busy causes no fail-over: it answers on all at once.
+ */
+#ifndef WEFT_FAILOVER_H
+#define WEFT_FAILOVER_H
+
+#include "peer/paths.h"
+
+/* For a peer with paths. It may close the main link, so call weft_connect_review afterwards. */
+void weft_failover_review(struct weft_peer *peer);
+/* When that is next needed, or WEFT_NEVER. */
+uint64_t weft_failover_due(const struct weft_peer *peer);
+
+/* These two are about the main link's dial, and need no paths. */
+void weft_failover_note_answer(struct weft_peer *peer);
+void weft_failover_note_failure(struct weft_peer *peer, int cause);
+
+#endif

@@ -1,0 +1,238 @@
+#include "peer/paths.h"
+
+#include "peer/side.h"
+#include "peer/trace.h"
+#include "peer/warning.h"
+
+#define WEFT_TICK_MIN (100 * WEFT_MS)
+/* A busy host inflates the round trip that is measured, and suspicion costs only a probe. */
+#define WEFT_TICK_MAX (200 * WEFT_MS)
+#define WEFT_PROBATION WEFT_SECOND
+#define WEFT_RELAPSES_MAX 6
+/* A failure this soon after a path came back is a relapse. */
+#define WEFT_RELAPSE_TIME (300 * WEFT_SECOND)
+
+static void weft_paths_match(struct weft_peer *peer)
+{
+	const struct weft_endpoint *endpoint = peer->endpoint;
+	struct weft_paths *paths = peer->hot->paths;
+	uint8_t partners[WEFT_RAILS_MAX];
+
+	paths->remotes[0] = (struct weft_rail_addr){ peer->route, endpoint->rail_addrs[0].flags };
+	weft_pairing_match(endpoint->rail_addrs, endpoint->rail_count, paths->remotes,
+			   paths->remote_count, partners);
+	weft_each_path (path, peer) {
+		uint8_t partner = partners[weft_path_rail(peer, path)];
+
+		path->failed = path->failed && path->partner == partner;
+		path->partner = partner;
+	}
+}
+
+static bool weft_paths_allocate(struct weft_peer *peer)
+{
+	struct weft_paths *paths = weft_os_zalloc(sizeof(*paths) + peer->endpoint->rail_count *
+									   sizeof(paths->paths[0]));
+
+	if (paths)
+		paths->remote_count = 1;
+	peer->hot->paths = paths;
+	return paths;
+}
+
+void weft_paths_open(struct weft_peer *peer)
+{
+	const struct weft_av_entry *entry = peer->naming.entry;
+	struct weft_rail_addr second;
+	bool has_second;
+
+	if (peer->hot->paths || peer->transport != peer->worker->network)
+		return;
+	has_second = entry && weft_rail_addr_extract(&entry->sockaddr, &second);
+	if ((peer->endpoint->rail_count == 1 && !has_second) || !weft_paths_allocate(peer))
+		return;
+	if (has_second)
+		peer->hot->paths->remotes[peer->hot->paths->remote_count++] = second;
+	weft_paths_match(peer);
+}
+
+void weft_paths_close(struct weft_peer *peer)
+{
+	if (!peer->hot->paths)
+		return;
+	weft_sides_close(peer, true);
+	weft_os_free(peer->hot->paths);
+	peer->hot->paths = NULL;
+}
+
+void weft_paths_learn(struct weft_peer *peer, const struct weft_settings *settings)
+{
+	struct weft_paths *paths;
+
+	if (!peer->hot->paths) {
+		if (!settings->rail_count || peer->transport != peer->worker->network ||
+		    !weft_paths_allocate(peer))
+			return;
+		peer->hot->paths->active.local =
+			weft_endpoint_rail_of(peer->endpoint, weft_peer_carrier(peer));
+	}
+	paths = peer->hot->paths;
+	/* Their targets are indexes into the list that is replaced. */
+	weft_sides_close(peer, true);
+	memcpy(paths->remotes + 1, settings->rails, settings->rail_count * sizeof(*paths->remotes));
+	paths->remote_count = 1 + settings->rail_count;
+	weft_paths_match(peer);
+	if (paths->accepted || paths->active.remote >= paths->remote_count)
+		paths->active.remote =
+			weft_paths_find_remote(peer, paths->active.local, &paths->origin);
+	paths->has_last = false;
+	weft_paths_take_link(peer);
+}
+
+uint64_t weft_paths_tick(const struct weft_peer *peer)
+{
+	return weft_min(weft_max(2 * peer->hot->terms.round_trip, WEFT_TICK_MIN), WEFT_TICK_MAX);
+}
+
+bool weft_paths_fits(const struct weft_peer *peer, struct weft_pair pair)
+{
+	const struct weft_paths *paths = peer->hot->paths;
+
+	return pair.remote < paths->remote_count &&
+	       weft_pairing_fits(&peer->endpoint->rail_addrs[pair.local],
+				 &paths->remotes[pair.remote]);
+}
+
+bool weft_paths_is_standby(const struct weft_peer *peer, struct weft_pair pair)
+{
+	return (peer->endpoint->rail_addrs[pair.local].flags |
+		peer->hot->paths->remotes[pair.remote].flags) &
+	       WEFT_RAIL_STANDBY;
+}
+
+unsigned weft_paths_rank(const struct weft_peer *peer, struct weft_pair pair)
+{
+	bool partners = peer->hot->paths->paths[pair.local].partner == pair.remote;
+
+	return (2U * weft_paths_is_standby(peer, pair) + !partners) * WEFT_RAILS_MAX + pair.local;
+}
+
+const struct weft_addr *weft_paths_address(const struct weft_peer *peer, struct weft_pair pair)
+{
+	return pair.remote ? &peer->hot->paths->remotes[pair.remote].addr : &peer->route;
+}
+
+uint8_t weft_paths_find_remote(const struct weft_peer *peer, uint8_t rail,
+			       const struct weft_addr *origin)
+{
+	const struct weft_paths *paths = peer->hot->paths;
+	uint8_t partner = paths->paths[rail].partner;
+
+	for (struct weft_pair pair = { rail, 0 }; origin && pair.remote < paths->remote_count;
+	     pair.remote++) {
+		if (weft_paths_fits(peer, pair) &&
+		    weft_addr_same_host(origin, weft_paths_address(peer, pair)))
+			return pair.remote;
+	}
+	/* An address that was translated on the way says nothing. */
+	return partner == WEFT_NO_RAIL || !rail ? 0 : partner;
+}
+
+bool weft_paths_is_from_peer(const struct weft_peer *peer, const struct weft_hello *answer)
+{
+	if (peer->conn.remote)
+		return weft_session_incarnation(answer->session) ==
+		       weft_session_incarnation(peer->conn.remote);
+	return !weft_addr_compare(&answer->name, &peer->route);
+}
+
+void weft_paths_take_dial(struct weft_peer *peer, const struct weft_connreq *connreq)
+{
+	struct weft_paths *paths;
+
+	weft_paths_open(peer);
+	paths = peer->hot->paths;
+	if (!paths || connreq->listener == peer->endpoint->local_listener)
+		return;
+	paths->accepted = true;
+	paths->origin = connreq->origin ? *connreq->origin : (struct weft_addr){ 0 };
+	paths->active.local = weft_endpoint_rail_of(peer->endpoint, connreq->listener->transport);
+	paths->active.remote = weft_paths_find_remote(peer, paths->active.local, connreq->origin);
+}
+
+void weft_paths_take_link(struct weft_peer *peer)
+{
+	struct weft_paths *paths = peer->hot->paths;
+
+	if (!paths)
+		return;
+	weft_sides_close(peer, true);
+	paths->search = (struct weft_search){ .switched_at = paths->search.switched_at,
+					      .switches = paths->search.switches };
+	paths->accepted = !peer->conn.dialer;
+	if (weft_peer_is_local(peer)) {
+		paths->has_last = false;
+		return;
+	}
+	if (!paths->has_last || !weft_pair_equal(paths->last, paths->active))
+		paths->rate = (struct weft_rate){ 0 };
+	if (paths->has_last && !paths->planned && !weft_pair_equal(paths->last, paths->active)) {
+		weft_peer_rare_counters(peer)->failovers++;
+		weft_paths_fail(peer, paths->last);
+	}
+	weft_paths_note_answer(peer, paths->active);
+	paths->last = paths->active;
+	paths->has_last = true;
+	paths->planned = false;
+}
+
+void weft_paths_note_answer(struct weft_peer *peer, struct weft_pair pair)
+{
+	struct weft_path *path = &peer->hot->paths->paths[pair.local];
+
+	path->proven |= 1U << pair.remote;
+	if (pair.remote != path->partner)
+		return;
+	path->misses = 0;
+	path->doubted_at = 0;
+	path->answered_at = peer->worker->now;
+	if (!path->good_since)
+		path->good_since = peer->worker->now;
+}
+
+void weft_paths_fail(struct weft_peer *peer, struct weft_pair pair)
+{
+	struct weft_path *path = &peer->hot->paths->paths[pair.local];
+	uint64_t now = peer->worker->now;
+
+	if (pair.remote != path->partner)
+		return;
+	weft_trace(peer, "the path on rail %u has failed", pair.local);
+	path->good_since = 0;
+	path->doubted_at = 0;
+	path->dial_at = now + weft_paths_tick(peer);
+	if (path->failed)
+		return;
+	path->relapses = path->changed_at && now - path->changed_at < WEFT_RELAPSE_TIME
+				 ? weft_min(path->relapses + 1, WEFT_RELAPSES_MAX)
+				 : 0;
+	path->failed = true;
+	path->changed_at = now;
+	peer->endpoint->rails[pair.local].failures++;
+	weft_warn_rail_failed(peer, pair.local, path->proven >> pair.remote & 1,
+			      peer->hot->paths->active.local);
+}
+
+uint64_t weft_path_probation(const struct weft_path *path)
+{
+	return WEFT_PROBATION << path->relapses;
+}
+
+void weft_path_recover(struct weft_peer *peer, struct weft_path *path)
+{
+	path->failed = false;
+	path->changed_at = peer->worker->now;
+	path->dial_at = 0;
+	peer->endpoint->rails[weft_path_rail(peer, path)].recoveries++;
+	weft_warn_rail_back(peer, weft_path_rail(peer, path));
+}
