@@ -5,6 +5,7 @@
 
 /* A rate is an average over about this much busy time. */
 #define WEFT_RATE_WINDOW (200 * WEFT_MS)
+#define WEFT_RATE_SETTLED (60 * WEFT_MS)
 /* A rate is forgotten after this time, and this many times what one smallest share would take. */
 #define WEFT_RATE_LIFE (2 * WEFT_SECOND)
 #define WEFT_RATE_LIFE_SHARES 200
@@ -15,18 +16,26 @@ double weft_rate_get(const struct weft_rate *rate, uint64_t now)
 {
 	double age = (double)(now - rate->noted_at), speed;
 
-	if (!rate->noted_at)
+	/* The time of a very short read is all latency. */
+	if (rate->bytes < WEFT_SHARE_MIN / 2.0)
 		return 0;
 	speed = rate->bytes / rate->time;
 	return age > WEFT_RATE_LIFE && age * speed > WEFT_RATE_LIFE_SHARES * WEFT_SHARE_MIN ? 0
 											    : speed;
 }
 
+double weft_rate_settled(const struct weft_rate *rate)
+{
+	return rate->time >= WEFT_RATE_SETTLED && rate->bytes > 3 * WEFT_SHARE_MIN
+		       ? rate->bytes / rate->time
+		       : 0;
+}
+
 void weft_rate_note(struct weft_rate *rate, size_t size, uint64_t posted_at, uint64_t now)
 {
 	double kept = rate->time > WEFT_RATE_WINDOW ? WEFT_RATE_WINDOW / rate->time : 1;
 
-	if (posted_at > rate->noted_at && weft_rate_get(rate, posted_at) == 0)
+	if (posted_at > rate->noted_at + WEFT_RATE_LIFE && weft_rate_get(rate, posted_at) == 0)
 		kept = 0;
 	rate->bytes = rate->bytes * kept + (double)size;
 	rate->time = rate->time * kept + (double)(now - weft_max(posted_at, rate->noted_at) + 1);

@@ -24,6 +24,9 @@ void weft_rate_note(struct weft_rate *rate, size_t size, uint64_t posted_at, uin
 /* In bytes per nanosecond. 0 if unknown, or so old that measuring again costs next to nothing. */
 double weft_rate_get(const struct weft_rate *rate, uint64_t now);
 
+/* The same at the latest read, but 0 unless it rests on more than a moment and a read or two. */
+double weft_rate_settled(const struct weft_rate *rate);
+
 struct weft_share_link {
 	double rate;      /* as weft_rate_get returns it */
 	size_t in_flight; /* bytes in its reads, of all transfers */

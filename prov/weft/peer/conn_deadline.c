@@ -26,6 +26,12 @@ uint64_t weft_fsm_idle_interval(const struct weft_conn_input *input)
 	return weft_fsm_time_scale(input->params) / 4;
 }
 
+/* An idle interval, and half as much again for its wait in the budget's queue. */
+uint64_t weft_fsm_call_time(const struct weft_params *params)
+{
+	return weft_fsm_time_scale(params) / 8 * 3;
+}
+
 static uint64_t weft_fsm_silence_end(const struct weft_conn *conn,
 				     const struct weft_conn_input *input)
 {

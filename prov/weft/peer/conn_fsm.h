@@ -80,10 +80,12 @@ struct weft_conn_input {
 	bool has_output;   /* only while parked: there is something to send */
 	bool seeking;      /* an address probe is wanted */
 	bool unproven;     /* the address that we dial is not known to lead to the peer */
-	bool deserted;     /* that address was only a guess for an endpoint that has said goodbye */
-	bool keep_alive;   /* the peer has asked us to keep the link up */
-	bool remembered;   /* silence does not end the session while nothing is pending */
-	bool removed;      /* the application has removed the peer's address */
+	bool calls; /* the peer is parked, will dial us, and may be behind a firewall that refuses
+		     */
+	bool deserted;   /* that address was only a guess for an endpoint that has said goodbye */
+	bool keep_alive; /* the peer has asked us to keep the link up */
+	bool remembered; /* silence does not end the session while nothing is pending */
+	bool removed;    /* the application has removed the peer's address */
 	/* These two are needed only by a tick for which weft_fsm_is_due holds. */
 	bool queued;    /* the dial or accept is waiting in a queue at the peer's host */
 	bool delivered; /* the peer's host has acknowledged every byte sent on the link */
@@ -126,6 +128,9 @@ uint64_t weft_fsm_idle_due(struct weft_conn *conn, const struct weft_params *par
 bool weft_fsm_is_due(const struct weft_conn *conn, const struct weft_conn_input *input);
 /* How long pending work may hear nothing before a PING is sent. */
 uint64_t weft_fsm_heartbeat(const struct weft_params *params);
+
+/* Within this time, the side that had dialed a parked link dials again. */
+uint64_t weft_fsm_call_time(const struct weft_params *params);
 
 /*
  * Whether the incoming dial wins if it has crossed ours. local is our name, and session any of our

@@ -97,6 +97,7 @@ void weft_connect_describe(const struct weft_peer *peer, struct weft_conn_input 
 		.keep_alive = weft_peer_terms(peer)->keep_alive,
 		.seeking = peer->naming.seeking,
 		.unproven = !peer->naming.proven,
+		.calls = worker->now < weft_peer_terms(peer)->call_by,
 		.deserted = peer->naming.deserted,
 	};
 	if (!input->pending)
@@ -395,6 +396,8 @@ static void weft_connect_take_into_use(struct weft_peer *peer, uint32_t remote_l
 
 	weft_connect_count_link(peer, 1);
 	weft_paths_take_link(peer);
+	peer->hot->terms.dialable |= dialed || weft_peer_is_local(peer);
+	peer->hot->terms.call_by = 0;
 	peer->avoids_local = false;
 	peer->naming.seeking = false;
 	peer->naming.challenged_at = 0;

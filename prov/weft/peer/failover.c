@@ -15,6 +15,8 @@
 #define WEFT_STANDBY_TICKS 4
 /* The longest that a probe waits in the queue of a stopped peer's host. */
 #define WEFT_QUEUED_MAX (10 * WEFT_SECOND)
+/* More than the link probes that come between two looks, which show nothing of our direction. */
+#define WEFT_PROBE_BYTES 256
 /* The timer never runs more often than this for a path. */
 #define WEFT_REVIEW_GAP (10 * WEFT_MS)
 
@@ -64,7 +66,7 @@ static void weft_failover_check_link(struct weft_peer *peer, bool follows)
 	struct weft_link_activity now = weft_peer_carrier(peer)->ops->sample(peer->hot->link);
 
 	search->stalled = follows && now.backlog && now.delivered == search->activity.delivered &&
-			  now.received == search->activity.received;
+			  now.received < search->activity.received + WEFT_PROBE_BYTES;
 	search->activity = now;
 	if (!now.backlog)
 		weft_connect_probe(peer);
@@ -164,9 +166,7 @@ static struct weft_pair weft_failover_best_answer(const struct weft_peer *peer)
 		if (!path->answered)
 			continue;
 		pair.remote = (uint8_t)__builtin_ctz(path->answered);
-		/* One that has failed lately goes behind all others of its kind. */
-		rank = weft_paths_rank(peer, pair);
-		rank += rank / WEFT_RAILS_MAX * WEFT_RAILS_MAX + path->failed * WEFT_RAILS_MAX;
+		rank = weft_paths_rank_in_need(peer, pair);
 		if (rank < best_rank) {
 			best = pair;
 			best_rank = rank;
@@ -238,17 +238,22 @@ static bool weft_failover_expects_better(const struct weft_peer *peer, struct we
 
 static void weft_failover_search(struct weft_peer *peer)
 {
-	struct weft_search *search = &peer->hot->paths->search;
+	struct weft_paths *paths = peer->hot->paths;
+	struct weft_search *search = &paths->search;
+	size_t count = peer->endpoint->rail_count;
 	bool is_trying = weft_failover_is_trying(peer);
 	struct weft_pair best;
 
 	if (!search->began_at)
 		weft_failover_begin_search(peer);
-	weft_each_path (path, peer) {
-		if (is_trying && peer->worker->now >= path->dial_at &&
-		    weft_failover_wants_probe(peer, path))
-			search->starved = !weft_side_dial(
-				peer, weft_failover_next_probe(peer, path), WEFT_SIDE_PROBING);
+	/* If the budget has room for only some probes, the active path's rail is the last to get
+	 * one. */
+	for (size_t i = 1; is_trying && i <= count; i++) {
+		struct weft_path *path = &paths->paths[(paths->active.local + i) % count];
+
+		if (peer->worker->now >= path->dial_at && weft_failover_wants_probe(peer, path) &&
+		    !weft_side_dial(peer, weft_failover_next_probe(peer, path), WEFT_SIDE_PROBING))
+			search->starved = true;
 	}
 	best = weft_failover_best_answer(peer);
 	if (best.remote == WEFT_NO_RAIL)
@@ -324,17 +329,24 @@ void weft_failover_note_answer(struct weft_peer *peer)
 	weft_paths_note_answer(peer, paths->active);
 }
 
-/* The path after the active one, in a circle of all that could work. */
+/* The path that ranks next below the active one; or after the worst, the best. */
 static struct weft_pair weft_failover_next_in_turn(const struct weft_peer *peer)
 {
 	const struct weft_paths *paths = peer->hot->paths;
-	struct weft_pair pair = paths->active;
+	unsigned own = weft_paths_rank(peer, paths->active), least = UINT_MAX;
+	struct weft_pair next = paths->active;
 
-	do {
-		pair.remote = (uint8_t)((pair.remote + 1) % paths->remote_count);
-		pair.local = (uint8_t)((pair.local + !pair.remote) % peer->endpoint->rail_count);
-	} while (!weft_paths_fits(peer, pair) && !weft_pair_equal(pair, paths->active));
-	return pair;
+	for (size_t i = 0; i < peer->endpoint->rail_count * paths->remote_count; i++) {
+		struct weft_pair pair = { (uint8_t)(i / paths->remote_count),
+					  (uint8_t)(i % paths->remote_count) };
+		unsigned distance = weft_paths_rank(peer, pair) - own - 1;
+
+		if (distance < least && weft_paths_fits(peer, pair)) {
+			next = pair;
+			least = distance;
+		}
+	}
+	return next;
 }
 
 void weft_failover_note_failure(struct weft_peer *peer, int cause)

@@ -38,8 +38,10 @@ struct weft_terms {
 	uint16_t features;    /* the WEFT_FEATURE_* bits that both sides have */
 	bool settings_due;    /* our SETTINGS frame is unwritten; no operation may start */
 	bool keep_alive;      /* the peer has asked us to keep the link up */
-	uint64_t met_at;      /* when the latest hello arrived, on the system's clock */
-	uint64_t round_trip;  /* from met_at to the peer's SETTINGS; or 0 */
+	bool dialable;        /* our dials are known to reach the peer, or it is on this host */
+	uint64_t call_by; /* otherwise, while parked: by when the peer will have dialed us; or 0 */
+	uint64_t met_at;  /* when the latest hello arrived, on the system's clock */
+	uint64_t round_trip;                /* from met_at to the peer's SETTINGS; or 0 */
 	struct weft_trailer_table trailers; /* the peer's read trailers, from its SETTINGS */
 };
 

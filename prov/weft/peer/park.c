@@ -100,6 +100,8 @@ static void weft_park_finish(struct weft_peer *peer)
 		earliest += weft_paths_tick(peer);
 	if (!(parking & (WEFT_PARKING_WE_MOVE | WEFT_PARKING_PEER_MOVES)))
 		weft_peer_rare_counters(peer)->parks++;
+	if (!peer->hot->terms.dialable && weft_park_is_understood(peer))
+		peer->hot->terms.call_by = now + weft_fsm_call_time(&peer->worker->params);
 	weft_connect_tear_down(
 		peer, weft_fsm_park(&peer->conn, now, earliest, parking & WEFT_PARKING_WE_MOVE));
 	/* The timer gives the hot part back. */

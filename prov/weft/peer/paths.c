@@ -110,11 +110,23 @@ bool weft_paths_is_standby(const struct weft_peer *peer, struct weft_pair pair)
 	       WEFT_RAIL_STANDBY;
 }
 
+static unsigned weft_paths_order(const struct weft_peer *peer, struct weft_pair pair, bool failed)
+{
+	const struct weft_path *path = &peer->hot->paths->paths[pair.local];
+	unsigned standby = weft_paths_is_standby(peer, pair), others = path->partner != pair.remote;
+	unsigned kind = standby << 3 | others << 2 | (unsigned)failed << 1 | path->slow;
+
+	return (kind * WEFT_RAILS_MAX + pair.local) * WEFT_RAILS_MAX + pair.remote;
+}
+
 unsigned weft_paths_rank(const struct weft_peer *peer, struct weft_pair pair)
 {
-	bool partners = peer->hot->paths->paths[pair.local].partner == pair.remote;
+	return weft_paths_order(peer, pair, false);
+}
 
-	return (2U * weft_paths_is_standby(peer, pair) + !partners) * WEFT_RAILS_MAX + pair.local;
+unsigned weft_paths_rank_in_need(const struct weft_peer *peer, struct weft_pair pair)
+{
+	return weft_paths_order(peer, pair, peer->hot->paths->paths[pair.local].failed);
 }
 
 const struct weft_addr *weft_paths_address(const struct weft_peer *peer, struct weft_pair pair)
@@ -174,8 +186,11 @@ void weft_paths_take_link(struct weft_peer *peer)
 		paths->has_last = false;
 		return;
 	}
-	if (!paths->has_last || !weft_pair_equal(paths->last, paths->active))
-		paths->rate = (struct weft_rate){ 0 };
+	if (!paths->has_last || !weft_pair_equal(paths->last, paths->active)) {
+		if (paths->has_last)
+			paths->paths[paths->last.local].rate = paths->rate;
+		paths->rate = paths->paths[paths->active.local].rate;
+	}
 	if (paths->has_last && !paths->planned && !weft_pair_equal(paths->last, paths->active)) {
 		weft_peer_rare_counters(peer)->failovers++;
 		weft_paths_fail(peer, paths->last);

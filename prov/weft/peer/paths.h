@@ -27,6 +27,7 @@ struct weft_path {
 	/* Its health. */
 	uint8_t partner;  /* the peer's rail that goes with this one, or WEFT_NO_RAIL */
 	bool failed;      /* it is avoided until it has answered for a while */
+	bool slow;        /* it carries so much less than another that the stream avoids it */
 	uint8_t relapses; /* how often it has failed again soon after it came back */
 	uint8_t misses;   /* dials in a row that had no answer */
 	uint16_t proven;  /* a bit for each of the peer's rails that has answered in this session */
@@ -37,6 +38,7 @@ struct weft_path {
 	uint64_t doubted_at;  /* since when it has been silent, perhaps only because the peer is */
 	uint64_t asked_at;    /* when the main link was probed to find that out */
 	uint64_t cleared_at;  /* when the peer answered there */
+	uint64_t probe_time;  /* the shortest time in which a probe was answered */
 	uint64_t dial_at;     /* the earliest time for its next dial */
 
 	/* Its extra link. */
@@ -116,8 +118,12 @@ uint64_t weft_paths_tick(const struct weft_peer *peer);
 /* Whether the two rails could reach each other at all. */
 bool weft_paths_fits(const struct weft_peer *peer, struct weft_pair pair);
 bool weft_paths_is_standby(const struct weft_peer *peer, struct weft_pair pair);
-/* Lower is better: regular before standby, partners before others, and then in our rails' order. */
+/*
+ * Lower is better: regular before standby, partners before others, slow ones last, and then in the
+ * order of our rails. In need, one that has failed lately goes behind the others of its kind.
+ */
 unsigned weft_paths_rank(const struct weft_peer *peer, struct weft_pair pair);
+unsigned weft_paths_rank_in_need(const struct weft_peer *peer, struct weft_pair pair);
 const struct weft_addr *weft_paths_address(const struct weft_peer *peer, struct weft_pair pair);
 /* The peer's rail from which a dial to this rail of ours has come. origin may be NULL. */
 uint8_t weft_paths_find_remote(const struct weft_peer *peer, uint8_t rail,

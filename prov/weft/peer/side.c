@@ -8,6 +8,8 @@
 
 /* The wait after the peer has turned a side dial down. */
 #define WEFT_SIDE_RETRY WEFT_SECOND
+/* The wait between the probes of a path that answers, which is short enough to see it flap. */
+#define WEFT_PROBE_GAP (250 * WEFT_MS)
 /* The waits between a silent path's dials are an eighth of its silence, and at most these. */
 #define WEFT_SEARCH_GAP_MAX (2 * WEFT_SECOND)
 #define WEFT_FAILED_GAP_MAX (30 * WEFT_SECOND)
@@ -196,6 +198,17 @@ static bool weft_side_has_news(const struct weft_path *path, struct weft_pair pa
 	       (is_hello || (!path->failed && weft_cause_is_refusal(cause)));
 }
 
+/* A dial is repeated below us, so a late answer shows an outage, and probation starts again. */
+static void weft_side_time_answer(struct weft_peer *peer, struct weft_path *path)
+{
+	uint64_t took = peer->worker->now - path->since + 1;
+
+	if (!path->probe_time || took < path->probe_time)
+		path->probe_time = took;
+	else if (took > 4 * path->probe_time + 2 * weft_paths_tick(peer))
+		path->good_since = 0;
+}
+
 static void weft_side_take_answer(struct weft_peer *peer, struct weft_path *path, bool connected,
 				  int cause, const uint8_t *bytes, size_t size)
 {
@@ -215,10 +228,11 @@ static void weft_side_take_answer(struct weft_peer *peer, struct weft_path *path
 		   answer.kind == WEFT_HELLO_ACCEPT) {
 		weft_side_establish(peer, path, answer.link);
 	} else {
+		weft_side_time_answer(peer, path);
 		weft_paths_note_answer(peer, pair);
-		path->dial_at = peer->worker->now + (path->state == WEFT_SIDE_PROBING
-							     ? weft_path_probation(path) / 4
-							     : WEFT_SIDE_RETRY);
+		path->dial_at =
+			peer->worker->now +
+			(path->state == WEFT_SIDE_PROBING ? WEFT_PROBE_GAP : WEFT_SIDE_RETRY);
 		weft_side_close(peer, path);
 	}
 }

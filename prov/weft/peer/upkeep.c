@@ -8,6 +8,8 @@
 /* Paths are looked after for this long after the last traffic. */
 #define WEFT_UPKEEP_TIME (2 * WEFT_SECOND)
 #define WEFT_SIDE_IDLE (30 * WEFT_SECOND)
+/* A path is slow if another carries this many times as much. */
+#define WEFT_SLOW_RATIO 32
 /* The stream moves only to a path that has answered this recently. */
 #define WEFT_ANSWER_FRESH WEFT_SECOND
 
@@ -22,10 +24,16 @@ static bool weft_upkeep_is_recent(const struct weft_peer *peer, uint64_t time)
 	return time && peer->worker->now - time < WEFT_UPKEEP_TIME;
 }
 
-/* Only the side that dialed moves the stream, so two that rank the paths differently agree. */
+/*
+ * Only the side that dialed moves the stream, so two that rank the paths differently agree. A slow
+ * path is the exception, since only the side that reads can know of it.
+ */
 static bool weft_upkeep_is_better(const struct weft_peer *peer, const struct weft_path *path)
 {
-	return peer->conn.dialer && path->partner != WEFT_NO_RAIL &&
+	const struct weft_paths *paths = peer->hot->paths;
+
+	return (peer->conn.dialer || paths->paths[paths->active.local].slow) &&
+	       path->partner != WEFT_NO_RAIL &&
 	       weft_paths_rank(peer, weft_path_pair(peer, path)) <
 		       weft_paths_rank(peer, peer->hot->paths->active);
 }
@@ -125,6 +133,20 @@ static bool weft_upkeep_is_answering(const struct weft_peer *peer, const struct 
 	       (path->state == WEFT_SIDE_UP && path->target == path->partner);
 }
 
+/* On a far slower path, the frames that start and end each transfer would hold all the rails up. */
+static void weft_upkeep_compare(struct weft_peer *peer, struct weft_path *path)
+{
+	struct weft_paths *paths = peer->hot->paths;
+	double main = weft_rate_settled(&paths->rate), side = weft_rate_settled(&path->rate);
+
+	if (!weft_upkeep_is_usable(path) || main == 0 || side == 0)
+		return;
+	if (side > WEFT_SLOW_RATIO * main)
+		paths->paths[paths->active.local].slow = true;
+	if (side > main / WEFT_SLOW_RATIO * 4)
+		path->slow = false;
+}
+
 static void weft_upkeep_review_path(struct weft_peer *peer, struct weft_path *path)
 {
 	uint64_t now = peer->worker->now;
@@ -138,6 +160,7 @@ static void weft_upkeep_review_path(struct weft_peer *peer, struct weft_path *pa
 	    now - path->good_since >= weft_path_probation(path) &&
 	    (path->state != WEFT_SIDE_PROBING || now - path->since < weft_paths_tick(peer)))
 		weft_path_recover(peer, path);
+	weft_upkeep_compare(peer, path);
 	wanted = weft_upkeep_wants(peer, path);
 	if (wanted && now >= path->dial_at)
 		weft_side_dial(peer, weft_path_pair(peer, path), wanted);

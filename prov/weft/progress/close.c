@@ -18,6 +18,7 @@
  * closed socket for a broken link.
  */
 #define WEFT_GOODBYE_ACTIVE (500 * WEFT_MS)
+#define WEFT_GOODBYE_DIAL (200 * WEFT_MS)
 /* The longest wait for goodbyes, even unsent ones. They are not worth the whole linger. */
 #define WEFT_GOODBYE_MAX WEFT_SECOND
 /* The longest wait for a local peer to fetch a message: several naps of its service thread. */
@@ -126,6 +127,7 @@ void weft_close_begin(struct weft_endpoint *endpoint)
 struct weft_close_times {
 	uint64_t must_deliver; /* it had more than a goodbye to be delivered */
 	uint64_t unsaid;       /* our goodbye to it had yet to leave */
+	uint64_t linked;       /* its link had just come up */
 };
 
 static bool weft_close_awaits_goodbye(const struct weft_peer *peer, struct weft_close_times *times)
@@ -137,6 +139,11 @@ static bool weft_close_awaits_goodbye(const struct weft_peer *peer, struct weft_
 	if ((!peer->hot->link && !peer->conn.remote) ||
 	    now - times->must_deliver >= WEFT_GOODBYE_MAX)
 		return false;
+	/* Parked peers are dialed for their goodbye, but only while some of them answer. */
+	if (peer->hot->link && peer->hot->link->established)
+		times->linked = weft_max(times->linked, peer->conn.since);
+	else if (peer->conn.remote && !peer->conn.cause && peer->conn.state != WEFT_CONN_ACCEPTING)
+		return now - weft_max(times->must_deliver, times->linked) < WEFT_GOODBYE_DIAL;
 	if (!said && peer->conn.remote)
 		times->unsaid = now;
 	return now - weft_max(times->must_deliver, times->unsaid) < WEFT_GOODBYE_ANSWER ||

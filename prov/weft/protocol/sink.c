@@ -10,6 +10,8 @@
 
 /* A transfer is pulled once this many links in a row were lost in its first reads. */
 #define WEFT_SINK_FRUITLESS 3
+/* A shorter read gets through even where long packets do not. */
+#define WEFT_SINK_REAL_READ 4096
 
 bool weft_offer_parse(struct weft_offer *offer, const struct weft_peer *peer,
 		      const struct weft_frame *frame, uint64_t size)
@@ -93,16 +95,27 @@ static void weft_sink_ask(struct weft_op *op)
 	weft_op_schedule(op, WEFT_PENDING_ANSWERS, weft_sink_ask_step);
 }
 
-/* The link has closed. If reading this very memory may be what breaks it, the data is pulled. */
-static void weft_sink_lose(struct weft_op *op)
+/*
+ * Whether reading this very memory may be what breaks the links, or reads do not get through at
+ * all. Each request for keys would then pass for progress, and the transfer would never end.
+ */
+static bool weft_sink_is_hopeless(const struct weft_op *op)
 {
 	const struct weft_peer *peer = op->peer;
-	bool was_reading = weft_op_is_exposed(op);
 
-	op->sink.fruitless = op->sink.has_read ? 0 : op->sink.fruitless + was_reading;
-	if (!(peer->hot->terms.features & WEFT_FEATURE_REKEY) ||
-	    op->sink.fruitless >= WEFT_SINK_FRUITLESS ||
-	    (was_reading && FI_WEFT_CORE_ERROR(peer->conn.cause) == EFAULT)) {
+	if (op->sink.fruitless >= WEFT_SINK_FRUITLESS)
+		return true;
+	return weft_op_is_exposed(op) &&
+	       (FI_WEFT_CORE_ERROR(peer->conn.cause) == EFAULT ||
+		(op->sink.fruitless && peer->worker->now - peer->conn.heard >=
+					       weft_fsm_heartbeat(&peer->worker->params)));
+}
+
+/* The link has closed, and with it the keys. */
+static void weft_sink_lose(struct weft_op *op)
+{
+	op->sink.fruitless = op->sink.has_read ? 0 : op->sink.fruitless + weft_op_is_exposed(op);
+	if (!(op->peer->hot->terms.features & WEFT_FEATURE_REKEY) || weft_sink_is_hopeless(op)) {
 		weft_sink_pull(op);
 		return;
 	}
@@ -235,7 +248,7 @@ void weft_sink_take_read(const struct weft_read *read)
 {
 	struct weft_op *op = read->owner;
 
-	op->sink.has_read = true;
+	op->sink.has_read |= read->into.iov_len >= WEFT_SINK_REAL_READ;
 	if (!read->striped) {
 		weft_reads_take(op->peer, NULL, read);
 		weft_chunk_ring_finish(&op->sink.chunks, read->chunk);
