@@ -50,21 +50,22 @@ static void back_from_rejecting(void)
 
 static void a_mended_rail_is_striped_over_again(void)
 {
-	uint64_t before;
-
 	begin_with_two_rails();
 	hostctl("rate host2 200mbit");
-	flow_start(near, far, &(struct flow_plan){ .size = MIB });
+	flow_start(near, far, &(struct flow_plan){ .size = LARGE });
 	eventually(flow_read(0).striped_bytes > 0);
-	move_away("cut host2 0");
-	hostctl("restore host2");
-	before = flow_read(0).rails[0].received_bytes;
-	eventually(flow_read(0).rails[0].received_bytes > before + MIB);
-	hostctl("cut host2 1");
-	await_traffic_only_on(0);
-	hostctl("restore host2");
-	before = flow_read(0).rails[1].received_bytes;
-	eventually(flow_read(0).rails[1].received_bytes > before + MIB);
+	for (unsigned rail = 0; rail < 2; rail++) {
+		uint64_t before;
+		double mended;
+
+		hostctl("cut host2 %u", rail);
+		await_traffic_only_on(!rail);
+		before = flow_read(0).rails[rail].received_bytes;
+		mended = now();
+		hostctl("restore host2");
+		eventually(flow_read(0).rails[rail].received_bytes > before + MIB);
+		note("eth%u was back after %.1f s", rail, now() - mended);
+	}
 	flow_finish();
 }
 
