@@ -12,6 +12,7 @@
 
 #define ROUNDS 2
 #define SAMPLE_SECONDS 0.005
+#define SHORTAGE "no room for more than [0-9]+ connections: out of file descriptors"
 
 struct job {
 	unsigned processes, endpoints; /* the endpoints of each process */
@@ -83,9 +84,10 @@ static void check_budget(const struct node *first)
 {
 	uint64_t before = add_up(first).attempts, connections = add_up(first).connections;
 	uint64_t allowance = first->sibling ? add_up(first).attempts - before : 0;
+	unsigned budget = job.budget ?: job.descriptor_limit * 3 / 4;
 
-	require(!job.budget || connections <= job.budget + allowance,
-		"%u connections exceed the budget of %u", (unsigned)connections, job.budget);
+	require(connections <= budget + allowance, "%u connections exceed the budget of %u",
+		(unsigned)connections, budget);
 }
 
 static void finish_within_budget(struct node *first, void *unused)
@@ -208,6 +210,20 @@ static void play_round(unsigned round)
 	await_everywhere();
 }
 
+/*
+ * Parking is silent. A shortage of descriptors is worth one line, and under any low limit a burst
+ * of dials can cause one, since the core accepts them before the provider can turn them down.
+ */
+static void check_log(const struct actor *actor)
+{
+	unsigned shortages = actor_logged(actor, SHORTAGE);
+
+	check(shortages <= (job.descriptor_limit ? 1 : 0));
+	check(shortages || !job.descriptors_left);
+	if (actor_logged(actor, ".") > shortages)
+		fail("rank %u logged more than a shortage", actor->rank);
+}
+
 static void all_to_all(struct job wanted)
 {
 	double started = now();
@@ -228,11 +244,8 @@ static void all_to_all(struct job wanted)
 		check(tally.parks > 0);
 		check_equal(tally.failures, 0);
 		parks += tally.parks;
-		/* Descriptors that run out may cost a connection, and the user may be told. */
-		if (job.descriptors_left)
-			continue;
 		check_equal(tally.breaks, 0);
-		expect_quiet(actors[i]);
+		check_log(actors[i]);
 	}
 	actor_dismiss_all();
 	/* The report of util/run bench reads this line. */
@@ -260,7 +273,7 @@ static void endpoints_share_their_domains_budget(void)
 static void the_default_follows_the_descriptor_limit(void)
 {
 	need_sockets();
-	all_to_all((struct job){ .processes = 8, .endpoints = 4, .descriptor_limit = 100 });
+	all_to_all((struct job){ .processes = 8, .endpoints = 5, .descriptor_limit = 200 });
 }
 
 static void the_application_holds_most_descriptors(void)
@@ -291,5 +304,6 @@ int main(int argc, char **argv)
 		  .is_optional = true },
 	};
 
+	suite_keep_log_level();
 	return suite_main(argc, argv, cases, COUNT_OF(cases), 2);
 }

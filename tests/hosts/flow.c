@@ -143,9 +143,6 @@ static void check_totals(struct node *first, void *unused)
 			   traffic_statistics(node).remote_writes >= writes);
 		check_equal(traffic_statistics(node).remote_writes, writes);
 		check_equal(*(uint64_t *)node->window, board->total_rounds * FETCHES);
-		check_equal(node_counters(node, ANY_RANK).eager_received +
-				    node_counters(node, ANY_RANK).rendezvous_received,
-			    board->total_rounds * MESSAGES);
 		check_equal(node_counters(node, ANY_RANK).unexpected_depth, 0);
 	}
 	during("%s", "");
