@@ -155,11 +155,16 @@ static bool absent_peers_do_not_block_the_rest(unsigned round)
 /* Has the server meet each client, which dials it. The first client's link ends up parked. */
 static void visit(struct actor *server)
 {
+	struct fi_weft_counters counters;
+
 	for (size_t i = 1; i < oracle.site_count; i++) {
 		script_deliver(actor_at(i), server, SMALL, TURN);
 		oracle_run(WEFT_SECOND);
 	}
-	check(actor_counters(server, &oracle.sites[1]).parked);
+	counters = actor_counters(server, &oracle.sites[1]);
+	/* One that knows that it cannot be dialed calls again each second. */
+	check(counters.parked ||
+	      (counters.parks && (oracle.sites[1].host->gateway || oracle.sites[1].is_firewalled)));
 }
 
 /* The server cannot dial its clients, so it depends on their dialing again unasked. */

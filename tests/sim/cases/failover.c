@@ -202,18 +202,24 @@ static bool unpaired_rails_are_a_last_resort(unsigned round)
 	return !round;
 }
 
-/* The receive names its source, so the sender must be recognized on its other rail too. */
+/*
+ * The receive names its source, so the sender must be recognized on its other rail. A receiver that
+ * has its name only as text first spends a while asking who is at that address.
+ */
 static bool first_contact_on_another_rail(unsigned round)
 {
 	enum sim_rail_fault fault = take_digit(&round, SIM_RAIL_FAULTS);
-	bool at_second = take_digit(&round, 2);
+	bool at_second = take_digit(&round, 2), is_mutual = take_digit(&round, 2);
 
 	rails_install(2, round);
+	oracle.sites[0].passes_bytes = is_mutual;
 	oracle.sites[1].passes_bytes = true;
 	second = script_start(1), first = script_start(0);
+	actor_reinsert(second, first->site);
 	sim_rail_fail(rail_of(at_second ? second : first, 0), fault, SIM_NEVER);
+	ping(first, second, is_mutual ? FAILOVER_TIME : DIAL_TIMEOUT);
 	ping_pong(FAILOVER_TIME);
-	return fault + 1 < SIM_RAIL_FAULTS || !at_second || round + 1 < CABLINGS;
+	return fault + 1 < SIM_RAIL_FAULTS || !at_second || !is_mutual || round + 1 < CABLINGS;
 }
 
 static bool stopped_peer_is_no_failed_rail(unsigned round)

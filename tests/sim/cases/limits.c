@@ -1,6 +1,4 @@
 /* Running short: of memory, of locked memory, of queue entries. */
-#include <string.h>
-
 #include "api/fid_ep.h"
 #include "cases/cases.h"
 #include "transport/core/core_link.h"
@@ -46,26 +44,27 @@ static bool unpinnable_buffers(unsigned round)
 	return !round;
 }
 
-/* More peers than the device's queue has room for: errors that say so, and no overrun. */
+/*
+ * More peers than the device's queue has room for, with the default budget or one that is too high.
+ * All are served in turn, and the queue never overruns.
+ */
 static bool small_device(unsigned round)
 {
 	struct actor *server;
-	unsigned served = 0;
 
 	sim_core.cq_limit = 256;
+	oracle.budget = round ? 1000 : 0;
 	server = script_start(0);
-	actor_impair(server);
 	for (size_t i = 1; i < oracle.site_count; i++)
 		op_send(server, script_start(i)->site, SMALL, 0, FI_DELIVERY_COMPLETE);
-	for (size_t i = 0; i < oracle.op_count; i++) {
-		enum fi_weft_cause cause = oracle_await(oracle.ops[i], 2 * SILENCE_TIMEOUT);
-
-		check(!cause || strstr(oracle.ops[i]->text, "FI_OFI_WEFT_CORE_CQ_SIZE"));
-		served += !cause;
-	}
-	check(served && served < oracle.op_count);
+	for (size_t i = 0; i < oracle.op_count; i++)
+		check(!oracle_await(oracle.ops[i], SILENCE_TIMEOUT));
+	check(actor_counters(server, NULL).parks);
+	/* Only a user whose setting cannot be met is told, with the variable that would help. */
+	check_equal(sim_log_count_unconditional(server->process, "FI_OFI_WEFT_CORE_CQ_SIZE"),
+		    round);
 	actor_close(server);
-	return false;
+	return !round;
 }
 
 /* Both sides flood with the smallest queues, and receive only afterwards. */
@@ -214,7 +213,7 @@ static bool short_messages_need_a_small_peer(unsigned round)
 		      !peer->history.earlier);
 		check(sizeof(*peer) + peer->worker->hot_parts.stride +
 			      sizeof(struct weft_core_link) <=
-		      1216);
+		      1288);
 	}
 	return false;
 }

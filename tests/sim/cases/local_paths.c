@@ -233,7 +233,7 @@ static bool session_changes_transport(unsigned round)
 	return is_under_way || !was_local;
 }
 
-/* The keys in an offer mean nothing to the transport that replays it, so the data is pulled. */
+/* The keys in an offer mean nothing to the transport that replays it, so new ones are fetched. */
 static bool offer_is_replayed_on_the_other_transport(unsigned round)
 {
 	struct fi_weft_counters counters;
@@ -250,7 +250,9 @@ static bool offer_is_replayed_on_the_other_transport(unsigned round)
 	script_deliver(first, second, VAST, 10 * MOMENT);
 	counters = actor_counters(second, NULL);
 	check(actor_counters(first, NULL).replays);
-	check(counters.copied_bytes == VAST && !counters.direct_bytes);
+	check(counters.direct_bytes == VAST && !counters.copied_bytes);
+	check_equal(counters.shm_single_copy_bytes, round ? 0 : VAST);
+	check_equal(counters.breaks, 1);
 	expect_link(first, second, !round);
 	return !round;
 }
@@ -276,7 +278,7 @@ static bool registered_for_one_transport_sent_on_the_other(unsigned round)
 	oracle_run(10 * MOMENT);
 	oracle_settle();
 	counters = actor_counters(second, NULL);
-	check_equal(counters.direct_bytes, (OFFERS - offered) * size);
+	check_equal(counters.direct_bytes, OFFERS * size);
 	check_equal(counters.shm_single_copy_bytes, round ? 0 : counters.direct_bytes);
 	check_equal(actor_counters(first, NULL).breaks, 1);
 	return !round;

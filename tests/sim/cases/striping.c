@@ -111,11 +111,11 @@ static bool useless_rail_costs_nothing(unsigned round)
 	return round < 3;
 }
 
-static void start_striping(struct actor **from, struct actor **to)
+static void start_striping(struct actor **from, struct actor **to, uint64_t rate)
 {
 	rails_install(2, TWO_NETWORKS);
-	set_rates(0, FAST);
-	set_rates(1, FAST);
+	set_rates(0, rate);
+	set_rates(1, rate);
 	*from = script_start(0);
 	*to = script_start(1);
 	for (unsigned i = 0; !oracle_total(striped_bytes); i++) {
@@ -135,13 +135,14 @@ static bool rail_fails_in_a_striped_transfer(unsigned round)
 	struct actor *from, *to;
 	struct op *op;
 
-	start_striping(&from, &to);
+	start_striping(&from, &to, FAST);
 	op = transfer(from, to, kind, size);
 	oracle_run(alone / 4);
 	check(op->state == OP_PENDING);
 	sim_rail_fail(rail_of(round ? to : from, rail), fault, SIM_NEVER);
 	time_until_done(op, FAILOVER_TIME + alone);
 	time_until_done(transfer(from, to, kind, size), FAILOVER_TIME + alone);
+	oracle_run(FAILOVER_TIME);
 	check(sim_log_count(NULL, rail ? "rail sim1 " RAIL_LOST : "rail sim0 " RAIL_LOST));
 	return fault + 1 < SIM_RAIL_FAULTS || !rail || !round;
 }
@@ -151,7 +152,7 @@ static bool mended_rail_carries_stripes_again(unsigned round)
 	struct actor *from, *to;
 	uint64_t before;
 
-	start_striping(&from, &to);
+	start_striping(&from, &to, FAST);
 	sim_rail_fail(rail_of(from, round), SIM_RAIL_DARK, 2 * FAILOVER_TIME);
 	for (uint64_t end = sim_now + 6 * FAILOVER_TIME; sim_now < end; oracle_run(200 * WEFT_MS))
 		stream(from, to, 1, 1);
@@ -166,7 +167,7 @@ static bool unused_side_links_close(unsigned round)
 {
 	struct actor *from, *to;
 
-	start_striping(&from, &to);
+	start_striping(&from, &to, FAST);
 	check_equal(sim_core_connections_up(), 2);
 	oracle_run(40 * WEFT_SECOND);
 	check(from->process->connections == 1 && to->process->connections == 1);
@@ -181,10 +182,11 @@ static bool striped_transfer_is_canceled(unsigned round)
 	struct actor *from, *to;
 	struct op *send, *receive;
 
-	start_striping(&from, &to);
-	receive = op_receive(to, from->site, 3 * MIB, 0, 0, 0);
-	send = op_send(from, to->site, 3 * MIB, 0, 0);
-	oracle_run((1 + round / 2 * 5) * WEFT_MS);
+	/* It outlasts the time for which a canceled transfer may still try to finish. */
+	start_striping(&from, &to, MBITS(16));
+	receive = op_receive(to, from->site, 6 * MIB, 0, 0, 0);
+	send = op_send(from, to->site, 6 * MIB, 0, 0);
+	oracle_run((1 + round / 2 * 70) * WEFT_MS);
 	op_cancel(round % 2 ? send : receive);
 	check_equal(oracle_await(round % 2 ? send : receive, WEFT_SECOND), FI_WEFT_CANCELED);
 	stream(from, to, 2, 1);

@@ -31,6 +31,8 @@ const struct op *oracle_run_until(const struct op *(*find_unfinished)(const stru
 fi_addr_t actor_address(const struct actor *actor, const struct site *site);
 
 /* site.c */
+/* Whether the address that the others insert is the name that it declares. */
+bool site_is_at_its_name(const struct site *site);
 bool site_can_dial(const struct site *from, const struct site *to);
 /* The same between two given rails of their hosts, whatever their faults. */
 bool site_can_dial_over(const struct site *from, struct sim_rail *source, const struct site *to,

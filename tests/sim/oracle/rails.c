@@ -38,7 +38,10 @@ void rails_note_success(const struct op *op)
 	    peer->routes[op->actor->site->index].last_error > op->posted)
 		return;
 	op->actor->routes[op->site->index].acquaintance = peer;
-	peer->routes[op->actor->site->index].acquaintance = op->actor;
+	/* Otherwise the peer must first find out that the address which it uses is this endpoint's.
+	 */
+	if (site_is_at_its_name(op->actor->site))
+		peer->routes[op->actor->site->index].acquaintance = op->actor;
 }
 
 static bool is_sound(const struct sim_rail *near, const struct sim_rail *far)
@@ -76,8 +79,11 @@ bool actor_is_joined(const struct actor *actor, const struct site *site, bool as
 	struct sim_rail *rails = site->host->rails;
 	size_t known;
 
-	if (site == actor->site || is_sound(actor->site->host->rails, rails))
+	if (is_sound(actor->site->host->rails, rails))
 		return true;
+	/* Under another address than its name, it has to dial to find out that it is itself. */
+	if (site == actor->site)
+		return site_is_at_its_name(site);
 	known = known_rails(actor, site, as_stranger);
 	SIM_EACH_RAIL (near, actor->site->host) {
 		for (struct sim_rail *far = rails; far < rails + known; far++) {

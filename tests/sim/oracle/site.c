@@ -11,6 +11,11 @@ static bool is_same(const union address *a, const union address *b)
 	return address_same_host(a, b) && address_port(a) == address_port(b);
 }
 
+bool site_is_at_its_name(const struct site *site)
+{
+	return is_same(&site->name, &site->address);
+}
+
 void site_contain(struct site *site, uint32_t gateway, union address name, uint16_t published_port)
 {
 	struct sim_host *host = site->host;
@@ -107,7 +112,7 @@ static bool is_seen_at_its_address(const struct site *site, const union address 
 
 bool site_is_recognized(const struct site *site, const struct site *by)
 {
-	if (is_same(&site->name, &site->address) || site->has_alias || !site_can_dial(site, by))
+	if (site_is_at_its_name(site) || site->has_alias || !site_can_dial(site, by))
 		return true;
 	return is_seen_at_its_address(site, &by->address) &&
 	       (!by->has_alias || is_seen_at_its_address(site, &by->name));
@@ -129,7 +134,7 @@ fi_addr_t site_alias(const struct site *site)
  */
 bool site_may_be_unidentified(const struct site *site, const struct actor *at)
 {
-	if (is_same(&site->name, &site->address))
+	if (site_is_at_its_name(site))
 		return false;
 	return !site_is_recognized(site, at->site) || at->routes[site->index].was_reinserted ||
 	       at->process->denials || (site->actor && site->actor->predecessor);
