@@ -8,6 +8,7 @@
 
 #include <rdma/fi_errno.h>
 
+#include "config/limits.h"
 #include "findings.h"
 #include "report.h"
 #include "text.h"
@@ -40,22 +41,23 @@ static uint64_t receive_buffers(const struct weft_params *params, const struct w
 }
 
 static struct needs estimate(const struct weft_params *params, const struct weft_traits *traits,
-			     const struct trial *trial, uint64_t peers)
+			     const struct trial *trial, uint64_t links, size_t rails)
 {
 	uint64_t buffer = weft_traits_packet_size(traits, params);
-	uint64_t buffers = receive_buffers(params, traits, peers);
+	uint64_t buffers = receive_buffers(params, traits, links);
 	struct needs needs = { .descriptors =
 				       trial->failure ? USUAL_DESCRIPTORS : trial->descriptors };
 
 	if (traits->device) {
-		needs.locked = DEVICE_BASE_BYTES + buffers * buffer + peers * DEVICE_LINK_BYTES;
-		needs.idle = trial->resident + buffers * buffer + peers * DEVICE_LINK_BYTES;
+		needs.locked =
+			rails * (DEVICE_BASE_BYTES + buffers * buffer) + links * DEVICE_LINK_BYTES;
+		needs.idle = trial->resident + buffers * buffer + links * DEVICE_LINK_BYTES;
 		needs.busy = needs.idle;
 	} else {
 		/* Only the pages of a buffer that a packet has reached are resident. */
-		needs.idle = trial->resident + buffers * PAGE + peers * SOCKET_LINK_BYTES;
+		needs.idle = trial->resident + buffers * PAGE + links * SOCKET_LINK_BYTES;
 		needs.busy = needs.idle + buffers * (buffer - PAGE);
-		needs.descriptors += peers;
+		needs.descriptors += links;
 	}
 	return needs;
 }
@@ -117,8 +119,9 @@ static bool explain_descriptors(const struct needs *needs, const struct trial *t
 	if (fatal || limit < needs->descriptors)
 		findings_add(fatal ? SEVERITY_ERROR : SEVERITY_WARNING, "descriptors-too-few",
 			     text_format("%" PRIu64 " descriptors may be open, but %" PRIu64
-					 " peers need about %" PRIu64,
-					 limit, peers, needs->descriptors),
+					 " peers need about %" PRIu64 "%s",
+					 limit, peers, needs->descriptors,
+					 fatal ? "" : ", so they will take turns"),
 			     /* Crossed dials hold two sockets for a moment. */
 			     text_format("ulimit -n %" PRIu64 "; for jobs, raise nofile in "
 					 "limits.conf(5) and LimitNOFILE in the scheduler's unit",
@@ -126,14 +129,40 @@ static bool explain_descriptors(const struct needs *needs, const struct trial *t
 	return fatal;
 }
 
-void estimate_report(const struct weft_params *params, const struct weft_traits *traits,
-		     const struct trial *trial, uint64_t peers)
+static void budget_report(const struct weft_params *params, const struct weft_traits *traits,
+			  uint64_t peers)
 {
-	struct needs needs = estimate(params, traits, trial, peers);
+	uint64_t budget = params->max_connections;
+
+	report_section("budget", "Connection budget", REPORT_RECORD);
+	if (budget != WEFT_PARAM_AUTO) {
+		report_number("connections", budget);
+		report_text("set_by", "FI_OFI_WEFT_MAX_CONNECTIONS");
+	} else if (traits->device) {
+		report_text("connections", NULL);
+		report_text("set_by", "the device and FI_OFI_WEFT_CORE_CQ_SIZE");
+	} else {
+		report_number("connections", WEFT_SOCKET_BUDGET(soft_limit(RLIMIT_NOFILE)));
+		report_text("set_by", "ulimit -n");
+	}
+	if (budget < peers)
+		findings_add(SEVERITY_NOTE, "budget-below-peers",
+			     text_format("%" PRIu64 " peers will take turns at %" PRIu64
+					 " connections",
+					 peers, budget),
+			     "if they are all busy at once, raise FI_OFI_WEFT_MAX_CONNECTIONS");
+}
+
+void estimate_report(const struct weft_params *params, const struct weft_traits *traits,
+		     const struct trial *trial, uint64_t peers, size_t rails)
+{
+	uint64_t links = weft_min(peers, params->max_connections);
+	struct needs needs = estimate(params, traits, trial, links, rails);
 	bool explained;
 
+	budget_report(params, traits, peers);
 	if (params->shm)
-		add_local_needs(&needs, traits, peers);
+		add_local_needs(&needs, traits, links);
 	explained = explain_locked(&needs, trial, peers);
 	explained |= explain_descriptors(&needs, trial, peers);
 	if (trial->failure && !explained)

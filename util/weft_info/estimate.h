@@ -6,8 +6,11 @@
 #include "discovery/traits.h"
 #include "trial.h"
 
-/* Adds a finding for each limit that is too low, and one if the trial failed for another reason. */
+/*
+ * Reports the budget of connections and the needs. Adds a finding for each limit that is too low,
+ * and one if the trial failed for another reason. rails includes the own interface.
+ */
 void estimate_report(const struct weft_params *params, const struct weft_traits *traits,
-		     const struct trial *trial, uint64_t peers);
+		     const struct trial *trial, uint64_t peers, size_t rails);
 
 #endif

@@ -87,17 +87,19 @@ static void describe_use(struct fi_info *offer, const struct weft_params *params
 	struct weft_traits traits;
 	struct trial trial;
 	uint32_t version;
+	size_t rails;
 
 	if (!provider_is_known(offer_core(offer), &version) ||
 	    !weft_traits_find(offer_core(offer), version, &traits))
 		return;
-	if (!rails_report(offer))
+	rails = rails_report(offer);
+	if (!rails)
 		return;
 	protocols_report(params, &traits);
 	trial = trial_run(offer);
 	if (!trial.failure)
 		local_report(params);
-	estimate_report(params, &traits, &trial, peers);
+	estimate_report(params, &traits, &trial, peers, rails);
 	launch_report(offer->fabric_attr->prov_name);
 }
 

@@ -20,6 +20,9 @@
 #define WEFT_WORKERS_MAX 64
 /* The most rails of an endpoint, its own interface and standby rails included. */
 #define WEFT_RAILS_MAX 12
+/* The default budget of connections where each takes a file descriptor, given the limit on those.
+ */
+#define WEFT_SOCKET_BUDGET(descriptors) ((descriptors) / 4 * 3)
 
 #define WEFT_ERR_DATA_SIZE 256 /* domain_attr->max_err_data */
 

@@ -123,7 +123,7 @@ static size_t weft_workers_budget(const struct weft_domain *domain)
 	if (domain->params.max_connections != WEFT_PARAM_AUTO)
 		return domain->params.max_connections;
 	return weft_max(network->is_device ? network->limits.connections
-					   : weft_os_descriptor_limit() / 4 * 3,
+					   : WEFT_SOCKET_BUDGET(weft_os_descriptor_limit()),
 			2);
 }
 
