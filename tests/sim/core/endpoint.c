@@ -112,16 +112,16 @@ static int end_getpeer(struct fid_ep *fid, void *address, size_t *length)
 static void find_path(struct sim_connection *connection, const void *address)
 {
 	union address source = connection->path.source, destination = address_copy(address);
-	struct sim_rail *rail = connection->dialer.domain->rail;
+	struct sim_rail *rail = connection->dialer.domain->rail, *to;
 
 	address_set_port(&source, FIRST_SOURCE_PORT + connection->number % SOURCE_PORTS);
 	connection->path = sim_path_find(rail, &source, &destination);
 	connection->dialer.rail = connection->path.from;
-	connection->acceptor.rail = connection->path.to;
+	connection->acceptor.rail = to = connection->path.to;
 	sim_trace("dials connection %u from %s to %s", connection->number,
 		  connection->path.from->name, address_text(&destination));
-	if (connection->path.to && connection->path.to->host != rail->host)
-		connection->path.to->host->dials++;
+	if (to && to->host != rail->host && to->segment == connection->path.from->segment)
+		to->host->dials++;
 }
 
 /* The error with which the dialer's own host ends the dial, or 0. */

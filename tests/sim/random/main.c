@@ -42,23 +42,24 @@ static void draw_settings(struct sim_process *process)
 	sim_set("WORKERS", random_permille(800) ? "4" : "1");
 }
 
-/* The process finds out only by running into them. They leave room for a few links. */
+/*
+ * Limits that the process finds out only by running into them. They leave room for a few links, and
+ * for what each worker opens for its first local one.
+ */
 static void draw_limits(struct sim_process *process)
 {
+	size_t room = LEAST_ROOM + random_below(6);
+
+	if (!plan.has_budgets || plan.severity == NO_FAULTS || random_permille(800))
+		return;
+	for (size_t i = 0; i < oracle.site_count; i++)
+		room += oracle.sites[i].housemate && oracle.sites[i].actor->process == process ? 2
+											       : 0;
 	if (random_permille(700))
-		process->descriptors_taken = process->descriptor_limit - process->descriptors -
-					     (LEAST_ROOM + random_below(6));
+		process->descriptors_taken =
+			process->descriptor_limit - process->descriptors - room;
 	if (random_permille(700))
 		process->queue_pair_limit = LEAST_ROOM + random_below(3);
-}
-
-static bool has_housemate(const struct site *site)
-{
-	for (size_t i = 0; i < oracle.site_count; i++) {
-		if (oracle.sites[i].housemate == site)
-			return true;
-	}
-	return false;
 }
 
 static bool has_faults(struct sim_host *host)
@@ -79,9 +80,6 @@ void plan_start(struct site *site)
 	for (size_t i = 0; i < oracle.site_count; i++)
 		site->actor->routes[i].uses_alias =
 			oracle.sites[i].has_alias && random_permille(500);
-	if (plan.has_budgets && plan.severity != NO_FAULTS && !has_housemate(site) &&
-	    random_permille(200))
-		draw_limits(process);
 	if (has_faults(site->host) && site->actor->predecessor->is_impaired)
 		actor_impair(site->actor);
 }
@@ -199,6 +197,8 @@ static void run(const char *program, uint64_t seed)
 	plan_network();
 	for (size_t i = 0; i < oracle.site_count; i++)
 		plan_start(&oracle.sites[i]);
+	for (struct sim_process *each = sim_newest_process; each; each = each->previous)
+		draw_limits(each);
 	if (plan.has_rails)
 		plan_introductions();
 	sim_timer_set(&driver, sim_now);
