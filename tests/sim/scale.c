@@ -1,7 +1,8 @@
 /*
  * sim_scale PEERS [local | budget BUDGET]: what one endpoint pays for its peers, in real time and
  * in memory. Local peers share its host. Those for which its bell has no slot must come through the
- * core. With a budget, all the memory that came with the peers is charged to the parked ones.
+ * core. With a budget, a parked peer is charged its share of all that came with the peers, their
+ * addresses included, but for what the first links and their buffers took.
  *
  * Only the measured endpoint's calls are timed. They include the simulated core's side of each
  * post and poll, which does not depend on the number of peers. Times are medians over batches.
@@ -195,9 +196,9 @@ static void rest(void)
 	sim_run(10 * WEFT_SECOND);
 }
 
-/* bytes is what the server had before its first peer. */
-static void measure_connected(size_t bytes)
+static void measure_connected(void)
 {
+	printf("new_peer_us %.3f us\n", median(exchange, peer_count / BATCH));
 	printf("message_us %.3f us\n", median(exchange, MESSAGE_BATCHES));
 	rest();
 	require(read_counters(server_ep, FI_ADDR_UNSPEC).connections == peer_count,
@@ -205,13 +206,20 @@ static void measure_connected(size_t bytes)
 	check_equal(read_counters(server_ep, FI_ADDR_UNSPEC).shm_connections,
 		    is_local ? weft_min(peer_count, 1U << WEFT_BELL_SLOT_BITS) : 0);
 	printf("progress_us %.4f us\n", median(idle, IDLE_BATCHES));
-	printf("memory_mib %.2f MiB\n", (double)(server.process->bytes - bytes) / (1 << 20));
 }
 
+/* bytes is what the server had before its first peer. */
 static void measure_parked(size_t bytes)
 {
+	size_t without_links = server.process->bytes, links, parked_early;
 	struct fi_weft_counters counters;
 
+	for (size_t first = 0; first + BATCH <= server.process->budget; first += BATCH)
+		exchange(first);
+	rest();
+	links = server.process->bytes - without_links;
+	parked_early = read_counters(server_ep, FI_ADDR_UNSPEC).parked;
+	printf("new_peer_us %.3f us\n", median(exchange, peer_count / BATCH));
 	printf("redial_us %.3f us\n",
 	       median(exchange, weft_min(peer_count / BATCH, REDIAL_BATCHES)));
 	rest();
@@ -221,7 +229,7 @@ static void measure_parked(size_t bytes)
 	printf("parked_peers %zu peers\n", (size_t)counters.parked);
 	printf("peak_connections %zu links\n", server.process->most_connections);
 	printf("parked_peer_bytes %zu B\n",
-	       (server.process->bytes - bytes) / (size_t)counters.parked);
+	       (server.process->bytes - bytes - links) / (size_t)(counters.parked - parked_early));
 }
 
 int main(int argc, char **argv)
@@ -252,11 +260,11 @@ int main(int argc, char **argv)
 	bytes = server.process->bytes;
 	open_peers();
 
-	printf("new_peer_us %.3f us\n", median(exchange, peer_count / BATCH));
 	if (budget)
 		measure_parked(bytes);
 	else
-		measure_connected(bytes);
+		measure_connected();
+	printf("memory_mib %.2f MiB\n", (double)(server.process->bytes - bytes) / (1 << 20));
 	/* Closing it all would take longer than the measurement. */
 	fflush(stdout);
 	_Exit(0);
