@@ -290,6 +290,11 @@ static void ninety_six_endpoints(void)
 		.processes = 12, .endpoints = 8, .budget = 64, .descriptor_limit = 200 });
 }
 
+static void six_endpoints(void)
+{
+	all_to_all((struct job){ .processes = 2, .endpoints = 3, .budget = 4 });
+}
+
 int main(int argc, char **argv)
 {
 	static const struct test_case cases[] = {
@@ -298,6 +303,8 @@ int main(int argc, char **argv)
 		CASE(endpoints_share_their_domains_budget),
 		CASE(the_default_follows_the_descriptor_limit),
 		CASE(the_application_holds_most_descriptors),
+		/* For the emulated guest, in which the others take long. */
+		{ .name = "six_endpoints", .run = six_endpoints, .is_optional = true },
 		/* It is a benchmark, and too long for every stage of the tests. */
 		{ .name = "ninety_six_endpoints",
 		  .run = ninety_six_endpoints,

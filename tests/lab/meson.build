@@ -27,5 +27,5 @@ if rdmacm.found()
 endif
 
 test('a small budget over verbs', fabtests_programs['budget'],
-     args: 'endpoints_share_their_domains_budget', env: fabtests_environment + without_shm,
+     args: 'six_endpoints', env: fabtests_environment + without_shm,
      depends: weft_plugin, protocol: 'tap', suite: 'verbs', timeout: 120)

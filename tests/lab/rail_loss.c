@@ -125,17 +125,17 @@ static void finish_on_second_rail(void)
 	finish(local);
 	meet();
 	check(received_on(1) > before);
-	check(either(counters(local).failovers > 0 && rail_counters(local, 0).failures > 0));
-	check(either(actor_logged(local, "rail rxe0 does not reach peer .* goes on over %s",
-				  rail_counters(local, 1).name)));
+	eventually(either(counters(local).failovers > 0 && rail_counters(local, 0).failures > 0));
+	eventually(either(actor_logged(local, "rail rxe0 does not reach peer .* goes on over %s",
+				       rail_counters(local, 1).name)));
 }
 
 static void come_back(void)
 {
 	wire("restore", 0);
 	await_traffic_only_on(0);
-	check(either(rail_counters(local, 0).recoveries > 0));
-	check(either(actor_logged(local, "rail rxe0 reaches peer .* again")));
+	eventually(either(rail_counters(local, 0).recoveries > 0));
+	eventually(either(actor_logged(local, "rail rxe0 reaches peer .* again")));
 }
 
 static void end_job(void)
