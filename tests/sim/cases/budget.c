@@ -6,6 +6,7 @@
 
 /* The longest that a peer may wait for its turn, while few others do. */
 #define TURN (3 * WEFT_SECOND)
+#define BUSY_RATE 5000000
 
 static struct actor *actor_at(size_t index)
 {
@@ -74,18 +75,20 @@ static bool all_to_all_between_full_hosts(unsigned round)
 	return round + 1 < 3 * weft_count(budgets);
 }
 
-/* Runs until op has succeeded, while site 0 always has a message under way to each of these sites.
- */
+/* Runs until op has succeeded, while site 0 always has two long reads from each of these sites. */
 static void stay_busy(size_t first, size_t end, const struct op *op, uint64_t duration)
 {
-	struct op **latest = sim_keep(end * sizeof(struct op *));
+	struct op **reads = sim_keep(2 * end * sizeof(struct op *));
 	uint64_t limit = sim_now + duration;
 
 	for (; sim_now < limit && (!op || op->state == OP_PENDING); oracle_run(WEFT_MS)) {
-		for (size_t i = first; i < end; i++) {
-			if (!latest[i] || latest[i]->state != OP_PENDING)
-				latest[i] = op_access(actor_at(0), &oracle.sites[i], OP_READ,
-						      4 * KIB, 0, FI_WEFT_OK);
+		for (size_t i = 2 * first; i < 2 * end; i++) {
+			struct site *site = &oracle.sites[i / 2];
+
+			site->host->rails->rate = BUSY_RATE;
+			if (!reads[i] || reads[i]->state != OP_PENDING)
+				reads[i] =
+					op_access(actor_at(0), site, OP_READ, VAST, 0, FI_WEFT_OK);
 		}
 	}
 	require(!op || op->state == OP_DONE, "operation %u starves", op->id);
@@ -120,8 +123,8 @@ static bool idle_worker_gives_way(unsigned round)
 	sim_set("WORKERS", "2");
 	site_share_domain(&oracle.sites[1], oracle.sites);
 	start_server(2);
-	script_deliver(actor_at(3), actor_at(0), SMALL, TURN);
-	script_deliver(actor_at(4), actor_at(0), SMALL, TURN);
+	script_deliver(actor_at(0), actor_at(3), SMALL, TURN);
+	script_deliver(actor_at(0), actor_at(4), SMALL, TURN);
 	oracle_run(5 * WEFT_SECOND);
 	script_deliver(actor_at(1 + round), actor_at(2 - round), SMALL, WEFT_SECOND);
 	expect_only_parks();
@@ -184,8 +187,13 @@ static bool parked_peer_cannot_be_dialed(unsigned round)
 	}
 	server = start_server(2);
 	visit(server);
-	for (size_t i = 1; i < oracle.site_count; i++)
-		script_deliver(server, actor_at(i), LARGE, SILENCE_TIMEOUT / 2);
+	for (size_t i = 1; i < oracle.site_count; i++) {
+		/* A receive that named the server would be a reason to dial. */
+		struct op *receive = op_receive(actor_at(i), NULL, LARGE, 0, 0, 0);
+
+		op_send(server, &oracle.sites[i], LARGE, 0, 0);
+		check(!oracle_await(receive, SILENCE_TIMEOUT / 2));
+	}
 	expect_only_parks();
 	return round + 1 < (sim_core.transport == SIM_TCP ? 6 : 4);
 }
