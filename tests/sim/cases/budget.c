@@ -120,13 +120,18 @@ static bool busy_links_starve_nobody(unsigned round)
 /* The idle links belong to a worker whose application is asleep, and that has no timer due. */
 static bool idle_worker_gives_way(unsigned round)
 {
+	struct op *atomic;
+
 	sim_set("WORKERS", "2");
 	site_share_domain(&oracle.sites[1], oracle.sites);
 	start_server(2);
 	script_deliver(actor_at(0), actor_at(3), SMALL, TURN);
 	script_deliver(actor_at(0), actor_at(4), SMALL, TURN);
 	oracle_run(5 * WEFT_SECOND);
-	script_deliver(actor_at(1 + round), actor_at(2 - round), SMALL, WEFT_SECOND);
+	atomic = op_atomic(actor_at(1 + round), &oracle.sites[2 - round], FI_READ);
+	sim_run(WEFT_SECOND);
+	actor_poll(atomic->actor);
+	check(atomic->state == OP_DONE);
 	expect_only_parks();
 	return !round;
 }

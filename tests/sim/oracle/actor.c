@@ -60,7 +60,7 @@ static int insert_sites(struct actor *actor)
 
 static int open_domain(struct actor *actor)
 {
-	char budget[24] = "auto";
+	char budget[24] = "";
 
 	if (oracle.budget)
 		snprintf(budget, sizeof(budget), "%zu", oracle.budget);

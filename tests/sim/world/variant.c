@@ -57,5 +57,5 @@ void sim_variant_close(void)
 void sim_set(const char *name, const char *value)
 {
 	sim_trace("%s=%s", name, value);
-	set_parameter(name, value);
+	set_parameter(name, *value ? value : NULL);
 }

@@ -13,7 +13,7 @@ unsigned sim_variant_find(const char *name);
 void sim_variant_open(unsigned variant);
 void sim_variant_close(void);
 
-/* Sets FI_OFI_WEFT_name for the domains that open from now on. */
+/* Sets FI_OFI_WEFT_name for the domains that open from now on. "" unsets it. */
 void sim_set(const char *name, const char *value);
 
 #endif
