@@ -89,7 +89,7 @@ static size_t draw_site_count(void)
 	if (random_permille(30))
 		return 5 + random_below(12);
 	if (plan.has_budgets && random_permille(850))
-		return 3 + random_below(4);
+		return 3 + random_spread(3);
 	return random_permille(600) ? 2 : 1 + plan.has_rails + random_below(4 - plan.has_rails);
 }
 
@@ -113,7 +113,7 @@ static void draw_plan(void)
 	sim_core.latency = RANDOM_PICK(times);
 	sim_core.quirks = random_permille(500) ? random_spread(500) : 0;
 	sim_core.keys_linger = random_permille(700);
-	plan.transfer_share = plan.has_rails && random_permille(500) ? 3 + random_below(10) : 0;
+	plan.transfer_share = plan.has_rails && random_permille(400) ? 4 + random_below(10) : 0;
 	plan.shares_hosts = random_permille(plan.has_rails ? 250 : 700);
 	sim_local.lag_rate = random_permille(300) ? 500 : 0;
 	sim_service_delay = RANDOM_PICK(times);
@@ -190,8 +190,8 @@ static void run(const char *program, uint64_t seed)
 			      .outage_left = 1200 * WEFT_MS,
 			      .resets_left = 12,
 			      .rail_faults_left = 6 };
-	plan.has_rails = random_permille(350);
-	plan.has_budgets = random_permille(250);
+	plan.has_rails = random_permille(300);
+	plan.has_budgets = random_permille(200);
 	oracle_open(variant, draw_site_count());
 	draw_plan();
 	plan_network();

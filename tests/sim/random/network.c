@@ -52,8 +52,9 @@ static void draw_second_network(struct site *site, bool is_isolated)
 
 static void draw_rate(struct sim_rail *rail)
 {
-	uint64_t slowest =
-		rail->transport == SIM_TCP ? MAX(SLOWEST_TCP, plan.largest / 8) : SLOWEST_DEVICE;
+	uint64_t slowest = rail->transport == SIM_TCP && !plan.transfer_share
+				   ? MAX(SLOWEST_TCP, plan.largest / 8)
+				   : SLOWEST_DEVICE;
 
 	rail->rate = slowest + random_spread(100 * slowest);
 	oracle.slowest_rate = MIN(oracle.slowest_rate, rail->rate);
@@ -62,7 +63,8 @@ static void draw_rate(struct sim_rail *rail)
 static void draw_link(struct sim_host *host)
 {
 	SIM_EACH_RAIL (rail, host) {
-		if (random_permille(500))
+		/* Stripes gain nothing on a rail without a limit. */
+		if (plan.transfer_share || random_permille(500))
 			draw_rate(rail);
 	}
 	if (random_permille(400))
@@ -109,7 +111,7 @@ void plan_network(void)
 {
 	uint64_t layout = random_below(100);
 	bool is_isolated = is_tcp() && random_permille(400),
-	     is_slow = random_permille(plan.has_rails ? 400 : 250);
+	     is_slow = plan.transfer_share || random_permille(250);
 
 	for (struct site *site = oracle.sites; site < oracle.sites + oracle.site_count; site++) {
 		if (plan.shares_hosts && site->index && draw_neighbour(site)) {

@@ -1,6 +1,7 @@
 /* Draws the further rails of hosts, and their faults. */
 #include <sys/param.h>
 
+#include "flow/share.h"
 #include "random/plan.h"
 
 /* 172.18.0.2, which any number of hosts have on a network that leads nowhere. */
@@ -64,17 +65,30 @@ void plan_rails(struct site *site)
 	}
 }
 
+static void read_from(struct actor *actor, struct site *site, size_t size)
+{
+	oracle_await(op_access(actor, site, OP_READ, size, 0, FI_WEFT_OK), oracle.time_limit);
+}
+
 static void introduce(struct actor *actor, struct site *site, bool meets)
 {
 	if (site->passes_bytes && site->index > actor->site->index && random_permille(700))
 		actor_reinsert(actor, site);
-	if (meets && site->index < actor->site->index && actor_can_reach(actor, site))
-		oracle_await(op_access(actor, site, OP_READ, 1, 0, FI_WEFT_OK), oracle.time_limit);
+	if (!meets || site->index >= actor->site->index || !actor_can_reach(actor, site))
+		return;
+	if (!plan.transfer_share || oracle.site_count > 3) {
+		read_from(actor, site, 1);
+		return;
+	}
+	/* The first has side links dialed, and the second is long enough to measure them. */
+	read_from(actor, site, WEFT_BUFFERED_MAX + 1);
+	oracle_run(20 * WEFT_MS);
+	read_from(actor, site, 10 * WEFT_SHARE_MIN);
 }
 
 void plan_introductions(void)
 {
-	bool meets = random_permille(oracle.site_count > 4 ? 200 : 650);
+	bool meets = random_permille(oracle.site_count > 4 ? 200 : plan.transfer_share ? 850 : 600);
 
 	for (size_t i = 0; i < oracle.site_count * oracle.site_count; i++) {
 		struct actor *actor = oracle.sites[i / oracle.site_count].actor;

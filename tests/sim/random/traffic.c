@@ -70,7 +70,7 @@ static void receive_message(struct actor *actor, struct site *from)
 
 static size_t draw_striped_size(void)
 {
-	return WEFT_BUFFERED_MAX + 1 + random_spread(random_permille(30) ? 3 * MIB : 400 * KIB);
+	return WEFT_BUFFERED_MAX + 1 + random_below(random_permille(20) ? 3 * MIB : 200 * KIB);
 }
 
 static enum op_kind draw_access(void)
