@@ -12,7 +12,7 @@
 
 #define ROUNDS 2
 #define SAMPLE_SECONDS 0.005
-#define SHORTAGE "no room for more than [0-9]+ connections: out of file descriptors"
+#define SHORTAGE "no room for more connections: out of file descriptors"
 
 struct job {
 	unsigned processes, endpoints; /* the endpoints of each process */

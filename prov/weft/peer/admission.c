@@ -17,10 +17,12 @@
 /* The turn of a dial or an accept. It doubles with each attempt, for a peer that accepts slowly. */
 #define WEFT_DIAL_TURN WEFT_SECOND
 #define WEFT_DIAL_TURN_DOUBLINGS 5
+#define WEFT_SEARCH_TURN WEFT_SECOND
 /* The most peers that one pass looks at in vain. */
 #define WEFT_PASS_MAX 64
 /* A worker's dial may overtake another worker's that has waited this much longer. */
 #define WEFT_OVERTAKE_MAX (20 * WEFT_MS)
+#define WEFT_STARVING_GAP (250 * WEFT_MS)
 #define WEFT_PAUSE_LONGEST (50 * WEFT_MS)
 
 static struct weft_peer *weft_admission_first(const struct weft_list *list)
@@ -158,7 +160,7 @@ static bool weft_admission_shrink(struct weft_worker *worker, int cause, size_t 
 {
 	if (!weft_budget_shrink(&worker->domain->budget, held, worker->read_at))
 		return false;
-	weft_warn_shortage(worker, cause, held);
+	weft_warn_shortage(worker, cause);
 	weft_admission_alert_all(worker);
 	return true;
 }
@@ -170,6 +172,21 @@ bool weft_admission_absorbs(struct weft_peer *peer, int cause)
 	    (FI_WEFT_CAUSE(cause) == FI_WEFT_NO_MEMORY && !peer->transport->is_device))
 		return false;
 	return weft_admission_shrink(peer->worker, cause, peer->worker->domain->budget.used - 1);
+}
+
+/*
+ * A core takes a descriptor for each dial before we can turn it away. A burst of them soon passes,
+ * so it lowers the budget only a little at a time.
+ */
+static void weft_admission_take_starving(struct weft_worker *worker)
+{
+	struct weft_budget *budget = &worker->domain->budget;
+
+	worker->runtime.starved = false;
+	if (worker->read_at < budget->shrunk_at + WEFT_STARVING_GAP)
+		return;
+	if (!weft_admission_shrink(worker, FI_WEFT_NO_DESCRIPTORS, budget->used))
+		weft_warn_starved(worker, &worker->runtime.starved_at);
 }
 
 static void weft_admission_start_dials(struct weft_worker *worker)
@@ -201,19 +218,25 @@ static bool weft_admission_is_idle(const struct weft_peer *peer, bool wanted)
 	uint64_t now = peer->worker->now;
 
 	if (peer->timer_is_soon || now - conn->since < WEFT_LEAST_LIFE || hot->reading ||
-	    hot->stream.unsent || hot->load.queued || hot->terms.keep_alive || !peer->naming.proven)
+	    hot->stream.unsent || (hot->stream.oldest && now - conn->heard > 2 * WEFT_ACK_DELAY) ||
+	    hot->load.queued || hot->terms.keep_alive || !peer->naming.proven)
 		return false;
 	return wanted || now - weft_max(conn->heard, conn->since) >= WEFT_IDLE_UNWANTED;
 }
 
 static bool weft_admission_has_had_turn(const struct weft_peer *peer)
 {
+	const struct weft_paths *paths = peer->hot->paths;
 	uint64_t turn =
 		peer->conn.state == WEFT_CONN_UP
 			? weft_min(WEFT_TURN + WEFT_TURN_ROUND_TRIPS * peer->hot->terms.round_trip,
 				   WEFT_TURN_MAX)
 			: WEFT_DIAL_TURN << weft_min(peer->conn.attempts, WEFT_DIAL_TURN_DOUBLINGS);
 
+	/* Its probes may be what has filled the budget. */
+	if (paths && paths->search.began_at &&
+	    peer->worker->now - paths->search.began_at < WEFT_SEARCH_TURN)
+		return false;
 	return peer->worker->now - peer->conn.since >= turn;
 }
 
@@ -263,8 +286,7 @@ void weft_admission_review(struct weft_worker *worker)
 		weft_min(worker->admission.pause + worker->admission.pause / 4 + WEFT_MS / 4,
 			 WEFT_PAUSE_LONGEST);
 	if (worker->runtime.starved)
-		weft_admission_shrink(worker, FI_WEFT_NO_DESCRIPTORS, budget->used);
-	worker->runtime.starved = false;
+		weft_admission_take_starving(worker);
 	weft_admission_start_dials(worker);
 	wanted = weft_budget_is_wanted(budget, worker->read_at);
 	weft_admission_make_room(worker, wanted, false);

@@ -244,7 +244,7 @@ static bool weft_dial_has_strayed(struct weft_peer *peer, const struct weft_hell
 
 	if (weft_peer_is_local(peer) || !weft_paths_is_detour(peer))
 		return false;
-	if (answer ? weft_paths_is_from_peer(peer, answer)
+	if (answer ? weft_paths_is_from_peer(peer, paths->active, answer)
 		   : cause &&
 			     (!weft_cause_is_refusal(cause) ||
 			      paths->paths[paths->active.local].proven >> paths->active.remote & 1))

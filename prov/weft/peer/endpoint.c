@@ -6,6 +6,8 @@
 
 /* Unread remote CQ data may always take this much, whatever the budget. */
 #define WEFT_CQ_ALLOWANCE ((size_t)64 << 10)
+/* About how many file descriptors an endpoint takes for each of its rails. */
+#define WEFT_LISTENER_DESCRIPTORS 5
 /* A link whose address was removed is closed within this time, even if its hang-up is unsent. */
 #define WEFT_HANG_UP_MAX (100 * WEFT_MS)
 
@@ -63,6 +65,7 @@ static void weft_endpoint_add_rail(struct weft_endpoint *endpoint, struct weft_l
 	addr->flags = (listener->transport->is_device ? WEFT_RAIL_DEVICE : 0) |
 		      (listener->transport->standby ? WEFT_RAIL_STANDBY : 0);
 	listener->name = endpoint->name;
+	endpoint->worker->domain->budget.overhead += WEFT_LISTENER_DESCRIPTORS;
 }
 
 /* A rail that is out of order must not end the job, so the endpoint does without it. */
@@ -126,6 +129,7 @@ void weft_endpoint_stop_listening(struct weft_endpoint *endpoint)
 		struct weft_listener *listener = endpoint->rails[--endpoint->rail_count].listener;
 
 		listener->transport->ops->close_listener(listener);
+		endpoint->worker->domain->budget.overhead -= WEFT_LISTENER_DESCRIPTORS;
 	}
 	endpoint->listener = NULL;
 }

@@ -4,6 +4,7 @@
 
 #include "peer/connect.h"
 #include "peer/dial.h"
+#include "peer/park.h"
 #include "peer/side.h"
 #include "peer/trace.h"
 #include "peer/upkeep.h"
@@ -13,6 +14,7 @@
 /* Standby paths wait this many ticks for a regular path's probe, which may be slower than theirs.
  */
 #define WEFT_STANDBY_TICKS 4
+#define WEFT_QUEUED_PATIENCE WEFT_SECOND
 /* The longest that a probe waits in the queue of a stopped peer's host. */
 #define WEFT_QUEUED_MAX (10 * WEFT_SECOND)
 /* More than the link probes that come between two looks, which show nothing of our direction. */
@@ -31,7 +33,7 @@ static uint64_t weft_failover_silent_since(const struct weft_peer *peer)
 	const struct weft_conn *conn = &peer->conn;
 	const struct weft_hot *hot = peer->hot;
 
-	if (!weft_failover_has_network_link(peer) || hot->parking)
+	if (!weft_failover_has_network_link(peer) || hot->parking & WEFT_PARKING_WE_MOVE)
 		return WEFT_NEVER;
 	if (conn->state == WEFT_CONN_DIALING)
 		return conn->since;
@@ -49,6 +51,9 @@ static uint64_t weft_failover_check_at(const struct weft_peer *peer)
 
 	if (since == WEFT_NEVER)
 		return WEFT_NEVER;
+	/* The last look is just before the switch. */
+	if (search->checked_at < search->switch_at && search->checked_at > since)
+		return search->switch_at;
 	if (search->checked_at > since)
 		return search->checked_at + (tick << weft_min(search->checks / 4, 6));
 	if (peer->conn.state == WEFT_CONN_DIALING)
@@ -58,18 +63,31 @@ static uint64_t weft_failover_check_at(const struct weft_peer *peer)
 
 /*
  * A link is stalled if bytes have been waiting to leave since the last look, and none has moved.
- * The peer's host takes bytes even for a stopped process, so an empty link is given some.
+ * The peer's host takes bytes even for a stopped process, so an empty link is given some. The
+ * replies to our reads can be stuck on their own, and then hold back the answer to those bytes.
  */
 static void weft_failover_check_link(struct weft_peer *peer, bool follows)
 {
 	struct weft_search *search = &peer->hot->paths->search;
 	struct weft_link_activity now = weft_peer_carrier(peer)->ops->sample(peer->hot->link);
+	bool waits = now.backlog ? now.delivered == search->activity.delivered
+				 : peer->hot->reading && peer->conn.link_probes;
 
-	search->stalled = follows && now.backlog && now.delivered == search->activity.delivered &&
-			  now.received < search->activity.received + WEFT_PROBE_BYTES;
+	search->stalled =
+		follows && waits && now.received < search->activity.received + WEFT_PROBE_BYTES;
 	search->activity = now;
 	if (!now.backlog)
 		weft_connect_probe(peer);
+}
+
+/* A dial that the peer's host has taken is given longer: most likely the peer is only busy. */
+static void weft_failover_check_dial(struct weft_peer *peer)
+{
+	struct weft_search *search = &peer->hot->paths->search;
+
+	search->queued = weft_peer_carrier(peer)->ops->is_queued(peer->hot->link) == WEFT_QUEUED;
+	search->unreached =
+		!search->queued || peer->worker->now - peer->conn.since >= WEFT_QUEUED_PATIENCE;
 }
 
 /* Returns whether the active path seems dead. */
@@ -86,8 +104,7 @@ static bool weft_failover_check(struct weft_peer *peer)
 		if (peer->conn.state == WEFT_CONN_UP)
 			weft_failover_check_link(peer, follows);
 		else
-			search->unreached = weft_peer_carrier(peer)->ops->is_queued(
-						    peer->hot->link) != WEFT_QUEUED;
+			weft_failover_check_dial(peer);
 	}
 	if (peer->conn.state == WEFT_CONN_UP)
 		return search->stalled;
@@ -119,9 +136,9 @@ static struct weft_pair weft_failover_next_probe(const struct weft_peer *peer,
 		    weft_paths_fits(peer, other))
 			others[count++] = other;
 	}
-	if (!count || (pair.remote != WEFT_NO_RAIL && path->misses % 2 == 0))
+	if (!count || (pair.remote != WEFT_NO_RAIL && path->turn % 2 == 0))
 		return pair;
-	return others[(pair.remote == WEFT_NO_RAIL ? path->misses : path->misses / 2U) % count];
+	return others[(pair.remote == WEFT_NO_RAIL ? path->turn : path->turn / 2U) % count];
 }
 
 static bool weft_failover_wants_probe(const struct weft_peer *peer, const struct weft_path *path)
@@ -132,25 +149,19 @@ static bool weft_failover_wants_probe(const struct weft_peer *peer, const struct
 
 static void weft_failover_begin_search(struct weft_peer *peer)
 {
+	struct weft_search *search = &peer->hot->paths->search;
+	/* Links that keep failing cut each search short, so the next goes on where it ended. */
+	bool goes_on = peer->conn.heard < search->latest_at;
+
 	weft_trace(peer, "searches for another path");
 	weft_sides_close(peer, true);
-	peer->hot->paths->search.began_at = peer->worker->now;
+	search->began_at = search->latest_at = peer->worker->now;
 	weft_each_path (path, peer) {
 		path->answered = 0;
 		path->misses = 0;
 		path->dial_at = 0;
+		path->turn = goes_on ? path->turn : 0;
 	}
-}
-
-static void weft_failover_end_search(struct weft_peer *peer)
-{
-	struct weft_search *search = &peer->hot->paths->search;
-
-	weft_sides_close(peer, true);
-	search->began_at = search->switch_at = 0;
-	search->starved = false;
-	weft_each_path (path, peer)
-		path->doubted_at = 0;
 }
 
 /* The best of the paths that have answered in this search. Its remote is WEFT_NO_RAIL if none. */
@@ -180,13 +191,13 @@ static void weft_failover_choose(struct weft_peer *peer, struct weft_pair pair)
 	struct weft_paths *paths = peer->hot->paths;
 
 	weft_trace(peer, "switches to the path from rail %u to rail %u", pair.local, pair.remote);
-	weft_failover_end_search(peer);
+	/* If the old path may be sound, it is left to peer/upkeep.c to find out. */
+	paths->planned = paths->search.queued;
+	weft_paths_end_search(peer);
 	if (!paths->has_last)
 		paths->last = paths->active;
 	paths->has_last = true;
-	paths->planned = false;
 	paths->active = pair;
-	paths->search.unreached = paths->search.stalled = false;
 }
 
 static void weft_failover_switch(struct weft_peer *peer, struct weft_pair pair)
@@ -251,8 +262,11 @@ static void weft_failover_search(struct weft_peer *peer)
 	for (size_t i = 1; is_trying && i <= count; i++) {
 		struct weft_path *path = &paths->paths[(paths->active.local + i) % count];
 
-		if (peer->worker->now >= path->dial_at && weft_failover_wants_probe(peer, path) &&
-		    !weft_side_dial(peer, weft_failover_next_probe(peer, path), WEFT_SIDE_PROBING))
+		if (peer->worker->now < path->dial_at || !weft_failover_wants_probe(peer, path))
+			continue;
+		if (weft_side_dial(peer, weft_failover_next_probe(peer, path), WEFT_SIDE_PROBING))
+			path->turn++;
+		else
 			search->starved = true;
 	}
 	best = weft_failover_best_answer(peer);
@@ -298,7 +312,7 @@ void weft_failover_review(struct weft_peer *peer)
 		return;
 	}
 	if (peer->hot->paths->search.began_at)
-		weft_failover_end_search(peer);
+		weft_paths_end_search(peer);
 	weft_upkeep_review(peer);
 }
 
@@ -362,5 +376,6 @@ void weft_failover_note_failure(struct weft_peer *peer, int cause)
 		weft_failover_choose(peer, weft_failover_next_in_turn(peer));
 	else
 		paths->search.unreached = true;
+	paths->search.queued = false;
 	weft_peer_check_soon(peer);
 }

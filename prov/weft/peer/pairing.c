@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "util/macros.h"
+
 /*
  * Addresses are compared up to the usual length of a network's prefix, in bytes. Beyond that, a
  * likeness of two hosts' numbers is chance.
@@ -16,17 +18,20 @@ bool weft_pairing_fits(const struct weft_rail_addr *a, const struct weft_rail_ad
 }
 
 /* The longer common prefix is better; then the same position in both lists, and an early one. */
-static int weft_pairing_merit(const struct weft_addr *a, const struct weft_addr *b, int i, int j)
+static int weft_pairing_merit(const struct weft_addr *a, const struct weft_addr *b, int i, int j,
+			      bool meet)
 {
 	int most = weft_addr_is_v4(a) ? WEFT_PREFIX_V4 : WEFT_PREFIX_V6, common = 0;
 
 	while (common < most && a->ip[common] == b->ip[common])
 		common++;
+	if (meet)
+		common = weft_max(common, most - 1);
 	return ((common - most) * WEFT_RAILS_MAX - abs(i - j)) * 2 * WEFT_RAILS_MAX - i - j;
 }
 
 void weft_pairing_match(const struct weft_rail_addr *ours, size_t our_count,
-			const struct weft_rail_addr *theirs, size_t their_count,
+			const struct weft_rail_addr *theirs, size_t their_count, bool names_meet,
 			uint8_t partners[WEFT_RAILS_MAX])
 {
 	memset(partners, WEFT_NO_RAIL, WEFT_RAILS_MAX);
@@ -40,7 +45,8 @@ void weft_pairing_match(const struct weft_rail_addr *ours, size_t our_count,
 			if (partners[i] != WEFT_NO_RAIL || taken >> j & 1 ||
 			    !weft_pairing_fits(&ours[i], &theirs[j]))
 				continue;
-			merit = weft_pairing_merit(&ours[i].addr, &theirs[j].addr, i, j);
+			merit = weft_pairing_merit(&ours[i].addr, &theirs[j].addr, i, j,
+						   names_meet && !k);
 			if (best.local == WEFT_NO_RAIL || merit > best_merit) {
 				best = (struct weft_pair){ (uint8_t)i, (uint8_t)j };
 				best_merit = merit;

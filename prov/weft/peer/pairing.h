@@ -25,9 +25,12 @@ static inline bool weft_pair_equal(struct weft_pair a, struct weft_pair b)
 
 /* Whether one could dial the other at all: they have the same kind of core, and address family. */
 bool weft_pairing_fits(const struct weft_rail_addr *a, const struct weft_rail_addr *b);
-/* Sets partners[i] to the partner of ours[i], or to WEFT_NO_RAIL. */
+/*
+ * Sets partners[i] to the partner of ours[i], or to WEFT_NO_RAIL. names_meet says that the first
+ * rails are known to reach each other, which counts for more than a short common prefix.
+ */
 void weft_pairing_match(const struct weft_rail_addr *ours, size_t our_count,
-			const struct weft_rail_addr *theirs, size_t their_count,
+			const struct weft_rail_addr *theirs, size_t their_count, bool names_meet,
 			uint8_t partners[WEFT_RAILS_MAX]);
 
 #endif

@@ -9,6 +9,8 @@
 /* A handshake is given up when no byte has moved for this long, or after so many such periods. */
 #define WEFT_PARK_PERIOD (500 * WEFT_MS)
 #define WEFT_PARK_PERIODS 60
+/* More than the link probes and their answers in one period. */
+#define WEFT_PARK_BYTES 512
 
 static bool weft_park_is_understood(const struct weft_peer *peer)
 {
@@ -145,7 +147,7 @@ void weft_park_expire(struct weft_peer *peer)
 	uint32_t bytes =
 		(uint32_t)(activity.delivered + activity.received + hot->link->bytes_received);
 
-	if (bytes != hot->park_bytes && ++hot->park_periods < WEFT_PARK_PERIODS) {
+	if (bytes - hot->park_bytes >= WEFT_PARK_BYTES && ++hot->park_periods < WEFT_PARK_PERIODS) {
 		hot->park_bytes = bytes;
 		hot->park_by = peer->worker->now + WEFT_PARK_PERIOD;
 	} else if (weft_connect_is_pending(peer)) {

@@ -20,11 +20,14 @@ static void weft_paths_match(struct weft_peer *peer)
 
 	paths->remotes[0] = (struct weft_rail_addr){ peer->route, endpoint->rail_addrs[0].flags };
 	weft_pairing_match(endpoint->rail_addrs, endpoint->rail_count, paths->remotes,
-			   paths->remote_count, partners);
+			   paths->remote_count, paths->paths[0].proven & 1, partners);
 	weft_each_path (path, peer) {
 		uint8_t partner = partners[weft_path_rail(peer, path)];
 
-		path->failed = path->failed && path->partner == partner;
+		if (path->partner != partner) {
+			path->failed = false;
+			path->good_since = 0;
+		}
 		path->partner = partner;
 	}
 }
@@ -65,6 +68,23 @@ void weft_paths_close(struct weft_peer *peer)
 	peer->hot->paths = NULL;
 }
 
+/*
+ * A peer without an address is dialed at the host that its dial came from. If that is one of its
+ * further rails, nothing translated the dial, and its first rail is at its name.
+ */
+static void weft_paths_review_route(struct weft_peer *peer, const struct weft_settings *settings)
+{
+	if (peer->naming.has_address || weft_addr_compare(&peer->route, &peer->address))
+		return;
+	for (size_t i = 0; i < settings->rail_count; i++) {
+		if (!weft_addr_same_host(&settings->rails[i].addr, &peer->address))
+			continue;
+		peer->route = peer->naming.name;
+		weft_each_path (path, peer)
+			path->proven = 0;
+	}
+}
+
 void weft_paths_learn(struct weft_peer *peer, const struct weft_settings *settings)
 {
 	struct weft_paths *paths;
@@ -75,12 +95,17 @@ void weft_paths_learn(struct weft_peer *peer, const struct weft_settings *settin
 			return;
 		peer->hot->paths->active.local =
 			weft_endpoint_rail_of(peer->endpoint, weft_peer_carrier(peer));
+		peer->hot->paths->paths[peer->hot->paths->active.local].proven =
+			!weft_peer_is_local(peer);
+		peer->hot->paths->accepted = !peer->conn.dialer;
+		peer->hot->paths->origin = peer->address;
 	}
 	paths = peer->hot->paths;
 	/* Their targets are indexes into the list that is replaced. */
 	weft_sides_close(peer, true);
 	memcpy(paths->remotes + 1, settings->rails, settings->rail_count * sizeof(*paths->remotes));
 	paths->remote_count = 1 + settings->rail_count;
+	weft_paths_review_route(peer, settings);
 	weft_paths_match(peer);
 	if (paths->accepted || paths->active.remote >= paths->remote_count)
 		paths->active.remote =
@@ -150,12 +175,14 @@ uint8_t weft_paths_find_remote(const struct weft_peer *peer, uint8_t rail,
 	return partner == WEFT_NO_RAIL || !rail ? 0 : partner;
 }
 
-bool weft_paths_is_from_peer(const struct weft_peer *peer, const struct weft_hello *answer)
+bool weft_paths_is_from_peer(const struct weft_peer *peer, struct weft_pair pair,
+			     const struct weft_hello *answer)
 {
 	if (peer->conn.remote)
 		return weft_session_incarnation(answer->session) ==
 		       weft_session_incarnation(peer->conn.remote);
-	return !weft_addr_compare(&answer->name, &peer->route);
+	/* Whoever answers at the address that the application gave is the peer, as on any path. */
+	return !pair.remote || !weft_addr_compare(&answer->name, &peer->route);
 }
 
 void weft_paths_take_dial(struct weft_peer *peer, const struct weft_connreq *connreq)
@@ -172,15 +199,28 @@ void weft_paths_take_dial(struct weft_peer *peer, const struct weft_connreq *con
 	paths->active.remote = weft_paths_find_remote(peer, paths->active.local, connreq->origin);
 }
 
+void weft_paths_end_search(struct weft_peer *peer)
+{
+	struct weft_search *search = &peer->hot->paths->search;
+
+	weft_sides_close(peer, true);
+	search->began_at = search->switch_at = 0;
+	search->stalled = search->unreached = search->queued = search->starved = false;
+	/* Probes may have gone unanswered only because the peer was stopped. */
+	weft_each_path (path, peer) {
+		path->doubted_at = 0;
+		path->misses = 0;
+	}
+}
+
 void weft_paths_take_link(struct weft_peer *peer)
 {
 	struct weft_paths *paths = peer->hot->paths;
 
 	if (!paths)
 		return;
-	weft_sides_close(peer, true);
-	paths->search = (struct weft_search){ .switched_at = paths->search.switched_at,
-					      .switches = paths->search.switches };
+	weft_paths_end_search(peer);
+	paths->search.checked_at = 0;
 	paths->accepted = !peer->conn.dialer;
 	if (weft_peer_is_local(peer)) {
 		paths->has_last = false;

@@ -30,6 +30,7 @@ struct weft_path {
 	bool slow;        /* it carries so much less than another that the stream avoids it */
 	uint8_t relapses; /* how often it has failed again soon after it came back */
 	uint8_t misses;   /* dials in a row that had no answer */
+	uint8_t turn;     /* counts its probes in searches, which take the peer's rails in turn */
 	uint16_t proven;  /* a bit for each of the peer's rails that has answered in this session */
 	uint16_t answered;    /* and for each that has answered in the present search */
 	uint64_t changed_at;  /* when it last failed, or came back */
@@ -58,6 +59,7 @@ struct weft_path {
 /* The state of peer/failover.c. */
 struct weft_search {
 	uint64_t began_at;    /* when the other paths were first probed; 0 if all is well */
+	uint64_t latest_at;   /* the same, but it outlasts the search */
 	uint64_t switch_at;   /* when to leave for a path that has answered; or 0 */
 	uint64_t checked_at;  /* when the silent main link was last looked at */
 	uint64_t switched_at; /* when the active path was last left for another */
@@ -66,7 +68,8 @@ struct weft_search {
 	uint8_t switches;                   /* switches since the peer last made progress */
 	bool stalled;                       /* the link is up, but its bytes do not get through */
 	bool unreached;                     /* the latest dial on the active path had no answer */
-	bool starved;                       /* the budget had no slot for a probe */
+	bool queued;  /* but the peer's host has taken it, so the path may be sound */
+	bool starved; /* the budget had no slot for a probe */
 };
 
 struct weft_paths {
@@ -141,9 +144,12 @@ static inline bool weft_paths_is_detour(const struct weft_peer *peer)
  * Whether an answer on another path than that is from the peer. Private networks repeat their
  * addresses, so a rail's address may lead anywhere.
  */
-bool weft_paths_is_from_peer(const struct weft_peer *peer, const struct weft_hello *answer);
+bool weft_paths_is_from_peer(const struct weft_peer *peer, struct weft_pair pair,
+			     const struct weft_hello *answer);
 /* A dial for the main link is being accepted: its path becomes the active one. */
 void weft_paths_take_dial(struct weft_peer *peer, const struct weft_connreq *connreq);
+/* Closes the extra links, and forgets all suspicion. */
+void weft_paths_end_search(struct weft_peer *peer);
 /* The main link is established. If that is a fail-over, it is counted and the user is told. */
 void weft_paths_take_link(struct weft_peer *peer);
 

@@ -215,7 +215,7 @@ static void weft_side_take_answer(struct weft_peer *peer, struct weft_path *path
 	struct weft_pair pair = { weft_path_rail(peer, path), path->target };
 	struct weft_hello answer;
 	bool is_hello = weft_hello_decode(&answer, bytes, size) == WEFT_HELLO_VALID;
-	bool is_peer = is_hello && weft_paths_is_from_peer(peer, &answer);
+	bool is_peer = is_hello && weft_paths_is_from_peer(peer, pair, &answer);
 
 	if (is_peer || weft_side_has_news(path, pair, cause, is_hello))
 		path->answered |= 1U << pair.remote;

@@ -7,7 +7,8 @@
 
 /* Each topic has its own hourly limit. The numbers below these are the causes of giving up. */
 enum weft_topic {
-	WEFT_TOPIC_SILENCE = WEFT_TOPICS - 6,
+	WEFT_TOPIC_SILENCE = WEFT_TOPICS - 7,
+	WEFT_TOPIC_STARVED,
 	WEFT_TOPIC_SHORTAGE,
 	WEFT_TOPIC_NO_ROUTE,
 	WEFT_TOPIC_NOT_ACCEPTED,
@@ -72,16 +73,24 @@ static bool weft_warn_once(struct weft_worker *worker, unsigned topic, const cha
 	return weft_warn_hourly(worker, &worker->domain->warned_at[topic], line);
 }
 
-void weft_warn_shortage(struct weft_worker *worker, int cause, size_t held)
+void weft_warn_shortage(struct weft_worker *worker, int cause)
 {
 	char line[WEFT_LINE_SIZE], text[WEFT_ERR_DATA_SIZE];
 
 	snprintf(line, sizeof(line),
-		 "no room for more than %zu connections: %s; links are parked and dialed again, "
-		 "which "
-		 "slows the job. %s",
-		 held, weft_cause_text(cause, text, sizeof(text)), weft_advice(cause));
+		 "no room for more connections: %s; links are parked and dialed again, which slows "
+		 "the job. %s",
+		 weft_cause_text(cause, text, sizeof(text)), weft_advice(cause));
 	weft_warn_once(worker, WEFT_TOPIC_SHORTAGE, line);
+}
+
+void weft_warn_starved(struct weft_worker *worker, const struct weft_addr *listener)
+{
+	char line[WEFT_LINE_SIZE], name[WEFT_ADDR_TEXT];
+
+	snprintf(line, sizeof(line), "%s refuses dials: %s", weft_addr_text(listener, name),
+		 weft_cause_words(FI_WEFT_NO_DESCRIPTORS));
+	weft_warn_once(worker, WEFT_TOPIC_STARVED, line);
 }
 
 static const struct weft_transport *weft_rail_transport(const struct weft_peer *peer, size_t rail)

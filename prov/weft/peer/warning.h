@@ -11,8 +11,10 @@ void weft_warn_silence(struct weft_peer *peer, int cause);
 void weft_warn_no_route(struct weft_peer *peer, int cause);
 /* A resource limit of this process kept us from accepting the peer, which is told "busy". */
 void weft_warn_not_accepted(struct weft_peer *peer, int cause);
-/* The system has allowed only held connections, so the domain keeps to those. */
-void weft_warn_shortage(struct weft_worker *worker, int cause, size_t held);
+/* The system has refused a connection, so the domain keeps to those that it has. */
+void weft_warn_shortage(struct weft_worker *worker, int cause);
+/* A listener is out of file descriptors, and there is no link to park. */
+void weft_warn_starved(struct weft_worker *worker, const struct weft_addr *listener);
 /*
  * One of the endpoint's rails has stopped reaching the peer, or with had_worked false never did;
  * and it reaches the peer again. A domain tells of each change once, whichever peer shows it first.

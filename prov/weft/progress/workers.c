@@ -4,6 +4,8 @@
 #include "progress/service_thread.h"
 #include "receive/receive.h"
 
+/* About how many file descriptors a worker takes for each of its cores. */
+#define WEFT_CORE_DESCRIPTORS 8
 #define WEFT_HOT_SLAB ((size_t)16 << 10)
 /* The most workers for the endpoints that one thread opens. */
 #define WEFT_WORKERS_PER_THREAD 8
@@ -94,6 +96,7 @@ static int weft_workers_add(struct weft_domain *domain)
 		weft_worker_close(worker);
 		return ret;
 	}
+	domain->budget.overhead += WEFT_CORE_DESCRIPTORS * (1 + domain->rails.count);
 	domain->workers[worker->index] = worker;
 	domain->worker_count++;
 	return 0;
@@ -112,19 +115,18 @@ static unsigned weft_workers_limit(const struct weft_domain *domain)
 			domain->workers[0]->network->limits.workers);
 }
 
-/*
- * A device's links take no file descriptors, and those of its host's other ranks are few. Otherwise
- * each link takes one, and a quarter is left to the application and to our other needs.
- */
-static size_t weft_workers_budget(const struct weft_domain *domain)
+/* A device's links take no file descriptors, and those to the other ranks of its host are few. */
+static void weft_workers_set_budget(struct weft_domain *domain)
 {
 	const struct weft_transport *network = domain->workers[0]->network;
+	struct weft_budget *budget = &domain->budget;
 
-	if (domain->params.max_connections != WEFT_PARAM_AUTO)
-		return domain->params.max_connections;
-	return weft_max(network->is_device ? network->limits.connections
-					   : WEFT_SOCKET_BUDGET(weft_os_descriptor_limit()),
-			2);
+	budget->most = domain->params.max_connections;
+	if (budget->most != WEFT_PARAM_AUTO)
+		return;
+	budget->by_descriptors = !network->is_device;
+	budget->most =
+		network->is_device ? network->limits.connections : weft_os_descriptor_limit();
 }
 
 int weft_domain_open(struct weft_domain *domain, const struct fi_info *info)
@@ -141,7 +143,7 @@ int weft_domain_open(struct weft_domain *domain, const struct fi_info *info)
 	if (!ret)
 		ret = weft_workers_add(domain);
 	if (!ret) {
-		domain->budget.most = weft_workers_budget(domain);
+		weft_workers_set_budget(domain);
 		domain->worker_limit = weft_workers_limit(domain);
 		ret = weft_service_start(domain);
 	}

@@ -44,6 +44,7 @@ struct weft_runtime {
 	struct weft_garbage *garbage;     /* trimmed from the pools, and not yet unmapped */
 	struct weft_waker waker;          /* wakes the service thread */
 	struct weft_lifelines *lifelines; /* its domain's */
+	struct weft_addr starved_at;      /* with starved: that listener's name */
 	struct weft_idmap links; /* the open links of all its cores, by the id that packets carry */
 	/* The table that peers read their trailers from, on any rail; zeroed if there is none. */
 	struct weft_trailer_table trailers;

@@ -15,14 +15,26 @@ static uint64_t weft_budget_age(uint64_t then, uint64_t now)
 	return then ? now - weft_min(then, now) : UINT64_MAX;
 }
 
+/* A quarter of the descriptors is left to the application, and to dials that are yet to be judged.
+ */
+static size_t weft_budget_most(const struct weft_budget *budget)
+{
+	size_t most = budget->most, overhead = budget->overhead;
+
+	if (budget->by_descriptors)
+		most = (most - weft_min(most, overhead)) / 4 * 3;
+	return weft_max(most, 2);
+}
+
 /* After a shortage the limit grows back, by twice as much in each second. */
 static size_t weft_budget_limit(const struct weft_budget *budget, uint64_t now)
 {
 	uint64_t seconds = weft_budget_age(budget->shrunk_at, now) / WEFT_SECOND;
+	size_t most = weft_budget_most(budget);
 
 	if (seconds >= 32)
-		return budget->most;
-	return weft_min(budget->most, budget->shrunk_to + ((size_t)1 << seconds) - 1);
+		return most;
+	return weft_min(most, budget->shrunk_to + ((size_t)1 << seconds) - 1);
 }
 
 static size_t weft_budget_reserve(size_t limit)

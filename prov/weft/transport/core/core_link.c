@@ -28,8 +28,11 @@ static int weft_core_link_open(struct weft_core *core, void *owner, struct weft_
 
 	if (core->gone)
 		return weft_cause_make(FI_WEFT_BROKEN, 0, ENODEV);
+	/* The room that closed links still take is about to come back. */
 	if (core->link_count >= core->link_limit)
-		return FI_WEFT_NO_QUEUE_SPACE;
+		return core->open_links < core->link_limit
+			       ? weft_cause_make(FI_WEFT_BROKEN, 0, EBUSY)
+			       : FI_WEFT_NO_QUEUE_SPACE;
 	link = weft_os_alloc(sizeof(*link));
 	if (!link)
 		return FI_WEFT_NO_MEMORY;

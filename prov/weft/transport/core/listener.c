@@ -175,14 +175,12 @@ static bool weft_spare_keep(const struct weft_core *core)
 	return kept;
 }
 
-/* Closes the spare; weft_spare.lock must be held. False if it was not open. */
-static bool weft_spare_close(void)
+/* Closes the spare, if it is open; weft_spare.lock must be held. */
+static void weft_spare_close(void)
 {
-	if (weft_spare.fd < 0)
-		return false;
-	close(weft_spare.fd);
+	if (weft_spare.fd >= 0)
+		close(weft_spare.fd);
 	weft_spare.fd = -1;
-	return true;
 }
 
 /* change is 1 for a listener that opens, and -1 for one that closes. */
@@ -195,6 +193,14 @@ static void weft_spare_count(int change)
 	weft_unlock(&weft_spare.lock);
 }
 
+static void weft_listener_report_starved(const struct weft_core_listener *listener)
+{
+	struct weft_runtime *runtime = listener->core->transport.runtime;
+
+	runtime->starved = runtime->needs_maintenance = true;
+	runtime->starved_at = listener->base.name;
+}
+
 /*
  * Call it after an event queue read that found nothing. If the core lacked a file descriptor for a
  * dial, this frees the spare. Otherwise the listening socket would stay readable, and we would
@@ -202,21 +208,12 @@ static void weft_spare_count(int change)
  */
 static void weft_listener_check_starved(struct weft_core_listener *listener)
 {
-	char name[WEFT_ADDR_TEXT];
-	bool spent;
-
 	if (errno != EMFILE && errno != ENFILE)
 		return;
-	listener->core->transport.runtime->starved = true;
 	weft_lock(&weft_spare.lock);
-	spent = weft_spare_close();
+	weft_spare_close();
 	weft_unlock(&weft_spare.lock);
-	if (!spent || listener->starved)
-		return;
-	listener->starved = true;
-	weft_log_always(FI_LOG_WARN, FI_LOG_EP_CTRL, "%s refuses dials: %s\n",
-			weft_addr_text(&listener->base.name, name),
-			weft_cause_words(FI_WEFT_NO_DESCRIPTORS));
+	weft_listener_report_starved(listener);
 }
 
 static void weft_listener_turn_away(struct fid_pep *pep, struct fi_info *request)
@@ -230,7 +227,7 @@ static bool weft_listener_admits(struct weft_core_listener *listener, struct fi_
 {
 	if (weft_spare_keep(listener->core))
 		return true;
-	listener->core->transport.runtime->starved = true;
+	weft_listener_report_starved(listener);
 	weft_listener_reject(&listener->base, request->handle, WEFT_REJECT_BUSY);
 	fi_freeinfo(request);
 	weft_spare_keep(listener->core);

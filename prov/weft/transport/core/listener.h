@@ -19,7 +19,6 @@ struct weft_core_listener {
 	struct fid_fabric *own_fabric; /* only over net, whose event queues are fabric-wide */
 	struct weft_cm_queue cm;       /* zeroed if it shares the core's */
 	struct fid_pep *pep;
-	bool starved;     /* it has warned that the process has no file descriptor for a dial */
 	uint64_t session; /* any session id of the endpoint, to identify it in rejections */
 };
 
