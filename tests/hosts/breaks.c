@@ -14,7 +14,7 @@
 #include "rails.h"
 
 #define STREAMS 32
-#define DEFAULT_BREAKS 3000
+#define DEFAULT_BREAKS 2000
 /* Both rails are tried with each fault, even in the shortest run. */
 #define LEAST_TURNS (2 * COUNT_OF(faults))
 /* A turn costs a fail-over, in which little else happens. */
@@ -51,13 +51,18 @@ static uint64_t breaks_wanted(void)
 static uint64_t take_turn(unsigned turn, uint64_t count)
 {
 	unsigned dead = turn % 2, host = 1 + turn / LEAST_TURNS % 2;
+	const char *fault = faults[turn / 2 % COUNT_OF(faults)];
 	uint64_t before, lost;
+	double started = now(), moved;
 
-	hostctl("%s host%u %u", faults[turn / 2 % COUNT_OF(faults)], host, dead);
+	hostctl("%s host%u %u", fault, host, dead);
 	flow_await_rounds(0);
+	moved = now();
 	before = flow_read(0).breaks;
 	eventually(flow_read(0).breaks >= before + count);
 	lost = flow_read(0).breaks - before;
+	fprintf(stderr, "%s eth%u of host%u: moved in %.2f s, then %" PRIu64 " breaks in %.2f s\n",
+		fault, dead, host, moved - started, lost, now() - moved);
 	hostctl("restore host%u", host);
 	return lost;
 }

@@ -10,6 +10,8 @@
 #define FETCHES 2
 /* Each round after one that writes reads the same slots back. */
 #define WRITES 2
+/* Of all connections, by one side in one round. */
+#define MOST_RESETS 4
 
 struct part {
 	struct flow_plan plan;
@@ -69,18 +71,45 @@ static void post_round(struct node *node, const struct part *part, uint64_t roun
 	}
 }
 
+/* Whether some stream has noticed a further break, and most have a connection again. */
+static bool is_connected_again(const struct node *first, uint64_t *breaks)
+{
+	uint64_t sum = 0, connected = 0, streams = 0;
+
+	for (const struct node *node = first; node; node = node->sibling, streams++) {
+		struct fi_weft_counters totals = node_counters(node, ANY_RANK);
+
+		sum += totals.breaks;
+		connected += totals.connections > 0;
+	}
+	if (sum == *breaks || 4 * connected < 3 * streams)
+		return false;
+	*breaks = sum;
+	return true;
+}
+
+/* Each reset but the first comes as soon as it can, and so meets handshakes and replays. */
+static void reset_repeatedly(struct node *first, uint64_t breaks, double limit)
+{
+	for (uint64_t polls = random_below(4); polls; polls--)
+		traffic_poll_siblings(first);
+	for (unsigned resets = 1; break_connections(), resets < MOST_RESETS; resets++) {
+		do {
+			if (!traffic_poll_siblings(first) || now() > limit)
+				return;
+		} while (!is_connected_again(first, &breaks));
+	}
+}
+
 static void play_round(struct node *first, const struct part *part, uint64_t round)
 {
 	double limit = now() + WAIT_SECONDS - 10;
 
 	for (struct node *node = first; node; node = node->sibling)
 		post_round(node, part, round);
-	/* The sides take turns. Now and then both reset, so that some resets hit a handshake. */
-	if (part->plan.resets && (round % 2 == part->side || random_permille(125))) {
-		for (uint64_t polls = random_below(4); polls; polls--)
-			traffic_poll_siblings(first);
-		break_connections();
-	}
+	/* The sides take turns, and now and then both reset. */
+	if (part->plan.resets && (round % 2 == part->side || random_permille(125)))
+		reset_repeatedly(first, board->readings[part->side].breaks, limit);
 	if (!first->sibling)
 		traffic_finish(first);
 	while (first->sibling && traffic_poll_siblings(first))
