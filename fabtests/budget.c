@@ -24,7 +24,7 @@ struct job {
 
 /* What one process has counted, over its endpoints. */
 struct tally {
-	uint64_t connections, attempts, parks, breaks, failures;
+	uint64_t connections, attempts, parks, breaks, failures, shm_bytes, core_bytes;
 };
 
 /* Both are set before the actors are forked. */
@@ -72,6 +72,8 @@ static struct tally add_up(const struct node *first)
 		sum.parks += counted.parks;
 		sum.breaks += counted.breaks;
 		sum.failures += counted.failures;
+		sum.shm_bytes += counted.shm_received_bytes;
+		sum.core_bytes += counted.core_received_bytes;
 	}
 	return sum;
 }
@@ -231,7 +233,7 @@ static void all_to_all(struct job wanted)
 
 	job = wanted;
 	/* A local dial that finds no descriptor goes on through the core. */
-	if (job.descriptors_left)
+	if (job.descriptor_limit)
 		allow_core_traffic();
 	start_processes();
 	for (unsigned round = 0; round < ROUNDS; round++)
@@ -243,6 +245,8 @@ static void all_to_all(struct job wanted)
 		actor_run(actors[i], tally_step, &tally, sizeof(tally));
 		check(tally.parks > 0);
 		check_equal(tally.failures, 0);
+		if (shared_memory_is_on() && !job.descriptors_left)
+			check(tally.shm_bytes > tally.core_bytes);
 		parks += tally.parks;
 		check_equal(tally.breaks, 0);
 		check_log(actors[i]);
