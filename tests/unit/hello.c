@@ -72,7 +72,7 @@ Test(hello, impossible_values_are_malformed)
 	for (size_t i = 0; i < weft_count(bad); i++)
 		bad[i] = sound;
 	bad[0].kind = 0;
-	bad[1].kind = WEFT_HELLO_REJECT + 1;
+	bad[1].kind = WEFT_HELLO_SIDE_DIAL + 1;
 	bad[2].session = 1;
 	memset(bad[3].name.ip, 0, sizeof(sound.name.ip));
 	memset(bad[4].name.port, 0, sizeof(sound.name.port));

@@ -11,7 +11,9 @@ foreach name : ['util/hash', 'util/heap', 'util/idmap', 'util/iov', 'util/pool',
                 'weft/peer/conn_deadline', 'weft/flow/flight', 'weft/wire/settings',
                 'weft/flow/chunk_ring', 'weft/flow/stream', 'weft/peer/fate',
                 'weft/transport/packet_pool', 'weft/worker/standby',
-                'weft/transport/shm/greeting', 'weft/transport/shm/ring']
+                'weft/transport/shm/greeting', 'weft/transport/shm/ring',
+                'weft/wire/rail_addr', 'weft/peer/pairing', 'weft/flow/share',
+                'weft/flow/chunk_table', 'weft/worker/budget']
   unit_subjects += files('../../prov' / name + '.c')
 endforeach
 
@@ -21,7 +23,8 @@ unit_test = executable('unit_test', unit_subjects,
                              'conn.c', 'frame.c', 'hash.c', 'heap.c', 'hello.c', 'idmap.c', 'iov.c',
                              'list.c', 'params.c', 'pool.c', 'wheel.c', 'flight.c', 'settings.c',
                              'chunk_ring.c', 'fate.c', 'sizes.c', 'standby.c', 'stream.c',
-                             'bell.c', 'greeting.c', 'ring.c', 'rail_names.c'),
+                             'bell.c', 'greeting.c', 'ring.c', 'rail_names.c', 'budget.c',
+                             'chunk_table.c', 'pairing.c', 'rail_addr.c', 'share.c'),
                        include_directories: weft_include,
                        dependencies: [criterion, libibverbs, threads, cc.find_library('m'),
                                       libfabric.partial_dependency(compile_args: true)])

@@ -143,7 +143,7 @@ static void budget_report(const struct weft_params *params, const struct weft_tr
 		report_text("set_by", "the device and FI_OFI_WEFT_CORE_CQ_SIZE");
 	} else {
 		report_number("connections", WEFT_SOCKET_BUDGET(soft_limit(RLIMIT_NOFILE)));
-		report_text("set_by", "ulimit -n");
+		report_text("set_by", "ulimit -n; a few less for each endpoint and rail");
 	}
 	if (budget < peers)
 		findings_add(SEVERITY_NOTE, "budget-below-peers",

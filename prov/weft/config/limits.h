@@ -20,7 +20,9 @@
 #define WEFT_WORKERS_MAX 64
 /* The most rails of an endpoint, its own interface and standby rails included. */
 #define WEFT_RAILS_MAX 12
-/* The default budget of connections where each takes a file descriptor, given the limit on those.
+/*
+ * The default budget of connections where each takes one of so many file descriptors. A quarter is
+ * left to the application, and to dials that are yet to be judged.
  */
 #define WEFT_SOCKET_BUDGET(descriptors) ((descriptors) / 4 * 3)
 

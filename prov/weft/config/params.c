@@ -373,13 +373,15 @@ const struct weft_param *weft_param_meant(const char *entry)
 
 	if (!prefix)
 		return NULL;
+	for (const struct weft_param *param = weft_param_table; param->variable; param++) {
+		if (!strncmp(entry, param->variable, length) && !param->variable[length])
+			return NULL;
+	}
 	snprintf(typed, sizeof(typed), "%.*s", (int)(length - prefix), entry + prefix);
 	for (const struct weft_param *param = weft_param_table; param->variable; param++) {
 		const char *name = param->variable + strlen(WEFT_PARAM_PREFIX);
 		size_t distance = edit_distance(typed, strlen(typed), name);
 
-		if (!strncmp(entry, param->variable, length) && !param->variable[length])
-			return NULL;
 		/* A name that is cut short or drawn out is nearer than its length says. */
 		if (!strcasestr(name, typed) && !strcasestr(typed, name))
 			distance += TEXT_MAX;

@@ -59,20 +59,26 @@ static struct weft_share_total weft_share_add(const struct weft_share_link *link
 	return total;
 }
 
+/* The rate that a link is counted on for. */
+static double weft_share_trust(const struct weft_share_link *link,
+			       const struct weft_share_total *total)
+{
+	return link->rate * (1 - WEFT_SHARE_MARGIN * (1 - link->rate / total->best));
+}
+
 /* The bytes that a link should still take, if all are to finish together. */
 static double weft_share_due(const struct weft_share_link *link,
 			     const struct weft_share_total *total, size_t rest)
 {
-	double margin = WEFT_SHARE_MARGIN * (1 - link->rate / total->best);
-
-	return (total->in_flight + (double)rest) * link->rate / total->rate * (1 - margin) -
+	return (total->in_flight + (double)rest) * weft_share_trust(link, total) / total->rate -
 	       (double)link->in_flight;
 }
 
 /* When a link of known rate would have carried size more bytes. */
-static double weft_share_finish(const struct weft_share_link *link, size_t size)
+static double weft_share_finish(const struct weft_share_link *link,
+				const struct weft_share_total *total, size_t size)
 {
-	return (double)(link->in_flight + size) / link->rate;
+	return (double)(link->in_flight + size) / weft_share_trust(link, total);
 }
 
 struct weft_share weft_share_next(const struct weft_share_link *links, size_t count, size_t rest)
@@ -89,13 +95,14 @@ struct weft_share weft_share_next(const struct weft_share_link *links, size_t co
 							    weft_min(rest, WEFT_SHARE_MIN) };
 			continue;
 		}
-		if (!soonest || weft_share_finish(link, rest) < weft_share_finish(soonest, rest))
+		if (!soonest || weft_share_finish(link, &total, rest) <
+					weft_share_finish(soonest, &total, rest))
 			soonest = link;
 		if (weft_share_due(link, &total, rest) < WEFT_SHARE_MIN)
 			continue;
 		any_due = true;
-		if (link->chunk &&
-		    (!neediest || weft_share_finish(link, 0) < weft_share_finish(neediest, 0)))
+		if (link->chunk && (!neediest || weft_share_finish(link, &total, 0) <
+							 weft_share_finish(neediest, &total, 0)))
 			neediest = link;
 	}
 	if (neediest) {

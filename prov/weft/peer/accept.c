@@ -52,7 +52,7 @@ static enum weft_rejection weft_accept_open_link(struct weft_peer *peer,
 		weft_session_renumber(peer);
 	weft_session_take_hello(peer, hello);
 
-	weft_paths_take_dial(peer, connreq);
+	weft_paths_take_dial(peer, connreq, hello);
 	weft_connect_introduce(peer, WEFT_HELLO_ACCEPT, &answer);
 	cause = connreq->listener->transport->ops->accept(connreq, &answer, peer, &peer->hot->link);
 	if (!cause) {

@@ -133,7 +133,8 @@ static bool weft_fsm_is_refusal(const struct weft_conn *conn, const struct weft_
 		return !conn->remote;
 	if (input->deserted)
 		return true;
-	return weft_cause_is_refusal(cause) && !(conn->remote && (input->unproven || input->calls));
+	return weft_cause_is_refusal(cause) && !input->may_live &&
+	       !(conn->remote && input->unproven);
 }
 
 /*

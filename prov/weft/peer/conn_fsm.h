@@ -80,8 +80,8 @@ struct weft_conn_input {
 	bool has_output;   /* only while parked: there is something to send */
 	bool seeking;      /* an address probe is wanted */
 	bool unproven;     /* the address that we dial is not known to lead to the peer */
-	bool calls; /* the peer is parked, will dial us, and may be behind a firewall that refuses
-		     */
+	bool may_live;   /* a refusal may be a firewall's: the peer is yet to call, or a path to be
+			    tried */
 	bool deserted;   /* that address was only a guess for an endpoint that has said goodbye */
 	bool keep_alive; /* the peer has asked us to keep the link up */
 	bool remembered; /* silence does not end the session while nothing is pending */

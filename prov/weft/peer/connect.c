@@ -97,7 +97,8 @@ void weft_connect_describe(const struct weft_peer *peer, struct weft_conn_input 
 		.keep_alive = weft_peer_terms(peer)->keep_alive,
 		.seeking = peer->naming.seeking,
 		.unproven = !peer->naming.proven,
-		.calls = worker->now < weft_peer_terms(peer)->call_by,
+		.may_live = worker->now < weft_peer_terms(peer)->call_by ||
+			    (peer->hot->paths && weft_failover_has_untried(peer)),
 		.deserted = peer->naming.deserted,
 	};
 	if (!input->pending)
@@ -136,6 +137,11 @@ void weft_connect_note_loss(struct weft_peer *peer, enum weft_conn_state was, in
 	/* A local dialer that cannot use our answer hangs up, and comes through the core. */
 	if (weft_peer_is_local(peer) && !peer->conn.dialer && !peer->hot->link->bytes_received &&
 	    FI_WEFT_CAUSE(cause) == FI_WEFT_BROKEN)
+		return;
+	/* A peer that is short of slots gives up a dial or an accept that we were slow to finish.
+	 */
+	if (peer->hot->terms.has_parked && !peer->hot->link->bytes_received &&
+	    FI_WEFT_CAUSE(cause) == FI_WEFT_BROKEN && FI_WEFT_CORE_ERROR(cause) != ETIMEDOUT)
 		return;
 	weft_connect_note(peer, WEFT_HISTORY_LOST, cause);
 	weft_peer_rare_counters(peer)->breaks++;

@@ -76,6 +76,8 @@ static int weft_dial_through(struct weft_peer *peer, bool local)
 	}
 	weft_connect_introduce(peer, WEFT_HELLO_DIAL, &hello);
 	hello.dialed = weft_dial_choose_name(peer);
+	if (paths && paths->fled)
+		hello.features |= WEFT_HELLO_FAILOVER;
 	cause = transport->ops->dial(transport, from, to, &hello, peer, &peer->hot->link);
 	if (!cause || !local)
 		weft_trace(peer, "dials %s over %s%s", weft_addr_text(to, text),

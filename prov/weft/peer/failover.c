@@ -85,9 +85,9 @@ static void weft_failover_check_dial(struct weft_peer *peer)
 {
 	struct weft_search *search = &peer->hot->paths->search;
 
-	search->queued = weft_peer_carrier(peer)->ops->is_queued(peer->hot->link) == WEFT_QUEUED;
+	search->unsure = weft_peer_carrier(peer)->ops->is_queued(peer->hot->link) == WEFT_QUEUED;
 	search->unreached =
-		!search->queued || peer->worker->now - peer->conn.since >= WEFT_QUEUED_PATIENCE;
+		!search->unsure || peer->worker->now - peer->conn.since >= WEFT_QUEUED_PATIENCE;
 }
 
 /* Returns whether the active path seems dead. */
@@ -192,7 +192,7 @@ static void weft_failover_choose(struct weft_peer *peer, struct weft_pair pair)
 
 	weft_trace(peer, "switches to the path from rail %u to rail %u", pair.local, pair.remote);
 	/* If the old path may be sound, it is left to peer/upkeep.c to find out. */
-	paths->planned = paths->search.queued;
+	paths->fled |= !paths->search.unsure;
 	weft_paths_end_search(peer);
 	if (!paths->has_last)
 		paths->last = paths->active;
@@ -264,10 +264,16 @@ static void weft_failover_search(struct weft_peer *peer)
 
 		if (peer->worker->now < path->dial_at || !weft_failover_wants_probe(peer, path))
 			continue;
-		if (weft_side_dial(peer, weft_failover_next_probe(peer, path), WEFT_SIDE_PROBING))
-			path->turn++;
-		else
+		/* Probes that keep going unanswered must not keep waiting dials out. */
+		if (path->misses > 1 && peer->worker->domain->budget.waiting) {
+			path->dial_at = peer->worker->now + weft_paths_tick(peer);
 			search->starved = true;
+		} else if (weft_side_dial(peer, weft_failover_next_probe(peer, path),
+					  WEFT_SIDE_PROBING)) {
+			path->turn++;
+		} else {
+			search->starved = true;
+		}
 	}
 	best = weft_failover_best_answer(peer);
 	if (best.remote == WEFT_NO_RAIL)
@@ -287,6 +293,8 @@ static uint64_t weft_failover_patience(const struct weft_peer *peer, const struc
 	if (!path->link || path->state == WEFT_SIDE_UP)
 		return WEFT_NEVER;
 	is_device = path->link->transport->is_device;
+	if (peer->worker->domain->budget.waiting)
+		return path->used_at + (4 * weft_paths_tick(peer) << is_device);
 	return path->used_at + (4 * weft_paths_tick(peer) << weft_min(
 					path->misses + 2 * is_device,
 					is_device || peer->hot->paths->search.began_at ? 3 : 1));
@@ -295,6 +303,7 @@ static uint64_t weft_failover_patience(const struct weft_peer *peer, const struc
 static void weft_failover_expire(struct weft_peer *peer, struct weft_path *path)
 {
 	if (peer->worker->now - path->since < WEFT_QUEUED_MAX &&
+	    !peer->worker->domain->budget.waiting &&
 	    path->link->transport->ops->is_queued(path->link) == WEFT_QUEUED)
 		path->used_at = peer->worker->now;
 	else
@@ -331,6 +340,17 @@ uint64_t weft_failover_due(const struct weft_peer *peer)
 			due = weft_min(due, path->dial_at);
 	}
 	return weft_max(due, peer->worker->now + WEFT_REVIEW_GAP);
+}
+
+bool weft_failover_has_untried(const struct weft_peer *peer)
+{
+	if (!peer->hot->paths->search.starved)
+		return false;
+	weft_each_path (path, peer) {
+		if (!path->misses && (path->link || weft_failover_wants_probe(peer, path)))
+			return true;
+	}
+	return false;
 }
 
 void weft_failover_note_answer(struct weft_peer *peer)
@@ -371,11 +391,11 @@ void weft_failover_note_failure(struct weft_peer *peer, int cause)
 	    FI_WEFT_CAUSE(cause) == FI_WEFT_NO_DESCRIPTORS ||
 	    FI_WEFT_CAUSE(cause) == FI_WEFT_FIREWALLED)
 		return;
+	paths->search.unreached = true;
+	paths->search.unsure = weft_cause_is_limit(cause) || paths->search.starved ||
+			       (paths->search.unsure && FI_WEFT_CORE_ERROR(cause) == ETIMEDOUT);
 	/* With no room for a probe, the dials themselves must try the paths. */
 	if (paths->search.starved && !weft_cause_is_refusal(cause))
 		weft_failover_choose(peer, weft_failover_next_in_turn(peer));
-	else
-		paths->search.unreached = true;
-	paths->search.queued = false;
 	weft_peer_check_soon(peer);
 }

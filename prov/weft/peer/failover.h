@@ -13,6 +13,9 @@ void weft_failover_review(struct weft_peer *peer);
 /* When that is next needed, or WEFT_NEVER. */
 uint64_t weft_failover_due(const struct weft_peer *peer);
 
+/* Whether the budget has kept a path from being tried, so that refusals prove nothing yet. */
+bool weft_failover_has_untried(const struct weft_peer *peer);
+
 /* These two are about the main link's dial, and need no paths. */
 void weft_failover_note_answer(struct weft_peer *peer);
 void weft_failover_note_failure(struct weft_peer *peer, int cause);

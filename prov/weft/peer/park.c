@@ -29,8 +29,6 @@ static void weft_park_enter(struct weft_peer *peer, unsigned bits)
 		hot->park_acked = false;
 		hot->park_bytes = 0;
 		hot->hanging_up = true;
-		if (hot->paths)
-			hot->paths->planned = true;
 	}
 	hot->parking |= (uint8_t)(WEFT_PARKING | bits);
 	weft_peer_ready(peer);
@@ -44,7 +42,9 @@ void weft_park_begin(struct weft_peer *peer, bool to_move)
 
 void weft_park_take(struct weft_peer *peer, unsigned flags)
 {
-	if (weft_park_is_understood(peer) && !peer->transport->is_loopback)
+	if (flags & WEFT_PACKET_HANG_UP)
+		peer->hot->hanging_up = true;
+	else if (weft_park_is_understood(peer) && !peer->transport->is_loopback)
 		weft_park_enter(peer,
 				WEFT_PARKING_HEARD |
 					(flags & WEFT_PACKET_MOVE ? WEFT_PARKING_PEER_MOVES : 0));
@@ -102,6 +102,7 @@ static void weft_park_finish(struct weft_peer *peer)
 		earliest += weft_paths_tick(peer);
 	if (!(parking & (WEFT_PARKING_WE_MOVE | WEFT_PARKING_PEER_MOVES)))
 		weft_peer_rare_counters(peer)->parks++;
+	peer->hot->terms.has_parked = true;
 	if (!peer->hot->terms.dialable && weft_park_is_understood(peer))
 		peer->hot->terms.call_by = now + weft_fsm_call_time(&peer->worker->params);
 	weft_connect_tear_down(
@@ -115,10 +116,15 @@ void weft_park_step(struct weft_peer *peer)
 	struct weft_hot *hot = peer->hot;
 
 	if (!(hot->parking & WEFT_PARKING_SENT)) {
-		if (weft_park_awaits_reads(peer))
-			weft_peer_block(peer, WEFT_AWAITS_READ | WEFT_AWAITS_OP);
-		else
+		if (!weft_park_awaits_reads(peer)) {
 			weft_park_send(peer);
+			return;
+		}
+		weft_peer_block(peer, WEFT_AWAITS_READ | WEFT_AWAITS_OP);
+		/* If the reads stall and the link is closed after all, the peer knows why. */
+		if (!(hot->parking & (WEFT_PARKING_HEARD | WEFT_PARKING_WARNED)) &&
+		    weft_output_signal(peer, WEFT_PACKET_PARK | WEFT_PACKET_HANG_UP))
+			hot->parking |= WEFT_PARKING_WARNED;
 		return;
 	}
 	if (!weft_park_is_understood(peer) && peer->conn.link_probes) {

@@ -14,9 +14,10 @@ enum weft_parking {
 	WEFT_PARKING = 1 << 0,
 	WEFT_PARKING_SENT = 1 << 1,
 	WEFT_PARKING_HEARD = 1 << 2,
-	WEFT_PARKING_CLOSES = 1 << 3,    /* we sent before we heard, so we close the link */
-	WEFT_PARKING_WE_MOVE = 1 << 4,   /* and then dial on another path */
-	WEFT_PARKING_PEER_MOVES = 1 << 5 /* the peer will do so */
+	WEFT_PARKING_CLOSES = 1 << 3,     /* we sent before we heard, so we close the link */
+	WEFT_PARKING_WE_MOVE = 1 << 4,    /* and then dial on another path */
+	WEFT_PARKING_PEER_MOVES = 1 << 5, /* the peer will do so */
+	WEFT_PARKING_WARNED = 1 << 6, /* we have said that we will park once our reads are over */
 };
 
 void weft_park_begin(struct weft_peer *peer, bool to_move);

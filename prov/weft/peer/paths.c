@@ -79,6 +79,7 @@ static void weft_paths_review_route(struct weft_peer *peer, const struct weft_se
 	for (size_t i = 0; i < settings->rail_count; i++) {
 		if (!weft_addr_same_host(&settings->rails[i].addr, &peer->address))
 			continue;
+		peer->origin->is_rail = true;
 		peer->route = peer->naming.name;
 		weft_each_path (path, peer)
 			path->proven = 0;
@@ -185,7 +186,8 @@ bool weft_paths_is_from_peer(const struct weft_peer *peer, struct weft_pair pair
 	return !pair.remote || !weft_addr_compare(&answer->name, &peer->route);
 }
 
-void weft_paths_take_dial(struct weft_peer *peer, const struct weft_connreq *connreq)
+void weft_paths_take_dial(struct weft_peer *peer, const struct weft_connreq *connreq,
+			  const struct weft_hello *hello)
 {
 	struct weft_paths *paths;
 
@@ -194,6 +196,7 @@ void weft_paths_take_dial(struct weft_peer *peer, const struct weft_connreq *con
 	if (!paths || connreq->listener == peer->endpoint->local_listener)
 		return;
 	paths->accepted = true;
+	paths->fled |= !!(hello->features & WEFT_HELLO_FAILOVER);
 	paths->origin = connreq->origin ? *connreq->origin : (struct weft_addr){ 0 };
 	paths->active.local = weft_endpoint_rail_of(peer->endpoint, connreq->listener->transport);
 	paths->active.remote = weft_paths_find_remote(peer, paths->active.local, connreq->origin);
@@ -205,7 +208,7 @@ void weft_paths_end_search(struct weft_peer *peer)
 
 	weft_sides_close(peer, true);
 	search->began_at = search->switch_at = 0;
-	search->stalled = search->unreached = search->queued = search->starved = false;
+	search->stalled = search->unreached = search->unsure = search->starved = false;
 	/* Probes may have gone unanswered only because the peer was stopped. */
 	weft_each_path (path, peer) {
 		path->doubted_at = 0;
@@ -231,14 +234,14 @@ void weft_paths_take_link(struct weft_peer *peer)
 			paths->paths[paths->last.local].rate = paths->rate;
 		paths->rate = paths->paths[paths->active.local].rate;
 	}
-	if (paths->has_last && !paths->planned && !weft_pair_equal(paths->last, paths->active)) {
+	if (paths->has_last && paths->fled && !weft_pair_equal(paths->last, paths->active)) {
 		weft_peer_rare_counters(peer)->failovers++;
 		weft_paths_fail(peer, paths->last);
 	}
 	weft_paths_note_answer(peer, paths->active);
 	paths->last = paths->active;
 	paths->has_last = true;
-	paths->planned = false;
+	paths->fled = false;
 }
 
 void weft_paths_note_answer(struct weft_peer *peer, struct weft_pair pair)

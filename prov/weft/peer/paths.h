@@ -68,7 +68,7 @@ struct weft_search {
 	uint8_t switches;                   /* switches since the peer last made progress */
 	bool stalled;                       /* the link is up, but its bytes do not get through */
 	bool unreached;                     /* the latest dial on the active path had no answer */
-	bool queued;  /* but the peer's host has taken it, so the path may be sound */
+	bool unsure;  /* but the path may be sound: a host is busy, or short of something */
 	bool starved; /* the budget had no slot for a probe */
 };
 
@@ -76,7 +76,7 @@ struct weft_paths {
 	struct weft_pair active;
 	struct weft_pair last; /* the path that was in use before the present dial or accept */
 	bool has_last;
-	bool planned;  /* the last link was closed on purpose, so a change of path is no failure */
+	bool fled;     /* last was left because it had failed, and not on purpose or on suspicion */
 	bool accepted; /* the peer chose the active path, by a dial that came from origin */
 	struct weft_addr origin;
 	uint8_t side_epoch;    /* counts the side links that have come up */
@@ -147,7 +147,8 @@ static inline bool weft_paths_is_detour(const struct weft_peer *peer)
 bool weft_paths_is_from_peer(const struct weft_peer *peer, struct weft_pair pair,
 			     const struct weft_hello *answer);
 /* A dial for the main link is being accepted: its path becomes the active one. */
-void weft_paths_take_dial(struct weft_peer *peer, const struct weft_connreq *connreq);
+void weft_paths_take_dial(struct weft_peer *peer, const struct weft_connreq *connreq,
+			  const struct weft_hello *hello);
 /* Closes the extra links, and forgets all suspicion. */
 void weft_paths_end_search(struct weft_peer *peer);
 /* The main link is established. If that is a fail-over, it is counted and the user is told. */

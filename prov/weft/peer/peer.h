@@ -63,7 +63,8 @@ struct weft_naming {
 
 /* The extra state of a peer without an address: one made for a dial from an unexpected address. */
 struct weft_origin {
-	struct weft_addr address;                      /* where that dial came from */
+	struct weft_addr address; /* where that dial came from */
+	bool is_rail; /* that is a further rail of the endpoint's, so it is dialed at its name */
 	struct weft_hash_node by_origin, by_last_name; /* in the endpoint's tables */
 };
 

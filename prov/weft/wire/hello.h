@@ -15,6 +15,8 @@
 /* The feature bits that fit in a hello. Later ones travel in SETTINGS alone. */
 #define WEFT_HELLO_FEATURES 0x3f
 
+/* Among them, and no feature: the dialer has left the last link's path because that failed. */
+#define WEFT_HELLO_FAILOVER 0x20
 /*
  * A session id is its endpoint's random incarnation, above a count of this many bits. It is never
  * 0.

@@ -1,5 +1,6 @@
 #include "worker/budget.h"
 
+#include "config/limits.h"
 #include "util/macros.h"
 #include "util/os.h"
 
@@ -15,14 +16,12 @@ static uint64_t weft_budget_age(uint64_t then, uint64_t now)
 	return then ? now - weft_min(then, now) : UINT64_MAX;
 }
 
-/* A quarter of the descriptors is left to the application, and to dials that are yet to be judged.
- */
 static size_t weft_budget_most(const struct weft_budget *budget)
 {
 	size_t most = budget->most, overhead = budget->overhead;
 
 	if (budget->by_descriptors)
-		most = (most - weft_min(most, overhead)) / 4 * 3;
+		most = WEFT_SOCKET_BUDGET(most - weft_min(most, overhead));
 	return weft_max(most, 2);
 }
 
