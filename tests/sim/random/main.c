@@ -32,7 +32,8 @@ static void draw_settings(struct sim_process *process)
 	draw_setting(200, "CORE_CQ_SIZE", (const char *[]){ "2k", "4k", "8k" });
 	draw_setting(300, "RECEIVE_MODE", (const char *[]){ "link", "link", "shared" });
 	draw_setting(300, "PACKING", (const char *[]){ "0", "0", "1" });
-	draw_setting(300, "ZERO_COPY", (const char *[]){ "0", "0", "1" });
+	draw_setting(plan.transfer_share ? 50 : 300, "ZERO_COPY",
+		     (const char *[]){ "0", "0", "1" });
 	draw_setting(200, "FAIL_RECEIVES", (const char *[]){ "1", "1", "0" });
 	setenv("FI_AV_REMOVE_CLEANUP", random_permille(200) ? "1" : "0", 1);
 	plan_local_process(process);
@@ -114,7 +115,7 @@ static void draw_plan(void)
 	sim_core.quirks = random_permille(500) ? random_spread(500) : 0;
 	sim_core.keys_linger = random_permille(700);
 	plan.transfer_share = plan.has_rails && random_permille(400) ? 4 + random_below(10) : 0;
-	plan.shares_hosts = random_permille(plan.has_rails ? 250 : 700);
+	plan.shares_hosts = random_permille(plan.transfer_share ? 100 : plan.has_rails ? 350 : 700);
 	sim_local.lag_rate = random_permille(300) ? 500 : 0;
 	sim_service_delay = RANDOM_PICK(times);
 	sim_set("SILENCE_TIMEOUT", "6s");

@@ -109,7 +109,7 @@ static bool draw_neighbour(struct site *site)
 
 void plan_network(void)
 {
-	uint64_t layout = random_below(100);
+	uint64_t layout = random_below(plan.transfer_share ? 250 : 100);
 	bool is_isolated = is_tcp() && random_permille(400),
 	     is_slow = plan.transfer_share || random_permille(250);
 

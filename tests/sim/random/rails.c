@@ -1,7 +1,6 @@
 /* Draws the further rails of hosts, and their faults. */
 #include <sys/param.h>
 
-#include "flow/share.h"
 #include "random/plan.h"
 
 /* 172.18.0.2, which any number of hosts have on a network that leads nowhere. */
@@ -40,7 +39,9 @@ void plan_rails(struct site *site)
 
 	if (!site->index) {
 		usual.has_standby = random_permille(350);
-		usual.count = random_permille(200) ? 2 : !usual.has_standby || random_permille(400);
+		usual.count = random_permille(200) ? 2
+						   : !usual.has_standby || plan.transfer_share ||
+							     random_permille(400);
 		usual.shares_subnet = random_permille(300);
 	}
 	host->reuses_ports = random_permille(500);
@@ -76,14 +77,14 @@ static void introduce(struct actor *actor, struct site *site, bool meets)
 		actor_reinsert(actor, site);
 	if (!meets || site->index >= actor->site->index || !actor_can_reach(actor, site))
 		return;
-	if (!plan.transfer_share || oracle.site_count > 3) {
+	if (!plan.transfer_share || oracle.site_count > 4) {
 		read_from(actor, site, 1);
 		return;
 	}
-	/* The first has side links dialed, and the second is long enough to measure them. */
+	/* The first has side links dialed, and the second has them measured. */
 	read_from(actor, site, WEFT_BUFFERED_MAX + 1);
 	oracle_run(20 * WEFT_MS);
-	read_from(actor, site, 10 * WEFT_SHARE_MIN);
+	read_from(actor, site, WEFT_BUFFERED_MAX + 1);
 }
 
 void plan_introductions(void)
