@@ -127,6 +127,23 @@ fi_addr_t site_alias(const struct site *site)
 	return index;
 }
 
+/* A first dial from a rail that the actor cannot know of looks like one through a translator. */
+static bool has_come_from_unknown_rail(const struct site *site, const struct actor *at)
+{
+	const struct sim_host *host = site->host;
+	size_t known = site->actor && at->routes[site->index].named == site->actor ? 2 : 1;
+
+	for (const struct sim_connection *each = host->rail_count > known ? sim_core.newest : NULL;
+	     each; each = each->previous) {
+		const struct sim_rail *rail = each->dialer.rail;
+
+		if (each->acceptor.is_counted && each->acceptor.process == at->process &&
+		    rail->host == host && rail >= host->rails + known)
+			return true;
+	}
+	return false;
+}
+
 /*
  * If a site's address is not its name, the provider learns that both are one endpoint by dialing
  * the address. It forgets that when the address is removed, and cannot learn it without memory. For
@@ -134,6 +151,8 @@ fi_addr_t site_alias(const struct site *site)
  */
 bool site_may_be_unidentified(const struct site *site, const struct actor *at)
 {
+	if (has_come_from_unknown_rail(site, at))
+		return true;
 	if (site_is_at_its_name(site))
 		return false;
 	return !site_is_recognized(site, at->site) || at->routes[site->index].was_reinserted ||
