@@ -191,8 +191,12 @@ static void weft_failover_choose(struct weft_peer *peer, struct weft_pair pair)
 	struct weft_paths *paths = peer->hot->paths;
 
 	weft_trace(peer, "switches to the path from rail %u to rail %u", pair.local, pair.remote);
-	/* If the old path may be sound, it is left to peer/upkeep.c to find out. */
-	paths->fled |= !paths->search.unsure;
+	/*
+	 * If the old path may be sound, it is left to peer/upkeep.c to find out. The failure of one
+	 * that was only tried since says nothing of it.
+	 */
+	if (!paths->has_last || weft_pair_equal(paths->last, paths->active))
+		paths->fled |= !paths->search.unsure;
 	weft_paths_end_search(peer);
 	if (!paths->has_last)
 		paths->last = paths->active;
@@ -383,6 +387,25 @@ static struct weft_pair weft_failover_next_in_turn(const struct weft_peer *peer)
 	return next;
 }
 
+void weft_failover_note_park(struct weft_peer *peer)
+{
+	struct weft_paths *paths = peer->hot->paths;
+
+	if (!paths || !paths->search.stalled || !paths->search.starved)
+		return;
+	paths->search.unsure = true;
+	weft_failover_choose(peer, weft_failover_next_in_turn(peer));
+}
+
+/* A socket that is closed in the handshake has reached a host, which may be short of something. */
+static bool weft_failover_was_hung_up_on(const struct weft_peer *peer, int cause)
+{
+	const struct weft_rail_addr *rail = &peer->endpoint->rail_addrs[peer->hot->paths->active.local];
+
+	return !(rail->flags & WEFT_RAIL_DEVICE) &&
+	       (FI_WEFT_CORE_ERROR(cause) == EIO || FI_WEFT_CORE_ERROR(cause) == ECONNRESET);
+}
+
 void weft_failover_note_failure(struct weft_peer *peer, int cause)
 {
 	struct weft_paths *paths = peer->hot->paths;
@@ -393,6 +416,7 @@ void weft_failover_note_failure(struct weft_peer *peer, int cause)
 		return;
 	paths->search.unreached = true;
 	paths->search.unsure = weft_cause_is_limit(cause) || paths->search.starved ||
+			       weft_failover_was_hung_up_on(peer, cause) ||
 			       (paths->search.unsure && FI_WEFT_CORE_ERROR(cause) == ETIMEDOUT);
 	/* With no room for a probe, the dials themselves must try the paths. */
 	if (paths->search.starved && !weft_cause_is_refusal(cause))

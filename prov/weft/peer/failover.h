@@ -16,6 +16,12 @@ uint64_t weft_failover_due(const struct weft_peer *peer);
 /* Whether the budget has kept a path from being tried, so that refusals prove nothing yet. */
 bool weft_failover_has_untried(const struct weft_peer *peer);
 
+/*
+ * The main link is about to close at the end of its turn. If it has stalled and the budget had no
+ * room for a probe, the next link tries another path. Needs no paths.
+ */
+void weft_failover_note_park(struct weft_peer *peer);
+
 /* These two are about the main link's dial, and need no paths. */
 void weft_failover_note_answer(struct weft_peer *peer);
 void weft_failover_note_failure(struct weft_peer *peer, int cause);

@@ -1,6 +1,7 @@
 #include "peer/park.h"
 
 #include "peer/connect.h"
+#include "peer/failover.h"
 #include "peer/op.h"
 #include "peer/output.h"
 #include "peer/side.h"
@@ -103,6 +104,7 @@ static void weft_park_finish(struct weft_peer *peer)
 	if (!(parking & (WEFT_PARKING_WE_MOVE | WEFT_PARKING_PEER_MOVES)))
 		weft_peer_rare_counters(peer)->parks++;
 	peer->hot->terms.has_parked = true;
+	weft_failover_note_park(peer);
 	if (!peer->hot->terms.dialable && weft_park_is_understood(peer))
 		peer->hot->terms.call_by = now + weft_fsm_call_time(&peer->worker->params);
 	weft_connect_tear_down(
@@ -158,6 +160,7 @@ void weft_park_expire(struct weft_peer *peer)
 		hot->park_by = peer->worker->now + WEFT_PARK_PERIOD;
 	} else if (weft_connect_is_pending(peer)) {
 		/* The peer's silence must go on counting. */
+		weft_failover_note_park(peer);
 		weft_connect_drop(peer);
 	} else {
 		weft_park_finish(peer);
