@@ -39,6 +39,8 @@ bool site_can_dial_over(const struct site *from, struct sim_rail *source, const 
 			const struct sim_rail *destination);
 /* For a site that has_alias: the fi_addr_t of its declared name, in every address vector. */
 fi_addr_t site_alias(const struct site *site);
+/* Whether it has dialed from a rail that the actor cannot know of, as if through a translator. */
+bool site_came_from_unknown_rail(const struct site *site, const struct actor *at);
 /* Whether the provider at the actor may not yet know that the site's fi_addr_t is the sender's. */
 bool site_may_be_unidentified(const struct site *site, const struct actor *at);
 bool site_may_be_source(const struct site *site, const struct actor *at, fi_addr_t source);

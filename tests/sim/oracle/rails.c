@@ -44,6 +44,22 @@ void rails_note_success(const struct op *op)
 		peer->routes[op->actor->site->index].acquaintance = op->actor;
 }
 
+static bool drops_long_packets(struct sim_host *host)
+{
+	SIM_EACH_RAIL (rail, host) {
+		if (rail->fault == SIM_RAIL_SMALL_MTU && sim_rail_sound_from(rail) > sim_now)
+			return true;
+	}
+	return false;
+}
+
+/* Only the side that sends them can tell that long packets are dropped, and it must then dial. */
+static bool can_leave_first(const struct site *here, const struct site *there)
+{
+	return (site_can_dial(here, there) && site_can_dial(there, here)) ||
+	       (!drops_long_packets(here->host) && !drops_long_packets(there->host));
+}
+
 static bool is_sound(const struct sim_rail *near, const struct sim_rail *far)
 {
 	if (near->host == far->host)
@@ -84,7 +100,7 @@ bool actor_is_joined(const struct actor *actor, const struct site *site, bool as
 	/* Under another address than its name, it has to dial to find out that it is itself. */
 	if (site == actor->site)
 		return site_is_at_its_name(site);
-	known = known_rails(actor, site, as_stranger);
+	known = can_leave_first(actor->site, site) ? known_rails(actor, site, as_stranger) : 0;
 	SIM_EACH_RAIL (near, actor->site->host) {
 		for (struct sim_rail *far = rails; far < rails + known; far++) {
 			if (is_sound(near, far) && can_replace_first(actor->site, near, site, far))
@@ -141,7 +157,8 @@ static bool may_blame(const struct site *here, struct sim_rail *near, const stru
 				  SIM_SUBNET(far->address) == SIM_SUBNET(near->address);
 
 		if (is_partner && far->transport == near->transport &&
-		    (far->was_faulty || !site_can_dial_over(here, near, there, far)))
+		    (far->was_faulty || !site_can_dial_over(here, near, there, far) ||
+		     !can_replace_first(here, near, there, far)))
 			return true;
 	}
 	return false;

@@ -258,8 +258,10 @@ static bool try_routes(bool *routes)
 			continue;
 		routes[i] |= actor->routes[site->index].last && oracle_living(site->index) &&
 			     actor_is_excused(actor, site);
-		if (routes[i] && !site_can_dial(actor->site, site))
+		if (routes[i] && !site_can_dial(actor->site, site)) {
 			call_back(site->actor, actor->site);
+			routes[i] = !site_came_from_unknown_rail(site, actor);
+		}
 		any |= routes[i];
 	}
 	for (size_t i = 0; i < oracle.site_count * oracle.site_count; i++) {

@@ -127,8 +127,7 @@ fi_addr_t site_alias(const struct site *site)
 	return index;
 }
 
-/* A first dial from a rail that the actor cannot know of looks like one through a translator. */
-static bool has_come_from_unknown_rail(const struct site *site, const struct actor *at)
+bool site_came_from_unknown_rail(const struct site *site, const struct actor *at)
 {
 	const struct sim_host *host = site->host;
 	size_t known = site->actor && at->routes[site->index].named == site->actor ? 2 : 1;
@@ -151,7 +150,7 @@ static bool has_come_from_unknown_rail(const struct site *site, const struct act
  */
 bool site_may_be_unidentified(const struct site *site, const struct actor *at)
 {
-	if (has_come_from_unknown_rail(site, at))
+	if (site_came_from_unknown_rail(site, at))
 		return true;
 	if (site_is_at_its_name(site))
 		return false;
