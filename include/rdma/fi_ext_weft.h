@@ -88,9 +88,9 @@ struct fi_weft_counters {
 	/* The bytes that each transport has carried: packets, and the data of large transfers. */
 	uint64_t core_sent_bytes, core_received_bytes;
 	uint64_t shm_sent_bytes, shm_received_bytes;
-	uint64_t shm_single_copy_bytes; /* the part of shm_received_bytes that was copied only once
-					 */
-	uint64_t shm_connections;       /* a present value: the connections through shared memory */
+	/* The part of shm_received_bytes that was copied only once. */
+	uint64_t shm_single_copy_bytes;
+	uint64_t shm_connections; /* a present value: the connections through shared memory */
 
 	uint64_t failovers;     /* times that traffic left a path that had failed */
 	uint64_t striped_bytes; /* the part of direct_bytes that came beside the active path */
@@ -103,7 +103,8 @@ struct fi_weft_counters {
 struct fi_weft_rail_counters {
 	char name[64];    /* of its interface or device */
 	uint64_t standby; /* 1 for a standby rail */
-	/* As core_sent_bytes and core_received_bytes, but only its reader counts a striped transfer. */
+	/* As core_sent_bytes and core_received_bytes, but only its reader counts a striped
+	 * transfer. */
 	uint64_t sent_bytes, received_bytes;
 	uint64_t failures;    /* times that it stopped reaching a peer */
 	uint64_t recoveries;  /* times that it reached such a peer again */

@@ -17,15 +17,17 @@ struct transfer {
 
 static void issue(struct transfer *transfer, unsigned *state)
 {
+	size_t before = transfer->issued, most;
+	bool has_room = weft_chunk_table_make_room(&transfer->table, &transfer->issued);
 	const struct weft_chunk *lost = weft_chunk_table_first_lost(&transfer->table);
-	bool is_full = weft_chunk_table_next(&transfer->table) == WEFT_CHUNK_TABLE_SLOTS;
-	size_t most = lost ? lost->size : SIZE - transfer->issued;
 	struct weft_chunk chunk = { lost ? lost->offset : transfer->issued, 1 + rand_r(state) % 20,
 				    rand_r(state) % LINKS };
 
-	if (!most || (is_full && !lost))
+	memset(transfer->arrivals + transfer->issued, 0, before - transfer->issued);
+	most = lost ? lost->size : SIZE - transfer->issued;
+	if (!most || !has_room)
 		return;
-	if (chunk.size > most || is_full)
+	if (chunk.size > most)
 		chunk.size = (uint32_t)most;
 	transfer->issued += lost ? 0 : chunk.size;
 	weft_chunk_table_issue(&transfer->table, &chunk);
@@ -57,4 +59,17 @@ Test(chunk_table, each_byte_arrives_once_however_links_are_lost)
 				cr_assert_fail("seed %u, at %zu", seed, done);
 		}
 	}
+}
+
+Test(chunk_table, starts_over_when_every_slot_is_lost)
+{
+	struct weft_chunk_table table = { 0 };
+	size_t issued = 100;
+
+	for (; weft_chunk_table_make_room(&table, &issued); issued += 10)
+		weft_chunk_table_issue(&table, &(struct weft_chunk){ issued, 10, 1 });
+	cr_expect_eq(issued, 100 + 10 * WEFT_CHUNK_TABLE_SLOTS);
+	cr_assert(weft_chunk_table_lose_link(&table, 1));
+	cr_expect(weft_chunk_table_make_room(&table, &issued));
+	cr_expect(issued == 100 && !weft_chunk_table_first_lost(&table));
 }

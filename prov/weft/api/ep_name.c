@@ -59,7 +59,8 @@ static int weft_ep_get_name(fid_t fid, void *sockaddr, size_t *size)
 	if (!ret) {
 		union weft_sockaddr name = ep->endpoint.listener->sockaddr;
 
-		/* The listener may have been given another endpoint's name, with its second rail.
+		/*
+		 * The listener may have been given another endpoint's name, with its second rail.
 		 */
 		if (name.any.sa_family == AF_INET)
 			memset(name.v4.sin_zero, 0, sizeof(name.v4.sin_zero));

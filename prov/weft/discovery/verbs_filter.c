@@ -66,7 +66,8 @@ void weft_verbs_filter_restore(void)
 	pthread_once(&once, reveal_both);
 }
 
-/* As in verbs, the value is a comma list of prefixes, but an interface's full name means only it.
+/*
+ * As in verbs, the value is a comma list of prefixes, but an interface's full name means only it.
  */
 static bool admits(const char *entry, const char *name)
 {

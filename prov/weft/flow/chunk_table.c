@@ -5,12 +5,17 @@
 
 static unsigned weft_lowest_slot(uint64_t slots)
 {
-	return slots ? (unsigned)__builtin_ctzll(slots) : WEFT_CHUNK_TABLE_SLOTS;
+	weft_assert(slots);
+	return (unsigned)__builtin_ctzll(slots);
 }
 
-unsigned weft_chunk_table_next(const struct weft_chunk_table *table)
+bool weft_chunk_table_make_room(struct weft_chunk_table *table, size_t *issued)
 {
-	return weft_lowest_slot(~(table->in_flight | table->lost));
+	if (table->lost == UINT64_MAX) {
+		*issued = weft_chunk_table_done(table, *issued);
+		table->lost = 0;
+	}
+	return ~(table->in_flight | table->lost);
 }
 
 const struct weft_chunk *weft_chunk_table_first_lost(const struct weft_chunk_table *table)
@@ -31,10 +36,9 @@ unsigned weft_chunk_table_issue(struct weft_chunk_table *table, const struct wef
 		if (!lost->size)
 			table->lost &= table->lost - 1;
 	}
-	slot = weft_chunk_table_next(table);
-	weft_assert(slot < WEFT_CHUNK_TABLE_SLOTS);
-	table->chunks[slot % WEFT_CHUNK_TABLE_SLOTS] = *chunk;
-	table->in_flight |= 1ULL << slot % WEFT_CHUNK_TABLE_SLOTS;
+	slot = weft_lowest_slot(~(table->in_flight | table->lost));
+	table->chunks[slot] = *chunk;
+	table->in_flight |= 1ULL << slot;
 	return slot;
 }
 

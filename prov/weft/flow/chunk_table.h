@@ -25,13 +25,16 @@ struct weft_chunk_table {
 	struct weft_chunk chunks[WEFT_CHUNK_TABLE_SLOTS];
 };
 
-/* The slot that the next chunk will get, or WEFT_CHUNK_TABLE_SLOTS if none is free. */
-unsigned weft_chunk_table_next(const struct weft_chunk_table *table);
+/*
+ * Returns whether a slot is free. If all hold lost chunks, it forgets them, and lowers *issued,
+ * which is where the chunks so far end, to the first.
+ */
+bool weft_chunk_table_make_room(struct weft_chunk_table *table, size_t *issued);
 /* A chunk that must be read again, or NULL. */
 const struct weft_chunk *weft_chunk_table_first_lost(const struct weft_chunk_table *table);
 /*
- * Records a read. While there is a lost chunk, the read must be of the first one or of its start.
- * If it is of all of it, it needs no free slot. Returns its slot.
+ * Records a read, and returns its slot. One must be free. While there is a lost chunk, the read
+ * must be of the first one, or of its start.
  */
 unsigned weft_chunk_table_issue(struct weft_chunk_table *table, const struct weft_chunk *chunk);
 /* Undoes weft_chunk_table_issue for a read that could not be posted: the chunk is then lost. */

@@ -54,6 +54,7 @@ static enum weft_rejection weft_accept_open_link(struct weft_peer *peer,
 
 	weft_paths_take_dial(peer, connreq, hello);
 	weft_connect_introduce(peer, WEFT_HELLO_ACCEPT, &answer);
+	weft_stream_note_hello_sent(&peer->hot->stream, answer.credit);
 	cause = connreq->listener->transport->ops->accept(connreq, &answer, peer, &peer->hot->link);
 	if (!cause) {
 		weft_trace(peer, "accepts its dial as link %#x", peer->hot->link->id);
@@ -69,7 +70,8 @@ static enum weft_rejection weft_accept_open_link(struct weft_peer *peer,
 	return rejection;
 }
 
-/* Has the state machine judge a dial from this peer, crossed or not, and carries the verdict out.
+/*
+ * Has the state machine judge a dial from this peer, crossed or not, and carries the verdict out.
  */
 static enum weft_rejection weft_accept_judge(struct weft_peer *peer,
 					     const struct weft_connreq *connreq,
@@ -84,9 +86,10 @@ static enum weft_rejection weft_accept_judge(struct weft_peer *peer,
 	struct weft_verdict verdict;
 
 	if (!peer->hot->slot) {
+		/* Version 1.0 would take "busy" for a refusal, and give us up in seconds. */
 		if (!weft_admission_take(peer->worker, WEFT_SLOT_ACCEPT))
 			return hello->features & WEFT_FEATURE_PARKING ? WEFT_REJECT_FULL
-								      : WEFT_REJECT_BUSY;
+								      : WEFT_REJECT_CROSSED;
 		slot = WEFT_SLOT_ACCEPT;
 	}
 	if (!weft_peer_warm(peer)) {

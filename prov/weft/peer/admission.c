@@ -23,6 +23,9 @@
 /* A worker's dial may overtake another worker's that has waited this much longer. */
 #define WEFT_OVERTAKE_MAX (20 * WEFT_MS)
 #define WEFT_STARVING_GAP (250 * WEFT_MS)
+/* One dial in this many is a retry, if both kinds wait. */
+#define WEFT_RETRY_TURNS 4
+#define WEFT_WAIT_WARNING (20 * WEFT_SECOND)
 #define WEFT_PAUSE_LONGEST (50 * WEFT_MS)
 
 static struct weft_peer *weft_admission_first(const struct weft_list *list)
@@ -56,7 +59,8 @@ bool weft_admission_take(struct weft_worker *worker, enum weft_slot slot)
 			 weft_budget_is_wanted(budget, worker->read_at);
 	bool taken = weft_budget_take(budget, slot, worker->read_at);
 
-	if (!was_tight && weft_budget_is_exceeded(budget, worker->read_at))
+	if (!was_tight && (taken || slot != WEFT_SLOT_SIDE) &&
+	    weft_budget_is_exceeded(budget, worker->read_at))
 		weft_admission_alert_all(worker);
 	return taken;
 }
@@ -104,16 +108,24 @@ void weft_admission_seat(struct weft_peer *peer, enum weft_slot slot)
 		weft_list_append(&peer->worker->admission.seated, &peer->hot->admission);
 }
 
-/* Tells the other workers how long our first dial has waited. */
+/* The peer whose dial starts next, or NULL. Dials to silent peers must not hold up the rest. */
+static struct weft_peer *weft_admission_next(const struct weft_admission *admission)
+{
+	const struct weft_list *queue = &admission->waiting;
+
+	if (weft_list_empty(queue) || (admission->turn % WEFT_RETRY_TURNS == WEFT_RETRY_TURNS - 1 &&
+				       !weft_list_empty(&admission->retrying)))
+		queue = &admission->retrying;
+	return weft_list_empty(queue) ? NULL : weft_admission_first(queue);
+}
+
+/* Tells the other workers how long our next dial has waited. */
 static void weft_admission_publish(struct weft_worker *worker)
 {
-	struct weft_admission *admission = &worker->admission;
+	const struct weft_peer *next = weft_admission_next(&worker->admission);
 
-	admission->waits_since =
-		weft_list_empty(&admission->waiting)
-			? 0
-			: worker->read_at - (worker->now -
-					     weft_admission_first(&admission->waiting)->conn.since);
+	worker->admission.waits_since =
+		next ? worker->read_at - (worker->now - next->conn.since) : 0;
 }
 
 enum weft_slot weft_admission_unseat(struct weft_peer *peer)
@@ -132,24 +144,40 @@ enum weft_slot weft_admission_unseat(struct weft_peer *peer)
 	return slot;
 }
 
+static void weft_admission_enqueue(struct weft_peer *peer)
+{
+	struct weft_admission *admission = &peer->worker->admission;
+	struct weft_list *place = &admission->waiting;
+
+	/* A newcomer is kept out until an address probe is over, so that goes first. */
+	if (peer->naming.seeking)
+		place = place->next;
+	else if ((peer->conn.cause && peer->conn.attempts > 1) ||
+		 (peer->endpoint->state == WEFT_ENDPOINT_CLOSING &&
+		  !weft_connect_must_deliver(peer)))
+		place = &admission->retrying;
+	weft_list_append(place, &peer->hot->admission);
+	weft_admission_publish(peer->worker);
+}
+
 bool weft_admission_request(struct weft_peer *peer)
 {
 	struct weft_worker *worker = peer->worker;
-	struct weft_list *queue = &worker->admission.waiting;
+	struct weft_budget *budget = &worker->domain->budget;
+	bool was_exceeded;
 
 	if (peer->hot->slot || peer->transport->is_loopback)
 		return true;
-	if (!worker->domain->budget.waiting && weft_admission_take(worker, WEFT_SLOT_DIAL)) {
+	if (!budget->waiting && weft_admission_take(worker, WEFT_SLOT_DIAL)) {
 		weft_admission_seat(peer, WEFT_SLOT_DIAL);
 		return true;
 	}
 	weft_trace(peer, "waits for room in the budget");
 	weft_peer_rare_counters(peer)->budget_waits++;
 	weft_fsm_defer_dial(&peer->conn, worker->now);
-	/* A newcomer is kept out until an address probe is over, so that goes first. */
-	weft_list_append(peer->naming.seeking ? queue->next : queue, &peer->hot->admission);
-	weft_admission_publish(worker);
-	if (worker->domain->budget.waiting++)
+	weft_admission_enqueue(peer);
+	was_exceeded = weft_budget_is_exceeded(budget, worker->read_at);
+	if (budget->waiting++ && was_exceeded)
 		weft_admission_alert(worker);
 	else
 		weft_admission_alert_all(worker);
@@ -191,12 +219,12 @@ static void weft_admission_take_starving(struct weft_worker *worker)
 
 static void weft_admission_start_dials(struct weft_worker *worker)
 {
-	struct weft_list *queue = &worker->admission.waiting;
+	struct weft_peer *peer;
 
-	while (!weft_list_empty(queue) && !weft_admission_find_earlier(worker) &&
+	while ((peer = weft_admission_next(&worker->admission)) &&
+	       !weft_admission_find_earlier(worker) &&
 	       weft_budget_take(&worker->domain->budget, WEFT_SLOT_DIAL, worker->read_at)) {
-		struct weft_peer *peer = weft_admission_first(queue);
-
+		worker->admission.turn++;
 		weft_admission_unseat(peer);
 		weft_admission_seat(peer, WEFT_SLOT_DIAL);
 		weft_fsm_resume_dial(&peer->conn, worker->now);
@@ -204,12 +232,16 @@ static void weft_admission_start_dials(struct weft_worker *worker)
 		weft_connect_review(peer);
 		worker->admission.pause = 0;
 	}
+	if (peer && !peer->conn.warned && weft_connect_is_pending(peer) &&
+	    worker->now - peer->conn.since >= WEFT_WAIT_WARNING) {
+		weft_fsm_note_warning(&peer->conn);
+		weft_warn_queued(peer);
+	}
 }
 
 /*
- * Traffic keeps a peer's timer short, which is the mark that gives it a second chance. A peer that
- * may be unable to dial has to be dialed again soon, so its link is never worth less than a busy
- * one.
+ * Traffic sets timer_is_soon, which gives a peer its second chance at no cost. A peer that may be
+ * unable to dial would have to be dialed again soon, so it is parked only by force.
  */
 static bool weft_admission_is_idle(const struct weft_peer *peer, bool wanted)
 {
@@ -226,18 +258,19 @@ static bool weft_admission_is_idle(const struct weft_peer *peer, bool wanted)
 
 static bool weft_admission_has_had_turn(const struct weft_peer *peer)
 {
-	const struct weft_paths *paths = peer->hot->paths;
-	uint64_t turn =
-		peer->conn.state == WEFT_CONN_UP
-			? weft_min(WEFT_TURN + WEFT_TURN_ROUND_TRIPS * peer->hot->terms.round_trip,
-				   WEFT_TURN_MAX)
-			: WEFT_DIAL_TURN << weft_min(peer->conn.attempts, WEFT_DIAL_TURN_DOUBLINGS);
+	const struct weft_hot *hot = peer->hot;
+	uint64_t now = peer->worker->now, age = now - peer->conn.since;
 
-	/* Its probes may be what has filled the budget. */
-	if (paths && paths->search.began_at &&
-	    peer->worker->now - paths->search.began_at < WEFT_SEARCH_TURN)
+	/* Its path probes may be what has filled the budget. */
+	if (hot->paths && hot->paths->search.began_at &&
+	    now - hot->paths->search.began_at < WEFT_SEARCH_TURN)
 		return false;
-	return peer->worker->now - peer->conn.since >= turn;
+	if (peer->conn.state == WEFT_CONN_UP)
+		return age >= weft_min(WEFT_TURN + WEFT_TURN_ROUND_TRIPS * hot->terms.round_trip,
+				       WEFT_TURN_MAX);
+	return age >= WEFT_DIAL_TURN << weft_min(peer->conn.attempts, WEFT_DIAL_TURN_DOUBLINGS) ||
+	       (age >= 2 * WEFT_DIAL_TURN &&
+		weft_peer_carrier(peer)->ops->is_queued(hot->link) == WEFT_NOT_QUEUED);
 }
 
 /* Returns whether a slot has been freed, or will be. With by_force, a busy peer gives way too. */

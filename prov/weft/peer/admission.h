@@ -29,7 +29,7 @@ bool weft_admission_absorbs(struct weft_peer *peer, int cause);
 /* Whether weft_admission_review has anything to do. */
 static inline bool weft_admission_is_tight(const struct weft_worker *worker)
 {
-	return worker->runtime.starved || !weft_list_empty(&worker->admission.waiting) ||
+	return worker->runtime.starved || worker->admission.waits_since ||
 	       (!weft_list_empty(&worker->admission.seated) &&
 		weft_budget_is_exceeded(&worker->domain->budget, worker->read_at));
 }

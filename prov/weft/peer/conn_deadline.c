@@ -6,8 +6,11 @@
 #define WEFT_HEARTBEAT_MAX (10 * WEFT_SECOND)
 /* Shorter than the time for which address translators remember an idle connection. */
 #define WEFT_KEEP_ALIVE_MAX (60 * WEFT_SECOND)
-/* A parked peer that may be unable to dial is dialed this often, in case it has work for us. */
-#define WEFT_PARKED_CALL_MAX WEFT_SECOND
+/*
+ * A parked peer that may be unable to dial is dialed after this time, in case it has work for us.
+ * The time doubles whenever it has none, up to the heartbeat.
+ */
+#define WEFT_PARKED_CALL WEFT_SECOND
 /* Stands in for the silence timeout, when that is unlimited, to derive the other intervals. */
 #define WEFT_SILENCE_NOMINAL (900 * WEFT_SECOND)
 
@@ -51,8 +54,10 @@ static uint64_t weft_fsm_unpark_at(const struct weft_conn *conn,
 		return conn->mark;
 	if (!input->pending && !input->awaited && !conn->dialer)
 		return WEFT_NEVER;
-	return conn->mark +
-	       (input->keep_alive ? weft_min(interval, WEFT_PARKED_CALL_MAX) : interval);
+	if (input->keep_alive)
+		interval = weft_min(weft_fsm_heartbeat(input->params),
+				    WEFT_PARKED_CALL << input->idle_calls);
+	return conn->mark + interval;
 }
 
 uint64_t weft_fsm_end_at(const struct weft_conn *conn, const struct weft_conn_input *input)

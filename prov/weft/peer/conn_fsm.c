@@ -190,14 +190,18 @@ static struct weft_verdict weft_fsm_misdialed(struct weft_conn *conn,
 	return weft_fsm_end(conn, input->now, cause);
 }
 
-/* The peer is alive, and is making room for us. */
+/*
+ * The peer is alive, and is making room for us. Only about a quarter of that wait counts as
+ * silence: enough that it ends some day, whatever the peer does.
+ */
 static struct weft_verdict weft_fsm_turned_away(struct weft_conn *conn,
 						const struct weft_conn_input *input)
 {
 	struct weft_verdict verdict;
 
 	conn->first_refusal = 0;
-	weft_fsm_discount(conn, input->now - conn->since + WEFT_BACKOFF_MAX, input->now);
+	weft_fsm_discount(conn, (input->now - conn->since + WEFT_BACKOFF_MAX / 4 * 3) / 4 * 3,
+			  input->now);
 	verdict = weft_fsm_wait(conn, input, 0);
 	conn->mark = weft_min(conn->mark, input->now + WEFT_BACKOFF_MAX);
 	return verdict;

@@ -80,12 +80,13 @@ struct weft_conn_input {
 	bool has_output;   /* only while parked: there is something to send */
 	bool seeking;      /* an address probe is wanted */
 	bool unproven;     /* the address that we dial is not known to lead to the peer */
-	bool may_live;   /* a refusal may be a firewall's: the peer is yet to call, or a path to be
-			    tried */
+	/* A refusal may be a firewall's: the peer is yet to call, or a path to be tried. */
+	bool may_live;
 	bool deserted;   /* that address was only a guess for an endpoint that has said goodbye */
 	bool keep_alive; /* the peer has asked us to keep the link up */
-	bool remembered; /* silence does not end the session while nothing is pending */
-	bool removed;    /* the application has removed the peer's address */
+	uint8_t idle_calls; /* how often in a row we have dialed it while parked, for nothing */
+	bool remembered;    /* silence does not end the session while nothing is pending */
+	bool removed;       /* the application has removed the peer's address */
 	/* These two are needed only by a tick for which weft_fsm_is_due holds. */
 	bool queued;    /* the dial or accept is waiting in a queue at the peer's host */
 	bool delivered; /* the peer's host has acknowledged every byte sent on the link */
@@ -213,6 +214,12 @@ static inline void weft_fsm_note_packet(struct weft_conn *conn)
 static inline void weft_fsm_note_hang_up(struct weft_conn *conn)
 {
 	conn->dialer = false;
+}
+
+/* The user has been told that the peer is waited for. */
+static inline void weft_fsm_note_warning(struct weft_conn *conn)
+{
+	conn->warned = true;
 }
 
 /* The peer has been heard of elsewhere, so a back-off ends. */

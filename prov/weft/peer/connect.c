@@ -95,6 +95,7 @@ void weft_connect_describe(const struct weft_peer *peer, struct weft_conn_input 
 		.has_output = peer->conn.rest == WEFT_REST_PARKED &&
 			      (closing || weft_connect_has_output(peer)),
 		.keep_alive = weft_peer_terms(peer)->keep_alive,
+		.idle_calls = weft_peer_terms(peer)->idle_calls,
 		.seeking = peer->naming.seeking,
 		.unproven = !peer->naming.proven,
 		.may_live = worker->now < weft_peer_terms(peer)->call_by ||
@@ -138,7 +139,8 @@ void weft_connect_note_loss(struct weft_peer *peer, enum weft_conn_state was, in
 	if (weft_peer_is_local(peer) && !peer->conn.dialer && !peer->hot->link->bytes_received &&
 	    FI_WEFT_CAUSE(cause) == FI_WEFT_BROKEN)
 		return;
-	/* A peer that is short of slots gives up a dial or an accept that we were slow to finish.
+	/*
+	 * A peer that is short of slots gives up a dial or an accept that we were slow to finish.
 	 */
 	if (peer->hot->terms.has_parked && !peer->hot->link->bytes_received &&
 	    FI_WEFT_CAUSE(cause) == FI_WEFT_BROKEN && FI_WEFT_CORE_ERROR(cause) != ETIMEDOUT)
@@ -263,7 +265,6 @@ void weft_connect_introduce(struct weft_peer *peer, enum weft_hello_kind kind,
 				      .session = peer->conn.local,
 				      .expected = peer->conn.remote,
 				      .generation = peer->conn.generation };
-	weft_stream_note_hello_sent(&peer->hot->stream, endpoint->credit);
 }
 
 void weft_connect_ping(struct weft_peer *peer)

@@ -43,7 +43,8 @@ void weft_connect_tear_down(struct weft_peer *peer, struct weft_verdict verdict)
 
 /* Sends a PING that asks for an immediate acknowledgement, if the stream has room for it. */
 void weft_connect_ping(struct weft_peer *peer);
-/* Sends a link probe on an established link. conn.link_probes returns to 0 when any packet comes.
+/*
+ * Sends a link probe on an established link. conn.link_probes returns to 0 when any packet comes.
  */
 void weft_connect_probe(struct weft_peer *peer);
 

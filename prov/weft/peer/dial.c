@@ -15,6 +15,8 @@
  * lead nowhere. It may then be another name of an endpoint that we know; see weft_alias_guess. */
 #define WEFT_NOWHERE_TIME WEFT_SECOND
 #define WEFT_NOWHERE_ATTEMPTS 10
+/* The user is told when a peer has had no room for this many dials, which take about 20 s. */
+#define WEFT_FULL_ATTEMPTS 110
 #define WEFT_LOCAL_ATTEMPTS 16
 
 bool weft_dial_is_forbidden(const struct weft_peer *peer)
@@ -75,6 +77,7 @@ static int weft_dial_through(struct weft_peer *peer, bool local)
 		to = weft_paths_address(peer, paths->active);
 	}
 	weft_connect_introduce(peer, WEFT_HELLO_DIAL, &hello);
+	weft_stream_note_hello_sent(&peer->hot->stream, hello.credit);
 	hello.dialed = weft_dial_choose_name(peer);
 	if (paths && paths->fled)
 		hello.features |= WEFT_HELLO_FAILOVER;
@@ -285,6 +288,8 @@ static void weft_dial_take_rejection(struct weft_peer *peer, const struct weft_h
 		weft_connect_note(peer, WEFT_HISTORY_DIAL_FAILED, verdict.cause);
 	else if (answer->rejection == WEFT_REJECT_CROSSED)
 		weft_connect_note(peer, WEFT_HISTORY_CROSSED, 0);
+	else if (answer->rejection == WEFT_REJECT_FULL && peer->conn.attempts == WEFT_FULL_ATTEMPTS)
+		weft_warn_queued(peer);
 	weft_connect_tear_down(peer, verdict);
 	/* The answer that ends a session also names the successor. */
 	if (had_session && !peer->conn.remote && own_address)

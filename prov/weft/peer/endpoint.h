@@ -72,13 +72,14 @@ struct weft_endpoint {
 	struct weft_hash by_last_name; /* the peers of by_origin by name, even after a session */
 	struct weft_list throttled;    /* peers that were told of reduced credit or a full CQ */
 	struct weft_list unplaced;     /* peers with directed receives but no session */
-				       /*
-					* An unknown endpoint may be the one at an unplaced address, so its dial is put off while
-					* those			        addresses are probed. This is when that began, or 0.
-					*/
+
+	/*
+	 * An unknown endpoint may be the one at an unplaced address, so its dial is put off while
+	 * those addresses are probed. This is when that began, or 0.
+	 */
 	uint64_t searched_at;
-	uint32_t arrivals; /* counts new sessions whose endpoint may be the one at an unplaced
-			      address */
+	/* Counts new sessions whose endpoint may be the one at an unplaced address. */
+	uint32_t arrivals;
 	struct fi_weft_counters former; /* the counters of peers that have been freed */
 
 	/* Its ops. */

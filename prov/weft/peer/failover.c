@@ -11,13 +11,12 @@
 
 /* A peer that wants a link dials again within this time. */
 #define WEFT_REDIAL_MAX (3 * WEFT_SECOND)
-/* Standby paths wait this many ticks for a regular path's probe, which may be slower than theirs.
- */
+/* A standby path waits this many ticks for a regular one, whose probe may be slower. */
 #define WEFT_STANDBY_TICKS 4
 #define WEFT_QUEUED_PATIENCE WEFT_SECOND
 /* The longest that a probe waits in the queue of a stopped peer's host. */
 #define WEFT_QUEUED_MAX (10 * WEFT_SECOND)
-/* More than the link probes that come between two looks, which show nothing of our direction. */
+/* Fewer received bytes than this are only the peer's link probes, and show nothing. */
 #define WEFT_PROBE_BYTES 256
 /* The timer never runs more often than this for a path. */
 #define WEFT_REVIEW_GAP (10 * WEFT_MS)
@@ -84,10 +83,12 @@ static void weft_failover_check_link(struct weft_peer *peer, bool follows)
 static void weft_failover_check_dial(struct weft_peer *peer)
 {
 	struct weft_search *search = &peer->hot->paths->search;
+	enum weft_queued queued = weft_peer_carrier(peer)->ops->is_queued(peer->hot->link);
 
-	search->unsure = weft_peer_carrier(peer)->ops->is_queued(peer->hot->link) == WEFT_QUEUED;
-	search->unreached =
-		!search->unsure || peer->worker->now - peer->conn.since >= WEFT_QUEUED_PATIENCE;
+	search->unsure =
+		queued == WEFT_QUEUED || (queued == WEFT_PERHAPS_QUEUED && !peer->conn.cause);
+	search->unreached = queued != WEFT_QUEUED ||
+			    peer->worker->now - peer->conn.since >= WEFT_QUEUED_PATIENCE;
 }
 
 /* Returns whether the active path seems dead. */
@@ -191,16 +192,15 @@ static void weft_failover_choose(struct weft_peer *peer, struct weft_pair pair)
 	struct weft_paths *paths = peer->hot->paths;
 
 	weft_trace(peer, "switches to the path from rail %u to rail %u", pair.local, pair.remote);
-	/*
-	 * If the old path may be sound, it is left to peer/upkeep.c to find out. The failure of one
-	 * that was only tried since says nothing of it.
-	 */
-	if (!paths->has_last || weft_pair_equal(paths->last, paths->active))
-		paths->fled |= !paths->search.unsure;
-	weft_paths_end_search(peer);
 	if (!paths->has_last)
 		paths->last = paths->active;
 	paths->has_last = true;
+	/* If the old path may be sound, it is left to peer/upkeep.c to find out. */
+	if (weft_pair_equal(paths->last, paths->active))
+		paths->fled = !paths->search.unsure;
+	else if (weft_pair_equal(paths->last, pair))
+		paths->fled = false;
+	weft_paths_end_search(peer);
 	paths->active = pair;
 }
 

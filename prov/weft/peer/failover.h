@@ -1,5 +1,8 @@
 /*
- * Leaves a path that has died. When the active path is silent, the others are probed in a *search*.
+ * Leaves a path that has died. A bare "probe" is a path probe here and in peer/upkeep.c; see
+ * peer/side.h.
+ *
+ * When the active path is silent, the others are probed in a *search*.
  * If the peer answers on one of them, and still not on the active one, the main link is dialed
  * there. So a peer that is only stopped or busy causes no fail-over: it answers on all at once.
  */

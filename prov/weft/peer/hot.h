@@ -38,6 +38,8 @@ struct weft_terms {
 	uint16_t features;    /* the WEFT_FEATURE_* bits that both sides have */
 	bool settings_due;    /* our SETTINGS frame is unwritten; no operation may start */
 	bool keep_alive;      /* the peer has asked us to keep the link up */
+	bool has_settings;    /* the peer's SETTINGS have come */
+	uint8_t idle_calls;   /* links in a row that were parked with nothing said on them */
 	bool has_parked;      /* a link of this session has been parked */
 	bool dialable;        /* our dials are known to reach the peer, or it is on this host */
 	uint64_t call_by; /* otherwise, while parked: by when the peer will have dialed us; or 0 */

@@ -87,6 +87,10 @@ int weft_negotiate_take(struct weft_peer *peer, const struct weft_frame *frame)
 
 	if (!weft_settings_decode(&settings, frame->payload, frame->payload_size))
 		return FI_WEFT_PROTOCOL;
+	/* Reads in flight depend on the first, so a second changes nothing. */
+	if (terms->has_settings)
+		return 0;
+	terms->has_settings = true;
 	terms->round_trip = weft_os_now() - terms->met_at;
 	weft_peer_seed_bulk(peer);
 	terms->features |= settings.features & WEFT_FEATURES;

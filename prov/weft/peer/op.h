@@ -95,7 +95,7 @@ struct weft_side_keys {
 /* What either end of a transfer needs to use side links, by rail; see protocol/stripe.h. */
 struct weft_stripe {
 	struct weft_registration *registrations[WEFT_RAILS_MAX];
-	/* Only for a sink. The table takes the place of its ring, of which only issued moves on. */
+	/* Only for a sink. Of its ring of chunks, only the member issued is then still used. */
 	struct weft_side_keys keys[WEFT_RAILS_MAX];
 	struct weft_chunk_table chunks;
 };

@@ -12,6 +12,9 @@
 #define WEFT_PARK_PERIODS 60
 /* More than the link probes and their answers in one period. */
 #define WEFT_PARK_BYTES 512
+/* What comes on a link that carries no frame: an acknowledgement, and the handshake. */
+#define WEFT_CALL_BYTES (3 * WEFT_PACKET_HEADER)
+#define WEFT_IDLE_CALLS_MAX 8
 
 static bool weft_park_is_understood(const struct weft_peer *peer)
 {
@@ -95,6 +98,7 @@ static void weft_park_send(struct weft_peer *peer)
 
 static void weft_park_finish(struct weft_peer *peer)
 {
+	struct weft_terms *terms = &peer->hot->terms;
 	unsigned parking = peer->hot->parking;
 	uint64_t now = peer->worker->now, earliest = now;
 
@@ -103,10 +107,13 @@ static void weft_park_finish(struct weft_peer *peer)
 		earliest += weft_paths_tick(peer);
 	if (!(parking & (WEFT_PARKING_WE_MOVE | WEFT_PARKING_PEER_MOVES)))
 		weft_peer_rare_counters(peer)->parks++;
-	peer->hot->terms.has_parked = true;
 	weft_failover_note_park(peer);
-	if (!peer->hot->terms.dialable && weft_park_is_understood(peer))
-		peer->hot->terms.call_by = now + weft_fsm_call_time(&peer->worker->params);
+	terms->has_parked = true;
+	terms->idle_calls = peer->hot->link->bytes_received > WEFT_CALL_BYTES
+				    ? 0
+				    : weft_min(terms->idle_calls + 1, WEFT_IDLE_CALLS_MAX);
+	if (!terms->dialable && weft_park_is_understood(peer))
+		terms->call_by = now + weft_fsm_call_time(&peer->worker->params);
 	weft_connect_tear_down(
 		peer, weft_fsm_park(&peer->conn, now, earliest, parking & WEFT_PARKING_WE_MOVE));
 	/* The timer gives the hot part back. */

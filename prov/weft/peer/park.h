@@ -2,7 +2,8 @@
  * Closes an established link on purpose, and keeps the session: to make room in the budget, or to
  * move the stream to another path. Each side finishes its reads and then sends a packet with
  * WEFT_PACKET_PARK, which acknowledges all that it has. The side that asked closes the link when it
- * has the answer. Nothing is logged, and the link is dialed again only when it is needed.
+ * has the answer. Nothing is logged (but by version 1.0, which sees a break), and the link is
+ * dialed again only when it is needed.
  */
 #ifndef WEFT_PARK_H
 #define WEFT_PARK_H
@@ -28,16 +29,21 @@ void weft_park_take(struct weft_peer *peer, unsigned flags);
 
 /* Takes the next step of the handshake, after the peer's queues have run. May close the link. */
 void weft_park_step(struct weft_peer *peer);
-/* At hot->park_by: closes the link, unless bytes still move. Call weft_connect_review afterwards.
+/*
+ * At hot->park_by: closes the link, unless bytes still move. Call weft_connect_review afterwards.
  */
 void weft_park_expire(struct weft_peer *peer);
-/* The link has failed. Returns true if that was the end of the handshake, and has been dealt with.
+/*
+ * The link has failed. Returns true if that was the end of the handshake, and has been dealt with.
  */
 bool weft_park_take_end(struct weft_peer *peer, int cause);
 /* The link is being closed, for whatever reason. */
 void weft_park_forget(struct weft_peer *peer);
 
-/* Each link gets at least one read, so that transfers advance however often they are parked. */
+/*
+ * Whether a link that is being parked takes no more reads. Each gets at least one, so that
+ * transfers advance however often they are parked.
+ */
 static inline bool weft_park_stops_reads(const struct weft_hot *hot)
 {
 	return hot->parking & WEFT_PARKING_SENT || (hot->bulk && hot->bulk->has_read);

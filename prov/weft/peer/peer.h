@@ -34,11 +34,11 @@ struct weft_naming {
 	bool declared;             /* in endpoint->by_name, because its name is not its address */
 	bool guessed;              /* an alias that no dial has confirmed */
 	bool reported;             /* an alias that a completion has reported as its source */
-				   /*
-				    * The address never answered, and was guessed to mean an endpoint that has since said
-				    * goodbye. Failed			    dials to it therefore end the peer quickly, as
-				    * refusals			    would.
-				    */
+
+	/*
+	 * The address never answered, and was guessed to mean an endpoint that has since said
+	 * goodbye. Failed dials to it therefore end the peer quickly, as refusals would.
+	 */
 	bool deserted;
 	bool renumber;         /* the next session needs a fresh id; see weft_session_renumber */
 	bool probing_address;  /* the present dial is an address probe */

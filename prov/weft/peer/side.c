@@ -3,6 +3,7 @@
 #include "peer/admission.h"
 #include "peer/connect.h"
 #include "peer/op.h"
+#include "peer/output.h"
 #include "peer/stats.h"
 #include "peer/trace.h"
 
@@ -33,8 +34,45 @@ static void weft_side_requeue(struct weft_peer *peer, unsigned rail)
 	}
 }
 
+static enum weft_blocker weft_side_drop_step(struct weft_op *op)
+{
+	const struct weft_frame frame = { .type = WEFT_FRAME_DROP, .link = op->remote };
+	enum weft_blocker blocker = weft_output_frame(op->peer, &frame, NULL);
+
+	if (!blocker)
+		weft_op_end(op, 0);
+	return blocker;
+}
+
+/*
+ * On a dead rail the peer does not see the close, and its core may be in the middle of a reply. It
+ * must close its end before a DONE gives that memory back, so it is told on the main link.
+ */
+static void weft_side_announce_drop(struct weft_peer *peer, const struct weft_link *link)
+{
+	struct weft_op *op = weft_op_open(peer);
+
+	if (!op)
+		return;
+	op->remote = link->remote_id;
+	weft_op_schedule(op, WEFT_PENDING_ANSWERS, weft_side_drop_step);
+}
+
+int weft_side_take_drop(struct weft_peer *peer, const struct weft_frame *frame)
+{
+	if (!peer->hot->paths)
+		return 0;
+	weft_each_path (path, peer) {
+		if (path->link && path->link->id == frame->link)
+			weft_side_close(peer, path);
+	}
+	return 0;
+}
+
 void weft_side_close(struct weft_peer *peer, struct weft_path *path)
 {
+	if (path->reading && peer->conn.state == WEFT_CONN_UP)
+		weft_side_announce_drop(peer, path->link);
 	if (path->link) {
 		weft_trace(peer, "closes extra link %#x", path->link->id);
 		weft_stats_retire_link(peer, path->link);
@@ -198,7 +236,7 @@ static bool weft_side_has_news(const struct weft_path *path, struct weft_pair pa
 	       (is_hello || (!path->failed && weft_cause_is_refusal(cause)));
 }
 
-/* A dial is repeated below us, so a late answer shows an outage, and probation starts again. */
+/* The network retransmits a dial, so a late answer shows an outage. Probation then starts anew. */
 static void weft_side_time_answer(struct weft_peer *peer, struct weft_path *path)
 {
 	uint64_t took = peer->worker->now - path->since + 1;

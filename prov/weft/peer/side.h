@@ -8,6 +8,7 @@
 #define WEFT_SIDE_H
 
 #include "peer/paths.h"
+#include "wire/frame.h"
 
 /* Starts a probe or a side link on a rail that has none. False if the budget has no slot. */
 bool weft_side_dial(struct weft_peer *peer, struct weft_pair pair, enum weft_side_state state);
@@ -18,6 +19,8 @@ enum weft_rejection weft_side_accept(struct weft_peer *peer, const struct weft_c
 /* Handles any event of an extra link. connected is set for weft_on_connected. */
 void weft_side_take_event(struct weft_link *link, bool connected, int cause, const uint8_t *hello,
 			  size_t size);
+/* Handles a DROP frame. The peer need not have paths. */
+int weft_side_take_drop(struct weft_peer *peer, const struct weft_frame *frame);
 /* Ends a dial or an accept that has had no answer in time. */
 void weft_side_time_out(struct weft_peer *peer, struct weft_path *path);
 

@@ -110,12 +110,14 @@ static void weft_upkeep_settle_doubt(struct weft_peer *peer, struct weft_path *p
 	} else if (now - path->cleared_at < weft_paths_tick(peer)) {
 		return;
 	} else if (!path->link && path->misses < 2) {
-		/* The dial may have run out of time while the peer was stopped, so try once more.
+		/*
+		 * The dial may have run out of time while the peer was stopped, so try once more.
 		 */
 		path->doubted_at = 0;
 	} else {
 		weft_side_close(peer, path);
-		weft_paths_fail(peer, weft_path_pair(peer, path));
+		weft_paths_fail(peer,
+				(struct weft_pair){ weft_path_rail(peer, path), path->target });
 		path->doubted_at = 0;
 	}
 }

@@ -7,7 +7,8 @@
 
 /* Each topic has its own hourly limit. The numbers below these are the causes of giving up. */
 enum weft_topic {
-	WEFT_TOPIC_SILENCE = WEFT_TOPICS - 7,
+	WEFT_TOPIC_SILENCE = WEFT_TOPICS - 8,
+	WEFT_TOPIC_QUEUED,
 	WEFT_TOPIC_STARVED,
 	WEFT_TOPIC_SHORTAGE,
 	WEFT_TOPIC_NO_ROUTE,
@@ -84,6 +85,18 @@ void weft_warn_shortage(struct weft_worker *worker, int cause)
 	weft_warn_once(worker, WEFT_TOPIC_SHORTAGE, line);
 }
 
+void weft_warn_queued(struct weft_peer *peer)
+{
+	char line[WEFT_LINE_SIZE], name[WEFT_ADDR_TEXT];
+
+	snprintf(line, sizeof(line),
+		 "the connection to peer %s is still waiting for room in %s budget. Raise "
+		 "FI_OFI_WEFT_MAX_CONNECTIONS or ulimit -n there",
+		 weft_addr_text(&peer->route, name),
+		 peer->conn.rest == WEFT_REST_DEFERRED ? "this process's" : "that peer's");
+	weft_warn_once(peer->worker, WEFT_TOPIC_QUEUED, line);
+}
+
 void weft_warn_starved(struct weft_worker *worker, const struct weft_addr *listener)
 {
 	char line[WEFT_LINE_SIZE], name[WEFT_ADDR_TEXT];
@@ -104,9 +117,8 @@ void weft_warn_rail_failed(struct weft_peer *peer, size_t rail, bool had_worked,
 	char line[WEFT_LINE_SIZE], name[WEFT_ADDR_TEXT];
 
 	snprintf(line, sizeof(line),
-		 "rail %s does not reach peer %s; traffic goes on over %s%s. Check the cables, "
-		 "cards "
-		 "and switches between the two",
+		 "rail %s does not reach peer %s; traffic goes on over %s%s. "
+		 "Check the cables, cards and switches between the two",
 		 transport->interface, weft_addr_text(&peer->route, name),
 		 weft_rail_transport(peer, instead)->interface,
 		 instead == rail ? ", to another of the peer's rails" : "");

@@ -13,6 +13,8 @@ void weft_warn_no_route(struct weft_peer *peer, int cause);
 void weft_warn_not_accepted(struct weft_peer *peer, int cause);
 /* The system has refused a connection, so the domain keeps to those that it has. */
 void weft_warn_shortage(struct weft_worker *worker, int cause);
+/* A dial has waited for long, for room in our budget or in the peer's. */
+void weft_warn_queued(struct weft_peer *peer);
 /* A listener is out of file descriptors, and there is no link to park. */
 void weft_warn_starved(struct weft_worker *worker, const struct weft_addr *listener);
 /*

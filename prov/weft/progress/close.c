@@ -18,7 +18,10 @@
  * closed socket for a broken link.
  */
 #define WEFT_GOODBYE_ACTIVE (500 * WEFT_MS)
+/* The wait for parked peers to answer the dials for their goodbyes. */
 #define WEFT_GOODBYE_DIAL (200 * WEFT_MS)
+/* No more parked peers than this could be dialed in time, so the rest get no goodbye. */
+#define WEFT_GOODBYE_QUEUE_MAX 4096
 /* The longest wait for goodbyes, even unsent ones. They are not worth the whole linger. */
 #define WEFT_GOODBYE_MAX WEFT_SECOND
 /* The longest wait for a local peer to fetch a message: several naps of its service thread. */
@@ -98,6 +101,9 @@ static void weft_close_peer(struct weft_peer *peer)
 		else if (op->report || op->cancel_at)
 			weft_op_end(op, WEFT_DISCARDED);
 	}
+	if (peer->conn.rest == WEFT_REST_PARKED && !weft_connect_must_deliver(peer) &&
+	    peer->worker->domain->budget.waiting >= WEFT_GOODBYE_QUEUE_MAX)
+		weft_connect_give_up(peer, FI_WEFT_CLOSED);
 	weft_connect_review(peer);
 	if (weft_peer_is_hot(peer))
 		weft_peer_ready(peer);
@@ -159,9 +165,10 @@ static bool weft_close_is_worth_waiting(struct weft_endpoint *endpoint,
 
 	weft_list_each (node, &endpoint->peers) {
 		const struct weft_peer *peer = weft_owner(node, struct weft_peer, member);
+		/* The linger stands still while a dial waits for the budget. */
+		uint64_t until = peer->conn.rest == WEFT_REST_DEFERRED ? peer->conn.since : now;
 
-		if (peer->conn.rest != WEFT_REST_DEFERRED &&
-		    now - weft_max(endpoint->closing_since, peer->conn.heard) >= linger)
+		if (until >= weft_max(endpoint->closing_since, peer->conn.heard) + linger)
 			continue;
 		if (weft_connect_must_deliver(peer)) {
 			times->must_deliver = now;

@@ -32,6 +32,7 @@ static int (*const weft_handlers[WEFT_FRAME_TYPES])(struct weft_peer *,
 	[WEFT_FRAME_READ] = weft_rma_take_read,       [WEFT_FRAME_GRANT] = weft_rma_take_grant,
 	[WEFT_FRAME_ATOMIC] = weft_atomic_take,       [WEFT_FRAME_PING] = weft_dispatch_ignore,
 	[WEFT_FRAME_SETTINGS] = weft_negotiate_take,  [WEFT_FRAME_REKEY] = weft_source_take_rekey,
+	[WEFT_FRAME_DROP] = weft_side_take_drop,
 };
 
 static int weft_dispatch_other(struct weft_peer *peer, const struct weft_frame *frame)

@@ -55,7 +55,8 @@ enum weft_blocker weft_source_announce(struct weft_op *op, struct weft_frame *fr
 	return WEFT_NOT_BLOCKED;
 }
 
-/* Whether the sink may read through the path's side link, which it may know to be up before we do.
+/*
+ * Whether the sink may read through the path's side link, which it may know to be up before we do.
  */
 static bool weft_source_grants(const struct weft_peer *peer, const struct weft_path *path)
 {
@@ -124,7 +125,8 @@ int weft_source_take_rekey(struct weft_peer *peer, const struct weft_frame *fram
 {
 	struct weft_op *op = weft_op_find(peer, frame->id);
 
-	/* After a break the sink asks again, so the replay of its earlier request needs no answer.
+	/*
+	 * After a break the sink asks again, so the replay of its earlier request needs no answer.
 	 */
 	if (!op || frame->link != peer->hot->link->id)
 		return 0;

@@ -134,11 +134,8 @@ static enum weft_blocker weft_stripe_post(struct weft_op *op, struct weft_path *
 	enum weft_blocker blocker;
 	struct weft_read read;
 
-	/* A lost chunk is read whole if there is no slot for a part of it. */
 	if (lost)
-		longest = weft_chunk_table_next(&stripe->chunks) == WEFT_CHUNK_TABLE_SLOTS
-				  ? lost->size
-				  : weft_min(longest, lost->size);
+		longest = weft_min(longest, lost->size);
 	read = weft_reads_describe(op, path ? stripe->keys[chunk.link].sources : op->sink.sources,
 				   path ? stripe->registrations[chunk.link] : op->registration,
 				   chunk.offset, longest);
@@ -159,20 +156,21 @@ static enum weft_blocker weft_stripe_post(struct weft_op *op, struct weft_path *
 /* The op's memory must be registered with the main link's transport, if that needs it. */
 enum weft_blocker weft_stripe_read(struct weft_op *op, uint64_t now)
 {
-	const struct weft_chunk *lost = weft_chunk_table_first_lost(&op->stripe->chunks);
-	size_t rest = op->size - op->sink.chunks.issued + (lost ? lost->size : 0);
+	struct weft_chunk_table *chunks = &op->stripe->chunks;
+	const struct weft_chunk *lost;
 	struct weft_stripe_links links;
 	struct weft_share share;
 	struct weft_path *path;
 	unsigned blockers;
 
 	/* The chunks from before the striping began must end first. */
-	if (op->sink.chunks.count ||
-	    (!lost && weft_chunk_table_next(&op->stripe->chunks) == WEFT_CHUNK_TABLE_SLOTS))
+	if (op->sink.chunks.count || !weft_chunk_table_make_room(chunks, &op->sink.chunks.issued))
 		return WEFT_AWAITS_READ;
+	lost = weft_chunk_table_first_lost(chunks);
 	weft_stripe_list(op, true, now, &links);
 	blockers = weft_stripe_find_room(op, now, &links);
-	share = weft_share_next(links.shares, links.count, rest);
+	share = weft_share_next(links.shares, links.count,
+				op->size - op->sink.chunks.issued + (lost ? lost->size : 0));
 	if (!share.size)
 		return (enum weft_blocker)blockers;
 	path = links.paths[share.link];

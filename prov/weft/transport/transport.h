@@ -147,7 +147,8 @@ struct weft_transport_ops {
 	size_t (*poll)(struct weft_transport *transport);
 	/* Whether a read may be posted now. If not, an event follows as for WEFT_POST_FULL. */
 	bool (*has_room)(struct weft_link *link);
-	/* Optional. Whether the peer would get this many bytes sooner by a read than in a packet.
+	/*
+	 * Optional. Whether the peer would get this many bytes sooner by a read than in a packet.
 	 */
 	bool (*prefers_read)(const struct weft_link *link, size_t size);
 	/* Posts a read. Reads may complete in any order. trailers is from the peer's SETTINGS. */

@@ -39,6 +39,7 @@ static const struct weft_frame_shape {
 	[WEFT_FRAME_PING] = { 0, 0, 0 },
 	[WEFT_FRAME_SETTINGS] = { PAYLOAD, 0, WEFT_FEATURE_SETTINGS },
 	[WEFT_FRAME_REKEY] = { ID | REPLY | LINK, 0, WEFT_FEATURE_REKEY },
+	[WEFT_FRAME_DROP] = { LINK, 0, WEFT_FEATURE_REKEY },
 };
 
 size_t weft_frame_size(const struct weft_frame *frame)

@@ -27,6 +27,7 @@ enum weft_frame_type {
 	WEFT_FRAME_PING,
 	WEFT_FRAME_SETTINGS,
 	WEFT_FRAME_REKEY,
+	WEFT_FRAME_DROP,
 	WEFT_FRAME_TYPES,
 };
 
@@ -63,8 +64,8 @@ struct weft_frame {
 			uint64_t reply;  /* the op at its sender, which the answer names as id */
 			uint64_t offset; /* PULL, DATA: the first byte's place in the transfer */
 			uint64_t size;   /* OFFER: bytes in the message. PULL: bytes wanted */
-			uint64_t link; /* the receiver's id for the link on which sources are valid
-					*/
+			/* The receiver's id for the link on which sources are valid. */
+			uint64_t link;
 			uint64_t code; /* DONE: the cause. ATOMIC: form, datatype and op */
 		};
 		uint64_t words[6]; /* the words above, in wire order */

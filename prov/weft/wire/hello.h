@@ -50,9 +50,12 @@ struct weft_hello {
 	unsigned features;             /* those of WEFT_HELLO_FEATURES that the sender has */
 	struct weft_addr name;         /* the address at which the sender listens */
 	uint64_t session;              /* the sender's session id */
-	uint64_t expected;    /* the other side's session; 0 in a dial that starts afresh */
-	uint32_t generation;  /* the number of the sender's latest dial; in a side dial, the
-				 receiver's id for the main link */
+	uint64_t expected; /* the other side's session; 0 in a dial that starts afresh */
+	/*
+	 * The number of the sender's latest dial; in a side dial, the receiver's id for the main
+	 * link.
+	 */
+	uint32_t generation;
 	uint32_t link;        /* the sender's link id, to put in packets to it */
 	uint32_t packet_size; /* the longest packet that the sender receives */
 	uint16_t window;      /* packets to the sender that may be unacknowledged */

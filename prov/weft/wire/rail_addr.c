@@ -3,7 +3,8 @@
 #include "wire/bytes.h"
 #include "wire/hello.h"
 
-/* sin_zero holds the rail's IPv4 address and port, and then a 16-bit word: a check and the flags.
+/*
+ * sin_zero holds the rail's IPv4 address and port, and then a 16-bit word: a check and the flags.
  */
 #define WEFT_EMBEDDED_SIZE 6
 

@@ -14,7 +14,7 @@
 enum weft_feature {
 	WEFT_FEATURE_SETTINGS = 1 << 0,  /* the first frame each way is SETTINGS */
 	WEFT_FEATURE_BUFFERING = 1 << 1, /* offers may carry WEFT_FRAME_BUFFER */
-	WEFT_FEATURE_REKEY = 1 << 2,     /* REKEY frames, and side links */
+	WEFT_FEATURE_REKEY = 1 << 2,     /* side links, and REKEY and DROP frames */
 	WEFT_FEATURE_PARKING = 1 << 3,   /* WEFT_PACKET_PARK and WEFT_REJECT_FULL */
 	WEFT_FEATURES = (1 << 4) - 1,    /* all that this build has */
 };

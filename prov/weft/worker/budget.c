@@ -25,7 +25,7 @@ static size_t weft_budget_most(const struct weft_budget *budget)
 	return weft_max(most, 2);
 }
 
-/* After a shortage the limit grows back, by twice as much in each second. */
+/* After a shortage the limit grows back: by 1 in the first second, by 2 in the next, and so on. */
 static size_t weft_budget_limit(const struct weft_budget *budget, uint64_t now)
 {
 	uint64_t seconds = weft_budget_age(budget->shrunk_at, now) / WEFT_SECOND;

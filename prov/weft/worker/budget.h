@@ -24,14 +24,14 @@ enum weft_slot {
 };
 
 struct weft_budget {
-	size_t most;            /* as it was set, or derived from the limits of the system */
-	bool by_descriptors;    /* most is the process's limit on file descriptors, and no more than
-				   that */
-	atomic_size_t overhead; /* about how many of those the workers and listeners take */
-	atomic_size_t used;     /* slots that are held */
-	atomic_size_t dialed;   /* those of them that are WEFT_SLOT_DIAL */
-	atomic_size_t closing;  /* those whose links are being parked */
-	atomic_size_t waiting;  /* dials that wait for a slot */
+	size_t most; /* as it was set, or derived from the limits of the system */
+	/* The member most is the limit on file descriptors, of which links get only a part. */
+	bool by_descriptors;
+	atomic_size_t overhead;      /* about how many of those the workers and listeners take */
+	atomic_size_t used;          /* slots that are held */
+	atomic_size_t dialed;        /* those of them that are WEFT_SLOT_DIAL */
+	atomic_size_t closing;       /* those whose links are being parked */
+	atomic_size_t waiting;       /* dials that wait for a slot */
 	_Atomic uint64_t refused_at; /* when an accept or a probe last found no slot; or 0 */
 	/* The system has refused a connection when this many were held, at this time; or 0. */
 	atomic_size_t shrunk_to;

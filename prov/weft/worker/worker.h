@@ -49,9 +49,13 @@ struct weft_glance {
 
 /* A worker's part in its domain's budget of connections; see peer/admission.h. */
 struct weft_admission {
-	struct weft_list seated;  /* peers that hold a slot, the next to be looked at first */
-	struct weft_list waiting; /* peers whose dials wait for a slot, in order */
-	/* Since when the first of those has waited, on the system's clock; or 0. Others read it. */
+	struct weft_list seated; /* peers that hold a slot, the next to be looked at first */
+	/*
+	 * Peers whose dials wait for a slot, in order; apart, those that are likely to be in vain.
+	 */
+	struct weft_list waiting, retrying;
+	unsigned turn; /* counts the dials that were started from those two */
+	/* Since when the next of them has waited, on the system's clock; or 0. Others read it. */
 	_Atomic uint64_t waits_since;
 	uint64_t pause; /* how long the service thread may sleep while the budget is tight; or 0 */
 };

@@ -139,7 +139,8 @@ static unsigned weft_core_affordable_workers(const struct weft_core *core)
 {
 	struct rlimit limit;
 
-	/* Elsewhere, listeners that share its event queue make up for a worker's file descriptors.
+	/*
+	 * Elsewhere, listeners that share its event queue make up for a worker's file descriptors.
 	 */
 	if (core->traits.eq_is_fabric_wide)
 		return 1;
