@@ -12,7 +12,7 @@
 #define WEFT_HELLO_SIZE 55
 /* The packet size travels as a multiple of this. */
 #define WEFT_HELLO_PACKET_UNIT 64
-/* The feature bits that fit in a hello. Later ones travel in SETTINGS alone. */
+/* The bits of a hello's member features. Features from the sixth on travel in SETTINGS alone. */
 #define WEFT_HELLO_FEATURES 0x3f
 
 /* Among them, and no feature: the dialer has left the last link's path because that failed. */
