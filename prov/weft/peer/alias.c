@@ -220,7 +220,7 @@ void weft_alias_split(struct weft_peer *alias)
 	    weft_addr_compare(&holder->route, &holder->address)) {
 		if (holder->conn.state == WEFT_CONN_DIALING)
 			weft_connect_drop(holder);
-		holder->route = holder->address;
+		holder->route = *weft_peer_own_route(holder);
 		holder->naming.proven = holder->naming.has_address;
 	}
 	/* A departed peer's unexpected messages stay receivable under this address. */

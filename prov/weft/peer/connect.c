@@ -116,13 +116,19 @@ void weft_connect_note(struct weft_peer *peer, enum weft_history_event event, in
 }
 
 /*
- * Whether the link was accepted for a new session, and broke before the dialer had sent a packet.
- * The dialer has then most likely given its dial up, which is no cause for a warning.
+ * Whether the link broke before the peer had sent a packet, and most likely because the peer had
+ * given it up. That is no break. A new session's dialer does so after a timeout, a local dialer if
+ * it cannot use our answer, and either side if it is short of slots and we are slow.
  */
 static bool weft_connect_was_abandoned(const struct weft_peer *peer, int cause)
 {
-	return peer->hot->stream.peer_credit == WEFT_CREDIT_UNHEARD &&
-	       FI_WEFT_CAUSE(cause) == FI_WEFT_BROKEN;
+	const struct weft_hot *hot = peer->hot;
+
+	if (hot->link->bytes_received || FI_WEFT_CAUSE(cause) != FI_WEFT_BROKEN)
+		return false;
+	return hot->stream.peer_credit == WEFT_CREDIT_UNHEARD ||
+	       (weft_peer_is_local(peer) && !peer->conn.dialer) ||
+	       (hot->terms.has_parked && FI_WEFT_CORE_ERROR(cause) != ETIMEDOUT);
 }
 
 void weft_connect_note_loss(struct weft_peer *peer, enum weft_conn_state was, int cause)
@@ -133,22 +139,12 @@ void weft_connect_note_loss(struct weft_peer *peer, enum weft_conn_state was, in
 		weft_connect_note(peer, WEFT_HISTORY_DIAL_FAILED, cause);
 	if (was == WEFT_CONN_ACCEPTING)
 		weft_connect_note(peer, WEFT_HISTORY_ACCEPT_FAILED, cause);
-	if (was != WEFT_CONN_UP || peer->hot->hanging_up)
-		return;
-	/* A local dialer that cannot use our answer hangs up, and comes through the core. */
-	if (weft_peer_is_local(peer) && !peer->conn.dialer && !peer->hot->link->bytes_received &&
-	    FI_WEFT_CAUSE(cause) == FI_WEFT_BROKEN)
-		return;
-	/*
-	 * A peer that is short of slots gives up a dial or an accept that we were slow to finish.
-	 */
-	if (peer->hot->terms.has_parked && !peer->hot->link->bytes_received &&
-	    FI_WEFT_CAUSE(cause) == FI_WEFT_BROKEN && FI_WEFT_CORE_ERROR(cause) != ETIMEDOUT)
+	if (was != WEFT_CONN_UP || peer->hot->hanging_up || weft_connect_was_abandoned(peer, cause))
 		return;
 	weft_connect_note(peer, WEFT_HISTORY_LOST, cause);
 	weft_peer_rare_counters(peer)->breaks++;
 	/* Once we have said goodbye, the peer may hang up. */
-	if (!peer->hot->said_goodbye && !weft_connect_was_abandoned(peer, cause) &&
+	if (!peer->hot->said_goodbye &&
 	    weft_log_limit_allows(&peer->worker->breaks, peer->worker->now))
 		weft_warn(FI_LOG_EP_CTRL, "lost the connection to peer %s: %s\n",
 			  weft_addr_text(&peer->route, name),

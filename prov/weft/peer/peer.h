@@ -179,6 +179,13 @@ static inline bool weft_peer_is_alias(const struct weft_peer *peer)
 	return !weft_list_empty(&peer->naming.alias);
 }
 
+/* The address at which the peer is dialed, unless an alias offers a better one. */
+static inline const struct weft_addr *weft_peer_own_route(const struct weft_peer *peer)
+{
+	return !peer->naming.has_address && peer->origin->is_rail ? &peer->naming.name
+								  : &peer->address;
+}
+
 static inline bool weft_peer_is_challenged(const struct weft_peer *peer)
 {
 	return peer->naming.challenged_at &&

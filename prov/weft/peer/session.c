@@ -127,8 +127,7 @@ void weft_session_end(struct weft_peer *peer, const struct weft_verdict *verdict
 		weft_dormant_discard(peer);
 	if (verdict->former || verdict->actions & WEFT_DO_GIVE_UP) {
 		weft_identity_retire(peer);
-		peer->route = !peer->naming.has_address && peer->origin->is_rail ? peer->naming.name
-										 : peer->address;
+		peer->route = *weft_peer_own_route(peer);
 		peer->naming.proven = peer->naming.has_address;
 		peer->naming.challenged_at = 0;
 		weft_list_each (node, &peer->naming.aliases) {
