@@ -144,7 +144,7 @@ static struct weft_pair weft_failover_next_probe(const struct weft_peer *peer,
 
 static bool weft_failover_wants_probe(const struct weft_peer *peer, const struct weft_path *path)
 {
-	return !path->link && !path->answered &&
+	return !path->link && !(path->answered & ~path->fruitless) &&
 	       weft_failover_next_probe(peer, path).remote != WEFT_NO_RAIL;
 }
 
@@ -162,10 +162,20 @@ static void weft_failover_begin_search(struct weft_peer *peer)
 		path->misses = 0;
 		path->dial_at = 0;
 		path->turn = goes_on ? path->turn : 0;
+		if (peer->conn.heard > search->fled_at)
+			path->fruitless = 0;
 	}
 }
 
-/* The best of the paths that have answered in this search. Its remote is WEFT_NO_RAIL if none. */
+static bool weft_failover_is_fruitless(const struct weft_peer *peer, struct weft_pair pair)
+{
+	return peer->hot->paths->paths[pair.local].fruitless >> pair.remote & 1;
+}
+
+/*
+ * The best of the paths that have answered in this search. Its remote is WEFT_NO_RAIL if none. A
+ * path may answer probes and drop long packets, so each is tried before any is tried again.
+ */
 static struct weft_pair weft_failover_best_answer(const struct weft_peer *peer)
 {
 	struct weft_pair best = { 0, WEFT_NO_RAIL };
@@ -173,12 +183,12 @@ static struct weft_pair weft_failover_best_answer(const struct weft_peer *peer)
 
 	weft_each_path (path, peer) {
 		struct weft_pair pair = { weft_path_rail(peer, path), 0 };
-		unsigned rank;
+		unsigned fresh = path->answered & ~path->fruitless, rank;
 
 		if (!path->answered)
 			continue;
-		pair.remote = (uint8_t)__builtin_ctz(path->answered);
-		rank = weft_paths_rank_in_need(peer, pair);
+		pair.remote = (uint8_t)__builtin_ctz(fresh ? fresh : path->answered);
+		rank = weft_paths_rank_in_need(peer, pair) + (fresh ? 0 : UINT_MAX / 2);
 		if (rank < best_rank) {
 			best = pair;
 			best_rank = rank;
@@ -228,7 +238,7 @@ static void weft_failover_plan_switch(struct weft_peer *peer, struct weft_pair p
 	uint64_t now = peer->worker->now, tick = weft_paths_tick(peer);
 	uint64_t took = now - peer->hot->paths->paths[pair.local].since;
 
-	if (peer->conn.heard > search->switched_at)
+	if (peer->conn.heard > search->switched_at || !weft_failover_is_fruitless(peer, pair))
 		search->switches = 0;
 	search->switch_at =
 		now + weft_min(took, 2 * tick) + (tick << weft_min(search->switches, 5));
@@ -239,6 +249,7 @@ static void weft_failover_plan_switch(struct weft_peer *peer, struct weft_pair p
 static bool weft_failover_expects_better(const struct weft_peer *peer, struct weft_pair best)
 {
 	if (!weft_paths_is_standby(peer, best) ||
+	    peer->conn.heard < peer->hot->paths->search.fled_at ||
 	    peer->worker->now - peer->hot->paths->search.began_at >=
 		    WEFT_STANDBY_TICKS * weft_paths_tick(peer))
 		return false;
@@ -400,7 +411,8 @@ void weft_failover_note_park(struct weft_peer *peer)
 /* A socket that is closed in the handshake has reached a host, which may be short of something. */
 static bool weft_failover_was_hung_up_on(const struct weft_peer *peer, int cause)
 {
-	const struct weft_rail_addr *rail = &peer->endpoint->rail_addrs[peer->hot->paths->active.local];
+	const struct weft_rail_addr *rail =
+		&peer->endpoint->rail_addrs[peer->hot->paths->active.local];
 
 	return !(rail->flags & WEFT_RAIL_DEVICE) &&
 	       (FI_WEFT_CORE_ERROR(cause) == EIO || FI_WEFT_CORE_ERROR(cause) == ECONNRESET);

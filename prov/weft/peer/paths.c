@@ -236,6 +236,8 @@ void weft_paths_take_link(struct weft_peer *peer)
 	}
 	if (paths->has_last && paths->fled && !weft_pair_equal(paths->last, paths->active)) {
 		weft_peer_rare_counters(peer)->failovers++;
+		paths->paths[paths->last.local].fruitless |= 1U << paths->last.remote;
+		paths->search.fled_at = peer->worker->now;
 		weft_paths_fail(peer, paths->last);
 	}
 	weft_paths_note_answer(peer, paths->active);

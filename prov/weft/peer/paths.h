@@ -32,9 +32,10 @@ struct weft_path {
 	uint8_t misses;   /* dials in a row that had no answer */
 	uint8_t turn;     /* counts its probes in searches, which take the peer's rails in turn */
 	uint16_t proven;  /* a bit for each of the peer's rails that has answered in this session */
-	uint16_t answered;    /* and for each that has answered in the present search */
-	uint64_t changed_at;  /* when it last failed, or came back */
-	uint64_t good_since;  /* the first of an unbroken run of answers */
+	uint16_t answered;   /* and for each that has answered in the present search */
+	uint16_t fruitless;  /* and for each that was fled from since the peer last made progress */
+	uint64_t changed_at; /* when it last failed, or came back */
+	uint64_t good_since; /* the first of an unbroken run of answers */
 	uint64_t answered_at; /* the latest of them */
 	uint64_t doubted_at;  /* since when it has been silent, perhaps only because the peer is */
 	uint64_t asked_at;    /* when the main link was probed to find that out */
@@ -61,6 +62,7 @@ struct weft_search {
 	uint64_t began_at;    /* when the other paths were first probed; 0 if all is well */
 	uint64_t latest_at;   /* the same, but it outlasts the search */
 	uint64_t switch_at;   /* when to leave for a path that has answered; or 0 */
+	uint64_t fled_at;     /* when a path was last marked as fruitless */
 	uint64_t checked_at;  /* when the silent main link was last looked at */
 	uint64_t switched_at; /* when the active path was last left for another */
 	struct weft_link_activity activity; /* what was seen at checked_at */

@@ -202,6 +202,19 @@ static bool unpaired_rails_are_a_last_resort(unsigned round)
 	return !round;
 }
 
+/* Every regular path leads through the peer's one rail, and answers probes. */
+static bool standby_follows_paths_that_drop_long_packets(unsigned round)
+{
+	site_add_rail(oracle.sites, 0, sim_core.transport);
+	site_add_rail(&oracle.sites[0], 1, SIM_TCP)->is_standby = true;
+	site_add_rail(&oracle.sites[1], 1, SIM_TCP)->is_standby = true;
+	first = script_start(0), second = script_start(1);
+	ping_pong(PING_GAP);
+	sim_rail_fail(rail_of(second, 0), SIM_RAIL_SMALL_MTU, SIM_NEVER);
+	ping(round ? first : second, round ? second : first, 2 * FAILOVER_TIME);
+	return !round;
+}
+
 /*
  * The receive names its source, so the sender must be recognized on its other rail. A receiver that
  * has its name only as text first spends a while asking who is at that address.
@@ -241,6 +254,21 @@ static bool stopped_peer_is_no_failed_rail(unsigned round)
 	ping_pong(2 * FAILOVER_TIME);
 	expect_no_failover();
 	return size == SMALL || !has_met || round + 1 < CABLINGS;
+}
+
+/* The dials queue at the named listener, while the one on the second rail answers at once. */
+static bool storm_of_dials_is_no_failed_rail(unsigned round)
+{
+	rails_install(oracle.site_count, TWO_NETWORKS);
+	oracle.sites->passes_bytes = true;
+	oracle.sites->host->accept_time = 50 * WEFT_MS;
+	script_start(0);
+	for (size_t i = 1; i < oracle.site_count; i++)
+		op_send(script_start(i), oracle.sites, SMALL, 0, FI_DELIVERY_COMPLETE);
+	oracle_run(2 * RETURN_TIME);
+	check_equal(oracle.pending[OP_SEND], 0);
+	expect_no_failover();
+	return false;
 }
 
 static bool reset_is_redialed_on_its_rail(unsigned round)
@@ -341,8 +369,10 @@ const struct sim_case failover_cases[] = {
 	{ CASE(one_line_for_all_peers), .sites = 6, .is_long = true },
 	{ CASE(last_of_many_rails), .sites = 2 },
 	{ CASE(unpaired_rails_are_a_last_resort), .sites = 2 },
+	{ CASE(standby_follows_paths_that_drop_long_packets), .sites = 2 },
 	{ CASE(first_contact_on_another_rail), .sites = 2 },
 	{ CASE(stopped_peer_is_no_failed_rail), .sites = 2 },
+	{ CASE(storm_of_dials_is_no_failed_rail), .sites = 14 },
 	{ CASE(reset_is_redialed_on_its_rail), .sites = 2 },
 	{ CASE(dead_peer_is_found_quickly), .sites = 2 },
 	{ CASE(refusal_on_a_further_rail_is_no_death), .sites = 2 },
