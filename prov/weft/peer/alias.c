@@ -217,7 +217,7 @@ void weft_alias_split(struct weft_peer *alias)
 	alias->naming.reported = false;
 	weft_alias_set_holder(alias, alias);
 	if (!weft_addr_compare(&holder->route, &alias->address) &&
-	    weft_addr_compare(&holder->route, &holder->address)) {
+	    weft_addr_compare(&holder->route, weft_peer_own_route(holder))) {
 		if (holder->conn.state == WEFT_CONN_DIALING)
 			weft_connect_drop(holder);
 		holder->route = *weft_peer_own_route(holder);

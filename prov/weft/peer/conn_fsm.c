@@ -162,6 +162,8 @@ struct weft_verdict weft_fsm_down(struct weft_conn *conn, const struct weft_conn
 			      : cause;
 	if (conn->state == WEFT_CONN_DIALING) {
 		conn->reconnected = false;
+		if (input->lacked_room && !input->goodbye_only)
+			return weft_fsm_wait(conn, input, cause);
 		if (!weft_fsm_is_refusal(conn, input, cause) && !input->goodbye_only)
 			conn->first_refusal = 0;
 		else if (input->goodbye_only || weft_fsm_refused_too_long(conn, input))

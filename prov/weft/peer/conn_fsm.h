@@ -82,8 +82,9 @@ struct weft_conn_input {
 	bool unproven;     /* the address that we dial is not known to lead to the peer */
 	/* A refusal may be a firewall's: the peer is yet to call, or a path to be tried. */
 	bool may_live;
-	bool deserted;   /* that address was only a guess for an endpoint that has said goodbye */
-	bool keep_alive; /* the peer has asked us to keep the link up */
+	bool lacked_room; /* our dial never left, so it does not end a run of refusals */
+	bool deserted;    /* that address was only a guess for an endpoint that has said goodbye */
+	bool keep_alive;  /* the peer has asked us to keep the link up */
 	uint8_t idle_calls; /* how often in a row we have dialed it while parked, for nothing */
 	bool remembered;    /* silence does not end the session while nothing is pending */
 	bool removed;       /* the application has removed the peer's address */

@@ -229,14 +229,17 @@ void weft_connect_fail(struct weft_peer *peer, int cause)
 {
 	struct weft_conn_input input;
 	enum weft_conn_state was = peer->conn.state;
+	bool lacked_room;
 
 	if (peer->hot->parking && weft_park_take_end(peer, cause))
 		return;
-	if (was != WEFT_CONN_UP && weft_admission_absorbs(peer, cause))
+	lacked_room = was != WEFT_CONN_UP && weft_admission_absorbs(peer, cause);
+	if (lacked_room)
 		cause = weft_cause_make(FI_WEFT_BROKEN, 0, EBUSY);
 	if (was == WEFT_CONN_DIALING)
 		weft_failover_note_failure(peer, cause);
 	weft_connect_describe(peer, &input);
+	input.lacked_room = lacked_room;
 	weft_connect_note_loss(peer, was, cause);
 	if (weft_peer_is_local(peer) && FI_WEFT_CAUSE(cause) != FI_WEFT_BROKEN)
 		peer->avoids_local = true;

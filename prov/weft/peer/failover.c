@@ -151,9 +151,9 @@ static bool weft_failover_wants_probe(const struct weft_peer *peer, const struct
 static void weft_failover_begin_search(struct weft_peer *peer)
 {
 	struct weft_search *search = &peer->hot->paths->search;
-	/* Links that keep failing cut each search short, so the next goes on where it ended. */
-	bool goes_on = peer->conn.heard < search->latest_at;
 
+	/* Links that keep failing cut each search short, so the next goes on where it ended. */
+	search->is_repeat = peer->conn.heard < search->latest_at;
 	weft_trace(peer, "searches for another path");
 	weft_sides_close(peer, true);
 	search->began_at = search->latest_at = peer->worker->now;
@@ -161,7 +161,7 @@ static void weft_failover_begin_search(struct weft_peer *peer)
 		path->answered = 0;
 		path->misses = 0;
 		path->dial_at = 0;
-		path->turn = goes_on ? path->turn : 0;
+		path->turn = search->is_repeat ? path->turn : 0;
 		if (peer->conn.heard > search->fled_at)
 			path->fruitless = 0;
 	}
@@ -248,8 +248,7 @@ static void weft_failover_plan_switch(struct weft_peer *peer, struct weft_pair p
 /* Whether a better path than the best so far may be about to answer. */
 static bool weft_failover_expects_better(const struct weft_peer *peer, struct weft_pair best)
 {
-	if (!weft_paths_is_standby(peer, best) ||
-	    peer->conn.heard < peer->hot->paths->search.fled_at ||
+	if (!weft_paths_is_standby(peer, best) || peer->hot->paths->search.is_repeat ||
 	    peer->worker->now - peer->hot->paths->search.began_at >=
 		    WEFT_STANDBY_TICKS * weft_paths_tick(peer))
 		return false;
@@ -308,7 +307,9 @@ static uint64_t weft_failover_patience(const struct weft_peer *peer, const struc
 	if (!path->link || path->state == WEFT_SIDE_UP)
 		return WEFT_NEVER;
 	is_device = path->link->transport->is_device;
-	if (peer->worker->domain->budget.waiting)
+	/* A probe of last resort must not keep the rail from trying its partner again. */
+	if (peer->worker->domain->budget.waiting ||
+	    (path->partner != WEFT_NO_RAIL && path->target != path->partner))
 		return path->used_at + (4 * weft_paths_tick(peer) << is_device);
 	return path->used_at + (4 * weft_paths_tick(peer) << weft_min(
 					path->misses + 2 * is_device,

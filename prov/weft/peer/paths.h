@@ -68,10 +68,11 @@ struct weft_search {
 	struct weft_link_activity activity; /* what was seen at checked_at */
 	uint8_t checks;                     /* how often it has been looked at in this silence */
 	uint8_t switches;                   /* switches since the peer last made progress */
-	bool stalled;                       /* the link is up, but its bytes do not get through */
-	bool unreached;                     /* the latest dial on the active path had no answer */
-	bool unsure;  /* but the path may be sound: a host is busy, or short of something */
-	bool starved; /* the budget had no slot for a probe */
+	bool is_repeat; /* the peer has made no progress since an earlier search */
+	bool stalled;   /* the link is up, but its bytes do not get through */
+	bool unreached; /* the latest dial on the active path had no answer */
+	bool unsure;    /* but the path may be sound: a host is busy, or short of something */
+	bool starved;   /* the budget had no slot for a probe */
 };
 
 struct weft_paths {
