@@ -3,6 +3,7 @@
  * above its budget.
  */
 #include "cases/rails.h"
+#include "wire/hello.h"
 
 /* The longest that a peer may wait for its turn, while few others do. */
 #define TURN (3 * WEFT_SECOND)
@@ -136,6 +137,32 @@ static bool idle_worker_gives_way(unsigned round)
 	return !round;
 }
 
+/*
+ * The worker with the idle links parks one for another worker's dial, and waits for that peer,
+ * which is stopped. It must be woken again when more dials join the queue.
+ */
+static bool later_dials_wake_the_idle_worker(unsigned round)
+{
+	const size_t budget = 8, first_new = 2 + budget - 1;
+
+	sim_set("WORKERS", "2");
+	site_share_domain(&oracle.sites[1], oracle.sites);
+	start_server(budget);
+	for (size_t i = 2; i < first_new; i++)
+		script_deliver(actor_at(0), actor_at(i), SMALL, MOMENT);
+	oracle_run(5 * WEFT_SECOND);
+	actor_at(2)->process->suspended_until = sim_now + TURN;
+	for (size_t i = first_new; i < oracle.site_count; i++) {
+		op_atomic(actor_at(1), &oracle.sites[i], FI_READ);
+		sim_run(i == first_new ? 12 * MOMENT : 0);
+	}
+	sim_run(MOMENT);
+	actor_poll(actor_at(1));
+	/* One may be waiting for the slot of the stopped peer. */
+	check(oracle.pending[OP_ATOMIC] <= 1);
+	return false;
+}
+
 /* Twice as many peers as the budget are stopped or cut off, before their links are made or after.
  */
 static bool absent_peers_do_not_block_the_rest(unsigned round)
@@ -158,6 +185,75 @@ static bool absent_peers_do_not_block_the_rest(unsigned round)
 	else
 		script_deliver(server, actor_at(1), SMALL, absence / 4);
 	return round < 7;
+}
+
+/* Gives the server work for each site from first on, whose hosts are cut off for the duration. */
+static void address_the_silent(struct actor *server, size_t first, uint64_t duration)
+{
+	for (size_t i = first; i < oracle.site_count; i++) {
+		actor_impair(actor_at(i));
+		oracle.sites[i].host->silent_until = sim_now + duration;
+		op_send(server, &oracle.sites[i], SMALL, 0, AS_INJECT);
+	}
+}
+
+/* One round of dials to all the silent peers takes far longer than the healthy one may wait. */
+static bool healthy_peer_passes_silent_ones(unsigned round)
+{
+	struct actor *server;
+
+	sim_set("SILENCE_TIMEOUT", "900s");
+	sim_core.retry_time = 0;
+	server = start_server(4);
+	address_the_silent(server, 2, 3 * SILENCE_TIMEOUT);
+	oracle_run(SILENCE_TIMEOUT);
+	script_deliver(server, actor_at(1), SMALL, 2 * TURN);
+	return false;
+}
+
+/* At every moment one of their dials is waiting for room. Each gets about one linger. */
+static bool close_gives_up_on_many_silent_peers(unsigned round)
+{
+	struct actor *server = start_server(2);
+	uint64_t start = sim_now;
+
+	address_the_silent(server, 1, 20 * SILENCE_TIMEOUT);
+	actor_close(server);
+	require(sim_now - start >= LINGER && sim_now - start < oracle.site_count * LINGER * 5 / 4,
+		"the close takes %.1f s", (double)(sim_now - start) / WEFT_SECOND);
+	return false;
+}
+
+/* A dial under a wrong name is rejected, and the rejection is made to say that there is no room. */
+static struct sim_message *pretend_to_be_full(struct sim_end *from, struct sim_message *message)
+{
+	uint8_t bytes[WEFT_HELLO_SIZE];
+	struct weft_hello hello;
+
+	check(weft_hello_decode(&hello, message->data, message->length) == WEFT_HELLO_VALID);
+	if (message->kind == SIM_REQUEST)
+		hello.dialed ^= 1;
+	else
+		hello.rejection = WEFT_REJECT_FULL;
+	weft_hello_encode(&hello, bytes);
+	return sim_message_edit(message, bytes, sizeof(bytes));
+}
+
+/* That is a sign of life, so it is borne for longer than silence. It is told, and it ends. */
+static bool peer_is_full_for_ever(unsigned round)
+{
+	struct actor *dialer = start_server(0);
+	struct op *send;
+
+	actor_impair(actor_at(1));
+	sim_core.tamper = pretend_to_be_full;
+	send = op_send(dialer, &oracle.sites[1], SMALL, 0, FI_DELIVERY_COMPLETE);
+	oracle_run(30 * WEFT_SECOND);
+	check_equal(sim_log_count_unconditional(dialer->process, "room in that peer's budget"), 1);
+	oracle_run(SILENCE_TIMEOUT);
+	check(send->state == OP_PENDING);
+	check_equal(oracle_await(send, 4 * SILENCE_TIMEOUT), FI_WEFT_SILENT);
+	return false;
 }
 
 /* Has the server meet each client, which dials it. The first client's link ends up parked. */
@@ -317,6 +413,31 @@ static bool budget_grows_back(unsigned round)
 	return false;
 }
 
+/* Now and then a dial to the dead peer fails for lack of room, between those that are refused. */
+static bool dead_peer_is_found_in_a_shortage(unsigned round)
+{
+	struct actor *server = start_server(0);
+	struct sim_process *process = server->process;
+	struct op *send;
+
+	script_deliver(server, actor_at(1), SMALL, MOMENT);
+	actor_kill(actor_at(1), false);
+	send = op_send(server, &oracle.sites[1], SMALL, 0, FI_DELIVERY_COMPLETE);
+	for (uint64_t end = sim_now + 3 * DIAL_TIMEOUT; send->state == OP_PENDING;
+	     oracle_run(WEFT_SECOND)) {
+		check(sim_now < end);
+		script_deliver(server, actor_at(2), SMALL, TURN);
+		process->queue_pair_limit = 0;
+		process->descriptors_taken = process->descriptor_limit;
+		oracle_run(WEFT_SECOND / 3);
+		process->queue_pair_limit = SIZE_MAX;
+		process->descriptors_taken = 0;
+	}
+	check(process->shortages);
+	check_equal(FI_WEFT_CAUSE(send->cause), FI_WEFT_REFUSED);
+	return false;
+}
+
 /* Probes and the new links need room too, and the links on the dead rail cannot be asked to go. */
 static bool full_domain_fails_over(unsigned round)
 {
@@ -337,6 +458,10 @@ const struct sim_case budget_cases[] = {
 	{ CASE(busy_links_starve_nobody), .sites = 7, .is_long = true },
 	{ CASE(idle_worker_gives_way), .sites = 5 },
 	{ CASE(absent_peers_do_not_block_the_rest), .sites = 10 },
+	{ CASE(later_dials_wake_the_idle_worker), .sites = 14 },
+	{ CASE(healthy_peer_passes_silent_ones), .sites = 32, .is_long = true },
+	{ CASE(close_gives_up_on_many_silent_peers), .sites = 12, .is_long = true },
+	{ CASE(peer_is_full_for_ever), .sites = 2, .is_long = true },
 	{ CASE(parked_peer_cannot_be_dialed), .sites = 5 },
 	{ CASE(parked_time_is_no_silence), .sites = 6 },
 	{ CASE(parked_peer_goes_away), .sites = 6 },
@@ -344,6 +469,7 @@ const struct sim_case budget_cases[] = {
 	{ CASE(close_is_quick_with_parked_peers), .sites = 6 },
 	{ CASE(shortage_only_slows), .sites = 14, .is_long = true },
 	{ CASE(budget_grows_back), .sites = 8 },
+	{ CASE(dead_peer_is_found_in_a_shortage), .sites = 3 },
 	{ CASE(full_domain_fails_over), .sites = 8 },
 	{ 0 },
 };

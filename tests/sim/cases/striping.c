@@ -1,7 +1,10 @@
 /* Long transfers over several rails, and across a break. Times are those of the virtual clock. */
 #include <sys/param.h>
 
+#include "api/fid_ep.h"
 #include "cases/rails.h"
+#include "peer/negotiate.h"
+#include "peer/paths.h"
 
 /* In bytes a second. */
 #define MBITS(count) ((uint64_t)(count)*125000)
@@ -147,6 +150,72 @@ static bool rail_fails_in_a_striped_transfer(unsigned round)
 	return fault + 1 < SIM_RAIL_FAULTS || !rail || !round;
 }
 
+/* The sink's close is lost on the dark rail, where the source's core is in the middle of a reply.
+ */
+static bool source_lets_go_before_its_send_ends(unsigned round)
+{
+	struct actor *from, *to;
+	struct op *send;
+
+	start_striping(&from, &to, FAST);
+	send = transfer(from, to, OP_SEND, 3 * MIB);
+	oracle_run(MOMENT / 2);
+	sim_rail_fail(rail_of(to, 1), SIM_RAIL_DARK, SIM_NEVER);
+	time_until_done(send, 2 * FAILOVER_TIME);
+	for (const struct sim_connection *each = sim_core.newest; each; each = each->previous)
+		check(each->acceptor.rail != rail_of(from, 1) ||
+		      each->acceptor.state != SIM_CONNECTED);
+	return false;
+}
+
+static struct weft_peer *peer_of(const struct actor *actor, const struct actor *other)
+{
+	return weft_endpoint_slot(&weft_ep(actor->ep)->endpoint, other->site->index);
+}
+
+/* The two sides may pair their rails differently, so a side link may lie where the sink has no
+ * pair. */
+static bool side_link_without_a_partner_stalls(unsigned round)
+{
+	struct actor *from, *to;
+	struct op *send;
+
+	start_striping(&from, &to, FAST);
+	peer_of(to, from)->hot->paths->paths[1].partner = WEFT_NO_RAIL;
+	send = transfer(from, to, OP_SEND, 3 * MIB);
+	oracle_run(MOMENT / 2);
+	sim_rail_fail(rail_of(from, 1), SIM_RAIL_DARK, SIM_NEVER);
+	time_until_done(send, 2 * FAILOVER_TIME);
+	/* Nothing would ever probe such a path, so it must not be marked as failed. */
+	check_equal(actor_rail_counters(to, 1).failures, 0);
+	return false;
+}
+
+/* A hostile source takes its trailers back, on which reads in flight depend. */
+static bool second_settings_change_nothing(unsigned round)
+{
+	struct actor *from = script_start(0), *to = script_start(1);
+	struct weft_trailer_table trailers;
+	struct weft_peer *peer;
+	uint64_t frames;
+
+	script_deliver(from, to, SMALL, MOMENT);
+	frames = actor_counters(from, NULL).frames_sent;
+	peer = peer_of(from, to);
+	weft_worker_enter(peer->worker);
+	trailers = peer->worker->runtime.trailers;
+	peer->worker->runtime.trailers = (struct weft_trailer_table){ 0 };
+	peer->hot->terms.settings_due = true;
+	weft_negotiate(peer);
+	peer->worker->runtime.trailers = trailers;
+	weft_worker_leave(peer->worker);
+	oracle_run(MOMENT);
+	check(actor_counters(from, NULL).frames_sent > frames);
+	script_deliver(from, to, VAST, MOMENT);
+	check_equal(actor_counters(to, NULL).direct_bytes, VAST);
+	return false;
+}
+
 static bool mended_rail_carries_stripes_again(unsigned round)
 {
 	struct actor *from, *to;
@@ -216,6 +285,9 @@ const struct sim_case striping_cases[] = {
 	{ CASE(slow_rail_never_slows), .sites = 4, .is_long = true },
 	{ CASE(useless_rail_costs_nothing), .sites = 4, .is_long = true },
 	{ CASE(rail_fails_in_a_striped_transfer), .sites = 2, .is_long = true },
+	{ CASE(source_lets_go_before_its_send_ends), .sites = 2, .only = "tcp" },
+	{ CASE(side_link_without_a_partner_stalls), .sites = 2, .is_long = true },
+	{ CASE(second_settings_change_nothing), .sites = 2, .only = "tcp" },
 	{ CASE(mended_rail_carries_stripes_again), .sites = 2, .is_long = true },
 	{ CASE(unused_side_links_close), .sites = 2 },
 	{ CASE(striped_transfer_is_canceled), .sites = 2, .is_long = true },

@@ -245,6 +245,18 @@ static void call_back(struct actor *caller, struct site *site)
 	}
 }
 
+/*
+ * A restarted container may call on one rail while its predecessor's link is silent on another. The
+ * provider cannot tell that the predecessor has died, and so keeps the two apart.
+ */
+static bool may_pass_for_a_twin(const struct site *site, const struct actor *at)
+{
+	const struct sim_host *host = at->site->host;
+
+	return site->host->gateway && site->actor->predecessor && host->rail_count > 1 &&
+	       host->rails->was_faulty;
+}
+
 /* Sends once more on each route that a fault has excused. Returns whether there was one. */
 static bool try_routes(bool *routes)
 {
@@ -260,7 +272,8 @@ static bool try_routes(bool *routes)
 			     actor_is_excused(actor, site);
 		if (routes[i] && !site_can_dial(actor->site, site)) {
 			call_back(site->actor, actor->site);
-			routes[i] = !site_came_from_unknown_rail(site, actor);
+			routes[i] = !site_came_from_unknown_rail(site, actor) &&
+				    !may_pass_for_a_twin(site, actor);
 		}
 		any |= routes[i];
 	}
