@@ -123,13 +123,6 @@ struct weft_peer *weft_peer_open(struct weft_endpoint *endpoint, const struct we
 				 const struct weft_addr *origin);
 void weft_peer_free(struct weft_peer *peer);
 
-/* Where the peer is dialed, unless an alias gives it another route. */
-static inline const struct weft_addr *weft_peer_own_route(const struct weft_peer *peer)
-{
-	return !peer->naming.has_address && peer->origin->is_rail ? &peer->naming.name
-								  : &peer->address;
-}
-
 static inline bool weft_peer_is_hot(const struct weft_peer *peer)
 {
 	return peer->hot != &weft_cold;
