@@ -6,6 +6,7 @@
 #include "hosts/rails.h"
 
 #define RELEASES 6
+#define CROWD 12
 #define BUDGET 2
 
 static void need_release(void)
@@ -47,19 +48,27 @@ static void we_have_rails_and_the_release_dials(void)
 	we_have_rails(true);
 }
 
-static void our_budget_is_small(void)
+/* Returns our actor, which the releases know and are known to. */
+static struct actor *start_with_small_budget(struct actor **releases, unsigned count)
 {
-	struct actor *ours, *releases[RELEASES];
+	struct actor *ours;
 
 	need_release();
 	set_parameter("MAX_CONNECTIONS", LINE_TEXT(BUDGET));
 	ours = start_node(NULL);
-	for (unsigned i = 0; i < RELEASES; i++) {
+	for (unsigned i = 0; i < count; i++) {
 		releases[i] = start_node(NULL);
 		introduce(ours, releases[i]);
 		/* It uses up an even rank. */
 		actor_start();
 	}
+	return ours;
+}
+
+static void our_budget_is_small(void)
+{
+	struct actor *releases[RELEASES], *ours = start_with_small_budget(releases, RELEASES);
+
 	for (unsigned round = 0; round < 3; round++) {
 		for (unsigned i = 0; i < RELEASES; i++) {
 			post(releases[i], SEND, ours, 4, .size = ALL_SIZES);
@@ -79,12 +88,38 @@ static void our_budget_is_small(void)
 	check_equal(counters(ours).failures, 0);
 }
 
+/*
+ * The release takes most rejections for refusals, and gives a peer up after a dial timeout of them.
+ * Each of these has a long send pending, so it dials again whenever it is parked.
+ */
+static void releases_wait_for_room_beyond_their_dial_timeout(void)
+{
+	struct actor *releases[CROWD], *ours;
+
+	set_parameter("DIAL_TIMEOUT", "500ms");
+	ours = start_with_small_budget(releases, CROWD);
+	for (unsigned i = 0; i < CROWD; i++) {
+		post(releases[i], SEND, ours, 1, .size = LARGE);
+		finish(releases[i]);
+	}
+	watch(ours, 2.5);
+	for (unsigned i = 0; i < CROWD; i++) {
+		actor_expect_unlogged(releases[i], "gave up");
+		post(ours, RECEIVE, releases[i], 1, .size = LARGE);
+	}
+	finish(ours);
+	for (unsigned i = 0; i < CROWD; i++)
+		actor_await(releases[i]);
+	actor_await(ours);
+}
+
 int main(int argc, char **argv)
 {
 	static const struct test_case cases[] = {
 		CASE(we_have_rails_and_dial),
 		CASE(we_have_rails_and_the_release_dials),
 		CASE(our_budget_is_small),
+		CASE(releases_wait_for_room_beyond_their_dial_timeout),
 	};
 
 	suite_keep_log_level();

@@ -15,7 +15,10 @@ FIGURES = {
     "new_peer_us": ("scale-new-peer", "New peer"),
     "memory_mib": ("scale-memory", "Memory for peers"),
 }
-PARKED_FIGURES = {"parked_peer_bytes": ("parked-peer", "Parked peer")}
+PARKED_FIGURES = {
+    "parked_peer_bytes": ("parked-peer", "Parked peer"),
+    "memory_mib": ("budget-memory", "With live links"),
+}
 
 
 def measure(run: Run, figures: dict[str, tuple[str, str]], peers: int,
