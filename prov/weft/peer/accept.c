@@ -71,6 +71,23 @@ static enum weft_rejection weft_accept_open_link(struct weft_peer *peer,
 }
 
 /*
+ * Whether the incoming dial wins if it has crossed ours. One that flees a path beats one that does
+ * not, which may be on that very path: the break can be all that its sender has heard of.
+ */
+static bool weft_accept_yields(const struct weft_peer *peer, const struct weft_hello *hello)
+{
+	bool we_flee = peer->hot->paths && peer->hot->paths->fled;
+	bool it_flees = hello->features & WEFT_HELLO_FAILOVER;
+
+	if (peer->naming.probing_address)
+		return true;
+	/* Version 1.0 compares only the names. */
+	if (we_flee != it_flees && hello->features & WEFT_FEATURE_PARKING)
+		return it_flees;
+	return weft_fsm_yields(&peer->endpoint->name, peer->endpoint->session, hello);
+}
+
+/*
  * Has the state machine judge a dial from this peer, crossed or not, and carries the verdict out.
  */
 static enum weft_rejection weft_accept_judge(struct weft_peer *peer,
@@ -78,10 +95,8 @@ static enum weft_rejection weft_accept_judge(struct weft_peer *peer,
 					     const struct weft_hello *hello)
 {
 	struct weft_conn_input input;
-	const struct weft_endpoint *endpoint = peer->endpoint;
 	enum weft_conn_state was = peer->conn.state;
-	bool yields = peer->naming.probing_address ||
-		      weft_fsm_yields(&endpoint->name, endpoint->session, hello);
+	bool yields = weft_accept_yields(peer, hello);
 	enum weft_slot slot = WEFT_SLOT_NONE;
 	struct weft_verdict verdict;
 

@@ -409,16 +409,6 @@ void weft_failover_note_park(struct weft_peer *peer)
 	weft_failover_choose(peer, weft_failover_next_in_turn(peer));
 }
 
-/* A socket that is closed in the handshake has reached a host, which may be short of something. */
-static bool weft_failover_was_hung_up_on(const struct weft_peer *peer, int cause)
-{
-	const struct weft_rail_addr *rail =
-		&peer->endpoint->rail_addrs[peer->hot->paths->active.local];
-
-	return !(rail->flags & WEFT_RAIL_DEVICE) &&
-	       (FI_WEFT_CORE_ERROR(cause) == EIO || FI_WEFT_CORE_ERROR(cause) == ECONNRESET);
-}
-
 void weft_failover_note_failure(struct weft_peer *peer, int cause)
 {
 	struct weft_paths *paths = peer->hot->paths;
@@ -429,7 +419,7 @@ void weft_failover_note_failure(struct weft_peer *peer, int cause)
 		return;
 	paths->search.unreached = true;
 	paths->search.unsure = weft_cause_is_limit(cause) || paths->search.starved ||
-			       weft_failover_was_hung_up_on(peer, cause) ||
+			       weft_paths_was_hung_up_on(peer, paths->active, cause) ||
 			       (paths->search.unsure && FI_WEFT_CORE_ERROR(cause) == ETIMEDOUT);
 	/* With no room for a probe, the dials themselves must try the paths. */
 	if (paths->search.starved && !weft_cause_is_refusal(cause))

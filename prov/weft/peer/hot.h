@@ -124,10 +124,11 @@ struct weft_hot {
 	struct weft_list throttled; /* in endpoint->throttled, if we told the peer to hold back */
 	int shortage;               /* why an allocation failed, while work awaits memory; or 0 */
 	uint32_t wire_ids;          /* how many wire ids the peer's ops hold */
-	uint64_t short_since;       /* since when the shortage has stopped all work; or 0 */
-	uint64_t hang_up_by;        /* deadline to close the link after fi_av_remove; or 0 */
-	uint64_t heard_at_close;    /* conn.heard when the endpoint began to close */
-	struct weft_bulk *bulk;     /* NULL until this link carries a long transfer */
+	uint32_t challenge;   /* the sequence number of the PING that peer/newcomer.c sent last */
+	uint64_t short_since; /* since when the shortage has stopped all work; or 0 */
+	uint64_t hang_up_by;  /* deadline to close the link after fi_av_remove; or 0 */
+	uint64_t heard_at_close;        /* conn.heard when the endpoint began to close */
+	struct weft_bulk *bulk;         /* NULL until this link carries a long transfer */
 	struct weft_liveness *liveness; /* NULL until this link is silent with work pending */
 
 	struct weft_paths *paths; /* NULL unless either side has several rails; see peer/paths.h */

@@ -7,7 +7,7 @@
 
 /*
  * The shortest challenge. A dead process's last packets can look like an answer, but its link does
- * not last this long.
+ * not last this long unless it is slow. So without an acknowledgement of our PING it takes longer.
  */
 #define WEFT_CHALLENGE_MIN (100 * WEFT_MS)
 #define WEFT_CHALLENGE_MAX WEFT_SECOND
@@ -50,7 +50,13 @@ static enum weft_presence weft_newcomer_challenge(struct weft_peer *peer, uint64
 			       : WEFT_PRESENCE_GONE;
 	if (!fresh && peer->conn.link_probes)
 		return waited < WEFT_CHALLENGE_MAX ? WEFT_PRESENCE_OPEN : WEFT_PRESENCE_SILENT;
-	if (waited >= WEFT_CHALLENGE_MIN)
+	if (fresh) {
+		peer->hot->challenge = peer->hot->stream.sent;
+		weft_connect_ping(peer);
+	}
+	if (waited >= (weft_stream_is_acked(&peer->hot->stream, peer->hot->challenge)
+			       ? WEFT_CHALLENGE_MIN
+			       : WEFT_CHALLENGE_MAX))
 		return WEFT_PRESENCE_ALIVE;
 	weft_connect_probe(peer);
 	return WEFT_PRESENCE_OPEN;

@@ -172,6 +172,10 @@ uint8_t weft_paths_find_remote(const struct weft_peer *peer, uint8_t rail,
 		    weft_addr_same_host(origin, weft_paths_address(peer, pair)))
 			return pair.remote;
 	}
+	/* The peer's first rail may have another address than the one that we dial. */
+	if (origin && weft_addr_same_host(origin, &peer->naming.name) &&
+	    weft_paths_fits(peer, (struct weft_pair){ rail, 0 }))
+		return 0;
 	/* An address that was translated on the way says nothing. */
 	return partner == WEFT_NO_RAIL || !rail ? 0 : partner;
 }
@@ -184,6 +188,12 @@ bool weft_paths_is_from_peer(const struct weft_peer *peer, struct weft_pair pair
 		       weft_session_incarnation(peer->conn.remote);
 	/* Whoever answers at the address that the application gave is the peer, as on any path. */
 	return !pair.remote || !weft_addr_compare(&answer->name, &peer->route);
+}
+
+bool weft_paths_was_hung_up_on(const struct weft_peer *peer, struct weft_pair pair, int cause)
+{
+	return !(peer->endpoint->rail_addrs[pair.local].flags & WEFT_RAIL_DEVICE) &&
+	       (FI_WEFT_CORE_ERROR(cause) == EIO || FI_WEFT_CORE_ERROR(cause) == ECONNRESET);
 }
 
 void weft_paths_take_dial(struct weft_peer *peer, const struct weft_connreq *connreq,

@@ -149,6 +149,11 @@ static inline bool weft_paths_is_detour(const struct weft_peer *peer)
  */
 bool weft_paths_is_from_peer(const struct weft_peer *peer, struct weft_pair pair,
 			     const struct weft_hello *answer);
+/*
+ * Whether a dial has failed because its socket was closed in the handshake. It has then reached a
+ * host, which may be short of something, so the path is not to blame.
+ */
+bool weft_paths_was_hung_up_on(const struct weft_peer *peer, struct weft_pair pair, int cause);
 /* A dial for the main link is being accepted: its path becomes the active one. */
 void weft_paths_take_dial(struct weft_peer *peer, const struct weft_connreq *connreq,
 			  const struct weft_hello *hello);

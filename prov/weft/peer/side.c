@@ -258,7 +258,8 @@ static void weft_side_take_answer(struct weft_peer *peer, struct weft_path *path
 	if (is_peer || weft_side_has_news(path, pair, cause, is_hello))
 		path->answered |= 1U << pair.remote;
 	if (!is_peer) {
-		if (weft_cause_is_limit(cause) || FI_WEFT_CORE_ERROR(cause) == EBUSY)
+		if (weft_cause_is_limit(cause) || FI_WEFT_CORE_ERROR(cause) == EBUSY ||
+		    weft_paths_was_hung_up_on(peer, pair, cause))
 			weft_side_close(peer, path);
 		else
 			weft_side_miss(peer, path);

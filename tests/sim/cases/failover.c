@@ -216,6 +216,25 @@ static bool standby_follows_paths_that_drop_long_packets(unsigned round)
 }
 
 /*
+ * The receiver's reads stall, and it flees. The sender hears of the break over the bad rail, and at
+ * once dials there again. Whichever has the greater name, the dial on the other rail must win.
+ */
+static bool fleeing_dial_wins_the_crossing(unsigned round)
+{
+	struct actor *sender, *receiver;
+
+	rails_install(2, TWO_NETWORKS);
+	first = script_start(0), second = script_start(1);
+	sender = round ? first : second, receiver = round ? second : first;
+	script_deliver(sender, receiver, SMALL, MOMENT);
+	/* The listeners are slow, so the two dials are sure to cross. */
+	receiver->site->host->accept_time = sender->site->host->accept_time = 5 * WEFT_MS;
+	sim_rail_fail(rail_of(sender, 0), SIM_RAIL_SMALL_MTU, SIM_NEVER);
+	script_deliver(sender, receiver, VAST, FAILOVER_TIME);
+	return !round;
+}
+
+/*
  * The receive names its source, so the sender must be recognized on its other rail. A receiver that
  * has its name only as text first spends a while asking who is at that address.
  */
@@ -370,6 +389,7 @@ const struct sim_case failover_cases[] = {
 	{ CASE(last_of_many_rails), .sites = 2 },
 	{ CASE(unpaired_rails_are_a_last_resort), .sites = 2 },
 	{ CASE(standby_follows_paths_that_drop_long_packets), .sites = 2 },
+	{ CASE(fleeing_dial_wins_the_crossing), .sites = 2, .only = "verbs" },
 	{ CASE(first_contact_on_another_rail), .sites = 2 },
 	{ CASE(stopped_peer_is_no_failed_rail), .sites = 2 },
 	{ CASE(storm_of_dials_is_no_failed_rail), .sites = 14 },

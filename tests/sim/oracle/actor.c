@@ -34,11 +34,22 @@ static int open_endpoint(struct actor *actor)
 	return ret ? ret : fi_enable(actor->ep);
 }
 
+static bool has_posted_to(const struct actor *actor, const struct site *site)
+{
+	const struct op *op = actor->last_opened;
+
+	while (op && op->site != site)
+		op = op->opened_before;
+	return op;
+}
+
 static bool insert(struct actor *actor, const struct site *site, const union address *address)
 {
 	uint64_t flags = site->is_firewalled && site != actor->site ? WEFT_FIREWALL_ADDR : 0;
 
-	if (site->passes_bytes && site->actor && site->actor->state == ACTOR_LIVE)
+	/* A dial that is already under way does not look at the name again. */
+	if (site->passes_bytes && site->actor && site->actor->state == ACTOR_LIVE &&
+	    !has_posted_to(actor, site))
 		actor->routes[site->index].named = site->actor;
 	return fi_av_insert(actor->node.av, address, 1, NULL, flags, NULL) == 1;
 }
