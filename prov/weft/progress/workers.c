@@ -33,8 +33,9 @@ static int weft_worker_open_rails(struct weft_worker *worker)
 
 	for (size_t i = 0; i < list->count; i++) {
 		const struct weft_rail_choice *rail = &list->rails[i];
+		struct weft_transport *opened;
 		int ret = weft_core_open(&worker->runtime, rail->info, &worker->params,
-					 !worker->index, worker->network, end);
+					 !worker->index, worker->network, &opened);
 
 		if (ret == -FI_ENOMEM || ret == -FI_EMFILE)
 			return ret;
@@ -45,10 +46,11 @@ static int weft_worker_open_rails(struct weft_worker *worker)
 						rail->name, fi_strerror(-ret));
 			continue;
 		}
-		(*end)->rail = (unsigned)i + 1;
-		(*end)->standby = rail->standby;
-		(*end)->interface = rail->name;
-		end = &(*end)->next;
+		opened->rail = (unsigned)i + 1;
+		opened->standby = rail->standby;
+		opened->interface = rail->name;
+		*end = opened;
+		end = &opened->next;
 		worker->runtime.has_rails = true;
 	}
 	return 0;
