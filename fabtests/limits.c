@@ -49,6 +49,46 @@ static void no_descriptor_for_a_dial(void)
 	expect_recovery(RLIMIT_NOFILE);
 }
 
+/* A second domain of the actor's process. Its two endpoints hold an idle connection. */
+static struct node hoarder = { .rank = 100 };
+
+static void open_hoarder(struct node *node, void *unused)
+{
+	const union address any = address_parse(local_address(), 0);
+	struct node *sibling;
+	union address names[2];
+
+	node_open_domain(&hoarder, &any);
+	node_open_endpoint(&hoarder, &any);
+	sibling = node_add_sibling(&hoarder, hoarder.rank + 1, &any);
+	names[0] = node_name(&hoarder);
+	names[1] = node_name(sibling);
+	node_insert(&hoarder, sibling->rank, &names[1], 0);
+	node_insert(sibling, hoarder.rank, &names[0], 0);
+	traffic_post(&hoarder, &(struct batch){ .kind = SEND, .rank = sibling->rank, .count = 1 });
+	traffic_post(sibling, &(struct batch){ .kind = RECEIVE, .rank = hoarder.rank, .count = 1 });
+	eventually(!traffic_poll_siblings(&hoarder));
+}
+
+static void close_hoarder(struct node *node, void *unused)
+{
+	eventually(node_counters(&hoarder, ANY_RANK).parks);
+	node_close(&hoarder);
+}
+
+/* A domain with no link of its own to park once failed its first dial. */
+static void another_domain_holds_the_descriptors(void)
+{
+	need_sockets();
+	allow_core_traffic();
+	start_pair(&poor, &peer, NULL);
+	actor_run(poor, open_hoarder, NULL, 0);
+	use_up_descriptors();
+	make_contact(poor, peer);
+	limit_resource(poor, RLIMIT_NOFILE, RLIM_INFINITY);
+	actor_run(poor, close_hoarder, NULL, 0);
+}
+
 /*
  * Guards against a dial that stays in the backlog, with the listener spinning on it. The dialer
  * sees a busy listener, and must keep trying for longer than after a refusal.
@@ -114,9 +154,8 @@ static void what_cannot_be_locked_is_copied(void)
 int main(int argc, char **argv)
 {
 	static const struct test_case cases[] = {
-		CASE(no_descriptor_for_a_dial),
-		CASE(no_descriptor_for_an_answer),
-		CASE(no_locked_memory_for_a_link),
+		CASE(no_descriptor_for_a_dial),        CASE(another_domain_holds_the_descriptors),
+		CASE(no_descriptor_for_an_answer),     CASE(no_locked_memory_for_a_link),
 		CASE(what_cannot_be_locked_is_copied),
 	};
 

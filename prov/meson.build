@@ -44,7 +44,7 @@ weft_sources = files(
   'weft/peer/park.c', 'weft/peer/paths.c', 'weft/peer/side.c', 'weft/peer/upkeep.c',
   'weft/progress/close.c', 'weft/progress/dispatch.c', 'weft/progress/exit.c',
   'weft/progress/glance.c', 'weft/progress/progress.c', 'weft/progress/revoke.c',
-  'weft/progress/service.c', 'weft/progress/workers.c',
+  'weft/progress/service.c', 'weft/progress/shortage.c', 'weft/progress/workers.c',
   'weft/protocol/answer.c', 'weft/protocol/arithmetic.c', 'weft/protocol/atomic.c',
   'weft/protocol/cancel.c', 'weft/protocol/eager.c', 'weft/protocol/rendezvous.c',
   'weft/protocol/rma.c', 'weft/protocol/sink.c', 'weft/protocol/small_float.c',

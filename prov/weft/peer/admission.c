@@ -186,6 +186,8 @@ bool weft_admission_request(struct weft_peer *peer)
 
 static bool weft_admission_shrink(struct weft_worker *worker, int cause, size_t held)
 {
+	worker->domain->budget.is_short = true;
+	weft_waker_ring(&worker->runtime.waker);
 	if (!weft_budget_shrink(&worker->domain->budget, held, worker->read_at))
 		return false;
 	weft_warn_shortage(worker, cause);

@@ -52,14 +52,20 @@ static const char *weft_advice(int cause)
 	}
 }
 
+/* Returns true at most once an hour. */
+static bool weft_warn_is_due(_Atomic uint64_t *warned_at)
+{
+	uint64_t last = *warned_at, now = weft_os_now();
+
+	return (!last || now - last >= WEFT_WARN_AGAIN) &&
+	       atomic_compare_exchange_strong(warned_at, &last, now);
+}
+
 /* Returns whether the line was logged. */
 static bool weft_warn_hourly(struct weft_worker *worker, _Atomic uint64_t *warned_at,
 			     const char *line)
 {
-	uint64_t last = *warned_at, now = weft_os_now();
-
-	if ((!last || now - last >= WEFT_WARN_AGAIN) &&
-	    atomic_compare_exchange_strong(warned_at, &last, now)) {
+	if (weft_warn_is_due(warned_at)) {
 		weft_log_always(FI_LOG_WARN, FI_LOG_EP_CTRL, "%s\n", line);
 		return true;
 	}
@@ -97,13 +103,15 @@ void weft_warn_queued(struct weft_peer *peer)
 	weft_warn_once(peer->worker, WEFT_TOPIC_QUEUED, line);
 }
 
+/* Each dial that is turned away would repeat it. */
 void weft_warn_starved(struct weft_worker *worker, const struct weft_addr *listener)
 {
-	char line[WEFT_LINE_SIZE], name[WEFT_ADDR_TEXT];
+	char name[WEFT_ADDR_TEXT];
 
-	snprintf(line, sizeof(line), "%s refuses dials: %s", weft_addr_text(listener, name),
-		 weft_cause_words(FI_WEFT_NO_DESCRIPTORS));
-	weft_warn_once(worker, WEFT_TOPIC_STARVED, line);
+	if (weft_warn_is_due(&worker->domain->warned_at[WEFT_TOPIC_STARVED]))
+		weft_log_always(FI_LOG_WARN, FI_LOG_EP_CTRL, "%s refuses dials: %s\n",
+				weft_addr_text(listener, name),
+				weft_cause_words(FI_WEFT_NO_DESCRIPTORS));
 }
 
 static const struct weft_transport *weft_rail_transport(const struct weft_peer *peer, size_t rail)

@@ -25,6 +25,21 @@ void weft_exit_delist(struct weft_domain *domain)
 	weft_unlock(&weft_exit_lock);
 }
 
+/* A service thread calls this, and exit holds the lock while it waits for that thread. */
+void weft_exit_visit_domains(void (*visit)(struct weft_domain *domain, void *argument),
+			     void *argument)
+{
+	if (!weft_lock_try(&weft_exit_lock))
+		return;
+	weft_list_each (node, &weft_exit_domains) {
+		struct weft_domain *domain = weft_owner(node, struct weft_domain, service.node);
+
+		if (domain->service.process == weft_exit_process)
+			visit(domain, argument);
+	}
+	weft_unlock(&weft_exit_lock);
+}
+
 /* A signal handler may call exit while its thread holds the lock. */
 static bool weft_exit_try_lock(struct weft_lock *lock)
 {

@@ -9,5 +9,8 @@
 
 void weft_exit_enlist(struct weft_domain *domain);
 void weft_exit_delist(struct weft_domain *domain);
+/* Calls visit for each open domain of this process; or for none, if the list is in use just now. */
+void weft_exit_visit_domains(void (*visit)(struct weft_domain *domain, void *argument),
+			     void *argument);
 
 #endif

@@ -1,6 +1,7 @@
 #include "progress/service.h"
 
 #include "progress/progress.h"
+#include "progress/shortage.h"
 
 /* How soon the thread comes back to a worker whose lock was taken. */
 #define WEFT_SERVICE_RETRY (50 * WEFT_US)
@@ -75,5 +76,7 @@ uint64_t weft_service_step(struct weft_domain *domain)
 			until = weft_service_visit(worker, count > 1);
 		soonest = weft_min(soonest, until);
 	}
+	if (domain->budget.is_short)
+		weft_shortage_spread(domain);
 	return soonest;
 }

@@ -33,22 +33,31 @@ bool weft_offer_parse(struct weft_offer *offer, const struct weft_peer *peer,
 	return true;
 }
 
+/* Sends a frame that the source will answer, and parks the op until then. Returns as a step does.
+ */
+static enum weft_blocker weft_sink_request(struct weft_op *op, struct weft_frame *frame)
+{
+	enum weft_blocker blocker = weft_op_assign_id(op);
+
+	frame->id = op->remote;
+	frame->reply = op->id;
+	if (!blocker)
+		blocker = weft_output_frame(op->peer, frame, NULL);
+	if (!blocker)
+		weft_op_park(op);
+	return blocker;
+}
+
 static enum weft_blocker weft_sink_pull_step(struct weft_op *op)
 {
 	size_t done = op->sink.chunks.done;
-	struct weft_frame frame = {
-		.type = WEFT_FRAME_PULL, .id = op->remote, .offset = done, .size = op->size - done
-	};
-	enum weft_blocker blocker = weft_op_assign_id(op);
+	struct weft_frame frame = { .type = WEFT_FRAME_PULL,
+				    .offset = done,
+				    .size = op->size - done };
+	enum weft_blocker blocker = weft_sink_request(op, &frame);
 
-	frame.reply = op->id;
-	if (!blocker)
-		blocker = weft_output_frame(op->peer, &frame, NULL);
-	if (blocker)
-		return blocker;
-	op->sink.pulling = true;
-	weft_op_park(op);
-	return WEFT_NOT_BLOCKED;
+	op->sink.pulling = !blocker;
+	return blocker;
 }
 
 /* Forgets the keys, and all that was read out of order. None of the op's reads may be in flight. */
@@ -74,18 +83,12 @@ static void weft_sink_pull(struct weft_op *op)
 static enum weft_blocker weft_sink_ask_step(struct weft_op *op)
 {
 	struct weft_frame frame = { .type = WEFT_FRAME_REKEY,
-				    .id = op->remote,
 				    .link = op->peer->hot->link->remote_id };
-	enum weft_blocker blocker = weft_op_assign_id(op);
+	enum weft_blocker blocker = weft_sink_request(op, &frame);
 
-	frame.reply = op->id;
 	if (!blocker)
-		blocker = weft_output_frame(op->peer, &frame, NULL);
-	if (blocker)
-		return blocker;
-	weft_stripe_note_asked(op);
-	weft_op_park(op);
-	return WEFT_NOT_BLOCKED;
+		weft_stripe_note_asked(op);
+	return blocker;
 }
 
 /* Asks for the keys of all the present links, and posts no read until they have come. */

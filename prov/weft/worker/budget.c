@@ -102,3 +102,15 @@ bool weft_budget_shrink(struct weft_budget *budget, size_t held, uint64_t now)
 	budget->refused_at = now;
 	return true;
 }
+
+bool weft_budget_give_way(struct weft_budget *budget, struct weft_budget *needy, uint64_t now)
+{
+	size_t held = budget->used;
+
+	if (budget->established <= needy->established)
+		return false;
+	needy->unlinked_at = now;
+	if (weft_budget_age(budget->shrunk_at, now) < WEFT_REFUSAL_LIFE)
+		return false;
+	return weft_budget_shrink(budget, held * 3 / 4, now);
+}

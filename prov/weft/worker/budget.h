@@ -36,8 +36,11 @@ struct weft_budget {
 	/* The system has refused a connection when this many were held, at this time; or 0. */
 	atomic_size_t shrunk_to;
 	_Atomic uint64_t shrunk_at;
-	atomic_size_t established;    /* main links that are up */
-	_Atomic uint64_t unlinked_at; /* when one of them last closed; or 0 */
+	atomic_bool
+		is_short; /* the other domains are yet to hear of that; see progress/shortage.h */
+	atomic_size_t established; /* main links that are up */
+	_Atomic uint64_t
+		unlinked_at; /* when one last closed, here or in another domain for our sake */
 };
 
 /* Returns whether there was a slot. */
@@ -55,5 +58,10 @@ bool weft_budget_is_exceeded(const struct weft_budget *budget, uint64_t now);
  * because the domain has had no link lately.
  */
 bool weft_budget_shrink(struct weft_budget *budget, size_t held, uint64_t now);
+/*
+ * Another domain of the process, needy, has run short. If this one holds more, it is lowered by a
+ * quarter, and needy may count on getting room. Returns whether it was lowered.
+ */
+bool weft_budget_give_way(struct weft_budget *budget, struct weft_budget *needy, uint64_t now);
 
 #endif
