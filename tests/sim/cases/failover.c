@@ -390,7 +390,7 @@ const struct sim_case failover_cases[] = {
 	{ CASE(unpaired_rails_are_a_last_resort), .sites = 2 },
 	{ CASE(standby_follows_paths_that_drop_long_packets), .sites = 2 },
 	{ CASE(fleeing_dial_wins_the_crossing), .sites = 2, .only = "verbs" },
-	{ CASE(first_contact_on_another_rail), .sites = 2 },
+	{ CASE(first_contact_on_another_rail), .sites = 2, .is_long = true },
 	{ CASE(stopped_peer_is_no_failed_rail), .sites = 2 },
 	{ CASE(storm_of_dials_is_no_failed_rail), .sites = 14 },
 	{ CASE(reset_is_redialed_on_its_rail), .sites = 2 },
