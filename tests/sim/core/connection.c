@@ -227,6 +227,7 @@ static void take_request(struct sim_end *end, const struct sim_message *request)
 		return;
 	end->state = SIM_REQUESTED;
 	connection->is_taken = true;
+	connection->is_for_wildcard = address_is_wildcard(&listener->address);
 	/* The RDMA CM acknowledges the request, which extends the dialer's timeout once. */
 	if (sim_end_is_verbs(end) && end->other->state == SIM_CONNECTING)
 		sim_timer_set(&end->other->retry_timer, sim_now + SIM_CM_RETRY_TIME);

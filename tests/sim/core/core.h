@@ -129,7 +129,8 @@ struct sim_connection {
 	struct fid handle; /* of the connection request; valid until accept or reject */
 	enum sim_transport transport;
 	struct sim_path path;
-	bool is_taken; /* the request has reached a listener's host */
+	bool is_taken;        /* the request has reached a listener's host */
+	bool is_for_wildcard; /* that listener takes dials on every rail */
 	unsigned number;
 	struct sim_connection *previous;
 };

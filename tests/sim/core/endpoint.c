@@ -257,16 +257,19 @@ static int end_close(struct fid *fid)
 	return 0;
 }
 
+/* NULL if a wildcard listener has got the request on another device than the domain's. */
 static struct sim_end *claim_request(const struct sim_domain *domain, fid_t handle)
 {
 	struct sim_connection *connection = weft_owner(handle, struct sim_connection, handle);
+	const struct sim_path *path = &connection->path;
 
 	require(connection->acceptor.state == SIM_REQUESTED, "answers a request twice");
 	sim_object_check(handle);
-	require(domain->rail == connection->path.to || connection->path.to == connection->path.from,
-		"accepts on %s a dial that came on %s", domain->rail->name,
-		connection->path.to->name);
-	return &connection->acceptor;
+	if (domain->rail == path->to || path->to == path->from)
+		return &connection->acceptor;
+	require(connection->is_for_wildcard, "accepts on %s a dial that came on %s",
+		domain->rail->name, path->to->name);
+	return connection->transport == SIM_TCP ? &connection->acceptor : NULL;
 }
 
 static bool is_bound(const struct fi_info *info)
@@ -325,6 +328,8 @@ int sim_end_open(struct fid_domain *fid, struct fi_info *info, struct fid_ep **r
 	if (!info->handle && is_bound(info) && sim_current->host->unaddressed_until > sim_now)
 		return -FI_EADDRNOTAVAIL;
 	end = info->handle ? claim_request(domain, info->handle) : start_dial(domain, info);
+	if (!end)
+		return -FI_EINVAL;
 	end->fid = (struct fid_ep){
 		.fid = { .fclass = FI_CLASS_EP, .context = context, .ops = &fid_ops },
 		.ops = &ops,

@@ -164,6 +164,18 @@ static bool may_blame(const struct site *here, struct sim_rail *near, const stru
 	return false;
 }
 
+/* Until its first frame has come, a peer is known by the rail from which it dialed. */
+static bool is_named_by_a_rail(const struct site *site, const char *text)
+{
+	SIM_EACH_RAIL (rail, site->host) {
+		union address seen = address_make(rail->address, address_port(&site->name));
+
+		if (strstr(text, address_text(&seen)))
+			return true;
+	}
+	return false;
+}
+
 void rails_check_blame(const char *warning)
 {
 	const char *verdict = strstr(warning, " does not reach peer ");
@@ -179,7 +191,8 @@ void rails_check_blame(const char *warning)
 	while (here->host != rail->host)
 		here++;
 	for (const struct site *there = oracle.sites; there < end; there++) {
-		if (site_is_named(there, verdict) && may_blame(here, rail, there))
+		if ((site_is_named(there, verdict) || is_named_by_a_rail(there, verdict)) &&
+		    may_blame(here, rail, there))
 			return;
 	}
 	fail("blames a rail that has had no fault: %s", warning);
