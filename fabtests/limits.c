@@ -52,17 +52,14 @@ static void no_descriptor_for_a_dial(void)
 /* A second domain of the actor's process. Its two endpoints hold an idle connection. */
 static struct node hoarder = { .rank = 100 };
 
-static void open_hoarder(struct node *node, void *unused)
+static void open_hoarder(struct node *node, void *argument)
 {
-	const union address any = address_parse(local_address(), 0);
+	const union address *names = argument;
 	struct node *sibling;
-	union address names[2];
 
-	node_open_domain(&hoarder, &any);
-	node_open_endpoint(&hoarder, &any);
-	sibling = node_add_sibling(&hoarder, hoarder.rank + 1, &any);
-	names[0] = node_name(&hoarder);
-	names[1] = node_name(sibling);
+	node_open_domain(&hoarder, &names[0]);
+	node_open_endpoint(&hoarder, &names[0]);
+	sibling = node_add_sibling(&hoarder, hoarder.rank + 1, &names[1]);
 	node_insert(&hoarder, sibling->rank, &names[1], 0);
 	node_insert(sibling, hoarder.rank, &names[0], 0);
 	traffic_post(&hoarder, &(struct batch){ .kind = SEND, .rank = sibling->rank, .count = 1 });
@@ -79,10 +76,16 @@ static void close_hoarder(struct node *node, void *unused)
 /* A domain with no link of its own to park once failed its first dial. */
 static void another_domain_holds_the_descriptors(void)
 {
+	union address names[2];
+
 	need_sockets();
 	allow_core_traffic();
+	for (size_t i = 0; i < COUNT_OF(names); i++) {
+		names[i] = address_parse(local_address(), 0);
+		address_reserve(&names[i]);
+	}
 	start_pair(&poor, &peer, NULL);
-	actor_run(poor, open_hoarder, NULL, 0);
+	actor_run(poor, open_hoarder, names, sizeof(names));
 	use_up_descriptors();
 	make_contact(poor, peer);
 	limit_resource(poor, RLIMIT_NOFILE, RLIM_INFINITY);
