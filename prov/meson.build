@@ -41,7 +41,7 @@ weft_sources = files(
   'weft/peer/peer.c', 'weft/peer/registration.c', 'weft/peer/scheduler.c', 'weft/peer/session.c',
   'weft/peer/stats.c', 'weft/peer/trace.c', 'weft/peer/tx_queue.c', 'weft/peer/warning.c',
   'weft/peer/admission.c', 'weft/peer/dormant.c', 'weft/peer/failover.c', 'weft/peer/pairing.c',
-  'weft/peer/park.c', 'weft/peer/paths.c', 'weft/peer/side.c', 'weft/peer/upkeep.c',
+  'weft/peer/conn_input.c', 'weft/peer/park.c', 'weft/peer/paths.c', 'weft/peer/side.c', 'weft/peer/upkeep.c',
   'weft/progress/close.c', 'weft/progress/dispatch.c', 'weft/progress/exit.c',
   'weft/progress/glance.c', 'weft/progress/progress.c', 'weft/progress/revoke.c',
   'weft/progress/service.c', 'weft/progress/shortage.c', 'weft/progress/workers.c',

@@ -87,6 +87,16 @@ static bool weft_accept_yields(const struct weft_peer *peer, const struct weft_h
 	return weft_fsm_yields(&peer->endpoint->name, peer->endpoint->session, hello);
 }
 
+static enum weft_rejection weft_accept_lack_room(struct weft_peer *peer,
+						 const struct weft_hello *hello)
+{
+	/* We may have work for the peer too, and no way to dial it. */
+	if (hello->session == peer->conn.remote)
+		weft_fsm_note_no_room(&peer->conn, peer->worker->now);
+	/* Version 1.0 would take "busy" for a refusal, and give us up in seconds. */
+	return hello->features & WEFT_FEATURE_PARKING ? WEFT_REJECT_FULL : WEFT_REJECT_CROSSED;
+}
+
 /*
  * Has the state machine judge a dial from this peer, crossed or not, and carries the verdict out.
  */
@@ -101,10 +111,8 @@ static enum weft_rejection weft_accept_judge(struct weft_peer *peer,
 	struct weft_verdict verdict;
 
 	if (!peer->hot->slot) {
-		/* Version 1.0 would take "busy" for a refusal, and give us up in seconds. */
 		if (!weft_admission_take(peer->worker, WEFT_SLOT_ACCEPT))
-			return hello->features & WEFT_FEATURE_PARKING ? WEFT_REJECT_FULL
-								      : WEFT_REJECT_CROSSED;
+			return weft_accept_lack_room(peer, hello);
 		slot = WEFT_SLOT_ACCEPT;
 	}
 	if (!weft_peer_warm(peer)) {

@@ -373,6 +373,11 @@ void weft_fsm_resume_dial(struct weft_conn *conn, uint64_t now)
 	weft_fsm_enter(conn, WEFT_CONN_DIALING, now);
 }
 
+void weft_fsm_note_no_room(struct weft_conn *conn, uint64_t now)
+{
+	weft_fsm_discount(conn, WEFT_BACKOFF_MAX / 4 * 3, now);
+}
+
 void weft_fsm_goodbye(struct weft_conn *conn, const struct weft_conn_input *input)
 {
 	weft_fsm_enter(conn, WEFT_CONN_LEAVING, input->now);

@@ -166,6 +166,8 @@ struct weft_verdict weft_fsm_park(struct weft_conn *conn, uint64_t now, uint64_t
 /* The dial of the last verdict must wait for the budget; and it may now go ahead. */
 void weft_fsm_defer_dial(struct weft_conn *conn, uint64_t now);
 void weft_fsm_resume_dial(struct weft_conn *conn, uint64_t now);
+/* We have turned the peer's dial away for lack of room, so its wait is not silence. */
+void weft_fsm_note_no_room(struct weft_conn *conn, uint64_t now);
 /* The peer has said goodbye. */
 void weft_fsm_goodbye(struct weft_conn *conn, const struct weft_conn_input *input);
 /* Ends the session, and fails the queued work too. */

@@ -2,12 +2,7 @@
 #ifndef WEFT_CONNECT_H
 #define WEFT_CONNECT_H
 
-#include "peer/peer.h"
-
-/* Whether work depends on the peer, and would fail if the peer were given up. */
-bool weft_connect_is_pending(const struct weft_peer *peer);
-/* Fills in the state machine's input from the peer's present state. */
-void weft_connect_describe(const struct weft_peer *peer, struct weft_conn_input *input);
+#include "peer/conn_input.h"
 
 /* Dials, pings or gives up as is due, and sets the peer's timer. */
 void weft_connect_review(struct weft_peer *peer);
@@ -50,8 +45,6 @@ void weft_connect_probe(struct weft_peer *peer);
 
 /* The peer has said goodbye: fails its work, and has the goodbye answered. */
 void weft_connect_goodbye(struct weft_peer *peer);
-/* Whether a closing endpoint has more to deliver to the peer than a goodbye. */
-bool weft_connect_must_deliver(const struct weft_peer *peer);
 
 /* Fills in the hello of a dial or an accept, except for dialed and the transport's fields. */
 void weft_connect_introduce(struct weft_peer *peer, enum weft_hello_kind kind,

@@ -72,9 +72,9 @@ void weft_negotiate(struct weft_peer *peer)
 	/*
 	 * Keep SETTINGS out of the packet of a burst. Linux times its acknowledgements by the
 	 * longest segment that it has seen, and a first burst that is longer than all later ones
-	 * slows those by a tenth.
+	 * slows those by a tenth. A list of rails must also get through where long packets do not.
 	 */
-	if (peer->hot->load.queued > 1)
+	if (peer->hot->load.queued > 1 || settings.rail_count)
 		weft_output_flush(peer);
 	weft_peer_ready(peer);
 }
