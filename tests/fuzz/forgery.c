@@ -3,9 +3,12 @@
 #include <string.h>
 #include <sys/param.h>
 
+/* In bytes a second: a striped transfer then lasts for a few of the fuzzer's moves. */
+#define RAIL_RATE 50000000
+
 struct forgery forgery;
 
-static void open_world(const uint8_t *bytes, size_t size, bool is_local)
+static void open_world(const uint8_t *bytes, size_t size, bool is_local, bool has_rails)
 {
 	uint8_t choice;
 
@@ -21,8 +24,15 @@ static void open_world(const uint8_t *bytes, size_t size, bool is_local)
 	sim_set("DIAL_TIMEOUT", "500ms");
 	if (is_local)
 		script_share_host(choice & 128 ? 2 : 3);
+	for (size_t i = 0; has_rails && i < oracle.site_count; i++) {
+		site_add_rail(&oracle.sites[i], 1, sim_core.transport)->rate = RAIL_RATE;
+		oracle.sites[i].host->rails->rate = oracle.slowest_rate = RAIL_RATE;
+		oracle.sites[i].passes_bytes = choice & 128;
+	}
+	if (has_rails)
+		oracle.budget = 2 + input_byte(&forgery.input) % 8;
 	sim_local.has_readable_holes = sim_local.may_miss_wakes = is_local;
-	forgery.patience = is_local ? WEFT_SECOND : MOMENT;
+	forgery.patience = has_rails ? 10 * WEFT_SECOND : is_local ? WEFT_SECOND : MOMENT;
 	forgery.victim = script_start(choice & 64 ? 0 : 1);
 	forgery.hostile = script_start(choice & 64 ? 1 : 0);
 	forgery.bystander = script_start(2);
@@ -34,13 +44,18 @@ static void open_world(const uint8_t *bytes, size_t size, bool is_local)
 void forgery_open(const uint8_t *bytes, size_t size,
 		  struct sim_message *(*tamper)(struct sim_end *from, struct sim_message *message))
 {
-	open_world(bytes, size, false);
+	open_world(bytes, size, false, false);
 	sim_core.tamper = tamper;
 }
 
 void forgery_open_local(const uint8_t *bytes, size_t size)
 {
-	open_world(bytes, size, true);
+	open_world(bytes, size, true, false);
+}
+
+void forgery_open_rails(const uint8_t *bytes, size_t size)
+{
+	open_world(bytes, size, false, true);
 }
 
 void forgery_close(void)
@@ -105,4 +120,37 @@ size_t forgery_edit(uint8_t *bytes, size_t length)
 	     edits--)
 		length = edit_once(bytes, length);
 	return length;
+}
+
+/* The low bytes of a link's id. With shared receives they could name the bystander's link. */
+#define LINK_INDEX_BYTES 3
+/* Leaves room for the edits that lengthen a packet. */
+#define LONGEST_FORGED (FORGERY_ROOM - 3000)
+
+struct sim_message *forgery_forge_packet(struct sim_end *from, struct sim_message *message)
+{
+	static uint8_t bytes[FORGERY_ROOM];
+	size_t length;
+
+	if (from->process != forgery.hostile->process || message->kind != SIM_DATA ||
+	    message->length > LONGEST_FORGED || !forgery.input.left)
+		return message;
+	memcpy(bytes, message->data, message->length);
+	length = forgery_edit(bytes, message->length);
+	if (from->other->srx)
+		memcpy(bytes, message->data, LINK_INDEX_BYTES);
+	return sim_message_edit(message, bytes, length);
+}
+
+/* It may claim the bystander's name too, which must not make it the bystander. */
+struct sim_message *forgery_forge_hello(struct sim_end *from, struct sim_message *message)
+{
+	static uint8_t bytes[FORGERY_ROOM];
+	size_t length, most = sim_core.transport == SIM_VERBS ? SIM_VERBS_CM_DATA : SIM_TCP_CM_DATA;
+
+	if (from->process != forgery.hostile->process || message->kind == SIM_DATA)
+		return message;
+	memcpy(bytes, message->data, message->length);
+	length = forgery_edit(bytes, message->length);
+	return sim_message_edit(message, bytes, MIN(length, most));
 }

@@ -26,6 +26,11 @@ void forgery_open(const uint8_t *bytes, size_t size,
  * Its traffic may then be delayed by a garbled bell.
  */
 void forgery_open_local(const uint8_t *bytes, size_t size);
+/* With two rails on each host and a small budget, and no tampering yet. */
+void forgery_open_rails(const uint8_t *bytes, size_t size);
+/* Two ways to tamper with what the hostile actor sends. */
+struct sim_message *forgery_forge_packet(struct sim_end *from, struct sim_message *message);
+struct sim_message *forgery_forge_hello(struct sim_end *from, struct sim_message *message);
 void forgery_close(void);
 
 /* Changes bytes, which has FORGERY_ROOM, as the input says. Returns the new length. */

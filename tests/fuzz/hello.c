@@ -1,23 +1,7 @@
 /* Forged dials, acceptances and rejections, in every state of a connection. */
-#include <string.h>
-#include <sys/param.h>
-
 #include "forgery.h"
 
 #define MOST_MOVES 12
-
-/* It may claim the bystander's name too, which must not make it the bystander. */
-static struct sim_message *forge(struct sim_end *from, struct sim_message *message)
-{
-	static uint8_t bytes[FORGERY_ROOM];
-	size_t length, most = sim_core.transport == SIM_VERBS ? SIM_VERBS_CM_DATA : SIM_TCP_CM_DATA;
-
-	if (from->process != forgery.hostile->process || message->kind == SIM_DATA)
-		return message;
-	memcpy(bytes, message->data, message->length);
-	length = forgery_edit(bytes, message->length);
-	return sim_message_edit(message, bytes, MIN(length, most));
-}
 
 static void make_move(uint8_t choice)
 {
@@ -48,7 +32,7 @@ static void make_move(uint8_t choice)
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
-	forgery_open(bytes, size, forge);
+	forgery_open(bytes, size, forgery_forge_hello);
 	for (int moves = 0; moves < MOST_MOVES && forgery.input.left; moves++)
 		make_move(input_byte(&forgery.input));
 	oracle_run(MOMENT);
