@@ -14,6 +14,8 @@
 /* A standby path waits this many ticks for a regular one, whose probe may be slower. */
 #define WEFT_STANDBY_TICKS 4
 #define WEFT_QUEUED_PATIENCE WEFT_SECOND
+/* One probe in this many of a search is given time for a slow path. */
+#define WEFT_PATIENT_TURNS 8
 /* The longest that a probe waits in the queue of a stopped peer's host. */
 #define WEFT_QUEUED_MAX (10 * WEFT_SECOND)
 /* Fewer received bytes than this are only the peer's link probes, and show nothing. */
@@ -79,14 +81,21 @@ static void weft_failover_check_link(struct weft_peer *peer, bool follows)
 		weft_connect_probe(peer);
 }
 
+/* Whether a failure says more than a reset does. Without that, one silent dial blames no path. */
+static bool weft_failover_points_to_path(int cause)
+{
+	return FI_WEFT_VERBS_STATUS(cause) || FI_WEFT_CORE_ERROR(cause) == ETIMEDOUT ||
+	       weft_cause_is_no_route(cause);
+}
+
 /* A dial that the peer's host has taken is given longer: most likely the peer is only busy. */
 static void weft_failover_check_dial(struct weft_peer *peer)
 {
 	struct weft_search *search = &peer->hot->paths->search;
 	enum weft_queued queued = weft_peer_carrier(peer)->ops->is_queued(peer->hot->link);
 
-	search->unsure =
-		queued == WEFT_QUEUED || (queued == WEFT_PERHAPS_QUEUED && !peer->conn.cause);
+	search->unsure = queued == WEFT_QUEUED || (queued == WEFT_PERHAPS_QUEUED &&
+						   !weft_failover_points_to_path(peer->conn.cause));
 	search->unreached = queued != WEFT_QUEUED ||
 			    peer->worker->now - peer->conn.since >= WEFT_QUEUED_PATIENCE;
 }
@@ -271,8 +280,7 @@ static void weft_failover_search(struct weft_peer *peer)
 
 	if (!search->began_at)
 		weft_failover_begin_search(peer);
-	/* If the budget has room for only some probes, the active path's rail is the last to get
-	 * one. */
+	/* If the budget has room for only some probes, the active path's rail gets one last. */
 	for (size_t i = 1; is_trying && i <= count; i++) {
 		struct weft_path *path = &paths->paths[(paths->active.local + i) % count];
 
@@ -299,21 +307,33 @@ static void weft_failover_search(struct weft_peer *peer)
 		weft_failover_switch(peer, best);
 }
 
+/*
+ * A rail probes one path at a time, so in a search a dark one must not keep it from the others.
+ * Only a few probes of its partner wait for long, in case that path is merely slow.
+ */
+static bool weft_failover_is_brief(const struct weft_peer *peer, const struct weft_path *path)
+{
+	if (peer->worker->domain->budget.waiting)
+		return true;
+	if (path->partner == WEFT_NO_RAIL)
+		return false;
+	return path->target != path->partner ||
+	       (peer->hot->paths->search.began_at && path->turn % WEFT_PATIENT_TURNS != 1);
+}
+
 /* When an extra link's dial or accept is given up. Each miss doubles the wait, up to a limit. */
 static uint64_t weft_failover_patience(const struct weft_peer *peer, const struct weft_path *path)
 {
-	bool is_device;
+	unsigned is_device, doublings;
 
 	if (!path->link || path->state == WEFT_SIDE_UP)
 		return WEFT_NEVER;
 	is_device = path->link->transport->is_device;
-	/* A probe of last resort must not keep the rail from trying its partner again. */
-	if (peer->worker->domain->budget.waiting ||
-	    (path->partner != WEFT_NO_RAIL && path->target != path->partner))
-		return path->used_at + (4 * weft_paths_tick(peer) << is_device);
-	return path->used_at + (4 * weft_paths_tick(peer) << weft_min(
-					path->misses + 2 * is_device,
-					is_device || peer->hot->paths->search.began_at ? 3 : 1));
+	doublings = weft_min(path->misses + 2 * is_device,
+			     is_device || peer->hot->paths->search.began_at ? 3U : 1U);
+	if (weft_failover_is_brief(peer, path))
+		doublings = is_device;
+	return path->used_at + (4 * weft_paths_tick(peer) << doublings);
 }
 
 static void weft_failover_expire(struct weft_peer *peer, struct weft_path *path)
