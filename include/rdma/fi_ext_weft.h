@@ -122,12 +122,19 @@ struct fi_weft_counter_ops {
 	 */
 	int (*read)(struct fid_ep *ep, fi_addr_t addr, struct fi_weft_counters *counters,
 		    size_t size);
+};
+
+/* fi_open_ops(&ep->fid, FI_WEFT_RAIL_OPS, 0, (void **)&ops, NULL) */
+#define FI_WEFT_RAIL_OPS "weft_rails_v1"
+
+struct fi_weft_rail_ops {
+	size_t size; /* of this structure */
 	/*
 	 * Fills size bytes of counters for a rail; rail 0 is the endpoint's own interface. Returns
-	 * 0, or -FI_ENODATA after the last rail. Check that size covers this member.
+	 * 0, or -FI_ENODATA after the last rail.
 	 */
-	int (*read_rail)(struct fid_ep *ep, size_t rail, struct fi_weft_rail_counters *counters,
-			 size_t size);
+	int (*read)(struct fid_ep *ep, size_t rail, struct fi_weft_rail_counters *counters,
+		    size_t size);
 };
 
 #ifdef __cplusplus

@@ -83,13 +83,13 @@ struct fi_weft_counters read_counters(struct fid_ep *ep, fi_addr_t peer)
 
 bool read_rail_counters(struct fid_ep *ep, size_t rail, struct fi_weft_rail_counters *counters)
 {
-	struct fi_weft_counter_ops *ops;
-	int ret;
+	struct fi_weft_rail_ops *ops;
+	int ret = fi_open_ops(&ep->fid, FI_WEFT_RAIL_OPS, 0, (void **)&ops, NULL);
 
-	must(fi_open_ops(&ep->fid, FI_WEFT_COUNTER_OPS, 0, (void **)&ops, NULL));
-	if (ops->size < sizeof(*ops) || !ops->read_rail)
+	if (ret == -FI_ENOSYS)
 		return false;
-	ret = ops->read_rail(ep, rail, counters, sizeof(*counters));
+	must(ret);
+	ret = ops->read(ep, rail, counters, sizeof(*counters));
 	check(ret == 0 || ret == -FI_ENODATA);
 	return ret == 0;
 }

@@ -204,8 +204,9 @@ static int weft_ep_read_rail(struct fid_ep *fid, size_t rail,
 int weft_ep_open_ops(struct fid *fid, const char *name, uint64_t flags, void **ops, void *context)
 {
 	static struct fi_weft_counter_ops counter_ops = { sizeof(counter_ops),
-							  weft_ep_read_counters,
-							  weft_ep_read_rail };
+							  weft_ep_read_counters };
+	static struct fi_weft_rail_ops rail_ops = { sizeof(rail_ops), weft_ep_read_rail };
+	bool is_rails;
 
 	if (!name || !ops)
 		return -FI_EINVAL;
@@ -213,10 +214,11 @@ int weft_ep_open_ops(struct fid *fid, const char *name, uint64_t flags, void **o
 		*ops = weft_ep_of(fid);
 		return 0;
 	}
-	if (strcmp(name, FI_WEFT_COUNTER_OPS) != 0)
+	is_rails = !strcmp(name, FI_WEFT_RAIL_OPS);
+	if (!is_rails && strcmp(name, FI_WEFT_COUNTER_OPS) != 0)
 		return -FI_ENOSYS;
 	if (flags)
 		return -FI_EBADFLAGS;
-	*ops = &counter_ops;
+	*ops = is_rails ? (void *)&rail_ops : &counter_ops;
 	return 0;
 }

@@ -28,19 +28,26 @@ void weft_connect_note(struct weft_peer *peer, enum weft_history_event event, in
 }
 
 /*
- * Whether the link broke before the peer had sent a packet, and most likely because the peer had
- * given it up. That is no break. A new session's dialer does so after a timeout, a local dialer if
- * it cannot use our answer, and either side if it is short of slots and we are slow.
+ * Whether the link broke before the peer had sent a packet, because the peer most likely closed it
+ * on purpose. A local dialer does so if it cannot use our answer, and either side if it is short of
+ * slots and we are slow. That is no break.
+ */
+static bool weft_connect_was_declined(const struct weft_peer *peer, int cause)
+{
+	if (peer->hot->link->bytes_received || FI_WEFT_CAUSE(cause) != FI_WEFT_BROKEN)
+		return false;
+	return (weft_peer_is_local(peer) && !peer->conn.dialer) ||
+	       (peer->hot->terms.has_parked && FI_WEFT_CORE_ERROR(cause) != ETIMEDOUT);
+}
+
+/*
+ * Whether the link was accepted for a new session, and broke before the dialer had sent a packet.
+ * The dialer has then most likely given its dial up, which is no cause for a warning.
  */
 static bool weft_connect_was_abandoned(const struct weft_peer *peer, int cause)
 {
-	const struct weft_hot *hot = peer->hot;
-
-	if (hot->link->bytes_received || FI_WEFT_CAUSE(cause) != FI_WEFT_BROKEN)
-		return false;
-	return hot->stream.peer_credit == WEFT_CREDIT_UNHEARD ||
-	       (weft_peer_is_local(peer) && !peer->conn.dialer) ||
-	       (hot->terms.has_parked && FI_WEFT_CORE_ERROR(cause) != ETIMEDOUT);
+	return peer->hot->stream.peer_credit == WEFT_CREDIT_UNHEARD &&
+	       FI_WEFT_CAUSE(cause) == FI_WEFT_BROKEN;
 }
 
 void weft_connect_note_loss(struct weft_peer *peer, enum weft_conn_state was, int cause)
@@ -51,12 +58,12 @@ void weft_connect_note_loss(struct weft_peer *peer, enum weft_conn_state was, in
 		weft_connect_note(peer, WEFT_HISTORY_DIAL_FAILED, cause);
 	if (was == WEFT_CONN_ACCEPTING)
 		weft_connect_note(peer, WEFT_HISTORY_ACCEPT_FAILED, cause);
-	if (was != WEFT_CONN_UP || peer->hot->hanging_up || weft_connect_was_abandoned(peer, cause))
+	if (was != WEFT_CONN_UP || peer->hot->hanging_up || weft_connect_was_declined(peer, cause))
 		return;
 	weft_connect_note(peer, WEFT_HISTORY_LOST, cause);
 	weft_peer_rare_counters(peer)->breaks++;
 	/* Once we have said goodbye, the peer may hang up. */
-	if (!peer->hot->said_goodbye &&
+	if (!peer->hot->said_goodbye && !weft_connect_was_abandoned(peer, cause) &&
 	    weft_log_limit_allows(&peer->worker->breaks, peer->worker->now))
 		weft_warn(FI_LOG_EP_CTRL, "lost the connection to peer %s: %s\n",
 			  weft_addr_text(&peer->route, name),

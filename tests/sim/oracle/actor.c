@@ -269,10 +269,10 @@ struct fi_weft_counters actor_counters(struct actor *actor, const struct site *p
 struct fi_weft_rail_counters actor_rail_counters(struct actor *actor, size_t rail)
 {
 	struct fi_weft_rail_counters counters;
-	struct fi_weft_counter_ops *ops;
+	struct fi_weft_rail_ops *ops;
 
 	sim_current = actor->process;
-	must(fi_open_ops(&actor->ep->fid, FI_WEFT_COUNTER_OPS, 0, (void **)&ops, NULL));
-	must(ops->read_rail(actor->ep, rail, &counters, sizeof(counters)));
+	must(fi_open_ops(&actor->ep->fid, FI_WEFT_RAIL_OPS, 0, (void **)&ops, NULL));
+	must(ops->read(actor->ep, rail, &counters, sizeof(counters)));
 	return counters;
 }
