@@ -51,7 +51,9 @@ static enum weft_side_state weft_upkeep_wants(const struct weft_peer *peer,
 		return WEFT_SIDE_NONE;
 	if (path->failed || weft_upkeep_is_better(peer, path))
 		return WEFT_SIDE_PROBING;
+	/* On a standby path, the stream is about to move to any regular one that works. */
 	return weft_upkeep_is_recent(peer, paths->wanted_at) &&
+			       !weft_paths_is_standby(peer, paths->active) &&
 			       !weft_paths_is_standby(peer, pair) &&
 			       pair.local != paths->active.local
 		       ? WEFT_SIDE_DIALING
