@@ -3,6 +3,8 @@
 # Makes the hosts for hostctl. Each network is a bridge, and interface ethN of a host is joined to
 # port HOST.N of bridge N. The addresses are those that RFC 5737 reserves for examples.
 
+source "$(dirname "$(realpath "$0")")/../support/interfaces.sh"
+
 state=/run/hosts
 subnets=(192.0.2 198.51.100 203.0.113)
 
@@ -43,20 +45,10 @@ link set $2 up
 END
 }
 
-# topology_await [-netns HOST] link show INTERFACE. The tcp core skips an interface, and a bridge
-# a port, until the kernel has noticed the carrier.
-topology_await() {
-	local limit=$((SECONDS + 30))
-	until [[ $(ip "$@") == *'state UP'* ]]; do
-		((SECONDS < limit)) || die "no carrier: ip $*"
-		sleep 0.05
-	done
-}
-
 # topology_await_carrier HOST NETWORK: at both ends of the cable.
 topology_await_carrier() {
-	topology_await -netns "$1" link show "eth$2"
-	topology_await link show "$1.$2"
+	await_interface "eth$2" UP "$1"
+	await_interface "$1.$2" UP
 }
 
 # topology_plug NUMBER NETWORK
@@ -121,6 +113,7 @@ table ip docker {
 	}
 }
 END
-	topology_await -netns "$box" link show eth0
-	topology_await -netns "$host" link show veth0
+	await_interface eth0 UP "$box"
+	await_interface veth0 UP "$host"
+	await_interface docker0 UP "$host"
 }
