@@ -17,17 +17,30 @@ bool weft_pairing_fits(const struct weft_rail_addr *a, const struct weft_rail_ad
 	       weft_addr_is_v4(&a->addr) == weft_addr_is_v4(&b->addr);
 }
 
-/* The longer common prefix is better; then the same position in both lists, and an early one. */
-static int weft_pairing_merit(const struct weft_addr *a, const struct weft_addr *b, int i, int j,
-			      bool meet)
+/* How many bytes the addresses lack of a common prefix of the usual length. */
+static int weft_pairing_distance(const struct weft_addr *a, const struct weft_addr *b)
 {
 	int most = weft_addr_is_v4(a) ? WEFT_PREFIX_V4 : WEFT_PREFIX_V6, common = 0;
 
 	while (common < most && a->ip[common] == b->ip[common])
 		common++;
+	return most - common;
+}
+
+bool weft_pairing_is_one_network(const struct weft_rail_addr *a, const struct weft_rail_addr *b)
+{
+	return weft_pairing_fits(a, b) && !weft_pairing_distance(&a->addr, &b->addr);
+}
+
+/* The longer common prefix is better; then the same position in both lists, and an early one. */
+static int weft_pairing_merit(const struct weft_addr *a, const struct weft_addr *b, int i, int j,
+			      bool meet)
+{
+	int distance = weft_pairing_distance(a, b);
+
 	if (meet)
-		common = weft_max(common, most - 1);
-	return ((common - most) * WEFT_RAILS_MAX - abs(i - j)) * 2 * WEFT_RAILS_MAX - i - j;
+		distance = weft_min(distance, 1);
+	return (-distance * WEFT_RAILS_MAX - abs(i - j)) * 2 * WEFT_RAILS_MAX - i - j;
 }
 
 void weft_pairing_match(const struct weft_rail_addr *ours, size_t our_count,

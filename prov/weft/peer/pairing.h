@@ -25,6 +25,8 @@ static inline bool weft_pair_equal(struct weft_pair a, struct weft_pair b)
 
 /* Whether one could dial the other at all: they have the same kind of core, and address family. */
 bool weft_pairing_fits(const struct weft_rail_addr *a, const struct weft_rail_addr *b);
+/* Whether they fit, and their addresses agree over the usual length of a network's prefix. */
+bool weft_pairing_is_one_network(const struct weft_rail_addr *a, const struct weft_rail_addr *b);
 /*
  * Sets partners[i] to the partner of ours[i], or to WEFT_NO_RAIL. names_meet says that the first
  * rails are known to reach each other, which counts for more than a short common prefix.

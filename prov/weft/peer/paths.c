@@ -12,6 +12,19 @@
 /* A failure this soon after a path came back is a relapse. */
 #define WEFT_RELAPSE_TIME (300 * WEFT_SECOND)
 
+/* Whether the peer's first rail has answered ours, or another of ours on the same network. */
+static bool weft_paths_names_meet(const struct weft_peer *peer)
+{
+	const struct weft_rail_addr *ours = peer->endpoint->rail_addrs;
+
+	weft_each_path (path, peer) {
+		if (path->proven & 1 &&
+		    weft_pairing_is_one_network(ours, &ours[weft_path_rail(peer, path)]))
+			return true;
+	}
+	return false;
+}
+
 static void weft_paths_match(struct weft_peer *peer)
 {
 	const struct weft_endpoint *endpoint = peer->endpoint;
@@ -20,7 +33,7 @@ static void weft_paths_match(struct weft_peer *peer)
 
 	paths->remotes[0] = (struct weft_rail_addr){ peer->route, endpoint->rail_addrs[0].flags };
 	weft_pairing_match(endpoint->rail_addrs, endpoint->rail_count, paths->remotes,
-			   paths->remote_count, paths->paths[0].proven & 1, partners);
+			   paths->remote_count, weft_paths_names_meet(peer), partners);
 	weft_each_path (path, peer) {
 		uint8_t partner = partners[weft_path_rail(peer, path)];
 

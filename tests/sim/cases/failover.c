@@ -365,6 +365,25 @@ static bool firewalled_peer_fails_over(unsigned round)
 	return round < 3;
 }
 
+/*
+ * The peer is dialed on another network, and has a rail that we cannot reach but whose address is
+ * more like ours. Our second rail, which shares the first one's subnet, makes the first contact.
+ */
+static bool first_rail_is_paired_by_its_neighbour(unsigned round)
+{
+	oracle.sites[0].passes_bytes = true;
+	site_add_network(&oracle.sites[1]);
+	rails_install(2, ONE_NETWORK);
+	site_add_rail(&oracle.sites[1], 2, sim_core.transport);
+	start_pair(ONE_NETWORK);
+	sim_rail_fail(rail_of(first, 0), SIM_RAIL_DARK, SIM_NEVER);
+	ping(first, second, FAILOVER_TIME);
+	sim_rail_mend(rail_of(first, 0));
+	ping_pong(RETURN_TIME);
+	expect_traffic_on(0);
+	return false;
+}
+
 /* The rail dies under messages that have completed and are not yet delivered. */
 static bool close_drains_over_another_rail(unsigned round)
 {
@@ -391,6 +410,7 @@ const struct sim_case failover_cases[] = {
 	{ CASE(standby_follows_paths_that_drop_long_packets), .sites = 2 },
 	{ CASE(fleeing_dial_wins_the_crossing), .sites = 2, .only = "verbs" },
 	{ CASE(first_contact_on_another_rail), .sites = 2, .is_long = true },
+	{ CASE(first_rail_is_paired_by_its_neighbour), .sites = 2 },
 	{ CASE(stopped_peer_is_no_failed_rail), .sites = 2 },
 	{ CASE(storm_of_dials_is_no_failed_rail), .sites = 14 },
 	{ CASE(reset_is_redialed_on_its_rail), .sites = 2 },
