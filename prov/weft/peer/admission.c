@@ -43,13 +43,8 @@ static void weft_admission_alert(struct weft_worker *worker)
 /* Any worker may have the links to park. */
 static void weft_admission_alert_all(struct weft_worker *worker)
 {
-	struct weft_domain *domain = worker->domain;
-
 	weft_admission_alert(worker);
-	for (unsigned i = 0, count = domain->worker_count; i < count; i++) {
-		if (domain->workers[i] != worker)
-			weft_waker_ring(&domain->workers[i]->runtime.waker);
-	}
+	weft_workers_wake(worker->domain, worker);
 }
 
 bool weft_admission_take(struct weft_worker *worker, enum weft_slot slot)

@@ -69,6 +69,7 @@ static void weft_connect_describe_idle(const struct weft_peer *peer, struct weft
 void weft_connect_describe(const struct weft_peer *peer, struct weft_conn_input *input)
 {
 	const struct weft_worker *worker = peer->worker;
+	const struct weft_terms *terms = weft_peer_terms(peer);
 	bool closing = peer->endpoint->state == WEFT_ENDPOINT_CLOSING;
 	bool unacked = weft_stream_is_busy(&peer->hot->stream);
 
@@ -82,11 +83,11 @@ void weft_connect_describe(const struct weft_peer *peer, struct weft_conn_input 
 		.goodbye_only = closing && !weft_connect_must_deliver(peer),
 		.has_output = peer->conn.rest == WEFT_REST_PARKED &&
 			      (closing || weft_connect_has_output(peer)),
-		.keep_alive = weft_peer_terms(peer)->keep_alive,
-		.idle_calls = weft_peer_terms(peer)->idle_calls,
+		.keep_alive = terms->keep_alive,
+		.idle_calls = terms->idle_calls,
 		.seeking = peer->naming.seeking,
 		.unproven = !peer->naming.proven,
-		.may_live = worker->now < weft_peer_terms(peer)->call_by ||
+		.may_live = worker->now < terms->call_by ||
 			    (peer->hot->paths && weft_failover_has_untried(peer)),
 		.deserted = peer->naming.deserted,
 	};

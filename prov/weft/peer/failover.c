@@ -262,7 +262,7 @@ static bool weft_failover_expects_better(const struct weft_peer *peer, struct we
 		    WEFT_STANDBY_TICKS * weft_paths_tick(peer))
 		return false;
 	weft_each_path (path, peer) {
-		struct weft_pair pair = { weft_path_rail(peer, path), path->target };
+		struct weft_pair pair = weft_path_link_pair(peer, path);
 
 		if (path->link && !weft_paths_is_standby(peer, pair))
 			return true;

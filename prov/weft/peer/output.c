@@ -158,6 +158,15 @@ enum weft_blocker weft_output_frame(struct weft_peer *peer, const struct weft_fr
 	return WEFT_NOT_BLOCKED;
 }
 
+enum weft_blocker weft_output_last_frame(struct weft_op *op, const struct weft_frame *frame)
+{
+	enum weft_blocker blocker = weft_output_frame(op->peer, frame, NULL);
+
+	if (!blocker)
+		weft_op_end(op, 0);
+	return blocker;
+}
+
 bool weft_output_signal(struct weft_peer *peer, unsigned flags)
 {
 	struct weft_packet_pools *pools = &peer->transport->packets;

@@ -2,7 +2,7 @@
 #ifndef WEFT_OUTPUT_H
 #define WEFT_OUTPUT_H
 
-#include "peer/peer.h"
+#include "peer/op.h"
 #include "util/iov.h"
 
 /* The slow path of weft_output_make_room. */
@@ -56,6 +56,9 @@ static weft_inline enum weft_blocker weft_output_message(struct weft_peer *peer,
  */
 enum weft_blocker weft_output_frame(struct weft_peer *peer, const struct weft_frame *frame,
 				    uint8_t **payload);
+
+/* The step of an op whose whole job is one frame without payload: writes it, and ends the op. */
+enum weft_blocker weft_output_last_frame(struct weft_op *op, const struct weft_frame *frame);
 
 /* Seals the open packet, and sends what the link will take. The rest is sent when it takes more. */
 void weft_output_flush(struct weft_peer *peer);

@@ -109,6 +109,13 @@ static inline struct weft_pair weft_path_pair(const struct weft_peer *peer,
 	return (struct weft_pair){ weft_path_rail(peer, path), path->partner };
 }
 
+/* The path's rail with the one at the other end of its extra link. */
+static inline struct weft_pair weft_path_link_pair(const struct weft_peer *peer,
+						   const struct weft_path *path)
+{
+	return (struct weft_pair){ weft_path_rail(peer, path), path->target };
+}
+
 /*
  * Call it before a dial or an accept. Sets hot->paths if there is more than one path, as far as is
  * known. Without memory there is just one.

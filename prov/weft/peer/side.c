@@ -37,11 +37,8 @@ static void weft_side_requeue(struct weft_peer *peer, unsigned rail)
 static enum weft_blocker weft_side_drop_step(struct weft_op *op)
 {
 	const struct weft_frame frame = { .type = WEFT_FRAME_DROP, .link = op->remote };
-	enum weft_blocker blocker = weft_output_frame(op->peer, &frame, NULL);
 
-	if (!blocker)
-		weft_op_end(op, 0);
-	return blocker;
+	return weft_output_last_frame(op, &frame);
 }
 
 /*
@@ -221,8 +218,7 @@ static void weft_side_establish(struct weft_peer *peer, struct weft_path *path, 
 	weft_side_enter(peer, path, WEFT_SIDE_UP);
 	path->flight = (struct weft_flight){ .round_trip = peer->hot->terms.round_trip };
 	peer->hot->paths->side_epoch++;
-	weft_paths_note_answer(peer,
-			       (struct weft_pair){ weft_path_rail(peer, path), path->target });
+	weft_paths_note_answer(peer, weft_path_link_pair(peer, path));
 }
 
 /*
@@ -250,7 +246,7 @@ static void weft_side_time_answer(struct weft_peer *peer, struct weft_path *path
 static void weft_side_take_answer(struct weft_peer *peer, struct weft_path *path, bool connected,
 				  int cause, const uint8_t *bytes, size_t size)
 {
-	struct weft_pair pair = { weft_path_rail(peer, path), path->target };
+	struct weft_pair pair = weft_path_link_pair(peer, path);
 	struct weft_hello answer;
 	bool is_hello = weft_hello_decode(&answer, bytes, size) == WEFT_HELLO_VALID;
 	bool is_peer = is_hello && weft_paths_is_from_peer(peer, pair, &answer);

@@ -118,8 +118,7 @@ static void weft_upkeep_settle_doubt(struct weft_peer *peer, struct weft_path *p
 		path->doubted_at = 0;
 	} else {
 		weft_side_close(peer, path);
-		weft_paths_fail(peer,
-				(struct weft_pair){ weft_path_rail(peer, path), path->target });
+		weft_paths_fail(peer, weft_path_link_pair(peer, path));
 		path->doubted_at = 0;
 	}
 }

@@ -7,11 +7,8 @@ static void weft_shortage_visit(struct weft_domain *other, void *argument)
 {
 	struct weft_domain *domain = argument;
 
-	if (other == domain ||
-	    !weft_budget_give_way(&other->budget, &domain->budget, weft_os_now()))
-		return;
-	for (unsigned i = 0, count = other->worker_count; i < count; i++)
-		weft_waker_ring(&other->workers[i]->runtime.waker);
+	if (other != domain && weft_budget_give_way(&other->budget, &domain->budget, weft_os_now()))
+		weft_workers_wake(other, NULL);
 }
 
 void weft_shortage_spread(struct weft_domain *domain)

@@ -42,11 +42,8 @@ enum weft_blocker weft_rendezvous_step(struct weft_op *op, bool by_choice)
 static enum weft_blocker weft_rendezvous_cancel_step(struct weft_op *op)
 {
 	const struct weft_frame frame = { .type = WEFT_FRAME_CANCEL, .reply = op->remote };
-	enum weft_blocker blocker = weft_output_frame(op->peer, &frame, NULL);
 
-	if (!blocker)
-		weft_op_end(op, 0);
-	return blocker;
+	return weft_output_last_frame(op, &frame);
 }
 
 int weft_rendezvous_cancel(struct weft_op *op)

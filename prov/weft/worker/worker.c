@@ -39,6 +39,14 @@ void weft_worker_wake_by(struct weft_worker *worker, uint64_t due)
 	worker->sleeps_until = 0;
 }
 
+void weft_workers_wake(struct weft_domain *domain, const struct weft_worker *except)
+{
+	for (unsigned i = 0, count = domain->worker_count; i < count; i++) {
+		if (domain->workers[i] != except)
+			weft_waker_ring(&domain->workers[i]->runtime.waker);
+	}
+}
+
 void weft_worker_set_timer(struct weft_worker *worker, struct weft_timer *timer, uint64_t due)
 {
 	weft_wheel_set(&worker->wheel, timer, due);

@@ -164,6 +164,8 @@ static inline uint64_t weft_worker_clock(struct weft_worker *worker)
 
 /* Makes sure that the service thread serves the worker by due, a time on the worker's clock. */
 void weft_worker_wake_by(struct weft_worker *worker, uint64_t due);
+/* Wakes the domain's workers, but for one, which may be NULL. It needs none of their locks. */
+void weft_workers_wake(struct weft_domain *domain, const struct weft_worker *except);
 /* Sets a timer on the millisecond wheel, or stops it if due is WEFT_NEVER. */
 void weft_worker_set_timer(struct weft_worker *worker, struct weft_timer *timer, uint64_t due);
 
