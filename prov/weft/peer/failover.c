@@ -163,6 +163,8 @@ static void weft_failover_begin_search(struct weft_peer *peer)
 
 	/* Links that keep failing cut each search short, so the next goes on where it ended. */
 	search->is_repeat = peer->conn.heard < search->latest_at;
+	if (!search->is_repeat)
+		search->probed = peer->hot->paths->active.local;
 	weft_trace(peer, "searches for another path");
 	weft_sides_close(peer, true);
 	search->began_at = search->latest_at = peer->worker->now;
@@ -280,9 +282,9 @@ static void weft_failover_search(struct weft_peer *peer)
 
 	if (!search->began_at)
 		weft_failover_begin_search(peer);
-	/* If the budget has room for only some probes, the active path's rail gets one last. */
-	for (size_t i = 1; is_trying && i <= count; i++) {
-		struct weft_path *path = &paths->paths[(paths->active.local + i) % count];
+	/* The budget may not hold every probe, so the rails take turns, the active one last. */
+	for (size_t i = 1, previous = search->probed; is_trying && i <= count; i++) {
+		struct weft_path *path = &paths->paths[(previous + i) % count];
 
 		if (peer->worker->now < path->dial_at || !weft_failover_wants_probe(peer, path))
 			continue;
@@ -293,6 +295,7 @@ static void weft_failover_search(struct weft_peer *peer)
 		} else if (weft_side_dial(peer, weft_failover_next_probe(peer, path),
 					  WEFT_SIDE_PROBING)) {
 			path->turn++;
+			search->probed = weft_path_rail(peer, path);
 		} else {
 			search->starved = true;
 		}

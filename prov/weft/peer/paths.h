@@ -68,6 +68,7 @@ struct weft_search {
 	struct weft_link_activity activity; /* what was seen at checked_at */
 	uint8_t checks;                     /* how often it has been looked at in this silence */
 	uint8_t switches;                   /* switches since the peer last made progress */
+	uint8_t probed;                     /* the rail that had the latest turn to probe */
 	bool is_repeat; /* the peer has made no progress since an earlier search */
 	bool stalled;   /* the link is up, but its bytes do not get through */
 	bool unreached; /* the latest dial on the active path had no answer */

@@ -453,6 +453,29 @@ static bool full_domain_fails_over(unsigned round)
 	return round < 3;
 }
 
+/*
+ * The first rail connects, and breaks at each long packet, which cuts every search for another path
+ * short. There is room for one probe, and only the last rail leads to the peer.
+ */
+static bool short_searches_reach_every_rail(unsigned round)
+{
+	const size_t size = 2 * (size_t)SIM_SMALL_MTU;
+	struct actor *server;
+
+	for (unsigned dead = 0; dead <= round; dead++)
+		site_add_rail(&oracle.sites[0], 2 + dead, sim_core.transport);
+	site_add_rail(&oracle.sites[0], 1, sim_core.transport);
+	site_add_rail(&oracle.sites[1], 1, sim_core.transport);
+	server = start_server(2);
+	script_deliver(server, actor_at(1), SMALL, MOMENT);
+	oracle_run(WEFT_SECOND);
+	sim_rail_fail(rail_of(server, 0), SIM_RAIL_SMALL_MTU, SIM_NEVER);
+	/* With a directed receive, the peer would search for a path too. */
+	op_send(server, &oracle.sites[1], size, 0, 0);
+	time_until_done(op_receive(actor_at(1), NULL, size, 0, 0, 0), 2 * TURN);
+	return round < 2;
+}
+
 const struct sim_case budget_cases[] = {
 	{ CASE(all_to_all_between_full_hosts), .sites = 20, .is_long = true },
 	{ CASE(busy_links_starve_nobody), .sites = 7, .is_long = true },
@@ -471,5 +494,6 @@ const struct sim_case budget_cases[] = {
 	{ CASE(budget_grows_back), .sites = 8 },
 	{ CASE(dead_peer_is_found_in_a_shortage), .sites = 3 },
 	{ CASE(full_domain_fails_over), .sites = 8 },
+	{ CASE(short_searches_reach_every_rail), .sites = 2 },
 	{ 0 },
 };
