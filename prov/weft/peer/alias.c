@@ -205,6 +205,16 @@ void weft_alias_claim(struct weft_peer *holder)
 					alias);
 }
 
+void weft_alias_restore_route(struct weft_peer *holder)
+{
+	if (!weft_addr_compare(&holder->route, weft_peer_own_route(holder)))
+		return;
+	if (holder->conn.state == WEFT_CONN_DIALING)
+		weft_connect_drop(holder);
+	holder->route = *weft_peer_own_route(holder);
+	holder->naming.proven = holder->naming.has_address;
+}
+
 void weft_alias_split(struct weft_peer *alias)
 {
 	struct weft_peer *holder = alias->holder;
@@ -215,14 +225,11 @@ void weft_alias_split(struct weft_peer *alias)
 	alias->naming.deserted = holder->fate.departed && alias->naming.guessed;
 	alias->naming.guessed = false;
 	alias->naming.reported = false;
+	/* The endpoint at its address may have seen the holder's session id, which is newer. */
+	alias->naming.renumber = true;
 	weft_alias_set_holder(alias, alias);
-	if (!weft_addr_compare(&holder->route, &alias->address) &&
-	    weft_addr_compare(&holder->route, weft_peer_own_route(holder))) {
-		if (holder->conn.state == WEFT_CONN_DIALING)
-			weft_connect_drop(holder);
-		holder->route = *weft_peer_own_route(holder);
-		holder->naming.proven = holder->naming.has_address;
-	}
+	if (!weft_addr_compare(&holder->route, &alias->address))
+		weft_alias_restore_route(holder);
 	/* A departed peer's unexpected messages stay receivable under this address. */
 	if (weft_identity_is_orphan(holder))
 		weft_alias_inherit(alias, holder);

@@ -26,6 +26,8 @@ bool weft_alias_guess(struct weft_peer *peer);
  */
 void weft_alias_claim(struct weft_peer *holder);
 
+/* From now on the holder is dialed at its own address, and not at an alias's. */
+void weft_alias_restore_route(struct weft_peer *holder);
 /* Makes an alias independent again, with the queued work that was posted to its address. */
 void weft_alias_split(struct weft_peer *alias);
 /* Splits off every alias that has an address, except the guessed ones if keep_guessed is set. */

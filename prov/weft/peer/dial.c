@@ -170,12 +170,21 @@ void weft_dial_choose_route(struct weft_peer *peer)
 		weft_alias_next_route(peer);
 }
 
-/* A dial to an alias's address has reached another endpoint than expected: drop the aliases. */
+/*
+ * A dial to an alias's address has reached another endpoint than expected: drop the aliases. One
+ * whose address was removed leaves its route and its work behind. The same dial must not be made
+ * again for that work, since it would get the same answer for ever.
+ */
 static void weft_dial_start_over(struct weft_peer *peer)
 {
+	bool has_other_route = weft_addr_compare(&peer->route, weft_peer_own_route(peer));
+
 	weft_identity_retire(peer);
 	weft_connect_reset(peer);
 	weft_alias_split_all(peer, false);
+	weft_alias_restore_route(peer);
+	if (!has_other_route && weft_peer_has_ops(peer))
+		weft_connect_give_up(peer, FI_WEFT_RESTARTED);
 	weft_peer_check_soon(peer);
 }
 

@@ -396,6 +396,38 @@ static bool restarted_container_is_recognized(unsigned round)
 	return false;
 }
 
+/*
+ * An endpoint that lingers in its close answers at a second address, so the work for that address
+ * moves to the first one's peer. Then its successor answers there. The address may have been
+ * removed and inserted again in between.
+ */
+static bool successor_answers_for_a_second_address(unsigned round)
+{
+	struct actor *client, *server, *absent;
+	struct op *send;
+
+	site_add_network(&oracle.sites[1]);
+	oracle.sites[1].has_alias = true;
+	client = script_start(0);
+	server = script_start(1);
+	absent = script_start(2);
+	client->routes[1].uses_alias = round & 1;
+	script_deliver(client, server, SMALL, MOMENT);
+	script_deliver(server, absent, SMALL, IDENTIFY_TIME);
+	absent->site->host->silent_until = sim_now + WEFT_SECOND;
+	op_send(server, absent->site, SMALL, 0, AS_INJECT);
+
+	server->site->host->accept_time = MOMENT;
+	client->routes[1].uses_alias = !(round & 1);
+	send = op_send(client, server->site, SMALL, 0, FI_DELIVERY_COMPLETE);
+	if (round & 2)
+		actor_reinsert(client, server->site);
+	actor_close(server);
+	op_receive(actor_start(server->site), NULL, SMALL, 0, 0, 0);
+	check_equal(oracle_await(send, IDENTIFY_TIME), FI_WEFT_OK);
+	return round < 3;
+}
+
 const struct sim_case name_cases[] = {
 	{ CASE(namesakes_get_their_own_answers), .sites = 4, .only = "tcp" },
 	{ CASE(shared_name_leads_to_nobody), .sites = 4, .only = "tcp" },
@@ -415,5 +447,6 @@ const struct sim_case name_cases[] = {
 	{ CASE(successor_has_two_addresses), .sites = 2 },
 	{ CASE(late_answer_of_a_predecessor), .sites = 2 },
 	{ CASE(restarted_container_is_recognized), .sites = 2, .only = "tcp" },
+	{ CASE(successor_answers_for_a_second_address), .sites = 3 },
 	{ 0 },
 };
