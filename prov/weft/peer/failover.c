@@ -422,6 +422,26 @@ static struct weft_pair weft_failover_next_in_turn(const struct weft_peer *peer)
 	return next;
 }
 
+/*
+ * With no room for probes, the dials themselves must try the paths. A change of path ends the
+ * search, so it must not discard an answer, or a probe that may be about to get one.
+ */
+static void weft_failover_move_on(struct weft_peer *peer)
+{
+	struct weft_pair best = weft_failover_best_answer(peer);
+
+	if (best.remote != WEFT_NO_RAIL) {
+		weft_failover_choose(peer, best);
+		return;
+	}
+	weft_each_path (path, peer) {
+		if (path->state == WEFT_SIDE_PROBING &&
+		    peer->worker->now - path->since < weft_paths_tick(peer))
+			return;
+	}
+	weft_failover_choose(peer, weft_failover_next_in_turn(peer));
+}
+
 void weft_failover_note_park(struct weft_peer *peer)
 {
 	struct weft_paths *paths = peer->hot->paths;
@@ -444,8 +464,7 @@ void weft_failover_note_failure(struct weft_peer *peer, int cause)
 	paths->search.unsure = weft_cause_is_limit(cause) || paths->search.starved ||
 			       weft_paths_was_hung_up_on(peer, paths->active, cause) ||
 			       (paths->search.unsure && FI_WEFT_CORE_ERROR(cause) == ETIMEDOUT);
-	/* With no room for a probe, the dials themselves must try the paths. */
 	if (paths->search.starved && !weft_cause_is_refusal(cause))
-		weft_failover_choose(peer, weft_failover_next_in_turn(peer));
+		weft_failover_move_on(peer);
 	weft_peer_check_soon(peer);
 }

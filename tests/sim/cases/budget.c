@@ -476,6 +476,32 @@ static bool short_searches_reach_every_rail(unsigned round)
 	return round < 2;
 }
 
+/*
+ * The first rail is down, so dials on it fail at once, and two of the other three are dark. There
+ * is no room to probe them all. A failed dial must not discard the sound one's probe or its answer.
+ */
+static bool failed_dial_spares_the_probe(unsigned round)
+{
+	struct actor *server;
+
+	for (unsigned subnet = 1; subnet <= 3; subnet++) {
+		site_add_rail(&oracle.sites[0], subnet, sim_core.transport);
+		site_add_rail(&oracle.sites[1], subnet, sim_core.transport);
+	}
+	server = start_server(2);
+	script_deliver(server, actor_at(1), SMALL, MOMENT);
+	/* The peer is parked for two others, so the next send needs a dial. */
+	for (size_t i = 2; i < oracle.site_count; i++)
+		script_deliver(server, actor_at(i), SMALL, TURN);
+	oracle.sites[1].host->accept_time = round * MOMENT;
+	sim_rail_fail(rail_of(server, 0), SIM_RAIL_DOWN, SIM_NEVER);
+	sim_rail_fail(rail_of(server, 1), SIM_RAIL_DARK, SIM_NEVER);
+	sim_rail_fail(rail_of(server, 3), SIM_RAIL_DARK, SIM_NEVER);
+	op_send(server, &oracle.sites[1], SMALL, 0, 0);
+	time_until_done(op_receive(actor_at(1), NULL, SMALL, 0, 0, 0), FAILOVER_TIME);
+	return !round;
+}
+
 const struct sim_case budget_cases[] = {
 	{ CASE(all_to_all_between_full_hosts), .sites = 20, .is_long = true },
 	{ CASE(busy_links_starve_nobody), .sites = 7, .is_long = true },
@@ -495,5 +521,6 @@ const struct sim_case budget_cases[] = {
 	{ CASE(dead_peer_is_found_in_a_shortage), .sites = 3 },
 	{ CASE(full_domain_fails_over), .sites = 8 },
 	{ CASE(short_searches_reach_every_rail), .sites = 2 },
+	{ CASE(failed_dial_spares_the_probe), .sites = 4 },
 	{ 0 },
 };
