@@ -36,13 +36,18 @@ bool weft_connect_is_pending(const struct weft_peer *peer)
 	       (peer->worker->params.fail_receives && weft_alias_is_awaited(peer));
 }
 
-/* Whether a packet awaits its acknowledgement, or an op has a step to take. */
+/* Whether a packet or an op awaits an acknowledgement, or an op has a step to take. */
 static bool weft_connect_has_output(const struct weft_peer *peer)
 {
-	bool any = weft_stream_is_busy(&peer->hot->stream) || peer->hot->load.queued;
+	const struct weft_hot *hot = peer->hot;
+	bool any;
 
-	for (size_t i = 0; weft_peer_is_hot(peer) && i < WEFT_PENDING_QUEUES; i++)
-		any = any || !weft_list_empty(&peer->hot->queues[i]);
+	if (!weft_peer_is_hot(peer))
+		return false;
+	any = weft_stream_is_busy(&hot->stream) || hot->load.queued ||
+	      !weft_list_empty(&hot->unacked);
+	for (size_t i = 0; i < WEFT_PENDING_QUEUES; i++)
+		any = any || !weft_list_empty(&hot->queues[i]);
 	return any;
 }
 

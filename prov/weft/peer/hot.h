@@ -42,6 +42,11 @@ struct weft_terms {
 	uint8_t idle_calls;   /* links in a row that were parked with nothing said on them */
 	bool has_parked;      /* a link of this session has been parked */
 	bool dialable;        /* our dials are known to reach the peer, or it is on this host */
+	/*
+	 * The peer's quiet writes that we have refused, and whose DONE it has yet to acknowledge.
+	 * While there are any, our packets carry WEFT_PACKET_REFUSING.
+	 */
+	uint32_t refusals;
 	uint64_t call_by; /* otherwise, while parked: by when the peer will have dialed us; or 0 */
 	uint64_t met_at;  /* when the latest hello arrived, on the system's clock */
 	uint64_t round_trip;                /* from met_at to the peer's SETTINGS; or 0 */

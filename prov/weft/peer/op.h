@@ -142,7 +142,7 @@ struct weft_op {
 	union {
 		struct {
 			uint32_t sequence; /* of the packet whose acknowledgement it awaits */
-		} eager;
+		} eager;                   /* also a quiet write, and the refusal of one */
 		struct {
 			uint32_t code; /* form, datatype and operation, as the frame carries them */
 		} atomic;
@@ -180,6 +180,13 @@ void weft_op_schedule(struct weft_op *op, enum weft_pending_queue queue, weft_st
 static inline void weft_op_park(struct weft_op *op)
 {
 	weft_list_remove(&op->node);
+}
+
+/* Has the op, whose frame is in the open packet, end when that packet is acknowledged. */
+static inline void weft_op_await_ack(struct weft_op *op)
+{
+	op->eager.sequence = weft_stream_ask_for_ack(&op->peer->hot->stream);
+	weft_list_move(&op->peer->hot->unacked, &op->node);
 }
 
 /*

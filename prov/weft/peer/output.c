@@ -11,12 +11,14 @@ static weft_inline bool weft_output_post(struct weft_peer *peer, struct weft_pac
 {
 	struct weft_endpoint *endpoint = peer->endpoint;
 	struct weft_hot *hot = peer->hot;
-	const struct weft_packet_header header = { .link = hot->link->remote_id,
-						   .sequence = packet->sequence,
-						   .ack = hot->stream.expected,
-						   .flags = (uint8_t)flags,
-						   .credit = (uint8_t)endpoint->credit,
-						   .cq_full = endpoint->cq_full };
+	const struct weft_packet_header header = {
+		.link = hot->link->remote_id,
+		.sequence = packet->sequence,
+		.ack = hot->stream.expected,
+		.flags = (uint8_t)(flags | (hot->terms.refusals ? WEFT_PACKET_REFUSING : 0)),
+		.credit = (uint8_t)endpoint->credit,
+		.cq_full = endpoint->cq_full
+	};
 	enum weft_post posted;
 
 	weft_assert(hot->link->established);

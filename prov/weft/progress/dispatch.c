@@ -73,6 +73,16 @@ static weft_inline int weft_dispatch_frames(struct weft_peer *peer, const uint8_
 	return 0;
 }
 
+/*
+ * A closing endpoint has nobody to deliver to, but does not keep its peers waiting. Its
+ * acknowledgement must not pass for the success of a write.
+ */
+static int weft_dispatch_discard(struct weft_peer *peer)
+{
+	peer->hot->terms.refusals++;
+	return 0;
+}
+
 static weft_inline int weft_dispatch_body(struct weft_peer *peer, const uint8_t *start,
 					  const uint8_t *end, uint32_t sequence)
 {
@@ -82,10 +92,9 @@ static weft_inline int weft_dispatch_body(struct weft_peer *peer, const uint8_t 
 
 	if (weft_unlikely(verdict != WEFT_SEQUENCE_NEXT))
 		return verdict == WEFT_SEQUENCE_REPLAY ? 0 : FI_WEFT_PROTOCOL;
-	/* A closing endpoint has nobody to deliver to, but does not keep its peers waiting. */
 	cause = weft_likely(peer->endpoint->state == WEFT_ENDPOINT_ENABLED)
 			? weft_dispatch_frames(peer, start, end)
-			: 0;
+			: weft_dispatch_discard(peer);
 	if (weft_unlikely(cause))
 		return cause;
 	weft_stream_advance(stream);
@@ -102,14 +111,20 @@ static inline void weft_dispatch_ack(struct weft_peer *peer, uint32_t ack)
 	weft_stream_take_ack(&hot->stream, &peer->transport->packets, ack);
 	/* The state machine must learn if nothing is pending now, or it would time a silence. */
 	weft_peer_check_soon(peer);
-	while (!weft_list_empty(&hot->unacked)) {
-		struct weft_op *op = weft_owner(hot->unacked.next, struct weft_op, node);
+	weft_peer_wake(peer, WEFT_AWAITS_ACK | WEFT_AWAITS_MEMORY);
+}
+
+/* Ends the ops that wait for nothing but the acknowledgement of their packet. */
+static void weft_dispatch_acked_ops(struct weft_hot *hot, unsigned flags)
+{
+	weft_list_each_safe (node, &hot->unacked) {
+		struct weft_op *op = weft_owner(node, struct weft_op, node);
 
 		if (!weft_stream_is_acked(&hot->stream, op->eager.sequence))
 			break;
-		weft_op_end(op, 0);
+		if (!(flags & WEFT_PACKET_REFUSING && op->kind & FI_WRITE))
+			weft_op_end(op, 0);
 	}
-	weft_peer_wake(peer, WEFT_AWAITS_ACK | WEFT_AWAITS_MEMORY);
 }
 
 /* Handles a header's acknowledgement and credit. Returns 0, or a cause to close the link. */
@@ -127,6 +142,8 @@ static inline int weft_dispatch_header(struct weft_peer *peer,
 		/* What is pending waits for the peer's application, not for the network. */
 		weft_fsm_alive(&peer->conn, peer->worker->now);
 	}
+	if (weft_unlikely(!weft_list_empty(&hot->unacked)))
+		weft_dispatch_acked_ops(hot, header->flags);
 	if (weft_stream_take_credit(&hot->stream, header->credit, header->cq_full))
 		weft_peer_wake(peer, WEFT_AWAITS_CREDIT);
 	if (weft_unlikely(hot->terms.settings_due))

@@ -24,9 +24,8 @@ enum weft_blocker weft_eager_step(struct weft_op *op)
 	if (blocker)
 		return blocker;
 	if (op->flags & WEFT_ACKED_LEVELS) {
-		op->eager.sequence = weft_stream_ask_for_ack(&hot->stream);
 		weft_op_enter(op, WEFT_PHASE_STARTED);
-		weft_list_move(&hot->unacked, &op->node);
+		weft_op_await_ack(op);
 	} else {
 		weft_stream_note_completed(&hot->stream, op->flags & WEFT_NO_CONTEXT,
 					   op->kind & FI_TAGGED);

@@ -3,6 +3,7 @@
 #include "peer/trace.h"
 #include "protocol/answer.h"
 #include "protocol/initiator.h"
+#include "protocol/quiet_write.h"
 #include "protocol/sink.h"
 #include "protocol/source.h"
 #include "protocol/target.h"
@@ -37,11 +38,15 @@ enum weft_blocker weft_rma_write_step(struct weft_op *op)
 		weft_initiator_begin(op, 0);
 		return weft_rma_started(op);
 	}
+	if (weft_quiet_write_suits(op))
+		frame.envelope.flags |= WEFT_FRAME_QUIET;
 	frame.payload_size = op->size;
 	blocker = weft_initiator_send(op, &frame, WEFT_ROLE_REQUEST, &payload);
 	if (blocker)
 		return blocker;
 	weft_iov_gather(payload, op->iov, 0, op->size);
+	if (frame.envelope.flags & WEFT_FRAME_QUIET)
+		weft_op_await_ack(op);
 	return weft_rma_started(op);
 }
 
@@ -133,7 +138,8 @@ static bool weft_rma_serve_write(struct weft_peer *peer, const struct weft_frame
 			weft_sink_start(op, offer);
 		return op;
 	}
-	if (!weft_answer(peer, frame->reply, FI_WEFT_OK, 0, NULL))
+	if (!(frame->envelope.flags & WEFT_FRAME_QUIET) &&
+	    !weft_answer(peer, frame->reply, FI_WEFT_OK, 0, NULL))
 		return false;
 	weft_iov_scatter(access->iov, 0, frame->payload, access->size);
 	weft_regions_count_write(&peer->worker->domain->regions, frame->targets,
@@ -145,17 +151,19 @@ static bool weft_rma_serve_write(struct weft_peer *peer, const struct weft_frame
 int weft_rma_take_write(struct weft_peer *peer, const struct weft_frame *frame)
 {
 	bool bulk = frame->envelope.flags & WEFT_FRAME_BULK;
+	bool quiet = frame->envelope.flags & WEFT_FRAME_QUIET;
 	struct weft_access access = { .kind = FI_REMOTE_WRITE };
 	enum fi_weft_cause cause;
 	struct weft_offer offer;
 
 	if (!weft_ranges_size(frame->targets, frame->target_count, &access.size) ||
 	    frame->payload_size != (bulk ? 0 : access.size) ||
-	    (bulk && !weft_offer_parse(&offer, peer, frame, access.size)))
+	    (bulk && (quiet || !weft_offer_parse(&offer, peer, frame, access.size))))
 		return FI_WEFT_PROTOCOL;
 	cause = weft_target_resolve(peer, frame, FI_RMA | access.kind, access.iov);
 	if (cause)
-		return weft_answer_refusal(peer, frame->reply, cause);
+		return quiet ? weft_quiet_write_refuse(peer, frame->reply, cause)
+			     : weft_answer_refusal(peer, frame->reply, cause);
 	if (!weft_target_reserve(peer->endpoint, &frame->envelope))
 		return FI_WEFT_NO_MEMORY;
 	if (weft_rma_serve_write(peer, frame, &access, bulk ? &offer : NULL))

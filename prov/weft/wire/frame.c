@@ -32,7 +32,7 @@ static const struct weft_frame_shape {
 	[WEFT_FRAME_DONE] = { ID | CODE | PAYLOAD, 0, 0 },
 	[WEFT_FRAME_CANCEL] = { REPLY, 0, 0 },
 	[WEFT_FRAME_WRITE] = { REPLY | LINK | TARGETS | SOURCES | PAYLOAD,
-			       WEFT_FRAME_CQ_DATA | WEFT_FRAME_BULK, 0 },
+			       WEFT_FRAME_CQ_DATA | WEFT_FRAME_BULK | WEFT_FRAME_QUIET, 0 },
 	[WEFT_FRAME_READ] = { REPLY | TARGETS, WEFT_FRAME_BULK, 0 },
 	[WEFT_FRAME_GRANT] = { ID | REPLY | LINK | SOURCES, 0, 0 },
 	[WEFT_FRAME_ATOMIC] = { REPLY | CODE | TARGETS | PAYLOAD, WEFT_FRAME_CQ_DATA, 0 },
@@ -148,7 +148,8 @@ const uint8_t *weft_frame_decode(struct weft_frame *frame, const uint8_t *bytes,
 uint64_t weft_frame_features(const struct weft_frame *frame)
 {
 	return weft_frame_shapes[frame->type].features |
-	       (frame->envelope.flags & WEFT_FRAME_BUFFER ? WEFT_FEATURE_BUFFERING : 0);
+	       (frame->envelope.flags & WEFT_FRAME_BUFFER ? WEFT_FEATURE_BUFFERING : 0) |
+	       (frame->envelope.flags & WEFT_FRAME_QUIET ? WEFT_FEATURE_QUIET_WRITE : 0);
 }
 
 bool weft_ranges_size(const struct weft_range *ranges, size_t count, uint64_t *size)

@@ -36,6 +36,7 @@ enum weft_frame_flags {
 	WEFT_FRAME_CQ_DATA = 1 << 1,
 	WEFT_FRAME_BULK = 1 << 2,   /* a long read or write: the data is fetched separately */
 	WEFT_FRAME_BUFFER = 1 << 3, /* an offer that may be fetched before it is matched */
+	WEFT_FRAME_QUIET = 1 << 4,  /* a short write that gets a DONE only if it fails */
 };
 
 /* What a receive matches on and reports. */

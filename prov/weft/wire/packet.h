@@ -18,6 +18,8 @@ enum weft_packet_flags {
 	WEFT_PACKET_PARK = 1 << 3, /* the sender is ready for the link to close; see peer/park.h */
 	WEFT_PACKET_MOVE =
 		1 << 4, /* with PARK: the sender will dial again at once, on another path */
+	/* A quiet write may have failed, so this packet's ack completes none. */
+	WEFT_PACKET_REFUSING = 1 << 5,
 };
 
 /* Flow control for unexpected messages: what the sender of a packet is willing to receive. */
