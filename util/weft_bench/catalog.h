@@ -55,6 +55,19 @@ enum figure_id {
 	FIGURE_POLL_ALL,
 	FIGURE_POLL_SLOWDOWN,
 	FIGURE_USED_PEER,
+	FIGURE_READ_LATENCY,
+	FIGURE_READ_BANDWIDTH,
+	FIGURE_WRITE_LATENCY,
+	FIGURE_WRITE_BANDWIDTH,
+	FIGURE_FETCH_ADD,
+	FIGURE_BUSY_READ,
+	FIGURE_FLAGS,
+	FIGURE_TRYWAIT,
+	FIGURE_STREAM_POLLING,
+	FIGURE_STREAM_SLEEPING,
+	FIGURE_STREAM_COMPUTING,
+	FIGURE_OVERLAP_SLEEPING,
+	FIGURE_OVERLAP_COMPUTING,
 	FIGURE_COUNT,
 };
 
@@ -69,6 +82,7 @@ struct test {
 	void (*run)(struct side *side, uint64_t step); /* on every side */
 	enum axis_id axis;
 	enum figure_id first_figure, last_figure;
+	unsigned needs;     /* enum fabric_need */
 	bool needs_rdm;     /* has no meaning for a bare connection */
 	bool weighs_memory; /* huge pages would blur it */
 	bool meets_itself;  /* opens its routes as part of what it measures */
@@ -80,7 +94,7 @@ struct test {
 };
 
 enum {
-	TEST_COUNT = 17
+	TEST_COUNT = 24
 };
 
 extern const struct axis axes[AXIS_COUNT];

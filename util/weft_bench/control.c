@@ -16,7 +16,7 @@
 #include "system.h"
 
 /* "weftb" and a version, which changes with the messages or with any test's choreography. */
-#define PROTOCOL 0x7765667462000002ULL
+#define PROTOCOL 0x7765667462000003ULL
 
 enum {
 	SOCKET_TIMEOUT_SECONDS = 10,

@@ -34,7 +34,8 @@ static struct fi_info *make_hints(const struct fabric_plan *plan)
 	hints->mode = FI_CONTEXT | FI_CONTEXT2;
 	hints->fabric_attr->prov_name = must_have(strdup(plan->provider));
 	hints->domain_attr->threading = plan->thread_safe ? FI_THREAD_SAFE : FI_THREAD_DOMAIN;
-	hints->domain_attr->data_progress = FI_PROGRESS_MANUAL;
+	hints->domain_attr->data_progress =
+		plan->needs & NEED_AUTO_PROGRESS ? FI_PROGRESS_AUTO : FI_PROGRESS_MANUAL;
 	hints->domain_attr->resource_mgmt = FI_RM_ENABLED;
 	hints->domain_attr->mr_mode =
 		FI_MR_LOCAL | FI_MR_VIRT_ADDR | FI_MR_ALLOCATED | FI_MR_PROV_KEY;
@@ -42,6 +43,10 @@ static struct fi_info *make_hints(const struct fabric_plan *plan)
 	hints->rx_attr->msg_order = FI_ORDER_SAS;
 	hints->ep_attr->type = plan->bare ? FI_EP_MSG : FI_EP_RDM;
 	hints->caps = plan->bare ? FI_MSG : FI_TAGGED | FI_DIRECTED_RECV;
+	if (plan->needs & NEED_RMA)
+		hints->caps |= FI_RMA;
+	if (plan->needs & NEED_ATOMICS)
+		hints->caps |= FI_ATOMIC;
 	return hints;
 }
 
@@ -78,6 +83,7 @@ static struct fi_info *find_provider(const struct fabric_plan *plan)
 static void allocate(struct fabric *fabric, const struct fabric_plan *plan, uint64_t key)
 {
 	size_t half = (plan->largest_message + PAGE) / PAGE * PAGE;
+	uint64_t access = FI_SEND | FI_RECV;
 
 	fabric->routes = must_have(calloc(plan->routes, sizeof(*fabric->routes)));
 	fabric->endpoints = must_have(calloc(plan->routes, sizeof(struct fid_ep *)));
@@ -86,19 +92,36 @@ static void allocate(struct fabric *fabric, const struct fabric_plan *plan, uint
 	fabric->outgoing = must_have(aligned_alloc(PAGE, 2 * half));
 	fabric->incoming = fabric->outgoing + half;
 	memset(fabric->outgoing, 0, 2 * half);
-	if (!(fabric->info->domain_attr->mr_mode & FI_MR_LOCAL))
+	if (!plan->needs && !(fabric->info->domain_attr->mr_mode & FI_MR_LOCAL))
 		return;
-	fabric_check("fi_mr_reg", fi_mr_reg(fabric->domain, fabric->outgoing, 2 * half,
-					    FI_SEND | FI_RECV, 0, key, 0, &fabric->region, NULL));
+	if (plan->needs & NEED_REMOTE_ACCESS)
+		access |= FI_READ | FI_WRITE | FI_REMOTE_READ | FI_REMOTE_WRITE;
+	fabric_check("fi_mr_reg", fi_mr_reg(fabric->domain, fabric->outgoing, 2 * half, access, 0,
+					    key, 0, &fabric->region, NULL));
 	fabric->descriptor = fi_mr_desc(fabric->region);
 }
 
-static void open_cq(struct fabric *fabric)
+struct remote_buffers fabric_expose(const struct fabric *fabric)
+{
+	bool by_address = fabric->info->domain_attr->mr_mode & FI_MR_VIRT_ADDR;
+	uint64_t start = by_address ? (uintptr_t)fabric->outgoing : 0;
+
+	return (struct remote_buffers){ .key = fi_mr_key(fabric->region),
+					.outgoing = start,
+					.incoming = start + (fabric->incoming - fabric->outgoing) };
+}
+
+static void open_cq(struct fabric *fabric, const struct fabric_plan *plan)
 {
 	struct fi_cq_attr cq = { .size = CQ_SIZE,
 				 .format = fabric->bare ? FI_CQ_FORMAT_MSG : FI_CQ_FORMAT_TAGGED };
 
+	if (plan->needs & NEED_WAIT_FD)
+		cq.wait_obj = FI_WAIT_FD;
 	fabric_check("fi_cq_open", fi_cq_open(fabric->domain, &cq, &fabric->cq, NULL));
+	if (plan->needs & NEED_WAIT_FD)
+		fabric_check("FI_GETWAIT",
+			     fi_control(&fabric->cq->fid, FI_GETWAIT, &fabric->wait_fd));
 }
 
 void fabric_open(struct fabric *fabric, const struct fabric_plan *plan)
@@ -110,7 +133,7 @@ void fabric_open(struct fabric *fabric, const struct fabric_plan *plan)
 	fabric->info = find_provider(plan);
 	fabric_check("fi_fabric", fi_fabric(fabric->info->fabric_attr, &fabric->handle, NULL));
 	fabric_check("fi_domain", fi_domain(fabric->handle, fabric->info, &fabric->domain, NULL));
-	open_cq(fabric);
+	open_cq(fabric, plan);
 	if (plan->bare)
 		fabric_check("fi_eq_open", fi_eq_open(fabric->handle, &eq, &fabric->eq, NULL));
 	else
@@ -125,7 +148,7 @@ void fabric_open_shared(struct fabric *fabric, const struct fabric_plan *plan, s
 	fabric->handle = owner->handle;
 	fabric->domain = owner->domain;
 	fabric->av = owner->av;
-	open_cq(fabric);
+	open_cq(fabric, plan);
 	allocate(fabric, plan, owner->next_key++);
 }
 

@@ -31,11 +31,28 @@ union context {
 	union context *next_free;
 };
 
+/* What a test needs beyond messages. With any of these, every provider gets registered buffers. */
+enum fabric_need {
+	NEED_REGION = 1 << 0, /* the registration alone */
+	NEED_RMA = 1 << 1,
+	NEED_ATOMICS = 1 << 2,
+	NEED_AUTO_PROGRESS = 1 << 3,
+	NEED_WAIT_FD = 1 << 4, /* a completion queue that poll(2) can wait for */
+	NEED_REMOTE_ACCESS = NEED_RMA | NEED_ATOMICS,
+};
+
+/* A side's two buffers, as the other side must name them in RMA and atomic calls. */
+struct remote_buffers {
+	uint64_t key;
+	uint64_t outgoing, incoming; /* addresses or offsets, whichever the provider takes */
+};
+
 struct fabric_plan {
 	const char *provider;
 	const char *address; /* NULL lets the provider choose */
 	bool bare;
 	bool thread_safe; /* ask for FI_THREAD_SAFE in place of FI_THREAD_DOMAIN */
+	unsigned needs;   /* enum fabric_need */
 	size_t routes;
 	size_t largest_message;
 	size_t most_pending; /* operations posted and not yet completed */
@@ -49,8 +66,10 @@ struct fabric {
 	struct fid_av *av;        /* RDM only */
 	struct fid_eq *eq;        /* bare only */
 	struct fid_pep *listener; /* bare only */
-	struct fid_mr *region;    /* if the provider asks for one */
+	struct fid_mr *region;    /* if the provider asks for one, or the test has needs */
 	void *descriptor;
+	struct remote_buffers peer; /* of route 0, with NEED_REMOTE_ACCESS */
+	int wait_fd;                /* with NEED_WAIT_FD */
 	bool bare;
 	bool borrows_domain; /* info, handle, domain and av belong to another struct fabric */
 	uint64_t next_key;   /* for the next memory region in the domain */
@@ -61,7 +80,7 @@ struct fabric {
 
 	uint8_t *outgoing, *incoming;
 	union context *contexts, *unused_contexts, *free_contexts;
-	size_t pending_sends;
+	size_t pending_sends; /* RMA and atomic operations count too */
 	uint64_t received_bytes;
 	size_t unclaimed_receives; /* completed, and not yet waited for */
 
@@ -84,6 +103,9 @@ void fabric_close(struct fabric *fabric);
 struct fid_ep *fabric_add_endpoint(struct fabric *fabric, struct name *name);
 
 fi_addr_t fabric_insert(struct fabric *fabric, const struct name *name);
+
+/* What the other side must know to reach this one's buffers. */
+struct remote_buffers fabric_expose(const struct fabric *fabric);
 
 /* The two ends of a bare connection. Both return once it is established. */
 struct fid_ep *fabric_connect(struct fabric *fabric, const struct name *name);

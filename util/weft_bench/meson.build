@@ -5,8 +5,8 @@ mpi_bench_sources = files('mpi_bench.c', 'system.c')
 weft_bench = executable('weft_bench', bench_transfer_sources,
                         'catalog.c', 'chart.c', 'control.c', 'hardware.c', 'main.c', 'options.c',
                         'results.c', 'side.c', 'table.c', 'test_idle.c', 'test_matching.c',
-                        'test_peers.c', 'test_quiet.c', 'test_threads.c', 'test_traffic.c',
-                        'transport.c', 'trial.c',
+                        'test_one_sided.c', 'test_peers.c', 'test_progress.c', 'test_quiet.c',
+                        'test_threads.c', 'test_traffic.c', 'transport.c', 'trial.c',
                         include_directories: public_include,
                         dependencies: [libfabric, threads, cc.find_library('m')],
                         install: true)

@@ -276,6 +276,7 @@ static void open_fabric(struct side *side)
 	struct fabric_plan plan = { .provider = job->provider,
 				    .address = side->address,
 				    .bare = job->bare,
+				    .needs = job->test->needs,
 				    .routes = job_peers(job),
 				    .largest_message = SMALL };
 	uint64_t largest_step = 0;
@@ -345,6 +346,18 @@ static void prepare_process(struct side *side)
 	}
 }
 
+static void exchange_keys(struct side *side)
+{
+	struct remote_buffers own = fabric_expose(&side->fabric), *peer = &side->fabric.peer;
+
+	side_tell(side, 0, own.key);
+	side_tell(side, 0, own.outgoing);
+	side_tell(side, 0, own.incoming);
+	peer->key = side_listen(side, 0);
+	peer->outgoing = side_listen(side, 0);
+	peer->incoming = side_listen(side, 0);
+}
+
 static void open_side(struct side *side)
 {
 	open_fabric(side);
@@ -354,6 +367,8 @@ static void open_side(struct side *side)
 		open_serving_endpoints(side);
 	if (!side->job->test->meets_itself)
 		side_open_route(side, 0);
+	if (side->job->test->needs & NEED_REMOTE_ACCESS)
+		exchange_keys(side);
 }
 
 static void close_side(struct side *side)

@@ -15,6 +15,14 @@ double now(void)
 	return (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
 }
 
+void compute_for(double seconds)
+{
+	double end = now() + seconds;
+
+	while (now() < end)
+		continue;
+}
+
 static int compare_doubles(const void *left, const void *right)
 {
 	double a = *(const double *)left, b = *(const double *)right;

@@ -11,6 +11,9 @@ enum {
 
 double now(void); /* in seconds */
 
+/* Keeps the processor busy. */
+void compute_for(double seconds);
+
 /* Sorts the values, of which there is at least one. */
 double median(double *values, size_t count);
 

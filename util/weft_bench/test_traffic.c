@@ -13,7 +13,7 @@ enum {
 typedef void (*sender)(struct fabric *fabric, size_t route, size_t size, uint64_t tag);
 
 /* A figure counts only after both sides have found the payload whole. */
-static double measure_checked(struct side *side, side_loop loop, bool receives_data)
+double measure_checked(struct side *side, side_loop loop, bool receives_data)
 {
 	double seconds;
 
@@ -84,7 +84,7 @@ void test_fresh(struct side *side, uint64_t size)
 	side_record(side, FIGURE_FRESH, measure_checked(side, ping_pong_fresh, true) / 2);
 }
 
-static size_t window_for(size_t size)
+size_t window_for(size_t size)
 {
 	size_t window = MOST_WINDOW_BYTES / size;
 
@@ -163,16 +163,12 @@ void test_inject_rate(struct side *side, uint64_t size)
 
 static void burst_and_compute(struct side *side)
 {
-	double end;
-
 	transfer_receive(&side->fabric, 0, side->step, TAG_SIGNAL);
 	side_await_server(side, 0);
 	transfer_wait(&side->fabric, 1);
 	for (int i = 0; i < BURST; i++)
 		transfer_inject(&side->fabric, 0, side->step, TAG_DATA);
-	end = now() + COMPUTE_SECONDS;
-	while (now() < end)
-		continue;
+	compute_for(COMPUTE_SECONDS);
 }
 
 /* The receiver asks for the burst and times it, so two hosts need no common clock. */

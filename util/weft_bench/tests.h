@@ -18,6 +18,9 @@ enum {
 };
 
 /* test_traffic.c */
+size_t window_for(size_t size); /* operations of that size to have in flight */
+/* As side_measure, with the payload prepared before, and checked after by a side that gets it. */
+double measure_checked(struct side *side, side_loop loop, bool receives_data);
 double measure_latency(struct side *side); /* in seconds, at the size side->step */
 void test_latency(struct side *side, uint64_t size);
 void test_fresh(struct side *side, uint64_t size);
@@ -26,6 +29,17 @@ void test_send_rate(struct side *side, uint64_t size);
 void test_inject_rate(struct side *side, uint64_t size);
 void test_delay(struct side *side, uint64_t size);
 void test_pause(struct side *side, uint64_t size);
+
+/* test_one_sided.c */
+void test_read(struct side *side, uint64_t size);
+void test_write(struct side *side, uint64_t size);
+void test_fetch_add(struct side *side, uint64_t size);
+void test_busy_read(struct side *side, uint64_t size);
+void test_flags(struct side *side, uint64_t size);
+
+/* test_progress.c */
+void test_trywait(struct side *side, uint64_t size);
+void test_overlap(struct side *side, uint64_t size);
 
 /* test_matching.c */
 void test_posted(struct side *side, uint64_t depth);

@@ -1,6 +1,9 @@
 #include "transfer.h"
 
+#include <poll.h>
+#include <rdma/fi_atomic.h>
 #include <rdma/fi_errno.h>
+#include <rdma/fi_rma.h>
 #include <rdma/fi_tagged.h>
 #include <sched.h>
 #include <string.h>
@@ -70,12 +73,8 @@ size_t transfer_progress(struct fabric *fabric)
 	return count;
 }
 
-void transfer_poll(struct fabric *fabric, struct patience *patience)
+void transfer_keep_waiting(struct fabric *fabric, struct patience *patience)
 {
-	if (transfer_progress(fabric)) {
-		*patience = (struct patience){ 0 };
-		return;
-	}
 	if (fabric->shares_cpu)
 		sched_yield();
 	if (++patience->empty_polls % POLLS_BETWEEN_CHECKS)
@@ -88,12 +87,52 @@ void transfer_poll(struct fabric *fabric, struct patience *patience)
 		give_up(OUTCOME_STALLED, "nothing completed for %g s", fabric->stall_seconds);
 }
 
+void transfer_poll(struct fabric *fabric, struct patience *patience)
+{
+	if (transfer_progress(fabric))
+		*patience = (struct patience){ 0 };
+	else
+		transfer_keep_waiting(fabric, patience);
+}
+
 void transfer_wait(struct fabric *fabric, size_t receives)
 {
 	struct patience patience = { 0 };
 
 	while (fabric->unclaimed_receives < receives || fabric->pending_sends)
 		transfer_poll(fabric, &patience);
+	fabric->unclaimed_receives -= receives;
+}
+
+/* Sleeps for the whole deadline, so that a lost wake-up shows as a stall and not as a slow round.
+ */
+static void sleep_until_ready(struct fabric *fabric)
+{
+	struct pollfd queue = { .fd = fabric->wait_fd, .events = POLLIN };
+	struct fid *cq = &fabric->cq->fid;
+	int result = fi_trywait(fabric->handle, &cq, 1);
+
+	if (result == -FI_EAGAIN)
+		return;
+	if (result)
+		give_up(OUTCOME_FAILED, "fi_trywait: %s", fi_strerror(-result));
+	if (poll(&queue, 1, (int)(fabric->stall_seconds * 1000)))
+		return;
+	if (fabric->while_waiting)
+		fabric->while_waiting();
+	give_up(OUTCOME_STALLED, "no wake-up came for %g s", fabric->stall_seconds);
+}
+
+void transfer_wait_asleep(struct fabric *fabric, size_t receives)
+{
+	struct patience patience = { 0 };
+
+	while (fabric->unclaimed_receives < receives || fabric->pending_sends) {
+		if (transfer_progress(fabric))
+			continue;
+		sleep_until_ready(fabric);
+		transfer_keep_waiting(fabric, &patience);
+	}
 	fabric->unclaimed_receives -= receives;
 }
 
@@ -160,6 +199,58 @@ void transfer_inject(struct fabric *fabric, size_t route, size_t size, uint64_t 
 		else
 			result = fi_tinject(to->endpoint, fabric->outgoing, size, to->address, tag);
 	} while (must_retry(fabric, &patience, "injecting", result));
+}
+
+void transfer_read(struct fabric *fabric, size_t size)
+{
+	const struct route *from = &fabric->routes[0];
+	union context *context = get_context(fabric);
+	struct patience patience = { 0 };
+	ssize_t result;
+
+	do
+		result = fi_read(from->endpoint, fabric->incoming, size, fabric->descriptor,
+				 from->address, fabric->peer.outgoing, fabric->peer.key, context);
+	while (must_retry(fabric, &patience, "posting a read", result));
+	fabric->pending_sends++;
+}
+
+/* Providers differ in their default completion level, so the call names one. */
+void transfer_write(struct fabric *fabric, size_t size)
+{
+	const struct route *to = &fabric->routes[0];
+	const struct iovec source = { fabric->outgoing, size };
+	const struct fi_rma_iov target = { fabric->peer.incoming, size, fabric->peer.key };
+	const struct fi_msg_rma message = { .msg_iov = &source,
+					    .desc = &fabric->descriptor,
+					    .iov_count = 1,
+					    .addr = to->address,
+					    .rma_iov = &target,
+					    .rma_iov_count = 1,
+					    .context = get_context(fabric) };
+	struct patience patience = { 0 };
+	ssize_t result;
+
+	do
+		result = fi_writemsg(to->endpoint, &message, FI_COMPLETION | FI_DELIVERY_COMPLETE);
+	while (must_retry(fabric, &patience, "posting a write", result));
+	fabric->pending_sends++;
+}
+
+void transfer_fetch_add(struct fabric *fabric)
+{
+	const struct route *to = &fabric->routes[0];
+	union context *context = get_context(fabric);
+	struct patience patience = { 0 };
+	ssize_t result;
+
+	do
+		result = fi_fetch_atomic(to->endpoint, fabric->outgoing, 1, fabric->descriptor,
+					 fabric->incoming, fabric->descriptor, to->address,
+					 fabric->peer.incoming, fabric->peer.key, FI_UINT64, FI_SUM,
+					 context);
+	while (must_retry(fabric, &patience, "posting a fetch-and-add", result));
+	fabric->pending_sends++;
 }
 
 /* Never zero, and without a period that a misplaced chunk could hide in. */
