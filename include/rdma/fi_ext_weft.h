@@ -97,6 +97,8 @@ struct fi_weft_counters {
 	uint64_t parks;         /* connections closed to stay within the budget, by either side */
 	uint64_t budget_waits;  /* dials that had to wait for room in the budget */
 	uint64_t parked;        /* a present value: peers whose connection is parked */
+
+	uint64_t buffer_waits; /* verbs: times that sending waited for the peer's receive buffers */
 };
 
 /* An endpoint's traffic on one rail. Later releases only append members. */

@@ -112,10 +112,40 @@ static void weft_pool_choose_idle(struct weft_pool *pool, size_t keep)
 	}
 }
 
+/* Always enough for one more object, so that an acknowledgement finds a buffer. */
+static size_t weft_pool_needs(const struct weft_pool *pool)
+{
+	return weft_max((pool->peak + 1) * pool->stride, WEFT_SLAB_MIN);
+}
+
+bool weft_pool_find_surplus(struct weft_pool *pool)
+{
+	size_t keep = weft_pool_needs(pool), bytes = pool->bytes;
+	struct weft_pool_header *surplus = NULL, **slot = &pool->free;
+
+	/* Headers and unused ends take some of each slab, so an eighth more is kept. */
+	for (struct weft_slab *slab = pool->slabs; slab; slab = slab->next) {
+		slab->surplus = pool->bytes >= 2 * keep && bytes - slab->bytes >= keep + keep / 8;
+		bytes -= slab->surplus ? slab->bytes : 0;
+	}
+	if (bytes == pool->bytes)
+		return false;
+	for (struct weft_pool_header *header; (header = *slot);) {
+		if (header->slab->surplus) {
+			*slot = header->next;
+			header->next = surplus;
+			surplus = header;
+		} else {
+			slot = &header->next;
+		}
+	}
+	*slot = surplus;
+	return true;
+}
+
 bool weft_pool_trim(struct weft_pool *pool, struct weft_garbage **garbage)
 {
-	/* Always enough for one more object, so that an acknowledgement finds a buffer. */
-	size_t keep = weft_max((pool->peak + 1) * pool->stride, WEFT_SLAB_MIN);
+	size_t keep = weft_pool_needs(pool);
 	bool falling = pool->peak > pool->used;
 
 	pool->peak = pool->used;

@@ -14,6 +14,7 @@ struct weft_slab {
 	size_t bytes;           /* size of the mapping, which begins with this struct */
 	size_t carved;          /* objects handed out at least once */
 	size_t idle;            /* its free objects; valid only during a trim */
+	bool surplus;           /* see weft_pool_find_surplus */
 	void *handle;           /* set by the attach hook, or NULL */
 };
 
@@ -56,6 +57,18 @@ bool weft_pool_carve(struct weft_pool *pool);
  * call may find more.
  */
 bool weft_pool_trim(struct weft_pool *pool, struct weft_garbage **garbage);
+
+/*
+ * For a pool whose few live objects keep many slabs from being trimmed. Marks as surplus the newer
+ * slabs that those objects could do without, and hands out the other slabs' free objects first.
+ * Returns whether any is surplus. The owner should then replace the objects that lie in them.
+ */
+bool weft_pool_find_surplus(struct weft_pool *pool);
+
+static inline bool weft_pool_is_surplus(const void *object)
+{
+	return ((const struct weft_pool_header *)object - 1)->slab->surplus;
+}
 
 /* Returns an uninitialized object, or NULL with pool->error set. */
 static inline void *weft_pool_get(struct weft_pool *pool)

@@ -7,7 +7,7 @@ sim_arguments = cc.get_id() == 'clang' ? ['-fno-sanitize=fuzzer-no-link'] : []
 sim_library = static_library('simulator', files(
   'core/backlog.c', 'core/channel.c', 'core/connection.c', 'core/core.c', 'core/cq.c',
   'core/device.c', 'core/endpoint.c', 'core/eq.c', 'core/fabric.c', 'core/info.c', 'core/input.c',
-  'core/listener.c', 'core/message.c', 'core/path.c', 'core/rail.c', 'core/read.c',
+  'core/listener.c', 'core/message.c', 'core/overrun.c', 'core/path.c', 'core/rail.c', 'core/read.c',
   'core/region.c', 'core/transfer.c', 'core/work.c',
   'local/copy.c', 'local/file.c', 'local/lifeline.c', 'local/local.c', 'local/socket.c',
   'local/socket_set.c',
@@ -43,7 +43,7 @@ sim_cases = executable('sim_cases', 'cases/main.c', 'cases/close.c', 'cases/defe
                        'cases/limits.c', 'cases/local_offers.c', 'cases/local_paths.c',
                        'cases/local_peers.c', 'cases/names.c', 'cases/slow_peers.c',
                        'cases/transfers.c', 'cases/budget.c', 'cases/failover.c', 'cases/rails.c',
-                       'cases/striping.c',
+                       'cases/striping.c', 'cases/receive_queue.c',
                        'cases/structure.c', 'cases/waits.c', 'cases/workers.c',
                        dependencies: simulator)
 sim_walk = executable('sim_walk', 'walk.c', dependencies: simulator)

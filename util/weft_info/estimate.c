@@ -37,7 +37,7 @@ static uint64_t receive_buffers(const struct weft_params *params, const struct w
 {
 	if (params->receive_mode == WEFT_RECEIVE_LINK)
 		return links * traits->link_receives;
-	return weft_traits_srx_buffers(traits, links);
+	return weft_max(weft_min(traits->srx_spare + links, traits->srx_max), traits->srx_min);
 }
 
 static struct needs estimate(const struct weft_params *params, const struct weft_traits *traits,

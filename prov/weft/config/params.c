@@ -57,6 +57,12 @@ const struct weft_param weft_param_table[] = {
 		.purpose = "Entries in a worker's verbs completion queue",
 	},
 	{
+		PARAM("SPARE_BUFFERS", SIZE, spare_buffers, AUTO),
+		.max = WEFT_QUEUE_SIZE_MAX,
+		.accepts = "auto, or a number from 0 to 16M such as 4k",
+		.purpose = "The most verbs receive buffers that a worker lends to busy senders",
+	},
+	{
 		PARAM("WORKERS", SIZE, workers, AUTO),
 		.min = 1,
 		.max = WEFT_WORKERS_MAX,

@@ -20,6 +20,7 @@ struct weft_params {
 	size_t unexpected_budget; /* 0: every send that may wait sends its header only */
 	size_t unexpected_cap;    /* 0: none */
 	size_t core_cq_size;      /* or WEFT_PARAM_AUTO */
+	size_t spare_buffers;     /* or WEFT_PARAM_AUTO */
 	size_t workers;           /* the most in a domain, or WEFT_PARAM_AUTO */
 	size_t max_connections;   /* of a domain, or WEFT_PARAM_AUTO */
 	uint64_t dial_timeout;    /* 0: none */

@@ -21,8 +21,8 @@ static const struct weft_traits weft_verbs = {
 	.window = 32,
 	.link_receives = 16,
 	.srx_min = 64,
-	.srx_spare = 64,
-	.srx_max = 1024,
+	.srx_spare = 8,
+	.srx_max = 32767,
 	.device = true,
 };
 
@@ -61,13 +61,6 @@ bool weft_traits_find(const char *name, unsigned version, struct weft_traits *tr
 		return false;
 	}
 	return true;
-}
-
-size_t weft_traits_srx_buffers(const struct weft_traits *traits, size_t links)
-{
-	size_t wanted = weft_max(traits->srx_min, traits->srx_spare + links);
-
-	return weft_min(wanted, traits->srx_max);
 }
 
 size_t weft_traits_eager_limit(const struct weft_traits *traits, const struct weft_params *params)

@@ -30,9 +30,6 @@ struct weft_traits {
 /* version is fi_fabric_attr.prov_version. Returns false for a core that we do not run on. */
 bool weft_traits_find(const char *name, unsigned version, struct weft_traits *traits);
 
-/* How many buffers a shared receive context should hold for so many links. */
-size_t weft_traits_srx_buffers(const struct weft_traits *traits, size_t links);
-
 /* The eager limit and the packet size in effect, given FI_OFI_WEFT_EAGER_LIMIT. */
 size_t weft_traits_eager_limit(const struct weft_traits *traits, const struct weft_params *params);
 size_t weft_traits_packet_size(const struct weft_traits *traits, const struct weft_params *params);

@@ -2,6 +2,8 @@
 
 /* A send by itself is taken to cost at least this part of the burst gap. */
 #define WEFT_BURST_GAP_SENDS 50
+/* No cork that is shorter than this, or than the burst gap, counts as a loss. */
+#define WEFT_CORK_FREE (2 * WEFT_US)
 /* A burst of this many frames is corked even during a back-off. */
 #define WEFT_BURST_LONG 256
 #define WEFT_CORK_BACKOFF_MAX 1024
@@ -76,7 +78,7 @@ static void weft_coalesce_judge_cork(struct weft_peer *peer, uint64_t now)
 {
 	struct weft_coalescer *coalescer = &peer->hot->coalescer;
 	uint64_t corked = now - weft_min(coalescer->at, now);
-	uint64_t gap = weft_coalesce_gap(peer), allowed = gap;
+	uint64_t gap = weft_coalesce_gap(peer), allowed = weft_min(gap, WEFT_CORK_FREE);
 
 	weft_output_flush(peer);
 	if (corked > allowed)

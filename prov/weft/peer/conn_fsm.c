@@ -108,8 +108,12 @@ static struct weft_verdict weft_fsm_wait(struct weft_conn *conn,
 		/* A link that lasted is replaced at once, like one that did useful work. */
 		if (input->now - conn->since >= WEFT_BACKOFF_MAX)
 			conn->attempts = 0;
-		/* An idle peer that answered every link probe was not silent. */
-		if (!input->pending && !conn->link_probes)
+		/*
+		 * An idle peer that answered every link probe was not silent, unless its address is
+		 * removed and its device has failed to take a token packet.
+		 */
+		if (!input->pending && !conn->link_probes &&
+		    !(input->removed && FI_WEFT_VERBS_STATUS(cause)))
 			conn->heard = input->now;
 		/* Otherwise count its silence from the first unanswered link probe. */
 		else if (!input->pending && !input->removed)

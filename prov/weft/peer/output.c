@@ -2,6 +2,15 @@
 
 #include "peer/trace.h"
 
+static __attribute__((noinline)) void weft_output_note_refusal(struct weft_peer *peer,
+							       enum weft_post posted)
+{
+	if (posted == WEFT_POST_NO_BUFFER)
+		weft_peer_rare_counters(peer)->buffer_waits++;
+	weft_peer_block(peer,
+			WEFT_AWAITS_LINK | (posted == WEFT_POST_RETRY ? WEFT_AWAITS_TIMER : 0));
+}
+
 /*
  * Writes a packet's header and posts it. Returns false, with the peer blocked, if it cannot.
  * in_place is NULL, or holds the end of the packet.
@@ -31,8 +40,7 @@ static weft_inline bool weft_output_post(struct weft_peer *peer, struct weft_pac
 	posted = in_place ? weft_peer_carrier(peer)->ops->send_in_place(hot->link, packet, in_place)
 			  : weft_peer_carrier(peer)->ops->send(hot->link, packet);
 	if (weft_unlikely(posted)) {
-		weft_peer_block(peer, WEFT_AWAITS_LINK |
-					      (posted == WEFT_POST_RETRY ? WEFT_AWAITS_TIMER : 0));
+		weft_output_note_refusal(peer, posted);
 		return false;
 	}
 	weft_trace_fast(endpoint, peer, "sends packet %u of %u bytes, ack %u, flags %#x",

@@ -63,6 +63,7 @@ static const struct weft_stats_column {
 	WEFT_COUNTER(parks),
 	WEFT_COUNTER(budget_waits),
 	WEFT_COUNTER(parked),
+	WEFT_COUNTER(buffer_waits),
 };
 
 _Static_assert(weft_count(weft_stats_columns) * sizeof(uint64_t) == sizeof(struct fi_weft_counters),

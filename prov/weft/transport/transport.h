@@ -107,6 +107,8 @@ enum weft_post {
 	WEFT_POSTED,
 	WEFT_POST_FULL,  /* weft_on_room or weft_on_link_failed will follow */
 	WEFT_POST_RETRY, /* no event may follow: try again in a moment */
+	/* As WEFT_POST_FULL: a packet with frames begins to wait for a buffer at the other end. */
+	WEFT_POST_NO_BUFFER,
 };
 
 /* Whether an unanswered dial or accept is waiting in a queue at the peer's host. */

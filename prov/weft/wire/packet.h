@@ -11,6 +11,20 @@
 /* The smallest packet size that a peer may offer, so that an inject always fits in one packet. */
 #define WEFT_PACKET_MIN (WEFT_INJECT_SIZE + WEFT_PACKET_OVERHEAD)
 
+/* Where a transport finds the header's flags, and its own byte: an enum weft_token_byte. */
+#define WEFT_PACKET_FLAGS_AT 12
+#define WEFT_PACKET_TOKENS_AT 15
+/* The length of a token packet, which has only the link's id and that byte. */
+#define WEFT_TOKEN_PACKET 5
+/* The tokens with which each end of a verbs link starts; see transport/core/tokens.h. */
+#define WEFT_TOKENS_LEAST 1
+
+enum weft_token_byte {
+	WEFT_TOKENS_COUNT = 0x3f,  /* how many tokens the sender gives the receiver */
+	WEFT_TOKENS_WANTED = 0x40, /* the sender has had to wait for a token */
+	WEFT_TOKENS_RECALL = 0x80, /* the receiver should spend all but WEFT_TOKENS_LEAST */
+};
+
 enum weft_packet_flags {
 	WEFT_PACKET_ACK_NOW = 1 << 0, /* the receiver should acknowledge without delay */
 	WEFT_PACKET_GOODBYE = 1 << 1, /* the sender is closing, or answers a goodbye */

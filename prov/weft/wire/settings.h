@@ -16,8 +16,9 @@ enum weft_feature {
 	WEFT_FEATURE_BUFFERING = 1 << 1,   /* offers may carry WEFT_FRAME_BUFFER */
 	WEFT_FEATURE_REKEY = 1 << 2,       /* side links, and REKEY and DROP frames */
 	WEFT_FEATURE_PARKING = 1 << 3,     /* WEFT_PACKET_PARK and WEFT_REJECT_FULL */
+	WEFT_FEATURE_TOKENS = 1 << 4,      /* verbs links have tokens; only hellos decide that */
 	WEFT_FEATURE_QUIET_WRITE = 1 << 8, /* WEFT_FRAME_QUIET and WEFT_PACKET_REFUSING */
-	WEFT_FEATURES = ((1 << 4) - 1) | WEFT_FEATURE_QUIET_WRITE, /* all that this build has */
+	WEFT_FEATURES = ((1 << 5) - 1) | WEFT_FEATURE_QUIET_WRITE, /* all that this build has */
 };
 
 /* The most that weft_settings_encode writes. */

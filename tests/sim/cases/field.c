@@ -218,7 +218,8 @@ static struct sim_message *repeat_frames(struct sim_end *from, struct sim_messag
 	uint8_t packet[2 * sizeof(echo.frames)];
 	size_t size = message->length - WEFT_PACKET_HEADER;
 
-	if (from->process != echo.source || message->kind != SIM_DATA || !size)
+	if (from->process != echo.source || message->kind != SIM_DATA ||
+	    message->length <= WEFT_PACKET_HEADER)
 		return message;
 	check(echo.size + message->length <= sizeof(echo.frames));
 	if (!echo.is_due) {

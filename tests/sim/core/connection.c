@@ -311,6 +311,7 @@ static void enqueue(struct sim_end *end, struct sim_message *message)
 
 void sim_connection_arrive(struct sim_end *end, struct sim_message *message)
 {
+	sim_overrun_disguise(end, message);
 	if (message->kind == SIM_EVENT) {
 		sim_eq_write(end->eq, message);
 		return;

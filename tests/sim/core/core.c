@@ -13,6 +13,7 @@ void sim_core_open(enum sim_transport transport, uint32_t release)
 		.keys_linger = true,
 		.cq_limit = 32767,
 		.queue_pair_limit = 1 << 18,
+		.srx_limit = 32767,
 	};
 	sim_eq_reset();
 	sim_listener_reset();

@@ -104,6 +104,7 @@ struct sim_end {
 	struct sim_channel wire, events; /* to the other end, and to this end's event queue */
 	struct sim_messages inbox;       /* arrived, and not yet handled */
 	struct sim_timer retry_timer, keep_alive_timer;
+	struct sim_timer not_ready_timer; /* verbs: until its sender repeats a refused message */
 	unsigned unanswered_probes;
 	/*
 	 * The application may post sends once may_send is set. has_left means that the other end
@@ -117,6 +118,7 @@ struct sim_end {
 	struct sim_cq *cq;
 	struct sim_srx *srx;
 	struct sim_works *transmits, *receives;
+	struct sim_work *filling; /* verbs: the shared receive that its next message has taken */
 	size_t reserved;          /* entries of the CQ that are set aside for its receives */
 	size_t reply_left;        /* bytes that the oldest read still takes from the stream */
 	unsigned unfinished;      /* tcp: sends whose completion waits for the wire */
@@ -131,6 +133,7 @@ struct sim_connection {
 	struct sim_path path;
 	bool is_taken;        /* the request has reached a listener's host */
 	bool is_for_wildcard; /* that listener takes dials on every rail */
+	bool lacks_tokens;    /* an end stands for version 1.0, or a test has edited a message */
 	unsigned number;
 	struct sim_connection *previous;
 };
@@ -152,6 +155,14 @@ struct sim_core {
 	uint64_t resolve_time;
 	int cq_limit;         /* verbs: the entries that the device allows a CQ */
 	int queue_pair_limit; /* verbs: how many the device says that it has */
+	int srx_limit;        /* verbs: the entries that it allows an srx; 0 if it has none */
+	/* verbs: a message that finds no receive ends its connection, and is not repeated. */
+	bool is_iwarp;
+	/*
+	 * verbs: how often, in a thousand, the device takes a shared receive for a message that is
+	 * on its way to a queue pair just before that is destroyed. The completion is dropped.
+	 */
+	unsigned drop_rate;
 
 	/* If it returns true, the channel stalls until sim_channel_step or sim_core_release. */
 	bool (*hold)(const struct sim_channel *channel, const struct sim_message *message);
@@ -169,7 +180,9 @@ struct sim_core {
 	void (*slow_call)(void);
 
 	struct sim_connection *newest;
-	uint64_t sends; /* so far, of all processes */
+	uint64_t sends;    /* so far, of all processes */
+	uint64_t overruns; /* verbs: messages that have found no receive */
+	uint64_t dropped;  /* verbs: completions of shared receives that went with a queue pair */
 };
 
 extern struct sim_core sim_core;
@@ -189,6 +202,9 @@ struct sim_message *sim_message_edit(struct sim_message *message, const void *da
 
 /* The number of connections whose ends have both read FI_CONNECTED, and are still connected. */
 unsigned sim_core_connections_up(void);
+
+/* The receives in the srx of the process's newest connection. */
+size_t sim_posted_receives(const struct sim_process *process);
 
 /* This end fails at once. status is the ibv_wc_status that verbs gives its first send. */
 void sim_end_break(struct sim_end *end, int status);

@@ -43,6 +43,8 @@ int __wrap_ibv_close_device(struct ibv_context *context)
 int __wrap_ibv_query_device(struct ibv_context *context, struct ibv_device_attr *attr)
 {
 	*attr = (struct ibv_device_attr){ .max_cqe = sim_core.cq_limit,
-					  .max_qp = sim_core.queue_pair_limit };
+					  .max_qp = sim_core.queue_pair_limit,
+					  .max_srq = sim_core.srx_limit ? 1024 : 0,
+					  .max_srq_wr = sim_core.srx_limit };
 	return 0;
 }

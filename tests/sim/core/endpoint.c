@@ -233,6 +233,8 @@ static int end_close(struct fid *fid)
 
 	sim_trace("closes connection %u", end->connection->number);
 	check_unread(end);
+	if (sim_end_is_verbs(end) && end->srx)
+		sim_srx_drop_completions(end);
 	sim_object_close(fid, 0);
 	sim_connection_leave(end);
 	end->state = SIM_CLOSED;

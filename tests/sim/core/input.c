@@ -45,6 +45,9 @@ void sim_end_flush(struct sim_end *end, int status)
 		cancel(end, sim_works_take(end->transmits, NULL), status);
 	while (end->receives->count)
 		cancel(end, sim_works_take(end->receives, NULL), 0);
+	if (end->filling)
+		cancel(end, end->filling, 0);
+	end->filling = NULL;
 	end->unfinished = 0;
 	end->reply_left = 0;
 }
@@ -55,9 +58,10 @@ void sim_input_drop(struct sim_end *end)
 
 	/* An srx buffer that was being filled may be flushed with the connection. */
 	if (first && first->kind == SIM_DATA && end->srx && end->srx->receives.count &&
-	    random_permille(500))
+	    !sim_end_is_verbs(end) && random_permille(500))
 		cancel(end, sim_works_take(&end->srx->receives, NULL), 0);
 	sim_messages_drop(&end->inbox);
+	sim_timer_stop(&end->not_ready_timer);
 	wait_on(end, NULL);
 }
 
@@ -117,7 +121,7 @@ static struct sim_works *receives_of(struct sim_end *end)
 
 static bool is_stalled(struct sim_end *end)
 {
-	return TAILQ_FIRST(&end->inbox)->kind == SIM_DATA && !end->reply_left &&
+	return TAILQ_FIRST(&end->inbox)->kind == SIM_DATA && !end->reply_left && !end->filling &&
 	       !receives_of(end)->count;
 }
 
@@ -128,7 +132,15 @@ static struct sim_work *take_receive(struct sim_end *end)
 {
 	struct sim_works *receives = receives_of(end);
 	bool overtakes = end->srx && random_permille(sim_core.quirks);
+	struct sim_work *filled = end->filling;
 
+	end->filling = NULL;
+	if (filled)
+		return filled;
+	if (overtakes && sim_end_is_verbs(end)) {
+		sim_srx_interleave(end);
+		overtakes = false;
+	}
 	return sim_works_take(receives,
 			      overtakes ? TAILQ_NEXT(TAILQ_FIRST(&receives->list), entry) : NULL);
 }
@@ -177,9 +189,13 @@ void sim_input_kick(struct sim_end *end)
 {
 	if (end->state != SIM_CONNECTING && end->state != SIM_CONNECTED)
 		return;
-	if (sim_end_is_verbs(end))
+	if (!sim_end_is_verbs(end)) {
+		update_wait_list(end);
+	} else if (!end->not_ready_timer.slot) {
 		take_some(end, SIZE_MAX);
-	update_wait_list(end);
+		if (!TAILQ_EMPTY(&end->inbox))
+			sim_overrun(end);
+	}
 }
 
 void sim_input_progress(struct sim_fabric *fabric)

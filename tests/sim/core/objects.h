@@ -15,7 +15,6 @@
 
 #define SIM_VERBS_INLINE_SIZE 256
 #define SIM_TCP_INJECT_SIZE 128
-#define SIM_VERBS_QUEUE_MAX 16384
 #define SIM_TCP_HEADER 16
 #define SIM_SOCKET_BUFFER (256 << 10)
 /* How long the kernel, or the RDMA CM, retries an unanswered connection request. */
@@ -101,7 +100,7 @@ struct sim_srx {
 	struct fid_ep fid;
 	struct sim_domain *domain;
 	struct sim_works receives;
-	struct sim_ends starved; /* ends whose next message waits for a receive */
+	struct sim_ends starved; /* tcp: ends whose next message waits for a receive */
 	unsigned users;
 };
 
@@ -230,6 +229,16 @@ void sim_input_progress(struct sim_fabric *fabric);
 void sim_input_drop(struct sim_end *end);
 void sim_end_complete(struct sim_end *end, struct sim_work *work);
 void sim_end_flush(struct sim_end *end, int status);
+
+/* overrun.c */
+/* Hides the provider's tokens if either end of the connection stands for version 1.0. */
+void sim_overrun_disguise(struct sim_end *to, struct sim_message *message);
+/* verbs: the first message in the end's inbox has found no receive. */
+void sim_overrun(struct sim_end *end);
+/* verbs: another end, if a message is on its way to one, takes the first receive of the srx. */
+void sim_srx_interleave(const struct sim_end *end);
+/* verbs: the end's queue pair is about to be destroyed. */
+void sim_srx_drop_completions(struct sim_end *end);
 
 /* read.c */
 /* Returns false if the request is not allowed. */

@@ -204,7 +204,7 @@ int sim_srx_open(struct fid_domain *fid, struct fi_rx_attr *attr, struct fid_ep 
 
 	sim_object_check(&fid->fid);
 	if (sim_fabric_is_verbs(((struct sim_domain *)fid)->fabric) &&
-	    attr->size > SIM_VERBS_QUEUE_MAX)
+	    (!attr->size || attr->size > (size_t)sim_core.srx_limit))
 		return -FI_EINVAL;
 	srx = sim_object_open(sizeof(*srx), FI_CLASS_SRX_CTX, &fid_ops, context);
 	if (!srx)

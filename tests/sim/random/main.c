@@ -30,6 +30,7 @@ static void draw_settings(struct sim_process *process)
 	draw_setting(200, "UNEXPECTED_BUDGET", (const char *[]){ "0", "2k", "64k" });
 	draw_setting(80, "UNEXPECTED_CAP", (const char *[]){ "1", "4k", "64k" });
 	draw_setting(200, "CORE_CQ_SIZE", (const char *[]){ "2k", "4k", "8k" });
+	draw_setting(300, "SPARE_BUFFERS", (const char *[]){ "0", "6", "40" });
 	draw_setting(300, "RECEIVE_MODE", (const char *[]){ "link", "link", "shared" });
 	draw_setting(300, "PACKING", (const char *[]){ "0", "0", "1" });
 	draw_setting(plan.transfer_share ? 50 : 300, "ZERO_COPY",
@@ -72,8 +73,11 @@ void plan_start(struct site *site)
 {
 	struct sim_process *process = site_process(site);
 
-	if (!site->housemate)
+	if (!site->housemate) {
 		draw_settings(process);
+		/* Over iWARP an overrun breaks the link, which a healthy run must not see. */
+		process->lacks_tokens = !sim_core.is_iwarp && random_permille(50);
+	}
 	if (actor_open(site, process) && plan.severity == RESOURCE_FAULTS && random_permille(600)) {
 		process->denial_rate = random_spread(300);
 		process->pinning_denial_rate = random_spread(1000);
@@ -113,6 +117,9 @@ static void draw_plan(void)
 	plan.largest = random_permille(3) ? 5 << 20 : RANDOM_PICK(sizes);
 	sim_core.latency = RANDOM_PICK(times);
 	sim_core.quirks = random_permille(500) ? random_spread(500) : 0;
+	sim_core.is_iwarp = random_permille(300);
+	sim_core.drop_rate = random_permille(500) ? random_below(1000) : 0;
+	sim_core.srx_limit = random_permille(300) ? 256 << random_below(3) : sim_core.srx_limit;
 	sim_core.keys_linger = random_permille(700);
 	plan.transfer_share = plan.has_rails && random_permille(400) ? 4 + random_below(10) : 0;
 	plan.shares_hosts = random_permille(plan.transfer_share ? 100 : plan.has_rails ? 350 : 700);

@@ -4,21 +4,19 @@
 #include <stdlib.h>
 #include <sys/resource.h>
 
-#include <infiniband/verbs.h>
-
 #include "diag/log.h"
 #include "discovery/discover.h"
 #include "transport/core/core_cm.h"
 #include "transport/core/core_data.h"
+#include "transport/core/device.h"
 #include "transport/core/listener.h"
 #include "transport/core/opener.h"
 #include "transport/core/rx_buffer.h"
 #include "transport/core/socket.h"
+#include "transport/core/tokens.h"
 #include "util/os.h"
 #include "util/wheel.h"
 
-#define WEFT_DEVICE_CQ_SIZE 65535
-#define WEFT_DEVICE_CQ_MIN 256
 /* A software completion queue cannot overrun: the core keeps what does not fit in a list. */
 #define WEFT_SOFTWARE_CQ_SIZE 1024
 #define WEFT_DRAIN_POLLS 1000
@@ -163,14 +161,15 @@ static void weft_core_describe(struct weft_core *core, const struct weft_params 
 		.read_chunk = traits->read_chunk,
 		.cork_size = SIZE_MAX,
 		.burst_gap = WEFT_CORE_BURST_GAP,
-		/*
-		 * A device that finds no posted receive backs off for long, so the window leaves
-		 * some receives for packets that only acknowledge.
-		 */
+		/* A link's own receives must also serve the packets that only acknowledge. */
 		.window = traits->device && !srx ? traits->link_receives * 3 / 4 : traits->window,
 		.workers = weft_core_affordable_workers(core),
 		.connections = SIZE_MAX,
 	};
+	if (traits->device) {
+		core->ops.send = weft_core_send_by_token;
+		core->ops.poll = weft_core_poll_device;
+	}
 	/* A session's packets are built once, and may be replayed on any rail. */
 	if (network) {
 		transport->limits.packet_size = network->limits.packet_size;
@@ -186,71 +185,34 @@ static void weft_core_describe(struct weft_core *core, const struct weft_params 
 	transport->family = core->info->addr_format == FI_SOCKADDR_IN6 ? AF_INET6 : AF_INET;
 }
 
-/* Returns the attributes of the named RDMA device, zeroed if it cannot be queried. */
-static struct ibv_device_attr weft_device_query(const char *name)
+/* Returns the size of the completion queue, and sets the limits that keep it from overrunning. */
+static size_t weft_core_plan_queues(struct weft_core *core, const struct weft_params *params,
+				    bool srx)
 {
-	struct ibv_device **devices = ibv_get_device_list(NULL);
-	struct ibv_device_attr found = { 0 };
+	struct weft_queue_plan plan = { .cq_size = WEFT_SOFTWARE_CQ_SIZE,
+					.sends = SIZE_MAX,
+					.links = SIZE_MAX,
+					.srx_size = core->traits.srx_max };
 
-	for (struct ibv_device **device = devices; device && *device; device++) {
-		struct ibv_device_attr attr = { 0 };
-		struct ibv_context *context;
+	if (core->traits.device) {
+		struct weft_device device = weft_device_query(core->info->domain_attr->name);
 
-		if (strcmp(ibv_get_device_name(*device), name) != 0)
-			continue;
-		context = ibv_open_device(*device);
-		if (!context)
-			continue;
-		if (!ibv_query_device(context, &attr))
-			found = attr;
-		ibv_close_device(context);
+		plan = weft_device_plan(&device, &core->traits, params, srx);
+		core->bypasses_kernel = device.bypasses_kernel;
+		core->transport.limits.connections = weft_min(plan.links, device.queue_pairs);
 	}
-	if (devices)
-		ibv_free_device_list(devices);
-	return found;
+	core->send_limit = plan.sends;
+	core->link_limit = plan.links;
+	core->srx.limit = plan.srx_size;
+	core->srx.spare = plan.spare;
+	core->srx.doubtful_limit = plan.doubtful;
+	return plan.cq_size;
 }
 
-/* These vendors' drivers post work by write(2): Soft-RoCE, Soft-iWARP, and Omni-Path's hfi1. */
-static bool weft_device_bypasses_kernel(const struct ibv_device_attr *device)
-{
-	return device->vendor_id != 0xffffff && device->vendor_id != 0x626d74 &&
-	       device->vendor_id != 0x1175;
-}
-
-/*
- * Returns the size of the completion queue, and sets the limits that keep a device's queue from
- * overrunning. A quarter is for shared receives, a quarter for sends, and half for what each link
- * is guaranteed: its own receives, and one send.
- */
-static size_t weft_core_plan_queue(struct weft_core *core, size_t wanted, bool srx)
-{
-	struct ibv_device_attr device;
-	size_t size;
-
-	core->srx.limit = core->traits.srx_max;
-	core->send_limit = SIZE_MAX;
-	core->link_limit = SIZE_MAX;
-	if (!core->traits.device)
-		return WEFT_SOFTWARE_CQ_SIZE;
-	size = weft_max(wanted == WEFT_PARAM_AUTO ? WEFT_DEVICE_CQ_SIZE : wanted,
-			WEFT_DEVICE_CQ_MIN);
-	device = weft_device_query(core->info->domain_attr->name);
-	core->bypasses_kernel = weft_device_bypasses_kernel(&device);
-	if (device.max_cqe)
-		size = weft_min(size, (size_t)device.max_cqe);
-	core->srx.limit = weft_min(2 * core->srx.limit, size / 4);
-	core->send_limit = size / 4;
-	core->link_limit = size / 2 / (1 + (srx ? 0 : core->traits.link_receives));
-	core->transport.limits.connections =
-		device.max_qp > 0 ? weft_min(core->link_limit, (size_t)device.max_qp)
-				  : core->link_limit;
-	return size;
-}
-
-static int weft_core_open_queues(struct weft_core *core, size_t cq_size, bool srx)
+static int weft_core_open_queues(struct weft_core *core, const struct weft_params *params, bool srx)
 {
 	struct fi_cq_attr attr = {
-		.size = weft_core_plan_queue(core, cq_size, srx),
+		.size = weft_core_plan_queues(core, params, srx),
 		.format = FI_CQ_FORMAT_MSG,
 		.wait_obj = core->traits.eq_covers_cq ? FI_WAIT_NONE : FI_WAIT_FD,
 	};
@@ -311,7 +273,7 @@ static int weft_core_open_domain(struct weft_core *core)
 static void weft_core_drain(struct weft_core *core)
 {
 	for (int idle = 0; (core->link_count || core->rescued) && idle < WEFT_DRAIN_POLLS;) {
-		if (!weft_core_poll(&core->transport) && idle++)
+		if (!core->ops.poll(&core->transport) && idle++)
 			weft_os_pause(WEFT_MS);
 	}
 }
@@ -345,8 +307,10 @@ static bool weft_core_trim(struct weft_transport *transport)
 {
 	struct weft_core *core = weft_core_of(transport);
 	struct weft_garbage **garbage = &transport->runtime->garbage;
-	bool again = weft_pool_trim(&core->receives, garbage);
+	bool again = core->traits.device && core->srx.ep ? weft_srx_trim(core)
+							 : weft_pool_trim(&core->receives, garbage);
 
+	again |= weft_tokens_trim(core);
 	again |= weft_pool_trim(&core->reads, garbage);
 	return weft_packet_pools_trim(&transport->packets, garbage) || again;
 }
@@ -376,8 +340,9 @@ static uint64_t weft_core_arm(struct weft_transport *transport, int fds[WEFT_TRA
 	fds[2] = core->listener_set.fd;
 	if (core->rescued || !weft_list_empty(&core->failed) || !weft_core_try_wait(core))
 		return 0;
-	return weft_srx_is_short(core) || core->unwatched || core->cm.fd < 0 ? WEFT_SLEEP_BLIND
-									     : WEFT_NEVER;
+	if (weft_srx_is_short(core) || !weft_list_empty(&core->owing))
+		return WEFT_SLEEP_BLIND;
+	return core->unwatched || core->cm.fd < 0 ? WEFT_SLEEP_BLIND : WEFT_NEVER;
 }
 
 static int weft_core_explain_shortage(const struct weft_transport *transport, int error)
@@ -426,6 +391,10 @@ static void weft_core_init(struct weft_core *core, struct weft_runtime *runtime)
 	core->listener_set.fd = -1;
 	weft_list_init(&core->srx.posted);
 	weft_list_init(&core->srx.taken);
+	weft_list_init(&core->srx.suspects);
+	weft_list_init(&core->srx.evicted);
+	weft_list_init(&core->borrowers);
+	weft_list_init(&core->owing);
 	weft_list_init(&core->failed);
 	weft_list_init(&core->opening);
 	weft_list_init(&core->unopened);
@@ -451,9 +420,8 @@ int weft_core_open(struct weft_runtime *runtime, const struct fi_info *info,
 	if (!ret) {
 		weft_core_describe(core, params, srx, network);
 		weft_core_init_pools(core);
-		/* A device's injects fail silently, and its small sends are inline anyway. */
-		core->inject_size = core->traits.device ? 0 : core->info->tx_attr->inject_size;
-		ret = weft_core_open_queues(core, params->core_cq_size, srx);
+		core->inject_size = core->info->tx_attr->inject_size;
+		ret = weft_core_open_queues(core, params, srx);
 	}
 	if (ret) {
 		weft_core_close(&core->transport);

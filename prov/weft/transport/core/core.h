@@ -30,6 +30,7 @@ enum weft_work_kind {
 	WEFT_WORK_SEND,
 	WEFT_WORK_READ,
 	WEFT_WORK_RECEIVE,
+	WEFT_WORK_LAST, /* never posted: it follows a closed link's last completion */
 };
 
 /* The shared receive context, and the buffers that are posted to it. */
@@ -40,9 +41,19 @@ struct weft_srx {
 	struct weft_list taken;
 	struct weft_rx_buffer *spent; /* the last buffer used, to be reposted at the next poll */
 	size_t posted_count;
-	size_t taken_count;
-	size_t wanted; /* the target for posted_count, given the number of links */
-	size_t limit;  /* the most buffers in posted and taken together */
+	size_t wanted; /* the target for posted_count, given the links and their tokens */
+	size_t limit;  /* the most for posted_count */
+
+	/* The rest is a device's. */
+	size_t lent;  /* the links' tokens beyond the least; see tokens.h */
+	size_t spare; /* the most for lent */
+	/* How many of the posted buffers closed links may have taken, and the most that is assumed.
+	 */
+	size_t doubtful, doubtful_limit;
+	struct weft_rx_buffer *witness; /* once the device has passed it, nothing is doubtful */
+	struct weft_list suspects;      /* taken before the present audit began; see rx_buffer.h */
+	struct weft_list evicted;       /* out of surplus slabs, and freed at the next trim */
+	size_t unheard;                 /* links for which that audit waits */
 };
 
 struct weft_core {
@@ -51,7 +62,7 @@ struct weft_core {
 	/* The data path. */
 	struct fid_cq *cq;
 	bool bypasses_kernel; /* sending and polling make no system call */
-	size_t inject_size;   /* packets up to this size are injected, and have no completion */
+	size_t inject_size;   /* tcp: packets up to this size are injected, with no completion */
 	size_t sends;         /* packets and reads in flight, on all links */
 	size_t send_limit;    /* the most sends that the completion queue has room for */
 	struct weft_srx srx;
@@ -59,6 +70,11 @@ struct weft_core {
 	struct weft_pool receives;                /* of struct weft_rx_buffer */
 	struct weft_pool reads;                   /* of struct weft_core_read */
 	struct weft_traits traits;                /* how this core differs from others */
+
+	/* A device's links, by their tokens. */
+	struct weft_list borrowers; /* those with more than the least, in their turns for review */
+	size_t borrower_count;
+	struct weft_list owing; /* those that may have to send a token packet */
 
 	/* Links that are coming and going. */
 	struct weft_list failed;    /* links whose failure has yet to be reported */

@@ -6,6 +6,7 @@
 #include "transport/core/listener.h"
 #include "transport/core/opener.h"
 #include "transport/core/rx_buffer.h"
+#include "transport/core/tokens.h"
 #include "transport/events.h"
 
 /* A storm of dials must not keep established peers waiting, however slow an accept is. */
@@ -58,14 +59,20 @@ static size_t weft_core_serve_listener(struct weft_core_listener *listener)
  */
 static void weft_core_take_connected(struct weft_core_link *link, const struct weft_cm_event *event)
 {
+	bool is_device = link->base.transport->is_device;
 	struct weft_list *node;
 
 	link->refs++;
+	if (is_device && link->tokens->dialed)
+		weft_tokens_meet(link, event->data, event->size);
 	weft_on_connected(&link->base, event->data, event->size);
 	while (link->base.established && (node = weft_list_pop(&link->early))) {
 		struct weft_rx_buffer *buffer = weft_owner(node, struct weft_rx_buffer, node);
 
-		weft_on_packet(&link->base, buffer->bytes, buffer->size);
+		if (is_device)
+			weft_tokens_take_packet(link, buffer->bytes, buffer->size);
+		else
+			weft_on_packet(&link->base, buffer->bytes, buffer->size);
 		weft_rx_buffer_release(weft_link_core(link), buffer);
 	}
 	weft_core_link_put(link);
@@ -129,7 +136,7 @@ static size_t weft_core_reap(struct weft_core *core)
 	size_t total = 0, count = 1;
 
 	for (int poll = 0; count && poll < WEFT_POLLS_BEFORE_REAPING; poll++) {
-		count = weft_core_poll(&core->transport);
+		count = core->ops.poll(&core->transport);
 		total += count;
 	}
 	while ((node = weft_list_pop(&core->failed)))
@@ -144,5 +151,6 @@ size_t weft_core_maintain(struct weft_transport *transport)
 
 	if (weft_srx_is_short(core))
 		weft_srx_fill(core);
+	weft_tokens_maintain(core);
 	return count;
 }

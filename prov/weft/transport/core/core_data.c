@@ -7,6 +7,7 @@
 #include <rdma/fi_rma.h>
 
 #include "transport/core/rx_buffer.h"
+#include "transport/core/tokens.h"
 #include "transport/events.h"
 #include "wire/packet.h"
 
@@ -49,23 +50,49 @@ static inline enum weft_post weft_core_posted(struct weft_core_link *link, struc
 	return WEFT_POSTED;
 }
 
-enum weft_post weft_core_send(struct weft_link *base, struct weft_packet *packet)
+static weft_inline enum weft_post weft_core_post(struct weft_core_link *link,
+						 struct weft_packet *packet, bool may_inject)
 {
-	struct weft_core_link *link = weft_core_link_of(base);
 	struct weft_core *core = weft_link_core(link);
 	ssize_t ret;
 
-	if (weft_unlikely(!weft_core_has_room(base)))
-		return WEFT_POST_FULL;
 	weft_core_guard_data(core);
 	weft_transport_note_traffic(&core->transport);
-	if (packet->size <= core->inject_size) {
+	if (may_inject && packet->size <= core->inject_size) {
 		ret = fi_inject(link->ep, packet->bytes, packet->size, 0);
 		return ret ? weft_core_refused(link, ret) : WEFT_POSTED;
 	}
 	ret = fi_send(link->ep, packet->bytes, packet->size,
 		      weft_core_mr_desc(weft_pool_handle(packet)), 0, &packet->work);
 	return ret ? weft_core_refused(link, ret) : weft_core_posted(link, &packet->work);
+}
+
+enum weft_post weft_core_post_packet(struct weft_core_link *link, struct weft_packet *packet)
+{
+	return weft_core_post(link, packet, false);
+}
+
+enum weft_post weft_core_send(struct weft_link *base, struct weft_packet *packet)
+{
+	if (weft_unlikely(!weft_core_has_room(base)))
+		return WEFT_POST_FULL;
+	return weft_core_post(weft_core_link_of(base), packet, true);
+}
+
+/* A device's injects fail silently, and its small sends are inline anyway. */
+enum weft_post weft_core_send_by_token(struct weft_link *base, struct weft_packet *packet)
+{
+	struct weft_core_link *link = weft_core_link_of(base);
+	enum weft_post posted;
+
+	if (weft_unlikely(!weft_core_has_room(base)))
+		return WEFT_POST_FULL;
+	posted = weft_tokens_claim(link, packet);
+	if (weft_likely(!posted))
+		posted = weft_core_post(link, packet, false);
+	if (weft_likely(!posted))
+		weft_tokens_spend(link);
+	return posted;
 }
 
 /* The packet is of the network's pools, which are registered with another domain. */
@@ -82,7 +109,8 @@ enum weft_post weft_core_send_copy(struct weft_link *base, struct weft_packet *p
 		return WEFT_POST_RETRY;
 	copy->size = packet->size;
 	memcpy(copy->bytes, packet->bytes, packet->size);
-	posted = weft_core_send(base, copy);
+	posted = base->transport->is_device ? weft_core_send_by_token(base, copy)
+					    : weft_core_send(base, copy);
 	weft_packet_put(pools, copy);
 	return posted;
 }
@@ -197,6 +225,18 @@ void weft_core_rescue_completions(struct weft_core *core)
 		weft_waker_ring(&core->transport.runtime->waker);
 }
 
+void weft_core_await_completions(struct weft_core_link *link)
+{
+	struct weft_core *core = weft_link_core(link);
+
+	weft_core_rescue_completions(core);
+	link->tokens->last = (struct weft_work){ .link = &link->base, .kind = WEFT_WORK_LAST };
+	link->refs++;
+	weft_core_keep_completion(core,
+				  &(struct fi_cq_msg_entry){ .op_context = &link->tokens->last });
+	weft_waker_ring(&core->transport.runtime->waker);
+}
+
 /* Turns a batch of rescued completions back into entries. Returns how many. */
 static __attribute__((noinline)) size_t
 weft_core_recall_completions(struct weft_core *core, struct fi_cq_msg_entry *entries)
@@ -218,14 +258,15 @@ weft_core_recall_completions(struct weft_core *core, struct fi_cq_msg_entry *ent
  * The open link that a packet's header names, or NULL. A link fails if its own buffer holds a
  * packet that names any other.
  */
-static inline struct weft_core_link *weft_core_find_link(struct weft_core *core,
-							 const struct weft_rx_buffer *buffer)
+static weft_inline struct weft_core_link *
+weft_core_find_link(struct weft_core *core, const struct weft_rx_buffer *buffer, bool is_device)
 {
 	struct weft_core_link *own = weft_rx_buffer_link(buffer), *named = NULL;
 	const uint8_t *cursor = buffer->bytes;
 
 	if (weft_likely(buffer->size >= WEFT_PACKET_HEADER &&
-			buffer->size <= core->transport.limits.packet_size))
+			buffer->size <= core->transport.limits.packet_size) ||
+	    (is_device && buffer->size == WEFT_TOKEN_PACKET))
 		named = weft_idmap_find(&core->transport.runtime->links, weft_take(&cursor, 4));
 	if (named && weft_unlikely(weft_link_core(named) != core))
 		named = NULL;
@@ -235,8 +276,9 @@ static inline struct weft_core_link *weft_core_find_link(struct weft_core *core,
 	return NULL;
 }
 
-static inline void weft_core_take_receive(struct weft_core *core, struct weft_rx_buffer *buffer,
-					  size_t size, int cause)
+static weft_inline void weft_core_take_receive(struct weft_core *core,
+					       struct weft_rx_buffer *buffer, size_t size,
+					       int cause, bool is_device)
 {
 	struct weft_core_link *link = NULL;
 
@@ -244,7 +286,7 @@ static inline void weft_core_take_receive(struct weft_core *core, struct weft_rx
 		weft_srx_complete(core, buffer);
 	buffer->size = size;
 	if (weft_likely(!cause))
-		link = weft_core_find_link(core, buffer);
+		link = weft_core_find_link(core, buffer, is_device);
 	else if (buffer->work.link)
 		weft_core_link_fail(weft_rx_buffer_link(buffer), cause);
 	if (weft_unlikely(!link)) {
@@ -252,7 +294,11 @@ static inline void weft_core_take_receive(struct weft_core *core, struct weft_rx
 	} else if (weft_unlikely(!link->base.established)) {
 		weft_list_append(&link->early, &buffer->node);
 	} else {
-		weft_on_packet(&link->base, buffer->bytes, size);
+		if (!is_device || weft_likely(size >= WEFT_PACKET_HEADER &&
+					      weft_tokens_count(link, buffer->bytes)))
+			weft_on_packet(&link->base, buffer->bytes, size);
+		else
+			weft_tokens_take_packet(link, buffer->bytes, size);
 		weft_rx_buffer_release_soon(core, buffer);
 	}
 }
@@ -298,8 +344,9 @@ static __attribute__((noinline)) void weft_core_take_read(struct weft_core *core
 	weft_core_link_put(link);
 }
 
-static inline void weft_core_take_completion(struct weft_core *core,
-					     const struct fi_cq_msg_entry *entry)
+static weft_inline void weft_core_take_completion(struct weft_core *core,
+						  const struct fi_cq_msg_entry *entry,
+						  bool is_device)
 {
 	int cause = weft_unlikely(entry->flags == WEFT_COMPLETION_FAILED) ? (int)entry->len : 0;
 	struct weft_work *work = entry->op_context;
@@ -309,14 +356,16 @@ static inline void weft_core_take_completion(struct weft_core *core,
 		return;
 	if (work->kind == WEFT_WORK_RECEIVE)
 		weft_core_take_receive(core, weft_owner(work, struct weft_rx_buffer, work),
-				       entry->len, cause);
+				       entry->len, cause, is_device);
 	else if (weft_likely(work->kind == WEFT_WORK_SEND))
 		weft_core_take_send(core, weft_owner(work, struct weft_packet, work), cause);
+	else if (work->kind == WEFT_WORK_LAST)
+		weft_core_link_put(weft_core_link_of(work->link));
 	else
 		weft_core_take_read(core, weft_owner(work, struct weft_core_read, work), cause);
 }
 
-size_t weft_core_poll(struct weft_transport *transport)
+static weft_inline size_t weft_core_poll_queue(struct weft_transport *transport, bool is_device)
 {
 	struct fi_cq_msg_entry entries[WEFT_COMPLETION_BATCH];
 	struct weft_core *core = weft_core_of(transport);
@@ -333,7 +382,7 @@ size_t weft_core_poll(struct weft_transport *transport)
 			break;
 		weft_transport_note_traffic(transport);
 		for (size_t i = 0; i < count; i++)
-			weft_core_take_completion(core, &entries[i]);
+			weft_core_take_completion(core, &entries[i], is_device);
 		total += count;
 		/* Only a full batch, or a failure, suggests that more are waiting. */
 		if (weft_likely(count < WEFT_COMPLETION_BATCH &&
@@ -341,4 +390,14 @@ size_t weft_core_poll(struct weft_transport *transport)
 			break;
 	}
 	return total;
+}
+
+size_t weft_core_poll(struct weft_transport *transport)
+{
+	return weft_core_poll_queue(transport, false);
+}
+
+size_t weft_core_poll_device(struct weft_transport *transport)
+{
+	return weft_core_poll_queue(transport, true);
 }

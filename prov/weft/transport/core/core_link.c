@@ -8,6 +8,7 @@
 #include "transport/core/rx_buffer.h"
 #include "transport/core/socket.h"
 #include "transport/core/tcp_info.h"
+#include "transport/core/tokens.h"
 #include "util/os.h"
 
 void weft_core_link_size_queues(const struct weft_core *core, struct fi_info *info)
@@ -33,7 +34,7 @@ static int weft_core_link_open(struct weft_core *core, void *owner, struct weft_
 		return core->open_links < core->link_limit
 			       ? weft_cause_make(FI_WEFT_BROKEN, 0, EBUSY)
 			       : FI_WEFT_NO_QUEUE_SPACE;
-	link = weft_os_alloc(sizeof(*link));
+	link = weft_os_alloc(sizeof(*link) + (core->traits.device ? sizeof(*link->tokens) : 0));
 	if (!link)
 		return FI_WEFT_NO_MEMORY;
 	*link = (struct weft_core_link){ .base = { .transport = &core->transport, .owner = owner },
@@ -47,6 +48,8 @@ static int weft_core_link_open(struct weft_core *core, void *owner, struct weft_
 	link->lost_errors = core->cm.lost_errors;
 	weft_list_init(&link->failed);
 	weft_list_init(&link->early);
+	if (core->traits.device)
+		weft_tokens_init(link, hello);
 	core->open_links++;
 	core->link_count++;
 	core->transport.idle = false;
@@ -87,9 +90,11 @@ int weft_core_link_accept(const struct weft_connreq *connreq, struct weft_hello 
 	int cause = weft_core_link_open(weft_core_of(connreq->listener->transport), owner, hello,
 					&link);
 
-	return cause ? cause
-		     : weft_core_link_started(link, weft_opener_accept(link, connreq, hello),
-					      result);
+	if (cause)
+		return cause;
+	if (link->base.transport->is_device)
+		weft_tokens_meet(link, connreq->hello, connreq->hello_size);
+	return weft_core_link_started(link, weft_opener_accept(link, connreq, hello), result);
 }
 
 /* A dial's socket can be told from others only once it is connected. */
@@ -108,6 +113,8 @@ void weft_core_link_establish(struct weft_link *base, uint32_t remote_id)
 	link->base.established = true;
 	link->base.remote_id = remote_id;
 	weft_link_core(link)->transport.runtime->handshakes--;
+	if (base->transport->is_device)
+		weft_tokens_start(link);
 	weft_core_link_find_socket(link);
 	if (link->kept_alive)
 		weft_tcp_keep_alive(link->ep, link->socket, false);
@@ -148,7 +155,8 @@ struct weft_link_activity weft_core_link_sample(const struct weft_link *base)
 		return activity;
 	/* A device completes a send when the other device has acknowledged it. */
 	return (struct weft_link_activity){ .backlog = !weft_link_core(link)->traits.device ||
-						       link->base.sends > link->reads };
+						       link->base.sends > link->reads ||
+						       link->tokens->starved };
 }
 
 bool weft_core_link_local_address(const struct weft_link *base, struct weft_addr *address)
@@ -173,6 +181,24 @@ static void weft_core_link_shut_down(struct weft_core_link *link, struct fid_ep 
 	fi_shutdown(ep, 0);
 }
 
+/*
+ * A driver drops a queue pair's unread completions with it, shared receives included, and libfabric
+ * 2 turns an unread failure into an event that names the freed endpoint. So they are read first.
+ * Those that the device writes after that are lost all the same.
+ */
+static void weft_core_link_close_queue_pair(struct weft_core_link *link, struct fid_ep *ep)
+{
+	struct weft_core *core = weft_link_core(link);
+
+	weft_core_rescue_completions(core);
+	fi_close(&ep->fid);
+	if (!core->srx.ep || link->tokens->is_side ||
+	    (link->tokens->dialed && !link->base.established))
+		return;
+	weft_srx_doubt(core, link->tokens->quota - (link->tokens->due & WEFT_TOKENS_COUNT));
+	weft_core_await_completions(link);
+}
+
 void weft_core_link_close(struct weft_link *base)
 {
 	struct weft_core_link *link = weft_core_link_of(base);
@@ -190,14 +216,11 @@ void weft_core_link_close(struct weft_link *base)
 		core->transport.runtime->handshakes--;
 	else
 		weft_core_link_shut_down(link, ep);
-	/*
-	 * Read the completions first. A driver may drop a queue pair's unread completions with it,
-	 * shared receives included, and libfabric 2 turns an unread failure into an event that
-	 * names the freed endpoint.
-	 */
+	if (core->traits.device)
+		weft_tokens_stop(link);
 	if (ep && core->traits.device)
-		weft_core_rescue_completions(core);
-	if (ep)
+		weft_core_link_close_queue_pair(link, ep);
+	else if (ep)
 		fi_close(&ep->fid);
 	while ((node = weft_list_pop(&link->early)))
 		weft_rx_buffer_release(core, weft_owner(node, struct weft_rx_buffer, node));
@@ -210,6 +233,10 @@ void weft_core_link_free(struct weft_core_link *link)
 	struct weft_core *core = weft_link_core(link);
 
 	core->transport.idle = --core->link_count == 0;
+	if (core->traits.device) {
+		weft_srx_note_heard(link);
+		weft_tokens_fini(link);
+	}
 	weft_os_free(link);
 }
 

@@ -7,19 +7,49 @@
 
 #include "transport/core/core.h"
 
+/* What a borrower has done since its last review. */
+enum weft_quiet {
+	WEFT_NOT_QUIET,      /* it has sent a packet */
+	WEFT_QUIET_SEEN,     /* nothing, and the next review will recall its tokens */
+	WEFT_QUIET_RECALLED, /* nothing, and they have been recalled */
+};
+
+/* A link's part in the flow control of tokens.h. */
+struct weft_tokens {
+	uint32_t left;     /* packets that we may still send */
+	uint8_t due;       /* the enum weft_token_byte for our next packet */
+	uint8_t alert;     /* a packet that finds due at this or above takes the slow path */
+	uint8_t quota;     /* the other end's tokens, those that are due included */
+	uint8_t quiet;     /* enum weft_quiet */
+	uint8_t greetings; /* how many packets with frames have come, up to a few */
+	bool dialed;       /* our end has dialed */
+	bool ignored;      /* the other end is of version 1.0, and knows no tokens */
+	bool is_side;      /* it is a side link, and carries no packets */
+	bool starved;      /* the owner waits for a token */
+	bool recalled;     /* the quota is on its way down to the least */
+	bool advanced;     /* the quota has one token more until the next packet comes */
+	bool unheard;      /* an audit waits for its next packet; see rx_buffer.h */
+	bool yielding;     /* the owner is about to send, unless bytes_sent has left yielded_at */
+	uint32_t yielded_at;
+	struct weft_list borrowing; /* in core->borrowers */
+	struct weft_list owing;     /* in core->owing */
+	struct weft_work last;      /* the link's WEFT_WORK_LAST */
+};
+
 struct weft_core_link {
 	struct weft_link base;
-	struct fid_ep *ep;       /* NULL while opener.c has it, and once the link is closed */
-	unsigned refs;           /* the owner, the opener, and each piece of work in flight */
-	unsigned reads;          /* how many of base.sends are RMA reads */
-	unsigned trailers;       /* trailers fetched so far, which selects the next one */
-	int socket;              /* file descriptor of the core's socket, or -1 */
-	int socket_hint;         /* the file descriptor that a dial's socket probably got */
-	unsigned lost_errors;    /* core->cm.lost_errors when the link was opened */
-	bool kept_alive;         /* TCP keep-alive is on, while its dial waits to be accepted */
-	bool wants_room;         /* the owner must hear when a send or read completes */
-	struct weft_list failed; /* in core->failed, until the failure is reported */
-	struct weft_list early;  /* packets that came before it was established */
+	struct fid_ep *ep;           /* NULL while opener.c has it, and once the link is closed */
+	unsigned refs;               /* the owner, the opener, and each piece of work in flight */
+	unsigned reads;              /* how many of base.sends are RMA reads */
+	unsigned trailers;           /* trailers fetched so far, which selects the next one */
+	int socket;                  /* file descriptor of the core's socket, or -1 */
+	int socket_hint;             /* the file descriptor that a dial's socket probably got */
+	unsigned lost_errors;        /* core->cm.lost_errors when the link was opened */
+	bool kept_alive;             /* TCP keep-alive is on, while its dial waits to be accepted */
+	bool wants_room;             /* the owner must hear when a send or read completes */
+	struct weft_list failed;     /* in core->failed, until the failure is reported */
+	struct weft_list early;      /* packets that came before it was established */
+	struct weft_tokens tokens[]; /* one over a device, and otherwise none */
 };
 
 static inline struct weft_core_link *weft_core_link_of(const struct weft_link *base)
