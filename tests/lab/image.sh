@@ -5,7 +5,7 @@
 
 lab=$(dirname "$(realpath "${BASH_SOURCE[0]}")")
 image_modules=(virtio_pci 9pnet_virtio 9p overlay virtio_net dummy crc32_generic rdma_rxe rdma_ucm
-	ib_uverbs sch_netem sch_ingress cls_matchall act_gact)
+	ib_uverbs sch_netem sch_ingress cls_matchall act_gact crc32c_generic libcrc32c)
 
 # Unpacks Debian's current kernel package into ./kernel.
 image_fetch_kernel() {

@@ -1,27 +1,28 @@
 # shellcheck shell=bash
 # SPDX-License-Identifier: BSD-2-Clause
-# Runs inside the guest: brings Soft-RoCE up, runs the command, and leaves its output and exit
-# status in /dev/lab, where the host reads them.
+# Runs inside the guest: brings Soft-RoCE or Soft-iWARP up, runs the command, and leaves its output
+# and exit status in /dev/lab, where the host reads them.
 
-# session_device DEVICE INTERFACE ADDRESS
+# session_device NUMBER INTERFACE ADDRESS
 session_device() {
 	# A link-local address would appear a second later and change the list of fabrics.
 	ip link set "$2" addrgenmode none
 	ip address add "$3/24" dev "$2"
 	ip link set "$2" up
-	rdma link add "$1" type rxe netdev "$2"
+	rdma link add "$WEFT_LAB_DRIVER$1" type "$WEFT_LAB_DRIVER" netdev "$2"
 }
 
 session_network() {
 	local interface=eth0
+	[[ $WEFT_LAB_DRIVER != siw ]] || insmod /dev/lab/siw.ko
 	ip link set lo up
 	if [[ ! -e /sys/class/net/eth0 ]]; then
 		interface=dummy0
 		[[ -e /sys/class/net/dummy0 ]] || ip link add dummy0 type dummy
 	fi
-	session_device rxe0 "$interface" "$WEFT_TEST_ADDRESS"
+	session_device 0 "$interface" "$WEFT_TEST_ADDRESS"
 	if [[ -e /sys/class/net/eth1 ]]; then
-		session_device rxe1 eth1 "198.51.100.$((WEFT_LAB_NODE + 1))"
+		session_device 1 eth1 "198.51.100.$((WEFT_LAB_NODE + 1))"
 		# Or else an address would answer on either wire.
 		echo 1 >/proc/sys/net/ipv4/conf/all/arp_ignore
 	fi
