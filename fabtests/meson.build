@@ -67,3 +67,7 @@ endforeach
 test('shm_traffic, the mixed cases', fabtests_programs['shm_traffic'],
      args: ['wildcards_take_the_oldest_*', 'everything_while_sleeping_on_the_queue'],
      env: fabtests_environment, depends: weft_plugin, protocol: 'tap', suite: 'verbs', timeout: 300)
+
+test('leases', executable('weft_leases', 'leases.c', dependencies: fabtests_harness),
+     env: fabtests_environment + without_shm, depends: weft_plugin, protocol: 'tap', suite: 'verbs',
+     timeout: 300)

@@ -99,6 +99,11 @@ struct fi_weft_counters {
 	uint64_t parked;        /* a present value: peers whose connection is parked */
 
 	uint64_t buffer_waits; /* verbs: times that sending waited for the peer's receive buffers */
+
+	/* The part of rma_started that the target's RDMA device served, under a lease. */
+	uint64_t rma_native, rma_native_bytes;
+	uint64_t rma_reissued; /* those that a broken connection made start again, in software */
+	uint64_t leases;       /* a present value: leases that are held on peers' regions */
 };
 
 /* An endpoint's traffic on one rail. Later releases only append members. */

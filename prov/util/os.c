@@ -8,6 +8,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "util/macros.h"
 #include "util/thread_cancel.h"
 
 static uint64_t weft_os_read_clock(clockid_t clock)
@@ -91,6 +92,25 @@ void *weft_os_map(size_t size)
 void weft_os_unmap(void *pages, size_t size)
 {
 	munmap(pages, size);
+}
+
+bool weft_os_can_pin(const void *memory, size_t size)
+{
+	size_t page = (size_t)sysconf(_SC_PAGESIZE), absent = 0;
+	size_t allowed = (size_t)sysconf(_SC_PHYS_PAGES) / weft_os_processors() / 2;
+	uintptr_t at = (uintptr_t)memory / page, end = ((uintptr_t)memory + size - 1) / page + 1;
+	unsigned char resident[4096];
+
+	if (end - at <= allowed)
+		return true;
+	for (size_t count; at < end && absent <= allowed; at += count) {
+		count = weft_min(end - at, sizeof(resident));
+		if (mincore((void *)(at * page), count * page, resident))
+			return false;
+		for (size_t i = 0; i < count; i++)
+			absent += !(resident[i] & 1);
+	}
+	return absent <= allowed;
 }
 
 int weft_os_thread_start(pthread_t *thread, const char *name, void *(*run)(void *), void *arg)

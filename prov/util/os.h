@@ -6,6 +6,7 @@
 #define WEFT_OS_H
 
 #include <pthread.h>
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -39,6 +40,12 @@ static inline size_t weft_whole_pages(size_t bytes)
 /* Private zeroed pages, or NULL. */
 void *weft_os_map(size_t size);
 void weft_os_unmap(void *pages, size_t size);
+
+/*
+ * Whether pinning the memory would make only a little more of it resident: at most
+ * half of one processor's share of the host's memory.
+ */
+bool weft_os_can_pin(const void *memory, size_t size);
 
 /* Starts a joinable thread that blocks every signal. Returns 0 or a negative error. */
 int weft_os_thread_start(pthread_t *thread, const char *name, void *(*run)(void *), void *arg);

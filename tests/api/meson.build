@@ -7,7 +7,8 @@ api_test_include = [weft_include, include_directories('.')]
 api_test_sources = files(
   'harness/buffers.c', 'harness/message.c', 'harness/node.c', 'harness/op.c',
   'harness/remote.c', 'harness/test.c',
-  'atomics.c', 'av.c', 'cancel.c', 'closing.c', 'counters.c', 'cq.c', 'eq.c', 'levels.c',
+  'atomics.c', 'av.c', 'cancel.c', 'closing.c', 'counters.c', 'cq.c', 'eq.c', 'leases.c',
+  'levels.c',
   'matching.c', 'messages.c', 'multi_receive.c', 'objects.c', 'order.c', 'pages.c', 'probes.c',
   'refusals.c', 'regions.c', 'rma.c', 'slow_reader.c', 'sources.c', 'statistics.c', 'waiting.c',
   'workers.c',

@@ -28,7 +28,9 @@ TOUR_TEST(statistics, traffic_is_counted_by_protocol_and_peer)
 	counted = traffic(b, a);
 	check(counted.eager_received == 2 && counted.eager_received_bytes == SMALL + INJECTABLE);
 	check(counted.rendezvous_received == 1 && counted.rendezvous_received_bytes == LARGE);
-	check(counted.rma_served == 2 && counted.rma_served_bytes == SMALL + LARGE);
+	/* Over verbs the write earns a lease, and the read does not reach the target's process. */
+	check_equal(counted.rma_served + traffic(a, b).rma_native, 2);
+	check_equal(counted.rma_served_bytes + traffic(a, b).rma_native_bytes, SMALL + LARGE);
 	check(counted.atomics_served == 1 && counted.accepts == 1 && !counted.copied_bytes);
 
 	counted = totals(b);

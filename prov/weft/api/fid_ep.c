@@ -108,7 +108,10 @@ static void weft_ep_configure(struct weft_fid_ep *ep, const struct fi_info *info
 	ep->endpoint.queue_limit =
 		info->tx_attr && info->tx_attr->size ? info->tx_attr->size : WEFT_TX_SIZE;
 	ep->endpoint.order = info->tx_attr ? info->tx_attr->msg_order : 0;
-	ep->takes_descriptors = ep->domain->info->domain_attr->mr_mode & (FI_MR_LOCAL | FI_MR_HMEM);
+	ep->takes_descriptors =
+		ep->domain->info->domain_attr->mr_mode & (FI_MR_LOCAL | FI_MR_HMEM) ||
+		(weft_api_version(ep->domain) >= FI_VERSION(1, 22) &&
+		 ep->domain->shared.workers[0]->network->is_device);
 	ep->needs = caps & ((weft_attr_caps(tx) & ~FI_RECV) | (weft_attr_caps(rx) & FI_RECV));
 	ep->tx.defaults = info->tx_attr ? info->tx_attr->op_flags : 0;
 	ep->rx.defaults = info->rx_attr ? info->rx_attr->op_flags : 0;

@@ -136,8 +136,9 @@ static inline bool weft_ep_admits_transmit(struct fid_ep *fid, uint64_t *flags)
 }
 
 /*
- * The array of memory descriptors that a call was given, or NULL if it may not be read. Unless
- * mr_mode has FI_MR_LOCAL or FI_MR_HMEM, a program need not initialize that pointer.
+ * The array of memory descriptors that a call was given, or NULL if it may not be read. Before
+ * API 1.22 a program need not initialize that pointer, unless mr_mode has FI_MR_LOCAL or
+ * FI_MR_HMEM. Only an RDMA device gains from descriptors.
  */
 static inline void **weft_ep_descriptors(struct fid_ep *fid, void **desc)
 {

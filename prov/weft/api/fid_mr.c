@@ -4,6 +4,7 @@
 #include "api/fid_eq.h"
 #include "progress/revoke.h"
 #include "util/fi_compat.h"
+#include "worker/pin.h"
 
 #define WEFT_REMOTE_ACCESS (FI_REMOTE_READ | FI_REMOTE_WRITE)
 /* The registration flags that we accept. They need no action. */
@@ -28,6 +29,7 @@ static int weft_mr_close(struct fid *fid)
 
 	if (mr->parts)
 		return -FI_EBUSY;
+	weft_revoke_pins(&mr->domain->shared, &mr->region);
 	if (mr->region.access & WEFT_REMOTE_ACCESS)
 		weft_revoke_region(&mr->domain->shared, &mr->region);
 	weft_counter_release(mr->region.counter);
@@ -36,6 +38,13 @@ static int weft_mr_close(struct fid *fid)
 	mr->domain->users--;
 	weft_os_free(mr);
 	return 0;
+}
+
+/* Has the region's next use register it with the devices, and lend it, afresh. */
+static void weft_mr_refresh(struct weft_fid_mr *mr)
+{
+	weft_revoke_pins(&mr->domain->shared, &mr->region);
+	weft_pins_allow(&mr->domain->shared, &mr->region);
 }
 
 static int weft_mr_bind(struct fid *fid, struct fid *other, uint64_t flags)
@@ -56,6 +65,8 @@ static int weft_mr_bind(struct fid *fid, struct fid *other, uint64_t flags)
 	weft_domain_enter(waitable->domain);
 	mr->region.counter = &weft_owner(waitable, struct weft_fid_counter, waitable)->counter;
 	weft_domain_leave(waitable->domain);
+	/* Writes under a lease would not be counted. */
+	weft_mr_refresh(mr);
 	return 0;
 }
 
@@ -65,6 +76,8 @@ static int weft_mr_control(struct fid *fid, int command, void *arg)
 	struct fi_mr_raw_attr *raw = arg;
 	uint64_t key = htole64(region->key);
 
+	if (command == FI_REFRESH)
+		weft_mr_refresh(weft_mr(fid));
 	if (command == FI_ENABLE || command == FI_REFRESH)
 		return 0;
 	if (command != FI_GET_RAW_MR)
@@ -145,7 +158,8 @@ static int weft_mr_register_vector(struct fid *fid, const struct iovec *iov, siz
 	}
 	weft_fid_init(&mr->fid.fid, FI_CLASS_MR, context, &weft_mr_fid_ops);
 	mr->fid.key = mr->region.key;
-	mr->fid.mem_desc = mr;
+	mr->fid.mem_desc = &mr->region;
+	weft_pins_allow(&domain->shared, &mr->region);
 	domain->users++;
 	/* Set before the event is written, since another thread may read that at once. */
 	*result = &mr->fid;

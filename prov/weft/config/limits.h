@@ -10,6 +10,8 @@
 #define WEFT_EAGER_MAX (1024 * 1024) /* the highest FI_OFI_WEFT_EAGER_LIMIT */
 /* The longest rendezvous message that a receiver fetches before a receive matches it. */
 #define WEFT_BUFFERED_MAX (128 * 1024)
+/* Only a transfer with more than this left is striped. */
+#define WEFT_STRIPE_MIN ((size_t)128 << 10)
 
 #define WEFT_TX_SIZE 1024  /* default tx_attr->size: queued operations for each peer */
 #define WEFT_RX_SIZE 16384 /* default rx_attr->size; only memory limits posted receives */

@@ -137,6 +137,13 @@ const struct weft_param weft_param_table[] = {
 			   "read",
 	},
 	{
+		PARAM("NATIVE_WRITES", SWITCH, native_writes, "0"),
+		.accepts = ON_OR_OFF,
+		.purpose =
+			"Whether an RDMA device serves RMA writes, which a broken connection may "
+			"then repeat; both sides must allow it",
+	},
+	{
 		PARAM("COUNTERS", SWITCH, counters, "0"),
 		.accepts = ON_OR_OFF,
 		.purpose = "Whether an endpoint logs a summary of its counters when it closes",

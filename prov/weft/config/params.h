@@ -30,6 +30,7 @@ struct weft_params {
 	bool shm;
 	bool packing;
 	bool zero_copy;
+	bool native_writes;
 	bool counters;
 	bool fail_receives;     /* receives that name a peer fail when it is given up */
 	bool av_remove_cleanup; /* libfabric's FI_AV_REMOVE_CLEANUP: fi_av_remove disconnects */

@@ -255,7 +255,8 @@ static int ask_cores(const struct query *query, uint64_t flags, struct fi_info *
 
 	if (!hints)
 		return -FI_ENOMEM;
-	hints->caps = FI_MSG | FI_RMA | FI_SEND | FI_RECV | FI_READ | FI_REMOTE_READ;
+	hints->caps = FI_MSG | FI_RMA | FI_SEND | FI_RECV | FI_READ | FI_REMOTE_READ | FI_WRITE |
+		      FI_REMOTE_WRITE;
 	hints->ep_attr->type = FI_EP_MSG;
 	hints->ep_attr->rx_ctx_cnt = query->srx ? FI_SHARED_CONTEXT : 0;
 	hints->domain_attr->mr_mode =

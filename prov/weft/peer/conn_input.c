@@ -9,10 +9,20 @@
 /* Every path carries a packet of this size. */
 #define WEFT_PACKET_SAFE 512
 
+/* An abandoned op only waits for its peer or a device to be done with it. */
+static bool weft_connect_has_wanted_op(const struct weft_peer *peer)
+{
+	weft_list_each (node, &peer->hot->ops) {
+		if (!weft_owner(node, struct weft_op, member)->abandoned)
+			return true;
+	}
+	return false;
+}
+
 bool weft_connect_must_deliver(const struct weft_peer *peer)
 {
 	return !peer->fate.departed &&
-	       (weft_peer_has_ops(peer) || weft_stream_must_deliver(&peer->hot->stream));
+	       (weft_connect_has_wanted_op(peer) || weft_stream_must_deliver(&peer->hot->stream));
 }
 
 /* Whether pending data, in either direction, may be too long for a path with a wrong MTU. */
@@ -21,7 +31,8 @@ static bool weft_connect_is_bulky(const struct weft_peer *peer)
 	weft_list_each (node, &peer->hot->ops) {
 		const struct weft_op *op = weft_owner(node, struct weft_op, member);
 
-		if ((op->role == WEFT_ROLE_SINK || op->role == WEFT_ROLE_FETCH) &&
+		if ((op->role == WEFT_ROLE_SINK || op->role == WEFT_ROLE_FETCH ||
+		     op->role == WEFT_ROLE_NATIVE) &&
 		    op->size > WEFT_PACKET_SAFE)
 			return true;
 	}

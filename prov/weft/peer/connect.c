@@ -4,7 +4,9 @@
 #include "peer/alias.h"
 #include "peer/dial.h"
 #include "peer/failover.h"
+#include "peer/lease.h"
 #include "peer/liveness.h"
+#include "peer/loan.h"
 #include "peer/negotiate.h"
 #include "peer/op.h"
 #include "peer/output.h"
@@ -95,6 +97,8 @@ static void weft_connect_forget_link(struct weft_peer *peer)
 {
 	peer->link_epoch++;
 	peer->hot->reading = 0;
+	weft_leases_close(peer);
+	weft_loans_close(peer);
 	weft_os_free(peer->hot->bulk);
 	weft_os_free(peer->hot->liveness);
 	peer->hot->bulk = NULL;
@@ -397,6 +401,8 @@ void weft_connect_goodbye(struct weft_peer *peer)
 		weft_connect_give_up(peer, FI_WEFT_CLOSED);
 		return;
 	}
+	weft_leases_close(peer);
+	weft_loans_close(peer);
 	weft_fsm_goodbye(&peer->conn, &input);
 	weft_session_abandon(peer, FI_WEFT_CLOSED, peer->conn.remote, true);
 	weft_peer_ready(peer);

@@ -56,7 +56,8 @@ struct weft_terms {
 /* Totals over the application's operations to one peer, which decide whether another may start. */
 struct weft_tx_load {
 	uint32_t queued; /* operations that have not started */
-	/* Long transfers under way; later frames can overtake them. */
+	/* Long transfers, and reads and writes under leases, that are under way; later frames can
+	 * overtake them. */
 	uint32_t bulk_reads, bulk_writes;
 	uint32_t withheld;  /* queued sends that wait for credit */
 	uint32_t started;   /* operations under way */
@@ -86,7 +87,7 @@ struct weft_coalescer {
 	struct weft_list node; /* in worker->corked, during a burst */
 };
 
-/* Flow control for the long transfers on the present link. */
+/* What long transfers and leases need on the present link: mostly flow control. */
 struct weft_bulk {
 	struct weft_flight reads; /* limits our RMA reads */
 	struct weft_flight data;  /* limits our DATA frames */
@@ -96,8 +97,10 @@ struct weft_bulk {
 	uint64_t timed_at; /* when it was written, on the system's clock; 0 if none is timed */
 	/* When to send a link probe, to see if reads starve the peer's packets. */
 	uint64_t check_at;
-	bool has_read; /* a read has completed, on this link or a side link */
-	bool checking; /* such a probe was sent at the last check */
+	struct weft_leases *leases; /* NULL until the peer lends us a region */
+	struct weft_loans *loans;   /* NULL until we lend it one */
+	bool has_read;              /* a read has completed, on this link or a side link */
+	bool checking;              /* such a probe was sent at the last check */
 };
 
 /* The latest sample of a silent link's byte counts; see peer/liveness.h. */
@@ -119,7 +122,7 @@ struct weft_hot {
 	bool said_goodbye;        /* we have sent a goodbye on this link */
 	bool hanging_up;          /* either side has said that it closes this link on purpose */
 	bool probe_due;           /* a link probe is waiting to be sent */
-	uint32_t reading;         /* bytes in RMA reads that are in flight */
+	uint32_t reading;         /* bytes in RMA reads and native writes that are in flight */
 	struct weft_list ready;   /* in worker->ready, if the queues are to be run */
 	struct weft_list ops;     /* every op that depends on the peer */
 	struct weft_list unacked; /* ops that end when their packet is acknowledged, oldest first */
@@ -132,8 +135,8 @@ struct weft_hot {
 	uint32_t challenge;   /* the sequence number of the PING that peer/newcomer.c sent last */
 	uint64_t short_since; /* since when the shortage has stopped all work; or 0 */
 	uint64_t hang_up_by;  /* deadline to close the link after fi_av_remove; or 0 */
-	uint64_t heard_at_close;        /* conn.heard when the endpoint began to close */
-	struct weft_bulk *bulk;         /* NULL until this link carries a long transfer */
+	uint64_t heard_at_close; /* conn.heard when the endpoint began to close */
+	struct weft_bulk *bulk;  /* NULL until this link carries a long transfer or a lease */
 	struct weft_liveness *liveness; /* NULL until this link is silent with work pending */
 
 	struct weft_paths *paths; /* NULL unless either side has several rails; see peer/paths.h */

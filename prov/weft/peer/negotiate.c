@@ -50,6 +50,8 @@ void weft_negotiate(struct weft_peer *peer)
 
 	if (!peer->hot->terms.settings_due || peer->hot->stream.peer_credit == WEFT_CREDIT_UNHEARD)
 		return;
+	if (!peer->worker->params.zero_copy)
+		settings.features &= ~WEFT_FEATURE_LEASE;
 	if (peer->transport == peer->worker->network) {
 		settings.trailers = peer->worker->runtime.trailers;
 		settings.rail_count = peer->endpoint->rail_count - 1;

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "peer/lease.h"
 #include "peer/registration.h"
 #include "peer/trace.h"
 #include "util/iov.h"
@@ -87,6 +88,14 @@ bool weft_op_reserve_copy(struct weft_op *op, size_t size)
 	return op->copy;
 }
 
+void weft_op_free_copy(struct weft_op *op)
+{
+	if (op->is_staged)
+		weft_stage_put(op->copy);
+	else if (op->copy)
+		weft_heap_put(&op->peer->worker->heap, op->copy, op->copy_size);
+}
+
 enum weft_blocker weft_op_assign_id(struct weft_op *op)
 {
 	if (op->id)
@@ -102,7 +111,9 @@ struct weft_op *weft_op_find(const struct weft_peer *peer, uint64_t id)
 {
 	struct weft_op *op = weft_idmap_find(&peer->endpoint->ids, id);
 
-	return op && op->peer == peer && op->role != WEFT_ROLE_NONE ? op : NULL;
+	if (!op || op->peer != peer)
+		return NULL;
+	return op->role != WEFT_ROLE_NONE && op->role != WEFT_ROLE_NATIVE ? op : NULL;
 }
 
 void weft_op_schedule(struct weft_op *op, enum weft_pending_queue queue, weft_step *step)
@@ -141,6 +152,8 @@ bool weft_op_is_exposed(const struct weft_op *op)
 {
 	if (op->role == WEFT_ROLE_SOURCE)
 		return weft_registration_count(op);
+	if (op->role == WEFT_ROLE_NATIVE)
+		return weft_op_is_on_device(op) && !op->is_staged;
 	return op->role == WEFT_ROLE_SINK &&
 	       (op->sink.chunks.count || (op->stripe && op->stripe->chunks.in_flight));
 }
@@ -226,6 +239,8 @@ void weft_op_complete(struct weft_op *op, int cause)
 		weft_idmap_remove(&peer->endpoint->ids, op->id);
 		peer->hot->wire_ids--;
 	}
+	if (op->role == WEFT_ROLE_NATIVE)
+		weft_lease_put(peer, op->native.lease);
 	op->id = 0;
 	op->role = WEFT_ROLE_NONE;
 	op->lost = NULL;
@@ -240,9 +255,9 @@ void weft_op_end(struct weft_op *op, int cause)
 	struct weft_peer *peer = op->peer;
 
 	weft_assert(!weft_op_is_exposed(op) || op->role == WEFT_ROLE_SOURCE);
+	weft_assert(!weft_op_is_on_device(op));
 	weft_op_complete(op, cause);
-	if (op->copy)
-		weft_heap_put(&peer->worker->heap, op->copy, op->copy_size);
+	weft_op_free_copy(op);
 	weft_list_cut(&op->member);
 	peer->counters.pending_ops--;
 	weft_peer_check_soon(peer);

@@ -22,6 +22,7 @@
 /* The completion levels that wait for the peer's acknowledgement. */
 #define WEFT_ACKED_LEVELS (FI_TRANSMIT_COMPLETE | FI_DELIVERY_COMPLETE)
 
+struct weft_lease;
 struct weft_op;
 struct weft_registration;
 
@@ -39,6 +40,7 @@ enum weft_role {
 	WEFT_ROLE_READER,  /* a long read that is yet to be granted: GRANT, or DONE with an error */
 	WEFT_ROLE_SOURCE,  /* the sending side of a long transfer: PULL and DONE */
 	WEFT_ROLE_SINK,    /* the receiving side: DATA, or DONE with an error */
+	WEFT_ROLE_NATIVE,  /* a read or write under a lease: no frame */
 };
 
 /* How far a send, read, write or atomic of the application's has come. */
@@ -86,6 +88,14 @@ struct weft_sink {
 	struct weft_range sources[WEFT_IOV_LIMIT]; /* the memory that the source has exposed */
 };
 
+/* An op's state as a read or write under a lease; see protocol/native.h. */
+struct weft_native {
+	struct weft_lease *lease;
+	weft_step *start;    /* the step that started it, which it takes again after a break */
+	size_t issued, done; /* bytes that have been posted, and bytes that have completed */
+	struct weft_range ranges[WEFT_IOV_LIMIT]; /* its targets, as the peer's device names them */
+};
+
 /* How a sink reads the source's memory through one side link. */
 struct weft_side_keys {
 	uint32_t link; /* the id of that link; 0 for none */
@@ -127,11 +137,16 @@ struct weft_op {
 	uint32_t requested;         /* this op's share of hot->load.requested */
 	enum weft_role role : 8;
 	enum weft_phase phase : 8;
-	uint8_t count;  /* elements in iov and desc */
-	bool bulk;      /* a long read or write, which later frames can overtake */
-	bool hashed;    /* in endpoint->by_context */
-	bool abandoned; /* canceled by force: iov is off limits, but the peer has yet to answer */
-	bool had_link;  /* a link has closed under it, so it is for that process and no successor */
+	uint8_t count;      /* elements in iov and desc */
+	bool bulk : 1;      /* a long or native read or write, which later frames can overtake */
+	bool hashed : 1;    /* in endpoint->by_context */
+	bool abandoned : 1; /* canceled by force: iov is off limits, but the peer has yet to answer
+			     */
+	bool had_link : 1; /* a link has closed under it, so it is for that process and no successor
+			    */
+	bool is_staged : 1;   /* copy is a transport's stage, and not from the heap */
+	bool in_software : 1; /* a read or write that must not use a lease */
+	bool reissued : 1;    /* it lost its lease with a link, and may have taken effect already */
 	struct weft_targets targets; /* for an RMA or atomic */
 
 	struct weft_hash_node by_context;
@@ -149,8 +164,13 @@ struct weft_op {
 		struct {
 			enum fi_weft_cause code; /* to send in the DONE frame */
 		} answer;
+		struct {
+			uint64_t key;      /* of the region */
+			uint32_t link;     /* the peer's id of the link that the lease is for */
+		} lease;                   /* for a LEASE or a RETURN that is yet to be sent */
 		struct weft_source source; /* with WEFT_ROLE_SOURCE */
 		struct weft_sink sink;     /* with WEFT_ROLE_SINK */
+		struct weft_native native; /* with WEFT_ROLE_NATIVE */
 	};
 };
 
@@ -165,6 +185,9 @@ void weft_op_set_memory(struct weft_op *op, const struct iovec *iov, void *const
 			size_t count, size_t size);
 /* Allocates op->copy, unless size is 0. False without memory. */
 bool weft_op_reserve_copy(struct weft_op *op, size_t size);
+
+/* Frees op->copy, if there is one. */
+void weft_op_free_copy(struct weft_op *op);
 
 /* Gives the op a wire id, if it has none. Returns as a step does. */
 enum weft_blocker weft_op_assign_id(struct weft_op *op);
@@ -205,6 +228,18 @@ static inline void weft_op_take_turn(struct weft_op *op, enum weft_pending_queue
 static inline bool weft_op_is_waiting(const struct weft_op *op)
 {
 	return op->phase == WEFT_PHASE_QUEUED || op->phase == WEFT_PHASE_WITHHELD;
+}
+
+/* Whether the op is waiting, and has had no effect at its peer. */
+static inline bool weft_op_is_unsent(const struct weft_op *op)
+{
+	return weft_op_is_waiting(op) && !op->reissued;
+}
+
+/* Whether the op is under a lease, with chunks that the transport has yet to complete. */
+static inline bool weft_op_is_on_device(const struct weft_op *op)
+{
+	return op->role == WEFT_ROLE_NATIVE && op->native.issued != op->native.done;
 }
 
 /* Whether the op may wait for the peer to fetch its data. A closing endpoint cannot wait. */

@@ -138,6 +138,9 @@ static bool weft_frame_must_be_delivered(const struct weft_frame *frame)
 	case WEFT_FRAME_PULL:
 	case WEFT_FRAME_REKEY:
 	case WEFT_FRAME_DROP:
+	case WEFT_FRAME_LEASE:
+	case WEFT_FRAME_RECALL:
+	case WEFT_FRAME_RETURN:
 	case WEFT_FRAME_CANCEL:
 	case WEFT_FRAME_READ:
 		return false;

@@ -27,6 +27,10 @@ static void weft_registration_free(struct weft_job *job)
 
 static void weft_registration_discard(struct weft_registration *registration, bool at_once)
 {
+	if (registration->pin) {
+		weft_pin_put(registration->pin, at_once);
+		registration->count = 0;
+	}
 	if (at_once || !registration->count || !registration->transport->slow_registration) {
 		weft_registration_undo(&registration->job);
 		weft_registration_free(&registration->job);
@@ -70,6 +74,68 @@ static void weft_registration_made(struct weft_job *job)
 		weft_registration_discard(registration, false);
 }
 
+/* Fills the registration in from its pin, which is not pending, or else lets go of the pin. */
+static bool weft_registration_use_pin(struct weft_registration *registration)
+{
+	struct weft_pin *pin = registration->pin;
+
+	for (size_t i = 0; i < registration->wanted; i++) {
+		registration->mrs[i] = pin->mr;
+		if (!weft_pin_locate(pin, &registration->iov[i], &registration->ranges[i])) {
+			weft_pin_put(pin, false);
+			registration->pin = NULL;
+			return false;
+		}
+	}
+	registration->count = registration->wanted;
+	return true;
+}
+
+static void weft_registration_submit(struct weft_registration *registration)
+{
+	registration->pending = true;
+	registration->job = (struct weft_job){ .run = weft_registration_make,
+					       .finish = weft_registration_made };
+	weft_runtime_submit(&registration->worker->runtime, &registration->job);
+}
+
+static void weft_registration_pin_made(struct weft_job *job)
+{
+	struct weft_registration *registration = weft_registration_of(job);
+
+	if (weft_registration_use_pin(registration) || registration->pin_only || !registration->op)
+		weft_registration_made(job);
+	else
+		weft_registration_submit(registration);
+}
+
+/* Registers with a device, by the pin of the descriptor's region if that can be had. */
+static void weft_registration_start_slowly(struct weft_registration *registration,
+					   const void *descriptor)
+{
+	if (descriptor)
+		registration->pin = weft_pin_get(registration->worker, registration->transport,
+						 descriptor, registration->access);
+	if (registration->pin && registration->pin->pending) {
+		registration->pending = true;
+		registration->job.finish = weft_registration_pin_made;
+		weft_list_append(&registration->pin->waiters, &registration->job.node);
+	} else if (!(registration->pin && weft_registration_use_pin(registration)) &&
+		   !registration->pin_only) {
+		weft_registration_submit(registration);
+	}
+}
+
+/* The descriptor that all of the op's memory has, or NULL. */
+static const void *weft_registration_descriptor(const struct weft_op *op)
+{
+	for (size_t i = 1; i < op->count; i++) {
+		if (op->desc[i] != op->desc[0])
+			return NULL;
+	}
+	return op->count ? op->desc[0] : NULL;
+}
+
 static void weft_registration_let_go(const struct weft_op *op, struct weft_registration **place)
 {
 	struct weft_registration *registration = *place;
@@ -89,14 +155,14 @@ static void weft_registration_let_go(const struct weft_op *op, struct weft_regis
 static enum weft_blocker weft_registration_acquire_for(struct weft_op *op,
 						       struct weft_registration **place,
 						       const struct weft_link *link,
-						       uint64_t access)
+						       uint64_t access, bool pin_only)
 {
 	struct weft_registration *registration = *place;
 	struct weft_peer *peer = op->peer;
 
-	if (registration && registration->link == link->id)
+	if (registration && registration->link == link->id && registration->access == access)
 		return registration->pending ? WEFT_AWAITS_REGISTRATION : WEFT_NOT_BLOCKED;
-	/* The op may have been registered while it waited, for an earlier link. */
+	/* The op may have been registered while it waited, for an earlier link or protocol. */
 	weft_registration_let_go(op, place);
 	registration = weft_pool_get(&peer->worker->registrations);
 	if (!registration)
@@ -107,24 +173,30 @@ static enum weft_blocker weft_registration_acquire_for(struct weft_op *op,
 	registration->link = link->id;
 	registration->op = op;
 	registration->resume = weft_registration_wake;
-	registration->pending = link->transport->slow_registration;
+	registration->pending = false;
+	registration->pin = NULL;
+	registration->pin_only = pin_only;
 	registration->wanted = op->count;
 	registration->count = 0;
 	registration->access = access;
 	memcpy(registration->iov, op->iov, op->count * sizeof(op->iov[0]));
-	if (!registration->pending) {
+	if (link->transport->slow_registration)
+		weft_registration_start_slowly(registration, weft_registration_descriptor(op));
+	else
 		weft_registration_make(&registration->job);
-		return WEFT_NOT_BLOCKED;
-	}
-	registration->job = (struct weft_job){ .run = weft_registration_make,
-					       .finish = weft_registration_made };
-	weft_runtime_submit(&peer->worker->runtime, &registration->job);
-	return WEFT_AWAITS_REGISTRATION;
+	return registration->pending ? WEFT_AWAITS_REGISTRATION : WEFT_NOT_BLOCKED;
 }
 
 enum weft_blocker weft_registration_acquire(struct weft_op *op, uint64_t access)
 {
-	return weft_registration_acquire_for(op, &op->registration, op->peer->hot->link, access);
+	return weft_registration_acquire_for(op, &op->registration, op->peer->hot->link, access,
+					     false);
+}
+
+enum weft_blocker weft_registration_acquire_pin(struct weft_op *op, uint64_t access)
+{
+	return weft_registration_acquire_for(op, &op->registration, op->peer->hot->link, access,
+					     true);
 }
 
 bool weft_registration_open_stripe(struct weft_op *op)
@@ -147,7 +219,7 @@ bool weft_registration_open_stripe(struct weft_op *op)
 enum weft_blocker weft_registration_acquire_side(struct weft_op *op, unsigned rail, uint64_t access)
 {
 	return weft_registration_acquire_for(op, &op->stripe->registrations[rail],
-					     op->peer->hot->paths->paths[rail].link, access);
+					     op->peer->hot->paths->paths[rail].link, access, false);
 }
 
 void weft_registration_release(struct weft_op *op)

@@ -1,11 +1,13 @@
 /*
  * The registration of an op's memory with its peer's transport. Where that pins pages, registering
- * and deregistering are jobs, which run without the worker's lock.
+ * and deregistering are jobs, which run without the worker's lock; and memory that comes with its
+ * region's descriptor uses that region's pin instead.
  */
 #ifndef WEFT_REGISTRATION_H
 #define WEFT_REGISTRATION_H
 
 #include "peer/op.h"
+#include "worker/pin.h"
 
 struct weft_registration {
 	struct weft_job job;
@@ -17,7 +19,9 @@ struct weft_registration {
 	uint8_t wanted;                   /* elements of iov */
 	uint8_t count;                    /* elements registered: all, or none after a failure */
 	uint32_t link;                    /* the id of the link that it is for */
-	uint64_t access;                  /* FI_READ or FI_REMOTE_READ */
+	uint64_t access;                  /* as for weft_transport_ops.register_memory */
+	struct weft_pin *pin; /* what it uses or waits for, in place of mrs of its own; or NULL */
+	bool pin_only;        /* it fails if the pin does */
 	struct iovec iov[WEFT_IOV_LIMIT]; /* a copy of the op's, since the op may end meanwhile */
 	void *mrs[WEFT_IOV_LIMIT];        /* the transport's handle per element */
 	struct weft_range ranges[WEFT_IOV_LIMIT]; /* how a peer reads each element */
@@ -28,6 +32,9 @@ struct weft_registration {
  * blocked, weft_registration_count says whether it worked; if not, the data must be copied.
  */
 enum weft_blocker weft_registration_acquire(struct weft_op *op, uint64_t access);
+
+/* The same, but only by the pin of the op's region. On success that is op->registration->pin. */
+enum weft_blocker weft_registration_acquire_pin(struct weft_op *op, uint64_t access);
 
 /* Sets op->stripe, if it is not set. False without memory. */
 bool weft_registration_open_stripe(struct weft_op *op);

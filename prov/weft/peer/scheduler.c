@@ -66,13 +66,16 @@ static void weft_scheduler_leave(struct weft_peer *peer)
 		weft_connect_drop(peer);
 }
 
-/* A closing endpoint ignores answers, so it discards started operations, and then says goodbye. */
+/*
+ * A closing endpoint ignores answers, so it discards the started operations that need one, and then
+ * says goodbye.
+ */
 static void weft_scheduler_finish_closing(struct weft_peer *peer)
 {
 	weft_list_each_safe (node, &peer->hot->ops) {
 		struct weft_op *op = weft_owner(node, struct weft_op, member);
 
-		if (op->phase != WEFT_PHASE_STARTED)
+		if (op->phase != WEFT_PHASE_STARTED || op->role == WEFT_ROLE_NATIVE)
 			continue;
 		weft_op_end(op, WEFT_DISCARDED);
 		weft_peer_ready(peer);

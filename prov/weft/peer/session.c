@@ -17,7 +17,7 @@ static size_t weft_session_fail_ops(struct weft_peer *peer, int cause, bool queu
 
 	weft_list_each_safe (node, &peer->hot->ops) {
 		struct weft_op *op = weft_owner(node, struct weft_op, member);
-		bool waits = weft_op_is_waiting(op);
+		bool waits = weft_op_is_unsent(op);
 
 		if (waits && !queued && !weft_fate_fails_queued(cause, op->had_link))
 			continue;

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "peer/dormant.h"
+#include "peer/lease.h"
 #include "peer/paths.h"
 #include "wire/bytes.h"
 
@@ -64,6 +65,10 @@ static const struct weft_stats_column {
 	WEFT_COUNTER(budget_waits),
 	WEFT_COUNTER(parked),
 	WEFT_COUNTER(buffer_waits),
+	WEFT_COUNTER(rma_native),
+	WEFT_COUNTER(rma_native_bytes),
+	WEFT_COUNTER(rma_reissued),
+	WEFT_COUNTER(leases),
 };
 
 _Static_assert(weft_count(weft_stats_columns) * sizeof(uint64_t) == sizeof(struct fi_weft_counters),
@@ -225,6 +230,7 @@ static void weft_stats_one(struct fi_weft_counters *sum, const struct weft_peer 
 		sum->shm_connections += weft_peer_is_local(peer);
 	}
 	sum->parked += peer->conn.rest == WEFT_REST_PARKED;
+	sum->leases += weft_leases_of(peer) ? weft_leases_of(peer)->count : 0;
 	sum->unacked_packets += peer->hot->stream.next_sequence - peer->hot->stream.acked;
 }
 

@@ -2,6 +2,7 @@
 
 #include "peer/coalesce.h"
 #include "peer/connect.h"
+#include "peer/lease.h"
 #include "peer/registration.h"
 #include "util/iov.h"
 
@@ -45,9 +46,61 @@ static uint64_t weft_orders_after_send(uint64_t kind)
 	return FI_ORDER_WAS;
 }
 
+/* Whether a send has completed that the peer may not have taken in yet. */
+static bool weft_tx_queue_has_unacked_send(const struct weft_stream *stream)
+{
+	const struct weft_packet *packet = stream->oldest;
+
+	while (packet && !packet->completed)
+		packet = packet->next;
+	return packet || (stream->open && stream->open->completed);
+}
+
+struct weft_lease *weft_tx_queue_find_lease(const struct weft_op *op)
+{
+	const struct weft_hot *hot = op->peer->hot;
+	struct weft_lease *lease = weft_leases_of(op->peer) ? weft_lease_find_for(op) : NULL;
+	uint64_t order = op->peer->endpoint->order, after_send = weft_orders_after_send(op->kind);
+
+	if (!lease)
+		return NULL;
+	if (hot->load.started > weft_leases_of(op->peer)->users &&
+	    order & (after_send | weft_orders_after(op->kind, true) |
+		     weft_orders_after(op->kind, false)))
+		return NULL;
+	if ((op->flags & FI_FENCE || order & after_send) &&
+	    weft_tx_queue_has_unacked_send(&hot->stream))
+		return NULL;
+	return lease;
+}
+
+/*
+ * Whether an operation must wait for a long or native one that it is ordered after. A device keeps
+ * the order of what is posted to it, except that a write may overtake a read.
+ */
+static bool weft_tx_queue_follows_bulk(const struct weft_op *op)
+{
+	const struct weft_tx_load *load = &op->peer->hot->load;
+	uint64_t order = op->peer->endpoint->order;
+	bool after_read = load->bulk_reads && order & weft_orders_after(op->kind, true);
+	bool after_write = load->bulk_writes && order & weft_orders_after(op->kind, false);
+
+	if (!after_read && !after_write)
+		return false;
+	return (after_read && op->kind & FI_WRITE) || !weft_tx_queue_find_lease(op);
+}
+
+bool weft_tx_queue_orders_rma(const struct weft_endpoint *endpoint)
+{
+	return endpoint->order &
+	       (weft_orders_after(FI_READ, true) | weft_orders_after(FI_READ, false) |
+		weft_orders_after(FI_WRITE, false));
+}
+
 /*
  * What keeps an operation from starting, apart from a send's own need for credit. Frames take
- * effect in order, so only a long transfer or a withheld send could be overtaken.
+ * effect in order, so only a long transfer, a native operation or a withheld send could be
+ * overtaken.
  */
 static enum weft_blocker weft_tx_queue_blocker(const struct weft_op *op)
 {
@@ -60,13 +113,12 @@ static enum weft_blocker weft_tx_queue_blocker(const struct weft_op *op)
 	if (hot->stream.peer_cq_full && !(op->kind & FI_SEND) &&
 	    op->envelope.flags & WEFT_FRAME_CQ_DATA && endpoint->state != WEFT_ENDPOINT_CLOSING)
 		return WEFT_AWAITS_CREDIT;
-	if (op->flags & FI_FENCE && (load->started || load->withheld))
+	/* What has started or been withheld since a reissued operation first started is younger. */
+	if (!op->reissued && op->flags & FI_FENCE && (load->started || load->withheld))
 		return WEFT_AWAITS_OP;
-	if (load->withheld && endpoint->order & weft_orders_after_send(op->kind))
+	if (!op->reissued && load->withheld && endpoint->order & weft_orders_after_send(op->kind))
 		return WEFT_AWAITS_OP;
-	if (load->bulk_reads && endpoint->order & weft_orders_after(op->kind, true))
-		return WEFT_AWAITS_OP;
-	if (load->bulk_writes && endpoint->order & weft_orders_after(op->kind, false))
+	if (weft_tx_queue_follows_bulk(op))
 		return WEFT_AWAITS_OP;
 	return op->kind & FI_SEND || load->requested < WEFT_REQUESTED_MAX ? WEFT_NOT_BLOCKED
 									  : WEFT_AWAITS_OP;
@@ -129,7 +181,8 @@ static bool weft_tx_queue_needs_copy(const struct weft_op *op)
 
 bool weft_tx_queue_outlives_close(const struct weft_op *op)
 {
-	return weft_op_is_waiting(op) && weft_tx_queue_needs_copy(op);
+	return (weft_op_is_waiting(op) || op->role == WEFT_ROLE_NATIVE) &&
+	       weft_tx_queue_needs_copy(op);
 }
 
 static bool weft_tx_queue_copy(struct weft_op *op)
@@ -160,7 +213,9 @@ static bool weft_tx_queue_start_now(struct weft_op *op)
 	    (op->kind & FI_SEND && weft_tx_queue_lacks_credit(peer)) || weft_tx_queue_blocker(op) ||
 	    op->step(op))
 		return false;
-	weft_coalesce_frame(peer, size, more);
+	/* A native operation writes no frame. */
+	if (peer->hot->stream.open)
+		weft_coalesce_frame(peer, size, more);
 	return true;
 }
 

@@ -16,7 +16,16 @@ int weft_tx_queue_submit(struct weft_op *op);
 /* Starts the first operation, if it can. Returns whether anything moved. */
 bool weft_tx_queue_step(struct weft_peer *peer);
 
-/* Whether the op is queued with a copy of its data, which a closing endpoint must still deliver. */
+/*
+ * The lease under which a read or write can start now, or NULL. It would overtake frames that the
+ * peer has yet to take in, so there is none if it is ordered after those.
+ */
+struct weft_lease *weft_tx_queue_find_lease(const struct weft_op *op);
+/* Whether the endpoint has asked for an order among its reads and writes that a device can keep. */
+bool weft_tx_queue_orders_rma(const struct weft_endpoint *endpoint);
+
+/* Whether the op is queued or native with a copy of its data, which a closing endpoint must still
+ * deliver. */
 bool weft_tx_queue_outlives_close(const struct weft_op *op);
 
 #endif

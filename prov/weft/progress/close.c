@@ -84,7 +84,8 @@ static bool weft_close_is_exposed(const struct weft_peer *peer)
 
 /*
  * Discards the application's operations on a peer. The answers that we owe stay, except those of
- * canceled operations, and so do sends whose data we have copied.
+ * canceled operations, and so do sends whose data we have copied. One whose stage is still with a
+ * device ends when that is done.
  */
 static void weft_close_peer(struct weft_peer *peer)
 {
@@ -96,10 +97,14 @@ static void weft_close_peer(struct weft_peer *peer)
 	weft_list_each_safe (node, &peer->hot->ops) {
 		struct weft_op *op = weft_owner(node, struct weft_op, member);
 
-		if (weft_tx_queue_outlives_close(op))
+		if (weft_tx_queue_outlives_close(op)) {
 			weft_op_detach(op);
-		else if (op->report || op->cancel_at)
+		} else if (weft_op_is_on_device(op)) {
+			weft_op_detach(op);
+			op->abandoned = true;
+		} else if (op->report || op->cancel_at) {
 			weft_op_end(op, WEFT_DISCARDED);
+		}
 	}
 	if (peer->conn.rest == WEFT_REST_PARKED && !weft_connect_must_deliver(peer) &&
 	    peer->worker->domain->budget.waiting >= WEFT_GOODBYE_QUEUE_MAX)

@@ -7,12 +7,15 @@
 #include "peer/accept.h"
 #include "peer/connect.h"
 #include "peer/dial.h"
+#include "peer/lease.h"
+#include "peer/loan.h"
 #include "peer/negotiate.h"
 #include "peer/park.h"
 #include "peer/side.h"
 #include "peer/trace.h"
 #include "protocol/answer.h"
 #include "protocol/atomic.h"
+#include "protocol/native.h"
 #include "protocol/rma.h"
 #include "protocol/sink.h"
 #include "protocol/source.h"
@@ -32,7 +35,8 @@ static int (*const weft_handlers[WEFT_FRAME_TYPES])(struct weft_peer *,
 	[WEFT_FRAME_READ] = weft_rma_take_read,       [WEFT_FRAME_GRANT] = weft_rma_take_grant,
 	[WEFT_FRAME_ATOMIC] = weft_atomic_take,       [WEFT_FRAME_PING] = weft_dispatch_ignore,
 	[WEFT_FRAME_SETTINGS] = weft_negotiate_take,  [WEFT_FRAME_REKEY] = weft_source_take_rekey,
-	[WEFT_FRAME_DROP] = weft_side_take_drop,
+	[WEFT_FRAME_DROP] = weft_side_take_drop,      [WEFT_FRAME_LEASE] = weft_lease_take,
+	[WEFT_FRAME_RECALL] = weft_lease_take_recall, [WEFT_FRAME_RETURN] = weft_loan_take_return,
 };
 
 static int weft_dispatch_other(struct weft_peer *peer, const struct weft_frame *frame)
@@ -192,7 +196,12 @@ void weft_on_packet(struct weft_link *link, const uint8_t *bytes, size_t size)
 
 void weft_on_read(const struct weft_read *read)
 {
-	weft_sink_take_read(read);
+	const struct weft_op *op = read->owner;
+
+	if (op->role == WEFT_ROLE_NATIVE)
+		weft_native_take_chunk(read);
+	else
+		weft_sink_take_read(read);
 }
 
 void weft_on_room(struct weft_link *link)

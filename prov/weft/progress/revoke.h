@@ -6,8 +6,15 @@
 #include "worker/domain.h"
 
 /*
- * Removes the region from the domain, and fails the transfers that use it. Nothing touches its
- * memory afterwards. It may take a few milliseconds. Call it without any lock.
+ * Ends the region's leases, and lets go of its pins. It gets no more until weft_pins_allow. This
+ * takes a round trip to the leases' holders, or a quarter of a second if one of them does not
+ * answer. Call it without any lock.
+ */
+void weft_revoke_pins(struct weft_domain *domain, struct weft_region *region);
+
+/*
+ * After weft_revoke_pins: removes the region from the domain, and fails the transfers that use it.
+ * Nothing touches its memory afterwards. It may take a few milliseconds. Call it without any lock.
  */
 void weft_revoke_region(struct weft_domain *domain, struct weft_region *region);
 

@@ -21,6 +21,7 @@ static void weft_worker_close(struct weft_worker *worker)
 	weft_warn_of_leak(weft_pool_fini(&worker->hot_parts), "peers");
 	weft_warn_of_leak(weft_pool_fini(&worker->registrations), "registrations");
 	weft_heap_fini(&worker->heap);
+	weft_hash_fini(&worker->pins);
 	weft_idmap_fini(&worker->runtime.links);
 	weft_os_free(worker);
 }
@@ -141,6 +142,7 @@ int weft_domain_open(struct weft_domain *domain, const struct fi_info *info)
 	domain->info = info;
 	weft_params_read(&domain->params);
 	weft_hash_init(&domain->regions);
+	weft_hash_init(&domain->pinnable);
 	ret = weft_rails_choose(&domain->rails, info);
 	if (!ret)
 		ret = weft_workers_add(domain);
@@ -161,6 +163,7 @@ void weft_domain_close(struct weft_domain *domain)
 		weft_worker_close(domain->workers[--domain->worker_count]);
 	weft_rails_free(&domain->rails);
 	weft_hash_fini(&domain->regions);
+	weft_hash_fini(&domain->pinnable);
 	weft_waker_close_fd(domain->service.wake_fd);
 }
 

@@ -12,7 +12,7 @@ int weft_cancel_begin(struct weft_op *op)
 	struct weft_worker *worker = op->peer->worker;
 	int ret;
 
-	if (weft_op_is_waiting(op)) {
+	if (weft_op_is_unsent(op)) {
 		weft_op_end(op, FI_WEFT_CANCELED);
 		return 0;
 	}
@@ -29,8 +29,9 @@ int weft_cancel_begin(struct weft_op *op)
 }
 
 /*
- * Reports the op as canceled, but keeps it until the peer's next frame for it: that frame may need
- * a DONE in reply, and until then the op still holds back operations that are ordered after it.
+ * Reports the op as canceled, but keeps it until the peer's next frame for it, or until the device
+ * is done with its stage. That frame may need a DONE in reply, and until then the op still holds
+ * back operations that are ordered after it.
  */
 static void weft_cancel_abandon(struct weft_op *op)
 {
@@ -48,7 +49,8 @@ static void weft_cancel_force(struct weft_op *op)
 	/* Only closing the link stops the transport from touching the memory. */
 	if (weft_op_is_exposed(op))
 		weft_connect_drop(op->peer);
-	else if (op->role == WEFT_ROLE_NONE)
+	else if (op->role == WEFT_ROLE_NONE ||
+		 (op->role == WEFT_ROLE_NATIVE && !weft_op_is_on_device(op)))
 		weft_op_end(op, FI_WEFT_CANCELED);
 	else if (op->role == WEFT_ROLE_SINK || weft_op_is_pulled(op))
 		weft_answer_with(op, FI_WEFT_CANCELED);

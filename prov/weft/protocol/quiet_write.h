@@ -6,12 +6,13 @@
 #ifndef WEFT_QUIET_WRITE_H
 #define WEFT_QUIET_WRITE_H
 
-#include "peer/op.h"
+#include "peer/lease.h"
 
-/* Whether a short write can be quiet. */
+/* Whether a short write can be quiet. One that may earn a lease must not complete before that. */
 static inline bool weft_quiet_write_suits(const struct weft_op *op)
 {
-	return op->peer->hot->terms.features & WEFT_FEATURE_QUIET_WRITE;
+	return op->peer->hot->terms.features & WEFT_FEATURE_QUIET_WRITE &&
+	       !weft_lease_is_wanted(op);
 }
 
 /* Answers a quiet write that we will not carry out. Returns as a frame's handler does. */

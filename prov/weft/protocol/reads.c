@@ -155,7 +155,7 @@ static void weft_reads_take_main(struct weft_peer *peer, const struct weft_read 
 	hot->reading -= (uint32_t)size;
 	if (read->single_copy)
 		weft_peer_rare_counters(peer)->shm_single_copy_bytes += size;
-	hot->link->bytes_received += size;
+	*(read->is_write ? &hot->link->bytes_sent : &hot->link->bytes_received) += size;
 	weft_fsm_heard(&peer->conn, peer->worker->now);
 }
 
@@ -166,6 +166,5 @@ void weft_reads_take(struct weft_peer *peer, struct weft_path *path, const struc
 	else
 		weft_reads_take_main(peer, read);
 	peer->hot->bulk->has_read = true;
-	weft_peer_rare_counters(peer)->direct_bytes += read->into.iov_len;
 	weft_peer_wake(peer, WEFT_AWAITS_READ | WEFT_AWAITS_LINK);
 }

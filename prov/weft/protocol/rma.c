@@ -1,20 +1,16 @@
 #include "protocol/rma.h"
 
+#include "peer/loan.h"
 #include "peer/trace.h"
+#include "peer/tx_queue.h"
 #include "protocol/answer.h"
 #include "protocol/initiator.h"
+#include "protocol/native.h"
 #include "protocol/quiet_write.h"
 #include "protocol/sink.h"
 #include "protocol/source.h"
 #include "protocol/target.h"
 #include "util/iov.h"
-
-static enum weft_blocker weft_rma_started(struct weft_op *op)
-{
-	weft_peer_rare_counters(op->peer)->rma_started++;
-	weft_peer_rare_counters(op->peer)->rma_started_bytes += op->size;
-	return WEFT_NOT_BLOCKED;
-}
 
 static bool weft_rma_write_is_bulk(const struct weft_op *op)
 {
@@ -22,7 +18,7 @@ static bool weft_rma_write_is_bulk(const struct weft_op *op)
 	       weft_op_can_be_fetched(op);
 }
 
-enum weft_blocker weft_rma_write_step(struct weft_op *op)
+static enum weft_blocker weft_rma_start_write(struct weft_op *op)
 {
 	enum weft_blocker blocker;
 	struct weft_frame frame;
@@ -36,7 +32,7 @@ enum weft_blocker weft_rma_write_step(struct weft_op *op)
 			return blocker;
 		op->bulk = true;
 		weft_initiator_begin(op, 0);
-		return weft_rma_started(op);
+		return WEFT_NOT_BLOCKED;
 	}
 	if (weft_quiet_write_suits(op))
 		frame.envelope.flags |= WEFT_FRAME_QUIET;
@@ -47,19 +43,33 @@ enum weft_blocker weft_rma_write_step(struct weft_op *op)
 	weft_iov_gather(payload, op->iov, 0, op->size);
 	if (frame.envelope.flags & WEFT_FRAME_QUIET)
 		weft_op_await_ack(op);
-	return weft_rma_started(op);
+	return WEFT_NOT_BLOCKED;
 }
 
-enum weft_blocker weft_rma_read_step(struct weft_op *op)
+static enum weft_blocker weft_rma_start_read(struct weft_op *op)
 {
 	bool bulk = op->size > op->peer->hot->terms.eager_limit;
-	enum weft_blocker blocker;
 	struct weft_frame frame;
 
 	weft_initiator_describe(op, WEFT_FRAME_READ, &frame);
 	frame.envelope.flags = bulk ? WEFT_FRAME_BULK : 0;
-	blocker = weft_initiator_send(op, &frame, bulk ? WEFT_ROLE_READER : WEFT_ROLE_FETCH, NULL);
-	return blocker ? blocker : weft_rma_started(op);
+	return weft_initiator_send(op, &frame, bulk ? WEFT_ROLE_READER : WEFT_ROLE_FETCH, NULL);
+}
+
+enum weft_blocker weft_rma_step(struct weft_op *op)
+{
+	struct weft_lease *lease = weft_tx_queue_find_lease(op);
+	enum weft_blocker blocker;
+
+	if (lease)
+		blocker = weft_native_start(op, lease);
+	else
+		blocker = op->kind & FI_READ ? weft_rma_start_read(op) : weft_rma_start_write(op);
+	if (!blocker && !op->reissued) {
+		weft_peer_rare_counters(op->peer)->rma_started++;
+		weft_peer_rare_counters(op->peer)->rma_started_bytes += op->size;
+	}
+	return blocker;
 }
 
 int weft_rma_take_grant(struct weft_peer *peer, const struct weft_frame *frame)
@@ -110,9 +120,13 @@ static struct weft_op *weft_rma_open_served(struct weft_peer *peer, const struct
 					    const struct weft_access *access)
 {
 	struct weft_op *op = weft_op_open(peer);
+	void *regions[WEFT_IOV_LIMIT];
 
 	if (!op)
 		return NULL;
+	for (size_t i = 0; i < frame->target_count; i++)
+		regions[i] =
+			weft_region_find(&peer->worker->domain->regions, frame->targets[i].key);
 	op->kind = access->kind;
 	op->envelope = frame->envelope;
 	op->remote = frame->reply;
@@ -120,7 +134,7 @@ static struct weft_op *weft_rma_open_served(struct weft_peer *peer, const struct
 	op->targets.count = frame->target_count;
 	memcpy(op->targets.ranges, frame->targets,
 	       frame->target_count * sizeof(op->targets.ranges[0]));
-	weft_op_set_memory(op, access->iov, NULL, frame->target_count, access->size);
+	weft_op_set_memory(op, access->iov, regions, frame->target_count, access->size);
 	weft_list_append(&peer->worker->served, &op->listed);
 	weft_trace(peer, "op %p serves a long %s of %zu bytes", (void *)op,
 		   op->kind == FI_REMOTE_READ ? "read" : "write", op->size);
@@ -164,6 +178,7 @@ int weft_rma_take_write(struct weft_peer *peer, const struct weft_frame *frame)
 	if (cause)
 		return quiet ? weft_quiet_write_refuse(peer, frame->reply, cause)
 			     : weft_answer_refusal(peer, frame->reply, cause);
+	weft_loan_offer(peer, frame);
 	if (!weft_target_reserve(peer->endpoint, &frame->envelope))
 		return FI_WEFT_NO_MEMORY;
 	if (weft_rma_serve_write(peer, frame, &access, bulk ? &offer : NULL))
@@ -192,6 +207,7 @@ int weft_rma_take_read(struct weft_peer *peer, const struct weft_frame *frame)
 	cause = weft_target_resolve(peer, frame, FI_RMA | access.kind, access.iov);
 	if (cause)
 		return weft_answer_refusal(peer, frame->reply, cause);
+	weft_loan_offer(peer, frame);
 	if (bulk) {
 		struct weft_op *op = weft_rma_open_served(peer, frame, &access);
 

@@ -252,6 +252,7 @@ void weft_sink_take_read(const struct weft_read *read)
 	struct weft_op *op = read->owner;
 
 	op->sink.has_read |= read->into.iov_len >= WEFT_SINK_REAL_READ;
+	weft_peer_rare_counters(op->peer)->direct_bytes += read->into.iov_len;
 	if (!read->striped) {
 		weft_reads_take(op->peer, NULL, read);
 		weft_chunk_ring_finish(&op->sink.chunks, read->chunk);

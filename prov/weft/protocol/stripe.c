@@ -3,8 +3,6 @@
 #include "peer/upkeep.h"
 #include "protocol/reads.h"
 
-/* Only a transfer with more than this left is striped. */
-#define WEFT_STRIPE_MIN ((size_t)128 << 10)
 /* The main link's number in a table of chunks. A side link has that of its rail. */
 #define WEFT_MAIN_LINK WEFT_RAILS_MAX
 

@@ -102,7 +102,7 @@ int weft_transmit_rma(struct weft_endpoint *endpoint, const struct weft_tx_reque
 
 	if (ret)
 		return ret;
-	op->step = kind == FI_READ ? weft_rma_read_step : weft_rma_write_step;
+	op->step = weft_rma_step;
 	return weft_transmit_to_targets(op, targets);
 }
 

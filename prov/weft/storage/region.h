@@ -14,11 +14,13 @@
 #include "wire/frame.h"
 
 struct weft_region {
-	struct weft_hash_node node;   /* in the domain's regions */
-	uint64_t key;                 /* by which peers name it */
-	uint64_t access;              /* as given to fi_mr_reg */
-	uint64_t origin;              /* the address by which peers name its first byte */
-	struct iovec memory;          /* the application's buffer */
+	struct weft_hash_node node;          /* in the domain's regions */
+	struct weft_hash_node by_descriptor; /* in the domain's pinnable regions */
+	uint64_t pinned_by;  /* the set of workers that may have pinned it; see worker/pin.h */
+	uint64_t key;        /* by which peers name it */
+	uint64_t access;     /* as given to fi_mr_reg */
+	uint64_t origin;     /* the address by which peers name its first byte */
+	struct iovec memory; /* the application's buffer */
 	struct weft_counter *counter; /* counts remote writes; or NULL */
 };
 

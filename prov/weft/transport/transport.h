@@ -34,6 +34,7 @@
 #include "diag/cause.h"
 #include "transport/packet_pool.h"
 #include "transport/runtime.h"
+#include "transport/stage.h"
 #include "wire/frame.h"
 #include "wire/hello.h"
 
@@ -83,11 +84,15 @@ struct weft_connreq {
 	const struct weft_addr *origin; /* where it came from, or NULL if that is unknown */
 };
 
-/* An RMA read of one chunk of a transfer. weft_on_read gets a copy of it on completion. */
+/*
+ * An RMA read of one chunk of a transfer, or with is_write the same chunk moved the other way.
+ * weft_on_read gets a copy of it on completion.
+ */
 struct weft_read {
 	void *owner;       /* the op */
 	unsigned chunk;    /* its slot in the op's ring of chunks */
 	bool striped;      /* the slot is one of the op's table of chunks instead */
+	bool is_write;     /* only on a transport with confirms_writes */
 	bool single_copy;  /* set on completion: it came straight from a local process's memory */
 	struct iovec into; /* local memory */
 	void *mr;          /* the registration of into, or NULL if the transport needs none */
@@ -157,9 +162,10 @@ struct weft_transport_ops {
 	enum weft_post (*read)(struct weft_link *link, const struct weft_read *read,
 			       const struct weft_trailer_table *trailers);
 	/*
-	 * Registers memory for FI_READ or FI_REMOTE_READ, and sets range to how a peer reads it.
-	 * Returns the registration, or NULL. With slow_registration, this and deregister_memory are
-	 * called without the lock. link is the id of the link that it is for, or 0 for any.
+	 * Registers memory for some of FI_READ, FI_WRITE and their remote forms, and sets range to
+	 * how a peer names it. Returns the registration, or NULL. With slow_registration, this and
+	 * deregister_memory are called without the lock. link is the id of the link that it is for,
+	 * or 0 for any.
 	 */
 	void *(*register_memory)(struct weft_transport *transport, uint32_t link,
 				 const struct iovec *memory, uint64_t access,
@@ -247,6 +253,7 @@ struct weft_transport_limits {
 	uint64_t burst_gap;  /* sends that are closer in time than this may be corked */
 	unsigned window;     /* packets that a peer may leave unacknowledged */
 	unsigned workers;    /* the most workers that a domain can afford with this transport */
+	size_t pinned_bytes; /* the most that a domain's regions may keep registered */
 	size_t connections;  /* the most links that its device allows; SIZE_MAX without a device */
 };
 
@@ -269,14 +276,17 @@ struct weft_transport {
 	bool unreliable_reads;
 	/* Reads are copies that poll makes, so they queue in no network and need no pacing. */
 	bool reads_by_copy;
-	bool is_device;      /* its core is verbs */
-	bool copies_packets; /* a further rail: send keeps a copy, and never holds the packet */
-	bool standby;        /* a further rail that is used only when no other works */
-	unsigned rail;       /* its place among the domain's rails; 0 for the network */
-	size_t main_links;   /* established links that carry a stream; the owners count these */
+	bool is_device;       /* its core is verbs */
+	bool confirms_writes; /* it writes too, and a completion shows that the peer's device has
+				 the bytes */
+	bool copies_packets;  /* a further rail: send keeps a copy, and never holds the packet */
+	bool standby;         /* a further rail that is used only when no other works */
+	unsigned rail;        /* its place among the domain's rails; 0 for the network */
+	size_t main_links;    /* established links that carry a stream; the owners count these */
 	struct weft_runtime *runtime; /* its worker's */
 	struct weft_packet_pools
-		packets; /* a home transport's send buffers, registered if need be */
+		packets;           /* a home transport's send buffers, registered if need be */
+	struct weft_stages stages; /* a device's registered buffers for short reads and writes */
 	struct weft_transport_limits limits;
 	bool has_trailers;     /* peers can read its runtime's table of trailers through it */
 	const char *interface; /* the name of its interface or device, for messages */

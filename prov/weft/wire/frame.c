@@ -40,6 +40,9 @@ static const struct weft_frame_shape {
 	[WEFT_FRAME_SETTINGS] = { PAYLOAD, 0, WEFT_FEATURE_SETTINGS },
 	[WEFT_FRAME_REKEY] = { ID | REPLY | LINK, 0, WEFT_FEATURE_REKEY },
 	[WEFT_FRAME_DROP] = { LINK, 0, WEFT_FEATURE_REKEY },
+	[WEFT_FRAME_LEASE] = { LINK | CODE | TARGETS | SOURCES, 0, WEFT_FEATURE_LEASE },
+	[WEFT_FRAME_RECALL] = { LINK | CODE, 0, WEFT_FEATURE_LEASE },
+	[WEFT_FRAME_RETURN] = { LINK | CODE, 0, WEFT_FEATURE_LEASE },
 };
 
 size_t weft_frame_size(const struct weft_frame *frame)

@@ -28,6 +28,9 @@ enum weft_frame_type {
 	WEFT_FRAME_SETTINGS,
 	WEFT_FRAME_REKEY,
 	WEFT_FRAME_DROP,
+	WEFT_FRAME_LEASE,
+	WEFT_FRAME_RECALL,
+	WEFT_FRAME_RETURN,
 	WEFT_FRAME_TYPES,
 };
 
@@ -37,6 +40,12 @@ enum weft_frame_flags {
 	WEFT_FRAME_BULK = 1 << 2,   /* a long read or write: the data is fetched separately */
 	WEFT_FRAME_BUFFER = 1 << 3, /* an offer that may be fetched before it is matched */
 	WEFT_FRAME_QUIET = 1 << 4,  /* a short write that gets a DONE only if it fails */
+};
+
+/* What a lease permits. */
+enum weft_lease_access {
+	WEFT_LEASE_READ = 1 << 0,
+	WEFT_LEASE_WRITE = 1 << 1,
 };
 
 /* What a receive matches on and reports. */
@@ -67,7 +76,11 @@ struct weft_frame {
 			uint64_t size;   /* OFFER: bytes in the message. PULL: bytes wanted */
 			/* The receiver's id for the link on which sources are valid. */
 			uint64_t link;
-			uint64_t code; /* DONE: the cause. ATOMIC: form, datatype and op */
+			/*
+			 * DONE: the cause. ATOMIC: form, datatype and op. LEASE: enum
+			 * weft_lease_access. RECALL, RETURN: the region's key.
+			 */
+			uint64_t code;
 		};
 		uint64_t words[6]; /* the words above, in wire order */
 	};

@@ -18,7 +18,9 @@ enum weft_feature {
 	WEFT_FEATURE_PARKING = 1 << 3,     /* WEFT_PACKET_PARK and WEFT_REJECT_FULL */
 	WEFT_FEATURE_TOKENS = 1 << 4,      /* verbs links have tokens; only hellos decide that */
 	WEFT_FEATURE_QUIET_WRITE = 1 << 8, /* WEFT_FRAME_QUIET and WEFT_PACKET_REFUSING */
-	WEFT_FEATURES = ((1 << 5) - 1) | WEFT_FEATURE_QUIET_WRITE, /* all that this build has */
+	WEFT_FEATURE_LEASE = 1 << 9,       /* LEASE, RECALL and RETURN frames */
+	/* All that this build has. */
+	WEFT_FEATURES = ((1 << 5) - 1) | WEFT_FEATURE_QUIET_WRITE | WEFT_FEATURE_LEASE,
 };
 
 /* The most that weft_settings_encode writes. */

@@ -59,6 +59,11 @@ struct weft_domain {
 	struct weft_service service;
 	struct weft_budget budget;
 
+	/* See worker/pin.h. No other lock is taken while pin_lock is held. */
+	struct weft_lock pin_lock;
+	struct weft_hash pinnable; /* open regions, by descriptor */
+	size_t pinned_bytes;
+
 	struct weft_lock lock;
 	struct weft_thread_cancel_guard guard; /* keeps pthread_cancel off the lock's holder */
 	/* When the user was last told of each topic, or 0. */

@@ -17,6 +17,7 @@ void weft_worker_init(struct weft_worker *worker, struct weft_domain *domain)
 	weft_list_init(&worker->admission.seated);
 	weft_list_init(&worker->admission.waiting);
 	weft_list_init(&worker->admission.retrying);
+	weft_hash_init(&worker->pins);
 	weft_list_init(&worker->ready);
 	weft_list_init(&worker->corked);
 	weft_list_init(&worker->endpoints);

@@ -106,6 +106,7 @@ struct weft_worker {
 	struct weft_list canceled;       /* canceled ops in their grace period, oldest first */
 	struct weft_list buffering; /* stored offers to fetch if no receive comes; due ones first */
 
+	struct weft_hash pins; /* of struct weft_pin, by their region's descriptor */
 	struct weft_admission admission;
 	size_t stripes; /* transfers that use side links, so that every rail must be polled */
 

@@ -58,7 +58,8 @@ int main(int argc, char **argv)
 		exit_cases,     defect_cases,     limit_cases,      slow_peer_cases,
 		wait_cases,     name_cases,       transfer_cases,   structure_cases,
 		worker_cases,   local_path_cases, local_peer_cases, local_offer_cases,
-		failover_cases, striping_cases,   budget_cases,     receive_queue_cases
+		failover_cases, striping_cases,   budget_cases,     receive_queue_cases,
+		lease_cases,    quiet_write_cases
 	};
 	struct test_case cases[CASE_LIMIT];
 	struct runner runner = {

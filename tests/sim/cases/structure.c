@@ -174,8 +174,8 @@ static bool descriptors_travel_with_requests(unsigned round)
 
 	check(!sim_node_open(&node, address_make(actor->site->host->rails->address, 0), 0, 0,
 			     FI_WAIT_NONE));
-	if (round)
-		weft_fid_domain(node.domain)->info->domain_attr->mr_mode |= FI_MR_LOCAL;
+	if (!round)
+		weft_fid_domain(node.domain)->info->domain_attr->mr_mode &= ~FI_MR_LOCAL;
 	check(!sim_node_endpoint(&node, &ep) && !fi_enable(ep));
 	check(fi_av_insert(node.av, &oracle.sites[1].name, 1, NULL, 0, NULL) == 1);
 	post_with_descriptors(ep, round);

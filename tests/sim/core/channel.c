@@ -17,7 +17,7 @@ static void trace(const struct sim_channel *channel, const struct sim_message *m
 {
 	static const char *const kinds[] = { "request", "accept", "reject", "ready",
 					     "end",     "reset",  "event",  "data",
-					     "receipt", "read",   "reply" };
+					     "receipt", "read",   "reply",  "write" };
 	char bytes[2 * 56 + 1] = "";
 
 	for (size_t i = 0; i < MIN(message->length, sizeof(bytes) / 2); i++) {
@@ -107,11 +107,11 @@ void sim_channel_step(struct sim_channel *channel)
 	TAILQ_REMOVE(&channel->messages, message, entry);
 	channel->count--;
 	count_moved(channel, sim_message_size(message) - channel->moved);
-	if (is_on_rails(channel) && (message->kind == SIM_DATA || message->kind == SIM_REPLY))
+	if (is_on_rails(channel) && (message->kind == SIM_DATA || message->kind >= SIM_REPLY))
 		channel->from->rail->carried += channel->moved;
 	channel->moved = 0;
 	schedule(channel);
-	if (message->kind == SIM_DATA && message->work)
+	if ((message->kind == SIM_DATA || message->kind == SIM_WRITE) && message->work)
 		leave_sender(channel->from, message);
 	else if (message->kind == SIM_REPLY)
 		message = sim_message_fetch(message);

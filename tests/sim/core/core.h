@@ -34,6 +34,7 @@ enum sim_kind {
 	SIM_RECEIPT, /* verbs: the acknowledgement of a send */
 	SIM_READ,
 	SIM_REPLY,
+	SIM_WRITE, /* verbs: an RMA write, with its bytes */
 };
 
 /* A piece of the memory that a read asks for. */

@@ -106,6 +106,18 @@ static void serve_read(struct sim_end *end, const struct sim_message *message)
 		refuse(end, message, IBV_WC_REM_ACCESS_ERR);
 }
 
+static void serve_write(struct sim_end *end, const struct sim_message *message)
+{
+	void *place = sim_region_resolve(end->domain, message->ranges, FI_REMOTE_WRITE);
+
+	if (!place) {
+		refuse(end, message, IBV_WC_REM_ACCESS_ERR);
+		return;
+	}
+	memcpy(place, message->data, message->length);
+	send_receipt(end, message, 0);
+}
+
 static void take_receipt(struct sim_end *end, const struct sim_message *receipt)
 {
 	if (receipt->error)
@@ -156,6 +168,8 @@ static void take_first(struct sim_end *end)
 		place(end, message, take_receive(end));
 	else if (message->kind == SIM_READ)
 		serve_read(end, message);
+	else if (message->kind == SIM_WRITE)
+		serve_write(end, message);
 	else if (message->kind == SIM_END)
 		sim_connection_hear_end(end);
 	else if (message->kind == SIM_RESET)

@@ -155,11 +155,10 @@ extern struct fi_ops_mr sim_region_ops;
 struct sim_region *sim_region_check(const struct sim_domain *domain, void *descriptor,
 				    const void *buffer, size_t length, uint64_t access);
 /*
- * The memory that a peer's read asks for, or NULL if its key, range or access is wrong. A key that
- * belongs to another rail fails the test.
+ * The memory that a peer's read or write asks for, or NULL if its key, range or access is wrong. A
+ * key that belongs to another rail fails the test.
  */
-const void *sim_region_resolve(struct sim_domain *domain, uint64_t key, uint64_t address,
-			       size_t length);
+void *sim_region_resolve(struct sim_domain *domain, const struct sim_range *range, uint64_t access);
 
 /* eq.c */
 int sim_eq_open(struct fid_fabric *fid, struct fi_eq_attr *attr, struct fid_eq **eq, void *context);

@@ -33,8 +33,7 @@ bool sim_read_serve(struct sim_end *end, const struct sim_message *request)
 		struct sim_range *range = &reply->ranges[i];
 
 		*range = request->ranges[i];
-		range->source =
-			sim_region_resolve(end->domain, range->key, range->address, range->length);
+		range->source = sim_region_resolve(end->domain, range, FI_REMOTE_READ);
 		if (!range->source) {
 			sim_message_free(reply);
 			return false;

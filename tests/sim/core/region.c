@@ -118,16 +118,16 @@ static void check_not_misplaced(struct sim_domain *domain, uint64_t key)
 	}
 }
 
-const void *sim_region_resolve(struct sim_domain *domain, uint64_t key, uint64_t address,
-			       size_t length)
+void *sim_region_resolve(struct sim_domain *domain, const struct sim_range *range, uint64_t access)
 {
-	const struct sim_region *region = find(domain, key);
+	const struct sim_region *region = find(domain, range->key);
+	uint64_t address = range->address;
 
 	if (!region)
-		check_not_misplaced(domain, key);
-	if (!region || !(region->access & FI_REMOTE_READ))
+		check_not_misplaced(domain, range->key);
+	if (!region || !(region->access & access))
 		return NULL;
 	if (sim_fabric_is_verbs(domain->fabric))
 		address -= (uintptr_t)region->start;
-	return covers(region, address, length) ? region->start + address : NULL;
+	return covers(region, address, range->length) ? region->start + address : NULL;
 }

@@ -1,4 +1,4 @@
-/* The calls that post sends, reads and receives, and the shared receive context (srx). */
+/* The calls that post sends, reads, writes and receives, and the shared receive context (srx). */
 #include "core/objects.h"
 
 static struct sim_work *make_work(const struct sim_domain *domain, uint64_t flags,
@@ -16,7 +16,7 @@ static struct sim_work *make_work(const struct sim_domain *domain, uint64_t flag
 	work->is_copied = is_inline && sim_fabric_is_verbs(domain->fabric);
 	if (!is_inline)
 		work->region = sim_region_check(domain, descriptor, buffer, length,
-						flags & (FI_SEND | FI_RECV | FI_READ));
+						flags & (FI_SEND | FI_RECV | FI_READ | FI_WRITE));
 	return work;
 }
 
@@ -129,6 +129,22 @@ static ssize_t end_read(struct fid_ep *fid, void *buffer, size_t length, void *d
 	return end_readmsg(fid, &read, 0);
 }
 
+static ssize_t end_write(struct fid_ep *fid, const void *buffer, size_t length, void *descriptor,
+			 fi_addr_t destination, uint64_t address, uint64_t key, void *context)
+{
+	struct sim_end *end = use(fid, true);
+	struct sim_message *message;
+
+	require(sim_end_is_verbs(end), "writes over tcp, where a completion shows nothing");
+	if (pushes_back(end))
+		return -FI_EAGAIN;
+	message = sim_message_make(SIM_WRITE, buffer, length);
+	message->ranges[0] = (struct sim_range){ key, address, length, NULL };
+	return transmit(
+		end, make_work(end->domain, FI_RMA | FI_WRITE, buffer, length, descriptor, context),
+		message);
+}
+
 static ssize_t end_recv(struct fid_ep *fid, void *buffer, size_t length, void *descriptor,
 			fi_addr_t source, void *context)
 {
@@ -157,6 +173,7 @@ struct fi_ops_rma sim_end_rma_ops = {
 	.size = sizeof(sim_end_rma_ops),
 	.read = end_read,
 	.readmsg = end_readmsg,
+	.write = end_write,
 };
 
 static ssize_t srx_recv(struct fid_ep *fid, void *buffer, size_t length, void *descriptor,

@@ -1,7 +1,7 @@
 /*
  * RMA reads and writes. Each region serves one access, or a few ordered accesses of one actor. When
  * they have completed, the region is sealed: it is filled with another pattern, which a repeated or
- * late write would damage.
+ * late write would damage. A later visit finds that pattern.
  */
 #include <rdma/fi_rma.h>
 
@@ -83,6 +83,7 @@ static struct op *post(struct op *op, struct region *region)
 	};
 	struct fi_msg_rma message = {
 		.msg_iov = op->buffer.pieces,
+		.desc = op->descriptors,
 		.iov_count = op->buffer.count,
 		.addr = actor_address(op->actor, op->site),
 		.rma_iov = cut ? ranges : ranges + 1,
@@ -128,6 +129,37 @@ struct op *op_follow(struct op *access, enum op_kind kind)
 		access->region);
 }
 
+struct op *op_revisit(struct actor *actor, const struct op *access, enum op_kind kind,
+		      uint64_t flags, enum fi_weft_cause provoked)
+{
+	struct region *region = access->region;
+	const struct op *first = op_find(region->key), *last = region->last;
+	struct op *op;
+
+	if (first->provoked || !access->size || region->host->state != ACTOR_LIVE ||
+	    region->pending || region->has_failure || region->suspect || !region->is_sealed ||
+	    (last->flags & FI_REMOTE_CQ_DATA && !last->taken))
+		return NULL;
+	op_check(last, oracle.has_forgery || buffer_holds(&region->memory, SEAL, access->size),
+		 "touched its region after it was over");
+	op = op_open(actor, access->site, kind, access->size, flags);
+	op->provoked = region->mr ? provoked : FI_WEFT_BAD_KEY;
+	region->contents = SEAL;
+	post(op, region);
+	region->is_sealed = op->provoked || op->state == OP_REFUSED;
+	return op;
+}
+
+bool op_region_is_idle(const struct op *access)
+{
+	return access->region->mr && !access->region->pending;
+}
+
+struct fid_mr *op_region_mr(const struct op *access)
+{
+	return access->region->mr;
+}
+
 static void region_close(struct region *region)
 {
 	sim_current = region->host->process;
@@ -139,7 +171,7 @@ void op_revoke(struct op *access)
 {
 	struct region *region = access->region;
 
-	if (access->provoked || !actor_can_act(region->host))
+	if (op_find(region->key)->provoked || !actor_can_act(region->host))
 		return;
 	sim_trace("the region of %s is closed", op_describe(access));
 	for (struct op *op = region->last; op; op = op->earlier) {

@@ -32,8 +32,9 @@ static ssize_t post(struct op *op, uint64_t flags)
 	const struct iovec *iov = op->buffer.pieces;
 	fi_addr_t peer = actor_address(op->actor, op->site);
 	size_t count = op->buffer.count;
-	struct fi_msg plain = { iov, NULL, count, peer, op, op->id };
-	struct fi_msg_tagged tagged = { iov, NULL, count, peer, op->tag, op->ignore, op, op->id };
+	struct fi_msg plain = { iov, op->descriptors, count, peer, op, op->id };
+	struct fi_msg_tagged tagged = { iov,     op->descriptors, count, peer,
+					op->tag, op->ignore,      op,    op->id };
 	bool is_send = op->kind == OP_SEND;
 
 	/*
@@ -41,9 +42,10 @@ static ssize_t post(struct op *op, uint64_t flags)
 	 * possible.
 	 */
 	if (flags == FI_TAGGED && count == 1)
-		return is_send ? fi_tsend(ep, iov->iov_base, op->size, NULL, peer, op->tag, op)
-			       : fi_trecv(ep, iov->iov_base, op->size, NULL, peer, op->tag,
-					  op->ignore, op);
+		return is_send ? fi_tsend(ep, iov->iov_base, op->size, *op->descriptors, peer,
+					  op->tag, op)
+			       : fi_trecv(ep, iov->iov_base, op->size, *op->descriptors, peer,
+					  op->tag, op->ignore, op);
 	if (flags & FI_TAGGED)
 		return (is_send ? fi_tsendmsg : fi_trecvmsg)(ep, &tagged, flags & ~FI_TAGGED);
 	return (is_send ? fi_sendmsg : fi_recvmsg)(ep, &plain, flags);

@@ -4,6 +4,15 @@
 
 #include "oracle/internal.h"
 
+/* Only a buffer in one piece fits a region. */
+static void register_buffer(struct op *op)
+{
+	if (op->buffer.count == 1 &&
+	    !fi_mr_reg(op->actor->node.domain, op->buffer.pieces->iov_base, op->size,
+		       FI_SEND | FI_RECV | FI_READ | FI_WRITE, 0, 0, 0, &op->mr, NULL))
+		op->descriptors[0] = fi_mr_desc(op->mr);
+}
+
 struct op *op_open(struct actor *actor, struct site *site, enum op_kind kind, size_t size,
 		   uint64_t flags)
 {
@@ -25,6 +34,8 @@ struct op *op_open(struct actor *actor, struct site *site, enum op_kind kind, si
 	buffer_open(&op->buffer, size, is_simple ? 1 : 1 + random_below(BUFFER_PIECES));
 	oracle.pending[kind]++;
 	sim_current = actor->process;
+	if (oracle.descriptor_rate && random_permille(oracle.descriptor_rate))
+		register_buffer(op);
 	if (kind != OP_RECEIVE)
 		op->had_connection = actor_counters(actor, site).connections;
 	return op;
@@ -74,6 +85,7 @@ void op_check_reached(const struct op *op, const struct actor *actor)
  */
 static void release(struct op *op)
 {
+	close_object(op->mr);
 	if (!oracle.has_forgery)
 		buffer_close(&op->buffer);
 }
@@ -110,6 +122,9 @@ struct op *op_posted(struct op *op, ssize_t result)
 		op_end(op, OP_REFUSED);
 		return op;
 	}
+	/* No mode bit asks for the descriptor, so its region need not stay open. */
+	if (op->mr && random_permille(100))
+		close_object(op->mr);
 	if (route)
 		route->last = op;
 	if (op->flags & AS_INJECT)

@@ -110,6 +110,8 @@ struct op {
 	uint64_t flags, tag, ignore;
 	size_t size;
 	struct buffer buffer;
+	struct fid_mr *mr; /* of the buffer, while the actor has it registered */
+	void *descriptors[BUFFER_PIECES];
 	uint64_t posted, canceled, ended; /* ticks */
 	/* Whether the peer was connected at posting, and whether its history has been checked. */
 	bool had_connection, is_verified;
@@ -141,13 +143,14 @@ struct oracle {
 	size_t op_count;
 	size_t pending[OP_RECEIVE + 1];
 	unsigned atomics;
-	uint64_t tick;         /* a logical clock that orders what the actors do and see */
-	uint64_t time_limit;   /* the longest that anything may take once faults have stopped */
-	uint64_t slowest_rate; /* of any link; transfer time at this rate extends time_limit */
-	size_t queue_size;     /* tx_attr->size for actors that start from now on, or 0 */
-	size_t budget;         /* FI_OFI_WEFT_MAX_CONNECTIONS for such actors; 0 is auto */
-	bool orders;           /* whether such actors ask for every FI_ORDER_* bit */
-	bool has_forgery;      /* a fuzzer edits packets, so some checks are off */
+	uint64_t tick;            /* a logical clock that orders what the actors do and see */
+	uint64_t time_limit;      /* the longest that anything may take once faults have stopped */
+	uint64_t slowest_rate;    /* of any link; transfer time at this rate extends time_limit */
+	size_t queue_size;        /* tx_attr->size for actors that start from now on, or 0 */
+	size_t budget;            /* FI_OFI_WEFT_MAX_CONNECTIONS for such actors; 0 is auto */
+	bool orders;              /* whether such actors ask for every FI_ORDER_* bit */
+	unsigned descriptor_rate; /* operations in a thousand whose buffer has a descriptor */
+	bool has_forgery;         /* a fuzzer edits packets, so some checks are off */
 };
 
 extern struct oracle oracle;
@@ -244,8 +247,19 @@ struct op *op_access(struct actor *actor, struct site *to, enum op_kind kind, si
 		     uint64_t flags, enum fi_weft_cause provoked);
 /* Reads or writes the region of an earlier access, ordered after it. NULL if that is too late. */
 struct op *op_follow(struct op *access, enum op_kind kind);
+/*
+ * Reads or writes the region of an earlier access, which is what a lease serves. provoked may be
+ * FI_WEFT_BAD_RANGE. If the region is closed, that provokes FI_WEFT_BAD_KEY. Returns NULL unless
+ * all the region's accesses have ended as they should.
+ */
+struct op *op_revisit(struct actor *actor, const struct op *access, enum op_kind kind,
+		      uint64_t flags, enum fi_weft_cause provoked);
 /* The target closes the region of an access, and reuses its memory. */
 void op_revoke(struct op *access);
+/* Whether the region of an access is open, and no access to it is pending. */
+bool op_region_is_idle(const struct op *access);
+/* The registration of the region of an access; NULL once that is closed. */
+struct fid_mr *op_region_mr(const struct op *access);
 /* With FI_READ it is a fetching atomic. Returns NULL once all ATOMIC_SLOTS are used. */
 struct op *op_atomic(struct actor *actor, struct site *to, uint64_t flags);
 void op_cancel(struct op *op);

@@ -14,7 +14,7 @@
 
 /* How many seeds have come to each of these. */
 static struct {
-	uint64_t local_links, failovers, stripes, parks;
+	uint64_t local_links, failovers, stripes, parks, natives, reissues;
 } seen;
 
 struct plan plan;
@@ -36,6 +36,7 @@ static void draw_settings(struct sim_process *process)
 	draw_setting(plan.transfer_share ? 50 : 300, "ZERO_COPY",
 		     (const char *[]){ "0", "0", "1" });
 	draw_setting(200, "FAIL_RECEIVES", (const char *[]){ "1", "1", "0" });
+	draw_setting(850, "NATIVE_WRITES", (const char *[]){ "1", "1", "1" });
 	setenv("FI_AV_REMOVE_CLEANUP", random_permille(200) ? "1" : "0", 1);
 	plan_local_process(process);
 	oracle.orders = random_permille(300);
@@ -123,6 +124,8 @@ static void draw_plan(void)
 	sim_core.keys_linger = random_permille(700);
 	plan.transfer_share = plan.has_rails && random_permille(400) ? 4 + random_below(10) : 0;
 	plan.shares_hosts = random_permille(plan.transfer_share ? 100 : plan.has_rails ? 350 : 700);
+	plan.revisit_rate = random_permille(400) ? 300 : 30;
+	oracle.descriptor_rate = random_permille(500) ? 400 : 0;
 	sim_local.lag_rate = random_permille(300) ? 500 : 0;
 	sim_service_delay = RANDOM_PICK(times);
 	sim_set("SILENCE_TIMEOUT", "6s");
@@ -221,6 +224,8 @@ static void run(const char *program, uint64_t seed)
 	seen.failovers += oracle_total(failovers) != 0;
 	seen.stripes += oracle_total(striped_bytes) != 0;
 	seen.parks += oracle_total(parks) != 0;
+	seen.natives += oracle_total(rma_native) != 0;
+	seen.reissues += oracle_total(rma_reissued) != 0;
 	oracle_close();
 	sim_world_close();
 }
@@ -240,9 +245,10 @@ int main(int argc, char **argv)
 		if (done % PROGRESS_EVERY == 0 || done == count) {
 			printf("%" PRIu64 " seeds from %" PRIu64 " pass, with %" PRIu64
 			       " operations; %" PRIu64 " have local links, %" PRIu64
-			       " fail over, %" PRIu64 " stripe, %" PRIu64 " park\n",
+			       " fail over, %" PRIu64 " stripe, %" PRIu64 " park, %" PRIu64
+			       " use leases, %" PRIu64 " lose one in use\n",
 			       done, first, operations, seen.local_links, seen.failovers,
-			       seen.stripes, seen.parks);
+			       seen.stripes, seen.parks, seen.natives, seen.reissues);
 			fflush(stdout);
 		}
 	}

@@ -17,6 +17,7 @@ struct plan {
 	enum severity severity;
 	unsigned fault_rate;      /* faults in a thousand steps */
 	unsigned rail_fault_rate; /* the same for faults of single rails, which come on top */
+	unsigned revisit_rate;    /* calls in a thousand that go back to regions */
 	unsigned steps;
 	uint64_t longest_gap; /* the longest time between two steps */
 	size_t largest;

@@ -96,6 +96,59 @@ static void access_memory(struct actor *actor, struct site *to)
 		send_message(actor, to, draw_size());
 }
 
+/* An earlier access to the site, most likely a recent one; or NULL. */
+static struct op *draw_earlier_access(const struct site *site)
+{
+	for (size_t i = oracle.op_count; i--;) {
+		struct op *op = oracle.ops[i];
+
+		if (op->region && op->site == site && op->state == OP_DONE && random_permille(600))
+			return op;
+	}
+	return NULL;
+}
+
+/* Closing a region may block. Other steps pause, since one could close it again, or its domain. */
+static void revoke_alone(struct op *op)
+{
+	plan.is_waiting = true;
+	op_revoke(op);
+	plan.is_waiting = false;
+}
+
+/* Accesses regions that have been used before, and may be under lease. Or their host closes one. */
+static void revisit_memory(struct actor *actor, struct site *to)
+{
+	for (uint64_t count = 1 + random_spread(6); count; count--) {
+		struct op *op = draw_earlier_access(to);
+		enum op_kind kind = draw_access();
+		uint64_t flags = draw_flag(100, FI_FENCE);
+
+		if (!op) {
+			access_memory(actor, to);
+			actor_poll(actor);
+			return;
+		}
+		if (random_permille(40) && op_region_is_idle(op)) {
+			revoke_alone(op);
+			return;
+		}
+		if (kind == OP_WRITE) {
+			flags |= draw_flag(100, FI_REMOTE_CQ_DATA);
+			flags |= draw_flag(op->size <= WEFT_INJECT_SIZE ? 200 : 0, FI_INJECT);
+		}
+		op = op_revisit(actor, op, kind, flags,
+				random_permille(70) ? FI_WEFT_BAD_RANGE : FI_WEFT_OK);
+		while (op && op->state == OP_PENDING && random_permille(500))
+			op = op_follow(op, draw_access());
+		if (random_permille(200))
+			send_message(actor, to, draw_size());
+	}
+	/* Native operations end so soon that few faults would meet one by chance. */
+	if (random_permille(3 * plan.fault_rate))
+		fault_step();
+}
+
 /* Moves enough for stripes, and with the receive posted, so that it is under way during faults. */
 static void transfer(struct actor *actor, struct site *to)
 {
@@ -117,14 +170,6 @@ static void reinsert(struct actor *actor, struct site *site)
 
 	if (is_reachable_back && actor_is_joined(actor, site, true))
 		actor_reinsert(actor, site);
-}
-
-/* Closing a region may block. Other steps pause, since one could close it again, or its domain. */
-static void revoke_alone(struct op *op)
-{
-	plan.is_waiting = true;
-	op_revoke(op);
-	plan.is_waiting = false;
 }
 
 /* Cancels a recent operation, or closes the region that it accesses. */
@@ -151,6 +196,8 @@ void traffic_step(struct actor *actor)
 
 	if (!site)
 		receive_message(actor, NULL);
+	else if (random_permille(plan.revisit_rate))
+		revisit_memory(actor, site);
 	else if (choice < 28)
 		send_message(actor, site, draw_size());
 	else if (choice < 30)

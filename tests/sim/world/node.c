@@ -71,8 +71,11 @@ int sim_node_open(struct fixture *node, union address address, uint64_t orders, 
 	hints->tx_attr->msg_order = orders;
 	hints->tx_attr->size = queue_size;
 	ret = fixture_discover(node, TEST_API, hints, NULL);
-	if (!ret)
-		ret = fixture_open_domain(node);
+	if (ret)
+		return ret;
+	/* This has the provider read arrays of descriptors. It still takes NULL for any. */
+	node->info->domain_attr->mr_mode |= FI_MR_LOCAL;
+	ret = fixture_open_domain(node);
 	return ret ?: sim_node_open_queues(node, wait);
 }
 

@@ -73,6 +73,11 @@ size_t weft_os_descriptor_limit(void)
 	return sim_current->descriptor_limit;
 }
 
+bool weft_os_can_pin(const void *memory, size_t size)
+{
+	return true;
+}
+
 static void charge(struct sim_process *process, size_t size)
 {
 	process->bytes += size;

@@ -121,6 +121,17 @@ static int weft_core_attach_slab(void *owner, void *pages, size_t bytes, void **
 	return core->gone ? 0 : ret;
 }
 
+static int weft_core_attach_stages(void *owner, void *pages, size_t bytes, void **handle)
+{
+	struct fid_mr *mr;
+	int ret = weft_core_register_pages(owner, &(struct iovec){ pages, bytes },
+					   FI_READ | FI_WRITE, &mr);
+
+	if (!ret)
+		*handle = mr;
+	return ret;
+}
+
 static void weft_core_init_pools(struct weft_core *core)
 {
 	const struct weft_pool_hooks hooks = { weft_core_attach_slab, weft_core_deregister, core };
@@ -130,6 +141,9 @@ static void weft_core_init_pools(struct weft_core *core)
 	weft_pool_init(&core->receives, sizeof(struct weft_rx_buffer) + packet_size, pinned);
 	weft_pool_init(&core->reads, sizeof(struct weft_core_read), NULL);
 	weft_packet_pools_init(&core->transport.packets, packet_size, pinned);
+	weft_stages_init(
+		&core->transport.stages,
+		&(struct weft_pool_hooks){ weft_core_attach_stages, weft_core_deregister, core });
 }
 
 /* Each worker on a device pins a completion queue and buffers of its own. */
@@ -164,6 +178,7 @@ static void weft_core_describe(struct weft_core *core, const struct weft_params 
 		/* A link's own receives must also serve the packets that only acknowledge. */
 		.window = traits->device && !srx ? traits->link_receives * 3 / 4 : traits->window,
 		.workers = weft_core_affordable_workers(core),
+		.pinned_bytes = SIZE_MAX,
 		.connections = SIZE_MAX,
 	};
 	if (traits->device) {
@@ -177,6 +192,9 @@ static void weft_core_describe(struct weft_core *core, const struct weft_params 
 		core->ops.send = weft_core_send_copy;
 	}
 	transport->is_device = traits->device;
+	/* Over iWARP a write completes when TCP has taken its bytes. */
+	transport->confirms_writes =
+		traits->device && core->info->ep_attr->protocol != FI_PROTO_IWARP;
 	transport->needs_local_mr = core->info->domain_attr->mr_mode & FI_MR_LOCAL;
 	transport->slow_registration = traits->device;
 	transport->unreliable_reads = !traits->device;
@@ -294,6 +312,7 @@ static void weft_core_close(struct weft_transport *transport)
 	weft_warn_of_leak(weft_pool_fini(&core->receives), "receive buffers");
 	weft_warn_of_leak(weft_pool_fini(&core->reads), "reads");
 	weft_warn_of_leak(weft_packet_pools_fini(&transport->packets), "packets");
+	weft_warn_of_leak(weft_stages_fini(&transport->stages), "stages");
 	if (core->domain)
 		fi_close(&core->domain->fid);
 	if (core->fabric)
@@ -312,6 +331,7 @@ static bool weft_core_trim(struct weft_transport *transport)
 
 	again |= weft_tokens_trim(core);
 	again |= weft_pool_trim(&core->reads, garbage);
+	again |= weft_stages_trim(&transport->stages, garbage);
 	return weft_packet_pools_trim(&transport->packets, garbage) || again;
 }
 

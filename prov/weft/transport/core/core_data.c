@@ -140,15 +140,23 @@ enum weft_post weft_core_read(struct weft_link *base, const struct weft_read *re
 			      const struct weft_trailer_table *trailers)
 {
 	struct weft_core_link *link = weft_core_link_of(base);
-	struct weft_core_read *read = weft_pool_get(&weft_link_core(link)->reads);
+	struct weft_core_read *read;
 	ssize_t ret;
 
+	/* Leave a quarter of the send queue to packets, or a stream of reads would starve them. */
+	if (link->reads && link->reads >= weft_link_core(link)->traits.send_depth * 3 / 4)
+		return WEFT_POST_FULL;
+	read = weft_pool_get(&weft_link_core(link)->reads);
 	if (!read)
 		return weft_core_refused(link, -FI_EAGAIN);
 	weft_transport_note_traffic(base->transport);
 	*read = (struct weft_core_read){ .work.kind = WEFT_WORK_READ, .read = *request };
 	if (base->transport->unreliable_reads)
 		ret = weft_core_read_with_trailer(link, read, trailers);
+	else if (request->is_write)
+		ret = fi_write(link->ep, request->into.iov_base, request->into.iov_len,
+			       weft_core_mr_desc(request->mr), 0, request->from.addr,
+			       request->from.key, &read->work);
 	else
 		ret = fi_read(link->ep, request->into.iov_base, request->into.iov_len,
 			      weft_core_mr_desc(request->mr), 0, request->from.addr,
