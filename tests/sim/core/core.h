@@ -207,6 +207,9 @@ unsigned sim_core_connections_up(void);
 /* The receives in the srx of the process's newest connection. */
 size_t sim_posted_receives(const struct sim_process *process);
 
+/* Whether either end has a read or a write in flight. */
+bool sim_connection_has_rma(const struct sim_connection *connection);
+
 /* This end fails at once. status is the ibv_wc_status that verbs gives its first send. */
 void sim_end_break(struct sim_end *end, int status);
 /* What is in flight is lost, and each end learns so after its delay, which may be SIM_NEVER. */

@@ -57,6 +57,24 @@ static struct sim_work *oldest_read(const struct sim_end *end)
 	return work;
 }
 
+static bool has_rma(const struct sim_end *end)
+{
+	const struct sim_work *work;
+
+	if (end->state != SIM_CONNECTED)
+		return false;
+	TAILQ_FOREACH (work, &end->transmits->list, entry) {
+		if (work->flags & FI_RMA)
+			return true;
+	}
+	return false;
+}
+
+bool sim_connection_has_rma(const struct sim_connection *connection)
+{
+	return has_rma(&connection->dialer) || has_rma(&connection->acceptor);
+}
+
 static size_t fill(const struct iovec *piece, size_t offset, const void *bytes, size_t length)
 {
 	length = offset < piece->iov_len ? MIN(length, piece->iov_len - offset) : 0;

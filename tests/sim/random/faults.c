@@ -60,6 +60,25 @@ static void break_connection(void)
 		sim_connection_reset(connection, reset_delay, draw_reset_delay());
 }
 
+/* Resets the newest connection that has RMA in flight. */
+static void break_rma(struct sim_timer *timer)
+{
+	struct sim_connection *connection = sim_core.newest;
+
+	while (connection && !sim_connection_has_rma(connection))
+		connection = connection->previous;
+	if (!connection || !plan.resets_left)
+		return;
+	plan.resets_left--;
+	sim_connection_reset(connection, random_spread(WEFT_MS), random_spread(WEFT_MS));
+}
+
+void fault_in_rma(void)
+{
+	plan.rma_fault.fire = break_rma;
+	sim_timer_set(&plan.rma_fault, sim_now + random_spread(sim_core.latency));
+}
+
 static void delay(struct actor *actor, uint64_t *until, uint64_t outage, const char *what)
 {
 	sim_trace("%s is %s for %.6f s", actor->process->name, what, (double)outage / WEFT_SECOND);

@@ -215,6 +215,7 @@ static void run(const char *program, uint64_t seed)
 	sim_timer_set(&driver, sim_now);
 	while (plan.steps)
 		sim_step(SIM_NEVER);
+	sim_timer_stop(&plan.rma_fault);
 	oracle_settle();
 	if (random_permille(50))
 		oracle_idle(plan.silence_timeout);

@@ -26,10 +26,11 @@ struct plan {
 	uint64_t silence_timeout;
 	uint64_t outage_left; /* outage time that may still be injected with no failure allowed */
 	uint64_t paused_until;
-	bool is_waiting;   /* a call is blocking, and no step may run until it returns */
-	bool shares_hosts; /* several sites may be on one host */
-	bool has_rails;    /* hosts may have further rails */
-	bool has_budgets;  /* processes may have room for only a few connections */
+	struct sim_timer rma_fault; /* see fault_in_rma */
+	bool is_waiting;            /* a call is blocking, and no step may run until it returns */
+	bool shares_hosts;          /* several sites may be on one host */
+	bool has_rails;             /* hosts may have further rails */
+	bool has_budgets;           /* processes may have room for only a few connections */
 	unsigned resets_left, rail_faults_left, closes_under_way;
 };
 
@@ -62,6 +63,8 @@ void local_fault_step(struct actor *actor);
 
 void traffic_step(struct actor *actor);
 void fault_step(void);
+/* Resets a connection in a moment, if one is then in the middle of reads or writes. */
+void fault_in_rma(void);
 /*
  * Draws how long the actor's host loses touch with a peer. If that is too long to go unnoticed, it
  * excuses the host's actors, or returns 0 if the plan's severity allows no failure.

@@ -145,8 +145,8 @@ static void revisit_memory(struct actor *actor, struct site *to)
 			send_message(actor, to, draw_size());
 	}
 	/* Native operations end so soon that few faults would meet one by chance. */
-	if (random_permille(3 * plan.fault_rate))
-		fault_step();
+	if (plan.fault_rate && random_permille(400))
+		fault_in_rma();
 }
 
 /* Moves enough for stripes, and with the receive posted, so that it is under way during faults. */
