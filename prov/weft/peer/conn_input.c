@@ -5,6 +5,7 @@
 #include "peer/dormant.h"
 #include "peer/failover.h"
 #include "peer/op.h"
+#include "peer/tx_queue.h"
 
 /* Every path carries a packet of this size. */
 #define WEFT_PACKET_SAFE 512
@@ -55,10 +56,10 @@ static bool weft_connect_has_output(const struct weft_peer *peer)
 
 	if (!weft_peer_is_hot(peer))
 		return false;
-	any = weft_stream_is_busy(&hot->stream) || hot->load.queued ||
-	      !weft_list_empty(&hot->unacked);
+	any = weft_stream_is_busy(&hot->stream) || !weft_list_empty(&hot->unacked) ||
+	      weft_tx_queue_needs_link(peer);
 	for (size_t i = 0; i < WEFT_PENDING_QUEUES; i++)
-		any = any || !weft_list_empty(&hot->queues[i]);
+		any = any || (i != WEFT_PENDING_TX && !weft_list_empty(&hot->queues[i]));
 	return any;
 }
 

@@ -124,6 +124,16 @@ static enum weft_blocker weft_tx_queue_blocker(const struct weft_op *op)
 									  : WEFT_AWAITS_OP;
 }
 
+bool weft_tx_queue_needs_link(const struct weft_peer *peer)
+{
+	const struct weft_list *queue = &peer->hot->queues[WEFT_PENDING_TX];
+
+	return peer->hot->load.withheld ||
+	       (!weft_list_empty(queue) &&
+		weft_tx_queue_blocker(weft_owner(queue->next, struct weft_op, node)) !=
+			WEFT_AWAITS_OP);
+}
+
 static bool weft_tx_queue_lacks_credit(const struct weft_peer *peer)
 {
 	return peer->hot->stream.peer_credit == WEFT_CREDIT_NONE &&

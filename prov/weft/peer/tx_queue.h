@@ -13,6 +13,9 @@ bool weft_tx_queue_is_full(const struct weft_peer *peer, bool message);
  */
 int weft_tx_queue_submit(struct weft_op *op);
 
+/* Whether an operation is queued that waits for more than the end of an earlier one. */
+bool weft_tx_queue_needs_link(const struct weft_peer *peer);
+
 /* Starts the first operation, if it can. Returns whether anything moved. */
 bool weft_tx_queue_step(struct weft_peer *peer);
 

@@ -502,6 +502,20 @@ static bool failed_dial_spares_the_probe(unsigned round)
 	return !round;
 }
 
+/* Each client's second send waits for its first to be matched, which no dial can hasten. */
+static bool fenced_send_stays_parked(unsigned round)
+{
+	struct actor *server = start_server(2);
+
+	for (size_t i = 1; i < oracle.site_count; i++) {
+		op_send(actor_at(i), server->site, VAST, 0, 0);
+		op_send(actor_at(i), server->site, SMALL, 0, FI_FENCE);
+	}
+	oracle_run(TURN);
+	check(oracle_total(parks) && oracle_total(dials) < 10 * oracle.site_count);
+	return false;
+}
+
 const struct sim_case budget_cases[] = {
 	{ CASE(all_to_all_between_full_hosts), .sites = 20, .is_long = true },
 	{ CASE(busy_links_starve_nobody), .sites = 7, .is_long = true },
@@ -522,5 +536,6 @@ const struct sim_case budget_cases[] = {
 	{ CASE(full_domain_fails_over), .sites = 8 },
 	{ CASE(short_searches_reach_every_rail), .sites = 2 },
 	{ CASE(failed_dial_spares_the_probe), .sites = 4 },
+	{ CASE(fenced_send_stays_parked), .sites = 4 },
 	{ 0 },
 };

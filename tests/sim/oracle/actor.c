@@ -242,8 +242,11 @@ bool actor_can_reach(struct actor *actor, const struct site *site)
 		return false;
 	if (site_can_dial(actor->site, site))
 		return true;
+	/* A dialer that never learns of our accept has no session, and need not dial again. */
 	if (!route->has_met)
-		route->has_met = actor_counters(actor, site).connections;
+		route->has_met = actor_counters(actor, site).connections &&
+				 (site->actor->state != ACTOR_LIVE ||
+				  actor_counters(site->actor, actor->site).connections);
 	return route->has_met;
 }
 
