@@ -152,6 +152,9 @@ static bool may_blame(const struct site *here, struct sim_rail *near, const stru
 	    sim_host_faulty_until(there->host) ||
 	    count_in_subnet(there->host, near) < count_in_subnet(here->host, near))
 		return true;
+	/* Without memory for a packet, a process is silent on its link and still answers probes. */
+	if (there->actor && there->actor->process->denials)
+		return true;
 	SIM_EACH_RAIL (far, there->host) {
 		bool is_partner = far->segment == near->segment ||
 				  SIM_SUBNET(far->address) == SIM_SUBNET(near->address);
