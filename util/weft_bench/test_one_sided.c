@@ -6,7 +6,8 @@
 #include "tests.h"
 
 enum {
-	PHASES = 8 /* reads of a busy target that make one sample */
+	PHASES = 8,                /* reads of a busy target that make one sample */
+	RMA_WINDOW_BYTES = 8 << 20 /* enough to fill any link, and few enough for an emulated one */
 };
 
 #define BUSY_SECONDS 5e-3 /* for which a busy target computes between two reads of its queue */
@@ -85,7 +86,7 @@ static void measure_rma(struct side *side, bool reads)
 	side->test_state = &pattern;
 	side_record(side, reads ? FIGURE_READ_LATENCY : FIGURE_WRITE_LATENCY,
 		    measure_checked(side, rma_windows, receives_data));
-	pattern.window = window_for(side->step);
+	pattern.window = window_for(side->step, RMA_WINDOW_BYTES);
 	side_record(side, reads ? FIGURE_READ_BANDWIDTH : FIGURE_WRITE_BANDWIDTH,
 		    (double)side->step / measure_checked(side, rma_windows, receives_data));
 	side->test_state = NULL;

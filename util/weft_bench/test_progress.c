@@ -77,7 +77,7 @@ static void await_completion(struct fabric *fabric, const struct pace *pace)
 static void send_stream(struct side *side, uint64_t messages)
 {
 	struct fabric *fabric = &side->fabric;
-	size_t window = window_for(side->step);
+	size_t window = window_for(side->step, MESSAGE_WINDOW_BYTES);
 	struct pace pace;
 
 	transfer_receive(fabric, 0, 0, TAG_SIGNAL);
@@ -95,7 +95,7 @@ static void send_stream(struct side *side, uint64_t messages)
 static double receive_stream(struct side *side, uint64_t messages)
 {
 	struct fabric *fabric = &side->fabric;
-	size_t window = window_for(side->step);
+	size_t window = window_for(side->step, MESSAGE_WINDOW_BYTES);
 	double start, seconds = 0;
 	uint64_t posted = 0;
 	struct pace pace;
@@ -119,7 +119,7 @@ static double receive_stream(struct side *side, uint64_t messages)
 /* Each side replaces what has completed at once, so the provider always has a window of work. */
 static double stream(struct side *side, uint64_t count)
 {
-	uint64_t messages = count * STREAM_WINDOWS * window_for(side->step);
+	uint64_t messages = count * STREAM_WINDOWS * window_for(side->step, MESSAGE_WINDOW_BYTES);
 
 	if (side->measures)
 		return receive_stream(side, messages) * (double)count;

@@ -4,8 +4,7 @@
 
 enum {
 	BURST = 8,
-	LEAST_WINDOW = 2,
-	MOST_WINDOW_BYTES = 64 << 20
+	LEAST_WINDOW = 2
 };
 
 #define COMPUTE_SECONDS 2e-3
@@ -84,9 +83,9 @@ void test_fresh(struct side *side, uint64_t size)
 	side_record(side, FIGURE_FRESH, measure_checked(side, ping_pong_fresh, true) / 2);
 }
 
-size_t window_for(size_t size)
+size_t window_for(size_t size, size_t most_bytes)
 {
-	size_t window = MOST_WINDOW_BYTES / size;
+	size_t window = most_bytes / size;
 
 	if (window > WINDOW)
 		return WINDOW;
@@ -114,7 +113,7 @@ static void serve_windows(struct side *side, uint64_t count, size_t window)
 static double stream(struct side *side, uint64_t count, sender send)
 {
 	struct fabric *fabric = &side->fabric;
-	size_t window = window_for(side->step);
+	size_t window = window_for(side->step, MESSAGE_WINDOW_BYTES);
 	double start;
 
 	if (!side->measures) {

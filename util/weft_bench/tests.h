@@ -7,7 +7,8 @@
 /* Message sizes, in bytes. */
 enum {
 	SMALL = 8,
-	IDLE_TEST_LARGEST = 1 << 20
+	IDLE_TEST_LARGEST = 1 << 20,
+	MESSAGE_WINDOW_BYTES = 64 << 20 /* the most that a window of messages holds */
 };
 
 /* Matching tests use the tags from TAG_FIRST_QUEUED on. */
@@ -18,7 +19,8 @@ enum {
 };
 
 /* test_traffic.c */
-size_t window_for(size_t size); /* operations of that size to have in flight */
+/* How many operations of that size to have in flight. */
+size_t window_for(size_t size, size_t most_bytes);
 /* As side_measure, with the payload prepared before, and checked after by a side that gets it. */
 double measure_checked(struct side *side, side_loop loop, bool receives_data);
 double measure_latency(struct side *side); /* in seconds, at the size side->step */

@@ -4,9 +4,9 @@
 import csv
 import sys
 
-from . import SOURCES, simulator, ucx
-from .programs import SHM_VARIABLE, SYSTEM, WEFT_BENCH, Command, Libfabric, contents, execute
-from .records import Record
+from . import simulator, ucx
+from .programs import SYSTEM, WEFT_BENCH, Command, Libfabric, contents, execute
+from .records import Record, Sample
 from .run import Run, on_terminal
 
 PAIR = "tcp;ofi_weft,tcp;ofi_rxm"
@@ -38,6 +38,21 @@ def compare(run: Run, libfabric: Libfabric, options: str, *more: str, rounds: in
         "--time", run.milliseconds or milliseconds, *options.split(), *more))
 
 
+def one_round(run: Run, command: Command) -> list[Sample]:
+    """For a section that takes the medians itself. The command ends as in add_comparison."""
+    table, log = run.work / f"{run.section}.csv", run.work / f"{run.section}.log"
+    status = execute([*command, "--rounds", 1, "--quiet", "--csv", "-"], table, log)
+    lines = [line for line in csv.DictReader(contents(table).splitlines()) if line.get("status")]
+    if not lines:
+        run.fail(f"weft_bench ended with status {status}", log)
+    for line in lines:
+        if line["status"] != "ok":
+            run.fail(f"{line['provider']}: {line['title']}: {line['status']}", log)
+    return [Sample(line["figure"], int(line["step"]), line["title"], line["unit"], line["better"],
+                   line["provider"], float(line["median"]))
+            for line in lines if line["status"] == "ok"]
+
+
 def tcp(run: Run) -> None:
     libfabric = run.newest_libfabric()
     compare(run, libfabric, "--tests latency,rate,inject,delay --sizes 8")
@@ -66,18 +81,6 @@ def memory(run: Run) -> None:
     # Memory does not vary from round to round, and 32 endpoints of ofi_rxm take seconds to open.
     compare(run, libfabric, f"--providers {rivals} --tests backlog,memory --peers 32", rounds=1)
     compare(run, libfabric, "--tests first")
-
-
-def verbs(run: Run) -> None:
-    rivals = "verbs;ofi_weft,verbs;ofi_rxm"
-    # Only the guest knows its device's address. Its processor is emulated, so all takes longer.
-    in_guest: Command = [SOURCES / "../../tests/lab/lab", "--timeout", 300, "bash", "-c",
-                         'exec "$@" --address "$WEFT_TEST_ADDRESS"', "-",
-                         "env", f"{SHM_VARIABLE}=0", WEFT_BENCH, "--deadline", 20000]
-    for options in (f"--providers {rivals},verbs/msg --tests latency,rate --sizes 8 "
-                    f"--rounds {min(run.rounds, 9)} --time {3 * (run.milliseconds or 100)}",
-                    f"--providers {rivals} --tests memory --peers 32 --rounds 1"):
-        add_comparison(run, f"{SYSTEM.name()} in the guest", [*in_guest, *options.split()])
 
 
 def scale(run: Run) -> None:

@@ -1,11 +1,10 @@
 # SPDX-License-Identifier: BSD-2-Clause
 """The section within a host: ofi_weft's shared memory against libfabric's shm provider."""
 
-import csv
 from collections.abc import Iterator
 
 from . import fabric, local_mpi, mpi, pairs, records, text, ucx
-from .programs import WEFT_BENCH, Libfabric, contents, execute
+from .programs import WEFT_BENCH, Libfabric
 from .records import Record, Sample
 from .run import Run
 
@@ -22,23 +21,12 @@ IDLE_ROUNDS = 3
 UCX_EVERY = 5
 
 
-def measure_size(run: Run, libfabric: Libfabric, size: int, number: int) -> Iterator[Sample]:
+def measure_size(run: Run, libfabric: Libfabric, size: int, number: int) -> list[Sample]:
     """One round at one size. Only one size, so that the rivals' turns follow each other closely."""
-    table, log = run.work / "local.csv", run.work / "local.log"
-    status = execute(libfabric.command(
+    return fabric.one_round(run, libfabric.command(
         WEFT_BENCH, "--providers", ",".join([*pairs.turn_order(RIVAL, number), "hardware"]),
         "--tests", "latency,bandwidth" + MORE_TESTS.get(size, ""), "--sizes", size,
-        "--rounds", 1, "--time", run.milliseconds or MILLISECONDS, "--quiet", "--csv", "-"),
-        table, log)
-    lines = [line for line in csv.DictReader(contents(table).splitlines()) if line.get("status")]
-    if not lines:
-        run.fail(f"weft_bench ended with status {status} at {text.size(size)}", log)
-    for line in lines:
-        if line["status"] == "ok":
-            yield Sample(line["figure"], size, line["title"], line["unit"], line["better"],
-                         line["provider"], float(line["median"]))
-        else:
-            run.fail(f"{line['provider']}: {line['title']}: {line['status']}", log)
+        "--time", run.milliseconds or MILLISECONDS))
 
 
 def samples(run: Run, libfabric: Libfabric) -> Iterator[Sample]:
@@ -46,7 +34,7 @@ def samples(run: Run, libfabric: Libfabric) -> Iterator[Sample]:
     for number in range(run.rounds):
         run.progress(f"every size, round {number + 1}")
         for size in SIZES:
-            yield from pairs.with_ratios(list(measure_size(run, libfabric, size, number)), RIVAL)
+            yield from pairs.with_ratios(measure_size(run, libfabric, size, number), RIVAL)
         if perftest and number % UCX_EVERY == 0:
             yield from ucx.one_round(run, perftest, ucx.SHARED_MEMORY)
 

@@ -10,7 +10,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from . import budget, fabric, instructions, judge, local, mpi, rails, records, text
+from . import (budget, fabric, guest, instructions, judge, local, mpi, overhead, rails, records,
+               scorecard, text)
 from .options import parse, prepare_outputs, refuse
 from .programs import BUILD, NEWEST, SHM_VARIABLE, WEFT_BENCH, contents
 from .run import CLEAR_LINE, Run, on_terminal
@@ -19,8 +20,9 @@ from .targets import SECTIONS
 MEASUREMENTS = {
     "tcp": fabric.tcp, "sweep": fabric.sweep, "matching": fabric.matching,
     "threads": fabric.threads, "memory": fabric.memory, "openmpi": mpi.openmpi, "mpich": mpi.mpich,
-    "hpcc": mpi.hpcc, "verbs": fabric.verbs, "instructions": instructions.instructions,
+    "hpcc": mpi.hpcc, "verbs": guest.verbs, "instructions": instructions.instructions,
     "scale": fabric.scale, "local": local.local, "rails": rails.rails, "budget": budget.budget,
+    "overhead": overhead.overhead, "verbs-rma": guest.verbs_rma, "round-trips": guest.round_trips,
 }
 
 
@@ -71,6 +73,7 @@ def report(options: argparse.Namespace, work: Path) -> int:
         # Imported only here, so that all else works without matplotlib.
         from . import chart
         chart.draw(options.svg, judge.verdicts(run.measured))
+    scorecard.print_tables(run.measured)
     text.print_summary(run.measured)
     # A missed target is a result. Only a measurement that failed is an error.
     return int(any(not record.figure and record.status == records.FAILED

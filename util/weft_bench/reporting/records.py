@@ -57,7 +57,7 @@ def medians(section: str, setting: str, samples: Iterable[Sample]) -> list[Recor
 
 def paired_name(rival: str) -> str:
     """The "provider" of a record that holds the median of ofi_weft's ratios in each round."""
-    return f"{PAIRED}{rival}"
+    return PAIRED + rival.split(";")[-1]
 
 
 def parse(fields: list[str]) -> Record:

@@ -34,7 +34,7 @@ def bound(verdict: judge.Verdict) -> str:
 
 def describe(verdict: judge.Verdict) -> str:
     unit = verdict.subject.unit if verdict.against == "-" else f"of {verdict.against}"
-    return f"{number(verdict.ratio)} {unit}, target {bound(verdict)}"
+    return f"{number(verdict.ratio)} {unit}".rstrip() + f", target {bound(verdict)}"
 
 
 def remark(record: Record) -> str:
