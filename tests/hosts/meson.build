@@ -32,6 +32,12 @@ endforeach
 test('local', executable('hosts_local', 'local.c', kwargs: hosts_program),
      env: fabtests_environment, suite: 'hosts', kwargs: hosts_test)
 
+# "util/run card" runs this between two real hosts, and the test runs that between two of ours.
+hosts_between = executable('hosts_between', 'between.c', 'partner.c', dependencies: fabtests_harness)
+test('the report for a card', find_program('card'), env: fabtests_environment,
+     depends: [weft_plugin, weft_info, weft_bench, hosts_between, fabtests_programs['cancel']],
+     suite: ['hosts', 'once'], timeout: 600)
+
 # Built here so that it is linted; the soak builds it against each MPI.
 if mpi.found()
   executable('soak_job', 'soak_job.c', dependencies: [fabtests_harness, mpi.as_system()])
