@@ -54,7 +54,9 @@ static void access_step(struct node *node, void *argument)
 	} else {
 		must(fi_readmsg(node->ep, &message, 0));
 	}
-	eventually((count = fi_cq_read(node->cq, &entry, 1)) != -FI_EAGAIN);
+	for (double limit = now() + WAIT_SECONDS;
+	     (count = fi_cq_read(node->cq, &entry, 1)) == -FI_EAGAIN; nap(0.0001))
+		require(now() < limit, "an access of %zu bytes never ended", access->size);
 	if (count == -FI_EAVAIL)
 		check(fi_cq_readerr(node->cq, &error, 0) == 1 && error.op_context == access);
 	else

@@ -1,17 +1,21 @@
 # shellcheck shell=bash
 # SPDX-License-Identifier: BSD-2-Clause
-# util/run card: makes a release build with its tests, and hands over to card_report.
+# util/run card: makes a release build with the tests for verbs, and hands over to card_report.
 
 source "$(dirname "$0")/common.sh"
 
-report=(env "PYTHONPATH=$root/util/run.d" python3 -B -m card_report)
+python=(env "PYTHONPATH=$root/util/run.d" python3 -B -m)
+command -v python3 >/dev/null || die "card needs python3"
 if [[ ! ${FI_PROVIDER_PATH:-} ]]; then
 	# A mistake in the arguments should not cost a build.
-	! command -v python3 >/dev/null || "${report[@]}" --check-arguments "$@"
+	"${python[@]}" card_report --check-arguments "$@"
 	[[ " $* " != *" -h "* && " $* " != *" --help "* ]] || exit 0
-	need build tools card
+	# On a cluster few can install packages, and the tools may come from elsewhere.
+	(need build tools card) || say "going on with what is installed"
 	configure build-card --buildtype=release
-	compile build-card
 	export FI_PROVIDER_PATH=$root/build-card
+	targets=$("${python[@]}" card_report.suite "$FI_PROVIDER_PATH")
+	mapfile -t targets <<<"$targets"
+	compile build-card "${targets[@]}"
 fi
-exec "${report[@]}" "$@"
+exec "${python[@]}" card_report "$@"

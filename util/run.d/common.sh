@@ -37,7 +37,7 @@ packages_of() {
 	lint) echo clang clang-format clang-tidy shellcheck flake8 mypy ;;
 	package) echo dpkg-dev xz-utils jq ;;
 	bench) echo valgrind python3 python3-matplotlib ;;
-	card) echo python3 libcriterion-dev librdmacm-dev ibverbs-providers iproute2 ;;
+	card) echo libcriterion-dev librdmacm-dev ibverbs-providers iproute2 ;;
 	*) die "no group of packages is called $1" ;;
 	esac
 }

@@ -96,7 +96,7 @@ def examine(document: Document, host: Host, core: str) -> bool:
     if not offers:
         return False
     host.address = host.environment["WEFT_TEST_ADDRESS"] = offers[0]["address"]
-    document.tell(f"{host.name} is {host.address}, on libfabric "
+    document.tell(f"{host.name} uses {host.address}, on libfabric "
                   f"{info['software']['libfabric_version']}, over "
                   f"{describe_device(host, core, offers[0]['domain'])}.")
     return True

@@ -4,11 +4,11 @@
 from __future__ import annotations
 
 import argparse
-import json
 import re
 import time
 from dataclasses import dataclass
 
+from . import suite
 from .document import FAILED, PASSED, SKIPPED, Document
 from .hosts import LEFT_ALONE, TIMED_OUT, Host, Outcome, together
 from .prepare import BETWEEN, SHORT_SECONDS, WEFT_BENCH
@@ -72,10 +72,7 @@ class Steps:
                     for host, outcome in zip(hosts, outcomes)))
 
     def on_one_host(self) -> None:
-        """Meson's suite `verbs`, which CI runs over Soft-RoCE."""
-        listed = json.loads((self.here.build / "meson-info/intro-tests.json").read_text())
-        tests = [test for test in listed
-                 if "ofi_weft:verbs" in test["suite"] and "ofi_weft:lab" not in test["suite"]]
+        tests = suite.tests(self.here.build)
         if not any(test["name"].startswith("api") for test in tests):
             self.document.record(SKIPPED, "one host: api", ["the build found no Criterion"])
         for setting, mode in MODES.items():
