@@ -1,15 +1,24 @@
 #include "util/os.h"
 
+#include <linux/capability.h>
 #include <sched.h>
 #include <signal.h>
+#include <stdatomic.h>
+#include <stdbool.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/random.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "util/macros.h"
 #include "util/thread_cancel.h"
+
+/* The inode number of the initial user namespace, which the kernel fixes. */
+#define WEFT_FIRST_USER_NAMESPACE 0xeffffffdU
 
 static uint64_t weft_os_read_clock(clockid_t clock)
 {
@@ -63,6 +72,35 @@ size_t weft_os_descriptor_limit(void)
 	return (size_t)sysconf(_SC_OPEN_MAX);
 }
 
+/* The capability lifts the limit only in the initial user namespace. */
+static bool weft_os_may_lock_all(void)
+{
+	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
+	struct __user_cap_data_struct held[_LINUX_CAPABILITY_U32S_3];
+	struct stat space;
+
+	return !syscall(SYS_capget, &header, held) &&
+	       held[CAP_TO_INDEX(CAP_IPC_LOCK)].effective & CAP_TO_MASK(CAP_IPC_LOCK) &&
+	       (stat("/proc/self/ns/user", &space) || space.st_ino == WEFT_FIRST_USER_NAMESPACE);
+}
+
+size_t weft_os_lock_limit(void)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_MEMLOCK, &limit) || limit.rlim_cur == RLIM_INFINITY ||
+	    weft_os_may_lock_all())
+		return SIZE_MAX;
+	return limit.rlim_cur;
+}
+
+size_t weft_os_count_pinned(ptrdiff_t change)
+{
+	static _Atomic size_t pinned;
+
+	return pinned += (size_t)change;
+}
+
 void *weft_os_alloc(size_t size)
 {
 	return malloc(size);
@@ -87,6 +125,11 @@ void *weft_os_map(size_t size)
 	/* A huge page would make the untouched part of every buffer resident. */
 	madvise(pages, size, MADV_NOHUGEPAGE);
 	return pages;
+}
+
+void weft_os_keep_from_children(void *pages, size_t size)
+{
+	madvise(pages, size, MADV_DONTFORK);
 }
 
 void weft_os_unmap(void *pages, size_t size)

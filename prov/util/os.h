@@ -25,6 +25,10 @@ uint64_t weft_os_random(void);
 unsigned weft_os_processors(void);
 /* The most file descriptors that the process may have open. */
 size_t weft_os_descriptor_limit(void);
+/* The most bytes that the process may lock or pin; SIZE_MAX if nothing limits that. */
+size_t weft_os_lock_limit(void);
+/* Adds change to the process's own count of the bytes that it has pinned, and returns the sum. */
+size_t weft_os_count_pinned(ptrdiff_t change);
 
 void *weft_os_alloc(size_t size);
 void *weft_os_zalloc(size_t size);
@@ -39,6 +43,8 @@ static inline size_t weft_whole_pages(size_t bytes)
 
 /* Private zeroed pages, or NULL. */
 void *weft_os_map(size_t size);
+/* Leaves mapped pages out of a forked child, so that they never become copy-on-write. */
+void weft_os_keep_from_children(void *pages, size_t size);
 void weft_os_unmap(void *pages, size_t size);
 
 /*

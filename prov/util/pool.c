@@ -26,6 +26,8 @@ void weft_pool_init(struct weft_pool *pool, size_t size, const struct weft_pool_
 	};
 	if (hooks)
 		pool->hooks = *hooks;
+	if (pool->hooks.slab_max)
+		pool->slab_max = weft_min(pool->slab_max, pool->hooks.slab_max);
 }
 
 static void weft_slab_discard(struct weft_pool *pool, struct weft_slab *slab,
@@ -42,13 +44,16 @@ static int weft_slab_open(struct weft_pool *pool, size_t wanted)
 	size_t count = weft_max(wanted / pool->stride, 1);
 	size_t bytes = weft_whole_pages(WEFT_SLAB_START + count * pool->stride);
 	struct weft_slab *slab = weft_os_map(bytes);
-	int ret;
+	int ret = 0;
 
 	if (!slab)
 		return -ENOMEM;
 	*slab = (struct weft_slab){ .next = pool->slabs, .bytes = bytes };
-	ret = pool->hooks.attach ? pool->hooks.attach(pool->hooks.owner, slab, bytes, &slab->handle)
-				 : 0;
+	if (pool->hooks.attach) {
+		/* After a fork, older kernels would leave a device with the child's pages. */
+		weft_os_keep_from_children(slab, bytes);
+		ret = pool->hooks.attach(pool->hooks.owner, slab, bytes, &slab->handle);
+	}
 	if (ret) {
 		weft_os_unmap(slab, bytes);
 		return ret;

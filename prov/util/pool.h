@@ -23,6 +23,7 @@ struct weft_pool_hooks {
 	int (*attach)(void *owner, void *pages, size_t bytes, void **handle);
 	void (*detach)(void *handle);
 	void *owner;
+	size_t slab_max; /* if not 0, a lower limit on the size of a slab */
 };
 
 /* Precedes each object. */

@@ -26,7 +26,8 @@ sim_library = static_library('simulator', files(
 sim_wraps = []
 foreach name : ['fi_getinfo', 'fi_fabric', 'fi_log', 'fi_log_enabled', 'fi_param_define',
                 'ibv_get_device_list', 'ibv_free_device_list', 'ibv_open_device',
-                'ibv_close_device', 'ibv_query_device', 'weft_socket_adopt',
+                'ibv_close_device', 'ibv_query_device', 'ibv_is_fork_initialized',
+                'weft_socket_adopt',
                 'weft_socket_adopt_listener', 'weft_pool_carve', 'pthread_join',
                 'weft_interfaces_of', 'weft_interfaces_sort', 'weft_inventory_take']
   sim_wraps += '-Wl,--wrap=' + name
@@ -44,7 +45,7 @@ sim_cases = executable('sim_cases', 'cases/main.c', 'cases/close.c', 'cases/defe
                        'cases/local_peers.c', 'cases/names.c', 'cases/slow_peers.c',
                        'cases/transfers.c', 'cases/budget.c', 'cases/failover.c', 'cases/rails.c',
                        'cases/striping.c', 'cases/receive_queue.c', 'cases/leases.c',
-                       'cases/quiet_writes.c',
+                       'cases/quiet_writes.c', 'cases/devices.c',
                        'cases/structure.c', 'cases/waits.c', 'cases/workers.c',
                        dependencies: simulator)
 sim_walk = executable('sim_walk', 'walk.c', dependencies: simulator)

@@ -9,7 +9,7 @@
 
 Test(cause, each_has_an_error_and_words_of_its_own)
 {
-	for (int cause = FI_WEFT_OK + 1; cause <= FI_WEFT_FIREWALLED; cause++) {
+	for (int cause = FI_WEFT_OK + 1; cause <= FI_WEFT_NO_DEVICE; cause++) {
 		cr_expect_gt(weft_cause_error(cause), 0, "cause %d", cause);
 		for (int other = 0; other < cause; other++)
 			cr_expect_str_neq(weft_cause_words(cause), weft_cause_words(other));
@@ -46,7 +46,7 @@ Test(cause, a_limit_is_named)
 /* Programs take that number to mean a message from an unknown sender, and read an address. */
 Test(cause, only_an_unknown_sender_is_an_unavailable_address)
 {
-	for (int cause = FI_WEFT_OK; cause <= FI_WEFT_FIREWALLED; cause++)
+	for (int cause = FI_WEFT_OK; cause <= FI_WEFT_NO_DEVICE; cause++)
 		cr_expect_eq(weft_cause_error(cause) == FI_EADDRNOTAVAIL,
 			     cause == FI_WEFT_NO_SOURCE);
 }

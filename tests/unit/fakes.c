@@ -55,6 +55,10 @@ void *weft_os_map(size_t size)
 	return mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 }
 
+void weft_os_keep_from_children(void *pages, size_t size)
+{
+}
+
 void weft_os_unmap(void *pages, size_t size)
 {
 	fakes.mapped_bytes -= size;

@@ -1,9 +1,7 @@
 #include "estimate.h"
 
 #include <inttypes.h>
-#include <linux/capability.h>
 #include <sys/resource.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <rdma/fi_errno.h>
@@ -13,13 +11,14 @@
 #include "report.h"
 #include "text.h"
 #include "util/macros.h"
+#include "util/os.h"
 
 #define PAGE 4096
 /* Measured: what the core and the provider keep for one connection, beside its receive buffers. */
 #define SOCKET_LINK_BYTES (20 << 10)
 #define DEVICE_LINK_BYTES (28 << 10)
-/* A device's completion queue, and the first slabs of send buffers. */
-#define DEVICE_BASE_BYTES (4 << 20)
+/* A device's queues, at the size that they have if no limit is in the way. */
+#define DEVICE_BASE_BYTES (5 << 20)
 /* Stands in for the count of a trial that failed. */
 #define USUAL_DESCRIPTORS 32
 /* The first pages of a local link's two rings, and the page through which its peer is woken. */
@@ -83,13 +82,9 @@ static uint64_t soft_limit(int resource)
 
 static uint64_t locked_limit(void)
 {
-	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
-	struct __user_cap_data_struct held[_LINUX_CAPABILITY_U32S_3];
+	size_t limit = weft_os_lock_limit();
 
-	if (!syscall(SYS_capget, &header, held) &&
-	    (held[CAP_TO_INDEX(CAP_IPC_LOCK)].effective & CAP_TO_MASK(CAP_IPC_LOCK)))
-		return REPORT_UNLIMITED;
-	return soft_limit(RLIMIT_MEMLOCK);
+	return limit == SIZE_MAX ? REPORT_UNLIMITED : limit;
 }
 
 /* Each returns whether its limit is why the trial failed. */

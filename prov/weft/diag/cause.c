@@ -45,6 +45,7 @@ static const struct weft_reason {
 						"queue (FI_OFI_WEFT_CORE_CQ_SIZE)" },
 	[FI_WEFT_FIREWALLED] = { WEFT_EFIREWALLADDR,
 				 "it may not be dialed (FI_FIREWALL_ADDR), and has not dialed" },
+	[FI_WEFT_NO_DEVICE] = { FI_ENODEV, "this process's RDMA device is gone" },
 };
 
 static const struct weft_reason *weft_reason_of(int cause)

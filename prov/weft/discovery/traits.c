@@ -10,7 +10,6 @@
 
 /* A built-in provider's major version is libfabric's, as 100 * major + minor. */
 #define WEFT_TCP_TAKES_OVER_NET 118
-#define WEFT_VERBS_RESOLVES_LATER 200
 
 static const struct weft_traits weft_verbs = {
 	.name = "verbs",
@@ -24,6 +23,7 @@ static const struct weft_traits weft_verbs = {
 	.srx_spare = 8,
 	.srx_max = 32767,
 	.device = true,
+	.open_blocks = true,
 };
 
 /*
@@ -48,7 +48,6 @@ bool weft_traits_find(const char *name, unsigned version, struct weft_traits *tr
 {
 	if (!strcasecmp(name, "verbs")) {
 		*traits = weft_verbs;
-		traits->open_blocks = FI_MAJOR(version) < WEFT_VERBS_RESOLVES_LATER;
 	} else if (!strcasecmp(name, "tcp")) {
 		*traits = weft_tcp;
 		traits->eq_covers_cq = FI_MAJOR(version) >= WEFT_TCP_TAKES_OVER_NET;

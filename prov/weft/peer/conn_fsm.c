@@ -80,7 +80,8 @@ static int weft_fsm_best_cause(const struct weft_conn *conn, const struct weft_c
 {
 	enum fi_weft_cause last = FI_WEFT_CAUSE(conn->cause);
 
-	if (weft_cause_is_limit(last) || last == FI_WEFT_PROTOCOL || last == FI_WEFT_FIREWALLED)
+	if (weft_cause_is_limit(last) || last == FI_WEFT_PROTOCOL || last == FI_WEFT_FIREWALLED ||
+	    last == FI_WEFT_NO_DEVICE)
 		return conn->cause;
 	if (input->deserted && !weft_cause_is_refusal(conn->cause))
 		return FI_WEFT_CLOSED;
@@ -131,7 +132,7 @@ static struct weft_verdict weft_fsm_wait(struct weft_conn *conn,
 static bool weft_fsm_is_refusal(const struct weft_conn *conn, const struct weft_conn_input *input,
 				int cause)
 {
-	if (weft_cause_is_limit(cause))
+	if (weft_cause_is_limit(cause) || FI_WEFT_CAUSE(cause) == FI_WEFT_NO_DEVICE)
 		return input->pending;
 	if (FI_WEFT_CAUSE(cause) == FI_WEFT_FIREWALLED)
 		return !conn->remote;

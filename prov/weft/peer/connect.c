@@ -245,6 +245,17 @@ void weft_connect_set_timer(struct weft_peer *peer)
 	weft_connect_schedule(peer, weft_fsm_due(&peer->conn, &input), input.pending);
 }
 
+/*
+ * Whether the peer's host has taken our link probes. A stopped process leaves a verbs link without
+ * tokens, and then its host gets the benefit of the doubt, unless its address has been removed.
+ */
+static bool weft_connect_host_answers(struct weft_peer *peer, const struct weft_conn_input *input)
+{
+	struct weft_link_activity activity = weft_peer_carrier(peer)->ops->sample(peer->hot->link);
+
+	return !activity.backlog && !(activity.is_muted && input->removed);
+}
+
 /* Querying the link costs system calls, so it is done only when a deadline depends on it. */
 static struct weft_verdict weft_connect_tick(struct weft_peer *peer, struct weft_conn_input *input)
 {
@@ -253,8 +264,7 @@ static struct weft_verdict weft_connect_tick(struct weft_peer *peer, struct weft
 			input->queued = weft_peer_carrier(peer)->ops->is_queued(peer->hot->link) !=
 					WEFT_NOT_QUEUED;
 		else if (!input->pending && peer->conn.link_probes)
-			input->delivered =
-				!weft_peer_carrier(peer)->ops->sample(peer->hot->link).backlog;
+			input->delivered = weft_connect_host_answers(peer, input);
 	}
 	return weft_fsm_tick(&peer->conn, input);
 }

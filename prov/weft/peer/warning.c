@@ -17,7 +17,7 @@ enum weft_topic {
 	WEFT_TOPIC_GIVEN_UP_MTU,
 };
 
-_Static_assert((int)FI_WEFT_FIREWALLED < (int)WEFT_TOPIC_SILENCE, "each cause has a topic");
+_Static_assert((int)FI_WEFT_NO_DEVICE < (int)WEFT_TOPIC_SILENCE, "each cause has a topic");
 
 static bool weft_is_mtu(int cause)
 {
@@ -44,6 +44,9 @@ static const char *weft_advice(int cause)
 		return "Check that every process of the job uses ofi_weft, over the same core";
 	case FI_WEFT_ALIAS:
 		return "Use the source that its messages report, or an address that reaches it";
+	case FI_WEFT_NO_DEVICE:
+		return "Look in the kernel's log for why. With FI_OFI_WEFT_STANDBY_RAILS a job "
+		       "outlives a device";
 	case FI_WEFT_FIREWALLED:
 		return "Let it send first, or insert its address without that flag";
 	default:

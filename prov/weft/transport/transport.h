@@ -128,6 +128,7 @@ enum weft_queued {
  */
 struct weft_link_activity {
 	bool connected;     /* the peer's host has answered, and the byte counts are known */
+	bool is_muted;      /* nothing can be sent until the peer's process has made room */
 	uint64_t backlog;   /* bytes sent but not acknowledged; without counts, 0 or 1 */
 	uint64_t delivered; /* bytes that the peer's host has acknowledged */
 	uint64_t received;  /* bytes from the peer's host, partial packets included */

@@ -137,6 +137,29 @@ static bool least_tokens_suffice(unsigned round)
 	return round < 15;
 }
 
+/* The probes of a stopped peer use up the tokens. Its link stays, until its address is removed. */
+static bool stopped_peer_keeps_its_idle_link(unsigned round)
+{
+	struct actor *server, *client;
+
+	sim_set("SPARE_BUFFERS", "0");
+	server = script_start(0);
+	client = script_start(1);
+	script_deliver(client, server, SMALL, MOMENT);
+	oracle_settle();
+	client->process->suspended_until = sim_now + 3 * SILENCE_TIMEOUT;
+	sim_run(2 * SILENCE_TIMEOUT);
+	check(actor_counters(server, NULL).connections && !actor_counters(server, NULL).breaks);
+	if (round) {
+		actor_kill(client, true);
+		sim_current = server->process;
+		check(!fi_av_remove(server->node.av, &client->site->index, 1, 0));
+	}
+	sim_run(SILENCE_TIMEOUT);
+	check_equal(actor_counters(server, NULL).connections, !round);
+	return !round;
+}
+
 /* Delivers one message, which asks for no acknowledgement. */
 static void pass(struct actor *from, struct actor *to)
 {
@@ -268,6 +291,7 @@ const struct sim_case receive_queue_cases[] = {
 	{ CASE(incast_memory_goes_back), .sites = 41, .only = "verbs-2.6-shared" },
 	{ CASE(busy_peer_gets_the_spare_buffers), .sites = 12, .only = "verbs-2.6-shared" },
 	{ CASE(least_tokens_suffice), .sites = 2, .only = "verbs-2.6-shared" },
+	{ CASE(stopped_peer_keeps_its_idle_link), .sites = 2, .only = "verbs-2.6-shared" },
 	{ CASE(dialogue_needs_no_token_packets), .sites = 41, .only = "verbs-2.6" },
 	{ CASE(old_senders), .sites = 31, .only = "verbs-2.6-shared" },
 	{ CASE(completions_go_with_their_queue_pair), .sites = 2, .only = "verbs-2.6-shared" },

@@ -73,19 +73,19 @@ void sim_end_break(struct sim_end *end, int status)
 		sim_end_report(end, FI_SHUTDOWN, NULL, 0);
 }
 
-void sim_end_lose(struct sim_end *end)
+void sim_end_lose(struct sim_end *end, int error)
 {
 	struct sim_message *event;
 
 	if (end->state == SIM_CONNECTING)
-		sim_end_fail_handshake(end, FI_ENODEV, NULL);
+		sim_end_fail_handshake(end, error, NULL);
 	if (end->state != SIM_CONNECTED)
 		return;
 	sim_end_break(end, IBV_WC_FATAL_ERR);
 	if (!sim_end_is_verbs(end))
 		return;
 	event = make_event(&end->fid.fid, 0, NULL, 0);
-	event->error = FI_ENODEV;
+	event->error = error;
 	sim_channel_push(&end->events, event);
 }
 

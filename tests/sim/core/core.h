@@ -152,8 +152,11 @@ struct sim_core {
 	uint64_t retry_time;
 	/* verbs: a closed region can still be read, as with the registration cache. */
 	bool keys_linger;
-	/* verbs 1.17: if not 0, how long fi_endpoint blocks the thread that dials. */
+	/* verbs: if not 0, how long fi_endpoint blocks the thread that dials. */
 	uint64_t resolve_time;
+	bool is_in_thread;    /* one of the provider's short-lived threads is running */
+	bool is_fork_unsafe;  /* verbs: the kernel is older than 5.12 */
+	bool is_out_of_srxs;  /* verbs: other processes have taken all that the device has */
 	int cq_limit;         /* verbs: the entries that the device allows a CQ */
 	int queue_pair_limit; /* verbs: how many the device says that it has */
 	int srx_limit;        /* verbs: the entries that it allows an srx; 0 if it has none */
@@ -233,5 +236,10 @@ void sim_rail_fail(struct sim_rail *rail, enum sim_rail_fault fault, uint64_t du
 void sim_rail_flap(struct sim_rail *rail, enum sim_rail_fault fault, uint64_t outage,
 		   uint64_t period, unsigned count);
 void sim_rail_mend(struct sim_rail *rail);
+/*
+ * verbs: the rail is a bond, and fails over to another port. Its connections break, and listeners
+ * that are bound to its address hear no more dials.
+ */
+void sim_rail_change_port(struct sim_rail *rail);
 
 #endif

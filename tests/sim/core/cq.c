@@ -86,6 +86,7 @@ static int cq_close(struct fid *fid)
 	sim_object_close(fid, cq->users);
 	sim_works_drop(&cq->entries);
 	cq->domain->fabric->cq = NULL;
+	cq->domain->fabric->process->locked -= cq->locked;
 	cq->domain->users--;
 	return 0;
 }
@@ -103,15 +104,22 @@ int sim_cq_open(struct fid_domain *fid, struct fi_cq_attr *attr, struct fid_cq *
 					.readerr = cq_readerr };
 	struct sim_domain *domain = (struct sim_domain *)fid;
 	struct sim_cq *cq;
+	size_t locked;
 
 	sim_object_check(&fid->fid);
 	require(!domain->fabric->cq, "the simulated core has one CQ for a fabric");
 	require(attr->format == FI_CQ_FORMAT_MSG, "the simulated CQ has FI_CQ_FORMAT_MSG alone");
 	if (sim_fabric_is_verbs(domain->fabric) && attr->size > (size_t)sim_core.cq_limit)
 		return -FI_EINVAL;
-	cq = sim_object_open(sizeof(*cq), FI_CLASS_CQ, &fid_ops, context);
-	if (!cq)
+	locked = sim_queue_lock(domain->fabric, attr->size, SIM_CQ_ENTRY_BYTES);
+	if (locked == SIZE_MAX)
 		return -FI_ENOMEM;
+	cq = sim_object_open(sizeof(*cq), FI_CLASS_CQ, &fid_ops, context);
+	if (!cq) {
+		sim_current->locked -= locked;
+		return -FI_ENOMEM;
+	}
+	cq->locked = locked;
 	cq->fid.ops = &ops;
 	cq->domain = domain;
 	sim_works_init(&cq->entries, attr->size ? attr->size : 1024);

@@ -48,3 +48,8 @@ int __wrap_ibv_query_device(struct ibv_context *context, struct ibv_device_attr 
 					  .max_srq_wr = sim_core.srx_limit };
 	return 0;
 }
+
+enum ibv_fork_status __wrap_ibv_is_fork_initialized(void)
+{
+	return sim_core.is_fork_unsafe ? IBV_FORK_DISABLED : IBV_FORK_UNNEEDED;
+}

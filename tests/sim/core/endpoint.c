@@ -60,7 +60,8 @@ static int end_control(struct fid *fid, int command, void *argument)
 	if (end->domain->is_lost)
 		return -FI_EIO;
 	if (!sim_process_request("a queue pair") ||
-	    (sim_end_is_verbs(end) && !sim_process_has_queue_pair()))
+	    (sim_end_is_verbs(end) &&
+	     (!sim_process_has_queue_pair() || !sim_process_lock(SIM_QUEUE_PAIR_BYTES))))
 		return -FI_ENOMEM;
 	end->process->queue_pairs += sim_end_is_verbs(end);
 	reserve_receives(end);
@@ -255,6 +256,7 @@ static int end_close(struct fid *fid)
 	end->domain->users--;
 	end->process->connections -= end->is_counted;
 	end->process->queue_pairs -= sim_end_is_verbs(end) && end->enabled;
+	end->process->locked -= sim_end_is_verbs(end) && end->enabled ? SIM_QUEUE_PAIR_BYTES : 0;
 	end->process->sockets -= !sim_end_is_verbs(end);
 	return 0;
 }
@@ -289,6 +291,9 @@ static struct sim_end *start_dial(const struct sim_domain *domain, const struct 
 
 	require(connection->transport != SIM_VERBS || !sim_is_old() || info->dest_addr,
 		"verbs in 1.17 needs the destination at fi_endpoint");
+	require(connection->transport != SIM_VERBS || !sim_core.resolve_time ||
+			sim_core.is_in_thread,
+		"waits for an address to be resolved, with the worker's lock held");
 	connection->path.source =
 		info->src_addr ? address_copy(info->src_addr) : address_make(0, 0);
 	require(!address_port(source), "dials from its listening port");

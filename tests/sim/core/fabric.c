@@ -49,6 +49,17 @@ ssize_t sim_found_empty(const struct fid *queue)
 	return -FI_EAGAIN;
 }
 
+size_t sim_queue_lock(const struct sim_fabric *fabric, size_t entries, size_t entry_bytes)
+{
+	size_t bytes = WEFT_PAGE;
+
+	if (!sim_fabric_is_verbs(fabric))
+		return 0;
+	while (bytes < (entries + 1) * entry_bytes)
+		bytes *= 2;
+	return sim_process_lock(bytes) ? bytes : SIZE_MAX;
+}
+
 static int domain_close(struct fid *fid)
 {
 	struct sim_domain *domain = (struct sim_domain *)fid;

@@ -31,6 +31,9 @@ static bool suits(const struct sim_rail *rail, const struct fi_info *hints)
 		return false;
 	if (hints->ep_attr && hints->ep_attr->type != FI_EP_MSG)
 		return false;
+	if (rail->transport == SIM_VERBS && !sim_core.srx_limit && hints->ep_attr &&
+	    hints->ep_attr->rx_ctx_cnt == FI_SHARED_CONTEXT)
+		return false;
 	if (!hints->domain_attr)
 		return true;
 	if (rail->transport == SIM_VERBS &&

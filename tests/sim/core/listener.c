@@ -43,7 +43,7 @@ struct sim_listener *sim_listener_find(const struct sim_connection *connection)
 	return listener && listener->listening ? listener : NULL;
 }
 
-void sim_listener_lose(struct sim_listener *listener)
+void sim_listener_lose(struct sim_listener *listener, int error)
 {
 	struct sim_message *event;
 
@@ -54,7 +54,7 @@ void sim_listener_lose(struct sim_listener *listener)
 		return;
 	event = sim_message_make(SIM_EVENT, NULL, 0);
 	event->subject = &listener->fid.fid;
-	event->error = FI_ENODEV;
+	event->error = error;
 	sim_eq_write(listener->eq, event);
 }
 

@@ -16,6 +16,10 @@
 #define SIM_VERBS_INLINE_SIZE 256
 #define SIM_TCP_INJECT_SIZE 128
 #define SIM_TCP_HEADER 16
+/* The locked memory that mlx5 takes for a queue pair, and for an entry of a CQ and of an srx. */
+#define SIM_QUEUE_PAIR_BYTES (24 << 10)
+#define SIM_CQ_ENTRY_BYTES 64
+#define SIM_SRX_ENTRY_BYTES 32
 #define SIM_SOCKET_BUFFER (256 << 10)
 /* How long the kernel, or the RDMA CM, retries an unanswered connection request. */
 #define SIM_SYN_RETRY_TIME (127 * WEFT_SECOND)
@@ -48,6 +52,7 @@ struct sim_region {
 	char *start;
 	size_t length;
 	uint64_t access;
+	size_t locked; /* bytes charged to its process */
 	bool closed;
 };
 
@@ -67,6 +72,7 @@ struct sim_cq {
 	struct sim_domain *domain;
 	struct sim_works entries;
 	size_t committed; /* entries that sends in flight and receive queues have reserved */
+	size_t locked;    /* bytes charged to its process */
 	size_t flushed;   /* error entries, which take no room on the device */
 	unsigned users;
 };
@@ -100,6 +106,7 @@ struct sim_srx {
 	struct fid_ep fid;
 	struct sim_domain *domain;
 	struct sim_works receives;
+	size_t locked;           /* bytes charged to its process */
 	struct sim_ends starved; /* tcp: ends whose next message waits for a receive */
 	unsigned users;
 };
@@ -149,6 +156,9 @@ void *sim_object_open(size_t size, size_t class, struct fi_ops *ops, void *conte
 void sim_object_close(struct fid *fid, unsigned users);
 void sim_object_check(const struct fid *fid);
 
+/* Charges the current process for a verbs queue. Returns the bytes, or SIZE_MAX if it may not. */
+size_t sim_queue_lock(const struct sim_fabric *fabric, size_t entries, size_t entry_bytes);
+
 /* region.c */
 extern struct fi_ops_mr sim_region_ops;
 /* Checks a local buffer against its descriptor, and returns the region if there is one. */
@@ -185,8 +195,8 @@ void sim_works_drop(struct sim_works *works);
 int sim_listener_open(struct fid_fabric *fid, struct fi_info *info, struct fid_pep **pep,
 		      void *context);
 struct sim_listener *sim_listener_find(const struct sim_connection *connection);
-/* Its device has been removed. */
-void sim_listener_lose(struct sim_listener *listener);
+/* It hears no more dials, and over verbs reports this error. */
+void sim_listener_lose(struct sim_listener *listener, int error);
 void sim_listener_reset(void);
 int sim_copy_name(const union address *name, void *address, size_t *length);
 int sim_cm_getopt(enum sim_transport transport, int level, int name, void *value, size_t *length);
@@ -212,8 +222,8 @@ void sim_end_keep_alive(struct sim_end *end, bool on);
 /* Tells the other end, unless it has been told, that this one is gone. */
 void sim_connection_leave(struct sim_end *end);
 void sim_end_report(struct sim_end *end, uint32_t event, const void *data, size_t length);
-/* Its device has been removed. */
-void sim_end_lose(struct sim_end *end);
+/* Its device has been removed, or its address has moved. Over verbs it reports this error. */
+void sim_end_lose(struct sim_end *end, int error);
 
 /* transfer.c */
 extern struct fi_ops_msg sim_end_msg_ops;

@@ -38,7 +38,7 @@ uint64_t sim_rails_open_from(const struct sim_rail *from, const struct sim_rail 
 static void review_end(struct sim_end *end)
 {
 	if (end->domain && end->domain->is_lost)
-		sim_end_lose(end);
+		sim_end_lose(end, FI_ENODEV);
 	sim_channel_review(&end->wire);
 }
 
@@ -49,7 +49,7 @@ static void lose_domains(const struct sim_rail *rail)
 
 		domain->is_lost = true;
 		LIST_FOREACH (listener, &domain->fabric->listeners, sibling)
-			sim_listener_lose(listener);
+			sim_listener_lose(listener, FI_ENODEV);
 	}
 }
 
@@ -105,4 +105,28 @@ void sim_rail_mend(struct sim_rail *rail)
 	stop_flapping(rail);
 	rail->faulty_until = 0;
 	sim_core_each_end(review_end);
+}
+
+static void move_end(struct sim_end *end, const struct sim_rail *rail)
+{
+	if (end->domain && end->domain->rail == rail)
+		sim_end_lose(end, FI_EADDRNOTAVAIL);
+}
+
+void sim_rail_change_port(struct sim_rail *rail)
+{
+	sim_trace("rail %s at %08x changes its port", rail->name, rail->address);
+	rail->was_faulty = true;
+	for (struct sim_domain *domain = rail->newest_domain; domain; domain = domain->previous) {
+		struct sim_listener *listener;
+
+		LIST_FOREACH (listener, &domain->fabric->listeners, sibling) {
+			if (!address_is_wildcard(&listener->address))
+				sim_listener_lose(listener, FI_EADDRNOTAVAIL);
+		}
+	}
+	for (struct sim_connection *each = sim_core.newest; each; each = each->previous) {
+		move_end(&each->dialer, rail);
+		move_end(&each->acceptor, rail);
+	}
 }

@@ -25,6 +25,7 @@ static int region_close(struct fid *fid)
 	if (sim_core.slow_call && region->access & (FI_READ | FI_REMOTE_READ))
 		sim_core.slow_call();
 	region->closed = true;
+	region->domain->fabric->process->locked -= region->locked;
 	region->domain->users--;
 	if (sim_fabric_is_verbs(region->domain->fabric) && sim_core.keys_linger)
 		return 0;
@@ -40,6 +41,7 @@ static int region_open(struct fid *fid, const void *buffer, size_t length, uint6
 	static struct fi_ops fid_ops = { .size = sizeof(fid_ops), .close = region_close };
 	struct sim_domain *domain = (struct sim_domain *)fid;
 	struct sim_region *region;
+	size_t locked = 0;
 
 	if (sim_core.slow_call && access & (FI_READ | FI_REMOTE_READ))
 		sim_core.slow_call();
@@ -52,6 +54,11 @@ static int region_open(struct fid *fid, const void *buffer, size_t length, uint6
 			sim_current->denials++;
 			return -FI_ENOMEM;
 		}
+		require(!(access & FI_RECV) || sim_current->unforked == buffer,
+			"pins buffers of its own that a fork would make copy-on-write");
+		locked = weft_whole_pages((uintptr_t)buffer % WEFT_PAGE + length);
+		if (!sim_process_lock(locked))
+			return -FI_ENOMEM;
 		do
 			key = (uint32_t)random_next();
 		while (find(domain, key));
@@ -59,8 +66,11 @@ static int region_open(struct fid *fid, const void *buffer, size_t length, uint6
 		return -FI_ENOKEY;
 	}
 	region = sim_object_open(sizeof(*region), FI_CLASS_MR, &fid_ops, context);
-	if (!region)
+	if (!region) {
+		sim_current->locked -= locked;
 		return -FI_ENOMEM;
+	}
+	region->locked = locked;
 	region->fid.key = key;
 	region->fid.mem_desc = sim_fabric_is_verbs(domain->fabric) ? region : NULL;
 	region->domain = domain;

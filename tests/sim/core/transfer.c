@@ -198,6 +198,7 @@ static int srx_close(struct fid *fid)
 
 	sim_object_close(fid, srx->users);
 	sim_works_drop(&srx->receives);
+	srx->domain->fabric->process->locked -= srx->locked;
 	srx->domain->users--;
 	return 0;
 }
@@ -217,15 +218,24 @@ int sim_srx_open(struct fid_domain *fid, struct fi_rx_attr *attr, struct fid_ep 
 		.bind = srx_bind,
 	};
 	static struct fi_ops_msg ops = { .size = sizeof(ops), .recv = srx_recv };
+	const struct sim_fabric *fabric = ((struct sim_domain *)fid)->fabric;
 	struct sim_srx *srx;
+	size_t locked;
 
 	sim_object_check(&fid->fid);
-	if (sim_fabric_is_verbs(((struct sim_domain *)fid)->fabric) &&
-	    (!attr->size || attr->size > (size_t)sim_core.srx_limit))
+	if (sim_fabric_is_verbs(fabric) && (!attr->size || attr->size > (size_t)sim_core.srx_limit))
 		return -FI_EINVAL;
-	srx = sim_object_open(sizeof(*srx), FI_CLASS_SRX_CTX, &fid_ops, context);
-	if (!srx)
+	if (sim_fabric_is_verbs(fabric) && sim_core.is_out_of_srxs)
 		return -FI_ENOMEM;
+	locked = sim_queue_lock(fabric, attr->size, SIM_SRX_ENTRY_BYTES);
+	if (locked == SIZE_MAX)
+		return -FI_ENOMEM;
+	srx = sim_object_open(sizeof(*srx), FI_CLASS_SRX_CTX, &fid_ops, context);
+	if (!srx) {
+		sim_current->locked -= locked;
+		return -FI_ENOMEM;
+	}
+	srx->locked = locked;
 	srx->fid.msg = &ops;
 	srx->domain = (struct sim_domain *)fid;
 	srx->domain->users++;

@@ -180,6 +180,13 @@ static void end_life(struct actor *actor)
 		plan_start(actor->site);
 }
 
+/* Until its process has listened again, dials are refused. */
+static void fail_bond_over(struct actor *actor)
+{
+	if (actor_can_act(actor) && suffers(actor, REFUSAL_COST))
+		sim_rail_change_port(actor->site->host->rails);
+}
+
 void fault_step(void)
 {
 	struct actor *actor = plan_site()->actor;
@@ -189,6 +196,8 @@ void fault_step(void)
 		plan_start(actor->site);
 	else if (choice < 48 && has_neighbours(actor->site) && random_permille(650))
 		local_fault_step(actor);
+	else if (choice < 2 && sim_core.transport == SIM_VERBS)
+		fail_bond_over(actor);
 	else if (choice < 36)
 		break_connection();
 	else if (choice < 48)

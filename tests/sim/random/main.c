@@ -31,7 +31,9 @@ static void draw_settings(struct sim_process *process)
 	draw_setting(80, "UNEXPECTED_CAP", (const char *[]){ "1", "4k", "64k" });
 	draw_setting(200, "CORE_CQ_SIZE", (const char *[]){ "2k", "4k", "8k" });
 	draw_setting(300, "SPARE_BUFFERS", (const char *[]){ "0", "6", "40" });
-	draw_setting(300, "RECEIVE_MODE", (const char *[]){ "link", "link", "shared" });
+	draw_setting(
+		300, "RECEIVE_MODE",
+		(const char *[]){ "link", "link", sim_core.srx_limit < 256 ? "auto" : "shared" });
 	draw_setting(300, "PACKING", (const char *[]){ "0", "0", "1" });
 	draw_setting(plan.transfer_share ? 50 : 300, "ZERO_COPY",
 		     (const char *[]){ "0", "0", "1" });
@@ -76,6 +78,8 @@ void plan_start(struct site *site)
 
 	if (!site->housemate) {
 		draw_settings(process);
+		if (plan.severity != NO_FAULTS && random_permille(150))
+			process->lock_limit = (size_t)(8 << 20) << random_below(3);
 		/* Over iWARP an overrun breaks the link, which a healthy run must not see. */
 		process->lacks_tokens = !sim_core.is_iwarp && random_permille(50);
 	}
@@ -106,6 +110,7 @@ static void draw_plan(void)
 						    FATAL_FAULTS,     FATAL_FAULTS,
 						    RESOURCE_FAULTS };
 	static const size_t sizes[] = { 300, 3000, 20000, 20000, 70000, 70000, 150000 };
+	static const int srx_limits[] = { 0, 15, 256, 256, 1023 };
 	static const uint64_t times[] = { 3 * WEFT_US, 30 * WEFT_US, 300 * WEFT_US, 3 * WEFT_MS };
 
 	/* Where nothing may fail, a rail that stays dead shows most. */
@@ -120,7 +125,7 @@ static void draw_plan(void)
 	sim_core.quirks = random_permille(500) ? random_spread(500) : 0;
 	sim_core.is_iwarp = random_permille(300);
 	sim_core.drop_rate = random_permille(500) ? random_below(1000) : 0;
-	sim_core.srx_limit = random_permille(300) ? 256 << random_below(3) : sim_core.srx_limit;
+	sim_core.srx_limit = random_permille(300) ? RANDOM_PICK(srx_limits) : sim_core.srx_limit;
 	sim_core.keys_linger = random_permille(700);
 	plan.transfer_share = plan.has_rails && random_permille(400) ? 4 + random_below(10) : 0;
 	plan.shares_hosts = random_permille(plan.transfer_share ? 100 : plan.has_rails ? 350 : 700);

@@ -78,6 +78,21 @@ bool weft_os_can_pin(const void *memory, size_t size)
 	return true;
 }
 
+size_t weft_os_lock_limit(void)
+{
+	return sim_current->lock_limit;
+}
+
+size_t weft_os_count_pinned(ptrdiff_t change)
+{
+	return sim_current->counted_as_pinned += (size_t)change;
+}
+
+void weft_os_keep_from_children(void *pages, size_t size)
+{
+	sim_current->unforked = pages;
+}
+
 static void charge(struct sim_process *process, size_t size)
 {
 	process->bytes += size;

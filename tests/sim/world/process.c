@@ -22,7 +22,7 @@ struct sim_process *sim_process_open(struct sim_host *host, const char *name, ..
 	process->host = host;
 	process->user = USER;
 	process->descriptor_limit = DESCRIPTOR_LIMIT;
-	process->queue_pair_limit = SIZE_MAX;
+	process->queue_pair_limit = process->lock_limit = SIZE_MAX;
 	process->previous = sim_newest_process;
 	process->pid = process->previous ? process->previous->pid + 1 : FIRST_PID;
 	return sim_newest_process = process;
@@ -43,6 +43,9 @@ void sim_process_check_empty(const struct sim_process *process)
 		process->blocks);
 	require(!process->core_objects, "%s leaks %zu objects of the core", process->name,
 		process->core_objects);
+	require(!process->locked && !process->counted_as_pinned,
+		"%s leaks %zu locked bytes, and counts %zu", process->name, process->locked,
+		process->counted_as_pinned);
 	require(!process->threads, "%s leaks %zu threads", process->name, process->threads);
 	require(!process->descriptors && !process->mappings,
 		"%s leaks %zu descriptors and %zu shared mappings", process->name,
@@ -81,6 +84,14 @@ bool sim_process_has_descriptor(void)
 bool sim_process_has_queue_pair(void)
 {
 	return has_room(sim_current->queue_pairs, sim_current->queue_pair_limit, "queue pairs");
+}
+
+bool sim_process_lock(size_t bytes)
+{
+	if (!has_room(sim_current->locked + bytes - 1, sim_current->lock_limit, "locked memory"))
+		return false;
+	sim_current->locked += bytes;
+	return true;
 }
 
 void sim_process_add_connection(void)

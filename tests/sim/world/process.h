@@ -77,7 +77,11 @@ struct sim_process {
 	 */
 	size_t descriptor_limit, descriptors_taken, queue_pair_limit;
 	size_t sockets, queue_pairs; /* of the core's endpoints */
-	unsigned shortages;          /* how often it has met a limit */
+	/* verbs: the bytes that its registrations and queues pin, and its ulimit -l. */
+	size_t locked, lock_limit;
+	size_t counted_as_pinned; /* the sum of weft_os_count_pinned */
+	const void *unforked;     /* the pages that it has last kept from its children */
+	unsigned shortages;       /* how often it has met a limit */
 
 	/* Connections that it has dialed or accepted and not yet closed, of the core or local. */
 	size_t connections, most_connections;
@@ -111,6 +115,9 @@ bool sim_process_request(const char *what);
 /* Whether the current process has room for one more. If not, they count a shortage. */
 bool sim_process_has_descriptor(void);
 bool sim_process_has_queue_pair(void);
+
+/* Adds to the current process's locked bytes. If its limit forbids that, counts a shortage. */
+bool sim_process_lock(size_t bytes);
 
 /* Counts a new connection of the current process against its budget. */
 void sim_process_add_connection(void);

@@ -21,7 +21,9 @@ static void run_thread(struct sim_timer *timer)
 	struct sim_thread *thread = weft_owner(timer, struct sim_thread, timer);
 
 	sim_current = thread->process;
+	sim_core.is_in_thread = true;
 	thread->run(thread->argument);
+	sim_core.is_in_thread = false;
 }
 
 /*

@@ -23,5 +23,6 @@ void __wrap_ibv_free_device_list(struct ibv_device **devices);
 struct ibv_context *__wrap_ibv_open_device(struct ibv_device *device);
 int __wrap_ibv_close_device(struct ibv_context *context);
 int __wrap_ibv_query_device(struct ibv_context *context, struct ibv_device_attr *attr);
+enum ibv_fork_status __wrap_ibv_is_fork_initialized(void);
 
 #endif

@@ -2,14 +2,15 @@
 
 #include <limits.h>
 #include <stdlib.h>
-#include <sys/resource.h>
 
 #include "diag/log.h"
 #include "discovery/discover.h"
 #include "transport/core/core_cm.h"
 #include "transport/core/core_data.h"
 #include "transport/core/device.h"
+#include "transport/core/fork.h"
 #include "transport/core/listener.h"
+#include "transport/core/memory.h"
 #include "transport/core/opener.h"
 #include "transport/core/rx_buffer.h"
 #include "transport/core/socket.h"
@@ -26,77 +27,26 @@
 #define WEFT_SLEEP_BLIND (2 * WEFT_MS)
 
 /* Lockable memory that the process must be allowed for each worker on a device. */
-#define WEFT_WORKER_MEMLOCK ((rlim_t)32 << 20)
-
-/* Private to libfabric: keeps a registration out of its cache. */
-#define WEFT_MR_NOCACHE (1ULL << 60)
+#define WEFT_WORKER_MEMLOCK ((size_t)32 << 20)
 
 int weft_core_cause(const struct weft_core *core, int error, enum fi_weft_cause otherwise)
 {
-	struct rlimit limit;
-
-	if (core->traits.device && abs(error) == ENOMEM && !getrlimit(RLIMIT_MEMLOCK, &limit) &&
-	    limit.rlim_cur != RLIM_INFINITY)
+	if (core->traits.device && abs(error) == ENOMEM && weft_os_lock_limit() != SIZE_MAX)
 		return weft_cause_make(FI_WEFT_NO_LOCKED_MEMORY, 0, 0);
 	return weft_cause_of_error(error, otherwise);
-}
-
-/*
- * The verbs core's registration cache is never used. None of its monitors sees every change of
- * pages: all miss the truncation of a mapped file, and the default one misses mremap and direct
- * system calls. A stale entry would move the old pages' bytes and report success.
- */
-static uint64_t weft_core_mr_flags(const struct weft_core *core)
-{
-	return core->traits.device ? WEFT_MR_NOCACHE : 0;
-}
-
-/* Over verbs this is safe without the worker's lock. fi_mr_reg reaches cancellation points. */
-static int weft_core_register_pages(struct weft_core *core, const struct iovec *memory,
-				    uint64_t access, struct fid_mr **mr)
-{
-	struct weft_thread_cancel_guard guard = { 0 };
-	int ret;
-
-	weft_thread_cancel_defer(&guard);
-	ret = fi_mr_reg(core->domain, memory->iov_base, memory->iov_len, access, 0,
-			core->next_key++, weft_core_mr_flags(core), mr, NULL);
-	weft_thread_cancel_allow(&guard);
-	return ret;
-}
-
-static void *weft_core_register(struct weft_transport *transport, uint32_t link,
-				const struct iovec *memory, uint64_t access,
-				struct weft_range *range)
-{
-	struct weft_core *core = weft_core_of(transport);
-	bool absolute = core->info->domain_attr->mr_mode & FI_MR_VIRT_ADDR;
-	struct fid_mr *mr;
-
-	if (weft_core_register_pages(core, memory, access, &mr))
-		return NULL;
-	*range = (struct weft_range){ .addr = absolute ? (uintptr_t)memory->iov_base : 0,
-				      .size = memory->iov_len,
-				      .key = fi_mr_key(mr) };
-	return mr;
-}
-
-static void weft_core_deregister(void *mr)
-{
-	struct weft_thread_cancel_guard guard = { 0 };
-
-	weft_thread_cancel_defer(&guard);
-	fi_close(&((struct fid_mr *)mr)->fid);
-	weft_thread_cancel_allow(&guard);
 }
 
 void weft_core_check_removal(struct weft_core *core, int error)
 {
 	const struct weft_runtime *runtime = core->transport.runtime;
 
-	if (core->gone || !core->traits.device || !runtime->has_rails ||
-	    (abs(error) != ENODEV && abs(error) != EIO))
+	if (core->gone || !core->traits.device || (abs(error) != ENODEV && abs(error) != EIO))
 		return;
+	if (!runtime->has_rails)
+		weft_log_always(FI_LOG_WARN, FI_LOG_DOMAIN,
+				"RDMA device %s has been removed, so peers on other hosts cannot "
+				"be reached any more. Look in the kernel's log for why\n",
+				core->transport.interface);
 	core->gone = true;
 	core->srx.wanted = 0;
 	for (size_t i = 0; i < runtime->links.capacity; i++) {
@@ -107,58 +57,15 @@ void weft_core_check_removal(struct weft_core *core, int error)
 	}
 }
 
-/* The other rails' streams take their packets from here too, so a removed device refuses none. */
-static int weft_core_attach_slab(void *owner, void *pages, size_t bytes, void **handle)
-{
-	struct weft_core *core = owner;
-	struct fid_mr *mr;
-	int ret = weft_core_register_pages(core, &(struct iovec){ pages, bytes }, FI_SEND | FI_RECV,
-					   &mr);
-
-	if (!ret)
-		*handle = mr;
-	weft_core_check_removal(core, ret);
-	return core->gone ? 0 : ret;
-}
-
-static int weft_core_attach_stages(void *owner, void *pages, size_t bytes, void **handle)
-{
-	struct fid_mr *mr;
-	int ret = weft_core_register_pages(owner, &(struct iovec){ pages, bytes },
-					   FI_READ | FI_WRITE, &mr);
-
-	if (!ret)
-		*handle = mr;
-	return ret;
-}
-
-static void weft_core_init_pools(struct weft_core *core)
-{
-	const struct weft_pool_hooks hooks = { weft_core_attach_slab, weft_core_deregister, core };
-	const struct weft_pool_hooks *pinned = core->transport.needs_local_mr ? &hooks : NULL;
-	size_t packet_size = core->transport.limits.packet_size;
-
-	weft_pool_init(&core->receives, sizeof(struct weft_rx_buffer) + packet_size, pinned);
-	weft_pool_init(&core->reads, sizeof(struct weft_core_read), NULL);
-	weft_packet_pools_init(&core->transport.packets, packet_size, pinned);
-	weft_stages_init(
-		&core->transport.stages,
-		&(struct weft_pool_hooks){ weft_core_attach_stages, weft_core_deregister, core });
-}
-
 /* Each worker on a device pins a completion queue and buffers of its own. */
 static unsigned weft_core_affordable_workers(const struct weft_core *core)
 {
-	struct rlimit limit;
-
 	/*
 	 * Elsewhere, listeners that share its event queue make up for a worker's file descriptors.
 	 */
 	if (core->traits.eq_is_fabric_wide)
 		return 1;
-	if (!core->traits.device || getrlimit(RLIMIT_MEMLOCK, &limit))
-		return UINT_MAX;
-	return (unsigned)weft_min(weft_max(limit.rlim_cur / WEFT_WORKER_MEMLOCK, 1), UINT_MAX);
+	return (unsigned)weft_min(weft_max(core->lock_limit / WEFT_WORKER_MEMLOCK, 1), UINT_MAX);
 }
 
 /* Fills in what the layers above know of the core. */
@@ -178,7 +85,7 @@ static void weft_core_describe(struct weft_core *core, const struct weft_params 
 		/* A link's own receives must also serve the packets that only acknowledge. */
 		.window = traits->device && !srx ? traits->link_receives * 3 / 4 : traits->window,
 		.workers = weft_core_affordable_workers(core),
-		.pinned_bytes = SIZE_MAX,
+		.pinned_bytes = core->lock_limit == SIZE_MAX ? SIZE_MAX : core->lock_limit / 4,
 		.connections = SIZE_MAX,
 	};
 	if (traits->device) {
@@ -204,8 +111,8 @@ static void weft_core_describe(struct weft_core *core, const struct weft_params 
 }
 
 /* Returns the size of the completion queue, and sets the limits that keep it from overrunning. */
-static size_t weft_core_plan_queues(struct weft_core *core, const struct weft_params *params,
-				    bool srx)
+static size_t weft_core_plan_queues(struct weft_core *core, const struct weft_device *device,
+				    const struct weft_params *params, bool srx)
 {
 	struct weft_queue_plan plan = { .cq_size = WEFT_SOFTWARE_CQ_SIZE,
 					.sends = SIZE_MAX,
@@ -213,11 +120,12 @@ static size_t weft_core_plan_queues(struct weft_core *core, const struct weft_pa
 					.srx_size = core->traits.srx_max };
 
 	if (core->traits.device) {
-		struct weft_device device = weft_device_query(core->info->domain_attr->name);
-
-		plan = weft_device_plan(&device, &core->traits, params, srx);
-		core->bypasses_kernel = device.bypasses_kernel;
-		core->transport.limits.connections = weft_min(plan.links, device.queue_pairs);
+		plan = weft_device_plan(device, &core->traits, params, srx);
+		core->bypasses_kernel = device->bypasses_kernel;
+		core->transport.limits.connections = plan.connections;
+		core->traits.srx_min = (unsigned)plan.srx_min;
+		core->queue_bytes = plan.queue_bytes;
+		weft_os_count_pinned((ptrdiff_t)plan.queue_bytes);
 	}
 	core->send_limit = plan.sends;
 	core->link_limit = plan.links;
@@ -227,10 +135,11 @@ static size_t weft_core_plan_queues(struct weft_core *core, const struct weft_pa
 	return plan.cq_size;
 }
 
-static int weft_core_open_queues(struct weft_core *core, const struct weft_params *params, bool srx)
+static int weft_core_open_queues(struct weft_core *core, const struct weft_device *device,
+				 const struct weft_params *params, bool srx)
 {
 	struct fi_cq_attr attr = {
-		.size = weft_core_plan_queues(core, params, srx),
+		.size = weft_core_plan_queues(core, device, params, srx),
 		.format = FI_CQ_FORMAT_MSG,
 		.wait_obj = core->traits.eq_covers_cq ? FI_WAIT_NONE : FI_WAIT_FD,
 	};
@@ -248,19 +157,12 @@ static int weft_core_open_queues(struct weft_core *core, const struct weft_param
 	return srx ? weft_srx_open(core) : 0;
 }
 
-/* Finds the core's offer and traits. Sets *srx if links will use a shared receive context. */
-static int weft_core_choose(struct weft_core *core, const struct fi_info *info,
-			    enum weft_receive_mode mode, bool *srx)
+/* Finds the core's offer and traits. srx says whether links are to share a receive context. */
+static int weft_core_choose(struct weft_core *core, const struct fi_info *info, bool srx)
 {
 	struct fi_info *cores;
-	int ret;
+	int ret = weft_discover(NULL, NULL, 0, info, srx, &cores);
 
-	*srx = mode != WEFT_RECEIVE_LINK;
-	ret = weft_discover(NULL, NULL, 0, info, *srx, &cores);
-	if (ret == -FI_ENODATA && mode == WEFT_RECEIVE_AUTO) {
-		*srx = false;
-		ret = weft_discover(NULL, NULL, 0, info, false, &cores);
-	}
 	if (ret)
 		return ret;
 	fi_freeinfo(cores->next);
@@ -317,6 +219,7 @@ static void weft_core_close(struct weft_transport *transport)
 		fi_close(&core->domain->fid);
 	if (core->fabric)
 		fi_close(&core->fabric->fid);
+	weft_os_count_pinned(-(ptrdiff_t)core->queue_bytes);
 	fi_freeinfo(core->info);
 	weft_listener_set_fini(&core->listener_set);
 	weft_os_free(core);
@@ -362,7 +265,9 @@ static uint64_t weft_core_arm(struct weft_transport *transport, int fds[WEFT_TRA
 		return 0;
 	if (weft_srx_is_short(core) || !weft_list_empty(&core->owing))
 		return WEFT_SLEEP_BLIND;
-	return core->unwatched || core->cm.fd < 0 ? WEFT_SLEEP_BLIND : WEFT_NEVER;
+	if (core->unwatched || core->cm.fd < 0)
+		return WEFT_SLEEP_BLIND;
+	return weft_list_empty(&core->stale) ? WEFT_NEVER : WEFT_REBIND_INTERVAL;
 }
 
 static int weft_core_explain_shortage(const struct weft_transport *transport, int error)
@@ -421,32 +326,71 @@ static void weft_core_init(struct weft_core *core, struct weft_runtime *runtime)
 	weft_list_init(&core->accepting);
 	weft_list_init(&core->listeners);
 	weft_list_init(&core->sharing);
+	weft_list_init(&core->stale);
+	core->lock_limit = SIZE_MAX;
+}
+
+/* Opens the chosen core's domain and queues. Returns -FI_ENODATA if its srx would be too small. */
+static int weft_core_start(struct weft_core *core, const struct weft_params *params, bool srx,
+			   const struct weft_transport *network)
+{
+	struct weft_device device = { 0 };
+	int ret;
+
+	if (core->traits.device) {
+		device = weft_device_query(core->info->domain_attr->name);
+		core->lock_limit = weft_os_lock_limit();
+		if (srx && device.srx_entries < WEFT_SRX_LEAST)
+			return -FI_ENODATA;
+		weft_fork_watch();
+	}
+	ret = weft_core_open_domain(core);
+	if (ret)
+		return ret;
+	weft_core_describe(core, params, srx, network);
+	weft_core_init_pools(core);
+	core->inject_size = core->info->tx_attr->inject_size;
+	return weft_core_open_queues(core, &device, params, srx);
+}
+
+static int weft_core_try(struct weft_runtime *runtime, const struct fi_info *info,
+			 const struct weft_params *params, const struct weft_transport *network,
+			 bool srx, struct weft_core **result, bool *lacks_srx)
+{
+	struct weft_core *core = weft_os_zalloc(sizeof(*core));
+	int ret;
+
+	if (!core)
+		return -FI_ENOMEM;
+	weft_core_init(core, runtime);
+	ret = weft_core_choose(core, info, srx);
+	if (!ret)
+		ret = weft_core_start(core, params, srx, network);
+	/* The srx is opened last. A device has only so many, for all its processes. */
+	*lacks_srx = srx && (ret == -FI_ENODATA || (ret && core->cq && core->traits.device));
+	if (ret)
+		weft_core_close(&core->transport);
+	else
+		*result = core;
+	return ret;
 }
 
 int weft_core_open(struct weft_runtime *runtime, const struct fi_info *info,
 		   const struct weft_params *params, bool is_first,
 		   const struct weft_transport *network, struct weft_transport **transport)
 {
-	struct weft_core *core = weft_os_zalloc(sizeof(*core));
-	bool srx;
-	int ret;
+	struct weft_core *core = NULL;
+	bool lacks_srx = false;
+	int ret = weft_core_try(runtime, info, params, network,
+				params->receive_mode != WEFT_RECEIVE_LINK, &core, &lacks_srx);
 
-	if (!core)
-		return -FI_ENOMEM;
-	weft_core_init(core, runtime);
-	ret = weft_core_choose(core, info, params->receive_mode, &srx);
-	if (!ret)
-		ret = weft_core_open_domain(core);
-	if (!ret) {
-		weft_core_describe(core, params, srx, network);
-		weft_core_init_pools(core);
-		core->inject_size = core->info->tx_attr->inject_size;
-		ret = weft_core_open_queues(core, params, srx);
-	}
-	if (ret) {
-		weft_core_close(&core->transport);
+	if (lacks_srx && params->receive_mode == WEFT_RECEIVE_AUTO)
+		ret = weft_core_try(runtime, info, params, network, false, &core, &lacks_srx);
+	if (lacks_srx)
+		weft_warn(FI_LOG_DOMAIN, "FI_OFI_WEFT_RECEIVE_MODE is shared, but the core has no "
+					 "usable shared receive queue\n");
+	if (ret)
 		return ret;
-	}
 	core->transport.poll_is_costly = !core->bypasses_kernel;
 	weft_listeners_plan_sharing(core, is_first);
 	if (core->transport.unreliable_reads)

@@ -92,6 +92,8 @@ struct weft_core {
 	size_t unwatched;                      /* listeners whose queue has no file descriptor */
 	size_t sharing_left;                   /* how many more listeners may share cm */
 	struct weft_list sharing;              /* open listeners that share cm */
+	struct weft_list stale;                /* listeners that must bind their address again */
+	uint64_t rebind_at;                    /* when they next try, on the system's clock */
 	/* Left by closed listeners; see listener.h. */
 	struct fid_pep *retired[WEFT_SHARING_LISTENERS];
 	size_t retired_count;
@@ -103,8 +105,10 @@ struct weft_core {
 	int cq_fd;               /* the wait object of cq, or -1 */
 	/* Likely file descriptors of new sockets, latest first. */
 	int socket_hints[WEFT_SOCKET_HINTS];
+	size_t lock_limit;             /* a device's: weft_os_lock_limit when it was opened */
+	size_t queue_bytes;            /* what its completion queue and srx pin, roughly */
 	_Atomic uint64_t next_key;     /* requested_key for the next registration */
-	bool gone;                     /* its device has been removed, and other rails go on */
+	bool gone;                     /* its device has been removed */
 	struct weft_transport_ops ops; /* a further rail sends differently */
 	struct weft_trailers trailers; /* only with unreliable_reads */
 };
@@ -119,7 +123,7 @@ int weft_core_cause(const struct weft_core *core, int error, enum fi_weft_cause 
 
 /*
  * Call it with an error of the core's, of either sign. If that shows that the device has been
- * removed, and the worker has other rails, this one is given up for good.
+ * removed, this rail is given up for good.
  */
 void weft_core_check_removal(struct weft_core *core, int error);
 

@@ -83,7 +83,8 @@ static void weft_core_take_link_event(struct weft_core *core, const struct weft_
 	struct weft_core_link *link =
 		event->fid && event->fid->fclass != FI_CLASS_PEP ? event->fid->context : NULL;
 
-	if (event->error == ENODEV && !link)
+	/* A dial can also fail in that way for lack of a route. */
+	if (event->error == ENODEV && (!link || link->base.established))
 		weft_core_check_removal(core, event->error);
 	if (!link || !link->base.owner)
 		return;
@@ -120,9 +121,12 @@ size_t weft_core_poll_connections(struct weft_transport *transport)
 			continue;
 		}
 		weft_core_take_connreq(event.fid->context, &event);
-		if (!weft_core_may_accept_more(core, end))
-			return dials + count + 1;
+		if (!weft_core_may_accept_more(core, end)) {
+			count++;
+			break;
+		}
 	}
+	weft_listeners_rebind(core);
 	return dials + count;
 }
 

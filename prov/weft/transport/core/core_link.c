@@ -3,6 +3,7 @@
 #include <rdma/fi_cm.h>
 
 #include "transport/core/core_data.h"
+#include "transport/core/device.h"
 #include "transport/core/listener.h"
 #include "transport/core/opener.h"
 #include "transport/core/rx_buffer.h"
@@ -28,7 +29,9 @@ static int weft_core_link_open(struct weft_core *core, void *owner, struct weft_
 	struct weft_core_link *link;
 
 	if (core->gone)
-		return weft_cause_make(FI_WEFT_BROKEN, 0, ENODEV);
+		return core->transport.runtime->has_rails
+			       ? weft_cause_make(FI_WEFT_BROKEN, 0, ENODEV)
+			       : FI_WEFT_NO_DEVICE;
 	/* The room that closed links still take is about to come back. */
 	if (core->link_count >= core->link_limit)
 		return core->open_links < core->link_limit
@@ -48,8 +51,10 @@ static int weft_core_link_open(struct weft_core *core, void *owner, struct weft_
 	link->lost_errors = core->cm.lost_errors;
 	weft_list_init(&link->failed);
 	weft_list_init(&link->early);
-	if (core->traits.device)
+	if (core->traits.device) {
 		weft_tokens_init(link, hello);
+		weft_os_count_pinned(WEFT_QUEUE_PAIR_BYTES);
+	}
 	core->open_links++;
 	core->link_count++;
 	core->transport.idle = false;
@@ -153,10 +158,11 @@ struct weft_link_activity weft_core_link_sample(const struct weft_link *base)
 
 	if (weft_tcp_read_activity(link->ep, link->socket, &activity))
 		return activity;
+	if (!weft_link_core(link)->traits.device)
+		return (struct weft_link_activity){ .backlog = 1 };
 	/* A device completes a send when the other device has acknowledged it. */
-	return (struct weft_link_activity){ .backlog = !weft_link_core(link)->traits.device ||
-						       link->base.sends > link->reads ||
-						       link->tokens->starved };
+	return (struct weft_link_activity){ .backlog = link->base.sends > link->reads,
+					    .is_muted = !link->tokens->left };
 }
 
 bool weft_core_link_local_address(const struct weft_link *base, struct weft_addr *address)
@@ -236,6 +242,7 @@ void weft_core_link_free(struct weft_core_link *link)
 	if (core->traits.device) {
 		weft_srx_note_heard(link);
 		weft_tokens_fini(link);
+		weft_os_count_pinned(-WEFT_QUEUE_PAIR_BYTES);
 	}
 	weft_os_free(link);
 }

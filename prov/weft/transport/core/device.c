@@ -5,11 +5,15 @@
 #include <infiniband/verbs.h>
 
 #include "util/macros.h"
+#include "util/os.h"
 
 #define WEFT_DEVICE_CQ_SIZE 65535
 #define WEFT_DEVICE_CQ_MIN 256
 #define WEFT_UNKNOWN_SRX_SIZE 2048
 #define WEFT_SPARE_BUFFERS 1024
+/* The bytes of an entry in mlx5's queues, which lie in pinned memory. */
+#define WEFT_CQ_ENTRY_BYTES 64
+#define WEFT_SRX_ENTRY_BYTES 32
 /* Entries of the shared receive context for each link: its least token, and one that is advanced.
  */
 #define WEFT_LINK_ENTRIES 2
@@ -31,12 +35,21 @@ static void weft_device_describe(struct weft_device *device, const struct ibv_de
 	device->bypasses_kernel = weft_device_bypasses_kernel(attr);
 }
 
+/* The process's earlier workers and rails have taken their part already. */
+static size_t weft_device_lockable(void)
+{
+	size_t limit = weft_os_lock_limit();
+
+	return limit - weft_min(limit, weft_os_count_pinned(0));
+}
+
 struct weft_device weft_device_query(const char *name)
 {
 	struct ibv_device **devices = ibv_get_device_list(NULL);
 	struct weft_device found = { .cq_entries = SIZE_MAX,
 				     .srx_entries = WEFT_UNKNOWN_SRX_SIZE,
-				     .queue_pairs = SIZE_MAX };
+				     .queue_pairs = SIZE_MAX,
+				     .lockable = weft_device_lockable() };
 
 	for (struct ibv_device **device = devices; device && *device; device++) {
 		struct ibv_device_attr attr = { 0 };
@@ -56,35 +69,60 @@ struct weft_device weft_device_query(const char *name)
 	return found;
 }
 
+/* By default the queues take at most a sixteenth of what may be locked. Drivers round up to 2^n. */
+static size_t weft_device_cq_size(const struct weft_device *device,
+				  const struct weft_params *params)
+{
+	size_t size = params->core_cq_size;
+
+	if (size == WEFT_PARAM_AUTO) {
+		size = WEFT_DEVICE_CQ_SIZE;
+		while (size * (WEFT_CQ_ENTRY_BYTES + WEFT_SRX_ENTRY_BYTES) > device->lockable / 16)
+			size /= 2;
+	}
+	return weft_min(weft_max(size, WEFT_DEVICE_CQ_MIN), device->cq_entries);
+}
+
 /*
- * A quarter of the completion queue is for sends. The rest is for the spare receive buffers, and
- * for what each link is guaranteed: its receives, and one send.
+ * room is the completion queue's entries for receives, and for the one send that each link is
+ * guaranteed. buffers is how many the limit on locked memory would hold.
  */
+static void weft_device_plan_srx(struct weft_queue_plan *plan, const struct weft_traits *traits,
+				 size_t spare, size_t room, size_t buffers)
+{
+	size_t size = weft_min(weft_min(plan->srx_size, traits->srx_max), room), common;
+
+	plan->srx_min = weft_min(traits->srx_min, buffers / 16);
+	plan->spare = spare == WEFT_PARAM_AUTO
+			      ? weft_min(weft_min(WEFT_SPARE_BUFFERS, size / 4), buffers / 8)
+			      : weft_min(spare, size / 2);
+	plan->doubtful = weft_min(plan->srx_min, size / 8);
+	common = weft_min(plan->spare + plan->doubtful + traits->srx_spare, size);
+	plan->links = weft_min((room - common) / (1 + WEFT_LINK_ENTRIES),
+			       (size - common) / WEFT_LINK_ENTRIES);
+	plan->srx_size = common + plan->links * WEFT_LINK_ENTRIES;
+}
+
+/* A quarter of the completion queue is for sends. Idle links may pin a third of what is allowed. */
 struct weft_queue_plan weft_device_plan(const struct weft_device *device,
 					const struct weft_traits *traits,
 					const struct weft_params *params, bool srx)
 {
-	size_t wanted = params->core_cq_size == WEFT_PARAM_AUTO ? WEFT_DEVICE_CQ_SIZE
-								: params->core_cq_size;
-	struct weft_queue_plan plan = {
-		.cq_size = weft_min(weft_max(wanted, WEFT_DEVICE_CQ_MIN), device->cq_entries),
-	};
-	size_t room, common;
+	struct weft_queue_plan plan = { .cq_size = weft_device_cq_size(device, params),
+					.srx_size = srx ? device->srx_entries : 0 };
+	size_t buffer = weft_traits_packet_size(traits, params), room, link_bytes;
 
 	plan.sends = plan.cq_size / 4;
 	room = plan.cq_size - plan.sends;
-	if (!srx) {
+	if (srx)
+		weft_device_plan_srx(&plan, traits, params->spare_buffers, room,
+				     device->lockable / buffer);
+	else
 		plan.links = room / (1 + traits->link_receives);
-		return plan;
-	}
-	plan.srx_size = weft_min(weft_min(device->srx_entries, traits->srx_max), room);
-	plan.spare = params->spare_buffers == WEFT_PARAM_AUTO
-			     ? weft_min(WEFT_SPARE_BUFFERS, plan.srx_size / 4)
-			     : weft_min(params->spare_buffers, plan.srx_size / 2);
-	plan.doubtful = weft_min(traits->srx_min, plan.srx_size / 8);
-	common = weft_min(plan.spare + plan.doubtful + traits->srx_spare, plan.srx_size);
-	plan.links = weft_min((room - common) / (1 + WEFT_LINK_ENTRIES),
-			      (plan.srx_size - common) / WEFT_LINK_ENTRIES);
-	plan.srx_size = common + plan.links * WEFT_LINK_ENTRIES;
+	link_bytes = WEFT_QUEUE_PAIR_BYTES + buffer * (srx ? 1 : traits->link_receives);
+	plan.connections = weft_min(weft_min(plan.links, device->queue_pairs),
+				    weft_max(device->lockable / 3 / link_bytes, 2));
+	plan.queue_bytes =
+		plan.cq_size * WEFT_CQ_ENTRY_BYTES + plan.srx_size * WEFT_SRX_ENTRY_BYTES;
 	return plan;
 }

@@ -279,6 +279,7 @@ int weft_listener_open(struct weft_transport *transport, const union weft_sockad
 						 .session = session };
 	weft_spare_count(1);
 	weft_list_init(&listener->node);
+	weft_list_init(&listener->stale);
 	info = weft_core_info(core, sockaddr ? sockaddr : core->info->src_addr);
 	ret = info ? weft_listener_listen(listener, info) : -FI_ENOMEM;
 	fi_freeinfo(info);
@@ -341,6 +342,7 @@ void weft_listener_close(struct weft_listener *base)
 		weft_listener_stop_sharing(listener);
 	else if (listed)
 		weft_listener_delist(listener);
+	weft_list_remove(&listener->stale);
 	weft_spare_count(-1);
 	if (listener->pep)
 		fi_close(&listener->pep->fid);
@@ -371,11 +373,61 @@ size_t weft_listeners_ready(struct weft_core *core,
 	return count;
 }
 
+/* Acts on an event that is no connection request. */
+static void weft_listener_take_error(struct weft_core_listener *listener, int error)
+{
+	struct weft_core *core = listener->core;
+
+	if (error == ENODEV)
+		weft_core_check_removal(core, error);
+	if (error == EADDRNOTAVAIL && core->traits.device && weft_list_empty(&listener->stale)) {
+		weft_list_append(&core->stale, &listener->stale);
+		core->rebind_at = 0;
+	}
+}
+
+static int weft_listener_rebind(struct weft_core_listener *listener)
+{
+	struct weft_core *core = listener->core;
+	struct weft_cm_queue *cm = weft_listener_is_sharing(listener) ? &core->cm : &listener->cm;
+	struct fi_info *info = weft_core_info(core, &listener->base.sockaddr);
+	struct fid_pep *pep;
+	int ret;
+
+	if (!info)
+		return -FI_ENOMEM;
+	weft_opener_forget_listener(core, &listener->base);
+	if (listener->pep)
+		fi_close(&listener->pep->fid);
+	listener->pep = NULL;
+	ret = fi_passive_ep(core->fabric, info, &pep, listener);
+	fi_freeinfo(info);
+	if (ret)
+		return ret;
+	listener->pep = pep;
+	ret = fi_pep_bind(pep, &cm->eq->fid, 0);
+	return ret ? ret : fi_listen(pep);
+}
+
+void weft_listeners_rebind(struct weft_core *core)
+{
+	if (weft_list_empty(&core->stale) || core->gone || weft_os_now() < core->rebind_at)
+		return;
+	core->rebind_at = weft_os_now() + WEFT_REBIND_INTERVAL;
+	weft_list_each_safe (node, &core->stale) {
+		if (!weft_listener_rebind(weft_owner(node, struct weft_core_listener, stale)))
+			weft_list_remove(node);
+	}
+}
+
 bool weft_listeners_read_event(struct weft_core *core, struct weft_cm_event *event)
 {
 	if (!weft_list_empty(&core->sharing))
 		weft_socket_expect(core);
 	while (weft_cm_queue_read(&core->cm, event)) {
+		if (event->error && event->fid && event->fid->fclass == FI_CLASS_PEP &&
+		    event->fid->context)
+			weft_listener_take_error(event->fid->context, event->error);
 		if (event->kind != WEFT_CM_CONNREQ)
 			return true;
 		/* A retired listener has no context. */
@@ -409,8 +461,7 @@ bool weft_listener_read(struct weft_core_listener *listener, struct weft_cm_even
 
 	weft_socket_expect(listener->core);
 	while (weft_cm_queue_read(cm, event)) {
-		if (event->error == ENODEV)
-			weft_core_check_removal(listener->core, event->error);
+		weft_listener_take_error(listener, event->error);
 		if (event->kind == WEFT_CM_CONNREQ &&
 		    weft_listener_admits(listener, event->request))
 			return true;

@@ -11,6 +11,10 @@
 #define WEFT_LISTENER_H
 
 #include "transport/core/core.h"
+#include "util/os.h"
+
+/* How often a listener that has lost its address tries to bind it again. */
+#define WEFT_REBIND_INTERVAL (100 * WEFT_MS)
 
 struct weft_core_listener {
 	struct weft_listener base;
@@ -18,7 +22,8 @@ struct weft_core_listener {
 	struct weft_list node;         /* in the core's list: listeners, or sharing */
 	struct fid_fabric *own_fabric; /* only over net, whose event queues are fabric-wide */
 	struct weft_cm_queue cm;       /* zeroed if it shares the core's */
-	struct fid_pep *pep;
+	struct fid_pep *pep;           /* NULL while it fails to bind its address again */
+	struct weft_list stale;        /* in the core's list of that name */
 	uint64_t session; /* any session id of the endpoint, to identify it in rejections */
 };
 
@@ -50,6 +55,12 @@ bool weft_listener_read(struct weft_core_listener *listener, struct weft_cm_even
  * request, event->fid->context is the listener.
  */
 bool weft_listeners_read_event(struct weft_core *core, struct weft_cm_event *event);
+
+/*
+ * Gives new passive endpoints to the listeners whose address has moved, as it does when a bond
+ * fails over. The old ones stay bound to the old port of the device, and peers would be refused.
+ */
+void weft_listeners_rebind(struct weft_core *core);
 
 /*
  * Closes the retired passive endpoints. No link or listener may be left, and core->cm is still

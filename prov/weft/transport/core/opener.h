@@ -1,8 +1,8 @@
 /*
  * Takes a new link's MSG endpoint from fi_endpoint to fi_connect or fi_accept. Over verbs two of
  * the steps are slow, and run without the lock. fi_enable, which makes the queue pair, is a job. A
- * dial's fi_endpoint may wait 2 s for an unreachable address on libfabric 1.x, so it gets a
- * short-lived thread.
+ * dial's fi_endpoint waits for ibacm where that runs, and on libfabric 1.x up to 2 s for an
+ * unreachable address, so it gets a short-lived thread.
  */
 #ifndef WEFT_OPENER_H
 #define WEFT_OPENER_H

@@ -1,0 +1,131 @@
+#include "transport/core/memory.h"
+
+#include "transport/core/core_data.h"
+#include "transport/core/rx_buffer.h"
+#include "util/os.h"
+
+/* Private to libfabric: keeps a registration out of its cache. */
+#define WEFT_MR_NOCACHE (1ULL << 60)
+
+/* A slab is pinned as a whole, used or not. So it takes at most this part of what may be locked. */
+#define WEFT_SLABS_IN_LIMIT 64
+
+/*
+ * The verbs core's registration cache is never used. None of its monitors sees every change of
+ * pages: all miss the truncation of a mapped file, and the default one misses mremap and direct
+ * system calls. A stale entry would move the old pages' bytes and report success.
+ */
+static uint64_t weft_core_mr_flags(const struct weft_core *core)
+{
+	return core->traits.device ? WEFT_MR_NOCACHE : 0;
+}
+
+/* What a registration takes of a limit on locked memory; 0 if there is none. */
+static size_t weft_core_pinned_size(const struct weft_core *core, const struct iovec *memory)
+{
+	return core->lock_limit == SIZE_MAX
+		       ? 0
+		       : weft_whole_pages((uintptr_t)memory->iov_base % WEFT_PAGE +
+					  memory->iov_len);
+}
+
+/*
+ * Over verbs this is safe without the worker's lock. fi_mr_reg reaches cancellation points. The
+ * registration's context is the number of bytes that it adds to weft_os_count_pinned.
+ */
+static int weft_core_register_pages(struct weft_core *core, const struct iovec *memory,
+				    uint64_t access, struct fid_mr **mr)
+{
+	struct weft_thread_cancel_guard guard = { 0 };
+	size_t pinned = weft_core_pinned_size(core, memory);
+	int ret;
+
+	weft_thread_cancel_defer(&guard);
+	ret = fi_mr_reg(core->domain, memory->iov_base, memory->iov_len, access, 0,
+			core->next_key++, weft_core_mr_flags(core), mr, (void *)pinned);
+	weft_thread_cancel_allow(&guard);
+	if (!ret && pinned)
+		weft_os_count_pinned((ptrdiff_t)pinned);
+	return ret;
+}
+
+/*
+ * The application's memory can be copied instead, but our own buffers and queue pairs cannot be
+ * done without. So the last quarter of what may be locked is left to those.
+ */
+static bool weft_core_may_pin(const struct weft_core *core, const struct iovec *memory)
+{
+	size_t pinned = weft_core_pinned_size(core, memory);
+
+	return !pinned || weft_os_count_pinned(0) + pinned <= core->lock_limit / 4 * 3;
+}
+
+void *weft_core_register(struct weft_transport *transport, uint32_t link,
+			 const struct iovec *memory, uint64_t access, struct weft_range *range)
+{
+	struct weft_core *core = weft_core_of(transport);
+	bool absolute = core->info->domain_attr->mr_mode & FI_MR_VIRT_ADDR;
+	struct fid_mr *mr;
+
+	if (!weft_core_may_pin(core, memory) || weft_core_register_pages(core, memory, access, &mr))
+		return NULL;
+	*range = (struct weft_range){ .addr = absolute ? (uintptr_t)memory->iov_base : 0,
+				      .size = memory->iov_len,
+				      .key = fi_mr_key(mr) };
+	return mr;
+}
+
+void weft_core_deregister(void *mr)
+{
+	struct weft_thread_cancel_guard guard = { 0 };
+	struct fid *fid = &((struct fid_mr *)mr)->fid;
+	ptrdiff_t pinned = (intptr_t)fid->context;
+
+	weft_thread_cancel_defer(&guard);
+	fi_close(fid);
+	weft_thread_cancel_allow(&guard);
+	if (pinned)
+		weft_os_count_pinned(-pinned);
+}
+
+/* Other rails and shared memory take their packets from here too, so a removed device refuses none.
+ */
+static int weft_core_attach_slab(void *owner, void *pages, size_t bytes, void **handle)
+{
+	struct weft_core *core = owner;
+	struct fid_mr *mr;
+	int ret = weft_core_register_pages(core, &(struct iovec){ pages, bytes }, FI_SEND | FI_RECV,
+					   &mr);
+
+	if (!ret)
+		*handle = mr;
+	weft_core_check_removal(core, ret);
+	return core->gone ? 0 : ret;
+}
+
+static int weft_core_attach_stages(void *owner, void *pages, size_t bytes, void **handle)
+{
+	struct fid_mr *mr;
+	int ret = weft_core_register_pages(owner, &(struct iovec){ pages, bytes },
+					   FI_READ | FI_WRITE, &mr);
+
+	if (!ret)
+		*handle = mr;
+	return ret;
+}
+
+void weft_core_init_pools(struct weft_core *core)
+{
+	size_t slab_max = core->lock_limit / WEFT_SLABS_IN_LIMIT;
+	const struct weft_pool_hooks hooks = { weft_core_attach_slab, weft_core_deregister, core,
+					       slab_max };
+	const struct weft_pool_hooks *pinned = core->transport.needs_local_mr ? &hooks : NULL;
+	size_t packet_size = core->transport.limits.packet_size;
+
+	weft_pool_init(&core->receives, sizeof(struct weft_rx_buffer) + packet_size, pinned);
+	weft_pool_init(&core->reads, sizeof(struct weft_core_read), NULL);
+	weft_packet_pools_init(&core->transport.packets, packet_size, pinned);
+	weft_stages_init(&core->transport.stages,
+			 &(struct weft_pool_hooks){ weft_core_attach_stages, weft_core_deregister,
+						    core, slab_max });
+}
