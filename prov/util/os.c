@@ -98,7 +98,7 @@ size_t weft_os_count_pinned(ptrdiff_t change)
 {
 	static _Atomic size_t pinned;
 
-	return pinned += (size_t)change;
+	return atomic_fetch_add(&pinned, (size_t)change) + (size_t)change;
 }
 
 void *weft_os_alloc(size_t size)

@@ -425,11 +425,11 @@ bool weft_listeners_read_event(struct weft_core *core, struct weft_cm_event *eve
 	if (!weft_list_empty(&core->sharing))
 		weft_socket_expect(core);
 	while (weft_cm_queue_read(&core->cm, event)) {
-		if (event->error && event->fid && event->fid->fclass == FI_CLASS_PEP &&
-		    event->fid->context)
-			weft_listener_take_error(event->fid->context, event->error);
-		if (event->kind != WEFT_CM_CONNREQ)
+		if (event->kind != WEFT_CM_CONNREQ) {
+			if (event->fid && event->fid->fclass == FI_CLASS_PEP && event->fid->context)
+				weft_listener_take_error(event->fid->context, event->error);
 			return true;
+		}
 		/* A retired listener has no context. */
 		if (!event->fid->context)
 			weft_listener_turn_away(weft_owner(event->fid, struct fid_pep, fid),
