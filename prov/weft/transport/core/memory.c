@@ -103,11 +103,14 @@ static int weft_core_attach_slab(void *owner, void *pages, size_t bytes, void **
 	return core->gone ? 0 : ret;
 }
 
+/* Without a stage a read or write goes in software, so stages count as the application's memory. */
 static int weft_core_attach_stages(void *owner, void *pages, size_t bytes, void **handle)
 {
+	const struct iovec memory = { pages, bytes };
 	struct fid_mr *mr;
-	int ret = weft_core_register_pages(owner, &(struct iovec){ pages, bytes },
-					   FI_READ | FI_WRITE, &mr);
+	int ret = weft_core_may_pin(owner, &memory)
+			  ? weft_core_register_pages(owner, &memory, FI_READ | FI_WRITE, &mr)
+			  : -FI_ENOMEM;
 
 	if (!ret)
 		*handle = mr;
