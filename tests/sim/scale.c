@@ -249,7 +249,7 @@ int main(int argc, char **argv)
 	sim_world_open(0, "%s %zu %s %s", argv[0], peer_count, argc > 2 ? argv[2] : "",
 		       budget ? argv[3] : "");
 	sim_variant_open(sim_variant_find("verbs-2.6-shared"));
-	sim_core.cq_limit = 1 << 22;
+	sim_core.cq_limit = sim_core.srx_limit = 1 << 22;
 	sim_set("SHM", is_local ? "1" : "0");
 	sim_set("CORE_CQ_SIZE", "4M");
 	sim_set("MAX_CONNECTIONS", budget ? argv[3] : "auto");

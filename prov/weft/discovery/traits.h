@@ -18,7 +18,7 @@ struct weft_traits {
 	unsigned link_receives; /* receive buffers for each link, without a shared context */
 	unsigned srx_min;       /* the fewest buffers in a shared receive context */
 	unsigned srx_spare;     /* buffers in a shared receive context beyond one for each link */
-	unsigned srx_max;       /* the most buffers in a shared receive context */
+	unsigned srx_max;       /* the most buffers in a shared receive context, by default */
 	/* An RDMA device: fixed-size queues, pinned memory, and errors with a verbs status. */
 	bool device;
 	bool open_blocks;  /* fi_endpoint may wait for the network */

@@ -90,7 +90,7 @@ static size_t weft_device_cq_size(const struct weft_device *device,
 static void weft_device_plan_srx(struct weft_queue_plan *plan, const struct weft_traits *traits,
 				 size_t spare, size_t room, size_t buffers)
 {
-	size_t size = weft_min(weft_min(plan->srx_size, traits->srx_max), room), common;
+	size_t size = weft_min(plan->srx_size, room), common;
 
 	plan->srx_min = weft_min(traits->srx_min, buffers / 16);
 	plan->spare = spare == WEFT_PARAM_AUTO
@@ -112,6 +112,9 @@ struct weft_queue_plan weft_device_plan(const struct weft_device *device,
 					.srx_size = srx ? device->srx_entries : 0 };
 	size_t buffer = weft_traits_packet_size(traits, params), room, link_bytes;
 
+	/* Only a longer completion queue is a reason to go beyond what most cards allow. */
+	if (plan.cq_size <= WEFT_DEVICE_CQ_SIZE)
+		plan.srx_size = weft_min(plan.srx_size, traits->srx_max);
 	plan.sends = plan.cq_size / 4;
 	room = plan.cq_size - plan.sends;
 	if (srx)
