@@ -185,10 +185,17 @@ static void a_bad_access_fails_alone(void)
 	partner_meet();
 }
 
-static void access_stopped_target(uint32_t number, size_t size)
+/* Over iWARP the completion of a write says nothing of its arrival, so writes stay in software. */
+static void native_writes_step(struct node *node, void *answer)
 {
 	const char *setting = getenv("FI_OFI_WEFT_NATIVE_WRITES");
-	const bool writes = setting && !strcmp(setting, "1");
+
+	*(bool *)answer =
+		setting && !strcmp(setting, "1") && !strstr(node->info->fabric_attr->name, "iWARP");
+}
+
+static void access_stopped_target(uint32_t number, size_t size, bool writes)
+{
 	const struct access access = access_numbered(0, number + writes, size);
 
 	write_and_read(number, size);
@@ -209,11 +216,14 @@ static void access_stopped_target(uint32_t number, size_t size)
 
 static void the_card_serves_a_stopped_target(void)
 {
+	bool writes = false;
+
 	if (over_sockets())
 		skip("only an RDMA device can do that");
 	partner_join();
-	access_stopped_target(0, 8);
-	access_stopped_target(2, LARGE);
+	actor_run(own, native_writes_step, &writes, sizeof(writes));
+	access_stopped_target(0, 8, writes);
+	access_stopped_target(2, LARGE, writes);
 	expect_no_break();
 }
 

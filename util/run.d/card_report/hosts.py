@@ -54,6 +54,12 @@ class Job:
             self.process.wait(max(0, seconds))
         return self.process.returncode is not None
 
+    def await_output(self, text: str, seconds: int) -> None:
+        """Returns once it has printed the text near the start, or has ended, or is late."""
+        while (text.encode() not in os.pread(self.log.fileno(), 1 << 16, 0) and not self.wait(0.05)
+               and time.monotonic() < self.started + seconds):
+            pass
+
     def stop(self) -> None:
         if self.process.stdin:
             self.process.stdin.close()

@@ -39,7 +39,7 @@ def judge(outcome: Outcome) -> tuple[str, list[str]]:
     if outcome.status == LEFT_ALONE:
         return FAILED, [*failed, "one host was stopped after the other had ended"]
     if outcome.status or failed:
-        return FAILED, failed or [f"status {outcome.status}"]
+        return FAILED, failed or [f"status {outcome.status}", *lines[-1:]]
     return SKIPPED if skipped and not passed else PASSED, skipped
 
 
@@ -118,6 +118,8 @@ class Steps:
             started = time.monotonic()
             server = self.other.start([str(self.other.build / WEFT_BENCH), "--server",
                                        self.other.address, *port], self.limit(900), **variables)
+            # A remote shell may take longer to start than the client would keep dialing.
+            server.await_output("Waiting for", SHORT_SECONDS)
             client = self.here.start(
                 [str(self.here.build / WEFT_BENCH), "--client", self.other.address, *port,
                  "--address", self.here.address, "--providers", f"{core};ofi_weft,{core};ofi_rxm",
