@@ -2,6 +2,23 @@
 
 #include "peer/output.h"
 
+/*
+ * Whether a message above the eager limit is sent whole all the same, since it fits in a packet.
+ * For a lone one, the round trip of a read costs more than two copies. In a burst the reads
+ * overlap.
+ */
+static bool weft_eager_saves_round_trip(const struct weft_op *op)
+{
+	const struct weft_peer *peer = op->peer;
+	const struct weft_transport *carrier = weft_peer_carrier(peer);
+	const struct weft_hot *hot = peer->hot;
+
+	return op->size <= hot->stream.packet_size - WEFT_PACKET_OVERHEAD &&
+	       hot->coalescer.epoch != peer->worker->epoch && !carrier->reads_by_copy &&
+	       !carrier->is_loopback && peer->worker->params.eager_limit == WEFT_PARAM_AUTO &&
+	       hot->terms.features & WEFT_FEATURE_BUFFERING;
+}
+
 bool weft_eager_suits(const struct weft_op *op)
 {
 	const struct weft_peer *peer = op->peer;
@@ -10,9 +27,10 @@ bool weft_eager_suits(const struct weft_op *op)
 		return true;
 	if (op->flags & FI_MATCH_COMPLETE)
 		return false;
-	return (op->size <= peer->hot->terms.eager_limit &&
-		peer->hot->stream.peer_credit == WEFT_CREDIT_OPEN) ||
-	       op->flags & FI_INJECT || !op->size;
+	if (op->flags & FI_INJECT || !op->size)
+		return true;
+	return peer->hot->stream.peer_credit == WEFT_CREDIT_OPEN &&
+	       (op->size <= peer->hot->terms.eager_limit || weft_eager_saves_round_trip(op));
 }
 
 enum weft_blocker weft_eager_step(struct weft_op *op)

@@ -129,6 +129,7 @@ static bool credit_holds_from_the_start(unsigned round)
 static bool client_churn(unsigned round)
 {
 	struct actor *server = script_start(0);
+	const size_t offered = server->site->host->rails->transport == SIM_TCP ? VAST : LARGE;
 	size_t level = 0, objects = 0;
 
 	for (size_t wave = 0; wave < 4; wave++) {
@@ -136,7 +137,7 @@ static bool client_churn(unsigned round)
 			struct actor *client = script_start(i);
 
 			script_deliver(client, server, SMALL, MOMENT);
-			op_send(client, server->site, LARGE, 0, 0);
+			op_send(client, server->site, offered, 0, 0);
 			script_advance(i % 8);
 			if (i % 2)
 				actor_kill(client, false);

@@ -62,11 +62,32 @@ static bool unmatched_sends_complete(unsigned round)
 	struct actor *first = script_start(0), *second = script_start(1);
 	uint64_t flags = round == 3 ? FI_MATCH_COMPLETE : 0;
 
-	op_send(first, second->site, sizes[round], 0, flags);
-	op_send(second, first->site, sizes[round], 0, flags);
+	script_deliver(first, second, SMALL, MOMENT);
+	/* The first of each side's may be sent whole, and the second is offered. */
+	for (unsigned i = 0; i < 2; i++) {
+		op_send(first, second->site, sizes[round], 0, flags);
+		op_send(second, first->site, sizes[round], 0, flags);
+	}
 	oracle_run(5 * MOMENT);
-	check(oracle.pending[OP_SEND] == (round < 2 ? 0 : 2));
+	check(oracle.pending[OP_SEND] == (round < 2 ? 0 : 4));
 	return round + 1 < weft_count(sizes);
+}
+
+/* The receiver reads nothing of a lone message. Those that follow it at once are offered. */
+static bool lone_message_needs_no_round_trip(unsigned round)
+{
+	struct actor *sender = script_start(0), *receiver = script_start(1);
+	const size_t size = round ? 128 << 10 : 100000;
+	struct op *send;
+
+	script_deliver(sender, receiver, SMALL, MOMENT);
+	receiver->process->suspended_until = sim_now + MOMENT;
+	send = transfer(sender, receiver, size);
+	transfer(sender, receiver, size);
+	check(!oracle_await(send, MOMENT / 2) && oracle.pending[OP_SEND] == 1);
+	oracle_run(2 * MOMENT);
+	check(!oracle.pending[OP_RECEIVE] && actor_counters(receiver, NULL).direct_bytes == size);
+	return !round;
 }
 
 const struct sim_case transfer_cases[] = {
@@ -74,5 +95,6 @@ const struct sim_case transfer_cases[] = {
 	{ CASE(transfers_are_full_duplex), .sites = 2, .only = "tcp" },
 	{ CASE(source_faults), .sites = 2, .only = "tcp" },
 	{ CASE(unmatched_sends_complete), .sites = 2, .only = "tcp" },
+	{ CASE(lone_message_needs_no_round_trip), .sites = 2, .only = "tcp" },
 	{ 0 },
 };
