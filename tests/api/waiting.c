@@ -1,5 +1,7 @@
 /* Blocking calls, descriptors, wait sets and poll sets: fi_cq(3), fi_cntr(3) and fi_poll(3). */
 #include <poll.h>
+#include <stdio.h>
+#include <string.h>
 
 #include "harness/test.h"
 
@@ -114,6 +116,70 @@ TOUR_TEST(waiting, descriptors_wake_a_process_that_makes_no_call)
 
 	check_equal(fi_trywait(a->fabric, &(struct fid *){ &a->cq->fid }, 1), -FI_EINVAL);
 	check_equal(fi_trywait(a->fabric, &(struct fid *){ &a->ep->fid }, 1), -FI_EINVAL);
+}
+
+/* Sleeps on the queue's descriptor until it has an entry, as an event loop does. */
+static void sleep_for_entry(struct node *node, struct pollfd *wait)
+{
+	uint64_t end = backend_now() + WAIT_LIMIT_MS * MILLISECOND;
+	struct fi_cq_tagged_entry entry;
+
+	while (fi_cq_read(node->cq, &entry, 1) != 1) {
+		check(backend_now() < end);
+		if (!fi_trywait(node->fabric, &(struct fid *){ &node->cq->fid }, 1))
+			check_equal(poll(wait, 1, WAIT_LIMIT_MS), 1);
+	}
+}
+
+static bool may_sleep_often(struct node *node)
+{
+	for (int i = 0; i < 32; i++) {
+		if (fi_trywait(node->fabric, &(struct fid *){ &node->cq->fid }, 1))
+			return false;
+	}
+	return true;
+}
+
+/* How many descriptors the kernel says that an epoll set holds. */
+static size_t count_watched(int set)
+{
+	char line[256];
+	size_t count = 0;
+	FILE *file;
+
+	snprintf(line, sizeof(line), "/proc/self/fdinfo/%d", set);
+	file = fopen(line, "re");
+	check(file);
+	while (fgets(line, sizeof(line), file))
+		count += !strncmp(line, "tfd:", 4);
+	fclose(file);
+	return count;
+}
+
+/* Traffic then wakes the application itself, and not the service thread first. */
+API_TEST(waiting, a_busy_descriptor_holds_those_of_the_transports)
+{
+	struct pollfd wait;
+	struct node *a, *b;
+	struct fid *fid;
+
+	needs(BACKEND_BLOCKING);
+	a = SENDER();
+	b = NODE(.unpolled = true, .cq.wait_obj = FI_WAIT_FD);
+	fid = &b->cq->fid;
+	wait = descriptor_of(fid);
+	for (size_t i = 0; i < 8 * PROTOCOLS; i++) {
+		await(may_sleep_often(b) && count_watched(wait.fd) > 1);
+		start_message(a, b, protocol_size(i % PROTOCOLS), LARGE);
+		sleep_for_entry(b, &wait);
+	}
+	must(fi_cq_signal(b->cq));
+	check_equal(poll(&wait, 1, 0), 1);
+
+	backend_pause(5 * MILLISECOND);
+	await(!fi_trywait(b->fabric, &fid, 1));
+	check_equal(count_watched(wait.fd), 1);
+	check_equal(poll(&wait, 1, 0), 0);
 }
 
 API_TEST(waiting, a_wait_set_wakes_for_each_member)

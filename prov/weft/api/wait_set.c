@@ -29,10 +29,8 @@ int weft_trywait(struct fid_fabric *fabric, struct fid **fids, int count)
 			return -FI_EAGAIN;
 	}
 	for (int i = 0; i < count; i++) {
-		struct weft_waitable *waitable = weft_waitable_of(fids[i]);
-
-		if (waitable->ops->hand_over)
-			waitable->ops->hand_over(waitable);
+		if (!weft_waitable_prepare_sleep(weft_waitable_of(fids[i])))
+			return -FI_EAGAIN;
 	}
 	return 0;
 }

@@ -1,6 +1,7 @@
 #include "api/waitable.h"
 
 #include <sched.h>
+#include <sys/epoll.h>
 
 /*
  * How long to poll before sleeping. A reply on its way comes sooner than the service thread and
@@ -8,6 +9,9 @@
  */
 #define WEFT_SPIN (50 * WEFT_US)
 #define WEFT_SPIN_TURNS 1000
+/* The application waits directly after so many sleeps in a row that began this close together. */
+#define WEFT_DIRECT_SLEEPS 16
+#define WEFT_DIRECT_GAP WEFT_MS
 
 struct weft_waitable *weft_waitable_of(struct fid *fid)
 {
@@ -31,12 +35,36 @@ static int weft_waitable_join(struct weft_waitable *waitable, struct fid_wait *f
 	return 0;
 }
 
+/* Returns the file descriptor for FI_GETWAIT, which the first call makes, or a negative error. */
+static int weft_waitable_fd(struct weft_waitable *waitable)
+{
+	int fd = weft_wait_fd(waitable->wait), none = -1, set = waitable->direct.set;
+
+	if (fd < 0 || !waitable->domain || waitable->set)
+		return fd;
+	if (set >= 0)
+		return set;
+	set = epoll_create1(EPOLL_CLOEXEC);
+	if (set < 0)
+		return -errno;
+	if (epoll_ctl(set, EPOLL_CTL_ADD, fd, &(struct epoll_event){ .events = EPOLLIN })) {
+		int ret = -errno;
+
+		weft_fd_close(set);
+		return ret;
+	}
+	if (!atomic_compare_exchange_strong(&waitable->direct.set, &none, set))
+		weft_fd_close(set);
+	return waitable->direct.set;
+}
+
 int weft_waitable_init(struct weft_waitable *waitable, enum fi_wait_obj kind, struct fid_wait *set)
 {
 	int fd;
 
 	waitable->kind = kind;
 	waitable->wait = &waitable->own;
+	waitable->direct.set = -1;
 	weft_wait_init(&waitable->own);
 	switch (kind) {
 	case FI_WAIT_NONE:
@@ -44,7 +72,9 @@ int weft_waitable_init(struct weft_waitable *waitable, enum fi_wait_obj kind, st
 	case FI_WAIT_YIELD:
 		return 0;
 	case FI_WAIT_FD:
-		fd = weft_wait_fd(&waitable->own);
+		fd = weft_waitable_fd(waitable);
+		if (fd < 0)
+			weft_wait_fini(&waitable->own);
 		return fd < 0 ? fd : 0;
 	case FI_WAIT_SET:
 		return weft_waitable_join(waitable, set);
@@ -65,6 +95,8 @@ int weft_waitable_fini(struct weft_waitable *waitable)
 		pthread_mutex_unlock(&set->members_lock);
 		set->users--;
 	}
+	if (waitable->direct.set >= 0)
+		weft_fd_close(waitable->direct.set);
 	weft_wait_fini(&waitable->own);
 	return 0;
 }
@@ -96,7 +128,7 @@ int weft_waitable_control(struct fid *fid, int command, void *arg)
 		*(enum fi_wait_obj *)arg = has_fd ? FI_WAIT_FD : kind;
 		return 0;
 	}
-	fd = has_fd ? weft_wait_fd(waitable->wait) : -FI_ENODATA;
+	fd = has_fd ? weft_waitable_fd(waitable) : -FI_ENODATA;
 	if (fd < 0)
 		return fd;
 	*(int *)arg = fd;
@@ -105,7 +137,69 @@ int weft_waitable_control(struct fid *fid, int command, void *arg)
 
 void weft_waitable_hand_over(struct weft_waitable *waitable)
 {
-	weft_workers_hand_over(waitable->domain, waitable->workers);
+	weft_workers_hand_over(waitable->domain, waitable->workers, NULL);
+}
+
+/* Whether the application sleeps on the file descriptor again and again, and briefly. */
+static bool weft_waitable_is_busy(struct weft_direct_wait *direct)
+{
+	uint64_t now = weft_os_now();
+
+	if (now - direct->slept_at > WEFT_DIRECT_GAP)
+		direct->sleeps = 0;
+	direct->sleeps += direct->sleeps < WEFT_DIRECT_SLEEPS;
+	direct->slept_at = now;
+	return direct->sleeps == WEFT_DIRECT_SLEEPS;
+}
+
+/* Makes fds the only others in the epoll set. If the kernel refuses one, none is left there. */
+static void weft_waitable_watch(struct weft_waitable *waitable, const int *fds, size_t count)
+{
+	struct weft_direct_wait *direct = &waitable->direct;
+
+	if (count == direct->count && !memcmp(fds, direct->fds, count * sizeof(*fds)))
+		return;
+	while (direct->count)
+		epoll_ctl(direct->set, EPOLL_CTL_DEL, direct->fds[--direct->count], NULL);
+	for (; direct->count < count; direct->count++) {
+		direct->fds[direct->count] = fds[direct->count];
+		if (epoll_ctl(direct->set, EPOLL_CTL_ADD, fds[direct->count],
+			      &(struct epoll_event){ .events = EPOLLIN })) {
+			direct->sleeps = 0;
+			count = 0;
+			break;
+		}
+	}
+	while (direct->count > count)
+		epoll_ctl(direct->set, EPOLL_CTL_DEL, direct->fds[--direct->count], NULL);
+}
+
+bool weft_waitable_prepare_sleep(struct weft_waitable *waitable)
+{
+	uint64_t workers = waitable->workers;
+	struct weft_worker *worker, *watched;
+	int fds[WEFT_WORKER_FDS];
+	bool may_sleep = true;
+	size_t count = 0;
+
+	if (waitable->direct.set < 0 || !workers) {
+		if (waitable->ops->hand_over)
+			waitable->ops->hand_over(waitable);
+		return true;
+	}
+	worker = waitable->domain->workers[__builtin_ctzll(workers)];
+	weft_lock(&waitable->direct.lock);
+	weft_worker_enter(worker);
+	if (weft_waitable_is_busy(&waitable->direct))
+		may_sleep = weft_progress_prepare_sleep(worker, fds, &count);
+	weft_worker_leave(worker);
+	if (may_sleep)
+		weft_waitable_watch(waitable, fds, count);
+	watched = waitable->direct.count ? worker : NULL;
+	weft_unlock(&waitable->direct.lock);
+	if (may_sleep)
+		weft_workers_hand_over(waitable->domain, workers, watched);
+	return may_sleep;
 }
 
 static ssize_t weft_waitable_spin(ssize_t (*attempt)(void *), void *argument)

@@ -1,7 +1,7 @@
 /*
  * What queues, counters and wait sets have in common: an application can wait for them, by a
  * blocking call, a file descriptor or a wait set. While it sleeps, the service thread makes the
- * progress.
+ * progress, unless the application waits directly.
  */
 #ifndef WEFT_WAITABLE_H
 #define WEFT_WAITABLE_H
@@ -25,6 +25,21 @@ struct weft_waitable_ops {
 	void (*hand_over)(struct weft_waitable *waitable);
 };
 
+/*
+ * The file descriptor of a queue or counter is an epoll set, which holds the eventfd of its wait.
+ * While the application sleeps on it often, it *waits directly*: the set also holds the file
+ * descriptors of the first of its workers. A message then wakes one thread, and not two in turn.
+ * The price is a wake-up for traffic that completes nothing, so at other times they are left out.
+ */
+struct weft_direct_wait {
+	atomic_int set;        /* the epoll set, or -1 until the application asks for it */
+	struct weft_lock lock; /* covers the rest; it is taken before a worker's */
+	unsigned sleeps;       /* recent sleeps that began close together */
+	uint64_t slept_at;     /* when the last began, on the system's clock */
+	size_t count;
+	int fds[WEFT_WORKER_FDS]; /* the worker's that are in the set */
+};
+
 /* It must follow the fid directly in every object that has one; see WEFT_WAITABLE_FOLLOWS. */
 struct weft_waitable {
 	const struct weft_waitable_ops *ops;
@@ -37,6 +52,7 @@ struct weft_waitable {
 	struct weft_list in_set;    /* in set->members */
 	atomic_size_t users;        /* objects that are bound to it or hold it */
 	atomic_bool lively;         /* its last wait did not time out, so the next spins first */
+	struct weft_direct_wait direct;
 
 	/* Only in a wait set. */
 	pthread_mutex_t members_lock; /* covers members */
@@ -61,6 +77,12 @@ int weft_waitable_control(struct fid *fid, int command, void *arg);
 
 /* The hand_over operation of completion queues and counters. */
 void weft_waitable_hand_over(struct weft_waitable *waitable);
+
+/*
+ * The last step of fi_trywait: makes sure that traffic will make the file descriptor readable.
+ * Returns false if there is work to do first.
+ */
+bool weft_waitable_prepare_sleep(struct weft_waitable *waitable);
 
 /*
  * Calls attempt until it returns something other than -FI_EAGAIN, and returns that, sleeping in

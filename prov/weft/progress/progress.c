@@ -56,13 +56,15 @@ __attribute__((noinline)) void weft_worker_leave_slowly(struct weft_worker *work
 
 	while (worker->runtime.deferred & WEFT_DEFERRED_JOBS) {
 		weft_thread_cancel_defer(&guard);
+		worker->service.in_jobs += by_application;
 		weft_worker_run_jobs(worker);
+		worker->service.in_jobs -= by_application;
 		/*
 		 * Jobs that lead to more jobs are progress, and can outlast a nap. If the service
 		 * thread took over then, it would compete with this one for the processor.
 		 */
 		if (by_application && worker->runtime.deferred & WEFT_DEFERRED_JOBS)
-			worker->service.attended = true;
+			weft_worker_count_poll(worker);
 	}
 	deferred = worker->runtime.deferred;
 	worker->runtime.deferred = 0;
@@ -226,7 +228,7 @@ static inline bool weft_progress_is_hurried(struct weft_worker *worker, bool fou
 
 void weft_progress(struct weft_worker *worker)
 {
-	atomic_store_explicit(&worker->service.attended, true, memory_order_relaxed);
+	weft_worker_count_poll(worker);
 	weft_coalesce_end_bursts(worker);
 	if (weft_progress_is_hurried(worker, weft_progress_data(worker, false))) {
 		worker->spinning = false;
@@ -278,27 +280,45 @@ static uint64_t weft_progress_plan_sleep(struct weft_worker *worker, uint64_t lo
 }
 
 /* Collects the transports' file descriptors. Returns the longest sleep that all of them allow. */
-static uint64_t weft_progress_arm(struct weft_worker *worker)
+static uint64_t weft_progress_arm(struct weft_worker *worker, int all[WEFT_WORKER_FDS],
+				  size_t *count)
 {
-	struct weft_watch *watch = &worker->watch;
 	uint64_t longest = WEFT_NEVER;
 
-	watch->fd_count = 0;
+	*count = 0;
 	weft_each_transport (transport, worker) {
 		int fds[WEFT_TRANSPORT_FDS];
 		uint64_t sleep;
 
-		weft_assert(watch->fd_count + WEFT_TRANSPORT_FDS <= weft_count(watch->fds));
+		weft_assert(*count + WEFT_TRANSPORT_FDS <= WEFT_WORKER_FDS);
 		for (size_t i = 0; i < WEFT_TRANSPORT_FDS; i++)
 			fds[i] = -1;
 		sleep = transport->ops->arm(transport, fds);
 		longest = weft_min(longest, sleep);
 		for (size_t i = 0; i < WEFT_TRANSPORT_FDS; i++) {
 			if (fds[i] >= 0)
-				watch->fds[watch->fd_count++] = fds[i];
+				all[(*count)++] = fds[i];
 		}
 	}
 	return longest;
+}
+
+bool weft_progress_prepare_sleep(struct weft_worker *worker, int fds[WEFT_WORKER_FDS],
+				 size_t *count)
+{
+	uint64_t activity = worker->activity;
+
+	/* If no data has ended the last sleep, a CM event may have, and would end this one too. */
+	if (worker->slept_activity == activity) {
+		weft_progress_housekeeping(worker, true);
+		weft_scheduler_run_ready(worker);
+	}
+	worker->slept_activity = activity;
+	if (activity == worker->activity && weft_progress_arm(worker, fds, count))
+		return true;
+	/* Arming may have used up the event for which the service thread is listening. */
+	weft_worker_wake(worker);
+	return false;
 }
 
 uint64_t weft_progress_unattended(struct weft_worker *worker)
@@ -312,17 +332,18 @@ uint64_t weft_progress_unattended(struct weft_worker *worker)
 	weft_progress_data(worker, true);
 	weft_scheduler_run_ready(worker);
 	/*
-	 * Put housekeeping off while data comes: a blocked thread may await that data, and the
-	 * lock.
+	 * Put housekeeping off while data comes: a thread may await that data, and the lock or the
+	 * processor. CM events cost system calls, so look for them only if no data explains the
+	 * wake-up.
 	 */
 	if (activity == worker->activity || ++worker->turns % WEFT_HOUSEKEEPING_TURNS == 0)
-		weft_progress_housekeeping(worker, true);
+		weft_progress_housekeeping(worker, worker->watch.activity == worker->activity);
 	weft_scheduler_run_ready(worker);
 	worker->runtime.deferred &= ~WEFT_DEFERRED_WAKE;
 	worker->service_due = 0;
 	if (activity != worker->activity || worker->runtime.deferred)
 		return 0;
-	longest = weft_progress_arm(worker);
+	longest = weft_progress_arm(worker, worker->watch.fds, &worker->watch.fd_count);
 	if (!longest)
 		return 0;
 	worker->service_due = weft_progress_plan_sleep(worker, longest);

@@ -53,6 +53,13 @@ static weft_inline void weft_worker_leave(struct weft_worker *worker)
 void weft_progress(struct weft_worker *worker);
 
 /*
+ * The application is about to sleep on the transports' file descriptors itself. Fills them in, or
+ * returns false if there is work to do first. Timers are left to the service thread.
+ */
+bool weft_progress_prepare_sleep(struct weft_worker *worker, int fds[WEFT_WORKER_FDS],
+				 size_t *count);
+
+/*
  * Makes progress on the service thread's behalf, and sets the file descriptors in worker->watch.
  * Returns how long the thread may sleep if those and the waker stay quiet: 0, a time, or
  * WEFT_NEVER.

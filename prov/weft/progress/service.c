@@ -11,7 +11,6 @@ static uint64_t weft_service_decide(struct weft_worker *worker)
 {
 	struct weft_service_flags *flags = &worker->service;
 	struct weft_standby_input input = { .readable = worker->watch.readable };
-	struct weft_standby_verdict verdict;
 
 	worker->watch.readable = false;
 	input.rung = atomic_exchange(&worker->runtime.waker.rung, false);
@@ -22,14 +21,13 @@ static uint64_t weft_service_decide(struct weft_worker *worker)
 	 */
 	flags->watched = input.corked_lately;
 	input.corked_since = flags->corked_since;
-	input.attended = flags->attended;
-	input.prompt = flags->prompt;
+	input.polls = flags->polls;
+	input.in_call = worker->lock.state != WEFT_LOCK_FREE || flags->in_jobs;
+	input.automatic = worker->domain->info->domain_attr->data_progress == FI_PROGRESS_AUTO;
+	input.sleeps = flags->sleeps;
 	input.handed_over = flags->handed_over;
 	input.now = weft_os_now();
-	verdict = weft_standby_decide(&worker->watch.standby, &input);
-	if (verdict.nap_begins)
-		flags->attended = false;
-	return verdict.until;
+	return weft_standby_decide(&worker->watch.standby, &input);
 }
 
 /* Releases the lock, which the caller has taken. */

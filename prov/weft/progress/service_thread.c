@@ -46,7 +46,7 @@ static void weft_service_hold_lifelines(struct weft_lifelines *lifelines)
 /* Sleeps until a waker rings, a watched file descriptor is readable, or the system time until. */
 static void weft_service_sleep(struct weft_domain *domain, uint64_t until)
 {
-	struct pollfd fds[1 + WEFT_WORKERS_MAX * WEFT_TRANSPORTS * WEFT_TRANSPORT_FDS];
+	struct pollfd fds[1 + WEFT_WORKERS_MAX * WEFT_WORKER_FDS];
 	struct weft_watch *watches[weft_count(fds)];
 	uint64_t now = weft_os_now(), time = until - weft_min(now, until);
 	struct timespec timeout = { (time_t)(time / WEFT_SECOND), (long)(time % WEFT_SECOND) };

@@ -247,15 +247,17 @@ void weft_workers_progress(struct weft_domain *domain, uint64_t set)
 		weft_workers_help(worker);
 }
 
-void weft_workers_hand_over(struct weft_domain *domain, uint64_t set)
+void weft_workers_hand_over(struct weft_domain *domain, uint64_t set,
+			    const struct weft_worker *except)
 {
 	for (unsigned i = 0, count = domain->worker_count; i < count; i++) {
 		struct weft_worker *worker = domain->workers[i];
 
 		if (!weft_workers_include(set, i) && !weft_workers_is_mine(domain, i))
 			continue;
-		worker->service.prompt = true;
-		worker->service.attended = false;
+		worker->service.sleeps = true;
+		if (worker == except)
+			continue;
 		worker->service.handed_over = true;
 		weft_waker_ring(&worker->runtime.waker);
 	}

@@ -31,9 +31,11 @@ void weft_workers_progress(struct weft_domain *domain, uint64_t set);
 
 /*
  * Call it before sleeping: has the service thread take over the set of workers (the first, if the
- * set is empty) and the others that the calling thread uses.
+ * set is empty) and the others that the calling thread uses. except, which may be NULL, is a worker
+ * on whose file descriptors the caller sleeps itself.
  */
-void weft_workers_hand_over(struct weft_domain *domain, uint64_t set);
+void weft_workers_hand_over(struct weft_domain *domain, uint64_t set,
+			    const struct weft_worker *except);
 
 /* The slow path of weft_workers_help. */
 void weft_workers_help_one(struct weft_worker *worker);

@@ -6,7 +6,6 @@ void weft_worker_init(struct weft_worker *worker, struct weft_domain *domain)
 	worker->params = domain->params;
 	worker->runtime.waker.fd = domain->service.wake_fd;
 	worker->runtime.lifelines = &domain->service.lifelines;
-	worker->service.prompt = domain->info->domain_attr->data_progress == FI_PROGRESS_AUTO;
 	worker->tracing = fi_log_enabled(&weft_provider, FI_LOG_DEBUG, FI_LOG_EP_DATA);
 	worker->epoch = 1;
 	worker->glance.due = WEFT_NEVER;

@@ -20,11 +20,14 @@
 #define WEFT_FAR_SCALE 1000
 /* The most transports in one worker. */
 #define WEFT_TRANSPORTS (2 + WEFT_RAILS_MAX)
+/* The most file descriptors that they give a thread to sleep on. */
+#define WEFT_WORKER_FDS ((size_t)WEFT_TRANSPORTS * WEFT_TRANSPORT_FDS)
 
 /* How the application's threads and the service thread signal each other without the lock. */
 struct weft_service_flags {
-	atomic_bool attended; /* the application has made progress since the thread's nap began */
-	atomic_bool prompt;   /* the application relies on the thread, so naps are short */
+	_Atomic uint32_t polls;    /* counts the application's calls for progress */
+	atomic_uint in_jobs;       /* the application's threads that are running jobs */
+	atomic_bool sleeps;        /* the application has slept in a wait, so naps are short */
 	atomic_bool handed_over;   /* the application is going to sleep, which ends a nap */
 	atomic_bool corked_lately; /* a frame has been corked since the thread last looked */
 	atomic_bool watched;       /* the thread will look at corked_since without being woken */
@@ -34,7 +37,7 @@ struct weft_service_flags {
 /* The service thread's private state for one worker. No other thread touches it. */
 struct weft_watch {
 	struct weft_standby standby;
-	int fds[WEFT_TRANSPORTS * WEFT_TRANSPORT_FDS]; /* readable when a transport has work */
+	int fds[WEFT_WORKER_FDS]; /* readable when a transport has work */
 	size_t fd_count;
 	uint64_t activity; /* worker->activity after the thread's last turn */
 	bool readable;     /* one of fds has ended the thread's sleep */
@@ -77,12 +80,13 @@ struct weft_worker {
 	bool spinning; /* the last two readings of the clock were close, so one poll may skip it */
 	bool waited;   /* the last poll found nothing */
 	struct weft_glance glance;
-	unsigned cm_backoff;   /* how often the interval between CM polls has been doubled */
-	uint64_t cm_polled_at; /* when CM events were last polled, on the worker's clock */
-	uint64_t cm_activity;  /* the value of activity after that CM poll */
-	uint64_t trim_due;     /* when idle memory is next given back, on the system's clock */
-	uint64_t trimmed;      /* the value of activity at the last trim */
-	bool trim_again;       /* a further trim may free more, even without new activity */
+	unsigned cm_backoff;     /* how often the interval between CM polls has been doubled */
+	uint64_t cm_polled_at;   /* when CM events were last polled, on the worker's clock */
+	uint64_t cm_activity;    /* the value of activity after that CM poll */
+	uint64_t slept_activity; /* its value at the last weft_progress_prepare_sleep */
+	uint64_t trim_due;       /* when idle memory is next given back, on the system's clock */
+	uint64_t trimmed;        /* the value of activity at the last trim */
+	bool trim_again;         /* a further trim may free more, even without new activity */
 
 	/*
 	 * Time. Deadlines are on the worker's clock, which stands still while the process is
@@ -144,6 +148,15 @@ static inline void weft_worker_defer_thread_cancel(struct weft_worker *worker)
 static inline void weft_worker_wake(struct weft_worker *worker)
 {
 	worker->runtime.deferred |= WEFT_DEFERRED_WAKE;
+}
+
+/* Shows the service thread that the application is making progress. */
+static inline void weft_worker_count_poll(struct weft_worker *worker)
+{
+	uint32_t polls = atomic_load_explicit(&worker->service.polls, memory_order_relaxed);
+
+	/* Only the holder of the lock writes it, so this needs no atomic addition. */
+	atomic_store_explicit(&worker->service.polls, polls + 1, memory_order_relaxed);
 }
 
 /* Brings worker->now up to date, and returns it. */

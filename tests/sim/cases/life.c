@@ -106,8 +106,8 @@ static bool flapping_link(unsigned round)
 	 */
 	check(sim_log_count(sender->process, "") < 60 && sim_log_count(receiver->process, "") < 60);
 	check(sim_log_count(sender->process, "history of") == 8);
-	/* The history is logged oldest first, and its newest event is a lost connection. */
-	check(strstr(sim_log_find(sender->process, "history of"), "connection lost"));
+	/* It tells of the breaks, whether or not the first line that it still holds is one. */
+	check(sim_log_count(sender->process, "x1: connection lost") >= 2);
 	return false;
 }
 

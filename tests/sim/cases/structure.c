@@ -38,13 +38,17 @@ static bool slow_calls_hold_no_lock(unsigned round)
 }
 
 static unsigned naps;
+static uint32_t polls_seen;
 
 /* Acts as if the service thread's nap ended during each slow call of the second site's. */
 static void end_the_nap(void)
 {
+	const struct weft_service_flags *flags =
+		&endpoint_of(oracle.sites[1].actor)->worker->service;
+
 	slow_calls++;
-	naps += atomic_exchange(&endpoint_of(oracle.sites[1].actor)->worker->service.attended,
-				false);
+	naps += flags->polls != polls_seen && flags->in_jobs;
+	polls_seen = flags->polls;
 }
 
 /* One poll registers the buffers of several receives. In round 1 it is the service thread's. */
@@ -63,7 +67,7 @@ static bool a_run_of_jobs_is_progress(unsigned round)
 	receiver->process->suspended_until = sim_now + MOMENT;
 	sim_run(MOMENT / 2);
 	sim_current = receiver->process;
-	worker->service.attended = false;
+	polls_seen = worker->service.polls;
 	slow_calls = naps = 0;
 	sim_core.slow_call = end_the_nap;
 	if (round)
@@ -105,7 +109,7 @@ static bool a_peer_is_hot_only_while_in_use(unsigned round)
 	oracle_run(MOMENT);
 	check(actor_counters(first, NULL).peers == 1 && !hot_parts->used);
 	op_cancel(receive);
-	script_deliver(first, second, LARGE, MOMENT);
+	script_deliver(first, second, VAST, MOMENT);
 	check(hot_parts->used == 1);
 	actor_close(second);
 	oracle_run(MOMENT);

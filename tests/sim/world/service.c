@@ -23,7 +23,7 @@ struct sim_service {
 	unsigned turns; /* turns in a row without a sleep */
 };
 
-uint64_t sim_service_delay;
+uint64_t sim_service_delay, sim_service_wakes;
 
 static LIST_HEAD(, sim_service) services;
 
@@ -101,6 +101,7 @@ static void take_turn(struct sim_service *service)
 		if (!service->woken && !service->turns)
 			check_no_missed_wake(domain->workers[i]);
 	}
+	sim_service_wakes += !service->turns;
 	service->woken = false;
 	service->due = weft_service_step(domain);
 	subscribe(domain, service);

@@ -14,6 +14,8 @@ struct weft_domain;
 
 /* The longest that a thread takes to wake up. */
 extern uint64_t sim_service_delay;
+/* How often the threads have woken up, in all worlds so far. */
+extern uint64_t sim_service_wakes;
 
 /* Schedules a turn: a file descriptor of one of the workers' cores has become readable. */
 void sim_service_notify(struct sim_service *service);
