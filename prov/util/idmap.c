@@ -6,6 +6,7 @@ void weft_idmap_init(struct weft_idmap *map, unsigned index_bits, unsigned gener
 {
 	*map = (struct weft_idmap){
 		.index_bits = index_bits,
+		.index_mask = (uint32_t)((1ULL << index_bits) - 1),
 		.generation_mask = (uint32_t)((1ULL << generation_bits) - 1),
 	};
 }

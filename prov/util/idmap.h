@@ -21,6 +21,7 @@ struct weft_idmap {
 	size_t used;                    /* slots that hold an object */
 	uint32_t first_free, last_free; /* ends of the queue of free slots, unless all are used */
 	uint32_t generation_mask;       /* the highest generation, which is followed by 1 */
+	uint32_t index_mask;            /* the lowest index_bits bits */
 	unsigned index_bits;            /* an id is generation << index_bits | index */
 };
 
@@ -33,7 +34,7 @@ void weft_idmap_remove(struct weft_idmap *map, uint64_t id);
 
 static inline size_t weft_idmap_index(const struct weft_idmap *map, uint64_t id)
 {
-	return id & ((1ULL << map->index_bits) - 1);
+	return id & map->index_mask;
 }
 
 /* The object at an index, of whatever generation; or NULL. */

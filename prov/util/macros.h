@@ -7,8 +7,9 @@
 
 #define WEFT_CACHE_LINE 64
 
-#define weft_likely(x) __builtin_expect(!!(x), 1)
-#define weft_unlikely(x) __builtin_expect(!!(x), 0)
+/* With the default of 90%, the compiler takes what follows a dozen of these tests to be rare. */
+#define weft_likely(x) __builtin_expect_with_probability(!!(x), 1, 0.99)
+#define weft_unlikely(x) __builtin_expect_with_probability(!!(x), 0, 0.99)
 /* Forces inlining on the eager path, where a call costs more than the work. */
 #define weft_inline inline __attribute__((always_inline))
 /* The structure that contains a member, as the kernel's container_of. */

@@ -71,19 +71,22 @@ static inline bool weft_pool_is_surplus(const void *object)
 	return ((const struct weft_pool_header *)object - 1)->slab->surplus;
 }
 
-/* Returns an uninitialized object, or NULL with pool->error set. */
-static inline void *weft_pool_get(struct weft_pool *pool)
+/* Returns an uninitialized object of the free list, which must have one. */
+static inline void *weft_pool_take(struct weft_pool *pool)
 {
-	struct weft_pool_header *header;
+	struct weft_pool_header *header = pool->free;
 
-	if (weft_unlikely(!pool->free) && !weft_pool_carve(pool))
-		return NULL;
-	header = pool->free;
 	pool->free = header->next;
 	if (weft_unlikely(++pool->used > pool->peak))
 		pool->peak = pool->used;
 	weft_unpoison(header + 1, pool->size);
 	return header + 1;
+}
+
+/* Returns an uninitialized object, or NULL with pool->error set. */
+static inline void *weft_pool_get(struct weft_pool *pool)
+{
+	return weft_likely(pool->free) || weft_pool_carve(pool) ? weft_pool_take(pool) : NULL;
 }
 
 static inline void weft_pool_put(struct weft_pool *pool, void *object)

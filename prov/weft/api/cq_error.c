@@ -21,7 +21,7 @@ static bool weft_cq_take_error(struct weft_fid_cq *cq, unsigned kinds,
 
 	for (unsigned i = 0; i < count && !taken; i++) {
 		struct weft_cq_part *part = weft_cq_part_at(cq, (turn + i) % count);
-		const struct weft_completion *head;
+		struct weft_completion *head;
 
 		if (!part)
 			continue;
@@ -31,7 +31,8 @@ static bool weft_cq_take_error(struct weft_fid_cq *cq, unsigned kinds,
 			kinds & (head->entry.op_context ? WEFT_OTHER_ERRORS : WEFT_BARE_ERRORS);
 		if (taken) {
 			*error = *head;
-			weft_cq_drop(&part->queue, 1);
+			if (weft_cq_drop(&part->queue, 1, weft_cq_next(&part->queue, head)))
+				weft_cq_shrink(&part->queue);
 		}
 		weft_worker_leave(part->worker);
 	}

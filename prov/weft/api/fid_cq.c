@@ -20,42 +20,55 @@ static inline void weft_cq_copy_entry(void *to, const struct fi_cq_tagged_entry 
 		memcpy(to, entry, sizeof(struct fi_cq_data_entry));
 }
 
+/* Whether the oldest entry is a success. */
+static inline bool weft_cq_has_success(const struct weft_cq *queue)
+{
+	return queue->count && weft_likely(!queue->head->cause);
+}
+
+/* Copies out the oldest entry, which is a success, and those that follow it. room is not 0. */
 static weft_inline ssize_t weft_cq_take(struct weft_cq *queue, size_t size, char *entries,
 					size_t room, fi_addr_t *sources)
 {
-	const struct weft_completion *completion = weft_cq_peek(queue);
+	struct weft_completion *completion = queue->head;
 	size_t count = 0;
 
-	if (!completion)
-		return -FI_EAGAIN;
-	if (weft_unlikely(completion->cause))
-		return -FI_EAVAIL;
-	for (room = weft_min(room, queue->count); count < room && !completion->cause;
-	     completion = weft_cq_at(queue, ++count)) {
-		weft_cq_copy_entry(entries + count * size, &completion->entry, size);
+	do {
+		weft_cq_copy_entry(entries, &completion->entry, size);
 		if (sources)
 			sources[count] = completion->source;
-	}
-	weft_cq_drop(queue, count);
+		entries += size;
+		completion = weft_cq_next(queue, completion);
+	} while (++count != queue->count && count != room && !completion->cause);
+	if (weft_cq_drop(queue, count, completion))
+		weft_cq_shrink(queue);
 	return (ssize_t)count;
 }
 
-static weft_inline ssize_t weft_cq_read_part(const struct weft_fid_cq *cq,
-					     struct weft_cq_part *part, void *entries, size_t room,
+/* Whether a read may return what is waiting, and leave the transports alone. */
+static inline bool weft_cq_may_skip_poll(struct weft_cq_part *part)
+{
+	return weft_cq_has_success(&part->queue) && ++part->skipped < WEFT_CQ_SKIPS;
+}
+
+static weft_inline ssize_t weft_cq_read_part(struct weft_cq_part *part, void *entries, size_t room,
 					     fi_addr_t *sources)
 {
 	struct weft_worker *worker = part->worker;
 	ssize_t ret;
 
 	weft_worker_enter_fast(worker);
-	if (part->queue.count && room && !weft_cq_peek(&part->queue)->cause &&
-	    ++part->skipped < WEFT_CQ_SKIPS) {
+	if (room && weft_cq_may_skip_poll(part)) {
 		weft_coalesce_end_bursts(worker);
 	} else {
 		part->skipped = 0;
 		weft_progress(worker);
 	}
-	ret = weft_cq_take(&part->queue, cq->entry_size, entries, room, sources);
+	if (!weft_cq_has_success(&part->queue))
+		ret = part->queue.count ? -FI_EAVAIL : -FI_EAGAIN;
+	else
+		ret = room ? weft_cq_take(&part->queue, part->entry_size, entries, room, sources)
+			   : 0;
 	weft_worker_leave(worker);
 	return ret;
 }
@@ -73,8 +86,7 @@ static __attribute__((noinline)) ssize_t weft_cq_read_parts(struct weft_fid_cq *
 
 	for (unsigned i = 0; i < count; i++) {
 		struct weft_cq_part *part = weft_cq_part_at(cq, (turn + i) % count);
-		ssize_t ret =
-			part ? weft_cq_read_part(cq, part, entries, room, sources) : -FI_EAGAIN;
+		ssize_t ret = part ? weft_cq_read_part(part, entries, room, sources) : -FI_EAGAIN;
 
 		if (ret != -FI_EAGAIN) {
 			/* An error keeps the turn until it has been read. */
@@ -100,7 +112,9 @@ static weft_inline ssize_t weft_cq_read_any(struct weft_fid_cq *cq, void *entrie
 		return -FI_EINVAL;
 	if (weft_unlikely(!part))
 		return weft_cq_read_parts(cq, entries, room, sources);
-	ret = weft_cq_read_part(cq, part, entries, room, sources);
+	ret = weft_cq_read_part(part, entries, room, sources);
+	if (weft_likely(ret > 0))
+		return ret;
 	if (ret == -FI_EAGAIN)
 		weft_workers_help(part->worker);
 	return ret;
@@ -118,14 +132,17 @@ static inline ssize_t weft_cq_end_read(struct fid_cq *fid, ssize_t ret)
 	return ret;
 }
 
-static ssize_t weft_cq_read(struct fid_cq *fid, void *entries, size_t room)
-{
-	return weft_cq_end_read(fid, weft_cq_read_any(weft_cq(fid), entries, room, NULL));
-}
-
 static ssize_t weft_cq_read_from(struct fid_cq *fid, void *entries, size_t room, fi_addr_t *sources)
 {
 	return weft_cq_end_read(fid, weft_cq_read_any(weft_cq(fid), entries, room, sources));
+}
+
+/* The usual case has a copy of its own, from which the compiler drops the tests that it fails. */
+static ssize_t weft_cq_read(struct fid_cq *fid, void *entries, size_t room)
+{
+	if (weft_unlikely(!room || !entries))
+		return weft_cq_read_from(fid, entries, room, NULL);
+	return weft_cq_end_read(fid, weft_cq_read_any(weft_cq(fid), entries, room, NULL));
 }
 
 /* The arguments of one fi_cq_sread, for weft_cq_attempt. */
@@ -214,6 +231,7 @@ struct weft_cq *weft_cq_attach(struct weft_fid_cq *cq, struct weft_worker *worke
 	if (!part)
 		return NULL;
 	part->worker = worker;
+	part->entry_size = cq->entry_size;
 	part->queue.wait = cq->waitable.kind == FI_WAIT_NONE ? NULL : cq->waitable.wait;
 	worker->users++;
 	cq->parts[worker->index] = part;

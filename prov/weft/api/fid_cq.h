@@ -14,7 +14,8 @@
 struct weft_cq_part {
 	struct weft_worker *worker;
 	struct weft_cq queue;
-	unsigned skipped; /* reads in a row that have not polled the transports */
+	size_t entry_size; /* a copy of the queue's */
+	unsigned skipped;  /* reads in a row that have not polled the transports */
 };
 
 struct weft_fid_cq {

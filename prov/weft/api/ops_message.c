@@ -25,28 +25,45 @@ static weft_inline ssize_t weft_message_send(struct fid_ep *fid, struct weft_tx_
 	return ret;
 }
 
+/* Releases the worker's lock, which the caller has taken. */
+static __attribute__((noinline)) int
+weft_message_receive_slowly(struct weft_endpoint *endpoint, const struct weft_rx_request *request)
+{
+	struct weft_worker *worker = endpoint->worker;
+	int ret;
+
+	if (weft_unlikely(request->flags & (FI_PEEK | FI_CLAIM))) {
+		weft_worker_defer_thread_cancel(worker);
+		ret = weft_match_peek_or_claim(endpoint, request);
+	} else {
+		ret = weft_match_receive(endpoint, request);
+	}
+	weft_worker_leave(worker);
+	return ret;
+}
+
 static weft_inline ssize_t weft_message_receive(struct fid_ep *fid, struct weft_rx_request *request)
 {
 	struct weft_endpoint *endpoint = &weft_ep(fid)->endpoint;
 	struct weft_worker *worker = endpoint->worker;
 	int ret = weft_ep_measure(request->iov, request->count, &request->size);
+	struct weft_rx_request copy;
+	struct weft_element element;
 
 	if (weft_unlikely(ret))
 		return ret;
 	if (weft_unlikely(request->flags & FI_MULTI_RECV && request->count != 1))
 		return -FI_EINVAL;
 	weft_worker_enter_fast(worker);
-	if (weft_unlikely(request->flags & (FI_PEEK | FI_CLAIM))) {
-		/* Pass a copy, so that the fast path can keep the request in registers. */
-		const struct weft_rx_request copy = *request;
-
-		weft_worker_defer_thread_cancel(worker);
-		ret = weft_match_peek_or_claim(endpoint, &copy);
-	} else {
-		ret = weft_match_receive(endpoint, request);
+	if (weft_likely(!(request->flags & (FI_PEEK | FI_CLAIM))) &&
+	    weft_match_post_at_once(endpoint, request)) {
+		weft_unlock(&worker->lock);
+		return 0;
 	}
-	weft_worker_leave(worker);
-	return ret;
+	/* Pass a copy, so that the fast path can keep the request in registers. */
+	copy = *request;
+	weft_element_adopt(&element, &copy.iov, &copy.desc, copy.count);
+	return weft_message_receive_slowly(endpoint, &copy);
 }
 
 static ssize_t weft_msg_receive_any(struct fid_ep *ep, const struct iovec *iov, void *const *desc,

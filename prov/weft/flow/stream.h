@@ -31,7 +31,7 @@ struct weft_stream {
 	uint32_t sent;          /* every packet before this number has been sent at least once */
 	uint32_t next_sequence; /* the number of the next packet to be sealed */
 	uint32_t bytes;         /* buffer bytes that the sealed packets take */
-	uint32_t unasked_bytes; /* buffer bytes sealed since we last asked for an acknowledgement */
+	uint32_t unasked_bytes; /* buffer bytes sealed since all were acked, or we last asked */
 	uint16_t unasked;       /* packets sealed since then */
 	uint16_t window;        /* the most packets that the peer allows to be unacknowledged */
 	uint32_t window_bytes;  /* our own limit on stream->bytes */
@@ -149,8 +149,8 @@ static inline bool weft_stream_is_ripe(const struct weft_stream *stream, size_t 
 
 static inline bool weft_stream_is_full(const struct weft_stream *stream)
 {
-	return stream->next_sequence - stream->acked >= stream->window ||
-	       stream->bytes >= stream->window_bytes;
+	return weft_unlikely(stream->next_sequence - stream->acked >= stream->window) ||
+	       weft_unlikely(stream->bytes >= stream->window_bytes);
 }
 
 /* A packet with room for size bytes, its header included; or NULL. */
@@ -215,30 +215,56 @@ static inline uint32_t weft_stream_ask_for_ack(struct weft_stream *stream)
 }
 
 /*
- * Numbers the open packet, and queues it. One packet in each quarter of the window asks for an
+ * Numbers a packet, and queues it. One packet in each quarter of the window asks for an
  * acknowledgement, so that steady traffic in one direction never fills the window.
  */
+static weft_inline void weft_stream_queue(struct weft_stream *stream, struct weft_packet *packet)
+{
+	packet->sequence = stream->next_sequence++;
+	stream->bytes += packet->capacity;
+	if (stream->oldest) {
+		stream->newest->next = packet;
+		stream->unasked++;
+		stream->unasked_bytes += packet->capacity;
+	} else {
+		stream->oldest = packet;
+		stream->unasked = 1;
+		stream->unasked_bytes = packet->capacity;
+	}
+	stream->newest = packet;
+	if (weft_unlikely(packet->wants_ack || stream->unasked >= stream->window / 4 ||
+			  stream->unasked_bytes >= stream->window_bytes / 4)) {
+		packet->wants_ack = true;
+		stream->unasked = 0;
+		stream->unasked_bytes = 0;
+	}
+}
+
+/* Queues the open packet, to be sent after any others that are unsent. */
 static inline void weft_stream_seal(struct weft_stream *stream)
 {
 	struct weft_packet *packet = stream->open;
 
 	stream->open = NULL;
-	packet->sequence = stream->next_sequence++;
-	stream->bytes += packet->capacity;
-	stream->unasked_bytes += packet->capacity;
-	if (packet->wants_ack || ++stream->unasked >= stream->window / 4 ||
-	    stream->unasked_bytes >= stream->window_bytes / 4) {
-		packet->wants_ack = true;
-		stream->unasked = 0;
-		stream->unasked_bytes = 0;
-	}
-	if (stream->oldest)
-		stream->newest->next = packet;
-	else
-		stream->oldest = packet;
-	stream->newest = packet;
+	weft_stream_queue(stream, packet);
 	if (!stream->unsent)
 		stream->unsent = packet;
+}
+
+/* Whether a whole packet may be queued and sent at once, without having been the open one. */
+static inline bool weft_stream_is_clear(const struct weft_stream *stream)
+{
+	return weft_likely(!stream->open) &&
+	       (!stream->oldest || weft_likely(!stream->unsent && !weft_stream_is_full(stream)));
+}
+
+/* The link has taken such a packet, the newest, or has refused it. */
+static inline void weft_stream_note_newest(struct weft_stream *stream, bool sent)
+{
+	if (weft_likely(sent))
+		stream->sent++;
+	else
+		stream->unsent = stream->newest;
 }
 
 /* The link has taken a packet, with or without frames, whose header has our ack and this credit. */
@@ -270,12 +296,27 @@ static inline void weft_stream_note_hello_sent(struct weft_stream *stream, enum 
  * Taking packets in.
  */
 
+static inline bool weft_stream_is_acknowledgeable(const struct weft_stream *stream, uint32_t ack)
+{
+	return ack - stream->acked <= stream->sent - stream->acked;
+}
+
 /* Whether a header is valid: its ack is between acked and sent, and its credit is known. */
 static inline bool weft_stream_is_possible(const struct weft_stream *stream,
 					   const struct weft_packet_header *header)
 {
-	return header->ack - stream->acked <= stream->sent - stream->acked &&
+	return weft_stream_is_acknowledgeable(stream, header->ack) &&
 	       header->credit <= WEFT_CREDIT_NONE;
+}
+
+/* Whether a plain header is valid, is that of the whole next packet, and changes no credit. */
+static inline bool weft_stream_is_routine(const struct weft_stream *stream,
+					  const struct weft_packet_header *header)
+{
+	return weft_likely(header->sequence == stream->expected) &&
+	       weft_likely(!stream->resume_at) &&
+	       weft_likely(!stream->peer_credit && !stream->peer_cq_full) &&
+	       weft_likely(weft_stream_is_acknowledgeable(stream, header->ack));
 }
 
 /* Frees the packets before ack. */
@@ -292,11 +333,7 @@ static inline void weft_stream_take_ack(struct weft_stream *stream, struct weft_
 		stream->bytes -= packet->capacity;
 		weft_packet_put(pools, packet);
 	}
-	if (!stream->oldest) {
-		weft_assert(!stream->bytes && stream->acked == stream->next_sequence);
-		stream->unasked = 0;
-		stream->unasked_bytes = 0;
-	}
+	weft_assert(stream->oldest || (!stream->bytes && stream->acked == stream->next_sequence));
 }
 
 /* Records the peer's credit, which may be WEFT_CREDIT_UNHEARD. Returns whether anything changed. */

@@ -69,18 +69,25 @@ void weft_posted_refile(struct weft_posted *posted);
 struct weft_posting *weft_posted_search(struct weft_posted *posted, const struct weft_peer *from,
 					uint64_t tag);
 
+/* The oldest of all postings, if it is known without a search and matches a message; or NULL. */
+static inline struct weft_posting *weft_posted_first(struct weft_posted *posted,
+						     const struct weft_peer *from, uint64_t tag)
+{
+	struct weft_posting *first = weft_owner(posted->fresh.next, struct weft_posting, node);
+
+	return weft_likely(!posted->sequence && !weft_list_empty(&posted->fresh) &&
+			   weft_pattern_matches(&first->pattern, from, tag))
+		       ? first
+		       : NULL;
+}
+
 /* The oldest posting that matches a message, or NULL. It stays in the queue. */
 static inline struct weft_posting *weft_posted_find(struct weft_posted *posted,
 						    const struct weft_peer *from, uint64_t tag)
 {
-	if (weft_likely(!posted->sequence && !weft_list_empty(&posted->fresh))) {
-		struct weft_posting *first =
-			weft_owner(posted->fresh.next, struct weft_posting, node);
+	struct weft_posting *first = weft_posted_first(posted, from, tag);
 
-		if (weft_likely(weft_pattern_matches(&first->pattern, from, tag)))
-			return first;
-	}
-	return weft_posted_search(posted, from, tag);
+	return weft_likely(first) ? first : weft_posted_search(posted, from, tag);
 }
 
 /* A posting with this context, or NULL. */

@@ -57,6 +57,8 @@ void weft_coalesce_decide(struct weft_peer *peer, bool more)
 	bool follows = coalescer->epoch == worker->epoch;
 
 	coalescer->epoch = worker->epoch;
+	if (follows)
+		coalescer->lones = 0;
 	if (weft_unlikely(coalescer->cork == WEFT_CORK_MORE)) {
 		coalescer->frames++;
 		if (more)

@@ -8,6 +8,28 @@
 
 #include "peer/output.h"
 
+/* After this many lone messages in a row, the next are sent without reading the clock. */
+#define WEFT_LONES_TIMED 16
+
+/* Whether a frame without FI_MORE would be the first since a progress call, and so not corked. */
+static inline bool weft_coalesce_is_lone(const struct weft_peer *peer)
+{
+	return peer->hot->coalescer.epoch != peer->worker->epoch;
+}
+
+/*
+ * Call it after sending a lone message. If that is not timed, a frame that does follow it is sent
+ * at once too, and only the third is corked.
+ */
+static inline void weft_coalesce_note_lone(struct weft_coalescer *coalescer, uint32_t epoch)
+{
+	coalescer->epoch = epoch;
+	if (weft_likely(coalescer->lones == WEFT_LONES_TIMED))
+		return;
+	coalescer->lones++;
+	coalescer->at = weft_os_now();
+}
+
 /* The slow path of weft_coalesce_frame: corks the open packet, or flushes it. */
 void weft_coalesce_decide(struct weft_peer *peer, bool more);
 

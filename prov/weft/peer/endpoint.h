@@ -120,7 +120,7 @@ void weft_endpoint_unbind(struct weft_endpoint *endpoint);
 static inline struct weft_peer *weft_endpoint_slot(const struct weft_endpoint *endpoint,
 						   fi_addr_t addr)
 {
-	return addr < endpoint->slot_count ? endpoint->slots[addr] : NULL;
+	return weft_likely(addr < endpoint->slot_count) ? endpoint->slots[addr] : NULL;
 }
 
 /* Finds or makes the peer at addr. Returns 0, -FI_EINVAL or -FI_ENOMEM. */

@@ -74,7 +74,8 @@ enum weft_cork {
 
 /* One peer's coalescing state; see peer/coalesce.h. */
 struct weft_coalescer {
-	uint8_t cork; /* enum weft_cork */
+	uint8_t cork;  /* enum weft_cork */
+	uint8_t lones; /* lone messages since one was last followed, up to WEFT_LONES_TIMED */
 	/* While not 0, bursts are not corked. It falls with each burst after which a poll comes
 	 * promptly. */
 	uint16_t backoff;

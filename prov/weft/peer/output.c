@@ -1,9 +1,7 @@
 #include "peer/output.h"
 
-#include "peer/trace.h"
-
-static __attribute__((noinline)) void weft_output_note_refusal(struct weft_peer *peer,
-							       enum weft_post posted)
+__attribute__((noinline)) void weft_output_note_refusal(struct weft_peer *peer,
+							enum weft_post posted)
 {
 	if (posted == WEFT_POST_NO_BUFFER)
 		weft_peer_rare_counters(peer)->buffer_waits++;
@@ -20,14 +18,8 @@ static weft_inline bool weft_output_post(struct weft_peer *peer, struct weft_pac
 {
 	struct weft_endpoint *endpoint = peer->endpoint;
 	struct weft_hot *hot = peer->hot;
-	const struct weft_packet_header header = {
-		.link = hot->link->remote_id,
-		.sequence = packet->sequence,
-		.ack = hot->stream.expected,
-		.flags = (uint8_t)(flags | (hot->terms.refusals ? WEFT_PACKET_REFUSING : 0)),
-		.credit = (uint8_t)endpoint->credit,
-		.cq_full = endpoint->cq_full
-	};
+	struct weft_packet_header header = weft_output_header(
+		hot, packet, flags | (hot->terms.refusals ? WEFT_PACKET_REFUSING : 0));
 	enum weft_post posted;
 
 	weft_assert(hot->link->established);
@@ -36,6 +28,8 @@ static weft_inline bool weft_output_post(struct weft_peer *peer, struct weft_pac
 		weft_peer_block(peer, WEFT_AWAITS_TIMER);
 		return false;
 	}
+	header.credit = (uint8_t)endpoint->credit;
+	header.cq_full = endpoint->cq_full;
 	weft_packet_encode(&header, packet->bytes);
 	posted = in_place ? weft_peer_carrier(peer)->ops->send_in_place(hot->link, packet, in_place)
 			  : weft_peer_carrier(peer)->ops->send(hot->link, packet);
@@ -43,10 +37,7 @@ static weft_inline bool weft_output_post(struct weft_peer *peer, struct weft_pac
 		weft_output_note_refusal(peer, posted);
 		return false;
 	}
-	weft_trace_fast(endpoint, peer, "sends packet %u of %u bytes, ack %u, flags %#x",
-			header.sequence, packet->size, header.ack, flags);
-	hot->link->bytes_sent += packet->size;
-	weft_stream_note_header_sent(&hot->stream, endpoint->credit);
+	weft_output_note_sent(peer, hot, packet, &header);
 	if (weft_unlikely(endpoint->credit | endpoint->cq_full) && weft_list_empty(&hot->throttled))
 		weft_list_append(&endpoint->throttled, &hot->throttled);
 	return true;

@@ -3,7 +3,32 @@
 #define WEFT_OUTPUT_H
 
 #include "peer/op.h"
+#include "peer/trace.h"
 #include "util/iov.h"
+
+/* Blocks the peer, because its link has not taken a packet. */
+void weft_output_note_refusal(struct weft_peer *peer, enum weft_post posted);
+
+/* The header of a packet that leaves now, if we refuse nothing and our credit is open. */
+static weft_inline struct weft_packet_header
+weft_output_header(const struct weft_hot *hot, const struct weft_packet *packet, unsigned flags)
+{
+	return (struct weft_packet_header){ .link = hot->link->remote_id,
+					    .sequence = packet->sequence,
+					    .ack = hot->stream.expected,
+					    .flags = (uint8_t)flags };
+}
+
+/* The link has taken a packet with this header. */
+static weft_inline void weft_output_note_sent(const struct weft_peer *peer, struct weft_hot *hot,
+					      const struct weft_packet *packet,
+					      const struct weft_packet_header *header)
+{
+	weft_trace_fast(peer->endpoint, peer, "sends packet %u of %u bytes, ack %u, flags %#x",
+			header->sequence, packet->size, header->ack, header->flags);
+	hot->link->bytes_sent += packet->size;
+	weft_stream_note_header_sent(&hot->stream, header->credit);
+}
 
 /* The slow path of weft_output_make_room. */
 enum weft_blocker weft_output_find_room(struct weft_peer *peer, size_t size);
@@ -24,14 +49,21 @@ static weft_inline enum weft_blocker weft_output_make_room(struct weft_peer *pee
 	return weft_output_find_room(peer, size);
 }
 
+static inline void weft_output_count_message(struct weft_peer *peer, size_t size)
+{
+	peer->counters.frames_sent++;
+	peer->counters.eager_sent++;
+	peer->counters.eager_sent_bytes += size;
+}
+
 /*
  * Writes a whole message as one frame, and returns as a step does. With in_place the payload is
  * left out, and weft_output_flush_in_place must follow.
  */
 static weft_inline enum weft_blocker weft_output_message(struct weft_peer *peer,
 							 const struct weft_envelope *envelope,
-							 const struct iovec *iov, size_t size,
-							 bool in_place)
+							 const struct iovec *iov, size_t count,
+							 size_t size, bool in_place)
 {
 	struct weft_stream *stream = &peer->hot->stream;
 	size_t frame_size = weft_envelope_size(envelope->flags) + size;
@@ -43,11 +75,59 @@ static weft_inline enum weft_blocker weft_output_message(struct weft_peer *peer,
 	place = weft_envelope_encode(envelope, WEFT_FRAME_MESSAGE, size,
 				     weft_stream_append(stream, frame_size, true));
 	if (!in_place)
-		weft_iov_gather(place, iov, 0, size);
-	peer->counters.frames_sent++;
-	peer->counters.eager_sent++;
-	peer->counters.eager_sent_bytes += size;
+		weft_iov_gather_all(place, iov, count, size);
+	weft_output_count_message(peer, size);
 	return WEFT_NOT_BLOCKED;
+}
+
+/* Whether weft_output_alone may be called for a message of this size. */
+static weft_inline bool weft_output_may_go_alone(const struct weft_peer *peer, size_t size)
+{
+	const struct weft_endpoint *endpoint = peer->endpoint;
+
+	return weft_likely(size <= WEFT_PACKET_SHORT - WEFT_PACKET_HEADER - WEFT_ENVELOPE_MAX) &&
+	       weft_likely(peer->transport->packets.classes[0].free) &&
+	       weft_likely(!(endpoint->credit | endpoint->cq_full | peer->hot->terms.refusals)) &&
+	       weft_stream_is_clear(&peer->hot->stream);
+}
+
+/*
+ * Sends a short message in a packet of its own, and notes it as complete. It does the work of
+ * weft_output_message, weft_stream_note_completed and weft_output_flush, in fewer instructions.
+ */
+static weft_inline void weft_output_alone(struct weft_peer *peer,
+					  const struct weft_tx_request *request)
+{
+	const struct weft_envelope *envelope = &request->envelope;
+	size_t size = request->size;
+	struct weft_packet *packet = weft_pool_take(&peer->transport->packets.classes[0]);
+	struct weft_hot *hot = peer->hot;
+	struct weft_packet_header header;
+	enum weft_post posted;
+
+	*packet = (struct weft_packet){
+		.size = (uint32_t)(WEFT_PACKET_HEADER + weft_envelope_size(envelope->flags) + size),
+		.capacity = WEFT_PACKET_SHORT,
+		.must_deliver = true,
+		.completed = 1,
+	};
+	packet->injects[envelope->flags & WEFT_FRAME_TAGGED] = !!(request->flags & WEFT_NO_CONTEXT);
+	weft_stream_queue(&hot->stream, packet);
+	weft_output_count_message(peer, size);
+	header = weft_output_header(hot, packet, packet->wants_ack ? WEFT_PACKET_ACK_NOW : 0);
+	weft_packet_encode(&header, packet->bytes);
+	weft_iov_gather_all(weft_envelope_encode(envelope, WEFT_FRAME_MESSAGE, size,
+						 packet->bytes + WEFT_PACKET_HEADER),
+			    request->iov, request->count, size);
+	posted = hot->link->transport->ops->send(hot->link, packet);
+	weft_stream_note_newest(&hot->stream, !posted);
+	if (weft_likely(!posted)) {
+		weft_output_note_sent(peer, hot, packet, &header);
+		peer->counters.packets_sent++;
+	} else {
+		weft_output_note_refusal(peer, posted);
+	}
+	weft_peer_check_soon(peer);
 }
 
 /*

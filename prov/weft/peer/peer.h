@@ -240,8 +240,10 @@ static inline struct fi_weft_counters *weft_peer_rare_counters(struct weft_peer 
 static inline void weft_peer_ready(struct weft_peer *peer)
 {
 	weft_assert(weft_peer_is_hot(peer));
-	if (weft_list_empty(&peer->hot->ready))
-		weft_list_append(&peer->worker->ready, &peer->hot->ready);
+	if (!weft_list_empty(&peer->hot->ready))
+		return;
+	weft_list_append(&peer->worker->ready, &peer->hot->ready);
+	peer->worker->runtime.deferred |= WEFT_DEFERRED_READY;
 }
 
 /* Records what the peer's work is waiting for. blockers is a set of enum weft_blocker. */
@@ -313,10 +315,10 @@ static inline bool weft_peer_is_clear(const struct weft_peer *peer)
 {
 	const struct weft_hot *hot = peer->hot;
 
-	return peer->conn.state == WEFT_CONN_UP &&
-	       !(hot->load.queued | hot->load.bulk_reads | hot->load.bulk_writes) &&
-	       !(peer->fate.gap_due | hot->terms.settings_due) &&
-	       hot->stream.peer_credit == WEFT_CREDIT_OPEN;
+	return weft_likely(peer->conn.state == WEFT_CONN_UP) &&
+	       weft_likely(!(hot->load.queued | hot->load.bulk_reads | hot->load.bulk_writes)) &&
+	       weft_likely(!(peer->fate.gap_due | hot->terms.settings_due)) &&
+	       weft_likely(hot->stream.peer_credit == WEFT_CREDIT_OPEN);
 }
 
 #endif

@@ -112,6 +112,15 @@ void weft_scheduler_run(struct weft_peer *peer)
 		weft_park_step(peer);
 }
 
+__attribute__((noinline)) void weft_scheduler_run_all(struct weft_worker *worker)
+{
+	struct weft_list *node;
+
+	while ((node = weft_list_pop(&worker->ready)))
+		weft_scheduler_run(weft_owner(node, struct weft_hot, ready)->peer);
+	worker->runtime.deferred &= ~WEFT_DEFERRED_READY;
+}
+
 static bool weft_scheduler_is_starved(struct weft_peer *peer)
 {
 	if (!peer->hot->shortage)

@@ -7,13 +7,14 @@
 /* Takes steps from the peer's queues until each is empty or blocked, and sends the packets. */
 void weft_scheduler_run(struct weft_peer *peer);
 
+/* The slow path of weft_scheduler_run_ready. */
+void weft_scheduler_run_all(struct weft_worker *worker);
+
 /* Runs the queues of the peers that are ready. */
 static inline void weft_scheduler_run_ready(struct weft_worker *worker)
 {
-	struct weft_list *node;
-
-	while (weft_unlikely(node = weft_list_pop(&worker->ready)))
-		weft_scheduler_run(weft_owner(node, struct weft_hot, ready)->peer);
+	if (weft_unlikely(worker->runtime.deferred & WEFT_DEFERRED_READY))
+		weft_scheduler_run_all(worker);
 }
 
 /* The peer's timer: sends delayed acknowledgements, retries, acts on deadlines, and may free it. */

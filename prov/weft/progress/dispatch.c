@@ -155,21 +155,28 @@ static inline int weft_dispatch_header(struct weft_peer *peer,
 	return 0;
 }
 
-void weft_on_packet(struct weft_link *link, const uint8_t *bytes, size_t size)
+static inline void weft_dispatch_trace(const struct weft_peer *peer,
+				       const struct weft_packet_header *header, size_t size)
+{
+	weft_trace_fast(peer->endpoint, peer, "gets packet %u of %zu bytes, ack %u, flags %#x",
+			header->sequence, size, header->ack, header->flags);
+}
+
+/* The slow path of weft_on_packet, which handles every case. */
+static __attribute__((noinline)) void weft_dispatch_packet(struct weft_link *link,
+							   const uint8_t *bytes, size_t size)
 {
 	struct weft_peer *peer = link->owner;
 	struct weft_hot *hot = peer->hot;
 	struct weft_packet_header header;
 	int cause;
 
-	weft_assert(size >= WEFT_PACKET_HEADER);
 	/* A side link carries no packets. */
 	if (weft_unlikely(peer->conn.state != WEFT_CONN_UP || hot->link != link))
 		return;
 	link->bytes_received += size;
 	weft_packet_decode(&header, bytes);
-	weft_trace_fast(peer->endpoint, peer, "gets packet %u of %zu bytes, ack %u, flags %#x",
-			header.sequence, size, header.ack, header.flags);
+	weft_dispatch_trace(peer, &header, size);
 	cause = weft_dispatch_header(peer, &header);
 	if (weft_likely(!cause) && size > WEFT_PACKET_HEADER)
 		cause = weft_dispatch_body(peer, bytes + WEFT_PACKET_HEADER, bytes + size,
@@ -192,6 +199,83 @@ void weft_on_packet(struct weft_link *link, const uint8_t *bytes, size_t size)
 		hot->hanging_up = true;
 		weft_fsm_note_hang_up(&peer->conn);
 	}
+}
+
+/*
+ * Whether a packet with a plain header is the next in its stream, and brings nothing that work is
+ * waiting for.
+ */
+static weft_inline bool weft_dispatch_is_routine(const struct weft_peer *peer,
+						 const struct weft_link *link,
+						 const struct weft_packet_header *header)
+{
+	const struct weft_hot *hot = peer->hot;
+
+	return weft_likely(peer->conn.state == WEFT_CONN_UP) && weft_likely(hot->link == link) &&
+	       weft_stream_is_routine(&hot->stream, header) && weft_likely(peer->timer_is_soon) &&
+	       weft_likely(!(hot->terms.settings_due | hot->blockers)) &&
+	       weft_likely(weft_list_empty(&hot->unacked)) &&
+	       weft_likely(peer->endpoint->state == WEFT_ENDPOINT_ENABLED);
+}
+
+/*
+ * Takes a packet whose only frame is a message with these flags. Latency depends on a routine one
+ * for the oldest receive, with which nothing can fail. Any other is read again from its start.
+ */
+static weft_inline void weft_dispatch_sole(struct weft_link *link, const uint8_t *bytes,
+					   size_t size, unsigned flags)
+{
+	struct weft_peer *peer = link->owner;
+	struct weft_stream *stream = &peer->hot->stream;
+	struct weft_arrival arrival = {
+		.peer = peer,
+		.envelope.flags = flags,
+		.size = size - WEFT_PACKET_HEADER - weft_envelope_size(flags),
+	};
+	struct weft_packet_header header;
+	struct weft_receive *receive = NULL;
+
+	if (weft_packet_decode_plain(&header, bytes) &&
+	    weft_dispatch_is_routine(peer, link, &header)) {
+		arrival.payload = weft_envelope_decode(
+			&arrival.envelope, bytes + WEFT_PACKET_HEADER + WEFT_FRAME_HEAD);
+		receive = weft_match_expected(&arrival);
+	}
+	if (weft_unlikely(!receive)) {
+		weft_dispatch_packet(link, bytes, size);
+		return;
+	}
+	weft_dispatch_trace(peer, &header, size);
+	link->bytes_received += size;
+	weft_match_count_message(peer, arrival.size);
+	weft_receive_dequeue(receive);
+	weft_receive_fill(peer->endpoint, receive, &arrival);
+	weft_stream_advance(stream);
+	if (header.ack != stream->acked || (!stream->oldest && !peer->hot->reading)) {
+		weft_fsm_alive(&peer->conn, peer->worker->now);
+		weft_stream_take_ack(stream, &peer->transport->packets, header.ack);
+	}
+	weft_fsm_served(&peer->conn);
+	weft_fsm_note_packet(&peer->conn);
+	if (weft_unlikely(weft_stream_answer_now(stream, header.flags, peer->endpoint->credit)))
+		weft_peer_ready(peer);
+}
+
+/* Each usual kind of envelope has its own copy of the short way, in which its layout is fixed. */
+void weft_on_packet(struct weft_link *link, const uint8_t *bytes, size_t size)
+{
+	const uint8_t *frames = bytes + WEFT_PACKET_HEADER;
+	size_t room = size - WEFT_PACKET_HEADER;
+
+	weft_assert(size >= WEFT_PACKET_HEADER);
+	if (weft_frame_is_sole(frames, room, WEFT_FRAME_TAGGED))
+		weft_dispatch_sole(link, bytes, size, WEFT_FRAME_TAGGED);
+	else if (weft_frame_is_sole(frames, room, WEFT_FRAME_TAGGED | WEFT_FRAME_CQ_DATA))
+		weft_dispatch_sole(link, bytes, size, WEFT_FRAME_TAGGED | WEFT_FRAME_CQ_DATA);
+	else if (weft_frame_is_sole(frames, room, 0))
+		weft_dispatch_sole(link, bytes, size, 0);
+	else
+		weft_dispatch_packet(link, bytes, size);
 }
 
 void weft_on_read(const struct weft_read *read)

@@ -6,8 +6,6 @@
 #include "protocol/cancel.h"
 #include "receive/buffering.h"
 
-/* While completions keep coming, one poll in this many does the housekeeping. */
-#define WEFT_HOUSEKEEPING_TURNS 16
 /* Of polls this close together, only every other reads the clock and does the housekeeping. */
 #define WEFT_SPIN_GAP (2 * WEFT_US)
 /* Polling for CM events costs system calls, so the interval doubles while only data comes. */
@@ -54,6 +52,8 @@ __attribute__((noinline)) void weft_worker_leave_slowly(struct weft_worker *work
 	struct weft_thread_cancel_guard guard = { 0 };
 	unsigned deferred;
 
+	weft_scheduler_run_ready(worker);
+	weft_thread_cancel_allow(&worker->runtime.guard);
 	while (worker->runtime.deferred & WEFT_DEFERRED_JOBS) {
 		weft_thread_cancel_defer(&guard);
 		worker->service.in_jobs += by_application;
@@ -74,19 +74,6 @@ __attribute__((noinline)) void weft_worker_leave_slowly(struct weft_worker *work
 	if (deferred & WEFT_DEFERRED_YIELD)
 		weft_os_yield();
 	weft_thread_cancel_allow(&guard);
-}
-
-/* Returns whether there were completions. With all, idle and resting transports are polled too. */
-static weft_inline bool weft_progress_data(struct weft_worker *worker, bool all)
-{
-	size_t count = 0;
-
-	weft_each_transport (transport, worker) {
-		if (all || !(transport->idle | transport->resting))
-			count += transport->ops->poll(transport);
-	}
-	worker->activity += count;
-	return count;
 }
 
 static void weft_progress_cm(struct weft_worker *worker)
@@ -211,33 +198,11 @@ static weft_inline void weft_progress_housekeeping(struct weft_worker *worker, b
 		weft_progress_keep_house(worker, all);
 }
 
-/*
- * Whether a poll may skip the clock, and all that depends on it. One that has found work normally
- * does, because the application waits for that work.
- */
-static inline bool weft_progress_is_hurried(struct weft_worker *worker, bool found)
+void weft_progress_look_around(struct weft_worker *worker)
 {
-	bool waited = worker->waited;
-
-	worker->waited = !found;
-	if (!found)
-		return worker->spinning;
-	/* Work at every poll may mean that polls are rare, and a resting network must not wait. */
-	return ++worker->turns % WEFT_HOUSEKEEPING_TURNS && (waited || !worker->network->resting);
-}
-
-void weft_progress(struct weft_worker *worker)
-{
-	weft_worker_count_poll(worker);
-	weft_coalesce_end_bursts(worker);
-	if (weft_progress_is_hurried(worker, weft_progress_data(worker, false))) {
-		worker->spinning = false;
-	} else {
-		weft_progress_housekeeping(worker, false);
-		if (weft_unlikely(worker->now >= worker->glance.due))
-			weft_glance(worker);
-	}
-	weft_scheduler_run_ready(worker);
+	weft_progress_housekeeping(worker, false);
+	if (weft_unlikely(worker->now >= worker->glance.due))
+		weft_glance(worker);
 }
 
 /* When the service thread is next needed, on the worker's clock. */

@@ -1,6 +1,6 @@
 #include "protocol/eager.h"
 
-#include "peer/output.h"
+#include "peer/coalesce.h"
 
 /*
  * Whether a message above the eager limit is sent whole all the same, since it fits in a packet.
@@ -14,8 +14,8 @@ static bool weft_eager_saves_round_trip(const struct weft_op *op)
 	const struct weft_hot *hot = peer->hot;
 
 	return op->size <= hot->stream.packet_size - WEFT_PACKET_OVERHEAD &&
-	       hot->coalescer.epoch != peer->worker->epoch && !carrier->reads_by_copy &&
-	       !carrier->is_loopback && peer->worker->params.eager_limit == WEFT_PARAM_AUTO &&
+	       weft_coalesce_is_lone(peer) && !carrier->reads_by_copy && !carrier->is_loopback &&
+	       peer->worker->params.eager_limit == WEFT_PARAM_AUTO &&
 	       hot->terms.features & WEFT_FEATURE_BUFFERING;
 }
 
@@ -37,7 +37,7 @@ enum weft_blocker weft_eager_step(struct weft_op *op)
 {
 	struct weft_hot *hot = op->peer->hot;
 	enum weft_blocker blocker =
-		weft_output_message(op->peer, &op->envelope, op->iov, op->size, false);
+		weft_output_message(op->peer, &op->envelope, op->iov, op->count, op->size, false);
 
 	if (blocker)
 		return blocker;

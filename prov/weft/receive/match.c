@@ -50,10 +50,8 @@ int weft_match_take_message(struct weft_peer *peer, const struct weft_frame *fra
 	};
 	int cause = weft_match_arrive(&arrival);
 
-	if (weft_likely(!cause)) {
-		peer->counters.eager_received++;
-		peer->counters.eager_received_bytes += arrival.size;
-	}
+	if (weft_likely(!cause))
+		weft_match_count_message(peer, arrival.size);
 	return cause;
 }
 
@@ -119,6 +117,28 @@ __attribute__((noinline, flatten)) int weft_match_stored(struct weft_endpoint *e
 		}
 		message = weft_unexpected_find(&inbox->unexpected, &receive->posting.pattern);
 	}
+	weft_receive_post(receive, &inbox->posted, from);
+	return 0;
+}
+
+__attribute__((noinline)) int weft_match_receive(struct weft_endpoint *endpoint,
+						 const struct weft_rx_request *request)
+{
+	struct weft_inbox *inbox =
+		weft_matcher_inbox(&endpoint->matcher, request->flags & FI_TAGGED);
+	struct weft_receive *receive;
+	struct weft_message *message;
+	struct weft_peer *from;
+	int ret = weft_match_admit(endpoint, request->addr, &from);
+
+	if (weft_unlikely(ret))
+		return ret;
+	receive = weft_match_open(endpoint, request, from);
+	if (weft_unlikely(!receive))
+		return -FI_ENOMEM;
+	message = weft_unexpected_find(&inbox->unexpected, &receive->posting.pattern);
+	if (message)
+		return weft_match_stored(endpoint, inbox, receive, message, from);
 	weft_receive_post(receive, &inbox->posted, from);
 	return 0;
 }

@@ -17,6 +17,11 @@ struct weft_rx_request {
 	uint64_t flags; /* the operation's, and FI_MSG or FI_TAGGED */
 };
 
+static inline bool weft_match_is_directed(const struct weft_endpoint *endpoint, fi_addr_t addr)
+{
+	return addr != FI_ADDR_UNSPEC && endpoint->caps & FI_DIRECTED_RECV;
+}
+
 /*
  * Checks that the endpoint can receive, and sets *from to the peer at addr, or to NULL for any
  * source. Returns 0 or a negative error.
@@ -29,10 +34,31 @@ static weft_inline int weft_match_admit(struct weft_endpoint *endpoint, fi_addr_
 	if (weft_unlikely(!endpoint->bindings[WEFT_BINDING_RECEIVE].cq))
 		return -FI_ENOCQ;
 	*from = NULL;
-	if (addr == FI_ADDR_UNSPEC || !(endpoint->caps & FI_DIRECTED_RECV))
+	if (!weft_match_is_directed(endpoint, addr))
 		return 0;
 	*from = weft_endpoint_slot(endpoint, addr);
 	return weft_likely(*from) ? 0 : weft_endpoint_resolve(endpoint, addr, from);
+}
+
+/* Copies a request into its new receive. */
+static weft_inline void weft_match_describe(const struct weft_endpoint *endpoint,
+					    struct weft_receive *receive,
+					    const struct weft_rx_request *request,
+					    struct weft_peer *from)
+{
+	receive->posting.pattern =
+		(struct weft_pattern){ request->tag, request->ignore, from ? from->holder : NULL };
+	receive->addr = from ? request->addr : FI_ADDR_UNSPEC;
+	receive->size = request->size;
+	receive->count = (uint8_t)request->count;
+	for (size_t i = 0; i < request->count; i++) {
+		receive->iov[i] =
+			(struct iovec){ request->iov[i].iov_base, request->iov[i].iov_len };
+		receive->desc[i] = request->desc ? request->desc[i] : NULL;
+	}
+	weft_trace_fast(endpoint, from,
+			"accepts a receive of %zu bytes: tag %#" PRIx64 ", context %p",
+			request->size, request->tag, request->context);
 }
 
 /* Makes a receive from a request, without posting it. Returns NULL without memory. */
@@ -43,20 +69,8 @@ static weft_inline struct weft_receive *weft_match_open(struct weft_endpoint *en
 	struct weft_receive *receive =
 		weft_receive_open(endpoint, request->context, request->flags);
 
-	if (weft_unlikely(!receive))
-		return NULL;
-	receive->posting.pattern =
-		(struct weft_pattern){ request->tag, request->ignore, from ? from->holder : NULL };
-	receive->addr = from ? request->addr : FI_ADDR_UNSPEC;
-	receive->size = request->size;
-	receive->count = (uint8_t)request->count;
-	for (size_t i = 0; i < request->count; i++) {
-		receive->iov[i] = request->iov[i];
-		receive->desc[i] = request->desc ? request->desc[i] : NULL;
-	}
-	weft_trace_fast(endpoint, from,
-			"accepts a receive of %zu bytes: tag %#" PRIx64 ", context %p",
-			request->size, request->tag, request->context);
+	if (weft_likely(receive))
+		weft_match_describe(endpoint, receive, request, from);
 	return receive;
 }
 
@@ -68,27 +82,56 @@ int weft_match_stored(struct weft_endpoint *endpoint, struct weft_inbox *inbox,
 		      struct weft_receive *receive, struct weft_message *message,
 		      struct weft_peer *from);
 
-/* Accepts a receive, and posts it unless an unexpected message ends it. Returns as fi_recv. */
-static weft_inline int weft_match_receive(struct weft_endpoint *endpoint,
-					  const struct weft_rx_request *request)
+/*
+ * Posts a receive, if no message is stored and nothing has to be allocated or looked up. Returns
+ * whether it did. It leaves no work for weft_worker_leave.
+ */
+static weft_inline bool weft_match_post_at_once(struct weft_endpoint *endpoint,
+						const struct weft_rx_request *request)
 {
 	struct weft_inbox *inbox =
 		weft_matcher_inbox(&endpoint->matcher, request->flags & FI_TAGGED);
+	struct weft_cq *cq = endpoint->bindings[WEFT_BINDING_RECEIVE].cq;
+	struct weft_pool *pool = &endpoint->worker->receives;
 	struct weft_receive *receive;
-	struct weft_message *message;
-	struct weft_peer *from;
-	int ret = weft_match_admit(endpoint, request->addr, &from);
+	struct weft_peer *from = NULL;
 
-	if (weft_unlikely(ret))
-		return ret;
-	receive = weft_match_open(endpoint, request, from);
-	if (weft_unlikely(!receive))
-		return -FI_ENOMEM;
-	message = weft_unexpected_find(&inbox->unexpected, &receive->posting.pattern);
-	if (message)
-		return weft_match_stored(endpoint, inbox, receive, message, from);
-	weft_receive_post(receive, &inbox->posted, from);
-	return 0;
+	if (weft_unlikely(endpoint->state != WEFT_ENDPOINT_ENABLED) || weft_unlikely(!cq) ||
+	    weft_unlikely(!cq->room) || weft_unlikely(!pool->free) ||
+	    weft_unlikely(!weft_list_empty(&inbox->unexpected.messages)))
+		return false;
+	if (weft_match_is_directed(endpoint, request->addr)) {
+		from = weft_endpoint_slot(endpoint, request->addr);
+		if (weft_unlikely(!from) || weft_unlikely(!from->timer_is_soon))
+			return false;
+	}
+	weft_cq_reserve_room(cq);
+	receive = weft_receive_init(weft_pool_take(pool), request->context, request->flags);
+	weft_match_describe(endpoint, receive, request, from);
+	weft_receive_enqueue(receive, &inbox->posted, from);
+	return true;
+}
+
+/* Accepts a receive, and posts it unless an unexpected message ends it. Returns as fi_recv. */
+int weft_match_receive(struct weft_endpoint *endpoint, const struct weft_rx_request *request);
+
+/* The receive that a whole message goes to, if that takes no search and is simple; or NULL. */
+static weft_inline struct weft_receive *weft_match_expected(const struct weft_arrival *arrival)
+{
+	const struct weft_peer *peer = arrival->peer;
+	struct weft_inbox *inbox = weft_matcher_inbox(&peer->endpoint->matcher,
+						      arrival->envelope.flags & WEFT_FRAME_TAGGED);
+	struct weft_posting *first =
+		weft_posted_first(&inbox->posted, peer->holder, arrival->envelope.tag);
+	struct weft_receive *receive = (struct weft_receive *)first;
+
+	return weft_likely(first) && weft_receive_is_simple(receive, arrival) ? receive : NULL;
+}
+
+static inline void weft_match_count_message(struct weft_peer *peer, size_t size)
+{
+	peer->counters.eager_received++;
+	peer->counters.eager_received_bytes += size;
 }
 
 /* Carries out a request with FI_PEEK or FI_CLAIM. Returns as fi_trecvmsg. */

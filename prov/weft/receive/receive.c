@@ -149,7 +149,8 @@ static void weft_receive_complete(struct weft_endpoint *endpoint, struct weft_re
 	} else {
 		told = receive->flags & FI_COMPLETION && weft_receive_is_last_child(receive);
 		entry.flags |= told ? FI_MULTI_RECV : 0;
-		weft_receive_succeed(endpoint, receive, entry, source);
+		weft_receive_announce(endpoint, receive, entry, source);
+		weft_counter_count(weft_receive_binding(endpoint)->counter, true);
 	}
 	weft_pool_put(&endpoint->worker->receives, receive);
 	if (weft_unlikely(parent))

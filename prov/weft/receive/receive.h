@@ -32,6 +32,19 @@ struct weft_receive {
 	struct weft_receive *parent; /* in a child, the multi-receive buffer; otherwise NULL */
 };
 
+static inline struct weft_receive *weft_receive_init(struct weft_receive *receive, void *context,
+						     uint64_t flags)
+{
+	receive->posted = NULL;
+	receive->posting.context = context;
+	receive->flags = flags;
+	receive->parent = NULL;
+	receive->children = 0;
+	receive->spent = false;
+	receive->begun = false;
+	return receive;
+}
+
 /* Allocates a receive, and reserves its completion queue entry. Returns NULL without memory. */
 static inline struct weft_receive *weft_receive_open(struct weft_endpoint *endpoint, void *context,
 						     uint64_t flags)
@@ -46,14 +59,7 @@ static inline struct weft_receive *weft_receive_open(struct weft_endpoint *endpo
 		weft_cq_unreserve(cq);
 		return NULL;
 	}
-	receive->posted = NULL;
-	receive->posting.context = context;
-	receive->flags = flags;
-	receive->parent = NULL;
-	receive->children = 0;
-	receive->spent = false;
-	receive->begun = false;
-	return receive;
+	return weft_receive_init(receive, context, flags);
 }
 
 /* The result of delivering a message to a receive. */
@@ -87,19 +93,24 @@ weft_receive_entry(void *context, const struct weft_envelope *envelope, size_t s
 	};
 }
 
-static inline void weft_receive_unpost(struct weft_receive *receive)
+static inline void weft_receive_dequeue(struct weft_receive *receive)
 {
-	if (!receive->posted)
-		return;
 	weft_posted_remove(receive->posted, &receive->posting);
 	if (receive->posting.pattern.from)
 		weft_list_cut(&receive->directed);
 }
 
-/* Counts a successful receive, and writes its reserved entry if it has FI_COMPLETION. */
-static weft_inline void weft_receive_succeed(struct weft_endpoint *endpoint,
-					     const struct weft_receive *receive,
-					     struct fi_cq_tagged_entry entry, fi_addr_t source)
+/* Takes the receive out of its queues, if it is posted. */
+static inline void weft_receive_unpost(struct weft_receive *receive)
+{
+	if (receive->posted)
+		weft_receive_dequeue(receive);
+}
+
+/* Writes a successful receive's reserved entry, if it has FI_COMPLETION. */
+static weft_inline void weft_receive_announce(struct weft_endpoint *endpoint,
+					      const struct weft_receive *receive,
+					      struct fi_cq_tagged_entry entry, fi_addr_t source)
 {
 	const struct weft_binding *binding = weft_receive_binding(endpoint);
 
@@ -107,7 +118,6 @@ static weft_inline void weft_receive_succeed(struct weft_endpoint *endpoint,
 		weft_binding_write(binding, &entry, source);
 	else
 		weft_cq_unreserve(binding->cq);
-	weft_counter_count(binding->counter, true);
 }
 
 /* Whether the completion of a message from this peer needs no search for its source. */
@@ -120,39 +130,66 @@ static weft_inline bool weft_receive_knows_source(const struct weft_peer *peer)
 		weft_list_empty(&peer->holder->naming.aliases));
 }
 
+/* Whether a whole message fits a plain receive of one buffer, with no source address to look up. */
+static weft_inline bool weft_receive_is_simple(const struct weft_receive *receive,
+					       const struct weft_arrival *arrival)
+{
+	return weft_likely(!(receive->flags & FI_MULTI_RECV)) && weft_likely(receive->count == 1) &&
+	       weft_likely(arrival->size <= receive->size) &&
+	       weft_likely(weft_receive_knows_source(arrival->peer));
+}
+
+/* Copies such a message, and completes and frees its receive, which is not posted. */
+static weft_inline void weft_receive_fill(struct weft_endpoint *endpoint,
+					  struct weft_receive *receive,
+					  const struct weft_arrival *arrival)
+{
+	const struct weft_binding *binding = weft_receive_binding(endpoint);
+	const struct weft_peer *peer = arrival->peer;
+	void *buffer = receive->iov[0].iov_base;
+
+	weft_trace_fast(endpoint, peer, "a receive gets %zu bytes: tag %#" PRIx64 ", context %p",
+			arrival->size, arrival->envelope.tag, receive->posting.context);
+	weft_receive_announce(
+		endpoint, receive,
+		weft_receive_entry(receive->posting.context, &arrival->envelope, arrival->size),
+		endpoint->names_sources ? peer->holder->source : FI_ADDR_NOTAVAIL);
+	weft_pool_put(&endpoint->worker->receives, receive);
+	/* Reading the entry takes the lock, but reading the counter does not, so that comes last.
+	 */
+	weft_copy(buffer, arrival->payload, arrival->size);
+	weft_counter_count(binding->counter, true);
+}
+
 /* Gives a matched message to a receive: copies it and completes, or starts to fetch it. */
 static weft_inline enum weft_delivery weft_receive_deliver(struct weft_endpoint *endpoint,
 							   struct weft_receive *receive,
 							   const struct weft_arrival *arrival)
 {
-	const struct weft_peer *peer = arrival->peer;
-
-	/* The fast path is for a whole message that fits, with no source address to look up. */
-	if (weft_unlikely(arrival->offer || receive->flags & FI_MULTI_RECV ||
-			  arrival->size > receive->size || !weft_receive_knows_source(peer)))
+	if (weft_unlikely(arrival->offer || !weft_receive_is_simple(receive, arrival)))
 		return weft_receive_deliver_any(endpoint, receive, arrival);
 	weft_receive_unpost(receive);
-	weft_trace_fast(endpoint, peer, "a receive gets %zu bytes: tag %#" PRIx64 ", context %p",
-			arrival->size, arrival->envelope.tag, receive->posting.context);
-	weft_iov_scatter(receive->iov, 0, arrival->payload, arrival->size);
-	weft_receive_succeed(
-		endpoint, receive,
-		weft_receive_entry(receive->posting.context, &arrival->envelope, arrival->size),
-		endpoint->names_sources ? peer->holder->source : FI_ADDR_NOTAVAIL);
-	weft_pool_put(&endpoint->worker->receives, receive);
+	weft_receive_fill(endpoint, receive, arrival);
 	return WEFT_DELIVERY_LAST;
 }
 
 /* Queues a receive to await a message. named is the peer at receive->addr, or NULL. */
-static inline void weft_receive_post(struct weft_receive *receive, struct weft_posted *posted,
-				     struct weft_peer *named)
+static inline void weft_receive_enqueue(struct weft_receive *receive, struct weft_posted *posted,
+					struct weft_peer *named)
 {
 	receive->posted = posted;
 	weft_posted_add(posted, &receive->posting);
-	if (!named)
-		return;
-	weft_list_append(&named->receives, &receive->directed);
-	weft_peer_check_soon(named);
+	if (named)
+		weft_list_append(&named->receives, &receive->directed);
+}
+
+/* As weft_receive_enqueue, and has the named peer's timer learn that it is awaited. */
+static inline void weft_receive_post(struct weft_receive *receive, struct weft_posted *posted,
+				     struct weft_peer *named)
+{
+	weft_receive_enqueue(receive, posted, named);
+	if (named)
+		weft_peer_check_soon(named);
 }
 
 /*

@@ -62,10 +62,11 @@ static enum weft_blocker weft_transmit_message_step(struct weft_op *op)
 __attribute__((noinline)) int weft_transmit_message_slowly(struct weft_endpoint *endpoint,
 							   const struct weft_tx_request *request)
 {
+	struct weft_peer *peer = weft_transmit_clear_peer(endpoint, request);
 	struct weft_op *op;
 	int ret;
 
-	if (weft_transmit_at_once(endpoint, request, true))
+	if (peer && weft_transmit_at_once(endpoint, peer, request, true))
 		return 0;
 	weft_worker_defer_thread_cancel(endpoint->worker);
 	ret = weft_transmit_accept(endpoint, request,

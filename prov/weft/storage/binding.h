@@ -27,11 +27,13 @@ struct weft_binding {
 static weft_inline void weft_binding_write(const struct weft_binding *binding,
 					   const struct fi_cq_tagged_entry *entry, fi_addr_t source)
 {
-	struct weft_completion *completion = weft_cq_push(binding->cq);
+	struct weft_cq *cq = binding->cq;
+	struct weft_completion *completion = weft_cq_push(cq);
 
 	completion->entry = *entry;
 	completion->source = source;
 	completion->cause = 0;
+	weft_wait_signal(cq->wait);
 }
 
 /* Writes an error into a reserved entry. peer may be NULL. */
@@ -48,6 +50,7 @@ static inline void weft_binding_write_error(const struct weft_binding *binding,
 	completion->has_peer = peer;
 	if (peer)
 		completion->peer = *peer;
+	weft_wait_signal(binding->cq->wait);
 }
 
 #endif

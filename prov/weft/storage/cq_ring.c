@@ -8,7 +8,7 @@
 
 static size_t weft_cq_size(const struct weft_cq *cq)
 {
-	return cq->ring ? cq->mask + 1 : 0;
+	return cq->ring ? (size_t)(cq->end - cq->ring) : 0;
 }
 
 void weft_cq_fini(struct weft_cq *cq)
@@ -23,12 +23,12 @@ static bool weft_cq_resize(struct weft_cq *cq, size_t size)
 
 	if (!ring)
 		return false;
-	for (size_t i = 0; before && i < cq->count; i++)
-		ring[i] = cq->ring[(cq->head + i) & cq->mask];
+	for (size_t i = 0; before && i < cq->count; i++, cq->head = weft_cq_next(cq, cq->head))
+		ring[i] = *cq->head;
 	weft_cq_fini(cq);
-	cq->ring = ring;
-	cq->mask = size - 1;
-	cq->head = 0;
+	cq->head = cq->ring = ring;
+	cq->end = ring + size;
+	cq->tail = ring + cq->count;
 	cq->room += size - before;
 	cq->most_room = size > WEFT_CQ_KEPT ? size - size / 8 : size;
 	return true;

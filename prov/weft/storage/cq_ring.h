@@ -23,8 +23,9 @@ struct weft_completion {
 
 struct weft_cq {
 	struct weft_completion *ring; /* NULL until the first reservation */
-	size_t mask;                  /* the ring's size, a power of two, minus 1 */
-	size_t head;                  /* index of the oldest entry */
+	struct weft_completion *end;  /* of the ring, whose size is a power of two */
+	struct weft_completion *head; /* the oldest entry */
+	struct weft_completion *tail; /* the next to be filled */
 	size_t count;                 /* entries that are filled and unread */
 	size_t room;                  /* entries that are neither filled nor reserved */
 	size_t most_room;             /* the ring shrinks when room exceeds this */
@@ -37,12 +38,18 @@ void weft_cq_fini(struct weft_cq *cq);
 bool weft_cq_grow(struct weft_cq *cq);
 void weft_cq_shrink(struct weft_cq *cq);
 
-/* Reserves one entry for a later weft_cq_push. False without memory. */
+/* Reserves one entry for a later weft_cq_push. cq->room must not be 0. */
+static inline void weft_cq_reserve_room(struct weft_cq *cq)
+{
+	cq->room--;
+}
+
+/* As weft_cq_reserve_room, but grows the ring if need be. False without memory. */
 static inline bool weft_cq_reserve(struct weft_cq *cq)
 {
 	if (weft_unlikely(!cq->room) && !weft_cq_grow(cq))
 		return false;
-	cq->room--;
+	weft_cq_reserve_room(cq);
 	return true;
 }
 
@@ -51,32 +58,40 @@ static inline void weft_cq_unreserve(struct weft_cq *cq)
 	cq->room++;
 }
 
-/* Turns a reservation into an entry, for the caller to fill. */
+static inline struct weft_completion *weft_cq_next(const struct weft_cq *cq,
+						   struct weft_completion *completion)
+{
+	return weft_unlikely(completion + 1 == cq->end) ? cq->ring : completion + 1;
+}
+
+/* Turns a reservation into an entry, for the caller to fill and then to signal cq->wait for. */
 static inline struct weft_completion *weft_cq_push(struct weft_cq *cq)
 {
-	weft_wait_signal(cq->wait);
-	return &cq->ring[(cq->head + cq->count++) & cq->mask];
+	struct weft_completion *completion = cq->tail;
+
+	cq->tail = weft_cq_next(cq, completion);
+	cq->count++;
+	return completion;
 }
 
-static inline const struct weft_completion *weft_cq_peek(const struct weft_cq *cq)
+static inline struct weft_completion *weft_cq_peek(const struct weft_cq *cq)
 {
-	return cq->count ? &cq->ring[cq->head] : NULL;
+	return cq->count ? cq->head : NULL;
 }
 
-static inline const struct weft_completion *weft_cq_at(const struct weft_cq *cq, size_t position)
-{
-	return &cq->ring[(cq->head + position) & cq->mask];
-}
-
-/* Removes the oldest count entries. The ring may move, so pointers to entries become invalid. */
-static inline void weft_cq_drop(struct weft_cq *cq, size_t count)
+/*
+ * Removes the oldest count entries, which end before rest. Returns whether the caller should then
+ * call weft_cq_shrink, after which pointers to entries are invalid.
+ */
+static inline bool weft_cq_drop(struct weft_cq *cq, size_t count, struct weft_completion *rest)
 {
 	cq->room += count;
 	cq->count -= count;
 	/* Starting over keeps a large ring's few live entries in the cache. */
-	cq->head = cq->count ? (cq->head + count) & cq->mask : 0;
-	if (weft_unlikely(cq->room > cq->most_room))
-		weft_cq_shrink(cq);
+	if (!cq->count)
+		rest = cq->tail = cq->ring;
+	cq->head = rest;
+	return weft_unlikely(cq->room > cq->most_room);
 }
 
 #endif

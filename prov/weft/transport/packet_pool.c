@@ -5,7 +5,7 @@
 void weft_packet_pools_init(struct weft_packet_pools *pools, size_t longest,
 			    const struct weft_pool_hooks *hooks)
 {
-	const size_t sizes[WEFT_PACKET_CLASSES] = { 304, 4096 + WEFT_PACKET_OVERHEAD,
+	const size_t sizes[WEFT_PACKET_CLASSES] = { WEFT_PACKET_SHORT, 4096 + WEFT_PACKET_OVERHEAD,
 						    WEFT_PACKET_MIN, longest };
 
 	for (size_t i = 0; i < WEFT_PACKET_CLASSES; i++)

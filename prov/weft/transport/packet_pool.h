@@ -10,6 +10,8 @@
 #include "util/pool.h"
 
 #define WEFT_PACKET_CLASSES 4
+/* The capacity of the first class. */
+#define WEFT_PACKET_SHORT 304
 
 struct weft_link;
 

@@ -31,6 +31,7 @@ enum weft_deferred {
 	WEFT_DEFERRED_WAKE = 1 << 0,  /* ring the waker */
 	WEFT_DEFERRED_JOBS = 1 << 1,  /* run the jobs, and free the garbage */
 	WEFT_DEFERRED_YIELD = 1 << 2, /* yield the processor */
+	WEFT_DEFERRED_READY = 1 << 3, /* run the queues of the worker's ready peers */
 };
 
 struct weft_runtime {

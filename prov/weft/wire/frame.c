@@ -87,14 +87,6 @@ uint8_t *weft_frame_encode(const struct weft_frame *frame, uint8_t *bytes)
 	return cursor;
 }
 
-static inline const uint8_t *weft_envelope_decode(struct weft_envelope *envelope,
-						  const uint8_t *cursor)
-{
-	envelope->tag = envelope->flags & WEFT_FRAME_TAGGED ? weft_take(&cursor, 8) : 0;
-	envelope->data = envelope->flags & WEFT_FRAME_CQ_DATA ? weft_take(&cursor, 8) : 0;
-	return cursor;
-}
-
 static bool weft_frame_fits_shape(const struct weft_frame *frame)
 {
 	const struct weft_frame_shape *shape;

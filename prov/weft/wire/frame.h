@@ -9,9 +9,12 @@
 #include <stdbool.h>
 
 #include "config/limits.h"
+#include "util/macros.h"
 #include "wire/bytes.h"
 
 #define WEFT_FRAME_HEAD 8
+/* The head with a tag and CQ data. */
+#define WEFT_ENVELOPE_MAX (WEFT_FRAME_HEAD + 16)
 
 enum weft_frame_type {
 	WEFT_FRAME_MESSAGE = 1,
@@ -98,12 +101,38 @@ static inline size_t weft_envelope_size(unsigned flags)
 	       (flags & WEFT_FRAME_CQ_DATA ? 8 : 0);
 }
 
-/* Writes the head, with both range counts 0, and the envelope. Returns the next byte to write. */
-static inline uint8_t *weft_envelope_encode(const struct weft_envelope *envelope,
-					    enum weft_frame_type type, size_t payload_size,
-					    uint8_t *bytes)
+/* A frame's first word, with both range counts 0. */
+static inline uint64_t weft_frame_head(enum weft_frame_type type, unsigned flags,
+				       size_t payload_size)
 {
-	weft_put(&bytes, type | envelope->flags << 8 | (uint64_t)payload_size << 32, 8);
+	return type | flags << 8 | (uint64_t)payload_size << 32;
+}
+
+/* Reads what follows a frame's head, by envelope->flags. Returns the next byte to read. */
+static inline const uint8_t *weft_envelope_decode(struct weft_envelope *envelope,
+						  const uint8_t *cursor)
+{
+	envelope->tag = envelope->flags & WEFT_FRAME_TAGGED ? weft_take(&cursor, 8) : 0;
+	envelope->data = envelope->flags & WEFT_FRAME_CQ_DATA ? weft_take(&cursor, 8) : 0;
+	return cursor;
+}
+
+/* Whether the room bytes, at most a packet's, are exactly one MESSAGE frame with these flags. */
+static weft_inline bool weft_frame_is_sole(const uint8_t *bytes, size_t room, unsigned flags)
+{
+	size_t envelope = weft_envelope_size(flags);
+
+	return weft_likely(room >= envelope) &&
+	       weft_likely(weft_take(&bytes, 8) ==
+			   weft_frame_head(WEFT_FRAME_MESSAGE, flags, room - envelope));
+}
+
+/* Writes the head, with both range counts 0, and the envelope. Returns the next byte to write. */
+static weft_inline uint8_t *weft_envelope_encode(const struct weft_envelope *envelope,
+						 enum weft_frame_type type, size_t payload_size,
+						 uint8_t *bytes)
+{
+	weft_put(&bytes, weft_frame_head(type, envelope->flags, payload_size), 8);
 	if (envelope->flags & WEFT_FRAME_TAGGED)
 		weft_put(&bytes, envelope->tag, 8);
 	if (envelope->flags & WEFT_FRAME_CQ_DATA)

@@ -72,6 +72,25 @@ static inline void weft_packet_decode(struct weft_packet_header *header, const u
 	header->cq_full = (uint8_t)weft_take(&bytes, 1);
 }
 
+/*
+ * As weft_packet_decode, for a *plain* header: one with open credit, and no flag but
+ * WEFT_PACKET_ACK_NOW. Returns false for any other.
+ */
+static inline bool weft_packet_decode_plain(struct weft_packet_header *header, const uint8_t *bytes)
+{
+	uint32_t rest;
+
+	header->link = (uint32_t)weft_take(&bytes, 4);
+	header->sequence = (uint32_t)weft_take(&bytes, 4);
+	header->ack = (uint32_t)weft_take(&bytes, 4);
+	rest = (uint32_t)weft_take(&bytes, 4);
+	header->flags = (uint8_t)rest;
+	header->credit = WEFT_CREDIT_OPEN;
+	header->cq_full = 0;
+	/* The last byte is the transport's. */
+	return !(rest & 0xffffff & ~WEFT_PACKET_ACK_NOW);
+}
+
 /* How far to is ahead of from, or negative if it is behind, allowing for wrap-around. */
 static inline int32_t weft_sequence_distance(uint32_t from, uint32_t to)
 {

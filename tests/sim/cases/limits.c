@@ -129,15 +129,15 @@ static bool credit_holds_from_the_start(unsigned round)
 static bool client_churn(unsigned round)
 {
 	struct actor *server = script_start(0);
-	const size_t offered = server->site->host->rails->transport == SIM_TCP ? VAST : LARGE;
 	size_t level = 0, objects = 0;
 
 	for (size_t wave = 0; wave < 4; wave++) {
 		for (size_t i = 1 + 25 * wave; i <= 25 * (wave + 1); i++) {
 			struct actor *client = script_start(i);
 
-			script_deliver(client, server, SMALL, MOMENT);
-			op_send(client, server->site, offered, 0, 0);
+			/* The first makes the server use every pool, and each keeps a slab. */
+			script_deliver(client, server, i == 1 ? VAST : SMALL, MOMENT);
+			op_send(client, server->site, VAST, 0, 0);
 			script_advance(i % 8);
 			if (i % 2)
 				actor_kill(client, false);

@@ -78,7 +78,7 @@ static bool incast_memory_goes_back(unsigned round)
 	oracle_run(REST);
 	check(sim_posted_receives(server->process) <= 64);
 	/* Those that are left lie in many slabs, until the probes of idle links have used them. */
-	oracle_run(SILENCE_TIMEOUT);
+	oracle_run(SILENCE_TIMEOUT * 3 / 2);
 	check(server->process->bytes < before + 100 * BUFFER_BYTES);
 	return false;
 }

@@ -195,13 +195,19 @@ static __attribute__((noinline)) size_t weft_core_read_cq_error(struct weft_core
 	return 1;
 }
 
-static inline size_t weft_core_read_cq(struct weft_core *core, struct fi_cq_msg_entry *entries)
+/* The number of entries after a fi_cq_read that returned ret. An error becomes an entry. */
+static inline size_t weft_core_count_read(struct weft_core *core, struct fi_cq_msg_entry *entries,
+					  ssize_t ret)
 {
-	ssize_t count = fi_cq_read(core->cq, entries, WEFT_COMPLETION_BATCH);
+	if (ret >= 0)
+		return (size_t)ret;
+	return ret == -FI_EAVAIL ? weft_core_read_cq_error(core, entries) : 0;
+}
 
-	if (count >= 0)
-		return (size_t)count;
-	return count == -FI_EAVAIL ? weft_core_read_cq_error(core, entries) : 0;
+static size_t weft_core_read_cq(struct weft_core *core, struct fi_cq_msg_entry *entries)
+{
+	return weft_core_count_read(core, entries,
+				    fi_cq_read(core->cq, entries, WEFT_COMPLETION_BATCH));
 }
 
 static void weft_core_keep_completion(struct weft_core *core, const struct fi_cq_msg_entry *entry)
@@ -263,19 +269,19 @@ weft_core_recall_completions(struct weft_core *core, struct fi_cq_msg_entry *ent
 }
 
 /*
- * The open link that a packet's header names, or NULL. A link fails if its own buffer holds a
- * packet that names any other.
+ * The open link that a packet's header names, or NULL. own is the link whose buffer it came in,
+ * or NULL; that fails if the packet names any other.
  */
-static weft_inline struct weft_core_link *
-weft_core_find_link(struct weft_core *core, const struct weft_rx_buffer *buffer, bool is_device)
+static weft_inline struct weft_core_link *weft_core_find_link(struct weft_core *core,
+							      const uint8_t *bytes, size_t size,
+							      struct weft_core_link *own,
+							      bool is_device)
 {
-	struct weft_core_link *own = weft_rx_buffer_link(buffer), *named = NULL;
-	const uint8_t *cursor = buffer->bytes;
+	struct weft_core_link *named = NULL;
 
-	if (weft_likely(buffer->size >= WEFT_PACKET_HEADER &&
-			buffer->size <= core->transport.limits.packet_size) ||
-	    (is_device && buffer->size == WEFT_TOKEN_PACKET))
-		named = weft_idmap_find(&core->transport.runtime->links, weft_take(&cursor, 4));
+	if (weft_likely(size >= WEFT_PACKET_HEADER && size <= core->transport.limits.packet_size) ||
+	    (is_device && size == WEFT_TOKEN_PACKET))
+		named = weft_idmap_find(&core->transport.runtime->links, weft_take(&bytes, 4));
 	if (named && weft_unlikely(weft_link_core(named) != core))
 		named = NULL;
 	if (!own || own == named)
@@ -284,43 +290,65 @@ weft_core_find_link(struct weft_core *core, const struct weft_rx_buffer *buffer,
 	return NULL;
 }
 
+/* Hands the packet in a buffer to the established link that it names. */
+static weft_inline void weft_core_deliver(struct weft_core_link *link, const uint8_t *bytes,
+					  size_t size, bool is_device)
+{
+	if (!is_device || weft_likely(size >= WEFT_PACKET_HEADER && weft_tokens_count(link, bytes)))
+		weft_on_packet(&link->base, bytes, size);
+	else
+		weft_tokens_take_packet(link, bytes, size);
+}
+
+static weft_inline void weft_core_take_buffer(struct weft_core *core, struct weft_rx_buffer *buffer,
+					      struct weft_core_link *own, size_t size, int cause,
+					      bool is_device)
+{
+	struct weft_core_link *link = NULL;
+
+	if (weft_likely(!cause))
+		link = weft_core_find_link(core, buffer->bytes, size, own, is_device);
+	else if (own)
+		weft_core_link_fail(own, cause);
+	if (weft_unlikely(!link)) {
+		weft_rx_buffer_release(core, buffer);
+	} else if (weft_unlikely(!link->base.established)) {
+		buffer->size = size;
+		weft_list_append(&link->early, &buffer->node);
+	} else {
+		weft_core_deliver(link, buffer->bytes, size, is_device);
+		weft_rx_buffer_release_soon(core, buffer, own);
+	}
+}
+
 static weft_inline void weft_core_take_receive(struct weft_core *core,
 					       struct weft_rx_buffer *buffer, size_t size,
 					       int cause, bool is_device)
 {
-	struct weft_core_link *link = NULL;
+	struct weft_core_link *own = weft_rx_buffer_link(buffer);
 
-	if (!buffer->work.link)
-		weft_srx_complete(core, buffer);
-	buffer->size = size;
-	if (weft_likely(!cause))
-		link = weft_core_find_link(core, buffer, is_device);
-	else if (buffer->work.link)
-		weft_core_link_fail(weft_rx_buffer_link(buffer), cause);
-	if (weft_unlikely(!link)) {
-		weft_rx_buffer_release(core, buffer);
-	} else if (weft_unlikely(!link->base.established)) {
-		weft_list_append(&link->early, &buffer->node);
+	/* Two calls, so that the compiler drops from each the tests for the other kind. */
+	if (own) {
+		weft_core_take_buffer(core, buffer, own, size, cause, is_device);
 	} else {
-		if (!is_device || weft_likely(size >= WEFT_PACKET_HEADER &&
-					      weft_tokens_count(link, buffer->bytes)))
-			weft_on_packet(&link->base, buffer->bytes, size);
-		else
-			weft_tokens_take_packet(link, buffer->bytes, size);
-		weft_rx_buffer_release_soon(core, buffer);
+		weft_srx_complete(core, buffer);
+		weft_core_take_buffer(core, buffer, NULL, size, cause, is_device);
 	}
 }
 
-/*
- * Accounts for a completed send or read. Returns whether the link is still open and has not failed.
- */
-static inline bool weft_core_take_work(struct weft_core *core, struct weft_core_link *link,
+/* Accounts for a completed send or read. */
+static inline void weft_core_take_work(struct weft_core *core, struct weft_core_link *link,
 				       int cause)
 {
 	link->base.sends--;
 	core->sends--;
 	if (weft_unlikely(cause))
 		weft_core_link_fail(link, cause);
+}
+
+/* Whether the link is still open and has not failed. */
+static inline bool weft_core_is_in_use(const struct weft_core_link *link)
+{
 	return link->base.owner && !link->base.failure;
 }
 
@@ -330,7 +358,8 @@ static inline void weft_core_take_send(struct weft_core *core, struct weft_packe
 	struct weft_core_link *link = weft_core_link_of(packet->work.link);
 
 	weft_packet_complete(&core->transport.packets, packet);
-	if (weft_core_take_work(core, link, cause) && weft_unlikely(link->wants_room)) {
+	weft_core_take_work(core, link, cause);
+	if (weft_unlikely(link->wants_room) && weft_core_is_in_use(link)) {
 		link->wants_room = false;
 		weft_on_room(&link->base);
 	}
@@ -346,17 +375,17 @@ static __attribute__((noinline)) void weft_core_take_read(struct weft_core *core
 	link->wants_room = false;
 	if (!cause && read->trailer != read->expected_trailer)
 		cause = weft_cause_make(FI_WEFT_BROKEN, 0, EFAULT);
-	if (weft_core_take_work(core, link, cause))
+	weft_core_take_work(core, link, cause);
+	if (weft_core_is_in_use(link))
 		weft_on_read(&read->read);
 	weft_pool_put(&core->reads, read);
 	weft_core_link_put(link);
 }
 
 static weft_inline void weft_core_take_completion(struct weft_core *core,
-						  const struct fi_cq_msg_entry *entry,
+						  const struct fi_cq_msg_entry *entry, int cause,
 						  bool is_device)
 {
-	int cause = weft_unlikely(entry->flags == WEFT_COMPLETION_FAILED) ? (int)entry->len : 0;
 	struct weft_work *work = entry->op_context;
 
 	/* We never post RMA writes with CQ data, but a foreign peer's would have no context. */
@@ -373,31 +402,54 @@ static weft_inline void weft_core_take_completion(struct weft_core *core,
 		weft_core_take_read(core, weft_owner(work, struct weft_core_read, work), cause);
 }
 
-static weft_inline size_t weft_core_poll_queue(struct weft_transport *transport, bool is_device)
+/* Handles the completions that have been read, and reads on for as long as more may be waiting. */
+static __attribute__((noinline)) size_t
+weft_core_poll_slowly(struct weft_core *core, struct fi_cq_msg_entry *entries, size_t count)
 {
-	struct fi_cq_msg_entry entries[WEFT_COMPLETION_BATCH];
-	struct weft_core *core = weft_core_of(transport);
 	size_t total = 0;
 
-	weft_core_guard_data(core);
-	for (int round = 0; round < WEFT_POLL_ROUNDS; round++) {
-		size_t count;
-
-		weft_srx_release_spent(core);
-		count = weft_likely(!core->rescued) ? weft_core_read_cq(core, entries)
-						    : weft_core_recall_completions(core, entries);
-		if (!count)
-			break;
-		weft_transport_note_traffic(transport);
-		for (size_t i = 0; i < count; i++)
-			weft_core_take_completion(core, &entries[i], is_device);
+	for (int round = 1; count; round++) {
+		weft_transport_note_traffic(&core->transport);
+		for (const struct fi_cq_msg_entry *entry = entries; entry < entries + count;
+		     entry++)
+			weft_core_take_completion(
+				core, entry,
+				entry->flags == WEFT_COMPLETION_FAILED ? (int)entry->len : 0,
+				core->transport.is_device);
 		total += count;
 		/* Only a full batch, or a failure, suggests that more are waiting. */
-		if (weft_likely(count < WEFT_COMPLETION_BATCH &&
-				entries[0].flags != WEFT_COMPLETION_FAILED))
+		if (round == WEFT_POLL_ROUNDS ||
+		    (count < WEFT_COMPLETION_BATCH && entries[0].flags != WEFT_COMPLETION_FAILED))
 			break;
+		weft_srx_release_spent(core);
+		count = core->rescued ? weft_core_recall_completions(core, entries)
+				      : weft_core_read_cq(core, entries);
 	}
 	return total;
+}
+
+static weft_inline size_t weft_core_poll_queue(struct weft_transport *transport, bool is_device)
+{
+	struct fi_cq_msg_entry entries[WEFT_COMPLETION_BATCH], *entry = entries;
+	struct weft_core *core = weft_core_of(transport);
+	ssize_t count;
+
+	weft_core_guard_data(core);
+	weft_srx_release_spent(core);
+	if (weft_unlikely(core->rescued))
+		return weft_core_poll_slowly(core, entries,
+					     weft_core_recall_completions(core, entries));
+	count = fi_cq_read(core->cq, entries, WEFT_COMPLETION_BATCH);
+	if (count == -FI_EAGAIN)
+		return 0;
+	if (weft_unlikely(count <= 0 || count >= WEFT_COMPLETION_BATCH))
+		return weft_core_poll_slowly(core, entries,
+					     weft_core_count_read(core, entries, count));
+	weft_transport_note_traffic(transport);
+	do
+		weft_core_take_completion(core, entry, 0, is_device);
+	while (++entry < entries + count);
+	return (size_t)count;
 }
 
 size_t weft_core_poll(struct weft_transport *transport)

@@ -46,7 +46,8 @@ static size_t weft_device_lockable(void)
 struct weft_device weft_device_query(const char *name)
 {
 	struct ibv_device **devices = ibv_get_device_list(NULL);
-	struct weft_device found = { .cq_entries = SIZE_MAX,
+	struct weft_device found = { .bypasses_kernel = true,
+				     .cq_entries = SIZE_MAX,
 				     .srx_entries = WEFT_UNKNOWN_SRX_SIZE,
 				     .queue_pairs = SIZE_MAX,
 				     .lockable = weft_device_lockable() };

@@ -8,14 +8,6 @@
  */
 #define WEFT_SRX_LAG 2
 
-static inline int weft_rx_buffer_post(struct weft_core *core, struct fid_ep *ep,
-				      struct weft_rx_buffer *buffer)
-{
-	return (int)fi_recv(ep, buffer->bytes, core->transport.limits.packet_size,
-			    weft_core_mr_desc(weft_pool_handle(buffer)), FI_ADDR_UNSPEC,
-			    &buffer->work);
-}
-
 int weft_srx_open(struct weft_core *core)
 {
 	struct fi_rx_attr attr = *core->info->rx_attr;
@@ -50,8 +42,7 @@ void weft_srx_close(struct weft_core *core)
 	weft_srx_free_all(core, &core->srx.evicted);
 }
 
-static __attribute__((noinline)) void weft_srx_drop(struct weft_core *core,
-						    struct weft_rx_buffer *buffer)
+__attribute__((noinline)) void weft_srx_drop(struct weft_core *core, struct weft_rx_buffer *buffer)
 {
 	/* The pool would hand it out again first. */
 	if (weft_pool_is_surplus(buffer) && !weft_srx_is_short(core))
@@ -60,22 +51,6 @@ static __attribute__((noinline)) void weft_srx_drop(struct weft_core *core,
 		weft_pool_put(&core->receives, buffer);
 	if (weft_srx_is_short(core))
 		core->transport.runtime->needs_maintenance = true;
-}
-
-/* Posts the buffer to the shared receive context, or else frees it and returns false. */
-static inline bool weft_srx_post(struct weft_core *core, struct weft_rx_buffer *buffer)
-{
-	struct weft_srx *srx = &core->srx;
-
-	if (weft_unlikely(srx->posted_count >= srx->wanted ||
-			  weft_rx_buffer_post(core, srx->ep, buffer))) {
-		weft_srx_drop(core, buffer);
-		return false;
-	}
-	buffer->place = WEFT_RX_POSTED;
-	weft_list_append(&srx->posted, &buffer->node);
-	srx->posted_count++;
-	return true;
 }
 
 static struct weft_rx_buffer *weft_rx_buffer_get(struct weft_core *core,

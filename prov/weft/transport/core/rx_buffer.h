@@ -22,7 +22,7 @@ enum weft_rx_place {
 struct weft_rx_buffer {
 	struct weft_work work; /* its link is NULL for a buffer of the shared receive context */
 	struct weft_list node; /* in one of the srx's lists, or a link's early packets */
-	size_t size;           /* bytes received */
+	size_t size;           /* bytes received; set only for an early packet */
 	uint8_t place;         /* enum weft_rx_place */
 	_Alignas(16) uint8_t bytes[];
 };
@@ -82,13 +82,40 @@ int weft_core_link_provide(struct weft_core_link *link);
 /* Reposts or frees a buffer whose packet has been handled. */
 void weft_rx_buffer_release(struct weft_core *core, struct weft_rx_buffer *buffer);
 
-static inline void weft_srx_release_spent(struct weft_core *core)
+static inline int weft_rx_buffer_post(struct weft_core *core, struct fid_ep *ep,
+				      struct weft_rx_buffer *buffer)
+{
+	return (int)fi_recv(ep, buffer->bytes, core->transport.limits.packet_size,
+			    weft_core_mr_desc(weft_pool_handle(buffer)), FI_ADDR_UNSPEC,
+			    &buffer->work);
+}
+
+/* The slow path of weft_srx_post. */
+void weft_srx_drop(struct weft_core *core, struct weft_rx_buffer *buffer);
+
+/* Posts the buffer to the shared receive context, or else frees it and returns false. */
+static weft_inline bool weft_srx_post(struct weft_core *core, struct weft_rx_buffer *buffer)
+{
+	struct weft_srx *srx = &core->srx;
+
+	if (weft_unlikely(srx->posted_count >= srx->wanted ||
+			  weft_rx_buffer_post(core, srx->ep, buffer))) {
+		weft_srx_drop(core, buffer);
+		return false;
+	}
+	buffer->place = WEFT_RX_POSTED;
+	weft_list_append(&srx->posted, &buffer->node);
+	srx->posted_count++;
+	return true;
+}
+
+static weft_inline void weft_srx_release_spent(struct weft_core *core)
 {
 	struct weft_rx_buffer *buffer = core->srx.spent;
 
 	if (buffer) {
 		core->srx.spent = NULL;
-		weft_rx_buffer_release(core, buffer);
+		weft_srx_post(core, buffer);
 	}
 }
 
@@ -97,10 +124,10 @@ static inline void weft_srx_release_spent(struct weft_core *core)
  * that posting does not delay the answer to its packet.
  */
 static inline void weft_rx_buffer_release_soon(struct weft_core *core,
-					       struct weft_rx_buffer *buffer)
+					       struct weft_rx_buffer *buffer, bool is_own)
 {
 	weft_srx_release_spent(core);
-	if (buffer->work.link)
+	if (is_own)
 		weft_rx_buffer_release(core, buffer);
 	else
 		core->srx.spent = buffer;
