@@ -175,10 +175,13 @@ API_TEST(waiting, a_busy_descriptor_holds_those_of_the_transports)
 	}
 	must(fi_cq_signal(b->cq));
 	check_equal(poll(&wait, 1, 0), 1);
+	check_equal(fi_trywait(b->fabric, &fid, 1), -FI_EAGAIN);
 
-	backend_pause(5 * MILLISECOND);
-	await(!fi_trywait(b->fabric, &fid, 1));
-	check_equal(count_watched(wait.fd), 1);
+	/* Once the sleeps are long, only a completion ends one. */
+	for (uint64_t end = backend_now() + WAIT_LIMIT_MS * MILLISECOND;
+	     fi_trywait(b->fabric, &fid, 1) || count_watched(wait.fd) > 1;
+	     backend_pause(2 * MILLISECOND))
+		check(backend_now() < end);
 	check_equal(poll(&wait, 1, 0), 0);
 }
 

@@ -178,6 +178,16 @@ Test(standby, traffic_that_has_waited_puts_the_thread_on_duty)
 	spin_until(&standby, &input, input.now + 1);
 }
 
+Test(standby, on_duty_a_sleep_is_never_short)
+{
+	struct weft_standby_input input = { .now = START, .automatic = true };
+	struct weft_standby standby = { 0 };
+	uint64_t now = desert(&standby, &input, true);
+
+	weft_standby_served(&standby, now, WEFT_MS, false);
+	cr_expect_eq(weft_standby_decide(&standby, &input), now + WEFT_DUTY_SLEEP);
+}
+
 Test(standby, there_is_no_duty_without_traffic_or_automatic_progress)
 {
 	for (int automatic = 0; automatic < 2; automatic++) {

@@ -9,7 +9,10 @@
  */
 #define WEFT_SPIN (50 * WEFT_US)
 #define WEFT_SPIN_TURNS 1000
-/* The application waits directly after so many sleeps in a row that began this close together. */
+/*
+ * The application waits directly after so many sleeps that began within WEFT_DIRECT_GAP of the one
+ * before. A longer gap halves the count, so one stall does not end direct waits, but three do.
+ */
 #define WEFT_DIRECT_SLEEPS 16
 #define WEFT_DIRECT_GAP WEFT_MS
 
@@ -146,32 +149,37 @@ static bool weft_waitable_is_busy(struct weft_direct_wait *direct)
 	uint64_t now = weft_os_now();
 
 	if (now - direct->slept_at > WEFT_DIRECT_GAP)
-		direct->sleeps = 0;
-	direct->sleeps += direct->sleeps < WEFT_DIRECT_SLEEPS;
+		direct->sleeps /= 2;
+	else if (direct->sleeps < 4 * WEFT_DIRECT_SLEEPS)
+		direct->sleeps++;
 	direct->slept_at = now;
-	return direct->sleeps == WEFT_DIRECT_SLEEPS;
+	return direct->sleeps >= WEFT_DIRECT_SLEEPS;
 }
 
-/* Makes fds the only others in the epoll set. If the kernel refuses one, none is left there. */
-static void weft_waitable_watch(struct weft_waitable *waitable, const int *fds, size_t count)
+static void weft_waitable_unwatch(struct weft_direct_wait *direct)
 {
-	struct weft_direct_wait *direct = &waitable->direct;
-
-	if (count == direct->count && !memcmp(fds, direct->fds, count * sizeof(*fds)))
-		return;
 	while (direct->count)
 		epoll_ctl(direct->set, EPOLL_CTL_DEL, direct->fds[--direct->count], NULL);
-	for (; direct->count < count; direct->count++) {
-		direct->fds[direct->count] = fds[direct->count];
-		if (epoll_ctl(direct->set, EPOLL_CTL_ADD, fds[direct->count],
+}
+
+/*
+ * Makes fds the only others in the epoll set. If the kernel refuses one, as when the application
+ * has nested its own sets deeply, none is left there.
+ */
+static void weft_waitable_watch(struct weft_direct_wait *direct, const int *fds, size_t count)
+{
+	if (count == direct->count && !memcmp(fds, direct->fds, count * sizeof(*fds)))
+		return;
+	weft_waitable_unwatch(direct);
+	for (size_t i = 0; i < count; i++) {
+		if (epoll_ctl(direct->set, EPOLL_CTL_ADD, fds[i],
 			      &(struct epoll_event){ .events = EPOLLIN })) {
+			weft_waitable_unwatch(direct);
 			direct->sleeps = 0;
-			count = 0;
-			break;
+			return;
 		}
+		direct->fds[direct->count++] = fds[i];
 	}
-	while (direct->count > count)
-		epoll_ctl(direct->set, EPOLL_CTL_DEL, direct->fds[--direct->count], NULL);
 }
 
 bool weft_waitable_prepare_sleep(struct weft_waitable *waitable)
@@ -189,12 +197,13 @@ bool weft_waitable_prepare_sleep(struct weft_waitable *waitable)
 	}
 	worker = waitable->domain->workers[__builtin_ctzll(workers)];
 	weft_lock(&waitable->direct.lock);
-	weft_worker_enter(worker);
-	if (weft_waitable_is_busy(&waitable->direct))
+	if (weft_waitable_is_busy(&waitable->direct)) {
+		weft_worker_enter(worker);
 		may_sleep = weft_progress_prepare_sleep(worker, fds, &count);
-	weft_worker_leave(worker);
+		weft_worker_leave(worker);
+	}
 	if (may_sleep)
-		weft_waitable_watch(waitable, fds, count);
+		weft_waitable_watch(&waitable->direct, fds, count);
 	watched = waitable->direct.count ? worker : NULL;
 	weft_unlock(&waitable->direct.lock);
 	if (may_sleep)

@@ -72,6 +72,23 @@ void weft_coalesce_decide(struct weft_peer *peer, bool more)
 	coalescer->at = weft_os_now();
 }
 
+void weft_coalesce_flush_ripe(struct weft_peer *peer)
+{
+	const struct weft_list *node = &peer->hot->coalescer.node;
+	struct weft_worker *worker = peer->worker;
+	bool is_long = peer->hot->stream.open->size >= WEFT_PACKET_MIN;
+
+	weft_output_flush(peer);
+	/*
+	 * If no other peer is corked, no frame is waiting now. Otherwise the service thread would
+	 * take the lock from a sender of long packets, every WEFT_CORK_MAX.
+	 */
+	if (is_long && worker->corked.next == node && worker->corked.prev == node &&
+	    atomic_load_explicit(&worker->service.corked_since, memory_order_relaxed))
+		atomic_store_explicit(&worker->service.corked_since, weft_os_now(),
+				      memory_order_relaxed);
+}
+
 /*
  * Flushes, and adjusts the back-off. A cork paid off if it lasted no longer than sending each frame
  * by itself would have taken.

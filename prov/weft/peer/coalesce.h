@@ -33,6 +33,9 @@ static inline void weft_coalesce_note_lone(struct weft_coalescer *coalescer, uin
 /* The slow path of weft_coalesce_frame: corks the open packet, or flushes it. */
 void weft_coalesce_decide(struct weft_peer *peer, bool more);
 
+/* Flushes a packet that is long enough. The cork stays. */
+void weft_coalesce_flush_ripe(struct weft_peer *peer);
+
 /* Call it after writing a frame for the application, with size bytes of data. more is FI_MORE. */
 static inline void weft_coalesce_frame(struct weft_peer *peer, size_t size, bool more)
 {
@@ -49,7 +52,7 @@ static inline void weft_coalesce_frame(struct weft_peer *peer, size_t size, bool
 	 */
 	if (weft_stream_is_ripe(&hot->stream, next) &&
 	    (!more || weft_stream_would_overflow(&hot->stream, next)))
-		weft_output_flush(peer);
+		weft_coalesce_flush_ripe(peer);
 }
 
 /*

@@ -273,8 +273,10 @@ bool weft_progress_prepare_sleep(struct weft_worker *worker, int fds[WEFT_WORKER
 {
 	uint64_t activity = worker->activity;
 
-	/* If no data has ended the last sleep, a CM event may have, and would end this one too. */
+	/* What polls look at only now and then may have ended the last sleep, and would end this.
+	 */
 	if (worker->slept_activity == activity) {
+		weft_progress_data(worker, true);
 		weft_progress_housekeeping(worker, true);
 		weft_scheduler_run_ready(worker);
 	}
@@ -302,7 +304,9 @@ uint64_t weft_progress_unattended(struct weft_worker *worker)
 	 * wake-up.
 	 */
 	if (activity == worker->activity || ++worker->turns % WEFT_HOUSEKEEPING_TURNS == 0)
-		weft_progress_housekeeping(worker, worker->watch.activity == worker->activity);
+		weft_progress_housekeeping(worker,
+					   !worker->watch.found_work &&
+						   worker->watch.activity == worker->activity);
 	weft_scheduler_run_ready(worker);
 	worker->runtime.deferred &= ~WEFT_DEFERRED_WAKE;
 	worker->service_due = 0;

@@ -34,14 +34,13 @@ static uint64_t weft_service_decide(struct weft_worker *worker)
 static void weft_service_serve_locked(struct weft_worker *worker)
 {
 	uint64_t sleep;
-	bool found_work;
 
 	worker->service.handed_over = false;
 	sleep = weft_progress_unattended(worker);
-	found_work = worker->watch.activity != worker->activity;
+	worker->watch.found_work = worker->watch.activity != worker->activity;
 	worker->watch.activity = worker->activity;
 	weft_worker_leave_as(worker, false);
-	weft_standby_served(&worker->watch.standby, weft_os_now(), sleep, found_work);
+	weft_standby_served(&worker->watch.standby, weft_os_now(), sleep, worker->watch.found_work);
 }
 
 void weft_service_serve(struct weft_worker *worker)

@@ -87,6 +87,8 @@ uint64_t weft_standby_decide(struct weft_standby *standby, const struct weft_sta
 void weft_standby_served(struct weft_standby *standby, uint64_t now, uint64_t sleep,
 			 bool found_work)
 {
+	if (sleep && now < standby->duty_end)
+		sleep = weft_max(sleep, WEFT_DUTY_SLEEP);
 	/* A turn for corked frames does not end a nap, whose end must still be looked at. */
 	if (standby->nap_end)
 		standby->due = 0;

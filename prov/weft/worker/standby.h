@@ -31,6 +31,11 @@
 /* The time on duty starts at the first, and doubles until the application spins again. */
 #define WEFT_DUTY_MIN (4 * WEFT_MS)
 #define WEFT_DUTY_MAX (64 * WEFT_MS)
+/*
+ * On duty, timers may wait this long. The thread then sleeps very often, and a timeout that ends
+ * before the kernel's next tick costs microseconds to set and to cancel.
+ */
+#define WEFT_DUTY_SLEEP (5 * WEFT_MS)
 /* After this many wake-ups in a row without work, a file descriptor counts as stuck readable. */
 #define WEFT_IDLE_WAKES_MAX 1024
 

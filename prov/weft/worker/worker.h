@@ -40,6 +40,7 @@ struct weft_watch {
 	int fds[WEFT_WORKER_FDS]; /* readable when a transport has work */
 	size_t fd_count;
 	uint64_t activity; /* worker->activity after the thread's last turn */
+	bool found_work;   /* that turn found that there had been new activity */
 	bool readable;     /* one of fds has ended the thread's sleep */
 };
 

@@ -90,11 +90,52 @@ static bool lone_message_needs_no_round_trip(unsigned round)
 	return !round;
 }
 
+/* Lone messages stop being timed, which costs the next burst one packet, and later ones none. */
+static bool burst_after_lone_messages_is_corked(unsigned round)
+{
+	struct actor *sender = script_start(0), *receiver = script_start(1);
+
+	script_deliver(sender, receiver, SMALL, MOMENT);
+	for (unsigned i = 0; i < 40; i++) {
+		transfer(sender, receiver, SMALL);
+		oracle_run(WEFT_MS / 4);
+		transfer(receiver, sender, SMALL);
+		oracle_run(WEFT_MS / 4);
+	}
+	for (unsigned expected = 3; expected >= 2; expected--) {
+		uint64_t packets = actor_counters(sender, NULL).packets_sent;
+
+		for (unsigned i = 0; i < 8; i++)
+			transfer(sender, receiver, SMALL);
+		oracle_run(WEFT_MS);
+		check_equal(actor_counters(sender, NULL).packets_sent - packets, expected);
+	}
+	return false;
+}
+
+/* Packets fill and leave, so no frame is corked for long, although the burst lasts. */
+static bool long_burst_needs_no_timer(unsigned round)
+{
+	struct actor *sender = script_start(0), *receiver = script_start(1);
+
+	script_deliver(sender, receiver, SMALL, MOMENT);
+	for (unsigned i = 0; i < 200; i++) {
+		transfer(sender, receiver, 20000);
+		sim_run(25 * WEFT_US);
+	}
+	check(!actor_counters(sender, NULL).timer_flushes);
+	oracle_run(MOMENT);
+	check(actor_counters(sender, NULL).packets_sent < 50);
+	return false;
+}
+
 const struct sim_case transfer_cases[] = {
 	{ CASE(short_message_passes_a_transfer), .sites = 2, .only = "tcp" },
 	{ CASE(transfers_are_full_duplex), .sites = 2, .only = "tcp" },
 	{ CASE(source_faults), .sites = 2, .only = "tcp" },
 	{ CASE(unmatched_sends_complete), .sites = 2, .only = "tcp" },
 	{ CASE(lone_message_needs_no_round_trip), .sites = 2, .only = "tcp" },
+	{ CASE(burst_after_lone_messages_is_corked), .sites = 2 },
+	{ CASE(long_burst_needs_no_timer), .sites = 2, .only = "tcp" },
 	{ 0 },
 };
