@@ -4,8 +4,8 @@
 
 /*
  * Whether a message above the eager limit is sent whole all the same, since it fits in a packet.
- * For a lone one, the round trip of a read costs more than two copies. In a burst the reads
- * overlap.
+ * For a lone one to an otherwise idle peer, the round trip of a read costs more than two copies. In
+ * a burst the reads overlap.
  */
 static bool weft_eager_saves_round_trip(const struct weft_op *op)
 {
@@ -14,7 +14,8 @@ static bool weft_eager_saves_round_trip(const struct weft_op *op)
 	const struct weft_hot *hot = peer->hot;
 
 	return op->size <= hot->stream.packet_size - WEFT_PACKET_OVERHEAD &&
-	       weft_coalesce_is_lone(peer) && !carrier->reads_by_copy && !carrier->is_loopback &&
+	       weft_coalesce_is_lone(peer) && hot->load.queued <= 1 && !hot->load.started &&
+	       !carrier->reads_by_copy && !carrier->is_loopback &&
 	       peer->worker->params.eager_limit == WEFT_PARAM_AUTO &&
 	       hot->terms.features & WEFT_FEATURE_BUFFERING;
 }
