@@ -23,6 +23,14 @@ static void begin(bool connected)
 	expect_drained(caller);
 }
 
+/* Over verbs, an earlier access would earn a lease, under which a stopped peer can be read. */
+static void begin_without_access(void)
+{
+	begin(false);
+	exchange(caller, peer, 1, 8);
+	expect_drained(caller);
+}
+
 /* The guarantee is one second. The margin is for a loaded machine, or the emulated guest. */
 static struct statistics cancel_in_time(void)
 {
@@ -83,13 +91,13 @@ static void cancel_while_stopped(enum kind kind, size_t size, uint64_t flags)
 
 static void a_read_from_a_stopped_peer(void)
 {
-	begin(true);
+	begin_without_access();
 	cancel_while_stopped(READ, SIZE, 0);
 }
 
 static void a_short_read_from_a_stopped_peer(void)
 {
-	begin(true);
+	begin_without_access();
 	cancel_while_stopped(READ, 64, 0);
 }
 
@@ -122,7 +130,7 @@ static void a_send_during_the_handshake(void)
 static void a_read_whose_peer_then_dies(void)
 {
 	set_parameter("LINGER", "100ms");
-	begin(true);
+	begin_without_access();
 	actor_stop(peer);
 	post(caller, READ, peer, 1, .size = SIZE);
 	cancel_all(caller);

@@ -64,12 +64,13 @@ static void last_large_send_is_received_first(void)
 	const struct node_options options = { .queue_size = scaled(64, 0, 0) };
 	struct actor *sender, *receiver;
 
+	/* With the default limit, a lone message of this size would be sent whole. */
+	set_parameter("EAGER_LIMIT", over_sockets() ? "64k" : "16k");
 	start_pair(&sender, &receiver, &options);
 	post(sender, SEND, receiver, count, .size = size);
 	post(receiver, RECEIVE, sender, count, .size = size, .backwards = true, .window = 16);
 	finish_both(sender, receiver);
-	/* Over tcp, one that has the peer to itself is sent whole. */
-	check(counters(sender).rendezvous_sent >= (over_sockets() ? count - count / 10 : count));
+	check(counters(sender).rendezvous_sent == count);
 	expect_drained(sender);
 }
 

@@ -52,6 +52,7 @@ weft_sources = files(
   'weft/protocol/source.c', 'weft/protocol/target.c', 'weft/protocol/reads.c',
   'weft/protocol/stripe.c',
   'weft/protocol/native.c', 'weft/protocol/quiet_write.c',
+  'weft/receive/assembly.c',
   'weft/receive/buffering.c', 'weft/receive/directed.c', 'weft/receive/match.c',
   'weft/receive/receive.c', 'weft/receive/store.c',
   'weft/send/transmit.c',

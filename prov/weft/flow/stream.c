@@ -116,6 +116,26 @@ enum weft_room weft_stream_make_room(struct weft_stream *stream, struct weft_pac
 	return weft_stream_open(stream, pools, size);
 }
 
+bool weft_stream_reserve(const struct weft_stream *stream, struct weft_packet_pools *pools,
+			 size_t count)
+{
+	size_t taken = count + !!stream->open;
+	struct weft_packet *first = NULL, *packet;
+
+	if (stream->next_sequence - stream->acked + taken > stream->window ||
+	    stream->bytes + taken * stream->packet_size > stream->window_bytes)
+		return false;
+	for (; count && (packet = weft_packet_get(pools, stream->packet_size)); count--) {
+		packet->next = first;
+		first = packet;
+	}
+	while ((packet = first)) {
+		first = packet->next;
+		weft_packet_put(pools, packet);
+	}
+	return !count;
+}
+
 void weft_stream_review_ack(struct weft_stream *stream, bool has_link, uint64_t now)
 {
 	if (!has_link || stream->ack_sent == stream->expected) {

@@ -185,6 +185,13 @@ static weft_inline enum weft_room weft_stream_open(struct weft_stream *stream,
 enum weft_room weft_stream_make_room(struct weft_stream *stream, struct weft_packet_pools *pools,
 				     size_t size, bool more_follow);
 
+/*
+ * Whether count more packets of the longest size can be opened now, one after the other. If so,
+ * their buffers are on the free list.
+ */
+bool weft_stream_reserve(const struct weft_stream *stream, struct weft_packet_pools *pools,
+			 size_t count);
+
 /* Takes size bytes of the open packet for a frame, and returns where to write it. */
 static inline uint8_t *weft_stream_append(struct weft_stream *stream, size_t size,
 					  bool must_deliver)

@@ -52,6 +52,9 @@ void weft_negotiate(struct weft_peer *peer)
 		return;
 	if (!peer->worker->params.zero_copy)
 		settings.features &= ~WEFT_FEATURE_LEASE;
+	/* An eager limit that the user has set bounds the messages that we take whole. */
+	if (peer->worker->params.eager_limit != WEFT_PARAM_AUTO)
+		settings.features &= ~WEFT_FEATURE_PARTS;
 	if (peer->transport == peer->worker->network) {
 		settings.trailers = peer->worker->runtime.trailers;
 		settings.rail_count = peer->endpoint->rail_count - 1;

@@ -19,6 +19,7 @@
 #include "protocol/rma.h"
 #include "protocol/sink.h"
 #include "protocol/source.h"
+#include "receive/assembly.h"
 #include "receive/match.h"
 #include "transport/events.h"
 
@@ -37,6 +38,7 @@ static int (*const weft_handlers[WEFT_FRAME_TYPES])(struct weft_peer *,
 	[WEFT_FRAME_SETTINGS] = weft_negotiate_take,  [WEFT_FRAME_REKEY] = weft_source_take_rekey,
 	[WEFT_FRAME_DROP] = weft_side_take_drop,      [WEFT_FRAME_LEASE] = weft_lease_take,
 	[WEFT_FRAME_RECALL] = weft_lease_take_recall, [WEFT_FRAME_RETURN] = weft_loan_take_return,
+	[WEFT_FRAME_PART] = weft_assembly_take_part,
 };
 
 static int weft_dispatch_other(struct weft_peer *peer, const struct weft_frame *frame)

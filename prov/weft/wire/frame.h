@@ -34,6 +34,7 @@ enum weft_frame_type {
 	WEFT_FRAME_LEASE,
 	WEFT_FRAME_RECALL,
 	WEFT_FRAME_RETURN,
+	WEFT_FRAME_PART,
 	WEFT_FRAME_TYPES,
 };
 
@@ -75,8 +76,9 @@ struct weft_frame {
 		struct {
 			uint64_t id;     /* the op at the frame's receiver that this answers */
 			uint64_t reply;  /* the op at its sender, which the answer names as id */
-			uint64_t offset; /* PULL, DATA: the first byte's place in the transfer */
-			uint64_t size;   /* OFFER: bytes in the message. PULL: bytes wanted */
+			uint64_t offset; /* PULL, DATA, PART: the first byte's place in the transfer
+					  */
+			uint64_t size;   /* OFFER, PART: bytes in the message. PULL: bytes wanted */
 			/* The receiver's id for the link on which sources are valid. */
 			uint64_t link;
 			/*

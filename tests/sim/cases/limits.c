@@ -36,11 +36,11 @@ static bool unpinnable_buffers(unsigned round)
 	receiver = script_start(1);
 	limited = round ? sender : receiver;
 	script_deliver(sender, receiver, 16000, MOMENT);
-	script_deliver(sender, receiver, LARGE, MOMENT);
-	check(actor_counters(receiver, NULL).direct_bytes == LARGE);
+	script_deliver(sender, receiver, VAST, MOMENT);
+	check(actor_counters(receiver, NULL).direct_bytes == VAST);
 	limited->process->pinning_denial_rate = 1000;
-	script_deliver(sender, receiver, LARGE, WEFT_SECOND);
-	check(limited->process->denials && actor_counters(receiver, NULL).copied_bytes == LARGE);
+	script_deliver(sender, receiver, VAST, WEFT_SECOND);
+	check(limited->process->denials && actor_counters(receiver, NULL).copied_bytes == VAST);
 	return !round;
 }
 

@@ -58,11 +58,11 @@ static bool a_run_of_jobs_is_progress(unsigned round)
 	struct weft_worker *worker = endpoint_of(receiver)->worker;
 	const unsigned receives = 4;
 
-	script_deliver(sender, receiver, LARGE, MOMENT);
+	script_deliver(sender, receiver, VAST, MOMENT);
 	oracle_run(MOMENT);
 	for (unsigned i = 1; i <= receives; i++) {
-		op_receive(receiver, sender->site, LARGE, 0, 0, 0);
-		op_send(sender, receiver->site, LARGE, 0, i < receives ? FI_MORE : 0);
+		op_receive(receiver, sender->site, VAST, 0, 0, 0);
+		op_send(sender, receiver->site, VAST, 0, i < receives ? FI_MORE : 0);
 	}
 	receiver->process->suspended_until = sim_now + MOMENT;
 	sim_run(MOMENT / 2);

@@ -90,6 +90,20 @@ static bool lone_message_needs_no_round_trip(unsigned round)
 	return !round;
 }
 
+static bool parts_outlive_a_break(unsigned round)
+{
+	struct actor *sender = script_start(0), *receiver = script_start(1);
+	bool more;
+
+	script_deliver(sender, receiver, SMALL, MOMENT);
+	op_send(sender, receiver->site, LARGE, 0, 0);
+	more = script_advance(round) && !actor_counters(receiver, NULL).unexpected_depth;
+	script_reset_all();
+	oracle_settle();
+	check(actor_counters(receiver, NULL).eager_received == 2);
+	return more;
+}
+
 /* Lone messages stop being timed, which costs the next burst one packet, and later ones none. */
 static bool burst_after_lone_messages_is_corked(unsigned round)
 {
@@ -134,7 +148,8 @@ const struct sim_case transfer_cases[] = {
 	{ CASE(transfers_are_full_duplex), .sites = 2, .only = "tcp" },
 	{ CASE(source_faults), .sites = 2, .only = "tcp" },
 	{ CASE(unmatched_sends_complete), .sites = 2, .only = "tcp" },
-	{ CASE(lone_message_needs_no_round_trip), .sites = 2, .only = "tcp" },
+	{ CASE(lone_message_needs_no_round_trip), .sites = 2 },
+	{ CASE(parts_outlive_a_break), .sites = 2, .only = "verbs" },
 	{ CASE(burst_after_lone_messages_is_corked), .sites = 2 },
 	{ CASE(long_burst_needs_no_timer), .sites = 2, .only = "tcp" },
 	{ 0 },

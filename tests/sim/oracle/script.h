@@ -5,7 +5,7 @@
 #include "oracle/oracle.h"
 
 #define SMALL 8
-#define LARGE 100000 /* above the eager limit of either core */
+#define LARGE 100000 /* above the eager limit of either core, so offered unless it is lone */
 #define VAST 140000  /* too long to be fetched before its receive is posted */
 /* Enough time for anything that does not wait for one of the provider's timers. */
 #define MOMENT (20 * WEFT_MS)
