@@ -278,3 +278,23 @@ API_TEST(threads, every_sleeper_gets_its_event)
 	must(fi_cntr_adderr(counter, 1));
 	check_all_wake();
 }
+
+#define REFRESHES 20000
+
+static struct region *refreshed;
+
+static void refresh_own_byte(size_t index)
+{
+	for (int i = 0; i < REFRESHES; i++)
+		must(fi_mr_refresh(refreshed->mr, &(struct iovec){ refreshed->bytes + index, 1 }, 1,
+				   0));
+}
+
+API_TEST(threads, refresh_one_region_together)
+{
+	far = SHARED_NODE();
+	refreshed = region_open(far, THREADS, REMOTE_ACCESS);
+	start_threads(refresh_own_byte);
+	join_threads();
+	succeeds(READ(NODE(), refreshed, .size = THREADS));
+}

@@ -13,8 +13,9 @@
 struct weft_fid_mr {
 	struct fid_mr fid;
 	struct weft_fid_domain *domain;
-	struct weft_region region; /* in the domain's table only if it allows remote access */
-	struct weft_fid_mr *base;  /* fi_mr_attr.base_mr: the region that contains it, or NULL */
+	struct weft_region region;   /* in the domain's table only if it allows remote access */
+	struct weft_fid_mr *base;    /* fi_mr_attr.base_mr: the region that contains it, or NULL */
+	struct weft_lock refreshing; /* taken before any worker's lock */
 	atomic_size_t parts; /* open regions that have it as their base, which block fi_close */
 };
 
@@ -43,8 +44,10 @@ static int weft_mr_close(struct fid *fid)
 /* Has the region's next use register it with the devices, and lend it, afresh. */
 static void weft_mr_refresh(struct weft_fid_mr *mr)
 {
+	weft_lock(&mr->refreshing);
 	weft_revoke_pins(&mr->domain->shared, &mr->region);
 	weft_pins_allow(&mr->domain->shared, &mr->region);
+	weft_unlock(&mr->refreshing);
 }
 
 static int weft_mr_bind(struct fid *fid, struct fid *other, uint64_t flags)
