@@ -1,7 +1,11 @@
 #include "worker/pin.h"
 
-/* A region that could not be pinned is tried again after this long. */
+/*
+ * A region that could not be pinned is tried again after this long, or after so many times as long
+ * as the attempt took. A device may refuse a large region only when it has come to the last page.
+ */
 #define WEFT_PIN_RETRY WEFT_SECOND
+#define WEFT_PIN_RETRY_FACTOR 100
 
 static uint64_t weft_pin_hash(const void *descriptor)
 {
@@ -45,6 +49,12 @@ static bool weft_pin_claim_region(struct weft_worker *worker, const void *descri
 	return found;
 }
 
+/* The kernel counts whole pages, and counts one again for each region that lies in it. */
+static size_t weft_pin_size(const struct weft_pin *pin)
+{
+	return weft_whole_pages((uintptr_t)pin->memory.iov_base % WEFT_PAGE + pin->memory.iov_len);
+}
+
 /* Takes the pin's size from what the domain may keep registered. False if that is too little. */
 static bool weft_pin_charge(const struct weft_pin *pin)
 {
@@ -53,8 +63,8 @@ static bool weft_pin_charge(const struct weft_pin *pin)
 	bool fits;
 
 	weft_lock(&domain->pin_lock);
-	fits = pin->memory.iov_len <= most - weft_min(domain->pinned_bytes, most);
-	domain->pinned_bytes += fits ? pin->memory.iov_len : 0;
+	fits = weft_pin_size(pin) <= most - weft_min(domain->pinned_bytes, most);
+	domain->pinned_bytes += fits ? weft_pin_size(pin) : 0;
 	weft_unlock(&domain->pin_lock);
 	return fits;
 }
@@ -64,21 +74,26 @@ static void weft_pin_refund(const struct weft_pin *pin)
 	struct weft_domain *domain = pin->worker->domain;
 
 	weft_lock(&domain->pin_lock);
-	domain->pinned_bytes -= pin->memory.iov_len;
+	domain->pinned_bytes -= weft_pin_size(pin);
 	weft_unlock(&domain->pin_lock);
 }
 
 static void weft_pin_register(struct weft_job *job)
 {
 	struct weft_pin *pin = weft_owner(job, struct weft_pin, job);
+	uint64_t began = weft_os_now(), ended;
 
+	pin->retry_at = began + WEFT_PIN_RETRY;
 	if (!weft_pin_charge(pin))
 		return;
 	if (weft_os_can_pin(pin->memory.iov_base, pin->memory.iov_len))
 		pin->mr = pin->transport->ops->register_memory(pin->transport, 0, &pin->memory,
 							       pin->access, &pin->range);
-	if (!pin->mr)
-		weft_pin_refund(pin);
+	if (pin->mr)
+		return;
+	weft_pin_refund(pin);
+	ended = weft_os_now();
+	pin->retry_at = ended + weft_max(WEFT_PIN_RETRY, WEFT_PIN_RETRY_FACTOR * (ended - began));
 }
 
 static void weft_pin_registered(struct weft_job *job)
@@ -87,7 +102,6 @@ static void weft_pin_registered(struct weft_job *job)
 	struct weft_list *node;
 
 	pin->pending = false;
-	pin->tried_at = pin->worker->now;
 	while ((node = weft_list_pop(&pin->waiters))) {
 		struct weft_job *waiter = weft_owner(node, struct weft_job, node);
 
@@ -100,7 +114,8 @@ static void weft_pin_start(struct weft_pin *pin)
 {
 	pin->refs++;
 	pin->pending = true;
-	pin->job = (struct weft_job){ .run = weft_pin_register, .finish = weft_pin_registered };
+	pin->job.run = weft_pin_register;
+	pin->job.finish = weft_pin_registered;
 	weft_runtime_submit(&pin->worker->runtime, &pin->job);
 }
 
@@ -153,7 +168,7 @@ struct weft_pin *weft_pin_get(struct weft_worker *worker, struct weft_transport 
 	if (!pin) {
 		pin = weft_pin_open(worker, transport, descriptor, access);
 	} else if (!pin->pending && !pin->mr) {
-		if (worker->now - pin->tried_at < WEFT_PIN_RETRY)
+		if (worker->read_at < pin->retry_at)
 			return NULL;
 		weft_pin_start(pin);
 	}

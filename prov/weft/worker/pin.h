@@ -21,10 +21,10 @@ struct weft_pin {
 	struct iovec memory;    /* the region's */
 	uint64_t access;
 	unsigned refs;            /* its region, its job, and each user */
-	bool pending;             /* its job is registering, and owns mr and range */
+	bool pending;             /* its job is registering, and owns mr, range and retry_at */
 	void *mr;                 /* NULL if registering has failed */
 	struct weft_range range;  /* how a peer names the memory */
-	uint64_t tried_at;        /* when registering last ended */
+	uint64_t retry_at;        /* if it has failed; on the system's clock */
 	struct weft_list waiters; /* jobs whose finish is called when it is no longer pending */
 	struct weft_list loans;   /* see peer/loan.h */
 };

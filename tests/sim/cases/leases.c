@@ -5,6 +5,8 @@
 
 #define QUARTER (256 << 10)
 #define BATCH 6
+/* Above the key of any region that the oracle opens. */
+#define DIRECT_KEY (1ULL << 40)
 
 static struct actor *initiator, *target;
 
@@ -292,6 +294,89 @@ static bool cancel_ends_a_native_access(unsigned round)
 	return round < 3;
 }
 
+/* Registers memory at the target, behind the oracle's back. */
+static struct fid_mr *expose(void *memory, size_t size, uint64_t key)
+{
+	struct fid_mr *mr;
+
+	sim_current = target->process;
+	must(fi_mr_reg(target->node.domain, memory, size, FI_REMOTE_READ, 0, key, 0, &mr, NULL));
+	return mr;
+}
+
+static void read_first_word(struct fid_mr *mr)
+{
+	struct fi_cq_tagged_entry entry;
+	uint64_t word, end = sim_now + 5 * WEFT_SECOND;
+	ssize_t count;
+
+	sim_current = initiator->process;
+	must(fi_read(initiator->ep, &word, sizeof(word), NULL, 1, 0, fi_mr_key(mr), &word));
+	do {
+		check(sim_now < end);
+		sim_run(WEFT_MS);
+		sim_current = initiator->process;
+	} while ((count = fi_cq_read(initiator->node.cq, &entry, 1)) == -FI_EAGAIN);
+	check_equal(count, 1);
+	must(fi_cntr_set(initiator->counters[OP_READ], 0));
+}
+
+/* Each locks a whole page, and pins may take a quarter of the limit. */
+static bool tiny_regions_leave_room_to_lock(unsigned round)
+{
+	static uint64_t words[600];
+	struct fid_mr *mrs[weft_count(words)];
+	struct sim_process *process = site_process(&oracle.sites[1]);
+
+	process->lock_limit = 4 * MIB;
+	initiator = script_start(0);
+	target = actor_open(&oracle.sites[1], process);
+	for (size_t i = 0; i < weft_count(words); i++) {
+		mrs[i] = expose(&words[i], sizeof(*words), DIRECT_KEY + i);
+		read_first_word(mrs[i]);
+	}
+	check_equal(oracle_total(leases), process->lock_limit / 4 / WEFT_PAGE);
+	sim_current = process;
+	for (size_t i = 0; i < weft_count(words); i++)
+		close_object(mrs[i]);
+	return false;
+}
+
+static void register_slowly(void)
+{
+	if (sim_current != target->process)
+		return;
+	registrations++;
+	weft_os_pause(WEFT_SECOND / 2);
+}
+
+/* A device may take long to refuse a large region, and the answer to the access waits for that. */
+static bool slow_refusal_is_seldom_repeated(unsigned round)
+{
+	static char memory[4 * MIB];
+	struct fid_mr *mr;
+
+	start(false, false);
+	script_deliver(initiator, target, SMALL, MOMENT);
+	mr = expose(memory, sizeof(memory), DIRECT_KEY);
+	target->process->lock_limit = target->process->locked + sizeof(memory) / 2;
+	registrations = 0;
+	sim_core.slow_call = register_slowly;
+	for (int i = 0; i < 10; i++) {
+		read_first_word(mr);
+		sim_run(WEFT_SECOND / 2);
+	}
+	sim_core.slow_call = NULL;
+	check_equal(registrations, 1);
+	target->process->lock_limit = SIZE_MAX;
+	sim_run(60 * WEFT_SECOND);
+	read_first_word(mr);
+	check_equal(oracle_total(leases), 1);
+	sim_current = target->process;
+	close_object(mr);
+	return false;
+}
+
 const struct sim_case lease_cases[] = {
 	{ CASE(stopped_target_is_read_and_written), .sites = 2, .only = "verbs" },
 	{ CASE(native_writes_need_both_sides), .sites = 2, .only = "verbs" },
@@ -306,5 +391,7 @@ const struct sim_case lease_cases[] = {
 	{ CASE(refresh_ends_the_lease), .sites = 2, .only = "verbs" },
 	{ CASE(short_access_is_discarded_without_a_break), .sites = 2, .only = "verbs" },
 	{ CASE(cancel_ends_a_native_access), .sites = 2, .only = "verbs" },
+	{ CASE(tiny_regions_leave_room_to_lock), .sites = 2, .only = "verbs-2.6-shared" },
+	{ CASE(slow_refusal_is_seldom_repeated), .sites = 2, .only = "verbs-2.6-shared" },
 	{ 0 },
 };
