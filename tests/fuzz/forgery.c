@@ -20,6 +20,7 @@ static void open_world(const uint8_t *bytes, size_t size, bool is_local, bool ha
 	oracle.orders = choice & 8;
 	sim_set("ZERO_COPY", choice & 16 ? "0" : "1");
 	sim_set("UNEXPECTED_BUDGET", choice & 32 ? "0" : "1M");
+	sim_set("NATIVE_WRITES", input_byte(&forgery.input) % 4 == 3 ? "0" : "1");
 	sim_set("SILENCE_TIMEOUT", "2s");
 	sim_set("DIAL_TIMEOUT", "500ms");
 	if (is_local)

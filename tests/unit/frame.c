@@ -6,7 +6,9 @@
 #include <criterion/criterion.h>
 
 #include "fakes.h"
+#include "util/macros.h"
 #include "wire/packet.h"
+#include "wire/settings.h"
 
 /* A change in either layout is a change of protocol, and needs a new version. */
 Test(packet, layout)
@@ -39,6 +41,50 @@ Test(frame, layout_of_a_message)
 
 	cr_assert_eq(weft_frame_encode(&frame, bytes), bytes + sizeof(bytes));
 	cr_expect_arr_eq(bytes, "\1\3\0\0\5\6\0\0\1\2\0\0\0\0\0\0\3\4\0\0\0\0\0\0", sizeof(bytes));
+}
+
+Test(frame, layout_of_a_lease)
+{
+	struct weft_frame frame = { .type = WEFT_FRAME_LEASE,
+				    .link = 4,
+				    .code = WEFT_LEASE_READ | WEFT_LEASE_WRITE,
+				    .target_count = 1,
+				    .source_count = 1,
+				    .targets = { { .addr = 5, .size = 6, .key = 7 } },
+				    .sources = { { .addr = 8, .size = 6, .key = 9 } } };
+	const uint64_t expected[] = { 0x0101000f, 4, 3, 5, 6, 7, 8, 6, 9 };
+	uint8_t bytes[sizeof(expected)];
+	const uint8_t *cursor = bytes;
+
+	cr_assert_eq(weft_frame_encode(&frame, bytes), bytes + sizeof(bytes));
+	for (size_t i = 0; i < weft_count(expected); i++)
+		cr_expect_eq(weft_take(&cursor, 8), expected[i], "word %zu", i);
+}
+
+Test(frame, layout_of_a_recall_and_a_return)
+{
+	struct weft_frame frame = { .type = WEFT_FRAME_RECALL, .link = 4, .code = 7 };
+	uint8_t bytes[24];
+
+	cr_assert_eq(weft_frame_encode(&frame, bytes), bytes + sizeof(bytes));
+	cr_expect_arr_eq(bytes, "\x10\0\0\0\0\0\0\0\4\0\0\0\0\0\0\0\7\0\0\0\0\0\0\0",
+			 sizeof(bytes));
+	frame.type = WEFT_FRAME_RETURN;
+	cr_assert_eq(weft_frame_encode(&frame, bytes), bytes + sizeof(bytes));
+	cr_expect_arr_eq(bytes, "\x11\0\0\0\0\0\0\0\4\0\0\0\0\0\0\0\7\0\0\0\0\0\0\0",
+			 sizeof(bytes));
+}
+
+Test(frame, leases_and_quiet_writes_need_their_features)
+{
+	struct weft_frame frame = { .type = WEFT_FRAME_WRITE };
+
+	cr_expect_eq(weft_frame_features(&frame), 0);
+	frame.envelope.flags = WEFT_FRAME_QUIET;
+	cr_expect_eq(weft_frame_features(&frame), WEFT_FEATURE_QUIET_WRITE);
+	frame.envelope.flags = 0;
+	for (frame.type = WEFT_FRAME_LEASE; frame.type <= WEFT_FRAME_RETURN; frame.type++)
+		cr_expect_eq(weft_frame_features(&frame), WEFT_FEATURE_LEASE);
 }
 
 Test(packet, sequence_numbers_wrap)
@@ -98,9 +144,9 @@ Test(frame, every_accepted_shape_is_whole_and_within_limits)
 	for (unsigned type = 0; type <= UINT8_MAX; type++) {
 		size_t shapes = 0;
 
-		for (unsigned shape = 0; shape < 16 * 6 * 6; shape++) {
-			shapes += is_accepted(type, shape % 16, shape / 16 % 6, shape / 96, 0);
-			shapes += is_accepted(type, shape % 16, shape / 16 % 6, shape / 96, 9);
+		for (unsigned shape = 0; shape < 32 * 6 * 6; shape++) {
+			shapes += is_accepted(type, shape % 32, shape / 32 % 6, shape / 192, 0);
+			shapes += is_accepted(type, shape % 32, shape / 32 % 6, shape / 192, 9);
 		}
 		cr_expect_eq(shapes > 0, type >= WEFT_FRAME_MESSAGE && type < WEFT_FRAME_TYPES,
 			     "type %u", type);
@@ -114,7 +160,12 @@ Test(frame, parts_that_a_type_lacks_are_refused)
 	cr_expect_not(is_accepted(WEFT_FRAME_OFFER, 0, 0, 1, 1));
 	cr_expect_not(is_accepted(WEFT_FRAME_READ, 0, 1, 1, 0));
 	cr_expect_not(is_accepted(WEFT_FRAME_PING, WEFT_FRAME_TAGGED, 0, 0, 0));
+	cr_expect_not(is_accepted(WEFT_FRAME_LEASE, 0, 1, 1, 1));
+	cr_expect_not(is_accepted(WEFT_FRAME_RECALL, 0, 1, 0, 0));
+	cr_expect_not(is_accepted(WEFT_FRAME_RETURN, 0, 0, 1, 0));
 	for (unsigned type = WEFT_FRAME_MESSAGE; type < WEFT_FRAME_TYPES; type++) {
+		cr_expect_eq(is_accepted(type, WEFT_FRAME_QUIET, 0, 0, 0),
+			     type == WEFT_FRAME_WRITE);
 		cr_expect_not(is_accepted(type, 0x80, 0, 0, 0));
 		cr_expect_not(is_accepted(type, 0, 0, 0, UINT32_MAX));
 	}
