@@ -65,6 +65,7 @@ weft_sources = files(
   'weft/transport/core/rx_buffer.c', 'weft/transport/core/socket.c',
   'weft/transport/core/device.c', 'weft/transport/core/fork.c', 'weft/transport/core/tokens.c',
   'weft/transport/core/memory.c', 'weft/transport/core/trailer.c',
+  'weft/transport/core/refusals.c', 'weft/transport/core/turns.c',
   'weft/transport/self/self.c',
   'weft/transport/shm/greeting.c', 'weft/transport/shm/ring.c', 'weft/transport/shm/shm.c',
   'weft/transport/shm/shm_cm.c', 'weft/transport/shm/shm_data.c', 'weft/transport/shm/shm_link.c',

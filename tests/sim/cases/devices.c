@@ -144,6 +144,63 @@ static bool slow_resolution_blocks_nobody(unsigned round)
 	return false;
 }
 
+/*
+ * Soft-iWARP completes a send before an earlier read, and libfabric then reported a send twice.
+ * Packets wait for reads there, but not for all of a long series of them.
+ */
+static bool siw_sends_between_reads(unsigned round)
+{
+	struct actor *reader, *source;
+	struct op *last = NULL;
+
+	sim_core.is_iwarp = sim_core.is_siw = true;
+	reader = script_start(0);
+	source = script_start(1);
+	script_everything(reader, source);
+	script_everything(source, reader);
+	oracle_settle();
+	source->site->host->rails->rate = 10 * MIB;
+	for (int i = 0; i < 100; i++)
+		last = op_send(source, reader->site, VAST, 0, FI_DELIVERY_COMPLETE);
+	for (int i = 0; i < 100; i++)
+		op_receive(reader, source->site, VAST, 0, 0, 0);
+	oracle_run(MOMENT);
+	for (int i = 0; i < 3; i++) {
+		check(!oracle_await(op_send(reader, source->site, SMALL, 0, FI_DELIVERY_COMPLETE),
+				    WEFT_SECOND));
+		check(last->state == OP_PENDING);
+	}
+	oracle_settle();
+	expect_no_warning();
+	return false;
+}
+
+/*
+ * Over Soft-iWARP, libfabric 1.17 does not say which dial was refused, and a dead peer was once
+ * waited for as a silent one. Each round has one more dead peer. A live one that is dialed at the
+ * same time, and is slow to accept, must not be taken for dead.
+ */
+static bool siw_refusals_name_no_dial(unsigned round)
+{
+	struct actor *dialer, *slow;
+	struct op *doomed[3], *send;
+
+	sim_core.is_iwarp = sim_core.is_siw = true;
+	dialer = script_start(0);
+	slow = script_start(1);
+	actor_impair(dialer);
+	slow->process->suspended_until = sim_now + 3 * DIAL_TIMEOUT;
+	send = op_send(dialer, slow->site, SMALL, 0, FI_DELIVERY_COMPLETE);
+	for (unsigned i = 0; i <= round; i++) {
+		actor_kill(script_start(2 + i), false);
+		doomed[i] = op_send(dialer, &oracle.sites[2 + i], SMALL, 0, FI_DELIVERY_COMPLETE);
+	}
+	check(!oracle_await(send, 5 * DIAL_TIMEOUT));
+	for (unsigned i = 0; i <= round; i++)
+		check(oracle_await(doomed[i], 4 * DIAL_TIMEOUT) == FI_WEFT_REFUSED);
+	return round + 1 < weft_count(doomed);
+}
+
 const struct sim_case device_cases[] = {
 	{ CASE(queues_fit_the_lock_limit), .sites = 31, .only = "verbs-2.6" },
 	{ CASE(transfers_leave_room_to_lock), .sites = 12, .only = "verbs-2.6-shared" },
@@ -152,5 +209,7 @@ const struct sim_case device_cases[] = {
 	{ CASE(bond_fails_over), .sites = 3, .only = "verbs" },
 	{ CASE(device_lacks_a_shared_queue), .sites = 8, .only = "verbs-2.6-shared" },
 	{ CASE(slow_resolution_blocks_nobody), .sites = 3, .only = "verbs" },
+	{ CASE(siw_sends_between_reads), .sites = 2, .only = "verbs" },
+	{ CASE(siw_refusals_name_no_dial), .sites = 5, .only = "verbs" },
 	{ 0 },
 };

@@ -163,6 +163,11 @@ struct sim_core {
 	/* verbs: a message that finds no receive ends its connection, and is not repeated. */
 	bool is_iwarp;
 	/*
+	 * verbs: the device is Soft-iWARP. Nothing may follow a read that is in flight, and
+	 * libfabric 1.17 does not say which dial has found no listener.
+	 */
+	bool is_siw;
+	/*
 	 * verbs: how often, in a thousand, the device takes a shared receive for a message that is
 	 * on its way to a queue pair just before that is destroyed. The completion is dropped.
 	 */

@@ -4,6 +4,8 @@
 #include "core/core.h"
 #include "world/wrapped.h"
 
+#define SIW_VENDOR 0x626d74
+
 struct ibv_device **__wrap_ibv_get_device_list(int *count)
 {
 	static struct ibv_device devices[WEFT_RAILS_MAX], *list[WEFT_RAILS_MAX + 1];
@@ -42,7 +44,8 @@ int __wrap_ibv_close_device(struct ibv_context *context)
 
 int __wrap_ibv_query_device(struct ibv_context *context, struct ibv_device_attr *attr)
 {
-	*attr = (struct ibv_device_attr){ .max_cqe = sim_core.cq_limit,
+	*attr = (struct ibv_device_attr){ .vendor_id = sim_core.is_siw ? SIW_VENDOR : 0,
+					  .max_cqe = sim_core.cq_limit,
 					  .max_qp = sim_core.queue_pair_limit,
 					  .max_srq = sim_core.srx_limit ? 1024 : 0,
 					  .max_srq_wr = sim_core.srx_limit };

@@ -76,6 +76,12 @@ static ssize_t eq_read(struct fid_eq *fid, uint32_t *kind, void *buffer, size_t 
 	event = TAILQ_FIRST(&eq->events);
 	if (!event)
 		return sim_found_empty(&fid->fid);
+	if (sim_core.is_siw && sim_is_old() && sim_fabric_is_verbs(eq->fabric) &&
+	    event->status == SIM_NO_SERVICE) {
+		take(eq, event);
+		sim_message_free(event);
+		return -FI_ECONNREFUSED;
+	}
 	if (event->error)
 		return -FI_EAVAIL;
 	if (size < sizeof(*entry))

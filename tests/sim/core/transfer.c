@@ -67,11 +67,23 @@ static ssize_t transmit(struct sim_end *end, struct sim_work *work, struct sim_m
 	return 0;
 }
 
+static void require_no_read_ahead(const struct sim_end *end)
+{
+	const struct sim_work *work;
+
+	if (!sim_core.is_siw || !sim_end_is_verbs(end))
+		return;
+	TAILQ_FOREACH (work, &end->transmits->list, entry)
+		require(!(work->flags & FI_READ),
+			"posts behind a read, which Soft-iWARP may complete out of order");
+}
+
 static ssize_t end_send(struct fid_ep *fid, const void *buffer, size_t length, void *descriptor,
 			fi_addr_t destination, void *context)
 {
 	struct sim_end *end = use(fid, true);
 
+	require_no_read_ahead(end);
 	if (pushes_back(end))
 		return -FI_EAGAIN;
 	return transmit(
@@ -102,6 +114,7 @@ static ssize_t end_readmsg(struct fid_ep *fid, const struct fi_msg_rma *read, ui
 
 	require(read->iov_count - 1 < most && read->rma_iov_count - 1 < most,
 		"reads %zu pieces into %zu", read->rma_iov_count, read->iov_count);
+	require_no_read_ahead(end);
 	if (pushes_back(end))
 		return -FI_EAGAIN;
 	message = sim_message_make(SIM_READ, NULL, 0);

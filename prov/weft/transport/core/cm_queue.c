@@ -95,7 +95,8 @@ bool weft_cm_queue_read(struct weft_cm_queue *cm, struct weft_cm_event *event)
 	size = fi_eq_read(cm->eq, &type, &buffer, sizeof(buffer), 0);
 	if (size == -FI_EAVAIL)
 		return weft_cm_queue_read_error(cm, event);
-	/* An error without an entry names no connection; that dial ends at its deadline. */
+	/* An error without an entry names no connection; see refusals.h. */
+	cm->refusals += size == -FI_ECONNREFUSED;
 	cm->lost_errors += size < 0 && size != -FI_EAGAIN;
 	if (size < (ssize_t)sizeof(buffer.entry))
 		return false;

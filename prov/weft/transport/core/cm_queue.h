@@ -20,6 +20,7 @@ struct weft_cm_queue {
 	struct fid_wait *wait; /* a wait set, for cores whose fi_trywait does nothing; or NULL */
 	int fd;                /* the queue's wait object; -1 if the core has none */
 	unsigned lost_errors;  /* errors that named no connection */
+	size_t refusals;       /* those of them that refusals.h has yet to attribute */
 };
 
 enum weft_cm_event_kind {

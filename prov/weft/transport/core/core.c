@@ -15,6 +15,7 @@
 #include "transport/core/rx_buffer.h"
 #include "transport/core/socket.h"
 #include "transport/core/tokens.h"
+#include "transport/core/turns.h"
 #include "util/os.h"
 #include "util/wheel.h"
 
@@ -122,6 +123,8 @@ static size_t weft_core_plan_queues(struct weft_core *core, const struct weft_de
 	if (core->traits.device) {
 		plan = weft_device_plan(device, &core->traits, params, srx);
 		core->bypasses_kernel = device->bypasses_kernel;
+		if (device->sends_pass_reads)
+			weft_turns_enforce(core);
 		core->transport.limits.connections = plan.connections;
 		core->traits.srx_min = (unsigned)plan.srx_min;
 		core->queue_bytes = plan.queue_bytes;

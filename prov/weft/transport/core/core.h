@@ -61,10 +61,11 @@ struct weft_core {
 
 	/* The data path. */
 	struct fid_cq *cq;
-	bool bypasses_kernel; /* sending and polling make no system call */
-	size_t inject_size;   /* tcp: packets up to this size are injected, with no completion */
-	size_t sends;         /* packets and reads in flight, on all links */
-	size_t send_limit;    /* the most sends that the completion queue has room for */
+	bool bypasses_kernel;  /* sending and polling make no system call */
+	bool sends_pass_reads; /* packets and reads must take turns; see turns.h */
+	size_t inject_size;    /* tcp: packets up to this size are injected, with no completion */
+	size_t sends;          /* packets and reads in flight, on all links */
+	size_t send_limit;     /* the most sends that the completion queue has room for */
 	struct weft_srx srx;
 	struct weft_work *rescued, *last_rescued; /* see weft_core_rescue_completions */
 	struct weft_pool receives;                /* of struct weft_rx_buffer */
@@ -84,6 +85,7 @@ struct weft_core {
 	size_t openers;             /* threads running, one for each dial in opening */
 	size_t open_links;          /* links that have not been closed */
 	size_t link_count; /* open links, and closed ones whose work has yet to come back */
+	size_t unanswered; /* a device's dials that are under way; see refusals.h */
 	size_t link_limit; /* the most links that the completion queue has room for */
 
 	/* Listeners. */

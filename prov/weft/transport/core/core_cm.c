@@ -5,6 +5,7 @@
 #include "transport/core/core_data.h"
 #include "transport/core/listener.h"
 #include "transport/core/opener.h"
+#include "transport/core/refusals.h"
 #include "transport/core/rx_buffer.h"
 #include "transport/core/tokens.h"
 #include "transport/events.h"
@@ -88,6 +89,8 @@ static void weft_core_take_link_event(struct weft_core *core, const struct weft_
 		weft_core_check_removal(core, event->error);
 	if (!link || !link->base.owner)
 		return;
+	if (event->kind == WEFT_CM_CONNECTED || event->error == ECONNREFUSED)
+		weft_refusals_rule_out(link);
 	if (link->base.established) {
 		if (event->kind == WEFT_CM_DOWN)
 			weft_core_link_fail(link, weft_cause_make(FI_WEFT_BROKEN, 0, event->error));
@@ -126,6 +129,7 @@ size_t weft_core_poll_connections(struct weft_transport *transport)
 			break;
 		}
 	}
+	weft_refusals_attribute(core);
 	weft_listeners_rebind(core);
 	return dials + count;
 }

@@ -376,6 +376,8 @@ static __attribute__((noinline)) void weft_core_take_read(struct weft_core *core
 	if (!cause && read->trailer != read->expected_trailer)
 		cause = weft_cause_make(FI_WEFT_BROKEN, 0, EFAULT);
 	weft_core_take_work(core, link, cause);
+	if (link->packet_turn && !link->reads && weft_core_is_in_use(link))
+		weft_tokens_put_off(link);
 	if (weft_core_is_in_use(link))
 		weft_on_read(&read->read);
 	weft_pool_put(&core->reads, read);

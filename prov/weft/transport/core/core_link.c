@@ -6,6 +6,7 @@
 #include "transport/core/device.h"
 #include "transport/core/listener.h"
 #include "transport/core/opener.h"
+#include "transport/core/refusals.h"
 #include "transport/core/rx_buffer.h"
 #include "transport/core/socket.h"
 #include "transport/core/tcp_info.h"
@@ -217,6 +218,7 @@ void weft_core_link_close(struct weft_link *base)
 	link->base.owner = NULL;
 	weft_list_remove(&link->failed);
 	weft_idmap_remove(&core->transport.runtime->links, link->base.id);
+	weft_refusals_forget(link);
 	core->open_links--;
 	if (!link->base.established)
 		core->transport.runtime->handshakes--;

@@ -47,6 +47,9 @@ struct weft_core_link {
 	unsigned lost_errors;        /* core->cm.lost_errors when the link was opened */
 	bool kept_alive;             /* TCP keep-alive is on, while its dial waits to be accepted */
 	bool wants_room;             /* the owner must hear when a send or read completes */
+	bool unanswered;             /* it counts in core->unanswered */
+	bool refused;                /* its dial was refused, and the owner is about to hear */
+	uint8_t packet_turn;         /* if not 0, new reads wait for a packet; see turns.h */
 	struct weft_list failed;     /* in core->failed, until the failure is reported */
 	struct weft_list early;      /* packets that came before it was established */
 	struct weft_tokens tokens[]; /* one over a device, and otherwise none */

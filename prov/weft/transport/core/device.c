@@ -17,11 +17,13 @@
 /* Entries of the shared receive context for each link: its least token, and one that is advanced.
  */
 #define WEFT_LINK_ENTRIES 2
+/* The vendor id of Soft-iWARP. */
+#define WEFT_VENDOR_SIW 0x626d74
 
 /* These vendors' drivers post work by write(2): Soft-RoCE, Soft-iWARP, and Omni-Path's hfi1. */
 static bool weft_device_bypasses_kernel(const struct ibv_device_attr *attr)
 {
-	return attr->vendor_id != 0xffffff && attr->vendor_id != 0x626d74 &&
+	return attr->vendor_id != 0xffffff && attr->vendor_id != WEFT_VENDOR_SIW &&
 	       attr->vendor_id != 0x1175;
 }
 
@@ -33,6 +35,7 @@ static void weft_device_describe(struct weft_device *device, const struct ibv_de
 		device->queue_pairs = (size_t)attr->max_qp;
 	device->srx_entries = attr->max_srq > 0 ? (size_t)weft_max(attr->max_srq_wr, 0) : 0;
 	device->bypasses_kernel = weft_device_bypasses_kernel(attr);
+	device->sends_pass_reads = attr->vendor_id == WEFT_VENDOR_SIW;
 }
 
 /* The process's earlier workers and rails have taken their part already. */

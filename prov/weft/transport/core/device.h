@@ -17,7 +17,8 @@ struct weft_device {
 	size_t srx_entries; /* the most in a shared receive context; 0 if it has none */
 	size_t queue_pairs; /* the most on the whole device */
 	size_t lockable;    /* the bytes that this process may still pin; nearly SIZE_MAX if any */
-	bool bypasses_kernel; /* sending and polling make no system call */
+	bool bypasses_kernel;  /* sending and polling make no system call */
+	bool sends_pass_reads; /* a send may complete before a read that was posted earlier */
 };
 
 struct weft_queue_plan {

@@ -7,6 +7,7 @@
 #include <rdma/fi_cm.h>
 
 #include "transport/core/listener.h"
+#include "transport/core/refusals.h"
 #include "transport/core/rx_buffer.h"
 #include "transport/core/socket.h"
 #include "util/os.h"
@@ -111,6 +112,8 @@ static int weft_opening_send_hello(struct weft_opening *opening)
 	ret = opening->handle ? fi_accept(link->ep, opening->hello, WEFT_HELLO_SIZE)
 			      : fi_connect(link->ep, opening->route.info.dest_addr, opening->hello,
 					   WEFT_HELLO_SIZE);
+	if (!ret && !opening->handle && opening->core->traits.device)
+		weft_refusals_expect(link);
 	return ret ? weft_core_cause(opening->core, ret, FI_WEFT_BROKEN) : 0;
 }
 

@@ -2,6 +2,7 @@
 
 #include "transport/core/core_data.h"
 #include "transport/core/rx_buffer.h"
+#include "transport/core/turns.h"
 #include "transport/events.h"
 
 /* Tokens beyond the window, for packets that only acknowledge. */
@@ -198,7 +199,7 @@ static bool weft_tokens_send(struct weft_core_link *link)
 	return posted;
 }
 
-static void weft_tokens_put_off(struct weft_core_link *link)
+void weft_tokens_put_off(struct weft_core_link *link)
 {
 	if (weft_list_empty(&link->tokens->owing))
 		weft_list_append(&weft_link_core(link)->owing, &link->tokens->owing);
@@ -211,7 +212,8 @@ static void weft_tokens_settle(struct weft_core_link *link)
 {
 	struct weft_tokens *tokens = link->tokens;
 
-	if (link->base.failure || !weft_tokens_are_urgent(tokens) || !tokens->left)
+	if (link->base.failure || !weft_tokens_are_urgent(tokens) || !tokens->left ||
+	    weft_turns_hold_packet(link))
 		return;
 	if ((tokens->yielding && tokens->yielded_at == (uint32_t)link->base.bytes_sent) ||
 	    !weft_tokens_send(link))
@@ -237,11 +239,14 @@ void weft_tokens_maintain(struct weft_core *core)
 	weft_list_splice(&owing, &core->owing);
 	while ((node = weft_list_pop(&owing))) {
 		struct weft_tokens *tokens = weft_owner(node, struct weft_tokens, owing);
+		struct weft_core_link *link = weft_tokens_link(tokens);
 
 		/* The owner may have its turn only after this call, so a yield lasts until the
 		 * next. */
-		weft_tokens_settle(weft_tokens_link(tokens));
+		weft_tokens_settle(link);
 		tokens->yielding = false;
+		if (link->packet_turn && !link->reads && weft_turns_count_down(link))
+			weft_tokens_put_off(link);
 	}
 }
 

@@ -80,6 +80,8 @@ static inline void weft_tokens_watch(struct weft_core_link *link)
 
 /* Sends the token packets that were put off, or could not be sent. */
 void weft_tokens_maintain(struct weft_core *core);
+/* Makes the next weft_tokens_maintain look at the link, which must be open. */
+void weft_tokens_put_off(struct weft_core_link *link);
 
 /* Recalls what quiet links have borrowed. Returns whether a later call may find more. */
 bool weft_tokens_trim(struct weft_core *core);
