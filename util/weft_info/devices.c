@@ -3,8 +3,10 @@
 #include <errno.h>
 #include <glob.h>
 #include <ifaddrs.h>
+#include <net/ethernet.h>
 #include <net/if.h>
 #include <netdb.h>
+#include <netpacket/packet.h>
 #include <string.h>
 
 #include <infiniband/verbs.h>
@@ -44,6 +46,24 @@ static void device_add_interface(struct device *device, const char *interface)
 	freeifaddrs(all);
 }
 
+/* An iWARP device's GID begins with the Ethernet address of its interface. */
+static void device_find_by_ethernet_address(struct device *device, struct ibv_context *context)
+{
+	struct ifaddrs *all;
+	union ibv_gid gid;
+
+	if (ibv_query_gid(context, 1, 0, &gid) || getifaddrs(&all))
+		return;
+	for (const struct ifaddrs *entry = all; entry; entry = entry->ifa_next) {
+		const struct sockaddr_ll *link = (const void *)entry->ifa_addr;
+
+		if (link && link->sll_family == AF_PACKET && link->sll_halen == ETH_ALEN &&
+		    !memcmp(link->sll_addr, gid.raw, ETH_ALEN))
+			device_add_interface(device, entry->ifa_name);
+	}
+	freeifaddrs(all);
+}
+
 /* A card lists its interfaces. Software devices have none, and name theirs beside a GID. */
 static void device_find_interfaces(struct device *device, struct ibv_context *context)
 {
@@ -58,6 +78,8 @@ static void device_find_interfaces(struct device *device, struct ibv_context *co
 	} else if (!ibv_query_gid_ex(context, 1, 0, &gid, 0) &&
 		   if_indextoname(gid.ndev_ifindex, interface)) {
 		device_add_interface(device, interface);
+	} else if (context->device->transport_type == IBV_TRANSPORT_IWARP) {
+		device_find_by_ethernet_address(device, context);
 	}
 }
 

@@ -17,6 +17,8 @@
 #define DEVICES "/sys/class/infiniband/"
 /* The entries of a port's GID table that are searched for interfaces; each address takes two. */
 #define GIDS_SEARCHED 32
+/* The characters that six bytes take in the text of a GID. */
+#define GID_ETHERNET_LENGTH 14
 
 static struct weft_nic *inventory_add(struct weft_inventory *inventory)
 {
@@ -119,6 +121,28 @@ static void attach_device(struct weft_inventory *inventory, const char *interfac
 	}
 }
 
+/* An iWARP port's GID is the Ethernet address of its interface, and then zeros. */
+static void attach_by_ethernet_address(struct weft_inventory *inventory,
+				       const struct weft_nic *port)
+{
+	char path[PATH_MAX], gid[WEFT_RAIL_NAME], address[WEFT_RAIL_NAME], word[WEFT_RAIL_NAME];
+
+	snprintf(path, sizeof(path), DEVICES "%s/ports/%u/gids/0", port->device, port->port);
+	if (!read_word(path, gid) || strlen(gid) < GID_ETHERNET_LENGTH ||
+	    strcmp(gid + GID_ETHERNET_LENGTH, ":0000:0000:0000:0000:0000") != 0 ||
+	    !strncmp(gid, "0000:0000:0000", GID_ETHERNET_LENGTH))
+		return;
+	snprintf(address, sizeof(address), "%.2s:%.2s:%.2s:%.2s:%.2s:%.2s", gid, gid + 2, gid + 5,
+		 gid + 7, gid + 10, gid + 12);
+	for (size_t i = 0; i < inventory->count; i++) {
+		const char *interface = inventory->nics[i].interface;
+
+		snprintf(path, sizeof(path), "/sys/class/net/%s/address", interface);
+		if (read_word(path, word) && !strcmp(word, address))
+			attach_device(inventory, interface, port);
+	}
+}
+
 /* RoCE names a port's interfaces in its GID table. IPoIB's belong to the same PCI function. */
 static void attach_port(struct weft_inventory *inventory, const struct weft_nic *port)
 {
@@ -158,6 +182,7 @@ static int add_devices(struct weft_inventory *inventory)
 			 device);
 		port->port = (unsigned)strtoul(strrchr(device, '/') + 1, NULL, 10);
 		attach_port(inventory, port);
+		attach_by_ethernet_address(inventory, port);
 	}
 	globfree(&ports);
 	return ret;
