@@ -39,6 +39,11 @@ static void check_window(struct node *node, void *argument)
 	check(pattern_matches(node->window + WINDOW_SLOT(0), access->size, access->pattern, 0));
 }
 
+static void find_iwarp(struct node *node, void *answer)
+{
+	*(bool *)answer = strstr(node->info->fabric_attr->name, "iWARP");
+}
+
 static void run_access(struct access *access, bool is_write)
 {
 	access->is_write = is_write;
@@ -49,6 +54,7 @@ static void run_access(struct access *access, bool is_write)
 static void access_a_stopped_target(size_t size, bool with_writes)
 {
 	struct access access = { .size = size };
+	bool is_iwarp = false;
 
 	need_core();
 	if (over_sockets())
@@ -56,6 +62,9 @@ static void access_a_stopped_target(size_t size, bool with_writes)
 	set_parameter("NATIVE_WRITES", with_writes ? "1" : NULL);
 	start_pair(&initiator, &target,
 		   &(struct node_options){ .waiting = BY_SREAD, .window = true });
+	actor_run(initiator, find_iwarp, &is_iwarp, sizeof(is_iwarp));
+	if (with_writes && is_iwarp)
+		skip("writes are never native over iWARP");
 	access.rank = target->rank;
 	run_access(&access, true);
 	actor_stop(target);
