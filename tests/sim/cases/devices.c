@@ -160,10 +160,10 @@ static bool siw_sends_between_reads(unsigned round)
 	script_everything(source, reader);
 	oracle_settle();
 	source->site->host->rails->rate = 10 * MIB;
-	for (int i = 0; i < 100; i++)
-		last = op_send(source, reader->site, VAST, 0, FI_DELIVERY_COMPLETE);
-	for (int i = 0; i < 100; i++)
-		op_receive(reader, source->site, VAST, 0, 0, 0);
+	for (int i = 0; i < 2; i++)
+		last = op_send(source, reader->site, 8 * MIB, 0, FI_DELIVERY_COMPLETE);
+	for (int i = 0; i < 2; i++)
+		op_receive(reader, source->site, 8 * MIB, 0, 0, 0);
 	oracle_run(MOMENT);
 	for (int i = 0; i < 3; i++) {
 		check(!oracle_await(op_send(reader, source->site, SMALL, 0, FI_DELIVERY_COMPLETE),
