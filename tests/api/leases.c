@@ -49,6 +49,8 @@ TOUR_TEST(leases, serve_every_size_and_shape)
 		succeeds(read);
 		check(pattern_matches(read->landed, size, write->pattern, 0));
 	}
+	if (strstr(a->info->fabric_attr->name, "iWARP"))
+		skip("writes are never native over iWARP");
 	check_equal(totals(a).rma_native, count);
 	check_equal(totals(b).rma_served, 1);
 }
