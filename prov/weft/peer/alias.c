@@ -32,8 +32,10 @@ static void weft_alias_move_work(struct weft_peer *from, struct weft_peer *to,
 	weft_list_each_safe (node, &from->hot->ops) {
 		struct weft_op *op = weft_owner(node, struct weft_op, member);
 
-		if (!weft_op_is_waiting(op) ||
-		    (only && weft_endpoint_slot(from->endpoint, op->addr) != only))
+		/* A reissued op may have taken effect, so it stays with that process. */
+		if (only ? !weft_op_is_unsent(op) ||
+				    weft_endpoint_slot(from->endpoint, op->addr) != only
+			 : !weft_op_is_waiting(op))
 			continue;
 		/* Once an op has failed, none that was queued behind it may succeed. */
 		has_memory = has_memory && weft_peer_warm(to);

@@ -134,6 +134,7 @@ struct weft_hot {
 	int shortage;               /* why an allocation failed, while work awaits memory; or 0 */
 	uint32_t wire_ids;          /* how many wire ids the peer's ops hold */
 	uint32_t challenge;   /* the sequence number of the PING that peer/newcomer.c sent last */
+	uint32_t fence;       /* the packets before this number precede the last fenced operation */
 	uint64_t short_since; /* since when the shortage has stopped all work; or 0 */
 	uint64_t hang_up_by;  /* deadline to close the link after fi_av_remove; or 0 */
 	uint64_t heard_at_close; /* conn.heard when the endpoint began to close */

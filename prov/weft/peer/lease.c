@@ -78,20 +78,38 @@ static bool weft_lease_is_usable(const struct weft_peer *peer)
 
 bool weft_lease_is_wanted(const struct weft_op *op)
 {
-	return weft_lease_is_usable(op->peer) && op->targets.count &&
-	       !weft_lease_find(weft_leases_of(op->peer), op->targets.ranges[0].key);
+	const struct weft_leases *leases = weft_leases_of(op->peer);
+
+	if (!weft_lease_is_usable(op->peer) || !op->targets.count)
+		return false;
+	return !leases || !((leases->has_unlent && leases->unlent == op->targets.ranges[0].key) ||
+			    weft_lease_find(leases, op->targets.ranges[0].key));
 }
 
+/* NULL without memory. */
 static struct weft_leases *weft_leases_open(struct weft_peer *peer)
 {
-	struct weft_leases *leases = weft_peer_bulk(peer) ? weft_os_zalloc(sizeof(*leases)) : NULL;
+	struct weft_leases *leases = weft_leases_of(peer);
 
+	if (leases)
+		return leases;
+	leases = weft_peer_bulk(peer) ? weft_os_zalloc(sizeof(*leases)) : NULL;
 	if (!leases)
 		return NULL;
 	weft_hash_init(&leases->by_key);
 	weft_list_init(&leases->all);
 	peer->hot->bulk->leases = leases;
 	return leases;
+}
+
+void weft_lease_note_answer(const struct weft_op *op)
+{
+	struct weft_leases *leases = weft_lease_is_wanted(op) ? weft_leases_open(op->peer) : NULL;
+
+	if (!leases)
+		return;
+	leases->has_unlent = true;
+	leases->unlent = op->targets.ranges[0].key;
 }
 
 /* A lease that we cannot use or keep is ignored. Its recall is answered all the same. */
@@ -106,7 +124,7 @@ int weft_lease_take(struct weft_peer *peer, const struct weft_frame *frame)
 	if (frame->link != peer->hot->link->id || !weft_lease_is_usable(peer) ||
 	    weft_lease_find(leases, frame->targets[0].key))
 		return 0;
-	leases = leases ? leases : weft_leases_open(peer);
+	leases = weft_leases_open(peer);
 	lease = leases && leases->count < WEFT_LEASES_MAX ? weft_os_alloc(sizeof(*lease)) : NULL;
 	if (!lease)
 		return 0;

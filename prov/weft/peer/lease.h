@@ -24,9 +24,11 @@ struct weft_leases {
 	struct weft_list all;
 	uint32_t count; /* of all */
 	uint32_t users; /* of all together */
+	bool has_unlent;
+	uint64_t unlent; /* the key of the last short write whose answer came without a lease */
 };
 
-/* NULL until the peer lends us a region on the present link. */
+/* NULL until the peer lends us a region on the present link, or fails to. */
 static inline struct weft_leases *weft_leases_of(const struct weft_peer *peer)
 {
 	return peer->hot->bulk ? peer->hot->bulk->leases : NULL;
@@ -45,6 +47,9 @@ void weft_lease_put(struct weft_peer *peer, struct weft_lease *lease);
 
 /* Whether the peer may lend us the region that an operation names first, in its answer. */
 bool weft_lease_is_wanted(const struct weft_op *op);
+
+/* Call it for a short write that the peer has answered with success. */
+void weft_lease_note_answer(const struct weft_op *op);
 
 /* The handlers of LEASE and RECALL. Each returns 0, or a cause to close the link. */
 int weft_lease_take(struct weft_peer *peer, const struct weft_frame *frame);

@@ -56,13 +56,22 @@ static bool weft_tx_queue_has_unacked_send(const struct weft_stream *stream)
 	return packet || (stream->open && stream->open->completed);
 }
 
+/* Whether the peer has yet to acknowledge such a send that came before a fence. */
+static bool weft_tx_queue_is_fenced(const struct weft_hot *hot)
+{
+	const struct weft_stream *stream = &hot->stream;
+
+	return hot->fence - stream->acked - 1 <= stream->next_sequence - stream->acked &&
+	       weft_tx_queue_has_unacked_send(stream);
+}
+
 struct weft_lease *weft_tx_queue_find_lease(const struct weft_op *op)
 {
 	const struct weft_hot *hot = op->peer->hot;
 	struct weft_lease *lease = weft_leases_of(op->peer) ? weft_lease_find_for(op) : NULL;
 	uint64_t order = op->peer->endpoint->order, after_send = weft_orders_after_send(op->kind);
 
-	if (!lease)
+	if (!lease || weft_tx_queue_is_fenced(hot))
 		return NULL;
 	if (hot->load.started > weft_leases_of(op->peer)->users &&
 	    order & (after_send | weft_orders_after(op->kind, true) |
@@ -147,6 +156,15 @@ static void weft_tx_queue_restore(struct weft_peer *peer)
 	weft_list_splice(peer->hot->queues[WEFT_PENDING_TX].next, &peer->hot->withheld);
 }
 
+static enum weft_blocker weft_tx_queue_start(struct weft_op *op)
+{
+	struct weft_hot *hot = op->peer->hot;
+
+	if (op->flags & FI_FENCE)
+		hot->fence = hot->stream.next_sequence + (hot->stream.open != NULL);
+	return op->step(op);
+}
+
 bool weft_tx_queue_step(struct weft_peer *peer)
 {
 	struct weft_list *queue = &peer->hot->queues[WEFT_PENDING_TX];
@@ -171,7 +189,7 @@ bool weft_tx_queue_step(struct weft_peer *peer)
 		weft_op_enter(op, WEFT_PHASE_WITHHELD);
 		weft_list_move(&peer->hot->withheld, &op->node);
 	} else if (!blocker) {
-		blocker = op->step(op);
+		blocker = weft_tx_queue_start(op);
 	}
 	weft_peer_block(peer, blocker);
 	return !blocker;
@@ -221,7 +239,7 @@ static bool weft_tx_queue_start_now(struct weft_op *op)
 
 	if (peer->conn.state != WEFT_CONN_UP || peer->fate.gap_due ||
 	    (op->kind & FI_SEND && weft_tx_queue_lacks_credit(peer)) || weft_tx_queue_blocker(op) ||
-	    op->step(op))
+	    weft_tx_queue_start(op))
 		return false;
 	/* A native operation writes no frame. */
 	if (peer->hot->stream.open)

@@ -1,5 +1,6 @@
 #include "protocol/answer.h"
 
+#include "peer/lease.h"
 #include "peer/output.h"
 #include "util/iov.h"
 
@@ -109,6 +110,8 @@ int weft_answer_take(struct weft_peer *peer, const struct weft_frame *frame)
 	if (!frame->code && op->role == WEFT_ROLE_SOURCE && weft_op_is_exposed(op))
 		*(op->stripe ? &weft_peer_rare_counters(peer)->core_sent_bytes
 			     : &peer->hot->link->bytes_sent) += op->size;
+	if (!frame->code && op->role == WEFT_ROLE_REQUEST && op->kind & FI_RMA)
+		weft_lease_note_answer(op);
 	if (!op->abandoned)
 		weft_iov_scatter(op->iov, 0, frame->payload, frame->payload_size);
 	weft_op_end(op, (int)frame->code);

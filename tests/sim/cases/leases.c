@@ -178,6 +178,43 @@ static bool native_access_keeps_its_place(unsigned round)
 	return round < 3;
 }
 
+/* A fence also holds back what follows it, here behind a send that has completed already. */
+static bool fence_holds_back_later_accesses(unsigned round)
+{
+	struct op *first, *later;
+
+	start(false, false);
+	first = first_access(OP_READ, SMALL);
+	stop(target);
+	op_send(initiator, target->site, SMALL, 0, AS_INJECT);
+	op_send(initiator, target->site, SMALL, 0, FI_FENCE);
+	later = revisit(first, OP_READ, 0);
+	oracle_run(5 * MOMENT);
+	check(later->state == OP_PENDING);
+	oracle_await(later, 6 * WEFT_SECOND);
+	oracle_run(5 * MOMENT);
+	stop(target);
+	op_send(initiator, target->site, SMALL, 0, AS_INJECT);
+	finish(revisit(first, OP_READ, 0));
+	return false;
+}
+
+/* Only the first write needs an answer, to learn that no lease comes with it. */
+static bool writes_without_a_lease_are_quiet(unsigned round)
+{
+	struct op *first;
+	uint64_t frames;
+
+	initiator = script_start(0);
+	sim_set("ZERO_COPY", "0");
+	target = script_start(1);
+	first = first_access(OP_WRITE, SMALL);
+	frames = actor_counters(target, initiator->site).frames_sent;
+	finish(revisit(first, OP_WRITE, 0));
+	check_equal(actor_counters(target, initiator->site).frames_sent, frames);
+	return false;
+}
+
 static bool ordered_writes_share_a_round_trip(unsigned round)
 {
 	struct op *op;
@@ -386,6 +423,8 @@ const struct sim_case lease_cases[] = {
 	{ CASE(batch_is_broken_at_every_step), .sites = 2, .only = "verbs-2.6" },
 	{ CASE(region_closes_at_every_step), .sites = 2, .only = "verbs-1.17" },
 	{ CASE(native_access_keeps_its_place), .sites = 2, .only = "verbs" },
+	{ CASE(fence_holds_back_later_accesses), .sites = 2, .only = "verbs" },
+	{ CASE(writes_without_a_lease_are_quiet), .sites = 2, .only = "verbs" },
 	{ CASE(ordered_writes_share_a_round_trip), .sites = 2, .only = "verbs" },
 	{ CASE(regions_are_registered_once), .sites = 2, .only = "verbs" },
 	{ CASE(refresh_ends_the_lease), .sites = 2, .only = "verbs" },
