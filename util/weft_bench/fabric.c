@@ -43,8 +43,11 @@ static struct fi_info *make_hints(const struct fabric_plan *plan)
 	hints->rx_attr->msg_order = FI_ORDER_SAS;
 	hints->ep_attr->type = plan->bare ? FI_EP_MSG : FI_EP_RDM;
 	hints->caps = plan->bare ? FI_MSG : FI_TAGGED | FI_DIRECTED_RECV;
-	if (plan->needs & NEED_RMA)
+	if (plan->needs & NEED_RMA) {
 		hints->caps |= FI_RMA;
+		/* Providers differ in their default completion level. */
+		hints->tx_attr->op_flags = FI_DELIVERY_COMPLETE;
+	}
 	if (plan->needs & NEED_ATOMICS)
 		hints->caps |= FI_ATOMIC;
 	return hints;

@@ -215,24 +215,17 @@ void transfer_read(struct fabric *fabric, size_t size)
 	fabric->pending_sends++;
 }
 
-/* Providers differ in their default completion level, so the call names one. */
+/* Before API 1.22 a provider may ignore the descriptors of fi_writemsg, so this uses fi_write. */
 void transfer_write(struct fabric *fabric, size_t size)
 {
 	const struct route *to = &fabric->routes[0];
-	const struct iovec source = { fabric->outgoing, size };
-	const struct fi_rma_iov target = { fabric->peer.incoming, size, fabric->peer.key };
-	const struct fi_msg_rma message = { .msg_iov = &source,
-					    .desc = &fabric->descriptor,
-					    .iov_count = 1,
-					    .addr = to->address,
-					    .rma_iov = &target,
-					    .rma_iov_count = 1,
-					    .context = get_context(fabric) };
+	void *context = get_context(fabric);
 	struct patience patience = { 0 };
 	ssize_t result;
 
 	do
-		result = fi_writemsg(to->endpoint, &message, FI_COMPLETION | FI_DELIVERY_COMPLETE);
+		result = fi_write(to->endpoint, fabric->outgoing, size, fabric->descriptor,
+				  to->address, fabric->peer.incoming, fabric->peer.key, context);
 	while (must_retry(fabric, &patience, "posting a write", result));
 	fabric->pending_sends++;
 }
