@@ -195,11 +195,7 @@ bool weft_tx_queue_step(struct weft_peer *peer)
 	return !blocker;
 }
 
-/*
- * An inject needs a copy. So does a short send or write without a completion, since the application
- * may close the endpoint right after the call.
- */
-static bool weft_tx_queue_needs_copy(const struct weft_op *op)
+bool weft_tx_queue_needs_copy(const struct weft_op *op)
 {
 	if (op->kind & FI_READ)
 		return false;

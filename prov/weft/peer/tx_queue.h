@@ -24,6 +24,12 @@ bool weft_tx_queue_step(struct weft_peer *peer);
  * peer has yet to take in, so there is none if it is ordered after those.
  */
 struct weft_lease *weft_tx_queue_find_lease(const struct weft_op *op);
+
+/*
+ * An inject needs a copy. So does a short send or write without a completion, since the application
+ * may close the endpoint right after the call.
+ */
+bool weft_tx_queue_needs_copy(const struct weft_op *op);
 /* Whether the endpoint has asked for an order among its reads and writes that a device can keep. */
 bool weft_tx_queue_orders_rma(const struct weft_endpoint *endpoint);
 

@@ -5,6 +5,9 @@
 #include "protocol/initiator.h"
 #include "protocol/reads.h"
 
+/* Up to this size, a copy costs less than finding the pin of the application's region. */
+#define WEFT_NATIVE_COPY_MAX 1024
+
 /* Gives the op a stage. A write's data moves there, and stays in case it must be sent again. */
 static bool weft_native_stage(struct weft_op *op)
 {
@@ -44,7 +47,7 @@ static struct weft_read weft_native_next_chunk(struct weft_op *op, size_t longes
 static enum weft_blocker weft_native_step(struct weft_op *op)
 {
 	struct weft_peer *peer = op->peer;
-	uint64_t now = weft_reads_now(peer);
+	uint64_t now = weft_reads_is_light(peer, op->size) ? 0 : weft_reads_now(peer);
 	enum weft_blocker blocker;
 	struct weft_read chunk;
 	size_t longest;
@@ -82,18 +85,33 @@ static void weft_native_begin(struct weft_op *op, struct weft_lease *lease)
 	weft_initiator_begin(op, op->is_staged ? op->size : 0);
 }
 
+/* Registers a long op's memory. A short one can be staged, so it takes only its region's pin. */
+static enum weft_blocker weft_native_register(struct weft_op *op)
+{
+	uint64_t access = op->kind & (FI_READ | FI_WRITE);
+
+	if (op->size > WEFT_STAGE_MAX)
+		return weft_registration_acquire(op, access);
+	if (op->size > WEFT_NATIVE_COPY_MAX && op->desc[0] && !weft_tx_queue_needs_copy(op)) {
+		enum weft_blocker blocker = weft_registration_acquire_pin(op, access);
+
+		if (blocker || weft_registration_count(op))
+			return blocker;
+	}
+	if (op->registration)
+		weft_registration_release(op);
+	return WEFT_NOT_BLOCKED;
+}
+
 enum weft_blocker weft_native_start(struct weft_op *op, struct weft_lease *lease)
 {
 	struct weft_peer *peer = op->peer;
 	struct weft_list *queue = &peer->hot->queues[WEFT_PENDING_READS];
-	bool is_short = op->size <= WEFT_STAGE_MAX;
-	enum weft_blocker blocker =
-		is_short ? WEFT_NOT_BLOCKED
-			 : weft_registration_acquire(op, op->kind & (FI_READ | FI_WRITE));
+	enum weft_blocker blocker = weft_native_register(op);
 
 	if (blocker)
 		return blocker;
-	if (is_short ? !weft_native_stage(op) : !weft_registration_count(op)) {
+	if (!weft_registration_count(op) && (op->size > WEFT_STAGE_MAX || !weft_native_stage(op))) {
 		/* In software it may have to wait for operations that it would have followed. */
 		op->in_software = true;
 		weft_peer_ready(peer);

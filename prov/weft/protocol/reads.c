@@ -144,7 +144,7 @@ static void weft_reads_take_main(struct weft_peer *peer, const struct weft_read 
 	struct weft_hot *hot = peer->hot;
 	size_t size = read->into.iov_len;
 
-	if (!carrier->reads_by_copy) {
+	if (read->posted_at) {
 		uint64_t now = weft_os_now();
 
 		weft_flight_learn(&hot->bulk->reads, size, read->in_flight, now - read->posted_at,

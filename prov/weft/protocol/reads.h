@@ -14,6 +14,12 @@ static inline uint64_t weft_reads_now(const struct weft_peer *peer)
 	return weft_peer_carrier(peer)->reads_by_copy ? 0 : weft_os_now();
 }
 
+/* Whether size more bytes leave the main link so far below its limit that they need no timing. */
+static inline bool weft_reads_is_light(const struct weft_peer *peer, size_t size)
+{
+	return peer->hot->reading + size <= WEFT_FLIGHT_MIN / 2;
+}
+
 /* Sets *longest to the longest read that the link takes now, or says what that waits for. */
 enum weft_blocker weft_reads_find_room(struct weft_peer *peer, const struct weft_path *path,
 				       uint64_t now, size_t *longest);

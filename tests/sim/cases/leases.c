@@ -294,6 +294,31 @@ static bool regions_are_registered_once(unsigned round)
 	return !round;
 }
 
+/* Without a descriptor, an access of this size is copied through a stage. */
+static bool short_access_uses_its_region(unsigned round)
+{
+	static char buffer[4096];
+	struct fi_cq_tagged_entry entry;
+	struct fid_mr *mr;
+	uint64_t key;
+
+	start(false, false);
+	key = fi_mr_key(op_region_mr(first_access(OP_READ, sizeof(buffer))));
+	sim_current = initiator->process;
+	must(fi_mr_reg(initiator->node.domain, buffer, sizeof(buffer) >> (round == 2), FI_READ, 0,
+		       0, 0, &mr, NULL));
+	must(fi_read(initiator->ep, buffer, sizeof(buffer), round ? fi_mr_desc(mr) : NULL, 1, 0,
+		     key, buffer));
+	sim_run(MOMENT);
+	sim_current = initiator->process;
+	check_equal(fi_cq_read(initiator->node.cq, &entry, 1), 1);
+	must(fi_cntr_set(initiator->counters[OP_READ], 1));
+	close_object(mr);
+	check_equal(oracle_total(rma_native), 1);
+	check_equal(oracle_total(direct_bytes), round == 1 ? sizeof(buffer) : 0);
+	return round < 2;
+}
+
 static bool refresh_ends_the_lease(unsigned round)
 {
 	struct op *first;
@@ -427,6 +452,7 @@ const struct sim_case lease_cases[] = {
 	{ CASE(writes_without_a_lease_are_quiet), .sites = 2, .only = "verbs" },
 	{ CASE(ordered_writes_share_a_round_trip), .sites = 2, .only = "verbs" },
 	{ CASE(regions_are_registered_once), .sites = 2, .only = "verbs" },
+	{ CASE(short_access_uses_its_region), .sites = 2, .only = "verbs" },
 	{ CASE(refresh_ends_the_lease), .sites = 2, .only = "verbs" },
 	{ CASE(short_access_is_discarded_without_a_break), .sites = 2, .only = "verbs" },
 	{ CASE(cancel_ends_a_native_access), .sites = 2, .only = "verbs" },
