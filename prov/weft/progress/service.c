@@ -36,7 +36,9 @@ static void weft_service_serve_locked(struct weft_worker *worker)
 	uint64_t sleep;
 
 	worker->service.handed_over = false;
+	worker->service.serving = true;
 	sleep = weft_progress_unattended(worker);
+	worker->service.serving = false;
 	worker->watch.found_work = worker->watch.activity != worker->activity;
 	worker->watch.activity = worker->activity;
 	weft_worker_leave_as(worker, false);

@@ -59,6 +59,12 @@ static enum weft_blocker weft_native_step(struct weft_op *op)
 	blocker = weft_reads_post(peer, NULL, &chunk, now);
 	if (blocker)
 		return blocker;
+	/*
+	 * A device in software moves the bytes within the call, and a few such calls outlast a nap.
+	 * If the service thread took over then, it would only get in the application's way.
+	 */
+	if (chunk.into.iov_len > WEFT_STAGE_MAX && !peer->worker->service.serving)
+		weft_worker_count_poll(peer->worker);
 	op->native.issued += chunk.into.iov_len;
 	/* Operations that are ordered must reach the device whole, one after the other. */
 	if (op->native.issued == op->size || !weft_tx_queue_orders_rma(peer->endpoint))

@@ -29,6 +29,7 @@ struct weft_service_flags {
 	atomic_uint in_jobs;       /* the application's threads that are running jobs */
 	atomic_bool sleeps;        /* the application has slept in a wait, so naps are short */
 	atomic_bool handed_over;   /* the application is going to sleep, which ends a nap */
+	bool serving;              /* the thread has the lock, which guards this */
 	atomic_bool corked_lately; /* a frame has been corked since the thread last looked */
 	atomic_bool watched;       /* the thread will look at corked_since without being woken */
 	_Atomic uint64_t corked_since; /* system time of the oldest corked frame, or 0 */
