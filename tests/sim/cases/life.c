@@ -117,7 +117,7 @@ static struct sim_message *spoil_frames(struct sim_end *from, struct sim_message
 	uint8_t packet[WEFT_PACKET_HEADER + 1] = { 0 };
 
 	if (from->process != oracle.sites[0].actor->process || message->kind != SIM_DATA ||
-	    message->length == WEFT_PACKET_HEADER)
+	    message->length <= WEFT_PACKET_HEADER)
 		return message;
 	memcpy(packet, message->data, WEFT_PACKET_HEADER);
 	return sim_message_edit(message, packet, sizeof(packet));
