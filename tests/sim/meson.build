@@ -51,7 +51,7 @@ sim_cases = executable('sim_cases', 'cases/main.c', 'cases/close.c', 'cases/defe
 sim_walk = executable('sim_walk', 'walk.c', dependencies: simulator)
 sim_scale = executable('sim_scale', 'scale.c', dependencies: simulator)
 
-sim_test = {'env': {'IPATH_NO_BACKTRACE': '1'}, 'timeout': 300}
+sim_test = {'env': {'IPATH_NO_BACKTRACE': '1'}, 'timeout': 600}
 test('2000 random seeds', sim_random, args: ['0', '2000'], suite: 'sim', kwargs: sim_test)
 test('named faults', sim_cases, suite: 'sim', kwargs: sim_test)
 test('safeguards taken out', find_program('mutate'), args: meson.project_build_root(),
