@@ -103,11 +103,22 @@ static void weft_coalesce_judge_cork(struct weft_peer *peer, uint64_t now)
 	if (corked > allowed)
 		allowed += coalescer->frames * (weft_os_now() - now + gap / WEFT_BURST_GAP_SENDS);
 	if (corked <= allowed) {
-		coalescer->next_backoff -= coalescer->next_backoff > 0;
+		coalescer->next_backoff -= weft_min(coalescer->frames, coalescer->next_backoff);
 		return;
 	}
 	coalescer->next_backoff = weft_min(2 * coalescer->next_backoff + 2, WEFT_CORK_BACKOFF_MAX);
 	coalescer->backoff = coalescer->next_backoff;
+}
+
+/* A burst went uncorked. If the poll is prompt, each send that a cork would have saved counts. */
+static void weft_coalesce_judge_burst(struct weft_peer *peer, uint64_t now)
+{
+	struct weft_coalescer *coalescer = &peer->hot->coalescer;
+
+	if (now - coalescer->at < weft_coalesce_gap(peer))
+		coalescer->backoff -= weft_min(weft_max(coalescer->frames, 1), coalescer->backoff);
+	else
+		coalescer->backoff = coalescer->next_backoff;
 }
 
 void weft_coalesce_uncork(struct weft_worker *worker, bool by_timer)
@@ -125,9 +136,7 @@ void weft_coalesce_uncork(struct weft_worker *worker, bool by_timer)
 				weft_peer_rare_counters(peer)->timer_flushes++;
 			weft_coalesce_judge_cork(peer, now);
 		} else if (!coalescer->cork && coalescer->backoff) {
-			coalescer->backoff = now - coalescer->at < weft_coalesce_gap(peer)
-						     ? coalescer->backoff - 1
-						     : coalescer->next_backoff;
+			weft_coalesce_judge_burst(peer, now);
 		}
 		coalescer->cork = WEFT_CORK_NONE;
 		coalescer->frames = 0;

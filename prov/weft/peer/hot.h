@@ -76,8 +76,8 @@ enum weft_cork {
 struct weft_coalescer {
 	uint8_t cork;  /* enum weft_cork */
 	uint8_t lones; /* lone messages since one was last followed, up to WEFT_LONES_TIMED */
-	/* While not 0, bursts are not corked. It falls with each burst after which a poll comes
-	 * promptly. */
+	/* While not 0, bursts are not corked. It falls with each frame of a burst after which a
+	 * poll comes promptly. */
 	uint16_t backoff;
 	uint16_t next_backoff; /* what backoff becomes after a cork that lasted too long */
 	uint16_t frames;       /* frames in the present burst */

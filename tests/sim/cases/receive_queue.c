@@ -286,6 +286,28 @@ static bool short_computation_ends_corking(unsigned round)
 	return false;
 }
 
+/* A phase in which corks did not pay must not cost a later stream its packing for long. */
+static bool long_bursts_bring_corking_back(unsigned round)
+{
+	struct actor *sender = script_start(0), *receiver = script_start(1);
+	uint64_t sends = 0;
+
+	script_deliver(sender, receiver, SMALL, MOMENT);
+	for (int i = 0; i < 600; i++)
+		send_twice(sender, receiver, 40 * WEFT_US);
+	for (int burst = 0; burst < 25; burst++) {
+		sends = sim_core.sends;
+		for (int i = 0; i < 30; i++) {
+			op_receive(receiver, sender->site, SMALL, 0, 0, 0);
+			op_send(sender, receiver->site, SMALL, 0, 0);
+		}
+		sends = sim_core.sends - sends;
+		oracle_run(MOMENT);
+	}
+	check(sends < 10);
+	return false;
+}
+
 const struct sim_case receive_queue_cases[] = {
 	{ CASE(incast), .sites = 41, .only = "verbs-2.6" },
 	{ CASE(incast_memory_goes_back), .sites = 41, .only = "verbs-2.6-shared" },
@@ -296,5 +318,6 @@ const struct sim_case receive_queue_cases[] = {
 	{ CASE(old_senders), .sites = 31, .only = "verbs-2.6-shared" },
 	{ CASE(completions_go_with_their_queue_pair), .sites = 2, .only = "verbs-2.6-shared" },
 	{ CASE(short_computation_ends_corking), .sites = 2, .is_long = true },
+	{ CASE(long_bursts_bring_corking_back), .sites = 2, .is_long = true },
 	{ 0 },
 };
