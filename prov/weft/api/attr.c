@@ -7,6 +7,7 @@
 #include <rdma/fi_errno.h>
 #include <rdma/fi_ext_weft.h>
 
+#include "config/as_rxm.h"
 #include "config/limits.h"
 #include "diag/log.h"
 #include "util/fi_compat.h"
@@ -108,9 +109,15 @@ static bool rx_fits(const struct fi_rx_attr *rx_attr)
 	       AT_MOST(rx_attr->iov_limit, WEFT_IOV_LIMIT);
 }
 
+static bool protocol_fits(const struct fi_ep_attr *ep_attr)
+{
+	return weft_answers_as_rxm() ? UNSET_OR(ep_attr->protocol, FI_PROTO_RXM)
+				     : UNSET_OR(ep_attr->protocol, FI_PROTO_WEFT);
+}
+
 static bool endpoint_fits(uint32_t version, const struct fi_ep_attr *ep_attr)
 {
-	return UNSET_OR(ep_attr->type, FI_EP_RDM) && UNSET_OR(ep_attr->protocol, FI_PROTO_WEFT) &&
+	return UNSET_OR(ep_attr->type, FI_EP_RDM) && protocol_fits(ep_attr) &&
 	       AT_MOST(ep_attr->protocol_version, WEFT_PROTOCOL_VERSION) &&
 	       AT_MOST(ep_attr->tx_ctx_cnt, 1) && AT_MOST(ep_attr->rx_ctx_cnt, 1) &&
 	       (version < FI_VERSION(1, 5) || AT_MOST(ep_attr->auth_key_size, 0));
@@ -264,7 +271,7 @@ static void answer_endpoint(uint32_t version, const struct fi_ep_attr *hint,
 			    struct fi_ep_attr *attr)
 {
 	attr->type = FI_EP_RDM;
-	attr->protocol = FI_PROTO_WEFT;
+	attr->protocol = weft_answers_as_rxm() ? FI_PROTO_RXM : FI_PROTO_WEFT;
 	attr->protocol_version = WEFT_PROTOCOL_VERSION;
 	attr->max_msg_size = SIZE_MAX;
 	attr->max_order_raw_size = SIZE_MAX;

@@ -7,6 +7,7 @@
 #include "api/fid_eq.h"
 #include "api/registry.h"
 #include "api/sets.h"
+#include "config/as_rxm.h"
 
 static int weft_fabric_close(struct fid *fid)
 {
@@ -55,6 +56,9 @@ int weft_fabric_open(struct fi_fabric_attr *attr, struct fid_fabric **result, vo
 		return -FI_ENOMEM;
 	}
 	weft_registry_add_fabric(fabric);
+	if (weft_answers_as_rxm())
+		weft_inform(FI_LOG_FABRIC, "this is ofi_weft " WEFT_VERSION
+					   ", in ofi_rxm's place (FI_OFI_WEFT_AS_RXM)\n");
 	*result = &fabric->fid;
 	return 0;
 }

@@ -13,6 +13,7 @@
 #include "api/attr.h"
 #include "api/caller.h"
 #include "api/registry.h"
+#include "config/as_rxm.h"
 #include "diag/log.h"
 #include "discovery/discover.h"
 #include "discovery/interface.h"
@@ -177,16 +178,17 @@ static void drop_last_resorts(struct fi_info *cores)
 }
 
 /*
- * Whether an environment entry selects ofi_weft, as FI_PROVIDER does, or the variable behind Open
- * MPI's --mca btl_ofi_provider_include.
+ * Whether an environment entry selects us by the name that we go by, as FI_PROVIDER does, or the
+ * variable behind Open MPI's --mca btl_ofi_provider_include.
  */
 static bool variable_names_us(const char *entry)
 {
 	const char *value = strchr(entry, '='), *word = strcasestr(entry, "provider");
 	const char *exclusion = strcasestr(entry, "exclude");
+	const char *layer = weft_answers_as_rxm() ? ";" WEFT_RXM_NAME : ";" WEFT_OWN_NAME;
 
 	return value && word && word < value && !(exclusion && exclusion < value) &&
-	       value[1] != '^' && strcasestr(value, ";ofi_weft");
+	       value[1] != '^' && strcasestr(value, layer);
 }
 
 static bool is_named(const struct request *request)
@@ -231,6 +233,21 @@ static void take_identity(struct fi_info *info, struct fi_info *core)
 	MOVE(info, core, domain_attr->name);
 	MOVE(info, core, fabric_attr->name);
 	MOVE(info, core, fabric_attr->prov_name);
+}
+
+/*
+ * Over verbs, ofi_rxm has peers address a region by its virtual address and a key of the provider's
+ * choice, and programs that were built for it take that for granted. So in its place we work that
+ * way too, as far as the hints allow. Over tcp it needs neither, and such programs count on that.
+ */
+static void name_regions_as_rxm(struct fi_info *info, const struct fi_info *hints)
+{
+	const int naming = FI_MR_VIRT_ADDR | FI_MR_PROV_KEY;
+	int allowed = hints && hints->domain_attr ? hints->domain_attr->mr_mode : naming;
+
+	if (!strcmp(info->fabric_attr->prov_name, "verbs") &&
+	    !(info->domain_attr->mr_mode & (WEFT_MR_BASIC | WEFT_MR_SCALABLE)))
+		info->domain_attr->mr_mode |= allowed & naming;
 }
 
 static void take_handles(struct fi_info *info, const struct request *request)
@@ -283,6 +300,8 @@ int weft_getinfo(uint32_t version, const char *node, const char *service, uint64
 		if (!named && !hints && (!version || caller == WEFT_CALLER_MPI))
 			hide_atomics(*tail);
 		take_identity(*tail, core);
+		if (weft_answers_as_rxm() && !request.opened)
+			name_regions_as_rxm(*tail, hints);
 		take_handles(*tail, &request);
 		tail = &(*tail)->next;
 	}

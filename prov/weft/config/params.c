@@ -148,6 +148,12 @@ const struct weft_param weft_param_table[] = {
 		.accepts = ON_OR_OFF,
 		.purpose = "Whether an endpoint logs a summary of its counters when it closes",
 	},
+	{
+		PARAM("AS_RXM", SWITCH, as_rxm, "0"),
+		.accepts = ON_OR_OFF,
+		.purpose = "Whether ofi_weft takes the name and place of ofi_rxm in this process, "
+			   "for programs that accept only providers that they know",
+	},
 	{ 0 },
 };
 
@@ -453,12 +459,14 @@ static bool read_libfabric_switch(const char *variable)
 	return text && trim(text, trimmed) && parse_word(trimmed, switch_words, &value) && value;
 }
 
-static void warn_of_mistyped_names(void)
+/* With only, just of the names that are nearest to that parameter's. */
+static void warn_of_mistyped_names(const struct weft_param *only)
 {
 	for (char **entry = environ; entry && *entry; entry++) {
 		const struct weft_param *meant = weft_param_meant(*entry);
 
-		if (meant && weft_param_is_new_mistake(meant->variable, *entry))
+		if (meant && (!only || meant == only) &&
+		    weft_param_is_new_mistake(meant->variable, *entry))
 			weft_log_always(FI_LOG_WARN, FI_LOG_CORE,
 					"%.*s is no parameter, and is ignored; the nearest is %s\n",
 					(int)weft_min(strcspn(*entry, "="), TEXT_MAX), *entry,
@@ -466,19 +474,35 @@ static void warn_of_mistyped_names(void)
 	}
 }
 
+static void read_variable(const struct weft_param *param, struct weft_params *params)
+{
+	const char *text = getenv(param->variable);
+
+	weft_param_parse(param, param->fallback, params);
+	if (weft_param_is_blank(text) || weft_param_parse(param, text, params))
+		return;
+	if (weft_param_is_new_mistake(param->variable, text))
+		weft_log_always(FI_LOG_WARN, FI_LOG_CORE,
+				"%s=\"%.64s\" is ignored: it accepts %s; using %s\n",
+				param->variable, text, param->accepts, param->fallback);
+}
+
+bool weft_params_read_as_rxm(void)
+{
+	const struct weft_param *param = weft_param_table;
+	struct weft_params params = { 0 };
+
+	while (strcmp(param->variable, WEFT_PARAM_AS_RXM) != 0)
+		param++;
+	warn_of_mistyped_names(param);
+	read_variable(param, &params);
+	return params.as_rxm;
+}
+
 void weft_params_read(struct weft_params *params)
 {
-	warn_of_mistyped_names();
+	warn_of_mistyped_names(NULL);
 	params->av_remove_cleanup = read_libfabric_switch("FI_AV_REMOVE_CLEANUP");
-	for (const struct weft_param *param = weft_param_table; param->variable; param++) {
-		const char *text = getenv(param->variable);
-
-		weft_param_parse(param, param->fallback, params);
-		if (weft_param_is_blank(text) || weft_param_parse(param, text, params))
-			continue;
-		if (weft_param_is_new_mistake(param->variable, text))
-			weft_log_always(FI_LOG_WARN, FI_LOG_CORE,
-					"%s=\"%.64s\" is ignored: it accepts %s; using %s\n",
-					param->variable, text, param->accepts, param->fallback);
-	}
+	for (const struct weft_param *param = weft_param_table; param->variable; param++)
+		read_variable(param, params);
 }

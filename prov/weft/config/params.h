@@ -32,6 +32,7 @@ struct weft_params {
 	bool zero_copy;
 	bool native_writes;
 	bool counters;
+	bool as_rxm;            /* only its value when the plug-in was loaded has an effect */
 	bool fail_receives;     /* receives that name a peer fail when it is given up */
 	bool av_remove_cleanup; /* libfabric's FI_AV_REMOVE_CLEANUP: fi_av_remove disconnects */
 };
@@ -45,6 +46,7 @@ enum weft_param_kind {
 };
 
 #define WEFT_PARAM_PREFIX "FI_OFI_WEFT_"
+#define WEFT_PARAM_AS_RXM WEFT_PARAM_PREFIX "AS_RXM"
 #define WEFT_PARAM_RAILS WEFT_PARAM_PREFIX "RAILS"
 #define WEFT_PARAM_STANDBY_RAILS WEFT_PARAM_PREFIX "STANDBY_RAILS"
 
@@ -80,6 +82,12 @@ bool weft_param_is_new_mistake(const char *variable, const char *text);
 
 /* Makes the variables known to libfabric, once, when the plug-in is loaded. */
 void weft_params_define(void);
+
+/*
+ * Reads FI_OFI_WEFT_AS_RXM alone, and warns of a bad value or a near miss of its name. That cannot
+ * wait for a domain: after such a mistake the program gets another provider, and opens none.
+ */
+bool weft_params_read_as_rxm(void);
 
 /* Reads the environment as it is now. A bad name or value gets a warning, and the default. */
 void weft_params_read(struct weft_params *params);
