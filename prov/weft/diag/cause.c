@@ -100,6 +100,8 @@ static const char *weft_core_error_words(int error)
 {
 	if (error == EMSGSIZE)
 		return "it connects, but long packets do not arrive; check the MTU";
+	if (error == EPROTOTYPE)
+		return "it runs libfabric's own ofi_rxm, not ofi_weft";
 	return error == EBUSY ? "it is busy, or not yet enabled" : fi_strerror(error);
 }
 

@@ -5,6 +5,7 @@
 #ifndef WEFT_CAUSE_H
 #define WEFT_CAUSE_H
 
+#include <errno.h>
 #include <stdbool.h>
 
 #include <rdma/fi_ext_weft.h>
@@ -13,6 +14,9 @@ static inline int weft_cause_make(enum fi_weft_cause reason, int verbs_status, i
 {
 	return (int)reason | (verbs_status & 0xff) << 8 | (core_error & 0xfff) << 16;
 }
+
+/* The peer runs libfabric's own ofi_rxm. No core reports this error number. */
+#define WEFT_CAUSE_REAL_RXM weft_cause_make(FI_WEFT_VERSION, 0, EPROTOTYPE)
 
 /* Replaces the reason of a cause, and keeps its verbs status and core error. */
 static inline int weft_cause_recast(int cause, enum fi_weft_cause reason)

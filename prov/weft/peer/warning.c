@@ -2,11 +2,14 @@
 
 #include <stdio.h>
 
+#include "config/as_rxm.h"
+
 #define WEFT_WARN_AGAIN (3600 * WEFT_SECOND)
 #define WEFT_LINE_SIZE 640
 
 /* Each topic has its own hourly limit. The numbers below these are the causes of giving up. */
 enum weft_topic {
+	WEFT_TOPIC_REAL_RXM = FI_WEFT_OK, /* that cause never gives a peer up */
 	WEFT_TOPIC_SILENCE = WEFT_TOPICS - 8,
 	WEFT_TOPIC_QUEUED,
 	WEFT_TOPIC_STARVED,
@@ -28,6 +31,9 @@ static const char *weft_advice(int cause)
 {
 	if (weft_is_mtu(cause))
 		return "Give every interface and switch on the path the same MTU";
+	if (cause == WEFT_CAUSE_REAL_RXM && weft_answers_as_rxm())
+		return "This process runs ofi_weft under that name. Check that FI_OFI_WEFT_AS_RXM=1 "
+		       "and the plug-in reach every process, or none";
 	if (weft_cause_is_limit(cause))
 		return "Raise that limit, or run fewer processes on this host";
 	switch (FI_WEFT_CAUSE(cause)) {
@@ -115,6 +121,19 @@ void weft_warn_starved(struct weft_worker *worker, const struct weft_addr *liste
 		weft_log_always(FI_LOG_WARN, FI_LOG_EP_CTRL, "%s refuses dials: %s\n",
 				weft_addr_text(listener, name),
 				weft_cause_words(FI_WEFT_NO_DESCRIPTORS));
+}
+
+/*
+ * ofi_rxm answers a refusal by dialing again, and shows its caller only -FI_EAGAIN. So this line is
+ * all that tells the user why that process hangs.
+ */
+void weft_warn_real_rxm(struct weft_worker *worker, const char *origin)
+{
+	if (weft_warn_is_due(&worker->domain->warned_at[WEFT_TOPIC_REAL_RXM]))
+		weft_log_always(FI_LOG_WARN, FI_LOG_EP_CTRL,
+				"refused a connection from %s: %s, which will retry for ever. %s\n",
+				origin, weft_hello_verdict_words(WEFT_HELLO_RXM),
+				weft_advice(WEFT_CAUSE_REAL_RXM));
 }
 
 static const struct weft_transport *weft_rail_transport(const struct weft_peer *peer, size_t rail)

@@ -11,6 +11,8 @@ void weft_warn_silence(struct weft_peer *peer, int cause);
 void weft_warn_no_route(struct weft_peer *peer, int cause);
 /* A resource limit of this process kept us from accepting the peer, which is told "busy". */
 void weft_warn_not_accepted(struct weft_peer *peer, int cause);
+/* libfabric's own ofi_rxm has dialed us from origin, which is an address as text. */
+void weft_warn_real_rxm(struct weft_worker *worker, const char *origin);
 /* The system has refused a connection, so the domain keeps to those that it has. */
 void weft_warn_shortage(struct weft_worker *worker, int cause);
 /* A dial has waited for long, for room in our budget or in the peer's. */

@@ -11,6 +11,9 @@
  */
 #define WEFT_HELLO_CREDIT_BITS 2
 
+#define WEFT_RXM_DIAL_SIZE 24
+#define WEFT_RXM_VERSION_LIMIT 16
+
 static unsigned weft_hello_join_terms(const struct weft_hello *hello)
 {
 	if (hello->kind == WEFT_HELLO_REJECT)
@@ -55,9 +58,28 @@ static bool weft_hello_is_sound(const struct weft_hello *hello)
 		hello->credit <= WEFT_CREDIT_NONE);
 }
 
+/*
+ * ofi_rxm's connection data begins with its version, 1. In a reject there follows only the reason,
+ * 1 or 2, and the zeros with which verbs pads. A dial has 24 bytes: the second is the byte order,
+ * 1 or 2, and the next two are the versions of its packets, which are small and never 0.
+ */
+static bool weft_hello_is_from_rxm(const uint8_t *bytes, size_t size)
+{
+	size_t end = size;
+
+	while (end && !bytes[end - 1])
+		end--;
+	if (end < 2 || bytes[0] != 1 || (bytes[1] != 1 && bytes[1] != 2))
+		return false;
+	return end == 2 || (size >= WEFT_RXM_DIAL_SIZE && bytes[2] && bytes[3] &&
+			    (bytes[2] | bytes[3]) < WEFT_RXM_VERSION_LIMIT);
+}
+
 enum weft_hello_verdict weft_hello_decode(struct weft_hello *hello, const uint8_t *bytes,
 					  size_t size)
 {
+	if (weft_hello_is_from_rxm(bytes, size))
+		return WEFT_HELLO_RXM;
 	if (size < WEFT_HELLO_PREFIX || weft_take(&bytes, 4) != WEFT_HELLO_MAGIC)
 		return WEFT_HELLO_FOREIGN;
 	if (weft_take(&bytes, 1) != WEFT_PROTOCOL_VERSION)
@@ -85,6 +107,8 @@ const char *weft_hello_verdict_words(enum weft_hello_verdict verdict)
 		return "it does not speak ofi_weft's protocol";
 	case WEFT_HELLO_OTHER_VERSION:
 		return "it speaks another version of the protocol";
+	case WEFT_HELLO_RXM:
+		return "it runs libfabric's own ofi_rxm";
 	default:
 		return "its hello is malformed";
 	}

@@ -67,6 +67,7 @@ enum weft_hello_verdict {
 	WEFT_HELLO_FOREIGN, /* not from ofi_weft */
 	WEFT_HELLO_OTHER_VERSION,
 	WEFT_HELLO_MALFORMED,
+	WEFT_HELLO_RXM, /* a dial or a reject of libfabric's own ofi_rxm */
 };
 
 void weft_hello_encode(const struct weft_hello *hello, uint8_t bytes[WEFT_HELLO_SIZE]);
