@@ -35,7 +35,9 @@ packages_of() {
 	guest) echo qemu-system-x86 busybox-static kmod xz-utils iproute2 ibverbs-providers librdmacm-dev ;;
 	hosts) echo iproute2 nftables util-linux mount hostname ;;
 	lint) echo clang clang-format clang-tidy shellcheck flake8 mypy ;;
-	package) echo dpkg-dev xz-utils jq ;;
+	package) echo dpkg-dev debhelper xz-utils ;;
+	install) echo lintian mmdebstrap ;;
+	rpm) echo rpm cpio ;;
 	bench) echo valgrind python3 python3-matplotlib ;;
 	card) echo libcriterion-dev librdmacm-dev ibverbs-providers iproute2 ;;
 	*) die "no group of packages is called $1" ;;
