@@ -23,10 +23,24 @@ libibverbs = dependency('libibverbs')
 threads = dependency('threads')
 public_include = include_directories('include')
 
+# What is installed links this, and so runs with every libfabric from 1.17 on.
+libfabric_portable = libfabric
+if cc.links('''__asm__(".symver old_dupinfo, fi_dupinfo@FABRIC_1.3");
+               void *old_dupinfo(void *info);
+               int main(void) { return !old_dupinfo(0); }''',
+            args: '-fno-lto', dependencies: libfabric, name: 'the symbol versions of libfabric 1.17')
+  # Link-time optimization would part the .symver directives from the calls that they govern.
+  fi_abi = static_library('fi_abi', 'prov/util/fi_abi.c', dependencies: libfabric,
+                          c_args: '-fno-lto')
+  libfabric_portable = declare_dependency(link_whole: fi_abi, dependencies: libfabric)
+else
+  warning('this libfabric has no symbol versions: the build may not run with an older one')
+endif
+
 subdir('prov')
 weft_plugin = shared_module('weft-fi', weft_sources, weft_system_sources,
                             include_directories: weft_include,
-                            dependencies: weft_dependencies,
+                            dependencies: [weft_dependencies, libfabric_portable],
                             gnu_symbol_visibility: 'hidden',
                             c_args: weft_plugin_args,
                             # The service thread and the drain at exit must outlive dlclose.
@@ -34,6 +48,11 @@ weft_plugin = shared_module('weft-fi', weft_sources, weft_system_sources,
                             install: true,
                             install_dir: get_option('libdir') / 'libfabric')
 install_headers('include/rdma/fi_ext_weft.h', subdir: 'rdma')
+# Programs link libfabric, never the plug-in, so the file names no library of its own.
+import('pkgconfig').generate(name: meson.project_name(),
+                             description: 'Error causes and counters of the ofi_weft libfabric provider',
+                             requires: 'libfabric >= 1.17',
+                             variables: 'plugindir=' + '${prefix}' / get_option('libdir') / 'libfabric')
 
 subdir('util')
 subdir('man')
