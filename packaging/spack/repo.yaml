@@ -1,0 +1,2 @@
+repo:
+  namespace: ofi_weft
