@@ -9,6 +9,7 @@
 
 #include <rdma/fi_errno.h>
 
+#include "config/as_rxm.h"
 #include "config/rail_names.h"
 #include "discovery/interface.h"
 
@@ -37,9 +38,11 @@ static char *hide(const char *start)
 void weft_verbs_filter_hide(void)
 {
 	const char *provider = getenv("FI_PROVIDER");
+	const char *only_us =
+		weft_answers_as_rxm() ? "verbs;" WEFT_RXM_NAME : "verbs;" WEFT_OWN_NAME;
 
-	if (interface_entry || device_entry || !provider ||
-	    strcasecmp(provider, "verbs;ofi_weft") != 0 || !weft_rails_are_named())
+	if (interface_entry || device_entry || !provider || strcasecmp(provider, only_us) != 0 ||
+	    !weft_rails_are_named())
 		return;
 	interface_entry = hide("FI_VERBS_IFACE=");
 	device_entry = hide("FI_VERBS_DEVICE_NAME=");

@@ -10,7 +10,7 @@
 
 /*
  * For when the plug-in is loaded, which is before verbs starts. Does nothing unless rails are
- * named and FI_PROVIDER is exactly verbs;ofi_weft, so that no other user of verbs is affected.
+ * named and FI_PROVIDER names exactly us over verbs, so that no other user of verbs is affected.
  */
 void weft_verbs_filter_hide(void);
 

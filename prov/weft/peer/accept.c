@@ -8,6 +8,7 @@
 #include "peer/session.h"
 #include "peer/side.h"
 #include "peer/trace.h"
+#include "peer/warning.h"
 
 static enum weft_rejection weft_accept_turn_away(struct weft_endpoint *endpoint,
 						 const struct weft_addr *origin,
@@ -17,7 +18,9 @@ static enum weft_rejection weft_accept_turn_away(struct weft_endpoint *endpoint,
 
 	if (origin)
 		weft_addr_text(origin, name);
-	if (weft_log_limit_allows(&endpoint->worker->strangers, endpoint->worker->now))
+	if (verdict == WEFT_HELLO_RXM)
+		weft_warn_real_rxm(endpoint->worker, name);
+	else if (weft_log_limit_allows(&endpoint->worker->strangers, endpoint->worker->now))
 		weft_warn(FI_LOG_EP_CTRL, "refused a connection from %s: %s\n", name,
 			  weft_hello_verdict_words(verdict));
 	return WEFT_REJECT_VERSION;

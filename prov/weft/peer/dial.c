@@ -237,13 +237,13 @@ static bool weft_dial_learn(struct weft_peer *peer, const struct weft_hello *ans
  * Another program or protocol version has answered. A session survives that if the address is
  * unproven; without a session, a guess is tried before giving up.
  */
-static void weft_dial_take_foreign(struct weft_peer *peer)
+static void weft_dial_take_foreign(struct weft_peer *peer, int cause)
 {
 	weft_dial_end_search(peer);
 	if (peer->conn.remote && !peer->naming.proven)
 		weft_connect_break(peer, weft_cause_make(FI_WEFT_BROKEN, 0, ENOPROTOOPT));
 	else if (peer->conn.remote || !weft_alias_guess(peer))
-		weft_connect_give_up(peer, FI_WEFT_VERSION);
+		weft_connect_give_up(peer, cause);
 }
 
 /*
@@ -275,7 +275,7 @@ void weft_dial_take_connected(struct weft_peer *peer, const uint8_t *hello, size
 	if (weft_dial_has_strayed(peer, is_valid ? &answer : NULL, 0))
 		return;
 	if (!is_valid)
-		weft_dial_take_foreign(peer);
+		weft_dial_take_foreign(peer, FI_WEFT_VERSION);
 	else if (weft_dial_learn(peer, &answer))
 		weft_connect_established(peer, &answer);
 }
@@ -322,7 +322,9 @@ void weft_dial_take_not_connected(struct weft_peer *peer, int cause, const uint8
 	else if (weft_peer_is_local(peer) && !weft_dial_retries_local(peer, cause))
 		weft_dial_fall_back(peer);
 	else if (verdict == WEFT_HELLO_OTHER_VERSION)
-		weft_dial_take_foreign(peer);
+		weft_dial_take_foreign(peer, FI_WEFT_VERSION);
+	else if (verdict == WEFT_HELLO_RXM)
+		weft_dial_take_foreign(peer, WEFT_CAUSE_REAL_RXM);
 	else
 		weft_connect_break(peer, cause);
 }
