@@ -8,7 +8,7 @@ weft_bench = executable('weft_bench', bench_transfer_sources,
                         'test_one_sided.c', 'test_peers.c', 'test_progress.c', 'test_quiet.c',
                         'test_threads.c', 'test_traffic.c', 'transport.c', 'trial.c',
                         include_directories: public_include,
-                        dependencies: [libfabric, threads, cc.find_library('m')],
+                        dependencies: [libfabric_portable, threads, cc.find_library('m')],
                         install: true)
 
 # What the report needs besides.

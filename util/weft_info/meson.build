@@ -12,5 +12,5 @@ weft_info = executable('weft_info',
                        '../../prov/util/os.c',
                        include_directories: weft_include,
                        c_args: '-DWEFT_PLUGIN_DIRECTORY="@0@"'.format(get_option('libdir') / 'libfabric'),
-                       dependencies: [libfabric, libibverbs, threads, cc.find_library('dl')],
+                       dependencies: [libfabric_portable, libibverbs, threads, cc.find_library('dl')],
                        install: true)
