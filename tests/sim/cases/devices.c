@@ -50,7 +50,10 @@ static bool transfers_leave_room_to_lock(unsigned round)
 	return false;
 }
 
-/* The simulated core checks in every test that the provider's slabs stay out of a child. */
+/*
+ * It is told once, however many devices the process opens. The simulated core checks in every test
+ * that the provider's slabs stay out of a child.
+ */
 static bool unsafe_fork_is_told(unsigned round)
 {
 	struct actor *actor;
@@ -58,11 +61,14 @@ static bool unsafe_fork_is_told(unsigned round)
 	sim_core.is_fork_unsafe = round;
 	actor = script_start(0);
 	for (int i = 0; i < 2; i++) {
+		struct fixture another = { 0 };
 		pid_t child = fork();
 
 		if (!child)
 			_exit(0);
 		check(child > 0 && waitpid(child, NULL, 0) == child);
+		must(sim_node_open(&another, actor->site->name, 0, 0, FI_WAIT_NONE));
+		fixture_close(&another);
 	}
 	check_equal(sim_log_count_unconditional(actor->process, "RDMAV_FORK_SAFE"), round);
 	return !round;

@@ -8,11 +8,11 @@
 
 #include "diag/log.h"
 
-static atomic_bool weft_fork_is_unsafe;
+static atomic_bool weft_fork_has_warned;
 
 static void weft_fork_warn(void)
 {
-	if (atomic_exchange(&weft_fork_is_unsafe, false))
+	if (!atomic_exchange(&weft_fork_has_warned, true))
 		weft_log_always(
 			FI_LOG_WARN, FI_LOG_DOMAIN,
 			"this process forks while it uses an RDMA device. On this kernel that can "
@@ -29,7 +29,6 @@ void weft_fork_watch(void)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
 
-	weft_fork_is_unsafe = ibv_is_fork_initialized() == IBV_FORK_DISABLED;
-	if (weft_fork_is_unsafe)
+	if (ibv_is_fork_initialized() == IBV_FORK_DISABLED)
 		pthread_once(&once, weft_fork_install);
 }

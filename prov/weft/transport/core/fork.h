@@ -7,7 +7,7 @@
 #ifndef WEFT_FORK_H
 #define WEFT_FORK_H
 
-/* A device has been opened. If a fork is unsafe, the next one prints a warning. */
+/* A device has been opened. If a fork is unsafe, the process's first one prints a warning. */
 void weft_fork_watch(void);
 
 #endif
