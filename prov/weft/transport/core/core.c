@@ -50,12 +50,8 @@ void weft_core_check_removal(struct weft_core *core, int error)
 				core->transport.interface);
 	core->gone = true;
 	core->srx.wanted = 0;
-	for (size_t i = 0; i < runtime->links.capacity; i++) {
-		struct weft_core_link *link = weft_idmap_at(&runtime->links, i);
-
-		if (link && weft_link_core(link) == core)
-			weft_core_link_fail(link, weft_cause_make(FI_WEFT_BROKEN, 0, ENODEV));
-	}
+	weft_core_each_link (link, core)
+		weft_core_link_fail(link, weft_cause_make(FI_WEFT_BROKEN, 0, ENODEV));
 }
 
 /* Each worker on a device pins a completion queue and buffers of its own. */

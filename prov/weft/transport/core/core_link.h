@@ -65,6 +65,27 @@ static inline struct weft_core *weft_link_core(const struct weft_core_link *link
 	return weft_core_of(link->base.transport);
 }
 
+/* The core's first open link from *index on in its worker's table. Moves *index past that link. */
+static inline struct weft_core_link *weft_core_link_next(const struct weft_core *core,
+							 size_t *index)
+{
+	const struct weft_idmap *links = &core->transport.runtime->links;
+
+	while (*index < links->capacity) {
+		struct weft_link *base = weft_idmap_at(links, (*index)++);
+
+		if (base && base->transport == &core->transport)
+			return weft_core_link_of(base);
+	}
+	return NULL;
+}
+
+/* Visits the core's open links. The body may open and close links. */
+#define weft_core_each_link(link, core)                                              \
+	for (size_t link##_index = 0, link##_once = 1; link##_once; link##_once = 0) \
+		for (struct weft_core_link * link;                                   \
+		     (link = weft_core_link_next(core, &link##_index));)
+
 /* See struct weft_transport_ops. */
 int weft_core_link_dial(struct weft_transport *transport, const struct weft_listener *from,
 			const struct weft_addr *to, struct weft_hello *hello, void *owner,

@@ -27,24 +27,18 @@ void weft_refusals_forget(struct weft_core_link *link)
 
 void weft_refusals_attribute(struct weft_core *core)
 {
-	const struct weft_idmap *links = &core->transport.runtime->links;
-
 	if (!core->cm.refusals || core->cm.refusals < core->unanswered)
 		return;
 	core->cm.refusals = 0;
-	for (size_t i = 0; core->unanswered && i < links->capacity; i++) {
-		struct weft_core_link *link = weft_idmap_at(links, i);
-
-		if (!link || weft_link_core(link) != core || !link->unanswered)
+	weft_core_each_link (link, core) {
+		if (!link->unanswered)
 			continue;
 		weft_refusals_rule_out(link);
 		link->refused = true;
 	}
 	/* A second pass, because an owner may dial again at once. */
-	for (size_t i = 0; i < links->capacity; i++) {
-		struct weft_core_link *link = weft_idmap_at(links, i);
-
-		if (!link || weft_link_core(link) != core || !link->refused)
+	weft_core_each_link (link, core) {
+		if (!link->refused)
 			continue;
 		link->refused = false;
 		weft_on_not_connected(&link->base,

@@ -149,17 +149,14 @@ void weft_srx_doubt(struct weft_core *core, size_t count)
 
 static void weft_srx_audit(struct weft_core *core)
 {
-	const struct weft_idmap *links = &core->transport.runtime->links;
 	struct weft_srx *srx = &core->srx;
 
 	/* Rescued completions may be those of links that have closed. */
 	if (srx->unheard || weft_list_empty(&srx->taken) || core->rescued)
 		return;
 	weft_list_splice(&srx->suspects, &srx->taken);
-	for (size_t i = 0; i < links->capacity; i++) {
-		struct weft_core_link *link = weft_idmap_at(links, i);
-
-		if (!link || weft_link_core(link) != core || link->tokens->is_side)
+	weft_core_each_link (link, core) {
+		if (link->tokens->is_side)
 			continue;
 		link->tokens->unheard = true;
 		weft_tokens_watch(link);
