@@ -59,7 +59,7 @@ int main(int argc, char **argv)
 		wait_cases,     name_cases,        transfer_cases,   structure_cases,
 		worker_cases,   local_path_cases,  local_peer_cases, local_offer_cases,
 		failover_cases, striping_cases,    budget_cases,     receive_queue_cases,
-		lease_cases,    quiet_write_cases, device_cases
+		lease_cases,    quiet_write_cases, device_cases,     corking_cases
 	};
 	struct test_case cases[CASE_LIMIT];
 	struct runner runner = {
