@@ -31,6 +31,7 @@ weft_sources = files(
   'weft/diag/cause.c',
   'weft/discovery/discover.c', 'weft/discovery/interface.c', 'weft/discovery/inventory.c',
   'weft/discovery/rails.c', 'weft/discovery/traits.c', 'weft/discovery/verbs_filter.c',
+  'weft/discovery/ib_port.c', 'weft/discovery/infiniband.c', 'weft/discovery/query.c',
   'weft/flow/chunk_ring.c', 'weft/flow/chunk_table.c', 'weft/flow/flight.c', 'weft/flow/share.c',
   'weft/flow/stream.c',
   'weft/matching/inbox.c', 'weft/matching/posted.c', 'weft/matching/unexpected.c',
@@ -71,6 +72,6 @@ weft_sources = files(
   'weft/transport/shm/shm_cm.c', 'weft/transport/shm/shm_data.c', 'weft/transport/shm/shm_link.c',
   'weft/transport/shm/shm_read.c',
   'weft/wire/addr.c', 'weft/wire/frame.c', 'weft/wire/hello.c', 'weft/wire/rail_addr.c',
-  'weft/wire/settings.c',
+  'weft/wire/settings.c', 'weft/wire/sockaddr.c',
   'weft/worker/budget.c', 'weft/worker/pin.c', 'weft/worker/standby.c', 'weft/worker/worker.c',
 )

@@ -10,7 +10,7 @@ struct forgery forgery;
 
 static void open_world(const uint8_t *bytes, size_t size, bool is_local, bool has_rails)
 {
-	uint8_t choice;
+	uint8_t choice, more;
 
 	forgery.input = (struct input){ bytes, size };
 	choice = input_byte(&forgery.input);
@@ -20,7 +20,9 @@ static void open_world(const uint8_t *bytes, size_t size, bool is_local, bool ha
 	oracle.orders = choice & 8;
 	sim_set("ZERO_COPY", choice & 16 ? "0" : "1");
 	sim_set("UNEXPECTED_BUDGET", choice & 32 ? "0" : "1M");
-	sim_set("NATIVE_WRITES", input_byte(&forgery.input) % 4 == 3 ? "0" : "1");
+	more = input_byte(&forgery.input);
+	sim_set("NATIVE_WRITES", more % 4 == 3 ? "0" : "1");
+	sim_core.is_infiniband = more & 4;
 	sim_set("SILENCE_TIMEOUT", "2s");
 	sim_set("DIAL_TIMEOUT", "500ms");
 	if (is_local)

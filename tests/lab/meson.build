@@ -4,6 +4,10 @@ rdmacm = dependency('librdmacm', required: get_option('tests'))
 if rdmacm.found()
   short_retry = shared_module('short_retry', 'short_retry.c',
                               dependencies: [rdmacm, cc.find_library('dl')])
+  # It must load librdmacm itself, to find its functions where libfabric is loaded by dlopen.
+  infiniband = shared_module('infiniband', 'infiniband.c',
+                             link_args: ['-Wl,--no-as-needed', '-lrdmacm'],
+                             dependencies: [rdmacm, libibverbs, cc.find_library('dl')])
 
   wire_cut = executable('wire_cut', 'wire_cut.c', 'pair.c', 'rail_loss.c',
                         dependencies: fabtests_harness)

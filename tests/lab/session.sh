@@ -3,6 +3,16 @@
 # Runs inside the guest: brings Soft-RoCE or Soft-iWARP up, runs the command, and leaves its output
 # and exit status in /dev/lab, where the host reads them.
 
+# session_disguise DEVICE ADDRESS: what sysfs says of the port under infiniband.c.
+session_disguise() {
+	local port=/sys/class/infiniband/$1/ports/1 files
+	files=$(mktemp -d)
+	echo InfiniBand >"$files/link_layer"
+	echo "fe80::$2" >"$files/gid"
+	mount --bind "$files/link_layer" "$port/link_layer"
+	mount --bind "$files/gid" "$port/gids/0"
+}
+
 # session_device NUMBER INTERFACE ADDRESS
 session_device() {
 	# A link-local address would appear a second later and change the list of fabrics.
@@ -10,6 +20,7 @@ session_device() {
 	ip address add "$3/24" dev "$2"
 	ip link set "$2" up
 	rdma link add "$WEFT_LAB_DRIVER$1" type "$WEFT_LAB_DRIVER" netdev "$2"
+	[[ ! $WEFT_LAB_INFINIBAND ]] || session_disguise "$WEFT_LAB_DRIVER$1" "$3"
 }
 
 session_network() {
@@ -50,6 +61,10 @@ session_run() {
 	if ((guests == 2)); then
 		export WEFT_LAB_PEER=192.0.2.$((2 - node))
 		session_meet
+	fi
+	if [[ $WEFT_LAB_INFINIBAND ]]; then
+		WEFT_TEST_ADDRESS="fi_sockaddr_ib://[fe80::$WEFT_TEST_ADDRESS]"
+		((guests == 1)) || WEFT_LAB_PEER="fi_sockaddr_ib://[fe80::$WEFT_LAB_PEER]"
 	fi
 	# libfabric searches this file for a GPU driver, which would cost each process seconds.
 	mount --bind /dev/null /proc/kallsyms

@@ -8,7 +8,7 @@ sim_library = static_library('simulator', files(
   'core/backlog.c', 'core/channel.c', 'core/connection.c', 'core/core.c', 'core/cq.c',
   'core/device.c', 'core/endpoint.c', 'core/eq.c', 'core/fabric.c', 'core/info.c', 'core/input.c',
   'core/listener.c', 'core/message.c', 'core/overrun.c', 'core/path.c', 'core/rail.c', 'core/read.c',
-  'core/region.c', 'core/transfer.c', 'core/work.c',
+  'core/region.c', 'core/transfer.c', 'core/work.c', 'core/infiniband.c',
   'local/copy.c', 'local/file.c', 'local/lifeline.c', 'local/local.c', 'local/socket.c',
   'local/socket_set.c',
   'oracle/actor.c', 'oracle/atomic.c', 'oracle/buffer.c', 'oracle/cancel.c',
@@ -29,7 +29,8 @@ foreach name : ['fi_getinfo', 'fi_fabric', 'fi_log', 'fi_log_enabled', 'fi_param
                 'ibv_close_device', 'ibv_query_device', 'ibv_is_fork_initialized',
                 'weft_socket_adopt',
                 'weft_socket_adopt_listener', 'weft_pool_carve', 'pthread_join',
-                'weft_interfaces_of', 'weft_interfaces_sort', 'weft_inventory_take']
+                'weft_interfaces_of', 'weft_interfaces_sort', 'weft_inventory_take',
+                'weft_ib_port_read']
   sim_wraps += '-Wl,--wrap=' + name
 endforeach
 simulator = declare_dependency(link_with: [sim_library, sim_provider, support_library],
@@ -46,6 +47,7 @@ sim_cases = executable('sim_cases', 'cases/main.c', 'cases/close.c', 'cases/defe
                        'cases/transfers.c', 'cases/budget.c', 'cases/failover.c', 'cases/rails.c',
                        'cases/striping.c', 'cases/receive_queue.c', 'cases/leases.c',
                        'cases/quiet_writes.c', 'cases/devices.c', 'cases/corking.c',
+                       'cases/infiniband.c', 'cases/infiniband_names.c',
                        'cases/structure.c', 'cases/waits.c', 'cases/workers.c',
                        dependencies: simulator)
 sim_walk = executable('sim_walk', 'walk.c', dependencies: simulator)

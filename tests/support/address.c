@@ -1,7 +1,9 @@
 #include "address.h"
 
 #include <arpa/inet.h>
+#include <endian.h>
 #include <errno.h>
+#include <stddef.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -17,7 +19,7 @@
 
 union address address_make(uint32_t host, uint16_t port)
 {
-	union address address = { .v6 = { 0 } };
+	union address address = { .ib = { 0 } };
 
 	address.v4.sin_family = AF_INET;
 	address.v4.sin_addr.s_addr = htonl(host);
@@ -25,10 +27,23 @@ union address address_make(uint32_t host, uint16_t port)
 	return address;
 }
 
+union address address_make_ib(const struct in6_addr *gid, uint16_t pkey, uint16_t port)
+{
+	union address address = { .ib = { .family = AF_IB, .pkey = htons(pkey), .gid = *gid } };
+
+	address_set_port(&address, port);
+	return address;
+}
+
 union address address_parse(const char *host, uint16_t port)
 {
 	union address address = address_make(0, port);
+	char gid[INET6_ADDRSTRLEN];
 
+	if (sscanf(host, ADDRESS_IB_SCHEME "[%45[^]]", gid) == 1) {
+		require(inet_pton(AF_INET6, gid, &address.ib.gid) == 1, "%s is no GID", gid);
+		return address_make_ib(&address.ib.gid, UINT16_MAX, port);
+	}
 	if (inet_pton(AF_INET, host, &address.v4.sin_addr) == 1)
 		return address;
 	address.any.sa_family = AF_INET6;
@@ -38,7 +53,7 @@ union address address_parse(const char *host, uint16_t port)
 
 union address address_copy(const void *address)
 {
-	union address copy = { .v6 = { 0 } };
+	union address copy = { .ib = { 0 } };
 
 	memcpy(&copy, address, sizeof(copy.any.sa_family));
 	memcpy(&copy, address, address_size(&copy));
@@ -47,6 +62,8 @@ union address address_copy(const void *address)
 
 size_t address_size(const union address *address)
 {
+	if (address->any.sa_family == AF_IB)
+		return sizeof(address->ib);
 	return address->any.sa_family == AF_INET6 ? sizeof(address->v6) : sizeof(address->v4);
 }
 
@@ -55,20 +72,29 @@ uint32_t address_host(const union address *address)
 	return ntohl(address->v4.sin_addr.s_addr);
 }
 
-/* Both families keep the port at the same offset. */
+/* Both versions of IP keep the port at the same offset. */
 uint16_t address_port(const union address *address)
 {
-	return ntohs(address->v4.sin_port);
+	return address->any.sa_family == AF_IB ? (uint16_t)be64toh(address->ib.service)
+					       : ntohs(address->v4.sin_port);
 }
 
 void address_set_port(union address *address, uint16_t port)
 {
-	address->v4.sin_port = htons(port);
+	if (address->any.sa_family != AF_IB) {
+		address->v4.sin_port = htons(port);
+		return;
+	}
+	address->ib.service = htobe64((uint64_t)ADDRESS_IB_PORT_SPACE << 16 | port);
+	address->ib.service_mask = UINT64_MAX;
 }
+
+_Static_assert(offsetof(union address, ib.gid) == offsetof(union address, v6.sin6_addr),
+	       "a GID can be read as an IPv6 address");
 
 bool address_is_wildcard(const union address *address)
 {
-	if (address->any.sa_family == AF_INET6)
+	if (address->any.sa_family == AF_INET6 || address->any.sa_family == AF_IB)
 		return IN6_IS_ADDR_UNSPECIFIED(&address->v6.sin6_addr);
 	return address->v4.sin_addr.s_addr == htonl(INADDR_ANY);
 }
@@ -77,7 +103,7 @@ bool address_same_host(const union address *a, const union address *b)
 {
 	if (a->any.sa_family != b->any.sa_family)
 		return false;
-	if (a->any.sa_family == AF_INET6)
+	if (a->any.sa_family == AF_INET6 || a->any.sa_family == AF_IB)
 		return IN6_ARE_ADDR_EQUAL(&a->v6.sin6_addr, &b->v6.sin6_addr);
 	return a->v4.sin_addr.s_addr == b->v4.sin_addr.s_addr;
 }
@@ -88,14 +114,14 @@ const char *address_text(const union address *address)
 	char host[INET6_ADDRSTRLEN];
 	bool v4 = address->any.sa_family == AF_INET;
 
-	inet_ntop(address->any.sa_family,
+	inet_ntop(v4 ? AF_INET : AF_INET6,
 		  v4 ? (const void *)&address->v4.sin_addr : &address->v6.sin6_addr, host,
 		  sizeof(host));
 	snprintf(text, sizeof(text), v4 ? "%s:%u" : "[%s]:%u", host, address_port(address));
 	return text;
 }
 
-int address_reserve(union address *address)
+static int reserve_ip(union address *address)
 {
 	int holder = socket(address->any.sa_family, SOCK_STREAM | SOCK_CLOEXEC, 0), yes = 1;
 	/* Not seeded, so that tests which run at once do not take up each other's last ports. */
@@ -112,4 +138,17 @@ int address_reserve(union address *address)
 		require(errno == EADDRINUSE, "reserving a port: %s", strerror(errno));
 	}
 	fail("no port is left to reserve");
+}
+
+/* No socket can be bound to a GID, but tests that run at once still need ports of their own. */
+int address_reserve(union address *address)
+{
+	union address loopback = address_make(INADDR_LOOPBACK, 0);
+	int holder;
+
+	if (address->any.sa_family != AF_IB)
+		return reserve_ip(address);
+	holder = reserve_ip(&loopback);
+	address_set_port(address, address_port(&loopback));
+	return holder;
 }

@@ -1,6 +1,8 @@
 #include "fixture.h"
 
+#include <arpa/inet.h>
 #include <netdb.h>
+#include <stdio.h>
 #include <string.h>
 
 struct fixture_entry_points fixture_entry_points = { fi_getinfo, fi_fabric };
@@ -22,8 +24,14 @@ int fixture_discover(struct fixture *fixture, uint32_t version, struct fi_info *
 	char host[NI_MAXHOST], port[NI_MAXSERV];
 	int ret;
 
-	check(!source || !getnameinfo(&source->any, address_size(source), host, sizeof(host), port,
-				      sizeof(port), NI_NUMERICHOST | NI_NUMERICSERV));
+	if (source && source->any.sa_family == AF_IB) {
+		hints->addr_format = FI_SOCKADDR_IB;
+		check(inet_ntop(AF_INET6, &source->ib.gid, host, sizeof(host)));
+		snprintf(port, sizeof(port), "%u", address_port(source));
+	} else if (source) {
+		check(!getnameinfo(&source->any, address_size(source), host, sizeof(host), port,
+				   sizeof(port), NI_NUMERICHOST | NI_NUMERICSERV));
+	}
 	ret = fixture_entry_points.getinfo(version, source ? host : NULL, source ? port : NULL,
 					   source ? FI_SOURCE : 0, hints, &fixture->info);
 	fi_freeinfo(hints);

@@ -12,6 +12,7 @@
 static struct weft_addr name_of(const char *host, const char *port)
 {
 	struct addrinfo *found, numeric = { .ai_flags = AI_NUMERICHOST | AI_NUMERICSERV };
+	const union weft_sockaddr own = { .v6 = { .sin6_family = AF_INET6, .sin6_scope_id = 7 } };
 	union weft_sockaddr given = { 0 }, back;
 	struct weft_addr addr;
 
@@ -19,7 +20,7 @@ static struct weft_addr name_of(const char *host, const char *port)
 	memcpy(&given, found->ai_addr, found->ai_addrlen);
 	weft_addr_from_sockaddr(&addr, &given);
 	cr_assert_eq(weft_sockaddr_size(&given), found->ai_addrlen);
-	cr_assert_eq(weft_addr_to_sockaddr(&addr, 7, &back), found->ai_addrlen);
+	cr_assert_eq(weft_addr_to_sockaddr(&addr, &own, &back), found->ai_addrlen);
 	cr_assert_arr_eq(&back, &given, found->ai_addrlen);
 	freeaddrinfo(found);
 	return addr;

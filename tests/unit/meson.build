@@ -13,7 +13,7 @@ foreach name : ['util/hash', 'util/heap', 'util/idmap', 'util/iov', 'util/pool',
                 'weft/transport/packet_pool', 'weft/worker/standby',
                 'weft/transport/shm/greeting', 'weft/transport/shm/ring',
                 'weft/wire/rail_addr', 'weft/peer/pairing', 'weft/flow/share',
-                'weft/flow/chunk_table', 'weft/worker/budget']
+                'weft/flow/chunk_table', 'weft/worker/budget', 'weft/wire/sockaddr']
   unit_subjects += files('../../prov' / name + '.c')
 endforeach
 
@@ -24,7 +24,8 @@ unit_test = executable('unit_test', unit_subjects,
                              'list.c', 'params.c', 'pool.c', 'wheel.c', 'flight.c', 'settings.c',
                              'chunk_ring.c', 'fate.c', 'sizes.c', 'standby.c', 'stream.c',
                              'bell.c', 'greeting.c', 'ring.c', 'rail_names.c', 'budget.c',
-                             'chunk_table.c', 'pairing.c', 'rail_addr.c', 'share.c'),
+                             'chunk_table.c', 'pairing.c', 'rail_addr.c', 'share.c',
+                             'sockaddr.c'),
                        include_directories: weft_include,
                        dependencies: [criterion, libibverbs, threads, cc.find_library('m'),
                                       libfabric.partial_dependency(compile_args: true)])

@@ -11,6 +11,7 @@
 
 #include <infiniband/verbs.h>
 
+#include "discovery/ib_port.h"
 #include "findings.h"
 #include "offers.h"
 #include "report.h"
@@ -23,7 +24,7 @@ struct device {
 	const char *name;
 	const char *unreachable; /* why it cannot be opened */
 	const char *link_layer;
-	bool active;
+	bool active, is_infiniband;
 	const char *interface, *addresses; /* each may be NULL */
 };
 
@@ -88,6 +89,7 @@ static void device_query(struct device *device, struct ibv_device *handle)
 	struct ibv_context *context = ibv_open_device(handle);
 	struct ibv_device_attr attr;
 	struct ibv_port_attr port;
+	struct weft_ib_port ib;
 
 	if (!context) {
 		device->unreachable = strerror(errno);
@@ -99,8 +101,8 @@ static void device_query(struct device *device, struct ibv_device *handle)
 		if (ibv_query_port(context, (uint8_t)number, &port))
 			continue;
 		device->active = port.state == IBV_PORT_ACTIVE;
-		device->link_layer =
-			port.link_layer == IBV_LINK_LAYER_ETHERNET ? "Ethernet" : "InfiniBand";
+		device->is_infiniband = weft_ib_port_read(device->name, number, &ib);
+		device->link_layer = device->is_infiniband ? "InfiniBand" : "Ethernet";
 	}
 	device_find_interfaces(device, context);
 	ibv_close_device(context);
@@ -126,7 +128,21 @@ static const char *restricting_variable(void)
 	return text_variable("FI_VERBS_IFACE") ? "FI_VERBS_IFACE" : NULL;
 }
 
-static void device_explain(const struct device *device, enum severity severity)
+/* Offers with InfiniBand addresses come last, so that a program takes one only if it is told to. */
+static void device_explain_order(const struct fi_info *offers)
+{
+	const struct fi_info *offer = offers;
+
+	while (offer && offer->addr_format != FI_SOCKADDR_IB)
+		offer = offer->next;
+	if (offer && offer != offers)
+		findings_add(SEVERITY_NOTE, "infiniband-not-first",
+			     text_format("%s has no IP address, so %s is offered before it",
+					 offer->domain_attr->name, offer_core(offers)),
+			     "export FI_PROVIDER='verbs;ofi_weft' to use it by its GID");
+}
+
+static void device_explain(const struct device *device, enum severity severity, bool any_offered)
 {
 	const char *name = device->name, *variable = restricting_variable();
 	const char *interface = device->interface ? device->interface : "INTERFACE";
@@ -143,18 +159,22 @@ static void device_explain(const struct device *device, enum severity severity)
 			text_format("ip link set %s up; check the cable, and on InfiniBand the "
 				    "subnet manager",
 				    interface));
-	else if (!device->addresses)
+	else if (!device->addresses && !device->is_infiniband)
 		findings_add(
 			severity, "device-has-no-address",
 			text_format("%s has no IP address, by which connections are made", name),
-			text_format("ip address add ADDRESS/LENGTH dev %s (on InfiniBand, "
-				    "modprobe ib_ipoib first)",
-				    interface));
+			text_format("ip address add ADDRESS/LENGTH dev %s", interface));
 	else if (variable)
 		findings_add(severity, "device-excluded",
 			     text_format("%s=%s leaves %s (%s) out", variable,
 					 text_quote(text_variable(variable)), name, interface),
 			     text_format("unset %s", variable));
+	else if (!device->addresses && any_offered)
+		findings_add(severity, "device-has-no-address",
+			     text_format("%s has no IP address, and another device has one", name),
+			     text_format("to use it by its GID, export FI_VERBS_DEVICE_NAME=%s; or "
+					 "modprobe ib_ipoib, and give its interface an address",
+					 name));
 	else
 		findings_add(
 			severity, "device-unused",
@@ -198,8 +218,10 @@ void devices_report(const struct fi_info *offers, bool explain)
 
 		device_report(&device);
 		if (explain && !offers_include(offers, "verbs", device.name))
-			device_explain(&device, severity);
+			device_explain(&device, severity, any_offered);
 	}
+	if (explain)
+		device_explain_order(offers);
 	if (handles)
 		ibv_free_device_list(handles);
 	globfree(&found);

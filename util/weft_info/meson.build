@@ -2,7 +2,8 @@
 weft_info_borrowed = []
 foreach name : ['config/params', 'config/rail_names', 'discovery/discover', 'discovery/interface',
                 'discovery/inventory', 'discovery/rails', 'discovery/traits',
-                'discovery/verbs_filter', 'wire/addr']
+                'discovery/ib_port', 'discovery/infiniband', 'discovery/query',
+                'discovery/verbs_filter', 'wire/addr', 'wire/sockaddr']
   weft_info_borrowed += files('../../prov/weft' / name + '.c')
 endforeach
 weft_info = executable('weft_info',

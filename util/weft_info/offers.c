@@ -1,5 +1,6 @@
 #include "offers.h"
 
+#include <arpa/inet.h>
 #include <net/if.h>
 #include <netdb.h>
 #include <stdlib.h>
@@ -11,6 +12,7 @@
 #include "report.h"
 #include "selection.h"
 #include "text.h"
+#include "wire/sockaddr.h"
 
 struct fi_info *offers_find(void)
 {
@@ -37,8 +39,13 @@ const char *offer_core(const struct fi_info *offer)
 
 const char *offer_address(const struct fi_info *offer)
 {
+	const struct weft_sockaddr_ib *ib = offer->src_addr;
 	char host[NI_MAXHOST];
 
+	if (offer->addr_format == FI_SOCKADDR_IB)
+		return text_format("GID %s, P_Key 0x%04x",
+				   inet_ntop(AF_INET6, &ib->gid, host, sizeof(host)),
+				   ntohs(ib->pkey));
 	if (getnameinfo(offer->src_addr, (socklen_t)offer->src_addrlen, host, sizeof(host), NULL, 0,
 			NI_NUMERICHOST))
 		return "";
@@ -153,7 +160,9 @@ static void choice_report(const struct fi_info *offers)
 	if (!interfaces)
 		return;
 	report_section("choice", "Interface that programs will use", REPORT_RECORD);
-	report_text("interface", text_format("%s", interfaces->name));
+	report_text("interface", offers->addr_format == FI_SOCKADDR_IB
+					 ? offers->domain_attr->name
+					 : text_format("%s", interfaces->name));
 	report_text("address", offer_address(offers));
 	report_text("kind", kind_names[interfaces->kind]);
 	report_text("passed_over", passed_over(offers, interfaces));

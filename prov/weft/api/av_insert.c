@@ -103,35 +103,46 @@ int weft_av_insert(struct fid_av *fid, const void *addresses, size_t count, fi_a
 {
 	struct weft_insertion insertion;
 	int ret = weft_insertion_begin(&insertion, fid, count, results, flags, context);
-	size_t size = insertion.av->family == AF_INET ? sizeof(struct sockaddr_in)
-						      : sizeof(struct sockaddr_in6);
+	size_t size = weft_family_size(insertion.av->family);
 
 	if (ret || (count && !addresses))
 		return ret ? ret : -FI_EINVAL;
 	for (size_t i = 0; i < count; i++) {
 		const char *address = (const char *)addresses + i * size;
-		union weft_sockaddr sockaddr = { .v6 = { 0 } };
+		union weft_sockaddr sockaddr;
 
-		if (weft_sockaddr_size(address) == size)
-			memcpy(&sockaddr, address, size);
+		weft_sockaddr_read(&sockaddr, address, size);
 		weft_insertion_add(&insertion, &sockaddr);
 	}
 	return weft_insertion_end(&insertion);
 }
 
-/* Leaves sockaddr without a family if there is no such host or service. */
-static bool weft_av_resolve(sa_family_t family, const char *node, const char *service, int flags,
-			    union weft_sockaddr *sockaddr)
+/* A GID without a partition key gets the domain's. There are no host names for GIDs. */
+static bool weft_av_resolve_gid(const struct weft_fid_av *av, const char *node, const char *service,
+				union weft_sockaddr *sockaddr)
 {
-	const struct addrinfo hints = { .ai_family = family,
+	if (!weft_sockaddr_ib_parse(sockaddr, node, service))
+		return false;
+	if (!sockaddr->ib.pkey)
+		sockaddr->ib.pkey = weft_domain_address(av->domain)->ib.pkey;
+	return true;
+}
+
+/* Leaves sockaddr without a family if there is no such host or service. */
+static bool weft_av_resolve(const struct weft_fid_av *av, const char *node, const char *service,
+			    int flags, union weft_sockaddr *sockaddr)
+{
+	const struct addrinfo hints = { .ai_family = av->family,
 					.ai_socktype = SOCK_STREAM,
 					.ai_flags = flags };
 	struct addrinfo *found;
 
-	*sockaddr = (union weft_sockaddr){ .v6 = { 0 } };
+	if (av->family == AF_IB)
+		return weft_av_resolve_gid(av, node, service, sockaddr);
+	*sockaddr = (union weft_sockaddr){ .ib = { 0 } };
 	if (getaddrinfo(node, service, &hints, &found))
 		return false;
-	memcpy(sockaddr, found->ai_addr, weft_min(found->ai_addrlen, sizeof(*sockaddr)));
+	weft_sockaddr_read(sockaddr, found->ai_addr, found->ai_addrlen);
 	freeaddrinfo(found);
 	return true;
 }
@@ -140,7 +151,7 @@ int weft_av_insert_service(struct fid_av *fid, const char *node, const char *ser
 			   fi_addr_t *result, uint64_t flags, void *context)
 {
 	struct weft_insertion insertion;
-	union weft_sockaddr sockaddr = { .v6 = { 0 } };
+	union weft_sockaddr sockaddr = { .ib = { 0 } };
 	struct weft_addr_words words;
 	int ret;
 
@@ -149,22 +160,12 @@ int weft_av_insert_service(struct fid_av *fid, const char *node, const char *ser
 	ret = weft_insertion_begin(&insertion, fid, 1, result, flags, context);
 	if (ret)
 		return ret;
-	if (weft_addr_split(node, &words))
-		weft_av_resolve(insertion.av->family, words.host, words.port, 0, &sockaddr);
+	if (insertion.av->family == AF_IB)
+		weft_av_resolve_gid(insertion.av, node, NULL, &sockaddr);
+	else if (weft_addr_split(node, &words))
+		weft_av_resolve(insertion.av, words.host, words.port, 0, &sockaddr);
 	weft_insertion_add(&insertion, &sockaddr);
 	return weft_insertion_end(&insertion);
-}
-
-static void weft_av_advance_host(union weft_sockaddr *sockaddr, size_t steps)
-{
-	bool v4 = sockaddr->any.sa_family == AF_INET;
-	uint8_t *bytes = v4 ? (uint8_t *)&sockaddr->v4.sin_addr : sockaddr->v6.sin6_addr.s6_addr;
-
-	for (size_t i = v4 ? sizeof(struct in_addr) : sizeof(struct in6_addr); i-- > 0;
-	     steps >>= 8) {
-		steps += bytes[i];
-		bytes[i] = (uint8_t)steps;
-	}
 }
 
 /* Where the number at the end of a host's name begins. */
@@ -178,20 +179,20 @@ static size_t weft_av_name_stem(const char *node)
 }
 
 /* The host that comes steps after node: by address, or by the number that ends its name. */
-static void weft_av_resolve_nth(sa_family_t family, const char *node, size_t steps,
+static void weft_av_resolve_nth(const struct weft_fid_av *av, const char *node, size_t steps,
 				const char *service, union weft_sockaddr *sockaddr)
 {
 	size_t stem = weft_av_name_stem(node);
 	char name[NI_MAXHOST];
 
-	if (weft_av_resolve(family, node, service, AI_NUMERICHOST, sockaddr)) {
-		weft_av_advance_host(sockaddr, steps);
+	if (weft_av_resolve(av, node, service, AI_NUMERICHOST, sockaddr)) {
+		weft_sockaddr_advance(sockaddr, steps);
 		return;
 	}
 	if (steps)
 		snprintf(name, sizeof(name), "%.*s%0*lu", (int)stem, node, (int)strlen(node + stem),
 			 strtoul(node + stem, NULL, 10) + steps);
-	weft_av_resolve(family, steps ? name : node, service, 0, sockaddr);
+	weft_av_resolve(av, steps ? name : node, service, 0, sockaddr);
 }
 
 int weft_av_insert_symmetric(struct fid_av *fid, const char *node, size_t nodes,
@@ -212,10 +213,10 @@ int weft_av_insert_symmetric(struct fid_av *fid, const char *node, size_t nodes,
 		union weft_sockaddr sockaddr;
 		size_t port;
 
-		weft_av_resolve_nth(insertion.av->family, node, i, service, &sockaddr);
-		port = ntohs(sockaddr.v4.sin_port);
+		weft_av_resolve_nth(insertion.av, node, i, service, &sockaddr);
+		port = weft_sockaddr_port(&sockaddr);
 		for (size_t j = 0; j < services; j++, port++) {
-			sockaddr.v4.sin_port = port <= UINT16_MAX ? htons((uint16_t)port) : 0;
+			weft_sockaddr_set_port(&sockaddr, port <= UINT16_MAX ? (uint16_t)port : 0);
 			weft_insertion_add(&insertion, &sockaddr);
 		}
 	}

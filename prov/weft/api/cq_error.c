@@ -68,7 +68,7 @@ static size_t weft_cq_write_error_data(struct weft_fid_cq *cq,
 	size_t size;
 
 	if (completion->cause == FI_WEFT_NO_SOURCE) {
-		size = weft_addr_to_sockaddr(&completion->peer, weft_domain_scope(cq->domain),
+		size = weft_addr_to_sockaddr(&completion->peer, weft_domain_address(cq->domain),
 					     &sockaddr);
 		memcpy(cq->error_data, &sockaddr, size);
 		return size;

@@ -2,16 +2,17 @@
 #include <rdma/fi_cm.h>
 
 #include "api/fid_ep.h"
+#include "discovery/infiniband.h"
 
 bool weft_ep_set_source(struct weft_fid_ep *ep, const void *sockaddr, size_t size)
 {
-	union weft_sockaddr source = { .v6 = { 0 } };
+	const union weft_sockaddr *own = weft_domain_address(ep->domain);
+	union weft_sockaddr source;
 
-	memcpy(&source, sockaddr, weft_min(size, sizeof(source)));
-	if (source.any.sa_family != weft_domain_family(ep->domain) ||
-	    size < weft_sockaddr_size(&source))
+	if (!weft_sockaddr_read(&source, sockaddr, size) ||
+	    source.any.sa_family != own->any.sa_family)
 		return false;
-	ep->source = source;
+	ep->source = own->any.sa_family == AF_IB ? weft_ib_complete(&source, &own->ib) : source;
 	return true;
 }
 
@@ -23,7 +24,7 @@ static int weft_ep_rename(struct weft_fid_ep *ep, const void *sockaddr, size_t s
 	const union weft_sockaddr former = was_listening ? listener->sockaddr : ep->source;
 	int ret;
 
-	if (!sockaddr || !weft_ep_set_source(ep, sockaddr, size))
+	if (!weft_ep_set_source(ep, sockaddr, size))
 		return -FI_EINVAL;
 	weft_endpoint_stop_listening(&ep->endpoint);
 	ret = weft_ep_listen(ep);

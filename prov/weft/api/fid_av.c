@@ -1,7 +1,5 @@
 #include "api/fid_av.h"
 
-#include <stdio.h>
-
 #include "api/fid_eq.h"
 
 /* struct fi_ops_av as it is from libfabric 1.20 on. */
@@ -56,28 +54,23 @@ static int weft_av_lookup(struct fid_av *fid, fi_addr_t addr, void *sockaddr, si
 		return -FI_EINVAL;
 	weft_domain_lock(&av->domain->shared);
 	entry = weft_av_at(&av->table, addr);
-	/* A short buffer is no error here. */
-	if (entry)
-		weft_copy_out(sockaddr, size, &entry->sockaddr,
-			      weft_sockaddr_size(&entry->sockaddr));
+	if (entry) {
+		const union weft_sockaddr inserted = weft_av_sockaddr(entry);
+
+		/* A short buffer is no error here. */
+		weft_copy_out(sockaddr, size, &inserted, weft_sockaddr_size(&inserted));
+	}
 	weft_domain_unlock(&av->domain->shared);
 	return entry ? 0 : -FI_EINVAL;
 }
 
 static const char *weft_av_text(struct fid_av *fid, const void *address, char *text, size_t *room)
 {
-	size_t size = address ? weft_sockaddr_size(address) : 0;
 	union weft_sockaddr sockaddr;
-	char name[WEFT_ADDR_TEXT];
-	struct weft_addr addr;
 
-	if (!size || !room)
+	if (!room || !weft_sockaddr_read(&sockaddr, address, sizeof(sockaddr)))
 		return NULL;
-	memcpy(&sockaddr, address, size);
-	weft_addr_from_sockaddr(&addr, &sockaddr);
-	*room = 1 + (size_t)snprintf(text, text ? *room : 0, "fi_sockaddr_in%s://%s",
-				     sockaddr.any.sa_family == AF_INET6 ? "6" : "",
-				     weft_addr_text(&addr, name));
+	*room = 1 + (size_t)weft_sockaddr_print(&sockaddr, text, text ? *room : 0);
 	return text;
 }
 

@@ -99,10 +99,3 @@ int weft_fid_domain_open(struct fid_fabric *fabric, struct fi_info *info,
 	*result = &domain->fid;
 	return 0;
 }
-
-uint32_t weft_domain_scope(const struct weft_fid_domain *domain)
-{
-	const union weft_sockaddr *own = domain->info->src_addr;
-
-	return own && own->any.sa_family == AF_INET6 ? own->v6.sin6_scope_id : 0;
-}

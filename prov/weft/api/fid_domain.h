@@ -36,13 +36,16 @@ static inline uint32_t weft_api_version(const struct weft_fid_domain *domain)
 	return domain->fabric->fid.api_version;
 }
 
-/* AF_INET or AF_INET6. */
-static inline sa_family_t weft_domain_family(const struct weft_fid_domain *domain)
+/* The address of its interface, with which it was opened. Endpoints may listen elsewhere. */
+static inline const union weft_sockaddr *weft_domain_address(const struct weft_fid_domain *domain)
 {
-	return domain->shared.workers[0]->network->family;
+	return &domain->shared.workers[0]->network->address;
 }
 
-/* The interface that the domain's link-local addresses belong to, or 0. */
-uint32_t weft_domain_scope(const struct weft_fid_domain *domain);
+/* AF_INET, AF_INET6 or AF_IB. */
+static inline sa_family_t weft_domain_family(const struct weft_fid_domain *domain)
+{
+	return weft_domain_address(domain)->any.sa_family;
+}
 
 #endif

@@ -1,12 +1,11 @@
 /*
  * The provider's only call of fi_getinfo. Asked for core providers only, libfabric filters nothing
  * by name, and the cores disagree about wildcards, address families and FI_NUMERICHOST. So names
- * are resolved here, a core is only asked which of its interfaces fit, and its answer is filtered
- * here too.
+ * are resolved by query.c, a core is only asked which of its interfaces fit, and its answer is
+ * filtered here.
  */
 #include "discovery/discover.h"
 
-#include <netdb.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -15,11 +14,12 @@
 
 #include "config/rail_names.h"
 #include "diag/log.h"
+#include "discovery/infiniband.h"
 #include "discovery/interface.h"
+#include "discovery/query.h"
 #include "discovery/traits.h"
 #include "discovery/verbs_filter.h"
 #include "util/fi_compat.h"
-#include "wire/addr.h"
 
 /*
  * A flag of fi_getinfo that is private to libfabric. Without it, FI_PROVIDER="tcp;ofi_weft" would
@@ -29,52 +29,6 @@
 /* Another: it also asks the cores that FI_PROVIDER leaves out. */
 #define HIDDEN_PROVIDERS_TOO (1ULL << 60)
 #define CORE_API_VERSION FI_VERSION(1, 17)
-
-struct query {
-	const char *providers, *fabric, *domain; /* each may be NULL */
-	int family;
-	union weft_sockaddr source, destination; /* AF_UNSPEC if absent */
-	uint32_t domain_class, tx_class;
-	bool srx;
-};
-
-static uint32_t address_format(const union weft_sockaddr *address)
-{
-	return address->any.sa_family == AF_INET ? FI_SOCKADDR_IN : FI_SOCKADDR_IN6;
-}
-
-static in_port_t *address_port(union weft_sockaddr *address)
-{
-	return address->any.sa_family == AF_INET ? &address->v4.sin_port : &address->v6.sin6_port;
-}
-
-static bool address_is_concrete(const union weft_sockaddr *address)
-{
-	if (address->any.sa_family == AF_INET)
-		return address->v4.sin_addr.s_addr != htonl(INADDR_ANY);
-	return address->any.sa_family && !IN6_IS_ADDR_UNSPECIFIED(&address->v6.sin6_addr);
-}
-
-/* a and b must have the same address family. */
-static bool address_same_host(const union weft_sockaddr *a, const union weft_sockaddr *b)
-{
-	if (a->any.sa_family == AF_INET)
-		return a->v4.sin_addr.s_addr == b->v4.sin_addr.s_addr;
-	return IN6_ARE_ADDR_EQUAL(&a->v6.sin6_addr, &b->v6.sin6_addr);
-}
-
-/* False unless bytes hold a whole IP address of the family, which may be AF_UNSPEC. */
-static bool address_read(union weft_sockaddr *address, int family, const void *bytes, size_t size)
-{
-	size_t needed;
-
-	memset(address, 0, sizeof(*address));
-	if (!bytes)
-		return false;
-	memcpy(address, bytes, size < sizeof(*address) ? size : sizeof(*address));
-	needed = weft_sockaddr_size(address);
-	return needed && size >= needed && (!family || family == address->any.sa_family);
-}
 
 int weft_info_set_address(void **field, size_t *size, const void *sockaddr)
 {
@@ -89,99 +43,6 @@ int weft_info_set_address(void **field, size_t *size, const void *sockaddr)
 	*field = copy;
 	*size = needed;
 	return 0;
-}
-
-/* Reads the query's source or destination address. The first one fixes the family of both. */
-static bool query_take(struct query *query, union weft_sockaddr *address, const void *bytes,
-		       size_t size)
-{
-	if (!address_read(address, query->family, bytes, size)) {
-		weft_inform(FI_LOG_CORE, "an address is not IPv4 or IPv6, or not in the format of "
-					 "the others\n");
-		return false;
-	}
-	query->family = address->any.sa_family;
-	return true;
-}
-
-static bool query_resolve(struct query *query, const char *node, const char *service,
-			  uint64_t flags)
-{
-	struct addrinfo *found, wanted = {
-		.ai_family = query->family,
-		.ai_socktype = SOCK_STREAM,
-		.ai_flags = (flags & FI_SOURCE ? AI_PASSIVE : 0) |
-			    (flags & FI_NUMERICHOST ? AI_NUMERICHOST : 0),
-	};
-	struct weft_addr_words words;
-	bool taken;
-	int ret;
-
-	if (node && strstr(node, "://")) {
-		if (service || !weft_addr_split(node, &words)) {
-			weft_inform(FI_LOG_CORE, "%s is no socket address, or has a service too\n",
-				    node);
-			return false;
-		}
-		node = *words.host ? words.host : NULL;
-		service = words.port;
-	}
-
-	ret = getaddrinfo(node, service, &wanted, &found);
-	if (ret) {
-		weft_inform(FI_LOG_CORE, "cannot resolve node %s, service %s: %s\n",
-			    node ? node : "(none)", service ? service : "(none)",
-			    gai_strerror(ret));
-		return false;
-	}
-	taken = query_take(query, flags & FI_SOURCE ? &query->source : &query->destination,
-			   found->ai_addr, found->ai_addrlen);
-	freeaddrinfo(found);
-	return taken;
-}
-
-static bool query_take_format(struct query *query, uint32_t format)
-{
-	if (format == FI_SOCKADDR_IN)
-		query->family = AF_INET;
-	else if (format == FI_SOCKADDR_IN6)
-		query->family = AF_INET6;
-	else if (format != FI_FORMAT_UNSPEC && format != FI_SOCKADDR &&
-		 format != WEFT_SOCKADDR_IP) {
-		weft_inform(FI_LOG_CORE, "address format %u is neither IPv4 nor IPv6\n", format);
-		return false;
-	}
-	return true;
-}
-
-/*
- * node and service replace like's source address with FI_SOURCE, and its destination address
- * without.
- */
-static bool query_init(struct query *query, const char *node, const char *service, uint64_t flags,
-		       const struct fi_info *like)
-{
-	bool named = node || service;
-
-	if (like->fabric_attr) {
-		query->providers = like->fabric_attr->prov_name;
-		query->fabric = like->fabric_attr->name;
-	}
-	if (like->domain_attr) {
-		query->domain = like->domain_attr->name;
-		query->domain_class = like->domain_attr->tclass;
-	}
-	query->tx_class = like->tx_attr ? like->tx_attr->tclass : FI_TC_UNSPEC;
-
-	if (!query_take_format(query, like->addr_format))
-		return false;
-	if (like->src_addr && !(named && (flags & FI_SOURCE)) &&
-	    !query_take(query, &query->source, like->src_addr, like->src_addrlen))
-		return false;
-	if (like->dest_addr && !(named && !(flags & FI_SOURCE)) &&
-	    !query_take(query, &query->destination, like->dest_addr, like->dest_addrlen))
-		return false;
-	return !named || query_resolve(query, node, service, flags);
 }
 
 /* Drops the utility providers from "tcp;ofi_weft" or "ofi_weft;^net". list is rewritten. */
@@ -231,24 +92,26 @@ static int hints_name_core(struct fi_info *hints, const char *providers)
 /*
  * Puts in the hints the one address, if any, that selects an interface. A source address goes
  * without its port, because verbs binds to it for a moment, and an endpoint of ours may be
- * listening there.
+ * listening there. An InfiniBand address does not go at all; see infiniband.h.
  */
-static int hints_pick_interface(struct fi_info *hints, const struct query *query)
+static int hints_pick_interface(struct fi_info *hints, const struct weft_query *query)
 {
 	union weft_sockaddr source = query->source;
 
-	if (address_is_concrete(&source)) {
-		*address_port(&source) = 0;
-		hints->addr_format = address_format(&source);
+	if (query->family == AF_IB)
+		return 0;
+	if (weft_sockaddr_is_concrete(&source)) {
+		weft_sockaddr_set_port(&source, 0);
+		hints->addr_format = weft_family_format(query->family);
 		return weft_info_set_address(&hints->src_addr, &hints->src_addrlen, &source);
 	}
 	if (query->fabric || query->domain || !query->destination.any.sa_family)
 		return 0;
-	hints->addr_format = address_format(&query->destination);
+	hints->addr_format = weft_family_format(query->family);
 	return weft_info_set_address(&hints->dest_addr, &hints->dest_addrlen, &query->destination);
 }
 
-static int ask_cores(const struct query *query, uint64_t flags, struct fi_info **offers)
+static int ask_cores(const struct weft_query *query, uint64_t flags, struct fi_info **offers)
 {
 	struct fi_info *hints = fi_allocinfo();
 	int ret;
@@ -275,7 +138,8 @@ static int ask_cores(const struct query *query, uint64_t flags, struct fi_info *
 		ret = hints_pick_interface(hints, query);
 	flags = CORE_PROVIDERS_ONLY | (flags & WEFT_RESCAN);
 	/* A rail may have another core than the one that FI_PROVIDER names. */
-	if (hints->fabric_attr->prov_name && hints->src_addr && weft_rails_are_named())
+	if (hints->fabric_attr->prov_name && weft_sockaddr_is_concrete(&query->source) &&
+	    weft_rails_are_named())
 		flags |= HIDDEN_PROVIDERS_TOO;
 	if (!ret)
 		ret = fi_getinfo(CORE_API_VERSION, NULL, NULL, flags, hints, offers);
@@ -288,9 +152,25 @@ static bool name_fits(const char *wanted, const char *name)
 	return !wanted || (name && !strcasecmp(wanted, name));
 }
 
-/* Whether a core's offer suits the query. Also reads the offer's source address into local. */
-static bool offer_fits(const struct fi_info *offer, const struct query *query,
-		       union weft_sockaddr *local)
+static bool address_fits(const struct fi_info *offer, const struct weft_query *query)
+{
+	union weft_sockaddr own;
+
+	if (!weft_sockaddr_read(&own, offer->src_addr, offer->src_addrlen))
+		return false;
+	if (own.any.sa_family == AF_IB) {
+		const union weft_sockaddr source = weft_query_ib_source(query);
+
+		return query->admits_ib &&
+		       weft_ib_offer_fits(offer, &own.ib, &source, &query->destination);
+	}
+	/* Asked for a loopback address, verbs answers with its devices' addresses. */
+	return (!query->family || query->family == own.any.sa_family) &&
+	       (!weft_sockaddr_is_concrete(&query->source) ||
+		weft_sockaddr_same_host(&own, &query->source));
+}
+
+static bool offer_fits(const struct fi_info *offer, const struct weft_query *query)
 {
 	struct weft_traits traits;
 
@@ -299,52 +179,57 @@ static bool offer_fits(const struct fi_info *offer, const struct query *query,
 	       offer->ep_attr->protocol != FI_PROTO_RDMA_CM_IB_XRC &&
 	       (offer->ep_attr->rx_ctx_cnt == FI_SHARED_CONTEXT) == query->srx &&
 	       name_fits(query->fabric, offer->fabric_attr->name) &&
-	       name_fits(query->domain, offer->domain_attr->name) &&
-	       address_read(local, query->family, offer->src_addr, offer->src_addrlen) &&
-	       /* Asked for a loopback address, verbs answers with its devices' addresses. */
-	       (!address_is_concrete(&query->source) || address_same_host(local, &query->source));
+	       name_fits(query->domain, offer->domain_attr->name) && address_fits(offer, query);
 }
 
 /*
- * Gives an offer the query's addresses and traffic classes. A wildcard source address is kept; the
- * offer's fabric and domain names then identify the interface that names the endpoint.
+ * Gives an offer the query's addresses and traffic classes. A wildcard IP source is kept; the
+ * offer's fabric and domain names then identify the interface that names the endpoint. An
+ * InfiniBand endpoint always listens on one port's GID.
  */
-static int offer_complete(struct fi_info *offer, const struct query *query,
-			  union weft_sockaddr *local)
+static int offer_complete(struct fi_info *offer, const struct weft_query *query)
 {
+	union weft_sockaddr own, source = query->source, destination = query->destination;
 	int ret;
 
-	if (query->source.any.sa_family)
-		*local = query->source;
-	else
-		*address_port(local) = 0;
-	offer->addr_format = address_format(local);
+	weft_sockaddr_read(&own, offer->src_addr, offer->src_addrlen);
+	if (own.any.sa_family == AF_IB) {
+		source = weft_query_ib_source(query);
+		source = weft_ib_complete(&source, &own.ib);
+		/* The query may have named the partition with another membership than ours. */
+		source.ib.pkey = own.ib.pkey;
+		if (destination.any.sa_family)
+			destination = weft_ib_complete(&query->destination, &own.ib);
+	} else if (!source.any.sa_family) {
+		source = own;
+		weft_sockaddr_set_port(&source, 0);
+	}
+	offer->addr_format = weft_family_format(source.any.sa_family);
 	offer->fabric_attr->fabric = NULL;
 	offer->domain_attr->domain = NULL;
 	offer->domain_attr->tclass = query->domain_class;
 	offer->tx_attr->tclass = query->tx_class ? query->tx_class : query->domain_class;
 
-	ret = weft_info_set_address(&offer->src_addr, &offer->src_addrlen, local);
+	ret = weft_info_set_address(&offer->src_addr, &offer->src_addrlen, &source);
 	return ret ? ret
-		   : weft_info_set_address(&offer->dest_addr, &offer->dest_addrlen,
-					   &query->destination);
+		   : weft_info_set_address(&offer->dest_addr, &offer->dest_addrlen, &destination);
 }
 
-static int sift(struct fi_info **offers, const struct query *query)
+static int sift(struct fi_info **offers, const struct weft_query *query)
 {
-	while (*offers) {
-		struct fi_info *offer = *offers;
-		union weft_sockaddr local;
-
-		if (offer_fits(offer, query, &local)) {
-			if (offer_complete(offer, query, &local))
-				return -FI_ENOMEM;
-			offers = &offer->next;
+	for (struct fi_info **place = offers, *offer; (offer = *place);) {
+		if (offer_fits(offer, query)) {
+			place = &offer->next;
 		} else {
-			*offers = offer->next;
+			*place = offer->next;
 			offer->next = NULL;
 			fi_freeinfo(offer);
 		}
+	}
+	weft_ib_offers_arrange(offers);
+	for (struct fi_info *offer = *offers; offer; offer = offer->next) {
+		if (offer_complete(offer, query))
+			return -FI_ENOMEM;
 	}
 	return 0;
 }
@@ -353,20 +238,21 @@ int weft_discover(const char *node, const char *service, uint64_t flags, const s
 		  bool srx, struct fi_info **cores)
 {
 	static const struct fi_info anything;
-	struct query query = { .srx = srx };
+	struct weft_query query = { .srx = srx };
 	struct fi_info *offers = NULL;
 	int ret;
 
 	*cores = NULL;
-	if (!query_init(&query, node, service, flags, like ? like : &anything))
+	if (!weft_query_init(&query, node, service, flags, like ? like : &anything))
 		return -FI_ENODATA;
 
 	ret = ask_cores(&query, flags, &offers);
 	weft_verbs_filter_restore();
-	if (!ret && !address_is_concrete(&query.source))
+	if (!ret && !weft_sockaddr_is_concrete(&query.source))
 		ret = weft_verbs_filter_apply(&offers);
 	/* Given a destination, the core has put the interface of its route first. */
-	if (!ret && !address_is_concrete(&query.source) && !address_is_concrete(&query.destination))
+	if (!ret && !weft_sockaddr_is_concrete(&query.source) &&
+	    !weft_sockaddr_is_concrete(&query.destination))
 		ret = weft_interfaces_sort(&offers);
 	if (!ret)
 		ret = sift(&offers, &query);

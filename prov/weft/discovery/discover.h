@@ -8,10 +8,10 @@
 
 /*
  * Lists the MSG endpoints that we can run on, the likeliest to reach other hosts first: known
- * cores, IPv4 or IPv6, no XRC. From the argument like (an fi_info of ours, an application's hints,
- * or NULL) it takes the core's name, the fabric and domain names, the address format, the addresses
- * and the traffic class. srx asks for endpoints that use a shared receive context. node, service
- * and flags are fi_getinfo's.
+ * cores, IP or InfiniBand addresses, no XRC. From the argument like (an fi_info of ours, an
+ * application's hints, or NULL) it takes the core's name, the fabric and domain names, the address
+ * format, the addresses and the traffic class. srx asks for endpoints that use a shared receive
+ * context. node, service and flags are fi_getinfo's.
  */
 int weft_discover(const char *node, const char *service, uint64_t flags, const struct fi_info *like,
 		  bool srx, struct fi_info **cores);

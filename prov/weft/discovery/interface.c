@@ -172,10 +172,12 @@ static int interface_find(struct weft_interface *interface, const struct ifaddrs
 	return ioctl(fd, SIOCGIFINDEX, &request) ? 0 : request.ifr_ifindex;
 }
 
-/* A loopback or link-local address decides the kind, whichever interface has it. */
+/* A GID, or a loopback or link-local address, decides the kind, whichever interface has it. */
 static enum weft_interface_kind address_kind(const struct sockaddr *address,
 					     enum weft_interface_kind otherwise)
 {
+	if (address && address->sa_family == AF_IB)
+		return WEFT_INTERFACE_PHYSICAL;
 	if (address && address->sa_family == AF_INET) {
 		uint32_t host = ntohl(((const struct sockaddr_in *)address)->sin_addr.s_addr);
 

@@ -11,10 +11,10 @@
 #include <rdma/fi_errno.h>
 
 #include "discovery/discover.h"
+#include "discovery/ib_port.h"
 #include "discovery/traits.h"
 #include "util/macros.h"
 
-#define DEVICES "/sys/class/infiniband/"
 /* The entries of a port's GID table that are searched for interfaces; each address takes two. */
 #define GIDS_SEARCHED 32
 /* The characters that six bytes take in the text of a GID. */
@@ -32,11 +32,10 @@ static struct weft_nic *inventory_add(struct weft_inventory *inventory)
 
 bool weft_nic_has_address(const struct weft_nic *nic, const void *sockaddr)
 {
-	struct weft_addr own, other;
+	union weft_sockaddr other;
 
-	return weft_addr_read(&own, &nic->address, sizeof(nic->address)) &&
-	       weft_addr_read(&other, sockaddr, weft_sockaddr_size(sockaddr)) &&
-	       weft_addr_same_host(&own, &other);
+	return weft_sockaddr_read(&other, sockaddr, sizeof(other)) &&
+	       weft_sockaddr_same_host(&nic->address, &other);
 }
 
 static bool is_on_interface(const struct weft_nic *nic, const char *name)
@@ -98,16 +97,6 @@ static int add_interfaces(struct weft_inventory *inventory)
 	return one ? -FI_ENOMEM : 0;
 }
 
-static bool read_word(const char *path, char word[WEFT_RAIL_NAME])
-{
-	FILE *file = fopen(path, "re");
-	bool found = file && fscanf(file, "%63s", word) == 1;
-
-	if (file)
-		fclose(file);
-	return found;
-}
-
 static void attach_device(struct weft_inventory *inventory, const char *interface,
 			  const struct weft_nic *port)
 {
@@ -127,8 +116,9 @@ static void attach_by_ethernet_address(struct weft_inventory *inventory,
 {
 	char path[PATH_MAX], gid[WEFT_RAIL_NAME], address[WEFT_RAIL_NAME], word[WEFT_RAIL_NAME];
 
-	snprintf(path, sizeof(path), DEVICES "%s/ports/%u/gids/0", port->device, port->port);
-	if (!read_word(path, gid) || strlen(gid) < GID_ETHERNET_LENGTH ||
+	snprintf(path, sizeof(path), WEFT_RDMA_DEVICES "%s/ports/%u/gids/0", port->device,
+		 port->port);
+	if (!weft_sysfs_word(path, gid) || strlen(gid) < GID_ETHERNET_LENGTH ||
 	    strcmp(gid + GID_ETHERNET_LENGTH, ":0000:0000:0000:0000:0000") != 0 ||
 	    !strncmp(gid, "0000:0000:0000", GID_ETHERNET_LENGTH))
 		return;
@@ -138,7 +128,7 @@ static void attach_by_ethernet_address(struct weft_inventory *inventory,
 		const char *interface = inventory->nics[i].interface;
 
 		snprintf(path, sizeof(path), "/sys/class/net/%s/address", interface);
-		if (read_word(path, word) && !strcmp(word, address))
+		if (weft_sysfs_word(path, word) && !strcmp(word, address))
 			attach_device(inventory, interface, port);
 	}
 }
@@ -149,29 +139,41 @@ static void attach_port(struct weft_inventory *inventory, const struct weft_nic 
 	char path[PATH_MAX], word[WEFT_RAIL_NAME];
 
 	for (unsigned gid = 0; gid < GIDS_SEARCHED; gid++) {
-		snprintf(path, sizeof(path), DEVICES "%s/ports/%u/gid_attrs/ndevs/%u", port->device,
-			 port->port, gid);
-		if (read_word(path, word))
+		snprintf(path, sizeof(path), WEFT_RDMA_DEVICES "%s/ports/%u/gid_attrs/ndevs/%u",
+			 port->device, port->port, gid);
+		if (weft_sysfs_word(path, word))
 			attach_device(inventory, word, port);
 	}
 	for (size_t i = 0; i < inventory->count; i++) {
 		const struct weft_nic *nic = &inventory->nics[i];
 
-		snprintf(path, sizeof(path), DEVICES "%s/device/net/%s/dev_port", port->device,
-			 nic->interface);
-		if (!*nic->device && read_word(path, word) &&
+		snprintf(path, sizeof(path), WEFT_RDMA_DEVICES "%s/device/net/%s/dev_port",
+			 port->device, nic->interface);
+		if (!*nic->device && weft_sysfs_word(path, word) &&
 		    strtoul(word, NULL, 10) + 1 == port->port)
 			attach_device(inventory, nic->interface, port);
 	}
 }
 
-static int add_devices(struct weft_inventory *inventory)
+static void add_gid(struct weft_nic *nic)
+{
+	struct weft_ib_port port;
+
+	if (!weft_ib_port_read(nic->device, nic->port, &port))
+		return;
+	nic->address = weft_sockaddr_ib_make(&port.gid, 0, 0);
+	nic->has_carrier = port.is_active;
+	nic->can_bind = nic->offered = true;
+}
+
+static int add_devices(struct weft_inventory *inventory, bool with_gids)
 {
 	glob_t ports = { 0 };
-	int ret = glob(DEVICES "*/ports/*", 0, NULL, &ports) == GLOB_NOSPACE ? -FI_ENOMEM : 0;
+	int ret = glob(WEFT_RDMA_DEVICES "*/ports/*", 0, NULL, &ports) == GLOB_NOSPACE ? -FI_ENOMEM
+										       : 0;
 
 	for (size_t i = 0; !ret && i < ports.gl_pathc; i++) {
-		const char *device = ports.gl_pathv[i] + strlen(DEVICES);
+		const char *device = ports.gl_pathv[i] + strlen(WEFT_RDMA_DEVICES);
 		struct weft_nic *port = inventory_add(inventory);
 
 		if (!port) {
@@ -183,19 +185,21 @@ static int add_devices(struct weft_inventory *inventory)
 		port->port = (unsigned)strtoul(strrchr(device, '/') + 1, NULL, 10);
 		attach_port(inventory, port);
 		attach_by_ethernet_address(inventory, port);
+		if (with_gids)
+			add_gid(port);
 	}
 	globfree(&ports);
 	return ret;
 }
 
-/* A core's domain is named after its device or its interface. */
+/* A core's domain is named after its device or its interface. GIDs come from add_gid alone. */
 static int add_offer(struct weft_inventory *inventory, const struct fi_info *offer)
 {
 	char name[WEFT_RAIL_NAME];
 	struct weft_nic *nic = NULL;
 	struct weft_traits traits;
 
-	if (!can_be_rail_address(offer->src_addr) ||
+	if (offer->addr_format == FI_SOCKADDR_IB || !can_be_rail_address(offer->src_addr) ||
 	    !weft_traits_find(offer->fabric_attr->prov_name, 0, &traits))
 		return 0;
 	weft_rail_name_copy(name, offer->domain_attr->name);
@@ -288,14 +292,14 @@ static void sort(struct weft_inventory *inventory)
 	}
 }
 
-int weft_inventory_take(struct weft_inventory *inventory)
+int weft_inventory_take(struct weft_inventory *inventory, bool with_gids)
 {
 	int ret;
 
 	*inventory = (struct weft_inventory){ 0 };
 	ret = add_interfaces(inventory);
 	if (!ret)
-		ret = add_devices(inventory);
+		ret = add_devices(inventory, with_gids);
 	if (!ret)
 		ret = add_offers(inventory);
 	if (!ret && inventory->count)

@@ -32,11 +32,14 @@ struct weft_inventory {
 	size_t count;
 };
 
-/* Returns 0 or a negative error. The inventory must be freed in either case. */
-int weft_inventory_take(struct weft_inventory *inventory);
+/*
+ * With with_gids, each InfiniBand port's own entry has its GID for an address, with no partition
+ * key. Returns 0 or a negative error. The inventory must be freed in either case.
+ */
+int weft_inventory_take(struct weft_inventory *inventory, bool with_gids);
 void weft_inventory_free(struct weft_inventory *inventory);
 
-/* Whether nic has this IPv4 or IPv6 socket address, whatever the port. */
+/* Whether nic has this socket address, whatever the port. */
 bool weft_nic_has_address(const struct weft_nic *nic, const void *sockaddr);
 
 /* Whether a and b are addresses of one interface, whatever their labels. */

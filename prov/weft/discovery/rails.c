@@ -33,6 +33,7 @@ struct chooser {
 	struct weft_rail_list *list;
 	weft_rail_observer *observer;
 	const struct fi_info *home;
+	union weft_sockaddr address; /* of the domain's own offer */
 	struct weft_inventory inventory;
 	const char *variable;  /* the one that is being read */
 	const char *auto_core; /* whose rails auto stands for; NULL without auto */
@@ -77,14 +78,22 @@ static bool is_repeat(const struct chooser *chooser, const struct candidate *can
 	return same_rail(&chooser->own, candidate);
 }
 
-/* Higher is better: an address that can be used, and then one of the domain's own family. */
-static int address_rank(const struct chooser *chooser, const struct weft_nic *nic)
+static bool is_gid(const struct weft_nic *nic)
 {
-	int family = chooser->home->addr_format == FI_SOCKADDR_IN6 ? AF_INET6 : AF_INET;
+	return nic->address.any.sa_family == AF_IB;
+}
 
+/*
+ * Higher is better: an address that can be used, and then one of the domain's own family. core is
+ * the one that must serve it, or NULL.
+ */
+static int address_rank(const struct chooser *chooser, const struct weft_nic *nic, const char *core)
+{
+	if (is_gid(nic) && core && !is_verbs(core))
+		return -1;
 	if (!nic->can_bind)
 		return nic->address.any.sa_family != AF_UNSPEC;
-	return 2 + (nic->address.any.sa_family == family);
+	return 2 + (nic->address.any.sa_family == chooser->address.any.sa_family);
 }
 
 typedef int name_comparison(const char *a, const char *b);
@@ -112,8 +121,8 @@ static bool find_by(const struct chooser *chooser, const char *name, name_compar
 	for (size_t i = 0; i < chooser->inventory.count; i++) {
 		const struct weft_nic *nic = &chooser->inventory.nics[i];
 
-		if ((!found->nic ||
-		     address_rank(chooser, nic) > address_rank(chooser, found->nic)) &&
+		if ((!found->nic || address_rank(chooser, nic, found->core) >
+					    address_rank(chooser, found->nic, found->core)) &&
 		    goes_by(nic, name, compare, found->name))
 			found->nic = nic;
 	}
@@ -127,6 +136,7 @@ static bool find(const struct chooser *chooser, const char *name, struct candida
 	return find_by(chooser, name, strcmp, found) || find_by(chooser, name, strcasecmp, found);
 }
 
+/* Takes the inventory, and finds the domain's own rail in it. */
 static int find_own(struct chooser *chooser)
 {
 	struct weft_traits traits;
@@ -135,6 +145,9 @@ static int find_own(struct chooser *chooser)
 
 	if (ret)
 		return ret;
+	weft_sockaddr_read(&chooser->address, offer->src_addr, offer->src_addrlen);
+	/* Only a domain with an InfiniBand address has rails with such addresses. */
+	ret = weft_inventory_take(&chooser->inventory, offer->addr_format == FI_SOCKADDR_IB);
 	weft_traits_find(offer->fabric_attr->prov_name, 0, &traits);
 	chooser->own.core = traits.name;
 	/* An endpoint that listens on every address takes its name from the domain's interface. */
@@ -144,7 +157,7 @@ static int find_own(struct chooser *chooser)
 			chooser->own.nic = &chooser->inventory.nics[i];
 	}
 	fi_freeinfo(offer);
-	return 0;
+	return ret;
 }
 
 /*
@@ -155,19 +168,22 @@ static int ask_core(const struct chooser *chooser, const struct weft_nic *nic, c
 		    struct fi_info **result)
 {
 	struct fi_info *info = fi_allocinfo(), *offers = NULL;
+	union weft_sockaddr address = nic->address;
 	int ret = -FI_ENOMEM;
 
 	if (!info)
 		return ret;
-	info->addr_format =
-		nic->address.any.sa_family == AF_INET ? FI_SOCKADDR_IN : FI_SOCKADDR_IN6;
+	/* A job stays within one partition. */
+	if (is_gid(nic))
+		address.ib.pkey = chooser->address.ib.pkey;
+	info->addr_format = weft_family_format(address.any.sa_family);
 	info->domain_attr->tclass = chooser->home->domain_attr->tclass;
 	info->tx_attr->tclass = chooser->home->tx_attr ? chooser->home->tx_attr->tclass : 0;
 	info->fabric_attr->prov_name = strdup(core);
 	/* Asked for an address of mlx5_1, verbs also answers with mlx5_10. */
 	info->domain_attr->name = is_verbs(core) ? strdup(nic->device) : NULL;
 	if (info->fabric_attr->prov_name && (info->domain_attr->name || !is_verbs(core)))
-		ret = weft_info_set_address(&info->src_addr, &info->src_addrlen, &nic->address);
+		ret = weft_info_set_address(&info->src_addr, &info->src_addrlen, &address);
 	if (!ret)
 		ret = weft_discover(NULL, NULL, 0, info, false, &offers);
 	fi_freeinfo(offers);
@@ -195,7 +211,7 @@ static struct obstacle explain(const struct candidate *candidate)
 {
 	const struct weft_nic *nic = candidate->nic;
 
-	if (!nic->address.any.sa_family)
+	if (!nic->address.any.sa_family || (is_gid(nic) && !is_verbs(candidate->core)))
 		return (struct obstacle){ "has no IP address", "give its interface one" };
 	if (!nic->can_bind)
 		return (struct obstacle){ "has no address that is ready", "check its cable" };
@@ -207,6 +223,9 @@ static struct obstacle explain(const struct candidate *candidate)
 	if (nic->has_carrier && is_filtered(candidate->core))
 		return (struct obstacle){ "is hidden by FI_VERBS_IFACE or FI_VERBS_DEVICE_NAME",
 					  "unset those, or export FI_PROVIDER='verbs;ofi_weft'" };
+	if (is_gid(nic) && nic->has_carrier)
+		return (struct obstacle){ "is not in the partition of the first rail",
+					  "have the subnet manager add it" };
 	return (struct obstacle){ "has no active port", "check its cable, and ibv_devinfo" };
 }
 
@@ -351,11 +370,20 @@ static const char *auto_objection(const struct chooser *chooser, const struct ca
 	return chooser->list->count == FURTHER_RAILS_MAX ? "is one rail too many" : NULL;
 }
 
-/* Whether this is the entry by which auto judges its interface, or its device if it has none. */
+/*
+ * Whether this is the entry by which auto judges its interface, or its device if it has none. For
+ * verbs, a port's GID stands for all its interfaces.
+ */
 static bool stands_for_interface(const struct chooser *chooser, const struct weft_nic *nic)
 {
-	struct candidate best;
+	struct candidate best = { .core = chooser->auto_core };
 
+	for (size_t i = 0; is_verbs(best.core) && i < chooser->inventory.count; i++) {
+		const struct weft_nic *port = &chooser->inventory.nics[i];
+
+		if (is_gid(port) && same_port(port, nic))
+			return port == nic;
+	}
 	return find(chooser, *nic->interface ? nic->interface : nic->device, &best) &&
 	       best.nic == nic;
 }
@@ -372,6 +400,8 @@ static int take_automatic(struct chooser *chooser, const struct weft_nic *nic)
 	/* A device's name would not tell its ports apart. */
 	weft_rail_name_copy(candidate.name,
 			    nic->port > 1 && *nic->interface ? nic->interface : name);
+	if (nic->port > 1 && is_gid(nic))
+		snprintf(candidate.name, sizeof(candidate.name), "%.52s:%u", name, nic->port);
 	objection = auto_objection(chooser, &candidate);
 	if (!objection) {
 		ret = describe(chooser, &candidate, &info);
@@ -395,9 +425,7 @@ int weft_rails_choose_observed(struct weft_rail_list *list, const struct fi_info
 	list->count = 0;
 	if (!weft_rails_are_named())
 		return 0;
-	ret = weft_inventory_take(&chooser.inventory);
-	if (!ret)
-		ret = find_own(&chooser);
+	ret = find_own(&chooser);
 	if (!ret)
 		ret = read_variable(&chooser, WEFT_PARAM_RAILS, false);
 	if (!ret)

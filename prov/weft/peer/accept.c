@@ -152,7 +152,7 @@ static const struct weft_addr *weft_accept_origin(const struct weft_endpoint *en
 	if (!connreq->origin || weft_addr_same_host(connreq->origin, &hello->name))
 		return connreq->origin ? connreq->origin : &hello->name;
 	entry = weft_endpoint_av_entry(endpoint, &hello->name);
-	return entry && weft_rail_addr_extract(&entry->sockaddr, &second) &&
+	return weft_av_second_rail(entry, &second) &&
 			       weft_addr_same_host(connreq->origin, &second.addr)
 		       ? &hello->name
 		       : connreq->origin;

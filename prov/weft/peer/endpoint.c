@@ -63,7 +63,8 @@ static void weft_endpoint_add_rail(struct weft_endpoint *endpoint, struct weft_l
 	endpoint->rails[endpoint->rail_count++] = (struct weft_rail){ .listener = listener };
 	weft_addr_from_sockaddr(&addr->addr, &listener->sockaddr);
 	addr->flags = (listener->transport->is_device ? WEFT_RAIL_DEVICE : 0) |
-		      (listener->transport->standby ? WEFT_RAIL_STANDBY : 0);
+		      (listener->transport->standby ? WEFT_RAIL_STANDBY : 0) |
+		      (listener->sockaddr.any.sa_family == AF_IB ? WEFT_RAIL_GID : 0);
 	listener->name = endpoint->name;
 	endpoint->worker->domain->budget.overhead += WEFT_LISTENER_DESCRIPTORS;
 }

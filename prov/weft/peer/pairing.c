@@ -13,7 +13,7 @@
 
 bool weft_pairing_fits(const struct weft_rail_addr *a, const struct weft_rail_addr *b)
 {
-	return !((a->flags ^ b->flags) & WEFT_RAIL_DEVICE) &&
+	return !((a->flags ^ b->flags) & (WEFT_RAIL_DEVICE | WEFT_RAIL_GID)) &&
 	       weft_addr_is_v4(&a->addr) == weft_addr_is_v4(&b->addr);
 }
 

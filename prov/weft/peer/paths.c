@@ -64,7 +64,7 @@ void weft_paths_open(struct weft_peer *peer)
 
 	if (peer->hot->paths || peer->transport != peer->worker->network)
 		return;
-	has_second = entry && weft_rail_addr_extract(&entry->sockaddr, &second);
+	has_second = weft_av_second_rail(entry, &second);
 	if ((peer->endpoint->rail_count == 1 && !has_second) || !weft_paths_allocate(peer))
 		return;
 	if (has_second)

@@ -61,6 +61,17 @@ static const char *weft_advice(int cause)
 	}
 }
 
+/* Between InfiniBand addresses, a missing path looks like silence. */
+static const char *weft_silence_advice(const struct weft_peer *peer, int cause)
+{
+	if (peer->transport->address.any.sa_family != AF_IB ||
+	    FI_WEFT_CORE_ERROR(cause) != ETIMEDOUT)
+		return weft_advice(cause);
+	return "Check whether its process is stopped or its host is down, whether the subnet "
+	       "manager runs, and whether both ports are in one partition (weft_info shows the "
+	       "P_Key)";
+}
+
 /* Returns true at most once an hour. */
 static bool weft_warn_is_due(_Atomic uint64_t *warned_at)
 {
@@ -176,7 +187,7 @@ void weft_warn_silence(struct weft_peer *peer, int cause)
 
 	snprintf(line, sizeof(line), "peer %s is not answering, and is still waited for: %s. %s",
 		 weft_addr_text(&peer->route, name), weft_cause_text(shown, text, sizeof(text)),
-		 weft_advice(cause));
+		 weft_silence_advice(peer, cause));
 	weft_warn_once(peer->worker, weft_is_mtu(cause) ? WEFT_TOPIC_MTU : WEFT_TOPIC_SILENCE,
 		       line);
 }
@@ -187,10 +198,13 @@ void weft_warn_no_route(struct weft_peer *peer, int cause)
 
 	snprintf(line, sizeof(line),
 		 "no route to peer %s from %s (%s): %s; still trying. Choose an interface that "
-		 "reaches it, with FI_TCP_IFACE or FI_VERBS_IFACE (weft_info lists them)",
+		 "reaches it, with %s (weft_info lists them)",
 		 weft_addr_text(&peer->route, name), peer->transport->interface,
-		 weft_addr_text(&peer->endpoint->name, own),
-		 fi_strerror(FI_WEFT_CORE_ERROR(cause)));
+		 weft_addr_text(&peer->endpoint->name, own), fi_strerror(FI_WEFT_CORE_ERROR(cause)),
+		 /* With FI_VERBS_IFACE set, verbs offers no InfiniBand address. */
+		 peer->transport->address.any.sa_family == AF_IB
+			 ? "FI_VERBS_DEVICE_NAME"
+			 : "FI_TCP_IFACE or FI_VERBS_IFACE");
 	weft_warn_once(peer->worker, WEFT_TOPIC_NO_ROUTE, line);
 }
 

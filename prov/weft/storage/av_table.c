@@ -29,6 +29,25 @@ struct weft_av_entry *weft_av_find(const struct weft_av *av, const struct weft_a
 	return NULL;
 }
 
+union weft_sockaddr weft_av_sockaddr(const struct weft_av_entry *entry)
+{
+	union weft_sockaddr sockaddr = { .ib = { 0 } };
+
+	memcpy(&sockaddr, entry->inserted, sizeof(entry->inserted));
+	weft_sockaddr_set_port(&sockaddr, weft_addr_port(&entry->addr));
+	return sockaddr;
+}
+
+bool weft_av_second_rail(const struct weft_av_entry *entry, struct weft_rail_addr *rail)
+{
+	union weft_sockaddr sockaddr;
+
+	if (!entry)
+		return false;
+	sockaddr = weft_av_sockaddr(entry);
+	return weft_rail_addr_extract(&sockaddr, rail);
+}
+
 /* The heap of holes is as large as the table, so that a removal never allocates. */
 static bool weft_av_make_room(struct weft_av *av)
 {
@@ -117,9 +136,10 @@ struct weft_av_entry *weft_av_add(struct weft_av *av, const union weft_sockaddr 
 	entry = weft_av_make_room(av) ? weft_os_alloc(sizeof(*entry)) : NULL;
 	if (!entry)
 		return NULL;
-	*entry = (struct weft_av_entry){
-		.addr = addr, .sockaddr = *sockaddr, .index = weft_av_get_index(av), .insertions = 1
-	};
+	*entry = (struct weft_av_entry){ .addr = addr,
+					 .index = weft_av_get_index(av),
+					 .insertions = 1 };
+	memcpy(entry->inserted, sockaddr, sizeof(entry->inserted));
 	entry->reported = entry->index;
 	av->entries[entry->index] = entry;
 	weft_hash_insert(&av->by_addr, &entry->node, weft_addr_hash(&addr));

@@ -9,16 +9,20 @@
 
 #include "util/hash.h"
 #include "util/lock.h"
-#include "wire/addr.h"
+#include "wire/rail_addr.h"
 
 struct weft_av_entry {
 	struct weft_hash_node node; /* in by_addr */
-	struct weft_addr addr;      /* sockaddr in the form that is compared and hashed */
+	struct weft_addr addr;      /* its address in the form that is compared and hashed */
 	bool firewalled; /* some insertion had FI_FIREWALL_ADDR: the peer must not be dialed */
-	union weft_sockaddr sockaddr; /* as it was inserted */
-	fi_addr_t index;              /* its fi_addr_t */
-	fi_addr_t reported;           /* its source address in completions: index, or the user id */
-	size_t insertions;            /* how often it has been inserted and not removed */
+	/*
+	 * The start of the socket address as it was inserted: all of an IP address, and of an
+	 * InfiniBand one what addr does not repeat. Read it with weft_av_sockaddr.
+	 */
+	uint8_t inserted[sizeof(struct sockaddr_in6)];
+	fi_addr_t index;    /* its fi_addr_t */
+	fi_addr_t reported; /* its source address in completions: index, or the user id */
+	size_t insertions;  /* how often it has been inserted and not removed */
 };
 
 /* An endpoint's callback for when an entry is added, removed or given another user id. */
@@ -56,6 +60,12 @@ void weft_av_drop(struct weft_av *av, struct weft_av_entry *entry);
 /* Sets the source address that completions report for the entry (FI_AV_USER_ID). */
 void weft_av_rename(struct weft_av *av, struct weft_av_entry *entry, fi_addr_t reported);
 struct weft_av_entry *weft_av_find(const struct weft_av *av, const struct weft_addr *addr);
+
+/* The entry's address as it was inserted; an InfiniBand one has no scope, and a full mask. */
+union weft_sockaddr weft_av_sockaddr(const struct weft_av_entry *entry);
+
+/* As weft_rail_addr_extract, from the entry's address. entry may be NULL. */
+bool weft_av_second_rail(const struct weft_av_entry *entry, struct weft_rail_addr *rail);
 
 static inline struct weft_av_entry *weft_av_at(const struct weft_av *av, fi_addr_t index)
 {

@@ -289,10 +289,10 @@ struct weft_transport {
 		packets;           /* a home transport's send buffers, registered if need be */
 	struct weft_stages stages; /* a device's registered buffers for short reads and writes */
 	struct weft_transport_limits limits;
-	bool has_trailers;     /* peers can read its runtime's table of trailers through it */
-	const char *interface; /* the name of its interface or device, for messages */
-	const char *ports;     /* whose port numbers its addresses have: "verbs" or "tcp" */
-	sa_family_t family;    /* the address family that it reaches */
+	bool has_trailers;           /* peers can read its runtime's table of trailers through it */
+	const char *interface;       /* the name of its interface or device, for messages */
+	const char *ports;           /* whose port numbers its addresses have: "verbs" or "tcp" */
+	union weft_sockaddr address; /* of a core's offer: the family, scope and partition */
 };
 
 /* The network transport calls this when it posts work, and when some has completed. */

@@ -13,43 +13,34 @@ bool weft_addr_is_v4(const struct weft_addr *addr)
 	return !memcmp(addr->ip, weft_v4_prefix, sizeof(weft_v4_prefix));
 }
 
-size_t weft_sockaddr_size(const void *sockaddr)
-{
-	sa_family_t family;
-
-	memcpy(&family, sockaddr, sizeof(family));
-	if (family == AF_INET)
-		return sizeof(struct sockaddr_in);
-	return family == AF_INET6 ? sizeof(struct sockaddr_in6) : 0;
-}
-
 void weft_addr_from_sockaddr(struct weft_addr *addr, const union weft_sockaddr *sockaddr)
 {
-	if (sockaddr->any.sa_family == AF_INET) {
-		memcpy(addr->ip, weft_v4_prefix, sizeof(weft_v4_prefix));
-		memcpy(addr->ip + sizeof(weft_v4_prefix), &sockaddr->v4.sin_addr, 4);
-		memcpy(addr->port, &sockaddr->v4.sin_port, sizeof(addr->port));
-	} else {
-		memcpy(addr->ip, &sockaddr->v6.sin6_addr, sizeof(addr->ip));
-		memcpy(addr->port, &sockaddr->v6.sin6_port, sizeof(addr->port));
-	}
+	uint16_t port = htons(weft_sockaddr_port(sockaddr));
+	size_t size;
+	const uint8_t *host = weft_sockaddr_host(sockaddr, &size);
+
+	memcpy(addr->ip, weft_v4_prefix, sizeof(weft_v4_prefix));
+	memcpy(addr->ip + sizeof(addr->ip) - size, host, size);
+	memcpy(addr->port, &port, sizeof(addr->port));
 }
 
 bool weft_addr_read(struct weft_addr *addr, const void *bytes, size_t size)
 {
-	size_t needed = bytes && size >= sizeof(sa_family_t) ? weft_sockaddr_size(bytes) : 0;
-	union weft_sockaddr sockaddr = { .v6 = { 0 } };
+	union weft_sockaddr sockaddr;
 
-	if (!needed || needed > size)
+	if (!weft_sockaddr_read(&sockaddr, bytes, size))
 		return false;
-	memcpy(&sockaddr, bytes, needed);
 	weft_addr_from_sockaddr(addr, &sockaddr);
 	return true;
 }
 
-size_t weft_addr_to_sockaddr(const struct weft_addr *addr, uint32_t scope,
+size_t weft_addr_to_sockaddr(const struct weft_addr *addr, const union weft_sockaddr *own,
 			     union weft_sockaddr *sockaddr)
 {
+	if (own->any.sa_family == AF_IB) {
+		*sockaddr = weft_sockaddr_ib_make(addr->ip, own->ib.pkey, weft_addr_port(addr));
+		return sizeof(sockaddr->ib);
+	}
 	memset(sockaddr, 0, sizeof(*sockaddr));
 	if (weft_addr_is_v4(addr)) {
 		sockaddr->v4.sin_family = AF_INET;
@@ -60,8 +51,8 @@ size_t weft_addr_to_sockaddr(const struct weft_addr *addr, uint32_t scope,
 	sockaddr->v6.sin6_family = AF_INET6;
 	memcpy(&sockaddr->v6.sin6_addr, addr->ip, sizeof(addr->ip));
 	memcpy(&sockaddr->v6.sin6_port, addr->port, sizeof(addr->port));
-	if (IN6_IS_ADDR_LINKLOCAL(&sockaddr->v6.sin6_addr))
-		sockaddr->v6.sin6_scope_id = scope;
+	if (IN6_IS_ADDR_LINKLOCAL(&sockaddr->v6.sin6_addr) && own->any.sa_family == AF_INET6)
+		sockaddr->v6.sin6_scope_id = own->v6.sin6_scope_id;
 	return sizeof(sockaddr->v6);
 }
 
@@ -93,6 +84,11 @@ bool weft_addr_has_port(const struct weft_addr *addr)
 	return addr->port[0] || addr->port[1];
 }
 
+uint16_t weft_addr_port(const struct weft_addr *addr)
+{
+	return (uint16_t)(addr->port[0] << 8 | addr->port[1]);
+}
+
 char *weft_addr_text(const struct weft_addr *addr, char text[WEFT_ADDR_TEXT])
 {
 	bool v4 = weft_addr_is_v4(addr);
@@ -101,7 +97,7 @@ char *weft_addr_text(const struct weft_addr *addr, char text[WEFT_ADDR_TEXT])
 	inet_ntop(v4 ? AF_INET : AF_INET6, addr->ip + (v4 ? sizeof(weft_v4_prefix) : 0), host,
 		  sizeof(host));
 	snprintf(text, WEFT_ADDR_TEXT, "%s%s%s:%u", v4 ? "" : "[", host, v4 ? "" : "]",
-		 (uint16_t)(addr->port[0] << 8 | addr->port[1]));
+		 weft_addr_port(addr));
 	return text;
 }
 
@@ -110,7 +106,8 @@ bool weft_addr_split(const char *text, struct weft_addr_words *words)
 	const char *rest = strstr(text, "://");
 	int used = 0;
 
-	if (!rest || strncmp(text, "fi_sockaddr", strlen("fi_sockaddr")) != 0)
+	if (!rest || strncmp(text, "fi_sockaddr", strlen("fi_sockaddr")) != 0 ||
+	    !strncmp(text, WEFT_IB_SCHEME, strlen(WEFT_IB_SCHEME)))
 		return false;
 	rest += strlen("://");
 	*words = (struct weft_addr_words){ .port = "0" };

@@ -1,37 +1,34 @@
 /*
- * An endpoint's name, its listening IP address and port, in the one form that is compared, hashed
+ * An endpoint's name, its listening host address and port, in the one form that is compared, hashed
  * and sent. Needs no lock.
  */
 #ifndef WEFT_ADDR_H
 #define WEFT_ADDR_H
 
-#include <netinet/in.h>
-#include <stdbool.h>
-#include <stdint.h>
 #include <string.h>
+
+#include "wire/sockaddr.h"
 
 #define WEFT_ADDR_TEXT (INET6_ADDRSTRLEN + sizeof("[]:65535"))
 
-/* Network byte order; an IPv4 address is mapped into IPv6. */
+/*
+ * Network byte order; an IPv4 address is mapped into IPv6. An InfiniBand address has its GID in ip.
+ * Its partition key is no part of the name: a listener takes the dials of all its port's
+ * partitions.
+ */
 struct weft_addr {
 	uint8_t ip[16];
 	uint8_t port[2];
 };
 
-union weft_sockaddr {
-	struct sockaddr any;
-	struct sockaddr_in v4;
-	struct sockaddr_in6 v6;
-};
-
-/* The size of an IPv4 or IPv6 socket address at any alignment; 0 for another family. */
-size_t weft_sockaddr_size(const void *sockaddr);
-
 void weft_addr_from_sockaddr(struct weft_addr *addr, const union weft_sockaddr *sockaddr);
-/* False unless bytes, which may be NULL, hold a whole IPv4 or IPv6 socket address. */
+/* False unless weft_sockaddr_read takes the bytes. */
 bool weft_addr_read(struct weft_addr *addr, const void *bytes, size_t size);
-/* scope is the interface index for an IPv6 link-local address. Returns the size of sockaddr. */
-size_t weft_addr_to_sockaddr(const struct weft_addr *addr, uint32_t scope,
+/*
+ * The socket address by which addr is reached from own. That gives what a name lacks: whether it is
+ * a GID, the partition key, and the interface of an IPv6 link-local address. Returns its size.
+ */
+size_t weft_addr_to_sockaddr(const struct weft_addr *addr, const union weft_sockaddr *own,
 			     union weft_sockaddr *sockaddr);
 
 static inline int weft_addr_compare(const struct weft_addr *a, const struct weft_addr *b)
@@ -44,7 +41,9 @@ bool weft_addr_same_host(const struct weft_addr *a, const struct weft_addr *b);
 uint64_t weft_addr_hash(const struct weft_addr *addr);
 bool weft_addr_is_wildcard(const struct weft_addr *addr);
 bool weft_addr_has_port(const struct weft_addr *addr);
-/* Formats addr as "10.0.0.1:7471" or "[::1]:7471". Returns text. */
+/* In host byte order. */
+uint16_t weft_addr_port(const struct weft_addr *addr);
+/* Formats addr as "10.0.0.1:7471", or if it is IPv6 or a GID, as "[::1]:7471". Returns text. */
 char *weft_addr_text(const struct weft_addr *addr, char text[WEFT_ADDR_TEXT]);
 
 struct weft_addr_words {

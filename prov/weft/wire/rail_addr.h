@@ -10,7 +10,9 @@
 enum weft_rail_flags {
 	WEFT_RAIL_DEVICE = 1 << 0,  /* its core is verbs, and not one that uses sockets */
 	WEFT_RAIL_STANDBY = 1 << 1, /* it carries traffic only when no other rail does */
-	WEFT_RAIL_FLAGS = (1 << 2) - 1,
+	WEFT_RAIL_GID = 1 << 2,     /* its address is InfiniBand's own, and not IPv6 */
+	/* Those that an IPv4 name has room for. */
+	WEFT_RAIL_FLAGS = WEFT_RAIL_DEVICE | WEFT_RAIL_STANDBY,
 };
 
 struct weft_rail_addr {

@@ -235,6 +235,11 @@ static void take_request(struct sim_end *end, const struct sim_message *request)
 	event->info = fi_dupinfo(listener->info);
 	require(event->info, "no memory for the simulator");
 	event->info->handle = &connection->handle;
+	/* The kernel takes the origin from the path record, which has no service id for it. */
+	if (connection->pkey) {
+		source = sim_gid_make(&source, connection->pkey);
+		source.ib.service = source.ib.service_mask = 0;
+	}
 	free(event->info->dest_addr);
 	event->info->dest_addr = memcpy(allocate(sizeof(source)), &source, sizeof(source));
 	event->info->dest_addrlen = address_size(&source);

@@ -10,7 +10,7 @@
 
 #include <rdma/fi_endpoint.h>
 
-#include "core/path.h"
+#include "core/infiniband.h"
 #include "world/process.h"
 
 #define SIM_RELEASE_1_17 FI_VERSION(117, 0)
@@ -132,6 +132,7 @@ struct sim_connection {
 	struct fid handle; /* of the connection request; valid until accept or reject */
 	enum sim_transport transport;
 	struct sim_path path;
+	uint16_t pkey;        /* the dialer's partition key; 0 if it has dialed an IP address */
 	bool is_taken;        /* the request has reached a listener's host */
 	bool is_for_wildcard; /* that listener takes dials on every rail */
 	bool lacks_tokens;    /* an end stands for version 1.0, or a test has edited a message */
@@ -160,6 +161,7 @@ struct sim_core {
 	int cq_limit;         /* verbs: the entries that the device allows a CQ */
 	int queue_pair_limit; /* verbs: how many the device says that it has */
 	int srx_limit;        /* verbs: the entries that it allows an srx; 0 if it has none */
+	bool is_infiniband;   /* verbs: the ports are InfiniBand, with no IPoIB; see sim_rail */
 	/* verbs: a message that finds no receive ends its connection, and is not repeated. */
 	bool is_iwarp;
 	/*

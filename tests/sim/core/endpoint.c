@@ -95,7 +95,7 @@ static int end_getname(fid_t fid, void *address, size_t *length)
 
 	return sim_copy_name(end == &connection->dialer ? &connection->path.source
 							: &connection->path.seen_destination,
-			     address, length);
+			     connection->pkey, address, length);
 }
 
 static int end_getpeer(struct fid_ep *fid, void *address, size_t *length)
@@ -107,7 +107,7 @@ static int end_getpeer(struct fid_ep *fid, void *address, size_t *length)
 		return -FI_ENOTCONN;
 	return sim_copy_name(end == &connection->dialer ? &connection->path.destination
 							: &connection->path.seen_source,
-			     address, length);
+			     connection->pkey, address, length);
 }
 
 static void find_path(struct sim_connection *connection, const void *address)
@@ -115,6 +115,10 @@ static void find_path(struct sim_connection *connection, const void *address)
 	union address source = connection->path.source, destination = address_copy(address);
 	struct sim_rail *rail = connection->dialer.domain->rail, *to;
 
+	require((destination.any.sa_family == AF_IB) == !!connection->pkey,
+		"dials an address of another family than its own");
+	if (connection->pkey)
+		destination = sim_gid_target(&destination);
 	address_set_port(&source, FIRST_SOURCE_PORT + connection->number % SOURCE_PORTS);
 	connection->path = sim_path_find(rail, &source, &destination);
 	connection->dialer.rail = connection->path.from;
@@ -134,6 +138,10 @@ static int local_error(const struct sim_connection *connection)
 
 	if (from->unaddressed_until > sim_now || (!has_route && (!to || to->host != from)))
 		return FI_ENETUNREACH;
+	/* The core reports every failure to resolve a route as a timeout. */
+	if (connection->pkey && (!to || connection->path.outcome == SIM_UNREACHABLE ||
+				 !sim_partition_joins(rail, to, connection->pkey)))
+		return FI_ETIMEDOUT;
 	if (connection->path.outcome == SIM_UNREACHABLE)
 		return FI_EHOSTUNREACH;
 	if (connection->transport == SIM_TCP && connection->path.outcome != SIM_DROPPED &&
@@ -294,8 +302,8 @@ static struct sim_end *start_dial(const struct sim_domain *domain, const struct 
 	require(connection->transport != SIM_VERBS || !sim_core.resolve_time ||
 			sim_core.is_in_thread,
 		"waits for an address to be resolved, with the worker's lock held");
-	connection->path.source =
-		info->src_addr ? address_copy(info->src_addr) : address_make(0, 0);
+	require(!sim_address_bind(info, &connection->path.source, &connection->pkey),
+		"dials from an address that cannot be bound");
 	require(!address_port(source), "dials from its listening port");
 	bound = source->any.sa_family == AF_INET
 			? sim_host_rail_at(domain->rail->host, address_host(source))

@@ -1,4 +1,4 @@
-/* What the simulated core answers to fi_getinfo: an offer for each rail of the host that fits. */
+/* What the simulated core answers to fi_getinfo: offers for each rail of the host that fits. */
 #include <arpa/inet.h>
 #include <stdlib.h>
 #include <string.h>
@@ -159,6 +159,41 @@ static void describe(const struct sim_rail *rail, uint32_t version, struct fi_in
 	info->fabric_attr->api_version = version;
 }
 
+static struct fi_info *make_offer(const struct sim_rail *rail, uint32_t version,
+				  const struct fi_info *hints)
+{
+	struct fi_info *offer = fi_allocinfo();
+
+	require(offer, "no memory for the simulator");
+	set_queues(rail->transport == SIM_VERBS, hints, offer);
+	describe(rail, version, offer);
+	return offer;
+}
+
+/*
+ * Unless it is asked about an address, verbs lists each port's GID with each of its partition keys,
+ * whatever the hints' format, the link layer and the state of the port. Returns the list's new end.
+ */
+static struct fi_info **offer_gids(const struct sim_rail *rail, uint32_t version,
+				   const struct fi_info *hints, struct fi_info **last)
+{
+	const union address inner = address_make(rail->address, 0);
+
+	for (size_t i = 0; i < weft_count(rail->pkeys); i++) {
+		union address gid = sim_gid_make(&inner, rail->pkeys[i]);
+
+		if (!rail->pkeys[i])
+			continue;
+		/* The port's number, in host order. */
+		gid.ib.scope = 1;
+		*last = make_offer(rail, version, hints);
+		(*last)->addr_format = FI_SOCKADDR_IB;
+		give(&gid, &(*last)->src_addr, &(*last)->src_addrlen);
+		last = &(*last)->next;
+	}
+	return last;
+}
+
 int __wrap_fi_getinfo(uint32_t version, const char *node, const char *service, uint64_t flags,
 		      const struct fi_info *hints, struct fi_info **info)
 {
@@ -167,21 +202,24 @@ int __wrap_fi_getinfo(uint32_t version, const char *node, const char *service, u
 
 	hints = hints ? hints : &no_hints;
 	*info = NULL;
+	/* libfabric 1.17 then fails, and 2.6 gives every device that address. */
+	require(hints->addr_format != FI_SOCKADDR_IB || !hints->src_addr,
+		"asks verbs for one InfiniBand address");
 	SIM_EACH_RAIL (rail, sim_current->host) {
 		struct fi_info *offer;
 
 		if (!suits(rail, hints))
 			continue;
-		offer = fi_allocinfo();
-		require(offer, "no memory for the simulator");
-		set_queues(rail->transport == SIM_VERBS, hints, offer);
-		describe(rail, version, offer);
-		if (set_addresses(rail, node, service, flags, hints, offer)) {
+		offer = make_offer(rail, version, hints);
+		if (sim_rail_has_ip(rail) &&
+		    set_addresses(rail, node, service, flags, hints, offer)) {
 			*last = offer;
 			last = &offer->next;
 		} else {
 			fi_freeinfo(offer);
 		}
+		if (rail->transport == SIM_VERBS && !node && !hints->src_addr && !hints->dest_addr)
+			last = offer_gids(rail, version, hints, last);
 	}
 	return *info ? 0 : -FI_ENODATA;
 }

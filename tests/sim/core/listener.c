@@ -16,13 +16,13 @@ void sim_listener_reset(void)
 }
 
 static struct sim_listener *find_bound(const struct sim_host *host, enum sim_transport transport,
-				       const union address *address)
+				       bool is_gid, const union address *address)
 {
 	struct sim_listener *listener;
 
 	LIST_FOREACH (listener, &bound[address_port(address)], entry) {
 		if (listener->fabric->process->dead || listener->fabric->process->host != host ||
-		    listener->fabric->transport != transport ||
+		    listener->fabric->transport != transport || !!listener->pkey != is_gid ||
 		    listener->address.any.sa_family != address->any.sa_family)
 			continue;
 		if (address_same_host(&listener->address, address) ||
@@ -36,9 +36,9 @@ struct sim_listener *sim_listener_find(const struct sim_connection *connection)
 {
 	const struct sim_path *path = &connection->path;
 	struct sim_listener *listener =
-		path->outcome == SIM_ARRIVES
-			? find_bound(path->to->host, connection->transport, &path->seen_destination)
-			: NULL;
+		path->outcome == SIM_ARRIVES ? find_bound(path->to->host, connection->transport,
+							  connection->pkey, &path->seen_destination)
+					     : NULL;
 
 	return listener && listener->listening ? listener : NULL;
 }
@@ -58,29 +58,30 @@ void sim_listener_lose(struct sim_listener *listener, int error)
 	sim_eq_write(listener->eq, event);
 }
 
-static bool bind_address(enum sim_transport transport, union address *address)
+static bool bind_address(enum sim_transport transport, bool is_gid, union address *address)
 {
 	if (address_port(address))
-		return !find_bound(sim_current->host, transport, address);
+		return !find_bound(sim_current->host, transport, is_gid, address);
 	for (unsigned tried = FIRST_FREE_PORT; tried < PORTS; tried++) {
 		address_set_port(address,
 				 sim_current->host->reuses_ports
 					 ? tried
 					 : FIRST_FREE_PORT +
 						   next_port++ % (PORTS - FIRST_FREE_PORT));
-		if (!find_bound(sim_current->host, transport, address))
+		if (!find_bound(sim_current->host, transport, is_gid, address))
 			return true;
 	}
 	return false;
 }
 
-int sim_copy_name(const union address *name, void *address, size_t *length)
+int sim_copy_name(const union address *inner, uint16_t pkey, void *address, size_t *length)
 {
+	const union address name = pkey ? sim_gid_make(inner, pkey) : *inner;
 	size_t room = *length;
 
-	*length = address_size(name);
+	*length = address_size(&name);
 	if (room)
-		memcpy(address, name, MIN(room, *length));
+		memcpy(address, &name, MIN(room, *length));
 	return room < *length ? -FI_ETOOSMALL : 0;
 }
 
@@ -102,8 +103,10 @@ static int listener_getopt(fid_t fid, int level, int name, void *value, size_t *
 
 static int listener_getname(fid_t fid, void *address, size_t *length)
 {
+	const struct sim_listener *listener = (struct sim_listener *)fid;
+
 	sim_object_check(fid);
-	return sim_copy_name(&((struct sim_listener *)fid)->address, address, length);
+	return sim_copy_name(&listener->address, listener->pkey, address, length);
 }
 
 /* Requests still in flight from earlier processes on this host are delivered now, or dropped. */
@@ -199,16 +202,20 @@ int sim_listener_open(struct fid_fabric *fid, struct fi_info *info, struct fid_p
 		.listen = listener_listen,
 		.reject = listener_reject,
 	};
-	union address address = info->src_addr ? address_copy(info->src_addr) : address_make(0, 0);
 	const struct sim_rail *rail =
 		sim_host_find_rail(sim_current->host, info->domain_attr->name);
 	struct sim_fabric *fabric = (struct sim_fabric *)fid;
 	struct sim_listener *listener;
+	union address address;
+	uint16_t pkey;
+	int ret = sim_address_bind(info, &address, &pkey);
 
 	sim_object_check(&fid->fid);
+	if (ret)
+		return ret;
 	if (sim_rail_has(rail, SIM_RAIL_REMOVED))
 		return -FI_ENODEV;
-	if (!bind_address(fabric->transport, &address))
+	if (!bind_address(fabric->transport, pkey, &address))
 		return -FI_EADDRINUSE;
 	listener = sim_object_open(sizeof(*listener), FI_CLASS_PEP, &fid_ops, context);
 	if (!listener)
@@ -219,6 +226,7 @@ int sim_listener_open(struct fid_fabric *fid, struct fi_info *info, struct fid_p
 	listener->fabric->users++;
 	listener->info = fi_dupinfo(info);
 	listener->address = address;
+	listener->pkey = pkey;
 	sim_backlog_init(listener);
 	LIST_INSERT_HEAD(&bound[address_port(&address)], listener, entry);
 	LIST_INSERT_HEAD(&fabric->listeners, listener, sibling);

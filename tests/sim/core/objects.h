@@ -117,6 +117,7 @@ struct sim_listener {
 	struct sim_eq *eq;
 	struct fi_info *info;
 	union address address;
+	uint16_t pkey; /* 0 if it is bound to an IP address, and so in another port space */
 	LIST_ENTRY(sim_listener) entry, sibling; /* of those with its port, and of its fabric's */
 	bool listening;
 	struct sim_messages requests; /* the backlog, not yet in the event queue */
@@ -198,7 +199,7 @@ struct sim_listener *sim_listener_find(const struct sim_connection *connection);
 /* It hears no more dials, and over verbs reports this error. */
 void sim_listener_lose(struct sim_listener *listener, int error);
 void sim_listener_reset(void);
-int sim_copy_name(const union address *name, void *address, size_t *length);
+int sim_copy_name(const union address *inner, uint16_t pkey, void *address, size_t *length);
 int sim_cm_getopt(enum sim_transport transport, int level, int name, void *value, size_t *length);
 
 /* backlog.c */

@@ -10,7 +10,8 @@
 
 static union address listening_address(const struct site *site)
 {
-	return site->host->second ? address_make(0, address_port(&site->name)) : site->name;
+	return site->host->second ? address_make(0, address_port(&site->name))
+				  : sim_address_on(site->host->rails, &site->name);
 }
 
 static int open_endpoint(struct actor *actor)
@@ -43,15 +44,16 @@ static bool has_posted_to(const struct actor *actor, const struct site *site)
 	return op;
 }
 
-static bool insert(struct actor *actor, const struct site *site, const union address *address)
+static bool insert(struct actor *actor, const struct site *site, const union address *inner)
 {
+	const union address address = sim_address_on(site->host->rails, inner);
 	uint64_t flags = site->is_firewalled && site != actor->site ? WEFT_FIREWALL_ADDR : 0;
 
 	/* A dial that is already under way does not look at the name again. */
-	if (site->passes_bytes && site->actor && site->actor->state == ACTOR_LIVE &&
-	    !has_posted_to(actor, site))
+	if (site->passes_bytes && address.any.sa_family == AF_INET && site->actor &&
+	    site->actor->state == ACTOR_LIVE && !has_posted_to(actor, site))
 		actor->routes[site->index].named = site->actor;
-	return fi_av_insert(actor->node.av, address, 1, NULL, flags, NULL) == 1;
+	return fi_av_insert(actor->node.av, &address, 1, NULL, flags, NULL) == 1;
 }
 
 static int insert_sites(struct actor *actor)
@@ -92,9 +94,12 @@ static int join_domain(struct actor *actor, const struct actor *housemate)
 
 static void publish_name(struct actor *actor)
 {
-	size_t size = sizeof(actor->site->address);
+	union address *address = &actor->site->address;
+	size_t size = sizeof(*address);
 
-	must(fi_getname(&actor->ep->fid, &actor->site->address, &size));
+	must(fi_getname(&actor->ep->fid, address, &size));
+	if (address->any.sa_family == AF_IB)
+		*address = sim_gid_target(address);
 }
 
 static int open_objects(struct actor *actor)

@@ -46,6 +46,9 @@ bool site_may_be_unidentified(const struct site *site, const struct actor *at);
 bool site_may_be_source(const struct site *site, const struct actor *at, fi_addr_t source);
 /* Whether text has the site's address, its name, or the address's host with the name's port. */
 bool site_is_named(const struct site *site, const char *text);
+/* Whether the text has an address of the rail, in the form that the provider knows it by. */
+bool rail_address_is_named(const struct sim_rail *rail, const union address *inner,
+			   const char *text);
 
 /* rails.c */
 /* Names the host's further rails for the domains that open from now on. */

@@ -173,7 +173,7 @@ static bool is_named_by_a_rail(const struct site *site, const char *text)
 	SIM_EACH_RAIL (rail, site->host) {
 		union address seen = address_make(rail->address, address_port(&site->name));
 
-		if (strstr(text, address_text(&seen)))
+		if (rail_address_is_named(rail, &seen, text))
 			return true;
 	}
 	return false;

@@ -165,11 +165,20 @@ bool site_may_be_source(const struct site *site, const struct actor *at, fi_addr
 	return source == site->index || (site->has_alias && source == site_alias(site));
 }
 
+bool rail_address_is_named(const struct sim_rail *rail, const union address *inner,
+			   const char *text)
+{
+	const union address address = sim_address_on(rail, inner);
+
+	return strstr(text, address_text(&address));
+}
+
 bool site_is_named(const struct site *site, const char *text)
 {
 	union address seen = site->address;
 
 	address_set_port(&seen, address_port(&site->name));
-	return strstr(text, address_text(&site->address)) ||
-	       strstr(text, address_text(&site->name)) || strstr(text, address_text(&seen));
+	return rail_address_is_named(site->host->rails, &site->address, text) ||
+	       rail_address_is_named(site->host->rails, &site->name, text) ||
+	       rail_address_is_named(site->host->rails, &seen, text);
 }

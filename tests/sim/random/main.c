@@ -14,7 +14,7 @@
 
 /* How many seeds have come to each of these. */
 static struct {
-	uint64_t local_links, failovers, stripes, parks, natives, reissues;
+	uint64_t local_links, failovers, stripes, parks, natives, reissues, gids;
 } seen;
 
 struct plan plan;
@@ -195,6 +195,20 @@ static void check_no_warning(void)
 		sim_log_find(NULL, ""));
 }
 
+/*
+ * Decided by the seed's number, and with no draw. An endpoint with an InfiniBand address cannot
+ * listen on several networks.
+ */
+static bool suits_infiniband(uint64_t seed)
+{
+	for (size_t i = 0; i < oracle.site_count; i++) {
+		if (oracle.sites[i].host->second)
+			return false;
+	}
+	return sim_core.transport == SIM_VERBS && !sim_core.is_iwarp &&
+	       seed / SIM_VARIANTS % 3 == 2;
+}
+
 static void run(const char *program, uint64_t seed)
 {
 	struct sim_timer driver = { .fire = take_step };
@@ -211,6 +225,7 @@ static void run(const char *program, uint64_t seed)
 	oracle_open(variant, draw_site_count());
 	draw_plan();
 	plan_network();
+	sim_core.is_infiniband = suits_infiniband(seed);
 	for (size_t i = 0; i < oracle.site_count; i++)
 		plan_start(&oracle.sites[i]);
 	for (struct sim_process *each = sim_newest_process; each; each = each->previous)
@@ -232,6 +247,7 @@ static void run(const char *program, uint64_t seed)
 	seen.parks += oracle_total(parks) != 0;
 	seen.natives += oracle_total(rma_native) != 0;
 	seen.reissues += oracle_total(rma_reissued) != 0;
+	seen.gids += sim_core.is_infiniband;
 	oracle_close();
 	sim_world_close();
 }
@@ -252,9 +268,10 @@ int main(int argc, char **argv)
 			printf("%" PRIu64 " seeds from %" PRIu64 " pass, with %" PRIu64
 			       " operations; %" PRIu64 " have local links, %" PRIu64
 			       " fail over, %" PRIu64 " stripe, %" PRIu64 " park, %" PRIu64
-			       " use leases, %" PRIu64 " lose one in use\n",
+			       " use leases, %" PRIu64 " lose one in use, %" PRIu64
+			       " have InfiniBand addresses\n",
 			       done, first, operations, seen.local_links, seen.failovers,
-			       seen.stripes, seen.parks, seen.natives, seen.reissues);
+			       seen.stripes, seen.parks, seen.natives, seen.reissues, seen.gids);
 			fflush(stdout);
 		}
 	}

@@ -26,7 +26,9 @@ struct sim_rail *sim_host_add_rail(struct sim_host *host, uint32_t address,
 	struct sim_rail *rail = &host->rails[host->rail_count];
 
 	check(host->rail_count < weft_count(host->rails));
-	*rail = (struct sim_rail){ .host = host, .transport = transport, .address = address };
+	*rail = (struct sim_rail){
+		.host = host, .transport = transport, .address = address, .pkeys = { UINT16_MAX }
+	};
 	snprintf(rail->name, sizeof(rail->name), "sim%u", (uint8_t)host->rail_count++);
 	return rail;
 }

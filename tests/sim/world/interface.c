@@ -3,8 +3,8 @@
 
 #include <string.h>
 
+#include "core/infiniband.h"
 #include "discovery/inventory.h"
-#include "support/address.h"
 #include "world/process.h"
 
 __typeof__(weft_interfaces_of) __wrap_weft_interfaces_of;
@@ -23,13 +23,14 @@ int __wrap_weft_interfaces_sort(struct fi_info **offers)
 	return 0;
 }
 
-int __wrap_weft_inventory_take(struct weft_inventory *inventory)
+int __wrap_weft_inventory_take(struct weft_inventory *inventory, bool with_gids)
 {
 	*inventory = (struct weft_inventory){
 		.nics = allocate(sim_current->host->rail_count * sizeof(struct weft_nic)),
 	};
 	SIM_EACH_RAIL (rail, sim_current->host) {
 		struct weft_nic *nic = &inventory->nics[inventory->count];
+		union address address = address_make(rail->address, 0);
 
 		if (sim_rail_has(rail, SIM_RAIL_REMOVED))
 			continue;
@@ -38,9 +39,13 @@ int __wrap_weft_inventory_take(struct weft_inventory *inventory)
 			memcpy(nic->device, rail->name, sizeof(rail->name));
 			nic->port = 1;
 		}
-		nic->address.v4 = address_make(rail->address, 0).v4;
+		if (with_gids && sim_rail_is_infiniband(rail))
+			address = sim_gid_make(&address, 0);
+		else if (!sim_rail_has_ip(rail))
+			address.any.sa_family = AF_UNSPEC;
+		memcpy(&nic->address, &address, sizeof(nic->address));
 		nic->has_carrier = !sim_rail_has(rail, SIM_RAIL_DOWN);
-		nic->can_bind = nic->offered = true;
+		nic->can_bind = nic->offered = address.any.sa_family;
 		inventory->count++;
 	}
 	return 0;

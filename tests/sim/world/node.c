@@ -65,7 +65,7 @@ int sim_node_open(struct fixture *node, union address address, uint64_t orders, 
 	struct fi_info *hints = fixture_hints(NULL, FI_EP_RDM, caps);
 	int ret;
 
-	hints->addr_format = FI_SOCKADDR_IN;
+	hints->addr_format = address.any.sa_family == AF_IB ? FI_SOCKADDR_IB : FI_SOCKADDR_IN;
 	hints->src_addrlen = address_size(&address);
 	hints->src_addr = memcpy(allocate(sizeof(address)), &address, sizeof(address));
 	hints->tx_attr->msg_order = orders;

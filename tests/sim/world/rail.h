@@ -42,6 +42,11 @@ struct sim_rail {
 	enum sim_firewall firewall; /* besides its host's */
 	bool is_standby;            /* processes list it in FI_OFI_WEFT_STANDBY_RAILS */
 
+	/* These count where sim_core.is_infiniband is set. */
+	bool is_roce;      /* it is Ethernet all the same */
+	bool has_ipoib;    /* it has an IP address besides its GID */
+	uint16_t pkeys[3]; /* its port's table of partition keys; 0 is a free entry */
+
 	uint64_t rate;       /* bytes a second, shared by all that it sends; 0 is no limit */
 	uint64_t busy_until; /* when it is free for the next bytes */
 	uint64_t carried;    /* bytes of packets and read replies that it has delivered so far */

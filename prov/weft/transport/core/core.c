@@ -103,8 +103,11 @@ static void weft_core_describe(struct weft_core *core, const struct weft_params 
 	transport->slow_registration = traits->device;
 	transport->unreliable_reads = !traits->device;
 	transport->interface = core->info->domain_attr->name;
-	transport->ports = traits->device ? "verbs" : "tcp";
-	transport->family = core->info->addr_format == FI_SOCKADDR_IN6 ? AF_INET6 : AF_INET;
+	weft_sockaddr_read(&transport->address, core->info->src_addr, core->info->src_addrlen);
+	/* A GID may equal an IPv6 address of the same host, but has port numbers of its own. */
+	transport->ports = transport->address.any.sa_family == AF_IB ? "ib"
+			   : traits->device                          ? "verbs"
+								     : "tcp";
 }
 
 /* Returns the size of the completion queue, and sets the limits that keep it from overrunning. */

@@ -44,9 +44,8 @@ void weft_listener_route(const struct weft_core_listener *from, const struct wef
 			 union weft_sockaddr *source, union weft_sockaddr *destination)
 {
 	*source = from->base.sockaddr;
-	source->v4.sin_port = 0;
-	weft_addr_to_sockaddr(to, source->any.sa_family == AF_INET6 ? source->v6.sin6_scope_id : 0,
-			      destination);
+	weft_sockaddr_set_port(source, 0);
+	weft_addr_to_sockaddr(to, source, destination);
 	/* With no interface chosen, the routing table decides. Verbs must keep its device. */
 	if (from->base.wildcard && !from->core->traits.device)
 		*source = (union weft_sockaddr){ .v6.sin6_family = source->any.sa_family };
@@ -58,12 +57,12 @@ void weft_listener_route(const struct weft_core_listener *from, const struct wef
 static bool weft_listener_adopt(struct weft_core_listener *listener, const struct fi_info *info)
 {
 	union weft_sockaddr *own = &listener->base.sockaddr;
-	in_port_t port = own->v4.sin_port;
+	uint16_t port = weft_sockaddr_port(own);
 
 	if (!info->src_addr || ((struct sockaddr *)info->src_addr)->sa_family != own->any.sa_family)
 		return false;
 	memcpy(own, info->src_addr, weft_sockaddr_size(own));
-	own->v4.sin_port = port;
+	weft_sockaddr_set_port(own, port);
 	weft_addr_from_sockaddr(&listener->base.name, own);
 	return !weft_addr_is_wildcard(&listener->base.name);
 }
