@@ -7,9 +7,19 @@
 
 #include <criterion/criterion.h>
 
+#include "diag/log.h"
 #include "fakes.h"
 #include "util/macros.h"
 #include "util/os.h"
+
+/* No program has imported the log, so every warning reaches the fake fi_log. */
+_Atomic bool weft_log_is_imported;
+
+int fi_log_enabled(const struct fi_provider *prov, enum fi_log_level level,
+		   enum fi_log_subsys subsys)
+{
+	return false;
+}
 
 static void clear_variables(void)
 {
@@ -147,6 +157,26 @@ Test(params, a_mistyped_name_is_told_once_with_the_nearest)
 	read_with("FI_OFI_RXM_EAGER_LIMIT", "1");
 	read_with("OFI_WEFT_ROOT", "/opt");
 	cr_expect_eq(fakes.log_lines, weft_count(pairs));
+}
+
+Test(params, as_rxm_is_read_alone_and_warns_only_of_its_own_mistakes)
+{
+	setenv("FI_OFI_WEFT_LINGER", "soon", 1);
+	setenv("FI_OFI_WEFT_PACKNG", "0", 1);
+	cr_expect_not(weft_params_read_as_rxm());
+	setenv(WEFT_PARAM_AS_RXM, " 'Yes'\n", 1);
+	cr_expect(weft_params_read_as_rxm());
+	setenv(WEFT_PARAM_AS_RXM, "off", 1);
+	cr_expect_not(weft_params_read_as_rxm());
+	cr_expect_eq(fakes.log_lines, 0, "%s", fakes.last_line);
+
+	setenv(WEFT_PARAM_AS_RXM, "rxm", 1);
+	cr_expect_not(weft_params_read_as_rxm());
+	cr_expect(fakes.log_lines == 1 && strstr(fakes.last_line, "AS_RXM=\"rxm\" is ignored"));
+	unsetenv(WEFT_PARAM_AS_RXM);
+	setenv("FI_OFI_WEFT_RXM", "1", 1);
+	cr_expect_not(weft_params_read_as_rxm());
+	cr_expect(fakes.log_lines == 2 && strstr(fakes.last_line, "nearest is " WEFT_PARAM_AS_RXM));
 }
 
 Test(params, words)

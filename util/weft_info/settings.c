@@ -13,6 +13,7 @@
 
 /* The provider's modules that are linked here log in this name, with FI_LOG_LEVEL=info. */
 struct fi_provider weft_provider = { .name = "weft_info" };
+_Atomic bool weft_log_is_imported;
 
 static void explain_strays(void)
 {

@@ -8,6 +8,7 @@
 #include "api/registry.h"
 #include "api/sets.h"
 #include "config/as_rxm.h"
+#include "diag/log.h"
 
 static int weft_fabric_close(struct fid *fid)
 {
@@ -41,6 +42,7 @@ int weft_fabric_open(struct fi_fabric_attr *attr, struct fid_fabric **result, vo
 
 	if (!attr || !attr->name || !attr->prov_name || !result)
 		return -FI_EINVAL;
+	weft_log_check_import();
 	fabric = weft_os_zalloc(sizeof(*fabric));
 	if (!fabric)
 		return -FI_ENOMEM;

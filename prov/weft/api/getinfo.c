@@ -269,6 +269,7 @@ int weft_getinfo(uint32_t version, const char *node, const char *service, uint64
 	int ret;
 
 	*info = NULL;
+	weft_log_check_import();
 	if (hints && (weft_attr_check(version, hints) || !request_init(&request, hints)))
 		return -FI_ENODATA;
 	/*

@@ -18,6 +18,9 @@ struct fi_provider weft_provider = {
 	.fabric = weft_fabric_open,
 };
 
+/* Assumed, until the first fi_getinfo can find out. */
+_Atomic bool weft_log_is_imported = true;
+
 static void take_name(const char *name, uint32_t major_offset)
 {
 	weft_provider.name = name;
