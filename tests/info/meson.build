@@ -21,6 +21,9 @@ test('weft_info', find_program('causes'), args: weft_info, suite: ['info', 'net'
      kwargs: info_script)
 test('weft_info_devices', find_program('device_causes'), args: weft_info, suite: 'verbs',
      is_parallel: false, kwargs: info_script)
+other_rxm = shared_module('other_rxm-fi', 'other_rxm.c', dependencies: libfabric)
+test('weft_info as ofi_rxm', find_program('as_rxm'), args: [weft_info, other_rxm],
+     suite: ['info', 'net'], kwargs: info_script)
 forbid = executable('forbid', 'forbid.c', dependencies: support)
 test('weft_info within a host', find_program('local'), args: [weft_info, forbid], suite: 'info',
      kwargs: info_script)

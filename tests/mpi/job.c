@@ -32,6 +32,7 @@ static const struct test_case parts[] = {
 	PART("collectives", "two-sided", part_collectives),
 	PART("windows", "one-sided", part_windows),
 	PART("atomics", "one-sided", part_atomics),
+	PART("window-kinds", "window-kinds", part_window_kinds),
 	PART("threads", "threads", part_threads),
 	PART("resets", "resets", part_resets),
 	PART("lost-peer", "lost-peer", part_lost_peer),

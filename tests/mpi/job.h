@@ -33,6 +33,7 @@ void part_read_only(const struct job *job);
 void part_collectives(const struct job *job);
 void part_windows(const struct job *job);
 void part_atomics(const struct job *job);
+void part_window_kinds(const struct job *job);
 void part_threads(const struct job *job);
 void part_resets(const struct job *job);
 /* It never returns: the job must be ended by the error. */

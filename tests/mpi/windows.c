@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* One-sided communication. Windows are made over private memory, so no rank can map another's. */
+/*
+ * One-sided communication. But for part_window_kinds, windows are made over private memory, so no
+ * rank can map another's.
+ */
 #include "job.h"
 
 #include <stdlib.h>
@@ -55,6 +58,56 @@ void part_windows(const struct job *job)
 	}
 	MPI_Win_free(&window);
 	free(exposed);
+}
+
+static void put_to_attached_memory(const struct job *job)
+{
+	int64_t *word = allocate(sizeof(*word)), rank = job->rank, seen, unset = 0;
+	MPI_Aint own, next;
+	MPI_Win window;
+
+	MPI_Win_create_dynamic(MPI_INFO_NULL, MPI_COMM_WORLD, &window);
+	MPI_Win_attach(window, word, sizeof(*word));
+	MPI_Get_address(word, &own);
+	MPI_Sendrecv(&own, 1, MPI_AINT, job->previous, 0, &next, 1, MPI_AINT, job->next, 0,
+		     MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+	MPI_Win_fence(0, window);
+	MPI_Put(&rank, 1, MPI_INT64_T, job->next, next, 1, MPI_INT64_T, window);
+	MPI_Win_fence(0, window);
+	MPI_Compare_and_swap(&unset, &unset, &seen, MPI_INT64_T, job->rank, own, window);
+	MPI_Win_fence(MPI_MODE_NOSUCCEED, window);
+	check_equal(seen, job->previous);
+	MPI_Win_detach(window, word);
+	MPI_Win_free(&window);
+	free(word);
+}
+
+/* The kinds of window that the other parts do not make. Open MPI has several components for them.
+ */
+void part_window_kinds(const struct job *job)
+{
+	const size_t size = 64 * KIB;
+	MPI_Comm host;
+	MPI_Win window;
+	MPI_Aint first_size;
+	void *exposed, *first;
+	int unit, leader = job->rank;
+
+	put_to_attached_memory(job);
+	MPI_Win_allocate(size, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &exposed, &window);
+	put_between_fences(job, window, exposed, size);
+	MPI_Win_free(&window);
+
+	MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &host);
+	MPI_Bcast(&leader, 1, MPI_INT, 0, host);
+	MPI_Win_allocate_shared(size, 1, MPI_INFO_NULL, host, &exposed, &window);
+	MPI_Win_fence(0, window);
+	pattern_fill(exposed, size, pattern_of(job->rank, 0), 0);
+	MPI_Win_fence(0, window);
+	MPI_Win_shared_query(window, 0, &first_size, &unit, &first);
+	pattern_check(first, size, pattern_of(leader, 0));
+	MPI_Win_free(&window);
+	MPI_Comm_free(&host);
 }
 
 static int64_t fetch(MPI_Win window, int word, MPI_Op op, int64_t operand)

@@ -1,8 +1,8 @@
-/* The command lines that start an MPI job over the provider. */
+/* The command lines that start programs over the provider. */
 #ifndef INFO_LAUNCH_H
 #define INFO_LAUNCH_H
 
-/* provider is such as "tcp;ofi_weft". The lines pass on libfabric's variables as set here. */
-void launch_report(const char *provider);
+/* core is such as "tcp". The lines pass on libfabric's variables as set here. */
+void launch_report(const char *core);
 
 #endif

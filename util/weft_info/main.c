@@ -100,7 +100,7 @@ static void describe_use(struct fi_info *offer, const struct weft_params *params
 	if (!trial.failure)
 		local_report(params);
 	estimate_report(params, &traits, &trial, peers, rails);
-	launch_report(offer->fabric_attr->prov_name);
+	launch_report(offer_core(offer));
 }
 
 int main(int argc, char **argv)

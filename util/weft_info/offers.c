@@ -22,8 +22,8 @@ struct fi_info *offers_find(void)
 		return NULL;
 	hints->caps = FI_MSG | FI_TAGGED;
 	hints->ep_attr->type = FI_EP_RDM;
-	hints->fabric_attr->prov_name = strdup(PROVIDER_NAME);
-	if (!hints->fabric_attr->prov_name ||
+	hints->fabric_attr->prov_name = strdup(plugin_name());
+	if (!hints->fabric_attr->prov_name || !plugin_is_in_use() ||
 	    fi_getinfo(fi_version(), NULL, NULL, 0, hints, &offers))
 		offers = NULL;
 	fi_freeinfo(hints);

@@ -11,24 +11,57 @@
 
 #include <rdma/fabric.h>
 
+#include "config/as_rxm.h"
+#include "config/params.h"
 #include "findings.h"
 #include "report.h"
 #include "text.h"
 
 #define PLUGIN_FILE "libweft-fi.so"
 
-bool provider_is_known(const char *name, uint32_t *version)
+/* Of the providers with one name libfabric lists first the one that it uses, whose rank is 0. */
+static bool provider_find(const char *name, unsigned rank, uint32_t *version)
 {
 	struct fi_info *providers, *found;
 
 	if (fi_getinfo(fi_version(), NULL, NULL, FI_PROV_ATTR_ONLY, NULL, &providers))
 		return false;
-	for (found = providers; found && strcasecmp(found->fabric_attr->prov_name, name) != 0;)
-		found = found->next;
+	for (found = providers; found; found = found->next) {
+		if (!strcasecmp(found->fabric_attr->prov_name, name) && !rank--)
+			break;
+	}
 	if (found && version)
 		*version = found->fabric_attr->prov_version;
 	fi_freeinfo(providers);
 	return found != NULL;
+}
+
+bool provider_is_known(const char *name, uint32_t *version)
+{
+	return provider_find(name, 0, version);
+}
+
+/* The plug-in's rank among the providers that are called ofi_rxm, or -1 if it is none of them. */
+static int rank_as_rxm(void)
+{
+	uint32_t version;
+
+	for (unsigned rank = 0; provider_find(WEFT_RXM_NAME, rank, &version); rank++) {
+		if (weft_version_is_as_rxm(version))
+			return (int)rank;
+	}
+	return -1;
+}
+
+const char *plugin_name(void)
+{
+	return !provider_is_known(WEFT_OWN_NAME, NULL) && weft_params_read_as_rxm() ? WEFT_RXM_NAME
+										    : WEFT_OWN_NAME;
+}
+
+bool plugin_is_in_use(void)
+{
+	return provider_is_known(WEFT_OWN_NAME, NULL) || rank_as_rxm() == 0;
 }
 
 struct library {
@@ -129,6 +162,22 @@ static void explain_absence(void)
 			       : "set FI_PROVIDER_PATH to the directory that holds " PLUGIN_FILE);
 }
 
+static void explain_name(int rank)
+{
+	if (rank == 0)
+		findings_add(
+			SEVERITY_NOTE, "as-rxm",
+			WEFT_PARAM_AS_RXM " is in force: ofi_weft answers as ofi_rxm, and "
+					  "programs see neither its own name nor the real ofi_rxm",
+			"set it for every process of the job or for none, and not for MPI; see "
+			"fi_weft_consumers(7)");
+	else
+		findings_add(SEVERITY_ERROR, "as-rxm-outranked",
+			     WEFT_PARAM_AS_RXM " is set, but libfabric prefers another ofi_rxm",
+			     "put the directory of " PLUGIN_FILE " first in FI_PROVIDER_PATH, and "
+			     "name no other ofi_rxm there with a +");
+}
+
 static const char *version_text(uint32_t version)
 {
 	return text_format("%u.%u", FI_MAJOR(version), FI_MINOR(version));
@@ -137,15 +186,21 @@ static const char *version_text(uint32_t version)
 bool plugin_report(void)
 {
 	uint32_t version = 0;
-	bool loaded = provider_is_known(PROVIDER_NAME, &version);
+	bool loaded = plugin_is_in_use() && provider_is_known(plugin_name(), &version);
+	int rank = rank_as_rxm();
 
+	if (rank == 0)
+		version -= FI_VERSION(WEFT_RXM_MAJOR_OFFSET, 0);
 	report_section("software", "Software", REPORT_RECORD);
 	report_text("program_version", WEFT_VERSION);
 	report_text("libfabric_version", version_text(fi_version()));
 	report_text("libfabric", loaded_library("libfabric.so"));
 	report_text("plugin_version", loaded ? version_text(version) : NULL);
 	report_text("plugin", loaded ? loaded_library(PLUGIN_FILE) : NULL);
-	if (!loaded)
+	report_text("answers_as", loaded ? plugin_name() : NULL);
+	if (rank >= 0)
+		explain_name(rank);
+	else if (!loaded)
 		explain_absence();
 	return loaded;
 }

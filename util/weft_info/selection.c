@@ -32,9 +32,15 @@ static bool lists(const char *name)
 	return false;
 }
 
+/* The plug-in over a core, as in "tcp;ofi_weft". */
+static const char *layered(const char *core)
+{
+	return text_format("%s;%s", core, plugin_name());
+}
+
 static bool lists_layer(const char *core)
 {
-	return lists(core) || lists(text_format("%s;" PROVIDER_NAME, core));
+	return lists(core) || lists(layered(core));
 }
 
 bool selection_demands(const char *core)
@@ -45,11 +51,11 @@ bool selection_demands(const char *core)
 bool selection_admits(const char *core)
 {
 	if (is_exclusion())
-		return !lists(PROVIDER_NAME) && !lists_layer(core);
+		return !lists(plugin_name()) && !lists_layer(core);
 	return !selection() || lists_layer(core);
 }
 
-/* Such as "tcp;ofi_rxm". */
+/* Such as "tcp;ofi_rxm", or "tcp;ofi_weft" while the plug-in answers as ofi_rxm. */
 static bool names_another_layer(void)
 {
 	for (const char *const *core = cores; *core; core++) {
@@ -62,14 +68,14 @@ static bool names_another_layer(void)
 static void explain_hidden(const char *remedy)
 {
 	if (is_exclusion() || names_another_layer())
-		findings_add(SEVERITY_ERROR, "provider-excluded",
-			     text_format("FI_PROVIDER=%s leaves " PROVIDER_NAME " out",
-					 text_quote(selection())),
-			     remedy);
+		findings_add(
+			SEVERITY_ERROR, "provider-excluded",
+			text_format("FI_PROVIDER=%s leaves ofi_weft out", text_quote(selection())),
+			remedy);
 	else
 		findings_add(SEVERITY_ERROR, "provider-names-no-core",
-			     text_format("FI_PROVIDER=%s names no core for " PROVIDER_NAME
-					 " to run on: verbs, tcp or net",
+			     text_format("FI_PROVIDER=%s names no core for ofi_weft to run on: "
+					 "verbs, tcp or net",
 					 text_quote(selection())),
 			     remedy);
 }
@@ -84,7 +90,7 @@ static bool comes_first(void)
 		return false;
 	hints->ep_attr->type = FI_EP_RDM;
 	if (!fi_getinfo(fi_version(), NULL, NULL, 0, hints, &offers))
-		first = strstr(offers->fabric_attr->prov_name, PROVIDER_NAME) != NULL;
+		first = strstr(offers->fabric_attr->prov_name, plugin_name()) != NULL;
 	fi_freeinfo(offers);
 	fi_freeinfo(hints);
 	return first;
@@ -92,8 +98,8 @@ static bool comes_first(void)
 
 void selection_explain(const char *best_core)
 {
-	const char *remedy = text_format("export FI_PROVIDER='%s;" PROVIDER_NAME "'",
-					 best_core ? best_core : "tcp");
+	const char *remedy =
+		text_format("export FI_PROVIDER='%s'", layered(best_core ? best_core : "tcp"));
 	bool admits_any = false;
 
 	for (const char *const *core = cores; *core; core++) {
@@ -107,12 +113,12 @@ void selection_explain(const char *best_core)
 	}
 	if (!admits_any)
 		explain_hidden(remedy);
-	else if (best_core && selection() && !is_exclusion() && lists(PROVIDER_NAME) &&
-		 !lists(text_format("%s;" PROVIDER_NAME, best_core)))
+	else if (best_core && selection() && !is_exclusion() && lists(plugin_name()) &&
+		 !lists(layered(best_core)))
 		findings_add(
 			SEVERITY_WARNING, "provider-comma",
 			text_format("FI_PROVIDER=%s lists separate providers, so programs will "
-				    "take another; a semicolon puts " PROVIDER_NAME " on a core",
+				    "take another; a semicolon puts ofi_weft on a core",
 				    text_quote(selection())),
 			remedy);
 	else if (best_core && !comes_first())
