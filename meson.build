@@ -47,6 +47,12 @@ weft_plugin = shared_module('weft-fi', weft_sources, weft_system_sources,
                             link_args: ['-Wl,-z,nodelete'] + weft_plugin_args,
                             install: true,
                             install_dir: get_option('libdir') / 'libfabric')
+# On Debian without dpkg-dev, Meson's default is lib64, where libfabric does not look.
+libfabric_libdir = libfabric.get_variable(pkgconfig: 'libdir', default_value: '')
+if (libfabric.get_variable(pkgconfig: 'prefix', default_value: '') == get_option('prefix') and
+    libfabric_libdir != get_option('prefix') / get_option('libdir'))
+  warning('libfabric will not find the plug-in by itself: configure with --libdir=' + libfabric_libdir)
+endif
 install_headers('include/rdma/fi_ext_weft.h', subdir: 'rdma')
 # Programs link libfabric, never the plug-in, so the file names no library of its own.
 import('pkgconfig').generate(name: meson.project_name(),
@@ -60,4 +66,5 @@ if not get_option('tests').disabled()
   subdir('tests/support')
   subdir('fabtests')
   subdir('tests')
+  subdir('tests/install')
 endif

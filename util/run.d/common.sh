@@ -36,7 +36,7 @@ packages_of() {
 	hosts) echo iproute2 nftables util-linux mount hostname ;;
 	lint) echo clang clang-format clang-tidy shellcheck flake8 mypy ;;
 	package) echo dpkg-dev debhelper xz-utils ;;
-	install) echo lintian mmdebstrap ;;
+	install) echo git lintian mmdebstrap ;;
 	rpm) echo rpm cpio ;;
 	bench) echo valgrind python3 python3-matplotlib ;;
 	card) echo libcriterion-dev librdmacm-dev ibverbs-providers iproute2 ;;

@@ -4,6 +4,9 @@
 
 source "$(dirname "${BASH_SOURCE[0]}")/common.sh"
 
+# shellcheck disable=SC2034 # release 1.0.0, for the scripts that source this
+release_commit=7e346a4084d2df4cf269c2995d715dd0e25cc6fa
+
 # built_commit NAME COMMIT MESON_OPTIONS TARGET...: prints a directory that holds those targets and
 # the commit's headers, after building them if need be. Returns 77 if the history lacks the commit.
 built_commit() (

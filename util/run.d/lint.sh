@@ -5,7 +5,7 @@
 source "$(dirname "$0")/results.sh"
 
 stages=(tidy format shell flake8 mypy exports header layers)
-places=(.ci fabtests include prov tests util)
+places=(.ci fabtests include packaging prov tests util)
 
 files() {
 	find "${places[@]}" -type f "$@" | sort
@@ -21,9 +21,9 @@ python_files() {
 	files ! -name '*.*' -exec grep -lE '^#!.*python' {} + || true
 }
 
-# Tests need no type annotations.
+# Tests need no type annotations, and the Spack recipe's names exist only inside Spack.
 python_sources() {
-	python_files | grep -vE '^(\./)?(fab)?tests/' || true
+	python_files | grep -vE '^(\./)?((fab)?tests|packaging)/' || true
 }
 
 # Narrows the checks to those that read the given files and directories.

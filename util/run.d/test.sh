@@ -6,7 +6,7 @@ source "$(dirname "$0")/conda.sh"
 source "$(dirname "$0")/results.sh"
 
 # The longest come first, so that the lanes end together.
-stages=(verbs asan tcp upstream hosts verbs-mpi wire install libfabric-2.6 compat tsan mpi mpich-5 openmpi-5 net)
+stages=(verbs asan tcp upstream hosts verbs-mpi wire install libfabric-2.6 compat tsan mpi mpich-5 openmpi-5 abi net)
 lab=$root/tests/lab/lab launch=$root/tests/mpi/launch launch_line=$root/tests/info/launch_line
 two_hosts=$root/tests/mpi/two_hosts
 # Words that go before meson test.
@@ -73,6 +73,10 @@ test_libfabric_2_6() {
 	through=(env "LD_LIBRARY_PATH=$prefix/lib")
 	"${through[@]}" fi_info --version | grep '^libfabric: 2\.6'
 	suites build --no-rebuild --suite api --suite net
+}
+
+test_abi() {
+	check "built against a newer libfabric" "$root/tests/compat/libfabric" "$root/build/tests/api/api_tests"
 }
 
 test_asan() {
@@ -180,13 +184,14 @@ test_upstream() {
 
 test_install() {
 	local way
+	check "the copies of the version agree" "$root/tests/install/versions"
 	for way in package clone archive; do
 		check "from the $way" "$root/tests/install/try" "$way" "$root/build/tests/mpi/mpi_job"
 	done
 }
 
 choose_stages "$@"
-need build tools manual mpi tests fuzz guest hosts package bench
+need build tools manual mpi tests fuzz guest hosts package install bench
 unset FI_PROVIDER FI_OFI_WEFT_SHM
 export FI_PROVIDER_PATH=$root/build FI_TCP_IFACE=lo FI_NET_IFACE=lo
 configure build -Dwerror=true -Dtests=enabled -Dchecks=enabled
