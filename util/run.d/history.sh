@@ -21,15 +21,15 @@ built_commit() (
 	exec 9>"$cache/$1.lock"
 	flock 9
 	if [[ ! -d $result ]]; then
-		work=$(mktemp -d "$result.XXXXXX")
-		trap 'rm -rf "$work"' EXIT
+		scratch=$(mktemp -d "$result.XXXXXX")
+		trap 'rm -rf "$scratch"' EXIT
 		say "building ${commit:0:7}"
-		git -C "$root" archive --prefix source/ "$commit" | tar -x -C "$work"
-		quietly meson setup "${options[@]}" "$work/build" "$work/source"
-		quietly ninja -C "$work/build" "${targets[@]}"
-		mkdir "$work/result"
-		cp -r "${targets[@]/#/$work/build/}" "$work/source/include" "$work/result"
-		mv "$work/result" "$result"
+		git -C "$root" archive --prefix source/ "$commit" | tar -x -C "$scratch"
+		quietly meson setup "${options[@]}" "$scratch/build" "$scratch/source"
+		quietly ninja -C "$scratch/build" "${targets[@]}"
+		mkdir "$scratch/result"
+		cp -r "${targets[@]/#/$scratch/build/}" "$scratch/source/include" "$scratch/result"
+		mv "$scratch/result" "$result"
 	fi
 	echo "$result"
 )
