@@ -8,6 +8,11 @@ if rdmacm.found()
   infiniband = shared_module('infiniband', 'infiniband.c',
                              link_args: ['-Wl,--no-as-needed', '-lrdmacm'],
                              dependencies: [rdmacm, libibverbs, cc.find_library('dl')])
+  test('InfiniBand addresses', lab,
+       args: ['--infiniband', '--timeout', '480', files('../info/infiniband'), weft_info,
+              fabtests_programs['reset']],
+       env: fabtests_environment, depends: [weft_plugin, infiniband], protocol: 'tap', suite: 'lab',
+       timeout: 500)
 
   wire_cut = executable('wire_cut', 'wire_cut.c', 'pair.c', 'rail_loss.c',
                         dependencies: fabtests_harness)
