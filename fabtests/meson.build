@@ -1,6 +1,7 @@
 harness = static_library('harness',
                          'harness/actor.c', 'harness/bare.c', 'harness/breaker.c',
-                         'harness/completion.c', 'harness/local.c', 'harness/node.c',
+                         'harness/completion.c', 'harness/consumer.c', 'harness/local.c',
+                         'harness/node.c',
                          'harness/script.c', 'harness/sockets.c', 'harness/suite.c',
                          'harness/traffic.c', 'harness/usage.c',
                          dependencies: [support, libfabric])
@@ -19,6 +20,7 @@ fabtests_environment = {
 # Listed are the further suites that each run takes part in. A run that is not named is not made.
 fabtests = {
   'addresses': {'core': ['net'], 'shm': []},
+  'as_rxm': {'core': ['net'], 'shm': []},
   'budget': {'core': ['net'], 'shm': []},
   'cancel': {'core': ['net', 'verbs'], 'shm': []},
   'churn': {'core': [], 'shm': []},
@@ -28,6 +30,9 @@ fabtests = {
   'departure': {'core': ['net', 'verbs'], 'shm': []},
   'descriptors': {'core': ['net']},
   'faults': {'core': ['net'], 'shm': []},
+  'like_gasnet': {'core': ['verbs'], 'shm': []},
+  'like_mercury': {'core': ['net'], 'shm': []},
+  'like_shmem': {'core': ['net'], 'shm': []},
   'limits': {'core': ['verbs'], 'shm': []},
   'liveness': {'core': ['net'], 'shm': []},
   'logging': {'core': ['net'], 'shm': []},
@@ -67,6 +72,14 @@ endforeach
 test('shm_traffic, the mixed cases', fabtests_programs['shm_traffic'],
      args: ['wildcards_take_the_oldest_*', 'everything_while_sleeping_on_the_queue'],
      env: fabtests_environment, depends: weft_plugin, protocol: 'tap', suite: 'verbs', timeout: 300)
+
+# Likewise, only those in which verbs differs: its connection data, and its mr_mode.
+foreach name, cases : {'as_rxm': ['we_dial_a_real_one', 'a_real_one_dials_us'],
+                       'like_mercury': ['calls_with_bulk_data']}
+  test(name + ', over verbs', fabtests_programs[name], args: cases,
+       env: fabtests_environment + without_shm, depends: weft_plugin, protocol: 'tap',
+       suite: 'verbs', timeout: 300)
+endforeach
 
 test('leases', executable('weft_leases', 'leases.c', dependencies: fabtests_harness),
      env: fabtests_environment + without_shm, depends: weft_plugin, protocol: 'tap', suite: 'verbs',

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "consumer.h"
 #include "traffic.h"
 
 static bool core_traffic_allowed;
@@ -15,7 +16,8 @@ void allow_core_traffic(void)
 static struct fi_info *make_hints(const struct node_options *options)
 {
 	const uint64_t caps = FI_TAGGED | FI_DIRECTED_RECV | FI_SOURCE | FI_RMA | FI_ATOMIC;
-	struct fi_info *hints = fixture_hints(provider_name(), FI_EP_RDM, caps);
+	struct fi_info *hints =
+		fixture_hints(options->as_rxm ? rxm_name() : provider_name(), FI_EP_RDM, caps);
 
 	if (options->source_errors)
 		hints->caps |= FI_SOURCE_ERR;
@@ -44,6 +46,8 @@ static void open_window(struct node *node)
 
 void node_open_domain(struct node *node, const union address *address)
 {
+	if (node->options.as_rxm)
+		set_parameter("AS_RXM", "1");
 	must(fixture_discover(&node->fixture, TEST_API, make_hints(&node->options), address));
 	must(fixture_open_domain(&node->fixture));
 	node->has_shared_memory = shared_memory_is_on();

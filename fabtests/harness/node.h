@@ -32,6 +32,7 @@ struct node_options {
 	enum waiting waiting;
 	bool window;
 	bool automatic_progress;
+	bool as_rxm;            /* needs suite_load_providers_late */
 	bool source_errors;     /* FI_SOURCE_ERR */
 	uint64_t default_flags; /* tx_attr->op_flags */
 	size_t queue_size;      /* tx_attr->size and rx_attr->size */

@@ -11,11 +11,16 @@ static enum {
 	USUAL,
 	FULL
 } scale = USUAL;
-static bool keep_log_level;
+static bool keep_log_level, load_late;
 
 void suite_keep_log_level(void)
 {
 	keep_log_level = true;
+}
+
+void suite_load_providers_late(void)
+{
+	load_late = true;
 }
 
 size_t scaled(size_t quick, size_t usual, size_t full)
@@ -60,7 +65,7 @@ static void prepare(void)
 	 * Loading the providers is slow, so do it once for all the processes to come. Not on verbs,
 	 * though: it opens the device, and a killed process would leave its queue pairs behind.
 	 */
-	if (!over_sockets() || actor_plugin_path(0) || actor_plugin_path(1))
+	if (load_late || !over_sockets() || actor_plugin_path(0) || actor_plugin_path(1))
 		return;
 	must(fi_getparams(&parameters, &count));
 	fi_freeparams(parameters);

@@ -16,6 +16,9 @@ int suite_main(int argc, char **argv, const struct test_case *cases, size_t coun
 /* Before suite_main: leaves FI_LOG_LEVEL as users have it, in place of "warn". */
 void suite_keep_log_level(void);
 
+/* Before suite_main: each actor loads the providers itself, and so reads FI_OFI_WEFT_AS_RXM. */
+void suite_load_providers_late(void);
+
 /* Picks the figure for --quick, for no option, or for --full. */
 size_t scaled(size_t quick, size_t usual, size_t full);
 
