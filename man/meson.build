@@ -7,13 +7,16 @@ if not lowdown.found()
   warning('lowdown is missing: the manual is installed as Markdown, not as man pages')
 endif
 
+# A page with tables must begin with this line, which has man run tbl. lowdown does not write it.
+with_tables = ['sh', '-c', 'cat "$0" && exec "$@"', files('first_line.roff')]
+
 foreach page : manual_pages
   name = page.split('.')[0]
   section = page.split('.')[1]
   if lowdown.found()
-    custom_target(page, input: page + '.md', output: page,
-                  command: [lowdown, '-s', '-Tman', '--out-no-smarty', '--parse-no-intraemph',
-                            '-o', '@OUTPUT@',
+    custom_target(page, input: page + '.md', output: page, capture: true,
+                  command: [with_tables,
+                            lowdown, '-s', '-Tman', '--out-no-smarty', '--parse-no-intraemph',
                             '-M', 'title=' + name, '-M', 'section=' + section, '-M', 'date= ',
                             '-M', 'source=ofi_weft ' + meson.project_version(), '@INPUT@'],
                   install: true, install_dir: get_option('mandir') / 'man' + section)
