@@ -14,6 +14,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "support/relocation.h"
+
 #define CHANNEL 3
 #define LOG_SHOWN 6000
 
@@ -41,8 +43,12 @@ static _Noreturn void serve(unsigned rank, int channel, int log)
 	must_system(fcntl(CHANNEL, F_SETFD, FD_CLOEXEC));
 	closefrom(CHANNEL + 1);
 	node.rank = rank;
-	if (actor_plugin_path(rank))
+	if (actor_plugin_path(rank)) {
 		must_system(setenv("FI_PROVIDER_PATH", actor_plugin_path(rank), 1));
+		/* The release has no FI_HMEM. */
+		must_system(unsetenv("WEFT_TEST_GPU"));
+		relocation = NULL;
+	}
 	while (recv(CHANNEL, &order, sizeof(order), 0) == sizeof(order)) {
 		order.step(&node, order.argument);
 		must_system(send(CHANNEL, &order, sizeof(order), MSG_NOSIGNAL));

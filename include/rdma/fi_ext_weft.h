@@ -41,6 +41,7 @@ enum fi_weft_cause {
 	FI_WEFT_NO_QUEUE_SPACE,   /* too many connections for FI_OFI_WEFT_CORE_CQ_SIZE */
 	FI_WEFT_FIREWALLED, /* FI_FIREWALL_ADDR: the peer may not be dialed, and has not dialed */
 	FI_WEFT_NO_DEVICE,  /* our own RDMA device has been removed, and there is no other rail */
+	FI_WEFT_DEVICE_MEMORY, /* FI_HMEM: a copy to or from a GPU failed, here or at the peer */
 };
 
 #define FI_WEFT_CAUSE(prov_errno) ((enum fi_weft_cause)((prov_errno)&0xff))

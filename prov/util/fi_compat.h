@@ -24,11 +24,23 @@
 #define WEFT_PROGRESS_CONTROL_UNIFIED 3
 #define WEFT_TAG_MAX_FORMAT (1ULL << 16)
 
+#define WEFT_MR_DMABUF (1ULL << 40)
+#define WEFT_OPT_CUDA_API_PERMITTED 10
+#define WEFT_OPT_SHARED_MEMORY_PERMITTED 11
+
 #define WEFT_FLOAT16 16
 #define WEFT_BFLOAT16 17
 #define WEFT_FLOAT8_E4M3 18
 #define WEFT_FLOAT8_E5M2 19
 #define WEFT_DIFF 19
+
+/* With WEFT_MR_DMABUF, what fi_mr_attr.mr_iov points to. */
+struct weft_mr_dmabuf {
+	int fd;
+	uint64_t offset;
+	size_t len;
+	void *base_addr;
+};
 
 /* The members of struct fi_mr_attr from device on, as API version 2.0 lays them out. */
 struct weft_mr_attr_tail {

@@ -41,6 +41,12 @@ static inline size_t weft_whole_pages(size_t bytes)
 	return (bytes + WEFT_PAGE - 1) / WEFT_PAGE * WEFT_PAGE;
 }
 
+/* The bytes in all the pages that the memory touches. */
+static inline size_t weft_pages_spanned(const void *memory, size_t size)
+{
+	return weft_whole_pages((uintptr_t)memory % WEFT_PAGE + size);
+}
+
 /* Private zeroed pages, or NULL. */
 void *weft_os_map(size_t size);
 /* Leaves mapped pages out of a forked child, so that they never become copy-on-write. */

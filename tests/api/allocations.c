@@ -54,7 +54,7 @@ static void watch_plugin(const struct node *node)
 {
 	Dl_info plugin;
 
-	check(dladdr(node->ep->tagged, &plugin) && strstr(plugin.dli_fname, "libweft-fi"));
+	check(dladdr(node->ep->cm, &plugin) && strstr(plugin.dli_fname, "libweft-fi"));
 	plugin_start = plugin_end = (uintptr_t)plugin.dli_fbase;
 	plugin_end = (uintptr_t)node->ep->tagged;
 }

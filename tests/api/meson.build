@@ -18,9 +18,9 @@ api_test_dependencies = [support, criterion, libfabric, threads, cc.find_library
                          declare_dependency(compile_args: '-Wno-deprecated-declarations')]
 
 api_real_sources = files(
-  'harness/threads.c',
-  'backend_real.c', 'canceled_threads.c', 'costs.c', 'descriptors.c', 'huge.c', 'main.c',
-  'self.c', 'threads.c', 'threads_apart.c',
+  'harness/gpu_buffers.c', 'harness/threads.c',
+  'backend_real.c', 'canceled_threads.c', 'costs.c', 'descriptors.c', 'gpu_faults.c',
+  'gpu_objects.c', 'gpu_transfers.c', 'huge.c', 'main.c', 'self.c', 'threads.c', 'threads_apart.c',
 )
 if get_option('b_sanitize') == 'none'
   api_real_sources += files('allocations.c', 'memory.c')

@@ -1,6 +1,7 @@
 /*
  * Runs the API tests on the simulated core, in the variant that SIM_VARIANT names. SIM_SHM switches
- * shared memory on: "copy" with single copies, and "ring" without.
+ * shared memory on: "copy" with single copies, and "ring" without. With SIM_PEER_TO_PEER
+ * the verbs device registers the memory that WEFT_TEST_GPU moves to the GPU.
  */
 #include "backend.h"
 
@@ -26,6 +27,7 @@ void backend_start(void)
 		       sim_variant_name(variant), shm ? shm : "");
 	sim_variant_open(variant);
 	sim_core.quirks = 50;
+	sim_core.takes_gpus = getenv("SIM_PEER_TO_PEER");
 	sim_current = sim_process_open(sim_host_open(HOST), "test");
 	if (!shm || !*shm)
 		return;

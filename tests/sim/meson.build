@@ -46,7 +46,7 @@ sim_cases = executable('sim_cases', 'cases/main.c', 'cases/close.c', 'cases/defe
                        'cases/local_peers.c', 'cases/names.c', 'cases/slow_peers.c',
                        'cases/transfers.c', 'cases/budget.c', 'cases/failover.c', 'cases/rails.c',
                        'cases/striping.c', 'cases/receive_queue.c', 'cases/leases.c',
-                       'cases/quiet_writes.c', 'cases/devices.c', 'cases/corking.c',
+                       'cases/quiet_writes.c', 'cases/devices.c', 'cases/gpus.c', 'cases/corking.c',
                        'cases/infiniband.c', 'cases/infiniband_names.c',
                        'cases/structure.c', 'cases/waits.c', 'cases/workers.c',
                        dependencies: simulator)

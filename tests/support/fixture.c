@@ -5,6 +5,9 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "gpu.h"
+#include "relocation.h"
+
 struct fixture_entry_points fixture_entry_points = { fi_getinfo, fi_fabric };
 
 struct fi_info *fixture_hints(const char *provider, enum fi_ep_type type, uint64_t caps)
@@ -15,6 +18,10 @@ struct fi_info *fixture_hints(const char *provider, enum fi_ep_type type, uint64
 	hints->fabric_attr->prov_name = provider ? strdup(provider) : NULL;
 	hints->ep_attr->type = type;
 	hints->caps = caps;
+	if (type == FI_EP_RDM && (relocation || gpu_mode() != GPU_UNUSED)) {
+		gpu_load();
+		hints->caps |= FI_HMEM;
+	}
 	return hints;
 }
 
@@ -40,8 +47,12 @@ int fixture_discover(struct fixture *fixture, uint32_t version, struct fi_info *
 
 int fixture_open_domain(struct fixture *fixture)
 {
-	return fixture_entry_points.fabric(fixture->info->fabric_attr, &fixture->fabric, NULL)
-		       ?: fi_domain(fixture->fabric, fixture->info, &fixture->domain, fixture);
+	int ret = fixture_entry_points.fabric(fixture->info->fabric_attr, &fixture->fabric, NULL)
+			  ?: fi_domain(fixture->fabric, fixture->info, &fixture->domain, fixture);
+
+	if (!ret && relocation && fixture->info->caps & FI_HMEM)
+		relocate_domain(fixture);
+	return ret;
 }
 
 int fixture_open_queues(struct fixture *fixture, struct fi_av_attr *av, struct fi_cq_attr *cq)
@@ -53,7 +64,11 @@ int fixture_open_queues(struct fixture *fixture, struct fi_av_attr *av, struct f
 
 int fixture_open_endpoint(struct fixture *fixture)
 {
-	return fi_endpoint(fixture->domain, fixture->info, &fixture->ep, NULL);
+	int ret = fi_endpoint(fixture->domain, fixture->info, &fixture->ep, NULL);
+
+	if (!ret && relocation && fixture->info->caps & FI_HMEM)
+		relocate_endpoint(fixture);
+	return ret;
 }
 
 int fixture_bind(struct fixture *fixture, uint64_t cq_flags)

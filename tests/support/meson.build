@@ -1,10 +1,14 @@
+standin = shared_library('cuda', '../gpu/standin.c', soversion: '1', dependencies: threads)
+
 # It does not link libfabric, so that the MPI job can use the parts that do not need it.
 support_library = static_library(
   'support', 'address.c', 'check.c', 'clock.c', 'environment.c', 'fixture.c', 'forbid.c',
-  'local_links.c', 'pattern.c', 'process.c', 'random.c', 'runner.c',
+  'gpu.c', 'local_links.c', 'pattern.c', 'process.c', 'random.c', 'relocation.c', 'runner.c',
   # The fuzzers are guided by the provider's branches alone.
-  c_args: cc.get_id() == 'clang' ? ['-fno-sanitize=fuzzer-no-link'] : [],
-  include_directories: public_include,
+  c_args: (cc.get_id() == 'clang' ? ['-fno-sanitize=fuzzer-no-link'] : [])
+          + ['-DSTANDIN_PATH="@0@"'.format(standin.full_path())],
+  link_depends: standin,
+  include_directories: [public_include, '..'],
   dependencies: libfabric.partial_dependency(compile_args: true))
 support = declare_dependency(link_with: support_library,
                              include_directories: [public_include, '..'])

@@ -10,6 +10,7 @@
 #include "config/as_rxm.h"
 #include "config/limits.h"
 #include "diag/log.h"
+#include "gpu/gpu.h"
 #include "util/fi_compat.h"
 
 #define MESSAGE_CAPS (FI_MSG | FI_TAGGED)
@@ -20,14 +21,14 @@
 #define MODIFIERS (MESSAGE_MODIFIERS | MEMORY_MODIFIERS)
 #define REACH_CAPS (FI_LOCAL_COMM | FI_REMOTE_COMM)
 
-#define TX_CAPS (TRANSFER_CAPS | FI_SEND | FI_READ | FI_WRITE | FI_FENCE)
+#define TX_CAPS (TRANSFER_CAPS | FI_SEND | FI_READ | FI_WRITE | FI_FENCE | FI_HMEM)
 #define RX_CAPS                                                                          \
 	(TRANSFER_CAPS | FI_RECV | FI_REMOTE_READ | FI_REMOTE_WRITE | FI_DIRECTED_RECV | \
-	 FI_MULTI_RECV | FI_SOURCE | FI_SOURCE_ERR | FI_RMA_EVENT)
+	 FI_MULTI_RECV | FI_SOURCE | FI_SOURCE_ERR | FI_RMA_EVENT | FI_HMEM)
 #define DOMAIN_CAPS (REACH_CAPS | FI_AV_USER_ID)
 #define ALL_CAPS (TX_CAPS | RX_CAPS | DOMAIN_CAPS)
-/* FI_SOURCE_ERR and FI_AV_USER_ID change what completions look like, so they must be asked for. */
-#define USUAL_CAPS (ALL_CAPS & ~(FI_SOURCE_ERR | FI_AV_USER_ID))
+/* The rest must be asked for: they change what completions look like, or load a GPU's driver. */
+#define USUAL_CAPS (ALL_CAPS & ~(FI_SOURCE_ERR | FI_AV_USER_ID | FI_HMEM))
 
 /*
  * The orders that always hold. The others make operations wait behind a large RMA, so they are
@@ -189,6 +190,14 @@ static bool caps_fit(const struct fi_info *info)
 	       (!info->rx_attr || context_overlaps("rx_attr", info->rx_attr->caps, info->caps));
 }
 
+static bool gpus_fit(const struct fi_info *info)
+{
+	if (!(asked_caps(info) & FI_HMEM) || weft_gpus_load())
+		return true;
+	weft_inform(FI_LOG_CORE, "FI_HMEM is asked for, but no GPU's driver works\n");
+	return false;
+}
+
 int weft_attr_check(uint32_t version, const struct fi_info *info)
 {
 	bool fits = caps_fit(info) && (!info->ep_attr || endpoint_fits(version, info->ep_attr)) &&
@@ -199,7 +208,7 @@ int weft_attr_check(uint32_t version, const struct fi_info *info)
 		    (!info->fabric_attr ||
 		     AT_MOST(info->fabric_attr->prov_version, weft_provider.version));
 
-	return fits ? 0 : -FI_ENODATA;
+	return fits && gpus_fit(info) ? 0 : -FI_ENODATA;
 }
 
 uint64_t weft_attr_caps(uint64_t caps)
@@ -306,6 +315,9 @@ static void answer_domain(uint32_t version, const struct fi_domain_attr *hint, u
 	attr->resource_mgmt = hint->resource_mgmt ? hint->resource_mgmt : FI_RM_ENABLED;
 	attr->av_type = hint->av_type;
 	attr->mr_mode = mr_mode(version, hint->mr_mode);
+	/* Descriptors spare us a question to the driver for each buffer. */
+	if (caps & FI_HMEM && !attr->mr_mode)
+		attr->mr_mode = hint->mr_mode & FI_MR_HMEM;
 	attr->mr_key_size = sizeof(uint64_t);
 	attr->cq_data_size = sizeof(uint64_t);
 	attr->cq_cnt = OBJECT_COUNT;

@@ -12,10 +12,10 @@
 #define WEFT_TX_DEFAULTS (FI_COMPLETION | FI_INJECT | WEFT_LEVEL_FLAGS)
 #define WEFT_RX_DEFAULTS (FI_COMPLETION | FI_MULTI_RECV | WEFT_LEVEL_FLAGS)
 /*
- * The mr_mode bits that change how peers address a region: who chooses its key, and whether by
- * offset or by virtual address.
+ * The mr_mode bits that bind every user of a domain: who chooses a region's key, whether peers
+ * address it by offset or by virtual address, and whether a GPU's memory needs a descriptor.
  */
-#define WEFT_MR_NAMING (WEFT_MR_BASIC | FI_MR_VIRT_ADDR | FI_MR_PROV_KEY)
+#define WEFT_MR_RULES (WEFT_MR_BASIC | FI_MR_VIRT_ADDR | FI_MR_PROV_KEY | FI_MR_HMEM)
 
 /*
  * Returns 0 if we can do all that info asks for, or logs the reason and returns -FI_ENODATA.
@@ -25,7 +25,7 @@ int weft_attr_check(uint32_t version, const struct fi_info *info);
 
 /*
  * Adds what caps imply: a capability without modifiers has them all, and 0 means all but
- * FI_SOURCE_ERR and FI_AV_USER_ID.
+ * FI_SOURCE_ERR, FI_AV_USER_ID and FI_HMEM.
  */
 uint64_t weft_attr_caps(uint64_t caps);
 

@@ -24,11 +24,11 @@ static int weft_ep_bind_cq(struct weft_fid_ep *ep, struct weft_fid_cq *cq, uint6
 	    (flags & FI_RECV && ep->cqs[WEFT_BINDING_RECEIVE]))
 		return -FI_EINVAL;
 	if (flags & FI_TRANSMIT) {
-		ep->tx.forced = forced;
+		ep->tx.forced |= forced;
 		flags |= FI_READ | FI_WRITE;
 	}
 	if (flags & FI_RECV)
-		ep->rx.forced = forced;
+		ep->rx.forced |= forced;
 	for (size_t i = 0; i < WEFT_BINDINGS; i++) {
 		if (flags & weft_binding_flags[i]) {
 			ep->cqs[i] = cq;

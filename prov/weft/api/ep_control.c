@@ -1,4 +1,4 @@
-/* An endpoint's default flags, options, fi_cancel, and our counters. */
+/* An endpoint's default flags, fi_cancel, and our counters. */
 #include "api/fid_ep.h"
 #include "peer/stats.h"
 #include "protocol/cancel.h"
@@ -17,8 +17,8 @@ void weft_ep_derive_flags(struct weft_fid_ep *ep)
 
 	ep->tx.usual = ep->tx.defaults | ep->tx.forced;
 	ep->rx.usual = ep->rx.defaults | ep->rx.forced;
-	ep->inject_flags =
-		FI_INJECT | WEFT_NO_CONTEXT | (counted ? ep->tx.defaults & WEFT_ACKED_LEVELS : 0);
+	ep->inject_flags = FI_INJECT | WEFT_NO_CONTEXT | (ep->tx.forced & FI_HMEM) |
+			   (counted ? ep->tx.defaults & WEFT_ACKED_LEVELS : 0);
 }
 
 int weft_ep_control_flags(struct weft_fid_ep *ep, int command, uint64_t *flags)
@@ -82,36 +82,6 @@ static ssize_t weft_ep_cancel(fid_t fid, void *context)
 		ret = weft_ep_cancel_context(endpoint, context);
 	weft_worker_leave(worker);
 	return ret;
-}
-
-static int weft_ep_get_option(fid_t fid, int level, int name, void *value, size_t *size)
-{
-	struct weft_endpoint *endpoint = &weft_ep_of(fid)->endpoint;
-	int ret;
-
-	if (level != FI_OPT_ENDPOINT || name != FI_OPT_MIN_MULTI_RECV)
-		return -FI_ENOPROTOOPT;
-	if (!size)
-		return -FI_EINVAL;
-	weft_ep_enter(weft_ep_of(fid));
-	ret = weft_copy_out(value, size, &endpoint->matcher.min_multi_recv, sizeof(size_t));
-	weft_ep_leave(weft_ep_of(fid));
-	return ret;
-}
-
-static int weft_ep_set_option(fid_t fid, int level, int name, const void *value, size_t size)
-{
-	struct weft_endpoint *endpoint = &weft_ep_of(fid)->endpoint;
-
-	if (level != FI_OPT_ENDPOINT || name != FI_OPT_MIN_MULTI_RECV)
-		return -FI_ENOPROTOOPT;
-	if (!value || size != sizeof(size_t))
-		return -FI_EINVAL;
-	weft_ep_enter(weft_ep_of(fid));
-	memcpy(&endpoint->matcher.min_multi_recv, value, size);
-	endpoint->matcher.min_multi_recv_set = true;
-	weft_ep_leave(weft_ep_of(fid));
-	return 0;
 }
 
 struct fi_ops_ep weft_ep_ops = {

@@ -7,6 +7,7 @@
 #include "progress/close.h"
 #include "receive/directed.h"
 #include "receive/store.h"
+#include "worker/copier.h"
 
 int weft_ep_listen(struct weft_fid_ep *ep)
 {
@@ -17,6 +18,8 @@ int weft_ep_listen(struct weft_fid_ep *ep)
 	if (endpoint->state != WEFT_ENDPOINT_NEW)
 		return endpoint->listener ? 0 : -FI_EOPBADSTATE;
 	ret = weft_ep_place(ep);
+	if (!ret && endpoint->uses_gpus)
+		ret = weft_copier_open(endpoint->worker);
 	if (ret || endpoint->listener)
 		return ret;
 	ret = weft_endpoint_listen(endpoint, ep->source.any.sa_family ? &ep->source : NULL);
@@ -95,6 +98,19 @@ static struct fi_ops_collective weft_collective_ops = {
 	.barrier2 = WEFT_REFUSED,
 };
 
+/* Peers can reach a domain's regions through any of its endpoints. */
+static void weft_ep_configure_gpus(struct weft_fid_ep *ep, const struct fi_info *info)
+{
+	const struct fi_info *opened = ep->domain->info;
+
+	if (!((info->caps | opened->caps) & FI_HMEM))
+		return;
+	ep->endpoint.uses_gpus = true;
+	ep->endpoint.describes_gpus =
+		opened->caps & FI_HMEM && opened->domain_attr->mr_mode & FI_MR_HMEM;
+	ep->tx.forced = ep->rx.forced = FI_HMEM;
+}
+
 static void weft_ep_configure(struct weft_fid_ep *ep, const struct fi_info *info)
 {
 	uint64_t caps = weft_attr_caps(info->caps);
@@ -115,6 +131,7 @@ static void weft_ep_configure(struct weft_fid_ep *ep, const struct fi_info *info
 	ep->needs = caps & ((weft_attr_caps(tx) & ~FI_RECV) | (weft_attr_caps(rx) & FI_RECV));
 	ep->tx.defaults = info->tx_attr ? info->tx_attr->op_flags : 0;
 	ep->rx.defaults = info->rx_attr ? info->rx_attr->op_flags : 0;
+	weft_ep_configure_gpus(ep, info);
 	weft_ep_derive_flags(ep);
 	ep->fid.ops = &weft_ep_ops;
 	ep->fid.cm = &weft_name_ops;

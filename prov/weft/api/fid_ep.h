@@ -14,7 +14,7 @@
 
 /* Programs pass capability bits along with an operation's flags, and other providers let them. */
 #define WEFT_IDLE_FLAGS \
-	(FI_MSG | FI_TAGGED | FI_RMA | FI_ATOMIC | FI_SEND | FI_RECV | FI_READ | FI_WRITE)
+	(FI_MSG | FI_TAGGED | FI_RMA | FI_ATOMIC | FI_SEND | FI_RECV | FI_READ | FI_WRITE | FI_HMEM)
 #define WEFT_TRANSMIT_FLAGS \
 	(FI_COMPLETION | FI_INJECT | FI_MORE | FI_FENCE | FI_REMOTE_CQ_DATA | WEFT_LEVEL_FLAGS)
 
@@ -23,8 +23,12 @@ struct weft_fid_cq;
 /* The flags of one direction's calls. */
 struct weft_direction {
 	_Atomic uint64_t usual; /* for calls without a flags argument: defaults | forced */
-	uint64_t forced;        /* FI_COMPLETION, unless completions are selective */
-	uint64_t defaults;      /* op_flags, as the application set them */
+	/*
+	 * FI_COMPLETION, unless completions are selective. Also FI_HMEM if the endpoint has that,
+	 * which keeps its operations off the short ways that touch their memory.
+	 */
+	uint64_t forced;
+	uint64_t defaults; /* op_flags, as the application set them */
 };
 
 struct weft_fid_ep {
@@ -84,6 +88,9 @@ void weft_ep_derive_flags(struct weft_fid_ep *ep);
 /* FI_GETOPSFLAG and FI_SETOPSFLAG. Needs weft_ep_enter. */
 int weft_ep_control_flags(struct weft_fid_ep *ep, int command, uint64_t *flags);
 
+int weft_ep_get_option(fid_t ep, int level, int name, void *value, size_t *size);
+int weft_ep_set_option(fid_t ep, int level, int name, const void *value, size_t size);
+
 int weft_ep_bind(struct fid *ep, struct fid *other, uint64_t flags);
 /* Releases everything that weft_ep_bind has bound, when the endpoint closes. */
 void weft_ep_unbind(struct weft_fid_ep *ep);
@@ -138,11 +145,17 @@ static inline bool weft_ep_admits_transmit(struct fid_ep *fid, uint64_t *flags)
 /*
  * The array of memory descriptors that a call was given, or NULL if it may not be read. Before
  * API 1.22 a program need not initialize that pointer, unless mr_mode has FI_MR_LOCAL or
- * FI_MR_HMEM. Only an RDMA device gains from descriptors.
+ * FI_MR_HMEM. Without the latter, only an RDMA device gains from descriptors.
  */
 static inline void **weft_ep_descriptors(struct fid_ep *fid, void **desc)
 {
 	return weft_ep(fid)->takes_descriptors ? desc : NULL;
+}
+
+/* The same, for memory that is only copied. Its descriptors matter if they say where it is. */
+static inline void **weft_ep_gpu_descriptors(struct fid_ep *fid, void **desc)
+{
+	return weft_ep(fid)->endpoint.describes_gpus ? desc : NULL;
 }
 
 /* Checks the application's vector, and sets *size to its length. Returns 0 or a negative error. */

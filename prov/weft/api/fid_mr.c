@@ -7,8 +7,9 @@
 #include "worker/pin.h"
 
 #define WEFT_REMOTE_ACCESS (FI_REMOTE_READ | FI_REMOTE_WRITE)
-/* The registration flags that we accept. They need no action. */
+/* The registration flags that we accept, and those that FI_HMEM adds. They need no action. */
 #define WEFT_MR_FLAGS FI_RMA_EVENT
+#define WEFT_MR_GPU_FLAGS (FI_HMEM_DEVICE_ONLY | FI_HMEM_HOST_ALLOC)
 
 struct weft_fid_mr {
 	struct fid_mr fid;
@@ -34,6 +35,7 @@ static int weft_mr_close(struct fid *fid)
 	if (mr->region.access & WEFT_REMOTE_ACCESS)
 		weft_revoke_region(&mr->domain->shared, &mr->region);
 	weft_counter_release(mr->region.counter);
+	weft_dmabuf_close(mr->region.dmabuf);
 	if (mr->base)
 		mr->base->parts--;
 	mr->domain->users--;
@@ -133,33 +135,42 @@ static int weft_mr_enter(struct weft_fid_mr *mr, uint64_t requested_key)
 	return ret;
 }
 
-static int weft_mr_register_vector(struct fid *fid, const struct iovec *iov, size_t count,
-				   uint64_t access, uint64_t offset, uint64_t requested_key,
-				   uint64_t flags, struct fid_mr **result, void *context)
+static bool weft_mr_takes_gpus(const struct weft_fid_domain *domain)
 {
-	struct weft_fid_domain *domain = weft_owner(fid, struct weft_fid_domain, fid.fid);
+	return domain->info->caps & FI_HMEM;
+}
+
+/* Opens a region. attr is our own copy, and the dmabuf's file descriptor stays the caller's. */
+static int weft_mr_open(struct weft_fid_domain *domain, const struct fi_mr_attr *attr,
+			uint64_t flags, struct weft_dmabuf dmabuf, struct fid_mr **result)
+{
+	const struct iovec *iov = attr->mr_iov;
 	struct weft_fid_mr *mr;
 	int ret;
 
-	if (flags & ~WEFT_MR_FLAGS)
+	if (flags & ~(WEFT_MR_FLAGS | (weft_mr_takes_gpus(domain) ? WEFT_MR_GPU_FLAGS : 0)))
 		return -FI_EBADFLAGS;
-	if (!result || count != 1 || !iov || offset ||
+	if (!result || attr->iov_count != 1 || !iov || attr->offset ||
 	    iov->iov_len > UINTPTR_MAX - (uintptr_t)iov->iov_base)
 		return -FI_EINVAL;
 	mr = weft_os_zalloc(sizeof(*mr));
 	if (!mr)
 		return -FI_ENOMEM;
 	mr->domain = domain;
-	mr->region.access = access;
+	mr->region.access = attr->access;
 	mr->region.memory = *iov;
+	/* An interface's own allocator may have given host memory, so the driver is asked. */
+	if (attr->iface != FI_HMEM_SYSTEM || dmabuf.fd >= 0)
+		mr->region.gpu = weft_gpu_locate(iov->iov_base);
 	if (domain->info->domain_attr->mr_mode & (WEFT_MR_BASIC | FI_MR_VIRT_ADDR))
 		mr->region.origin = (uintptr_t)iov->iov_base;
-	ret = weft_mr_enter(mr, requested_key);
+	ret = weft_mr_enter(mr, attr->requested_key);
 	if (ret) {
 		weft_os_free(mr);
 		return ret;
 	}
-	weft_fid_init(&mr->fid.fid, FI_CLASS_MR, context, &weft_mr_fid_ops);
+	mr->region.dmabuf = weft_dmabuf_duplicate(dmabuf);
+	weft_fid_init(&mr->fid.fid, FI_CLASS_MR, attr->context, &weft_mr_fid_ops);
 	mr->fid.key = mr->region.key;
 	mr->fid.mem_desc = &mr->region;
 	weft_pins_allow(&domain->shared, &mr->region);
@@ -168,12 +179,27 @@ static int weft_mr_register_vector(struct fid *fid, const struct iovec *iov, siz
 	*result = &mr->fid;
 	if (domain->announces_regions)
 		ret = weft_eq_announce(domain->eq, FI_MR_COMPLETE,
-				       &(struct fi_eq_entry){ &mr->fid.fid, context, 0 }, 0);
+				       &(struct fi_eq_entry){ &mr->fid.fid, attr->context, 0 }, 0);
 	if (ret) {
 		*result = NULL;
 		weft_mr_close(&mr->fid.fid);
 	}
 	return ret;
+}
+
+static int weft_mr_register_vector(struct fid *fid, const struct iovec *iov, size_t count,
+				   uint64_t access, uint64_t offset, uint64_t requested_key,
+				   uint64_t flags, struct fid_mr **result, void *context)
+{
+	const struct fi_mr_attr attr = { .mr_iov = iov,
+					 .iov_count = count,
+					 .access = access,
+					 .offset = offset,
+					 .requested_key = requested_key,
+					 .context = context };
+
+	return weft_mr_open(weft_owner(fid, struct weft_fid_domain, fid.fid), &attr, flags,
+			    (struct weft_dmabuf){ .fd = -1 }, result);
 }
 
 static int weft_mr_register(struct fid *fid, const void *memory, size_t size, uint64_t access,
@@ -197,24 +223,59 @@ static bool weft_mr_contains(const struct weft_fid_mr *base, const struct fi_mr_
 	return offset <= whole->iov_len && part->iov_len <= whole->iov_len - offset;
 }
 
-/* Without FI_HMEM, which we never offer, fi_mr(3) has iface and device ignored. */
+/*
+ * Turns the description of a dmabuf into that of its memory. Short transfers are copied by the
+ * GPU's driver, so one that has no address is refused. Returns 0 or a negative error.
+ */
+static int weft_mr_read_dmabuf(const struct fi_mr_attr *attr, struct iovec *memory,
+			       struct weft_dmabuf *dmabuf)
+{
+	const struct weft_mr_dmabuf *given = (const void *)attr->mr_iov;
+
+	if (!given || attr->iov_count != 1 || given->fd < 0)
+		return -FI_EINVAL;
+	if (!given->base_addr) {
+		weft_warn(FI_LOG_MR, "a dmabuf must be mapped, with its address in base_addr\n");
+		return -FI_EOPNOTSUPP;
+	}
+	*memory = (struct iovec){ (char *)given->base_addr + given->offset, given->len };
+	*dmabuf = (struct weft_dmabuf){ given->fd, given->offset };
+	return 0;
+}
+
 static int weft_mr_register_attr(struct fid *fid, const struct fi_mr_attr *attr, uint64_t flags,
 				 struct fid_mr **result)
 {
 	struct weft_fid_domain *domain = weft_owner(fid, struct weft_fid_domain, fid.fid);
 	uint32_t version = weft_api_version(domain);
+	struct weft_dmabuf dmabuf = { .fd = -1 };
+	struct fi_mr_attr own = { 0 };
+	struct iovec memory;
 	struct fid_mr *base;
 	int ret;
 
 	if (!attr || (version >= FI_VERSION(1, 5) && attr->auth_key_size))
 		return -FI_EINVAL;
+	memcpy(&own, attr, offsetof(struct fi_mr_attr, auth_key_size));
+	/* Without FI_HMEM, fi_mr(3) has iface ignored. */
+	if (weft_mr_takes_gpus(domain))
+		own.iface = attr->iface;
+	if (own.iface != FI_HMEM_SYSTEM && !weft_gpus_have(own.iface)) {
+		weft_warn(FI_LOG_MR, "no driver for the memory of interface %d works\n", own.iface);
+		return -FI_ENOSYS;
+	}
+	if (flags & WEFT_MR_DMABUF && weft_mr_takes_gpus(domain)) {
+		ret = weft_mr_read_dmabuf(attr, &memory, &dmabuf);
+		if (ret)
+			return ret;
+		own.mr_iov = &memory;
+		flags &= ~WEFT_MR_DMABUF;
+	}
 	base = version >= FI_VERSION(2, 0) ? weft_mr_attr_tail(attr)->base_mr : NULL;
 	if (base &&
-	    (base->fid.ops != &weft_mr_fid_ops || !weft_mr_contains(weft_mr(&base->fid), attr)))
+	    (base->fid.ops != &weft_mr_fid_ops || !weft_mr_contains(weft_mr(&base->fid), &own)))
 		return -FI_EINVAL;
-	ret = weft_mr_register_vector(fid, attr->mr_iov, attr->iov_count, attr->access,
-				      attr->offset, attr->requested_key, flags, result,
-				      attr->context);
+	ret = weft_mr_open(domain, &own, flags, dmabuf, result);
 	if (!ret && base) {
 		weft_mr(&(*result)->fid)->base = weft_mr(&base->fid);
 		weft_mr(&base->fid)->parts++;

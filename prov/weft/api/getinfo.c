@@ -68,7 +68,7 @@ static bool mode_suits(uint32_t version, int asked, int opened)
 		return true;
 	if (asked == WEFT_MR_BASIC)
 		return opened & WEFT_MR_BASIC;
-	return !(opened & ~asked & WEFT_MR_NAMING);
+	return !(opened & ~asked & WEFT_MR_RULES);
 }
 
 static bool narrow_to_domain(struct request *request, const struct fi_info *opened)
@@ -254,7 +254,7 @@ static void take_handles(struct fi_info *info, const struct request *request)
 {
 	info->fabric_attr->fabric = request->fabric.fabric;
 	info->domain_attr->domain = request->domain.domain;
-	if (request->opened && request->opened->domain_attr->mr_mode & WEFT_MR_NAMING)
+	if (request->opened && request->opened->domain_attr->mr_mode & WEFT_MR_RULES)
 		info->domain_attr->mr_mode = request->opened->domain_attr->mr_mode;
 	weft_registry_refer(info);
 }
@@ -270,7 +270,7 @@ int weft_getinfo(uint32_t version, const char *node, const char *service, uint64
 
 	*info = NULL;
 	weft_log_check_import();
-	if (hints && (weft_attr_check(version, hints) || !request_init(&request, hints)))
+	if (hints && !request_init(&request, hints))
 		return -FI_ENODATA;
 	/*
 	 * Installing the plug-in must not change any job's provider. Open MPI's ofi BTL skips
@@ -282,6 +282,13 @@ int weft_getinfo(uint32_t version, const char *node, const char *service, uint64
 					 "btl_ofi_provider_include names it\n");
 		return -FI_ENODATA;
 	}
+	/* Nor may FI_HMEM: MPI libraries ask for it first, and do without if nobody has it. */
+	if (!named && caller != WEFT_CALLER_PROGRAM && !weft_answers_as_rxm() && request.like.caps & FI_HMEM) {
+		weft_inform(FI_LOG_CORE, "an MPI library gets FI_HMEM only if FI_PROVIDER or its own list of providers names ofi_weft\n");
+		return -FI_ENODATA;
+	}
+	if (hints && weft_attr_check(version, hints))
+		return -FI_ENODATA;
 	ret = weft_discover(node, service, flags, &request.like, false, &cores);
 	if (ret)
 		return ret;

@@ -179,15 +179,16 @@ static weft_inline ssize_t weft_tagged_receive_any(struct fid_ep *ep, const stru
 						   void *const *desc, size_t count, fi_addr_t addr,
 						   uint64_t tag, uint64_t ignore, void *context)
 {
-	struct weft_rx_request request = { .iov = iov,
-					   .desc = desc,
-					   .count = count,
-					   .addr = addr,
-					   .tag = tag,
-					   .ignore = ignore,
-					   .context = context,
-					   .flags = (weft_ep_rx_flags(ep) & FI_COMPLETION) |
-						    FI_TAGGED };
+	struct weft_rx_request request = {
+		.iov = iov,
+		.desc = desc,
+		.count = count,
+		.addr = addr,
+		.tag = tag,
+		.ignore = ignore,
+		.context = context,
+		.flags = (weft_ep_rx_flags(ep) & (FI_COMPLETION | FI_HMEM)) | FI_TAGGED
+	};
 
 	return weft_message_receive(ep, &request);
 }

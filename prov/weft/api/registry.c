@@ -96,7 +96,7 @@ static bool weft_domain_fits(struct weft_list *node, const void *offer)
 
 	return weft_fabric_fits(&domain->fabric->registered, offer) &&
 	       !strcmp(opened->domain_attr->name, info->domain_attr->name) &&
-	       !((opened->domain_attr->mr_mode ^ info->domain_attr->mr_mode) & WEFT_MR_NAMING) &&
+	       !((opened->domain_attr->mr_mode ^ info->domain_attr->mr_mode) & WEFT_MR_RULES) &&
 	       opened->addr_format == info->addr_format;
 }
 

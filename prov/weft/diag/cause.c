@@ -46,6 +46,7 @@ static const struct weft_reason {
 	[FI_WEFT_FIREWALLED] = { WEFT_EFIREWALLADDR,
 				 "it may not be dialed (FI_FIREWALL_ADDR), and has not dialed" },
 	[FI_WEFT_NO_DEVICE] = { FI_ENODEV, "this process's RDMA device is gone" },
+	[FI_WEFT_DEVICE_MEMORY] = { FI_EFAULT, "a copy to or from GPU memory failed, on one side" },
 };
 
 static const struct weft_reason *weft_reason_of(int cause)

@@ -124,6 +124,10 @@ static int ask_cores(const struct weft_query *query, uint64_t flags, struct fi_i
 	hints->ep_attr->rx_ctx_cnt = query->srx ? FI_SHARED_CONTEXT : 0;
 	hints->domain_attr->mr_mode =
 		FI_MR_LOCAL | FI_MR_VIRT_ADDR | FI_MR_ALLOCATED | FI_MR_PROV_KEY;
+	if (query->gpus) {
+		hints->caps |= FI_HMEM;
+		hints->domain_attr->mr_mode |= FI_MR_HMEM;
+	}
 	/*
 	 * The worker's lock covers every call but an fi_endpoint that may block. In verbs that
 	 * touches only the new endpoint and an atomic count, so the core's own locks would buy
@@ -176,6 +180,7 @@ static bool offer_fits(const struct fi_info *offer, const struct weft_query *que
 
 	return weft_traits_find(offer->fabric_attr->prov_name, offer->fabric_attr->prov_version,
 				&traits) &&
+	       (traits.device || !query->gpus) &&
 	       offer->ep_attr->protocol != FI_PROTO_RDMA_CM_IB_XRC &&
 	       (offer->ep_attr->rx_ctx_cnt == FI_SHARED_CONTEXT) == query->srx &&
 	       name_fits(query->fabric, offer->fabric_attr->name) &&
@@ -238,7 +243,7 @@ int weft_discover(const char *node, const char *service, uint64_t flags, const s
 		  bool srx, struct fi_info **cores)
 {
 	static const struct fi_info anything;
-	struct weft_query query = { .srx = srx };
+	struct weft_query query = { .srx = srx, .gpus = flags & FI_HMEM };
 	struct fi_info *offers = NULL;
 	int ret;
 
@@ -263,6 +268,7 @@ int weft_discover(const char *node, const char *service, uint64_t flags, const s
 	fi_freeinfo(offers);
 	if (ret == -FI_ENOMEM)
 		return ret;
+	if (!query.gpus)
 	weft_inform(FI_LOG_CORE, "no verbs, tcp or net interface fits; weft_info tells more\n");
 	return -FI_ENODATA;
 }

@@ -13,6 +13,7 @@ struct weft_query {
 	union weft_sockaddr source, destination; /* AF_UNSPEC if absent */
 	uint32_t domain_class, tx_class;
 	bool srx;
+	bool gpus; /* only for cards that register a GPU's memory */
 };
 
 /*

@@ -97,8 +97,8 @@ void weft_dial(struct weft_peer *peer)
 	if (!cause && !weft_peer_warm(peer))
 		cause = FI_WEFT_NO_MEMORY;
 	if (!cause) {
-		bool tries_local =
-			worker->local && peer->transport == worker->network && !peer->avoids_local;
+		bool tries_local = worker->local && peer->transport == worker->network &&
+				   !peer->avoids_local && !peer->endpoint->shuns_local;
 
 		if (!weft_admission_request(peer))
 			return;

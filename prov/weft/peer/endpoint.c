@@ -100,10 +100,29 @@ uint8_t weft_endpoint_rail_of(const struct weft_endpoint *endpoint,
 	return 0;
 }
 
+static void weft_endpoint_stop_listening_locally(struct weft_endpoint *endpoint)
+{
+	if (endpoint->local_listener)
+		endpoint->local_listener->transport->ops->close_listener(endpoint->local_listener);
+	endpoint->local_listener = NULL;
+}
+
+void weft_endpoint_permit_local(struct weft_endpoint *endpoint, bool permitted)
+{
+	struct weft_transport *local = endpoint->worker->local;
+
+	endpoint->shuns_local = !permitted;
+	if (!permitted)
+		weft_endpoint_stop_listening_locally(endpoint);
+	/* If this fails, peers on this host come through the network. */
+	else if (local && endpoint->listener && !endpoint->local_listener)
+		local->ops->listen(local, &endpoint->listener->sockaddr, endpoint->session,
+				   endpoint, &endpoint->local_listener);
+}
+
 int weft_endpoint_listen(struct weft_endpoint *endpoint, const union weft_sockaddr *sockaddr)
 {
 	struct weft_transport *network = endpoint->worker->network;
-	struct weft_transport *local = endpoint->worker->local;
 	int ret = network->ops->listen(network, sockaddr, endpoint->session, endpoint,
 				       &endpoint->listener);
 
@@ -111,10 +130,7 @@ int weft_endpoint_listen(struct weft_endpoint *endpoint, const union weft_sockad
 		return ret;
 	weft_addr_from_sockaddr(&endpoint->name, &endpoint->listener->sockaddr);
 	weft_endpoint_listen_on_rails(endpoint);
-	/* If this fails, peers on this host come through the network. */
-	if (local)
-		local->ops->listen(local, &endpoint->listener->sockaddr, endpoint->session,
-				   endpoint, &endpoint->local_listener);
+	weft_endpoint_permit_local(endpoint, !endpoint->shuns_local);
 	/* The service thread may have a new file descriptor to watch. */
 	weft_worker_wake(endpoint->worker);
 	return 0;
@@ -123,9 +139,7 @@ int weft_endpoint_listen(struct weft_endpoint *endpoint, const union weft_sockad
 void weft_endpoint_stop_listening(struct weft_endpoint *endpoint)
 {
 	/* First, while the name is still ours. */
-	if (endpoint->local_listener)
-		endpoint->local_listener->transport->ops->close_listener(endpoint->local_listener);
-	endpoint->local_listener = NULL;
+	weft_endpoint_stop_listening_locally(endpoint);
 	while (endpoint->rail_count) {
 		struct weft_listener *listener = endpoint->rails[--endpoint->rail_count].listener;
 

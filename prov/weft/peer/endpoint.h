@@ -44,6 +44,8 @@ struct weft_endpoint {
 	bool cq_full; /* unread completions take the whole budget, so remote CQ data must wait */
 	bool names_sources;   /* FI_SOURCE */
 	bool names_strangers; /* FI_SOURCE_ERR */
+	bool uses_gpus;       /* FI_HMEM */
+	bool describes_gpus;  /* FI_MR_HMEM: a GPU's memory comes with its region's descriptor */
 	bool placed;          /* weft_endpoint_place has given it its final worker */
 	bool draining;        /* a thread that closes it is waiting for its peers */
 	struct weft_binding bindings[WEFT_BINDINGS]; /* completion queues and counters */
@@ -53,6 +55,8 @@ struct weft_endpoint {
 	size_t queue_limit; /* the most operations that may be queued for one peer */
 	uint64_t order;     /* FI_ORDER_* */
 	uint64_t serves;    /* which of FI_RMA, FI_ATOMIC and FI_REMOTE_READ/WRITE it allows */
+	int gpu_access;     /* FI_OPT_FI_HMEM_P2P: whether a card may reach a GPU's memory */
+	bool shuns_local;   /* FI_OPT_SHARED_MEMORY_PERMITTED is false */
 	struct weft_listener *listener;       /* NULL before it listens, and once it is drained */
 	struct weft_listener *local_listener; /* on the worker's local transport; or NULL */
 	struct weft_addr name;                /* the listener's address */
@@ -112,6 +116,8 @@ uint8_t weft_endpoint_rail_of(const struct weft_endpoint *endpoint,
 			      const struct weft_transport *transport);
 /* Harmless if it is not listening. */
 void weft_endpoint_stop_listening(struct weft_endpoint *endpoint);
+/* Sets whether new links may go through shared memory. */
+void weft_endpoint_permit_local(struct weft_endpoint *endpoint, bool permitted);
 
 void weft_endpoint_bind(struct weft_endpoint *endpoint, struct weft_av *av);
 /* Releases the address vector, and the references that the slots hold. */

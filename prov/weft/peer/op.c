@@ -5,7 +5,7 @@
 #include "peer/lease.h"
 #include "peer/registration.h"
 #include "peer/trace.h"
-#include "util/iov.h"
+#include "peer/user_memory.h"
 
 struct weft_op *weft_op_open(struct weft_peer *peer)
 {
@@ -21,6 +21,16 @@ struct weft_op *weft_op_open(struct weft_peer *peer)
 	peer->counters.pending_ops++;
 	weft_peer_check_soon(peer);
 	return op;
+}
+
+struct weft_op *weft_op_open_with_copy(struct weft_peer *peer, size_t size)
+{
+	struct weft_op *op = weft_op_open(peer);
+
+	if (!op || weft_op_reserve_copy(op, size))
+		return op;
+	weft_op_end(op, 0);
+	return NULL;
 }
 
 static void weft_op_report_transmission(struct weft_op *op, int cause)
@@ -76,6 +86,20 @@ void weft_op_set_memory(struct weft_op *op, const struct iovec *iov, void *const
 		op->desc[i] = desc ? desc[i] : NULL;
 	}
 	op->count = (uint8_t)weft_iov_trim(op->iov, op->desc, count, size);
+	op->size = size;
+	if (weft_unlikely(op->peer->endpoint->uses_gpus))
+		op->on_gpu = weft_user_is_on_gpu(op->peer->endpoint, weft_memory_of(op), op->count);
+}
+
+void weft_op_set_part(struct weft_op *op, const struct weft_op *whole, size_t offset, size_t size)
+{
+	size_t first = 0;
+
+	for (; offset >= whole->iov[first].iov_len; first++)
+		offset -= whole->iov[first].iov_len;
+	weft_op_set_memory(op, whole->iov + first, whole->desc + first, whole->count - first,
+			   offset + size);
+	op->iov[0] = weft_iov_at(op->iov, offset);
 	op->size = size;
 }
 
@@ -148,7 +172,7 @@ void weft_op_enter(struct weft_op *op, enum weft_phase phase)
 	weft_op_account(op, 1);
 }
 
-bool weft_op_is_exposed(const struct weft_op *op)
+static bool weft_op_is_itself_exposed(const struct weft_op *op)
 {
 	if (op->role == WEFT_ROLE_SOURCE)
 		return weft_registration_count(op);
@@ -156,6 +180,19 @@ bool weft_op_is_exposed(const struct weft_op *op)
 		return weft_op_is_on_device(op) && !op->is_staged;
 	return op->role == WEFT_ROLE_SINK &&
 	       (op->sink.chunks.count || (op->stripe && op->stripe->chunks.in_flight));
+}
+
+bool weft_op_is_exposed(const struct weft_op *op)
+{
+	if (weft_likely(!op->in_pipeline) || op->is_segment)
+		return weft_op_is_itself_exposed(op);
+	weft_list_each (node, &op->pipeline->segments) {
+		const struct weft_op *segment = weft_owner(node, struct weft_op, listed);
+
+		if (segment->owner == op && weft_op_is_itself_exposed(segment))
+			return true;
+	}
+	return false;
 }
 
 static uint64_t weft_op_context_hash(const void *context)
@@ -235,6 +272,8 @@ void weft_op_complete(struct weft_op *op, int cause)
 	weft_op_park(op);
 	weft_op_unlist(op);
 	weft_registration_release(op);
+	if (weft_unlikely(op->in_pipeline))
+		op->pipeline->leave(op);
 	if (op->id) {
 		weft_idmap_remove(&peer->endpoint->ids, op->id);
 		peer->hot->wire_ids--;

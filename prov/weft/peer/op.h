@@ -110,11 +110,24 @@ struct weft_stripe {
 	struct weft_chunk_table chunks;
 };
 
+/* The segments that go one way between us and a peer; see protocol/segment.h. */
+struct weft_pipeline {
+	struct weft_hash_node node; /* in worker->pipelines */
+	struct weft_peer *peer;
+	bool is_outgoing;
+	size_t users;              /* its segments, and the transfers that they are cut from */
+	size_t active;             /* segments that have memory */
+	struct weft_list segments; /* the owner of each is its transfer */
+	struct weft_list waiting;  /* users whose step needs room for one more active segment */
+	void (*leave)(struct weft_op *op); /* called when a user completes */
+};
+
 struct weft_op {
 	/* weft_op_open zeroes the members from here to targets.count. */
 	struct weft_list node; /* in a pending queue of its peer, or its withheld or unacked list */
 	struct weft_list member; /* in its peer's list of ops */
-	struct weft_list listed; /* in worker->served, worker->canceled or endpoint->unhashed */
+	struct weft_list
+		listed; /* in worker->served or ->canceled, endpoint->unhashed, or a pipeline */
 	struct weft_peer *peer;
 	weft_step *step;                  /* the next step */
 	void (*lost)(struct weft_op *op); /* called when the link has been closed; may be NULL */
@@ -128,9 +141,13 @@ struct weft_op {
 	uint64_t id;        /* our wire id, which the peer's frames carry; or 0 */
 	uint64_t remote;    /* the wire id of the peer's op for the same transfer */
 	struct weft_envelope envelope;
-	size_t size;    /* bytes in iov */
-	size_t offered; /* for a receive: the size of the whole message, which may be more */
-	void *copy;     /* owned copy of data, operands or an answer; or NULL */
+	size_t size; /* bytes in iov */
+	union {
+		size_t offered; /* for a receive: the size of the whole message, which may be more
+				 */
+		size_t offset;  /* for a segment: its place in its transfer */
+	};
+	void *copy; /* owned copy of data, operands or an answer; or NULL */
 	struct weft_registration *registration; /* of iov, or NULL; see peer/registration.h */
 	struct weft_stripe *stripe; /* NULL unless it uses side links; goes with registration */
 	uint32_t copy_size;         /* bytes in copy */
@@ -147,8 +164,14 @@ struct weft_op {
 	bool is_staged : 1;   /* copy is a transport's stage, and not from the heap */
 	bool in_software : 1; /* a read or write that must not use a lease */
 	bool reissued : 1;    /* it lost its lease with a link, and may have taken effect already */
+	bool on_gpu : 1;      /* some of iov is a GPU's memory */
+	bool copy_failed : 1; /* a segment of it could not be copied to or from that memory */
+	bool in_pipeline : 1;
+	bool is_segment : 1;
+	bool has_bounce : 1;         /* a segment whose memory is a bounce buffer */
 	struct weft_targets targets; /* for an RMA or atomic */
 
+	struct weft_pipeline *pipeline; /* with in_pipeline */
 	struct weft_hash_node by_context;
 	struct iovec iov[WEFT_IOV_LIMIT]; /* its memory, without empty elements */
 	void *desc[WEFT_IOV_LIMIT];       /* the application's descriptor for each, or NULL */
@@ -176,6 +199,8 @@ struct weft_op {
 
 /* Makes an op that depends on the peer. Returns NULL without memory. */
 struct weft_op *weft_op_open(struct weft_peer *peer);
+/* The same, with size bytes in op->copy. */
+struct weft_op *weft_op_open_with_copy(struct weft_peer *peer, size_t size);
 /* Makes the op for an application's request, and reserves its completion. NULL without memory. */
 struct weft_op *weft_op_accept(struct weft_peer *peer, const struct weft_tx_request *request,
 			       uint64_t kind);
@@ -183,6 +208,8 @@ struct weft_op *weft_op_accept(struct weft_peer *peer, const struct weft_tx_requ
 /* Sets op->iov to the first size bytes of iov, without empty elements. desc may be NULL. */
 void weft_op_set_memory(struct weft_op *op, const struct iovec *iov, void *const *desc,
 			size_t count, size_t size);
+/* Sets op->iov to size bytes of another op's memory, from offset on. That must be the host's. */
+void weft_op_set_part(struct weft_op *op, const struct weft_op *whole, size_t offset, size_t size);
 /* Allocates op->copy, unless size is 0. False without memory. */
 bool weft_op_reserve_copy(struct weft_op *op, size_t size);
 
@@ -251,10 +278,10 @@ static inline bool weft_op_can_be_fetched(const struct weft_op *op)
 /* Changes the op's phase, and updates the peer's load. */
 void weft_op_enter(struct weft_op *op, enum weft_phase phase);
 
-/* Whether a transport may touch the op's memory until the link is closed. */
+/* Whether a transport may touch the op's memory, or a segment's, until the link is closed. */
 bool weft_op_is_exposed(const struct weft_op *op);
 
-/* Whether the op is a source or a sink whose data moves in DATA frames. */
+/* Whether the op is a source or a sink whose data moves in DATA frames or in segments. */
 static inline bool weft_op_is_pulled(const struct weft_op *op)
 {
 	return op->role == WEFT_ROLE_SOURCE ? op->source.pulled

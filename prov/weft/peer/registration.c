@@ -2,7 +2,10 @@
 
 #include <string.h>
 
+#include <rdma/fi_endpoint.h>
+
 #include "peer/paths.h"
+#include "peer/user_memory.h"
 
 static struct weft_registration *weft_registration_of(struct weft_job *job)
 {
@@ -47,9 +50,16 @@ static void weft_registration_make(struct weft_job *job)
 	struct weft_transport *transport = registration->transport;
 
 	for (size_t i = 0; i < registration->wanted; i++) {
-		registration->mrs[i] = transport->ops->register_memory(
-			transport, registration->link, &registration->iov[i], registration->access,
-			&registration->ranges[i]);
+		const struct iovec *memory = &registration->iov[i];
+		struct weft_range *range = &registration->ranges[i];
+
+		if (registration->gpus[i].driver)
+			registration->mrs[i] = weft_transport_register_gpu(
+				transport, memory, registration->gpus[i], NULL,
+				registration->access, range);
+		else
+			registration->mrs[i] = transport->ops->register_memory(
+				transport, registration->link, memory, registration->access, range);
 		if (!registration->mrs[i]) {
 			weft_registration_undo(job);
 			return;
@@ -152,6 +162,24 @@ static void weft_registration_let_go(const struct weft_op *op, struct weft_regis
 		weft_registration_discard(registration, op->kind & FI_REMOTE_READ);
 }
 
+/* Notes where each element is. False if some are on a GPU that the transport may not reach. */
+static bool weft_registration_locate(struct weft_registration *registration,
+				     const struct weft_op *op)
+{
+	const struct weft_endpoint *endpoint = op->peer->endpoint;
+
+	memset(registration->gpus, 0, sizeof(registration->gpus));
+	if (weft_likely(!op->on_gpu))
+		return true;
+	if (!registration->transport->ops->register_gpu_memory ||
+	    endpoint->gpu_access == FI_HMEM_P2P_DISABLED)
+		return false;
+	for (size_t i = 0; i < op->count; i++)
+		registration->gpus[i] =
+			weft_user_locate(endpoint, op->iov[i].iov_base, op->desc[i]);
+	return true;
+}
+
 static enum weft_blocker weft_registration_acquire_for(struct weft_op *op,
 						       struct weft_registration **place,
 						       const struct weft_link *link,
@@ -180,6 +208,8 @@ static enum weft_blocker weft_registration_acquire_for(struct weft_op *op,
 	registration->count = 0;
 	registration->access = access;
 	memcpy(registration->iov, op->iov, op->count * sizeof(op->iov[0]));
+	if (!weft_registration_locate(registration, op))
+		return WEFT_NOT_BLOCKED;
 	if (link->transport->slow_registration)
 		weft_registration_start_slowly(registration, weft_registration_descriptor(op));
 	else

@@ -23,7 +23,8 @@ struct weft_registration {
 	struct weft_pin *pin; /* what it uses or waits for, in place of mrs of its own; or NULL */
 	bool pin_only;        /* it fails if the pin does */
 	struct iovec iov[WEFT_IOV_LIMIT]; /* a copy of the op's, since the op may end meanwhile */
-	void *mrs[WEFT_IOV_LIMIT];        /* the transport's handle per element */
+	struct weft_gpu gpus[WEFT_IOV_LIMIT];     /* where each element is */
+	void *mrs[WEFT_IOV_LIMIT];                /* the transport's handle per element */
 	struct weft_range ranges[WEFT_IOV_LIMIT]; /* how a peer reads each element */
 };
 
@@ -35,6 +36,13 @@ enum weft_blocker weft_registration_acquire(struct weft_op *op, uint64_t access)
 
 /* The same, but only by the pin of the op's region. On success that is op->registration->pin. */
 enum weft_blocker weft_registration_acquire_pin(struct weft_op *op, uint64_t access);
+
+/* Whether a read into the op's memory needs a registration. Only a card's can reach a GPU. */
+static inline bool weft_registration_is_needed(const struct weft_op *op,
+					       const struct weft_transport *transport)
+{
+	return transport->needs_local_mr || op->on_gpu;
+}
 
 /* Sets op->stripe, if it is not set. False without memory. */
 bool weft_registration_open_stripe(struct weft_op *op);

@@ -4,7 +4,7 @@
 #include "peer/connect.h"
 #include "peer/lease.h"
 #include "peer/registration.h"
-#include "util/iov.h"
+#include "peer/user_memory.h"
 
 /* Bounds the application data that one peer's queued operations may have copied. */
 #define WEFT_COPIED_MAX ((size_t)8 << 20)
@@ -209,16 +209,29 @@ bool weft_tx_queue_outlives_close(const struct weft_op *op)
 	       weft_tx_queue_needs_copy(op);
 }
 
-static bool weft_tx_queue_copy(struct weft_op *op)
+/* Moves the op's data to a copy of its own. Returns a cause. */
+static int weft_tx_queue_copy(struct weft_op *op)
 {
+	int cause;
+
 	if (op->copy || !op->size)
-		return true;
+		return 0;
 	if (!weft_op_reserve_copy(op, op->size))
-		return false;
-	weft_iov_gather(op->copy, op->iov, 0, op->size);
+		return FI_WEFT_NO_MEMORY;
+	cause = weft_user_gather(op->peer->endpoint, op->copy, weft_memory_of(op), 0, op->size);
 	weft_registration_release(op);
 	weft_op_set_memory(op, &(struct iovec){ op->copy, op->size }, NULL, 1, op->size);
-	return true;
+	return cause;
+}
+
+/*
+ * Whether the op's data is on a GPU, and may be sent whole. Fetching it from there can fail, which
+ * the steps that write frames could not bear.
+ */
+static bool weft_tx_queue_must_fetch(const struct weft_op *op)
+{
+	return weft_unlikely(op->on_gpu) && !(op->kind & FI_READ) &&
+	       op->size <= weft_max(op->peer->transport->limits.eager_limit, WEFT_INJECT_SIZE);
 }
 
 /*
@@ -259,12 +272,15 @@ int weft_tx_queue_submit(struct weft_op *op)
 	struct weft_peer *peer = op->peer;
 	/* An inject sent as an offer needs its data after the call, so it is copied and queued. */
 	bool offered = op->flags & FI_INJECT && op->flags & FI_MATCH_COMPLETE;
+	int cause = weft_tx_queue_must_fetch(op) ? weft_tx_queue_copy(op) : 0;
 
-	if (!offered && !peer->hot->load.queued && weft_tx_queue_start_now(op))
+	if (!cause && !offered && !peer->hot->load.queued && weft_tx_queue_start_now(op))
 		return 0;
-	if (weft_tx_queue_needs_copy(op) && !weft_tx_queue_copy(op)) {
+	if (!cause && weft_tx_queue_needs_copy(op))
+		cause = weft_tx_queue_copy(op);
+	if (cause) {
 		weft_op_end(op, WEFT_DISCARDED);
-		return -FI_ENOMEM;
+		return -weft_cause_error(cause);
 	}
 	weft_op_enter(op, WEFT_PHASE_QUEUED);
 	weft_list_append(&peer->hot->queues[WEFT_PENDING_TX], &op->node);

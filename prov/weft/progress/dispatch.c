@@ -17,6 +17,7 @@
 #include "protocol/atomic.h"
 #include "protocol/native.h"
 #include "protocol/rma.h"
+#include "protocol/segment.h"
 #include "protocol/sink.h"
 #include "protocol/source.h"
 #include "receive/assembly.h"
@@ -38,7 +39,7 @@ static int (*const weft_handlers[WEFT_FRAME_TYPES])(struct weft_peer *,
 	[WEFT_FRAME_SETTINGS] = weft_negotiate_take,  [WEFT_FRAME_REKEY] = weft_source_take_rekey,
 	[WEFT_FRAME_DROP] = weft_side_take_drop,      [WEFT_FRAME_LEASE] = weft_lease_take,
 	[WEFT_FRAME_RECALL] = weft_lease_take_recall, [WEFT_FRAME_RETURN] = weft_loan_take_return,
-	[WEFT_FRAME_PART] = weft_assembly_take_part,
+	[WEFT_FRAME_PART] = weft_assembly_take_part,  [WEFT_FRAME_SEGMENT] = weft_segment_take,
 };
 
 static int weft_dispatch_other(struct weft_peer *peer, const struct weft_frame *frame)

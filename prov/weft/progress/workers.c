@@ -22,6 +22,7 @@ static void weft_worker_close(struct weft_worker *worker)
 	weft_warn_of_leak(weft_pool_fini(&worker->registrations), "registrations");
 	weft_heap_fini(&worker->heap);
 	weft_hash_fini(&worker->pins);
+	weft_hash_fini(&worker->pipelines);
 	weft_idmap_fini(&worker->runtime.links);
 	weft_os_free(worker);
 }

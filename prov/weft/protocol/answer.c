@@ -2,15 +2,18 @@
 
 #include "peer/lease.h"
 #include "peer/output.h"
-#include "util/iov.h"
+#include "peer/user_memory.h"
 
 static enum weft_blocker weft_answer_write(struct weft_peer *peer, uint64_t id, uint64_t code,
 					   size_t size, uint8_t **payload)
 {
-	const struct weft_frame frame = {
+	struct weft_frame frame = {
 		.type = WEFT_FRAME_DONE, .id = id, .code = code, .payload_size = size
 	};
 
+	/* Version 1.0 takes a cause that it does not know for a malformed packet. */
+	if (code == FI_WEFT_DEVICE_MEMORY && !(peer->hot->terms.features & WEFT_FEATURE_SEGMENTS))
+		frame.code = FI_WEFT_BAD_ACCESS;
 	return weft_output_frame(peer, &frame, payload);
 }
 
@@ -27,7 +30,7 @@ static enum weft_blocker weft_answer_step(struct weft_op *op)
 	return WEFT_NOT_BLOCKED;
 }
 
-static void weft_answer_schedule(struct weft_op *op, enum fi_weft_cause code, size_t size)
+void weft_answer_schedule(struct weft_op *op, enum fi_weft_cause code, size_t size)
 {
 	op->answer.code = code;
 	op->size = size;
@@ -50,21 +53,25 @@ static uint8_t *weft_answer_now(struct weft_peer *peer, uint64_t id, enum fi_wef
 	return weft_answer_write(peer, id, code, size, &payload) ? NULL : payload;
 }
 
+struct weft_op *weft_answer_open(struct weft_peer *peer, uint64_t id, size_t size)
+{
+	struct weft_op *op = weft_op_open_with_copy(peer, size);
+
+	if (op)
+		op->remote = id;
+	return op;
+}
+
 bool weft_answer(struct weft_peer *peer, uint64_t id, enum fi_weft_cause code, size_t size,
 		 uint8_t **payload)
 {
 	uint8_t *place = weft_answer_now(peer, id, code, size);
 
 	if (!place) {
-		struct weft_op *op = weft_op_open(peer);
+		struct weft_op *op = weft_answer_open(peer, id, size);
 
 		if (!op)
 			return false;
-		if (!weft_op_reserve_copy(op, size)) {
-			weft_op_end(op, 0);
-			return false;
-		}
-		op->remote = id;
 		weft_answer_schedule(op, code, size);
 		place = op->copy;
 	}
@@ -90,6 +97,7 @@ static bool weft_answer_is_possible(const struct weft_op *op, const struct weft_
 	case FI_WEFT_BAD_KEY:
 	case FI_WEFT_BAD_RANGE:
 	case FI_WEFT_BAD_ACCESS:
+	case FI_WEFT_DEVICE_MEMORY:
 		/* A source closes the link to revoke its memory, so no read can be in flight. */
 		return !frame->payload_size &&
 		       !(op->role == WEFT_ROLE_SINK && weft_op_is_exposed(op));
@@ -101,6 +109,7 @@ static bool weft_answer_is_possible(const struct weft_op *op, const struct weft_
 int weft_answer_take(struct weft_peer *peer, const struct weft_frame *frame)
 {
 	struct weft_op *op = weft_op_find(peer, frame->id);
+	int cause = (int)frame->code;
 
 	if (!op)
 		return 0;
@@ -112,8 +121,9 @@ int weft_answer_take(struct weft_peer *peer, const struct weft_frame *frame)
 			     : &peer->hot->link->bytes_sent) += op->size;
 	if (!frame->code && op->role == WEFT_ROLE_REQUEST && op->kind & FI_RMA)
 		weft_lease_note_answer(op);
-	if (!op->abandoned)
-		weft_iov_scatter(op->iov, 0, frame->payload, frame->payload_size);
-	weft_op_end(op, (int)frame->code);
+	if (!op->abandoned && frame->payload_size)
+		cause = weft_user_scatter(peer->endpoint, weft_memory_of(op), 0, frame->payload,
+					  frame->payload_size);
+	weft_op_end(op, cause);
 	return 0;
 }

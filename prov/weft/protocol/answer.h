@@ -17,6 +17,14 @@
 bool weft_answer(struct weft_peer *peer, uint64_t id, enum fi_weft_cause code, size_t size,
 		 uint8_t **payload);
 
+/*
+ * For work that may fail, and must not be repeated for want of memory: makes the op of a DONE, with
+ * size bytes in op->copy. NULL without memory. weft_answer_schedule must follow.
+ */
+struct weft_op *weft_answer_open(struct weft_peer *peer, uint64_t id, size_t size);
+/* Queues the op as a DONE, with the first size bytes of op->copy. */
+void weft_answer_schedule(struct weft_op *op, enum fi_weft_cause code, size_t size);
+
 /* Answers an operation that we will not carry out. Returns as a frame's handler does. */
 static inline int weft_answer_refusal(struct weft_peer *peer, uint64_t id, enum fi_weft_cause code)
 {

@@ -3,6 +3,7 @@
 #define WEFT_ATOMIC_H
 
 #include "peer/op.h"
+#include "peer/user_memory.h"
 #include "protocol/arithmetic.h"
 
 /* What an atomic adds to a struct weft_tx_request, whose iov takes the result, if there is one. */
@@ -11,12 +12,11 @@ struct weft_atomic {
 	unsigned datatype;
 	unsigned op;
 	size_t size; /* bytes in all the elements */
-	struct iovec operands[WEFT_IOV_LIMIT];
-	struct iovec compares[WEFT_IOV_LIMIT];
+	struct weft_user_memory operands, compares;
 };
 
-/* Copies the operands into an accepted operation, and sets its step. False without memory. */
-bool weft_atomic_prepare(struct weft_op *op, const struct weft_atomic *atomic);
+/* Copies the operands into an accepted operation, and sets its step. Returns a cause. */
+int weft_atomic_prepare(struct weft_op *op, const struct weft_atomic *atomic);
 
 int weft_atomic_take(struct weft_peer *peer, const struct weft_frame *frame);
 

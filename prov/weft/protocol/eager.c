@@ -34,7 +34,7 @@ static bool weft_eager_saves_round_trip(const struct weft_op *op)
 	const struct weft_hot *hot = peer->hot;
 
 	return weft_coalesce_is_lone(peer) && hot->load.queued <= 1 && !hot->load.started &&
-	       !carrier->reads_by_copy && !carrier->is_loopback &&
+	       !op->on_gpu && !carrier->reads_by_copy && !carrier->is_loopback &&
 	       peer->worker->params.eager_limit == WEFT_PARAM_AUTO &&
 	       hot->terms.features & WEFT_FEATURE_BUFFERING &&
 	       (op->size <= weft_eager_part_size(peer) || weft_eager_fits_in_parts(op));

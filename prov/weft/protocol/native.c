@@ -2,6 +2,7 @@
 
 #include "peer/lease.h"
 #include "peer/tx_queue.h"
+#include "peer/user_memory.h"
 #include "protocol/initiator.h"
 #include "protocol/reads.h"
 
@@ -138,6 +139,7 @@ void weft_native_take_chunk(const struct weft_read *chunk)
 {
 	struct weft_op *op = chunk->owner;
 	struct fi_weft_counters *counters = weft_peer_rare_counters(op->peer);
+	int cause = 0;
 
 	weft_reads_take(op->peer, NULL, chunk);
 	op->native.done += chunk->into.iov_len;
@@ -146,8 +148,9 @@ void weft_native_take_chunk(const struct weft_read *chunk)
 	if (op->kind & FI_READ && !op->is_staged)
 		counters->direct_bytes += op->size;
 	else if (op->kind & FI_READ && !op->abandoned)
-		weft_iov_scatter(op->iov, 0, op->copy, op->size);
+		cause = weft_user_scatter(op->peer->endpoint, weft_memory_of(op), 0, op->copy,
+					  op->size);
 	counters->rma_native++;
 	counters->rma_native_bytes += op->size;
-	weft_op_end(op, 0);
+	weft_op_end(op, cause);
 }

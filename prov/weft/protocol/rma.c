@@ -3,6 +3,7 @@
 #include "peer/loan.h"
 #include "peer/trace.h"
 #include "peer/tx_queue.h"
+#include "peer/user_memory.h"
 #include "protocol/answer.h"
 #include "protocol/initiator.h"
 #include "protocol/native.h"
@@ -10,7 +11,6 @@
 #include "protocol/sink.h"
 #include "protocol/source.h"
 #include "protocol/target.h"
-#include "util/iov.h"
 
 static bool weft_rma_write_is_bulk(const struct weft_op *op)
 {
@@ -113,20 +113,16 @@ static void weft_rma_report_served(struct weft_op *op, int cause)
 struct weft_access {
 	uint64_t kind; /* FI_REMOTE_READ or FI_REMOTE_WRITE */
 	uint64_t size;
-	struct iovec iov[WEFT_IOV_LIMIT];
+	struct weft_resolved memory;
 };
 
 static struct weft_op *weft_rma_open_served(struct weft_peer *peer, const struct weft_frame *frame,
 					    const struct weft_access *access)
 {
 	struct weft_op *op = weft_op_open(peer);
-	void *regions[WEFT_IOV_LIMIT];
 
 	if (!op)
 		return NULL;
-	for (size_t i = 0; i < frame->target_count; i++)
-		regions[i] =
-			weft_region_find(&peer->worker->domain->regions, frame->targets[i].key);
 	op->kind = access->kind;
 	op->envelope = frame->envelope;
 	op->remote = frame->reply;
@@ -134,11 +130,59 @@ static struct weft_op *weft_rma_open_served(struct weft_peer *peer, const struct
 	op->targets.count = frame->target_count;
 	memcpy(op->targets.ranges, frame->targets,
 	       frame->target_count * sizeof(op->targets.ranges[0]));
-	weft_op_set_memory(op, access->iov, regions, frame->target_count, access->size);
+	weft_op_set_memory(op, access->memory.iov, access->memory.desc, frame->target_count,
+			   access->size);
 	weft_list_append(&peer->worker->served, &op->listed);
 	weft_trace(peer, "op %p serves a long %s of %zu bytes", (void *)op,
 		   op->kind == FI_REMOTE_READ ? "read" : "write", op->size);
 	return op;
+}
+
+static void weft_rma_written(struct weft_peer *peer, const struct weft_frame *frame)
+{
+	weft_regions_count_write(&peer->worker->domain->regions, frame->targets,
+				 frame->target_count);
+	weft_rma_served(peer, &frame->envelope, FI_REMOTE_WRITE, frame->payload_size);
+}
+
+/* A short write whose copy may fail, so that its answer comes after it. False without memory. */
+static bool weft_rma_write_to_gpu(struct weft_peer *peer, const struct weft_frame *frame,
+				  const struct weft_access *access)
+{
+	bool quiet = frame->envelope.flags & WEFT_FRAME_QUIET;
+	struct weft_op *answer = quiet ? NULL : weft_answer_open(peer, frame->reply, 0);
+	int cause;
+
+	if (!quiet && !answer)
+		return false;
+	cause = weft_user_scatter(peer->endpoint, weft_memory_of(&access->memory), 0,
+				  frame->payload, access->size);
+	if (answer)
+		weft_answer_schedule(answer, cause, 0);
+	else if (cause && weft_quiet_write_refuse(peer, frame->reply, cause))
+		return false;
+	if (cause)
+		weft_target_unreserve(peer->endpoint, &frame->envelope);
+	else
+		weft_rma_written(peer, frame);
+	return true;
+}
+
+/* The same for a short read. Returns as a frame's handler does. */
+static int weft_rma_read_from_gpu(struct weft_peer *peer, const struct weft_frame *frame,
+				  const struct weft_access *access)
+{
+	struct weft_op *answer = weft_answer_open(peer, frame->reply, access->size);
+	int cause;
+
+	if (!answer)
+		return FI_WEFT_NO_MEMORY;
+	cause = weft_user_gather(peer->endpoint, answer->copy, weft_memory_of(&access->memory), 0,
+				 access->size);
+	weft_answer_schedule(answer, cause, cause ? 0 : access->size);
+	if (!cause)
+		weft_rma_served(peer, &frame->envelope, FI_REMOTE_READ, access->size);
+	return 0;
 }
 
 /* offer is NULL if the frame carries the data. Returns false without memory. */
@@ -152,13 +196,13 @@ static bool weft_rma_serve_write(struct weft_peer *peer, const struct weft_frame
 			weft_sink_start(op, offer);
 		return op;
 	}
+	if (weft_target_is_on_gpu(peer, frame, &access->memory))
+		return weft_rma_write_to_gpu(peer, frame, access);
 	if (!(frame->envelope.flags & WEFT_FRAME_QUIET) &&
 	    !weft_answer(peer, frame->reply, FI_WEFT_OK, 0, NULL))
 		return false;
-	weft_iov_scatter(access->iov, 0, frame->payload, access->size);
-	weft_regions_count_write(&peer->worker->domain->regions, frame->targets,
-				 frame->target_count);
-	weft_rma_served(peer, &frame->envelope, FI_REMOTE_WRITE, access->size);
+	weft_iov_scatter(access->memory.iov, 0, frame->payload, access->size);
+	weft_rma_written(peer, frame);
 	return true;
 }
 
@@ -174,7 +218,7 @@ int weft_rma_take_write(struct weft_peer *peer, const struct weft_frame *frame)
 	    frame->payload_size != (bulk ? 0 : access.size) ||
 	    (bulk && (quiet || !weft_offer_parse(&offer, peer, frame, access.size))))
 		return FI_WEFT_PROTOCOL;
-	cause = weft_target_resolve(peer, frame, FI_RMA | access.kind, access.iov);
+	cause = weft_target_resolve(peer, frame, FI_RMA | access.kind, &access.memory);
 	if (cause)
 		return quiet ? weft_quiet_write_refuse(peer, frame->reply, cause)
 			     : weft_answer_refusal(peer, frame->reply, cause);
@@ -204,7 +248,7 @@ int weft_rma_take_read(struct weft_peer *peer, const struct weft_frame *frame)
 	if (!weft_ranges_size(frame->targets, frame->target_count, &access.size) ||
 	    (!bulk && access.size > peer->hot->stream.packet_size - WEFT_PACKET_OVERHEAD))
 		return FI_WEFT_PROTOCOL;
-	cause = weft_target_resolve(peer, frame, FI_RMA | access.kind, access.iov);
+	cause = weft_target_resolve(peer, frame, FI_RMA | access.kind, &access.memory);
 	if (cause)
 		return weft_answer_refusal(peer, frame->reply, cause);
 	weft_loan_offer(peer, frame);
@@ -216,9 +260,11 @@ int weft_rma_take_read(struct weft_peer *peer, const struct weft_frame *frame)
 		weft_op_schedule(op, WEFT_PENDING_ANSWERS, weft_rma_grant_step);
 		return 0;
 	}
+	if (weft_target_is_on_gpu(peer, frame, &access.memory))
+		return weft_rma_read_from_gpu(peer, frame, &access);
 	if (!weft_answer(peer, frame->reply, FI_WEFT_OK, access.size, &payload))
 		return FI_WEFT_NO_MEMORY;
-	weft_iov_gather(payload, access.iov, 0, access.size);
+	weft_iov_gather(payload, access.memory.iov, 0, access.size);
 	weft_rma_served(peer, &frame->envelope, FI_REMOTE_READ, access.size);
 	return 0;
 }

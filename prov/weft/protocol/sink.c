@@ -3,10 +3,11 @@
 #include "peer/connect.h"
 #include "peer/output.h"
 #include "peer/registration.h"
+#include "peer/user_memory.h"
 #include "protocol/answer.h"
 #include "protocol/reads.h"
+#include "protocol/segment.h"
 #include "protocol/stripe.h"
-#include "util/iov.h"
 
 /* A transfer is pulled once this many links in a row were lost in its first reads. */
 #define WEFT_SINK_FRUITLESS 3
@@ -54,8 +55,11 @@ static enum weft_blocker weft_sink_pull_step(struct weft_op *op)
 	struct weft_frame frame = { .type = WEFT_FRAME_PULL,
 				    .offset = done,
 				    .size = op->size - done };
-	enum weft_blocker blocker = weft_sink_request(op, &frame);
+	enum weft_blocker blocker;
 
+	if (op->on_gpu && weft_segments_are_possible(op))
+		frame.envelope.flags = WEFT_FRAME_STAGED;
+	blocker = weft_sink_request(op, &frame);
 	op->sink.pulling = !blocker;
 	return blocker;
 }
@@ -72,7 +76,7 @@ static void weft_sink_rewind(struct weft_op *op)
 	op->sink.asking = op->sink.has_asked = op->sink.has_read = false;
 }
 
-/* Stops reading, and asks for the rest in DATA frames. */
+/* Stops reading, and asks for the rest. */
 static void weft_sink_pull(struct weft_op *op)
 {
 	weft_sink_rewind(op);
@@ -161,7 +165,7 @@ static enum weft_blocker weft_sink_read_step(struct weft_op *op)
 				  ? WEFT_AWAITS_READ
 				  : weft_reads_find_room(peer, NULL, now, &longest);
 	/* Register only now, so that transfers that wait their turn pin no memory. */
-	if (!blocker && weft_peer_carrier(peer)->needs_local_mr) {
+	if (!blocker && weft_registration_is_needed(op, weft_peer_carrier(peer))) {
 		blocker = weft_registration_acquire(op, FI_READ);
 		if (!blocker && !weft_registration_count(op)) {
 			weft_sink_pull(op);
@@ -241,10 +245,18 @@ int weft_sink_take_keys(struct weft_op *op, const struct weft_frame *frame)
 	return 0;
 }
 
+static void weft_sink_finish(struct weft_op *op)
+{
+	if (op->is_segment)
+		weft_segment_arrive(op);
+	else
+		weft_answer_with(op, FI_WEFT_OK);
+}
+
 static void weft_sink_check_done(struct weft_op *op)
 {
 	if (op->sink.chunks.done == op->size)
-		weft_answer_with(op, FI_WEFT_OK);
+		weft_sink_finish(op);
 }
 
 void weft_sink_take_read(const struct weft_read *read)
@@ -258,20 +270,27 @@ void weft_sink_take_read(const struct weft_read *read)
 		weft_chunk_ring_finish(&op->sink.chunks, read->chunk);
 		weft_sink_check_done(op);
 	} else if (weft_stripe_take_read(read)) {
-		weft_answer_with(op, FI_WEFT_OK);
+		weft_sink_finish(op);
 	}
 }
 
 int weft_sink_take_data(struct weft_peer *peer, const struct weft_frame *frame)
 {
 	struct weft_op *op = weft_op_find(peer, frame->id);
+	int cause;
 
 	if (!op)
 		return 0;
 	if (op->role != WEFT_ROLE_SINK || !op->sink.pulling ||
-	    frame->offset != op->sink.chunks.done || frame->payload_size > op->size - frame->offset)
+	    (op->in_pipeline && !op->is_segment) || frame->offset != op->sink.chunks.done ||
+	    frame->payload_size > op->size - frame->offset)
 		return FI_WEFT_PROTOCOL;
-	weft_iov_scatter(op->iov, frame->offset, frame->payload, frame->payload_size);
+	cause = weft_user_scatter(peer->endpoint, weft_memory_of(op), frame->offset, frame->payload,
+				  frame->payload_size);
+	if (cause) {
+		weft_answer_with(op, cause);
+		return 0;
+	}
 	weft_peer_rare_counters(peer)->copied_bytes += frame->payload_size;
 	weft_chunk_ring_skip(&op->sink.chunks, frame->payload_size);
 	weft_sink_check_done(op);

@@ -1,7 +1,7 @@
 /*
  * The receiving side of a long transfer. It reads the source's memory in chunks, and then sends
  * DONE. Keys are valid for one link, so after a break it asks for new ones in a REKEY frame. Where
- * it cannot read, it asks for the rest in DATA frames.
+ * it cannot read, it asks for the rest in DATA frames or segments.
  */
 #ifndef WEFT_SINK_H
 #define WEFT_SINK_H

@@ -3,8 +3,9 @@
 #include "peer/output.h"
 #include "peer/paths.h"
 #include "peer/registration.h"
+#include "peer/user_memory.h"
 #include "protocol/answer.h"
-#include "util/iov.h"
+#include "protocol/segment.h"
 
 /* An unreliable read is safe only with a trailer, which a peer without SETTINGS cannot fetch. */
 static bool weft_source_can_expose(const struct weft_peer *peer, const struct weft_link *link)
@@ -163,6 +164,33 @@ static void weft_source_time(struct weft_peer *peer, size_t in_flight, size_t li
 	bulk->timed_at = weft_os_now();
 }
 
+/*
+ * Writes a DATA frame from a GPU's memory, for a peer that takes no segments. The copy comes first,
+ * since it may fail; the op has then been answered. Returns as a step does.
+ */
+static enum weft_blocker weft_source_write_from_gpu(struct weft_op *op,
+						    const struct weft_frame *frame)
+{
+	struct weft_peer *peer = op->peer;
+	enum weft_blocker blocker = weft_output_make_room(peer, weft_frame_size(frame));
+	void *data = blocker ? NULL : weft_heap_get(&peer->worker->heap, frame->payload_size);
+	uint8_t *payload;
+	int cause;
+
+	if (!data)
+		return blocker ?: weft_peer_lacks_memory(peer, FI_WEFT_NO_MEMORY);
+	cause = weft_user_gather(peer->endpoint, data, weft_memory_of(op), frame->offset,
+				 frame->payload_size);
+	if (cause)
+		weft_answer_with(op, cause);
+	else
+		blocker = weft_output_frame(peer, frame, &payload);
+	if (!cause && !blocker)
+		memcpy(payload, data, frame->payload_size);
+	weft_heap_put(&peer->worker->heap, data, frame->payload_size);
+	return blocker;
+}
+
 /* Writes one DATA frame. */
 static enum weft_blocker weft_source_step(struct weft_op *op)
 {
@@ -186,10 +214,15 @@ static enum weft_blocker weft_source_step(struct weft_op *op)
 		return WEFT_AWAITS_ACK;
 	frame.payload_size = weft_min(weft_min(source->end - source->sent, limit / 2),
 				      peer->hot->stream.packet_size - WEFT_PACKET_OVERHEAD);
-	blocker = weft_output_frame(peer, &frame, &payload);
-	if (blocker)
+	if (op->on_gpu) {
+		blocker = weft_source_write_from_gpu(op, &frame);
+	} else {
+		blocker = weft_output_frame(peer, &frame, &payload);
+		if (!blocker)
+			weft_iov_gather(payload, op->iov, source->sent, frame.payload_size);
+	}
+	if (blocker || op->role != WEFT_ROLE_SOURCE)
 		return blocker;
-	weft_iov_gather(payload, op->iov, source->sent, frame.payload_size);
 	source->sent += frame.payload_size;
 	weft_source_time(peer, in_flight + frame.payload_size, limit);
 	weft_op_take_turn(op, WEFT_PENDING_DATA, source->sent == source->end);
@@ -208,16 +241,19 @@ int weft_source_take_pull(struct weft_peer *peer, const struct weft_frame *frame
 	if (op->role != WEFT_ROLE_SOURCE || op->source.pulled || !frame->size ||
 	    frame->offset > op->size || frame->size > op->size - frame->offset)
 		return FI_WEFT_PROTOCOL;
+	if ((op->on_gpu || frame->envelope.flags & WEFT_FRAME_STAGED) && !op->abandoned &&
+	    weft_segments_are_possible(op) && !weft_segments_open_source(op))
+		return FI_WEFT_NO_MEMORY;
 	weft_registration_release(op);
 	op->source = (struct weft_source){ .pulled = true,
 					   .sent = frame->offset,
 					   .end = frame->offset + frame->size };
 	op->remote = frame->reply;
-	if (op->abandoned) {
+	if (op->abandoned)
 		weft_answer_with(op, FI_WEFT_CANCELED);
-		return 0;
-	}
-
-	weft_op_schedule(op, WEFT_PENDING_DATA, weft_source_step);
+	else if (op->in_pipeline && !op->is_segment)
+		weft_segments_send(op);
+	else
+		weft_op_schedule(op, WEFT_PENDING_DATA, weft_source_step);
 	return 0;
 }

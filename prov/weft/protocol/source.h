@@ -1,7 +1,7 @@
 /*
  * The sending side of a long transfer. It exposes its memory to RMA reads on one link, and on
- * others if it gets a REKEY. It sends the data in DATA frames if it gets a PULL, and ends only when
- * the sink sends DONE.
+ * others if it gets a REKEY. It sends the data in DATA frames or segments if it gets a PULL, and
+ * ends only when the sink sends DONE.
  */
 #ifndef WEFT_SOURCE_H
 #define WEFT_SOURCE_H

@@ -172,7 +172,7 @@ enum weft_blocker weft_stripe_read(struct weft_op *op, uint64_t now)
 	if (!share.size)
 		return (enum weft_blocker)blockers;
 	path = links.paths[share.link];
-	if (path && path->link->transport->needs_local_mr) {
+	if (path && weft_registration_is_needed(op, path->link->transport)) {
 		unsigned rail = weft_path_rail(op->peer, path);
 		enum weft_blocker blocker = weft_registration_acquire_side(op, rail, FI_READ);
 

@@ -4,12 +4,12 @@
 #include "protocol/answer.h"
 
 enum fi_weft_cause weft_target_resolve(const struct weft_peer *peer, const struct weft_frame *frame,
-				       uint64_t kind, struct iovec *iov)
+				       uint64_t kind, struct weft_resolved *memory)
 {
 	if (kind & ~peer->endpoint->serves)
 		return FI_WEFT_BAD_ACCESS;
 	return weft_regions_resolve(&peer->worker->domain->regions, frame->targets,
-				    frame->target_count, kind & ~(FI_RMA | FI_ATOMIC), iov);
+				    frame->target_count, kind & ~(FI_RMA | FI_ATOMIC), memory);
 }
 
 static struct weft_cq *weft_target_cq(const struct weft_endpoint *endpoint,

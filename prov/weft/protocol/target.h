@@ -3,15 +3,25 @@
 #define WEFT_TARGET_H
 
 #include "peer/op.h"
+#include "peer/user_memory.h"
 #include "storage/region.h"
 
 /*
- * Fills in iov with the memory that the frame's targets name. Returns 0, or the cause if the
+ * Fills in the memory that the frame's targets name. Returns 0, or the cause if the
  * endpoint or a region forbids the access. kind is FI_RMA or FI_ATOMIC, with FI_REMOTE_READ,
  * FI_REMOTE_WRITE or both.
  */
 enum fi_weft_cause weft_target_resolve(const struct weft_peer *peer, const struct weft_frame *frame,
-				       uint64_t kind, struct iovec *iov);
+				       uint64_t kind, struct weft_resolved *memory);
+
+/* Whether any of the memory that has been resolved for the frame is a GPU's. */
+static inline bool weft_target_is_on_gpu(const struct weft_peer *peer,
+					 const struct weft_frame *frame,
+					 const struct weft_resolved *memory)
+{
+	return weft_unlikely(peer->endpoint->uses_gpus) &&
+	       weft_user_is_on_gpu(peer->endpoint, weft_memory_of(memory), frame->target_count);
+}
 
 /* Reserves the completion that the envelope's CQ data calls for. False without memory. */
 bool weft_target_reserve(struct weft_endpoint *endpoint, const struct weft_envelope *envelope);

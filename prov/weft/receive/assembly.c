@@ -19,14 +19,10 @@ static struct weft_op *weft_assembly_find(const struct weft_peer *peer)
 /* op->copy holds the message, and op->size counts the bytes that have come. */
 static struct weft_op *weft_assembly_open(struct weft_peer *peer, size_t size)
 {
-	struct weft_op *op = weft_op_open(peer);
+	struct weft_op *op = weft_op_open_with_copy(peer, size);
 
 	if (!op)
 		return NULL;
-	if (!weft_op_reserve_copy(op, size)) {
-		weft_op_end(op, 0);
-		return NULL;
-	}
 	op->report = weft_assembly_report;
 	weft_list_cut(&op->member);
 	weft_list_append(peer->hot->ops.next, &op->member);

@@ -61,13 +61,9 @@ static void weft_buffering_start(struct weft_buffering *buffering)
 	weft_store_view(buffering->message, &arrival);
 	if (arrival.peer->endpoint->credit || weft_offer_is_stale(arrival.offer, arrival.peer))
 		return;
-	op = weft_op_open(arrival.peer);
+	op = weft_op_open_with_copy(arrival.peer, arrival.size);
 	if (!op)
 		return;
-	if (!weft_op_reserve_copy(op, arrival.size)) {
-		weft_op_end(op, 0);
-		return;
-	}
 	buffering->fetch = op;
 	buffering->size = arrival.size;
 	weft_store_charge(buffering->message, weft_heap_cost(arrival.size));

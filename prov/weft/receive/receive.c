@@ -1,8 +1,8 @@
 #include "receive/receive.h"
 
 #include "peer/alias.h"
+#include "peer/user_memory.h"
 #include "peer/warning.h"
-#include "util/iov.h"
 
 /* What a small multi-receive buffer keeps free, unless FI_OPT_MIN_MULTI_RECV is set. */
 #define WEFT_MIN_MULTI_RECV_SMALL 64
@@ -165,7 +165,8 @@ static void weft_receive_report(struct weft_op *op, int cause)
 	struct weft_receive *receive = op->owner;
 
 	if (op->copy && !cause)
-		weft_iov_scatter(receive->iov, 0, op->copy, weft_min(op->size, receive->size));
+		cause = weft_user_scatter(op->peer->endpoint, weft_memory_of(receive), 0, op->copy,
+					  weft_min(op->size, receive->size));
 	weft_receive_complete(op->peer->endpoint, receive, &arrival, cause);
 }
 
@@ -202,8 +203,10 @@ static void weft_receive_fetch(struct weft_op *op, struct weft_receive *receive,
 static void weft_receive_copy(struct weft_endpoint *endpoint, struct weft_receive *receive,
 			      const struct weft_arrival *arrival)
 {
-	weft_iov_scatter(receive->iov, 0, arrival->payload, weft_min(arrival->size, receive->size));
-	weft_receive_complete(endpoint, receive, arrival, 0);
+	int cause = weft_user_scatter(endpoint, weft_memory_of(receive), 0, arrival->payload,
+				      weft_min(arrival->size, receive->size));
+
+	weft_receive_complete(endpoint, receive, arrival, cause);
 }
 
 /*

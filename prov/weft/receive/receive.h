@@ -130,12 +130,12 @@ static weft_inline bool weft_receive_knows_source(const struct weft_peer *peer)
 		weft_list_empty(&peer->holder->naming.aliases));
 }
 
-/* Whether a whole message fits a plain receive of one buffer, with no source address to look up. */
+/* Whether a whole message fits a plain receive of one host buffer, with no source to look up. */
 static weft_inline bool weft_receive_is_simple(const struct weft_receive *receive,
 					       const struct weft_arrival *arrival)
 {
-	return weft_likely(!(receive->flags & FI_MULTI_RECV)) && weft_likely(receive->count == 1) &&
-	       weft_likely(arrival->size <= receive->size) &&
+	return weft_likely(!(receive->flags & (FI_MULTI_RECV | FI_HMEM))) &&
+	       weft_likely(receive->count == 1) && weft_likely(arrival->size <= receive->size) &&
 	       weft_likely(weft_receive_knows_source(arrival->peer));
 }
 

@@ -2,6 +2,7 @@
 
 #include "peer/alias.h"
 #include "peer/tx_queue.h"
+#include "peer/user_memory.h"
 #include "progress/progress.h"
 #include "protocol/eager.h"
 #include "protocol/rma.h"
@@ -59,6 +60,19 @@ static enum weft_blocker weft_transmit_message_step(struct weft_op *op)
 	return weft_rendezvous_step(op, may_go_whole);
 }
 
+/* With FI_HMEM, a message in host memory can still go without an op. Returns whether it has. */
+static __attribute__((noinline)) bool weft_transmit_from_host(struct weft_endpoint *endpoint,
+							      struct weft_tx_request request)
+{
+	struct weft_peer *peer;
+
+	request.flags &= ~FI_HMEM;
+	peer = weft_transmit_clear_peer(endpoint, &request);
+	return peer && !weft_user_is_on_gpu(endpoint, weft_memory_of(&request), request.count) &&
+	       weft_transmit_at_once(endpoint, peer, &request,
+				     request.size > peer->hot->coalescer.short_limit);
+}
+
 __attribute__((noinline)) int weft_transmit_message_slowly(struct weft_endpoint *endpoint,
 							   const struct weft_tx_request *request)
 {
@@ -67,6 +81,8 @@ __attribute__((noinline)) int weft_transmit_message_slowly(struct weft_endpoint 
 	int ret;
 
 	if (peer && weft_transmit_at_once(endpoint, peer, request, true))
+		return 0;
+	if (weft_unlikely(request->flags & FI_HMEM) && weft_transmit_from_host(endpoint, *request))
 		return 0;
 	weft_worker_defer_thread_cancel(endpoint->worker);
 	ret = weft_transmit_accept(endpoint, request,
@@ -116,8 +132,9 @@ int weft_transmit_atomic(struct weft_endpoint *endpoint, const struct weft_tx_re
 
 	if (ret)
 		return ret;
-	if (weft_atomic_prepare(op, atomic))
+	ret = weft_atomic_prepare(op, atomic);
+	if (!ret)
 		return weft_transmit_to_targets(op, targets);
 	weft_op_end(op, WEFT_DISCARDED);
-	return -FI_ENOMEM;
+	return -weft_cause_error(ret);
 }

@@ -38,13 +38,14 @@ static enum fi_weft_cause weft_region_resolve(const struct weft_region *region,
 
 enum fi_weft_cause weft_regions_resolve(const struct weft_hash *regions,
 					const struct weft_range *ranges, size_t count,
-					uint64_t access, struct iovec *iov)
+					uint64_t access, struct weft_resolved *memory)
 {
 	enum fi_weft_cause cause = FI_WEFT_OK;
 
-	for (size_t i = 0; i < count && !cause; i++)
-		cause = weft_region_resolve(weft_region_find(regions, ranges[i].key), &ranges[i],
-					    access, &iov[i]);
+	for (size_t i = 0; i < count && !cause; i++) {
+		memory->desc[i] = weft_region_find(regions, ranges[i].key);
+		cause = weft_region_resolve(memory->desc[i], &ranges[i], access, &memory->iov[i]);
+	}
 	return cause;
 }
 

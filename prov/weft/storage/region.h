@@ -9,6 +9,7 @@
 
 #include <rdma/fi_ext_weft.h>
 
+#include "gpu/gpu.h"
 #include "storage/counter.h"
 #include "util/hash.h"
 #include "wire/frame.h"
@@ -22,18 +23,26 @@ struct weft_region {
 	uint64_t origin;     /* the address by which peers name its first byte */
 	struct iovec memory; /* the application's buffer */
 	struct weft_counter *counter; /* counts remote writes; or NULL */
+	struct weft_gpu gpu; /* where the memory is, if the application has named an interface */
+	struct weft_dmabuf dmabuf;
 };
 
 struct weft_region *weft_region_find(const struct weft_hash *regions, uint64_t key);
 void weft_region_add(struct weft_hash *regions, struct weft_region *region);
 
+/* The local memory that a peer's ranges name, with the region of each as its descriptor. */
+struct weft_resolved {
+	struct iovec iov[WEFT_IOV_LIMIT];
+	void *desc[WEFT_IOV_LIMIT];
+};
+
 /*
- * Turns a peer's ranges into local memory in iov. Returns FI_WEFT_OK, or the cause for the first
+ * Turns a peer's ranges into local memory. Returns FI_WEFT_OK, or the cause for the first
  * range with a bad key, bad bounds, or a region that lacks some bit of access.
  */
 enum fi_weft_cause weft_regions_resolve(const struct weft_hash *regions,
 					const struct weft_range *ranges, size_t count,
-					uint64_t access, struct iovec *iov);
+					uint64_t access, struct weft_resolved *memory);
 
 /* Counts one remote write on the counter of each region that it touched. */
 void weft_regions_count_write(const struct weft_hash *regions, const struct weft_range *ranges,

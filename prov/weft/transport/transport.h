@@ -32,6 +32,7 @@
 #include <rdma/fabric.h>
 
 #include "diag/cause.h"
+#include "gpu/gpu.h"
 #include "transport/packet_pool.h"
 #include "transport/runtime.h"
 #include "transport/stage.h"
@@ -171,6 +172,10 @@ struct weft_transport_ops {
 	void *(*register_memory)(struct weft_transport *transport, uint32_t link,
 				 const struct iovec *memory, uint64_t access,
 				 struct weft_range *range);
+	/* Optional. The same for a GPU's memory, if reads can reach that. */
+	void *(*register_gpu_memory)(struct weft_transport *transport, const struct iovec *memory,
+				     struct weft_gpu gpu, const struct weft_dmabuf *dmabuf,
+				     uint64_t access, struct weft_range *range);
 	void (*deregister_memory)(void *mr);
 
 	/*
@@ -300,6 +305,17 @@ static inline void weft_transport_note_traffic(struct weft_transport *transport)
 {
 	transport->resting = false;
 	transport->used = true;
+}
+
+/* Calls register_gpu_memory, if that may work. dmabuf may be NULL. */
+static inline void *weft_transport_register_gpu(struct weft_transport *transport,
+						const struct iovec *memory, struct weft_gpu gpu,
+						const struct weft_dmabuf *dmabuf, uint64_t access,
+						struct weft_range *range)
+{
+	if (!transport->ops->register_gpu_memory || gpu.migrates)
+		return NULL;
+	return transport->ops->register_gpu_memory(transport, memory, gpu, dmabuf, access, range);
 }
 
 /*

@@ -27,7 +27,7 @@ static const struct weft_frame_shape {
 	[WEFT_FRAME_MESSAGE] = { PAYLOAD, WEFT_FRAME_TAGGED | WEFT_FRAME_CQ_DATA, 0 },
 	[WEFT_FRAME_OFFER] = { REPLY | SIZE | LINK | SOURCES,
 			       WEFT_FRAME_TAGGED | WEFT_FRAME_CQ_DATA | WEFT_FRAME_BUFFER, 0 },
-	[WEFT_FRAME_PULL] = { ID | REPLY | OFFSET | SIZE, 0, 0 },
+	[WEFT_FRAME_PULL] = { ID | REPLY | OFFSET | SIZE, WEFT_FRAME_STAGED, 0 },
 	[WEFT_FRAME_DATA] = { ID | OFFSET | PAYLOAD, 0, 0 },
 	[WEFT_FRAME_DONE] = { ID | CODE | PAYLOAD, 0, 0 },
 	[WEFT_FRAME_CANCEL] = { REPLY, 0, 0 },
@@ -45,6 +45,8 @@ static const struct weft_frame_shape {
 	[WEFT_FRAME_LEASE] = { LINK | CODE | TARGETS | SOURCES, 0, WEFT_FEATURE_LEASE },
 	[WEFT_FRAME_RECALL] = { LINK | CODE, 0, WEFT_FEATURE_LEASE },
 	[WEFT_FRAME_RETURN] = { LINK | CODE, 0, WEFT_FEATURE_LEASE },
+	[WEFT_FRAME_SEGMENT] = { ID | REPLY | OFFSET | SIZE | LINK | SOURCES, 0,
+				 WEFT_FEATURE_SEGMENTS },
 };
 
 size_t weft_frame_size(const struct weft_frame *frame)
@@ -146,7 +148,8 @@ uint64_t weft_frame_features(const struct weft_frame *frame)
 {
 	return weft_frame_shapes[frame->type].features |
 	       (frame->envelope.flags & WEFT_FRAME_BUFFER ? WEFT_FEATURE_BUFFERING : 0) |
-	       (frame->envelope.flags & WEFT_FRAME_QUIET ? WEFT_FEATURE_QUIET_WRITE : 0);
+	       (frame->envelope.flags & WEFT_FRAME_QUIET ? WEFT_FEATURE_QUIET_WRITE : 0) |
+	       (frame->envelope.flags & WEFT_FRAME_STAGED ? WEFT_FEATURE_SEGMENTS : 0);
 }
 
 bool weft_ranges_size(const struct weft_range *ranges, size_t count, uint64_t *size)

@@ -35,6 +35,7 @@ enum weft_frame_type {
 	WEFT_FRAME_RECALL,
 	WEFT_FRAME_RETURN,
 	WEFT_FRAME_PART,
+	WEFT_FRAME_SEGMENT,
 	WEFT_FRAME_TYPES,
 };
 
@@ -44,6 +45,7 @@ enum weft_frame_flags {
 	WEFT_FRAME_BULK = 1 << 2,   /* a long read or write: the data is fetched separately */
 	WEFT_FRAME_BUFFER = 1 << 3, /* an offer that may be fetched before it is matched */
 	WEFT_FRAME_QUIET = 1 << 4,  /* a short write that gets a DONE only if it fails */
+	WEFT_FRAME_STAGED = 1 << 5, /* a pull that asks for segments, and not for DATA */
 };
 
 /* What a lease permits. */
@@ -76,9 +78,8 @@ struct weft_frame {
 		struct {
 			uint64_t id;     /* the op at the frame's receiver that this answers */
 			uint64_t reply;  /* the op at its sender, which the answer names as id */
-			uint64_t offset; /* PULL, DATA, PART: the first byte's place in the transfer
-					  */
-			uint64_t size;   /* OFFER, PART: bytes in the message. PULL: bytes wanted */
+			uint64_t offset; /* the first byte's place in the transfer */
+			uint64_t size;   /* bytes in the message or segment; or bytes wanted */
 			/* The receiver's id for the link on which sources are valid. */
 			uint64_t link;
 			/*

@@ -20,9 +20,10 @@ enum weft_feature {
 	WEFT_FEATURE_QUIET_WRITE = 1 << 8, /* WEFT_FRAME_QUIET and WEFT_PACKET_REFUSING */
 	WEFT_FEATURE_LEASE = 1 << 9,       /* LEASE, RECALL and RETURN frames */
 	WEFT_FEATURE_PARTS = 1 << 10,      /* PART frames */
+	WEFT_FEATURE_SEGMENTS = 1 << 11,   /* SEGMENT frames, and all else that GPUs need */
 	/* All that this build has. */
-	WEFT_FEATURES =
-		((1 << 5) - 1) | WEFT_FEATURE_QUIET_WRITE | WEFT_FEATURE_LEASE | WEFT_FEATURE_PARTS,
+	WEFT_FEATURES = ((1 << 5) - 1) | WEFT_FEATURE_QUIET_WRITE | WEFT_FEATURE_LEASE |
+			WEFT_FEATURE_PARTS | WEFT_FEATURE_SEGMENTS,
 };
 
 /* The most that weft_settings_encode writes. */

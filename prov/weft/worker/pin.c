@@ -28,31 +28,54 @@ uint64_t weft_pins_forbid(struct weft_domain *domain, struct weft_region *region
 	return region->pinned_by;
 }
 
-/* Sets memory to that of the descriptor's region, which will have this worker withdraw its pins. */
-static bool weft_pin_claim_region(struct weft_worker *worker, const void *descriptor,
-				  struct iovec *memory)
+/* The open region with this descriptor, or NULL. The domain's pin_lock must be held. */
+static struct weft_region *weft_pins_find_region(const struct weft_domain *domain,
+						 const void *descriptor)
 {
-	struct weft_domain *domain = worker->domain;
-	bool found = false;
-
-	weft_lock(&domain->pin_lock);
 	weft_hash_each (node, &domain->pinnable, weft_pin_hash(descriptor)) {
 		struct weft_region *region = weft_owner(node, struct weft_region, by_descriptor);
 
-		if (region != descriptor)
-			continue;
-		region->pinned_by |= 1ULL << worker->index;
-		*memory = region->memory;
-		found = true;
+		if (region == descriptor)
+			return region;
 	}
-	weft_unlock(&domain->pin_lock);
-	return found;
+	return NULL;
 }
 
-/* The kernel counts whole pages, and counts one again for each region that lies in it. */
+bool weft_pins_find_gpu(struct weft_domain *domain, const void *descriptor, struct weft_gpu *gpu)
+{
+	const struct weft_region *region;
+
+	weft_lock(&domain->pin_lock);
+	region = weft_pins_find_region(domain, descriptor);
+	if (region)
+		*gpu = region->gpu;
+	weft_unlock(&domain->pin_lock);
+	return region;
+}
+
+/* Describes the memory of the pin's region, which will have this worker withdraw its pins. */
+static bool weft_pin_claim_region(struct weft_pin *pin)
+{
+	struct weft_domain *domain = pin->worker->domain;
+	struct weft_region *region;
+
+	weft_lock(&domain->pin_lock);
+	region = weft_pins_find_region(domain, pin->descriptor);
+	if (region) {
+		region->pinned_by |= 1ULL << pin->worker->index;
+		pin->memory = region->memory;
+		pin->gpu = region->gpu;
+		/* The region may be closed while a job is registering it. */
+		pin->dmabuf = weft_dmabuf_duplicate(region->dmabuf);
+	}
+	weft_unlock(&domain->pin_lock);
+	return region;
+}
+
+/* The kernel counts a host's page again for each region that lies in it, and no page of a GPU's. */
 static size_t weft_pin_size(const struct weft_pin *pin)
 {
-	return weft_whole_pages((uintptr_t)pin->memory.iov_base % WEFT_PAGE + pin->memory.iov_len);
+	return pin->gpu.driver ? 0 : weft_pages_spanned(pin->memory.iov_base, pin->memory.iov_len);
 }
 
 /* Takes the pin's size from what the domain may keep registered. False if that is too little. */
@@ -84,9 +107,14 @@ static void weft_pin_register(struct weft_job *job)
 	uint64_t began = weft_os_now(), ended;
 
 	pin->retry_at = began + WEFT_PIN_RETRY;
+	if (!pin->gpu.driver)
+		pin->gpu = weft_gpu_locate(pin->memory.iov_base);
 	if (!weft_pin_charge(pin))
 		return;
-	if (weft_os_can_pin(pin->memory.iov_base, pin->memory.iov_len))
+	if (pin->gpu.driver)
+		pin->mr = weft_transport_register_gpu(pin->transport, &pin->memory, pin->gpu,
+						      &pin->dmabuf, pin->access, &pin->range);
+	else if (weft_os_can_pin(pin->memory.iov_base, pin->memory.iov_len))
 		pin->mr = pin->transport->ops->register_memory(pin->transport, 0, &pin->memory,
 							       pin->access, &pin->range);
 	if (pin->mr)
@@ -122,22 +150,23 @@ static void weft_pin_start(struct weft_pin *pin)
 static struct weft_pin *weft_pin_open(struct weft_worker *worker, struct weft_transport *transport,
 				      const void *descriptor, uint64_t access)
 {
-	struct iovec memory;
-	struct weft_pin *pin;
-
-	if (!weft_pin_claim_region(worker, descriptor, &memory) || !memory.iov_len)
-		return NULL;
-	pin = weft_os_alloc(sizeof(*pin));
-	if (!pin)
-		return NULL;
 	/* Add the local access that a device gives anyway, so that more users share the pin. */
-	*pin = (struct weft_pin){ .worker = worker,
+	struct weft_pin claim = { .worker = worker,
 				  .transport = transport,
 				  .descriptor = descriptor,
-				  .memory = memory,
 				  .access = access | FI_WRITE |
 					    (access & FI_REMOTE_WRITE ? FI_READ : 0),
 				  .refs = 1 };
+	struct weft_pin *pin;
+
+	if (!weft_pin_claim_region(&claim))
+		return NULL;
+	pin = claim.memory.iov_len ? weft_os_alloc(sizeof(*pin)) : NULL;
+	if (!pin) {
+		weft_dmabuf_close(claim.dmabuf);
+		return NULL;
+	}
+	*pin = claim;
 	weft_list_init(&pin->waiters);
 	weft_list_init(&pin->loans);
 	weft_hash_insert(&worker->pins, &pin->node, weft_pin_hash(descriptor));
@@ -193,6 +222,7 @@ static void weft_pin_deregister(struct weft_job *job)
 {
 	struct weft_pin *pin = weft_owner(job, struct weft_pin, job);
 
+	weft_dmabuf_close(pin->dmabuf);
 	if (!pin->mr)
 		return;
 	pin->transport->ops->deregister_memory(pin->mr);

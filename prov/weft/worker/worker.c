@@ -6,6 +6,7 @@ void weft_worker_init(struct weft_worker *worker, struct weft_domain *domain)
 	worker->params = domain->params;
 	worker->runtime.waker.fd = domain->service.wake_fd;
 	worker->runtime.lifelines = &domain->service.lifelines;
+	worker->runtime.uses_gpus = domain->info->caps & FI_HMEM;
 	worker->tracing = fi_log_enabled(&weft_provider, FI_LOG_DEBUG, FI_LOG_EP_DATA);
 	worker->epoch = 1;
 	worker->glance.due = WEFT_NEVER;
@@ -17,6 +18,7 @@ void weft_worker_init(struct weft_worker *worker, struct weft_domain *domain)
 	weft_list_init(&worker->admission.waiting);
 	weft_list_init(&worker->admission.retrying);
 	weft_hash_init(&worker->pins);
+	weft_hash_init(&worker->pipelines);
 	weft_list_init(&worker->ready);
 	weft_list_init(&worker->corked);
 	weft_list_init(&worker->endpoints);

@@ -18,8 +18,8 @@
 #define WEFT_CLOCK_STEP (200 * WEFT_MS)
 /* far_wheel ticks in seconds, where wheel ticks in milliseconds. */
 #define WEFT_FAR_SCALE 1000
-/* The most transports in one worker. */
-#define WEFT_TRANSPORTS (2 + WEFT_RAILS_MAX)
+/* The most transports in one worker, with its copier. */
+#define WEFT_TRANSPORTS (3 + WEFT_RAILS_MAX)
 /* The most file descriptors that they give a thread to sleep on. */
 #define WEFT_WORKER_FDS ((size_t)WEFT_TRANSPORTS * WEFT_TRANSPORT_FDS)
 
@@ -112,7 +112,9 @@ struct weft_worker {
 	struct weft_list canceled;       /* canceled ops in their grace period, oldest first */
 	struct weft_list buffering; /* stored offers to fetch if no receive comes; due ones first */
 
-	struct weft_hash pins; /* of struct weft_pin, by their region's descriptor */
+	struct weft_hash pins;      /* of struct weft_pin, by their region's descriptor */
+	struct weft_hash pipelines; /* of struct weft_pipeline, by their peer */
+	struct weft_copier *copier; /* NULL until an endpoint with FI_HMEM listens */
 	struct weft_admission admission;
 	size_t stripes; /* transfers that use side links, so that every rail must be polled */
 

@@ -5,6 +5,7 @@
 #include <sys/param.h>
 
 #include "backend.h"
+#include "support/gpu.h"
 
 #define GUARD 16
 
@@ -35,7 +36,8 @@ size_t next_size(size_t size)
 
 uint8_t *guarded_new(size_t size)
 {
-	uint8_t *memory = malloc(GUARD + size + GUARD);
+	uint8_t *memory = gpu_mode() >= GPU_MANAGED ? gpu_allocate(GUARD + size + GUARD, true)
+						    : malloc(GUARD + size + GUARD);
 
 	check(memory);
 	memset(memory, BLANK, GUARD + size + GUARD);
@@ -45,5 +47,5 @@ uint8_t *guarded_new(size_t size)
 void guarded_free(uint8_t *memory, size_t size)
 {
 	check(is_blank(memory - GUARD, GUARD) && is_blank(memory + size, GUARD));
-	free(memory - GUARD);
+	(gpu_mode() >= GPU_MANAGED ? gpu_free : free)(memory - GUARD);
 }

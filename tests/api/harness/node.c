@@ -36,8 +36,9 @@ int node_discover(struct fixture *fixture, const struct options *options)
 		address_parse(options->host ?: backend_address(), options->port);
 	struct fi_info *hints =
 		fixture_hints(backend_has(BACKEND_SIMULATED) ? NULL : provider_name(), FI_EP_RDM,
-			      (USUAL_CAPS | options->caps) & ~options->without_caps);
+			      USUAL_CAPS | options->caps);
 
+	hints->caps &= ~options->without_caps;
 	hints->tx_attr->msg_order = hints->rx_attr->msg_order = FI_ORDER_SAS | options->order;
 	hints->tx_attr->size = hints->rx_attr->size = options->queue_size;
 	hints->tx_attr->op_flags = options->tx_flags;

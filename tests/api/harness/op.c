@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "backend.h"
+#include "support/gpu.h"
 
 #define BATCH 16
 
@@ -159,6 +160,7 @@ static void dispatch(const struct node *node, const struct completion *completio
 	}
 	loose = allocate(sizeof(*loose));
 	loose->completion = *completion;
+	loose->completion.entry.buf = standin_backing(completion->entry.buf);
 	*(queue->count++ ? &queue->last->next : &queue->first) = loose;
 	queue->last = loose;
 }

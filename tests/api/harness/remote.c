@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "support/relocation.h"
+
 struct atomic_target {
 	const struct region *region;
 	const struct atomic *atomic;
@@ -24,7 +26,7 @@ struct region *region_open(struct node *node, size_t size, uint64_t access)
 	keep(&region->mr->fid);
 	region->key = fi_mr_key(region->mr);
 	if (mode & (WEFT_MR_BASIC | FI_MR_VIRT_ADDR))
-		region->origin = (uintptr_t)region->bytes;
+		region->origin = (uintptr_t)relocated(region->bytes);
 	if (!(mode & (WEFT_MR_BASIC | FI_MR_PROV_KEY)))
 		check_equal(region->key, key);
 	return region;

@@ -156,6 +156,8 @@ struct sim_core {
 	/* verbs: if not 0, how long fi_endpoint blocks the thread that dials. */
 	uint64_t resolve_time;
 	bool is_in_thread;    /* one of the provider's short-lived threads is running */
+	bool takes_gpus;      /* verbs: the device registers a GPU's memory, and offers FI_HMEM */
+	unsigned dmabufs;     /* verbs: how many regions it has registered by such a file */
 	bool is_fork_unsafe;  /* verbs: the kernel is older than 5.12 */
 	bool is_out_of_srxs;  /* verbs: other processes have taken all that the device has */
 	int cq_limit;         /* verbs: the entries that the device allows a CQ */

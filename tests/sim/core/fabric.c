@@ -95,6 +95,7 @@ static int domain_open(struct fid_fabric *fid, struct fi_info *info, struct fid_
 	domain->fabric = (struct sim_fabric *)fid;
 	domain->fabric->users++;
 	domain->rail = rail;
+	domain->takes_gpus = info->caps & FI_HMEM;
 	domain->previous = rail->newest_domain;
 	rail->newest_domain = domain;
 	*result = &domain->fid;

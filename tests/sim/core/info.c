@@ -34,6 +34,9 @@ static bool suits(const struct sim_rail *rail, const struct fi_info *hints)
 	if (rail->transport == SIM_VERBS && !sim_core.srx_limit && hints->ep_attr &&
 	    hints->ep_attr->rx_ctx_cnt == FI_SHARED_CONTEXT)
 		return false;
+	if (hints->caps & FI_HMEM && (rail->transport != SIM_VERBS || !sim_core.takes_gpus ||
+				      !(hints->domain_attr->mr_mode & FI_MR_HMEM)))
+		return false;
 	if (!hints->domain_attr)
 		return true;
 	if (rail->transport == SIM_VERBS &&
@@ -167,6 +170,7 @@ static struct fi_info *make_offer(const struct sim_rail *rail, uint32_t version,
 	require(offer, "no memory for the simulator");
 	set_queues(rail->transport == SIM_VERBS, hints, offer);
 	describe(rail, version, offer);
+	offer->caps |= hints->caps & FI_HMEM;
 	return offer;
 }
 

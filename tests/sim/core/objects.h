@@ -97,6 +97,7 @@ struct sim_domain {
 	struct sim_rail *rail;
 	struct sim_domain *previous; /* on its rail */
 	bool is_lost;                /* its device has been removed */
+	bool takes_gpus;
 	LIST_HEAD(, sim_region) regions[SIM_REGION_BUCKETS];
 	LIST_HEAD(, sim_region) revoked; /* closed, and no longer readable */
 	unsigned users;

@@ -1,5 +1,9 @@
 /* Registered memory: verbs picks keys and uses addresses; tcp takes keys and uses offsets. */
+#include <fcntl.h>
+
 #include "core/objects.h"
+#include "gpu/standin.h"
+#include "util/fi_compat.h"
 
 static struct sim_region *find(struct sim_domain *domain, uint64_t key)
 {
@@ -56,7 +60,7 @@ static int region_open(struct fid *fid, const void *buffer, size_t length, uint6
 		}
 		require(!(access & FI_RECV) || sim_current->unforked == buffer,
 			"pins buffers of its own that a fork would make copy-on-write");
-		locked = weft_whole_pages((uintptr_t)buffer % WEFT_PAGE + length);
+		locked = buffer == standin_backing(buffer) ? weft_pages_spanned(buffer, length) : 0;
 		if (!sim_process_lock(locked))
 			return -FI_ENOMEM;
 		do
@@ -83,7 +87,39 @@ static int region_open(struct fid *fid, const void *buffer, size_t length, uint6
 	return 0;
 }
 
-struct fi_ops_mr sim_region_ops = { .size = sizeof(sim_region_ops), .reg = region_open };
+static int region_open_on_host(struct fid *fid, const void *buffer, size_t length, uint64_t access,
+			       uint64_t offset, uint64_t key, uint64_t flags,
+			       struct fid_mr **result, void *context)
+{
+	require(buffer == standin_backing(buffer), "registers a GPU's memory as the host's");
+	return region_open(fid, buffer, length, access, offset, key, flags, result, context);
+}
+
+/* verbs ignores iface in a domain without FI_HMEM, and has a dmabuf begin at base_addr + offset. */
+static int region_open_on_gpu(struct fid *fid, const struct fi_mr_attr *attr, uint64_t flags,
+			      struct fid_mr **result)
+{
+	const struct weft_mr_dmabuf *dmabuf = (const void *)attr->mr_iov;
+	struct iovec memory;
+
+	check(((struct sim_domain *)fid)->takes_gpus && attr->iov_count == 1);
+	if (flags & WEFT_MR_DMABUF) {
+		check(sim_core.release == SIM_RELEASE_2_6 && fcntl(dmabuf->fd, F_GETFD) >= 0);
+		memory = (struct iovec){ (char *)dmabuf->base_addr + dmabuf->offset, dmabuf->len };
+		sim_core.dmabufs++;
+	} else {
+		memory = *attr->mr_iov;
+		check(attr->iface == FI_HMEM_CUDA);
+	}
+	check(memory.iov_base ==
+	      standin_twin(standin_backing(memory.iov_base), (unsigned)attr->device.cuda));
+	return region_open(fid, memory.iov_base, memory.iov_len, attr->access, 0,
+			   attr->requested_key, flags, result, attr->context);
+}
+
+struct fi_ops_mr sim_region_ops = { .size = sizeof(sim_region_ops),
+				    .reg = region_open_on_host,
+				    .regattr = region_open_on_gpu };
 
 struct sim_region *sim_region_check(const struct sim_domain *domain, void *descriptor,
 				    const void *buffer, size_t length, uint64_t access)
@@ -139,5 +175,6 @@ void *sim_region_resolve(struct sim_domain *domain, const struct sim_range *rang
 		return NULL;
 	if (sim_fabric_is_verbs(domain->fabric))
 		address -= (uintptr_t)region->start;
-	return covers(region, address, range->length) ? region->start + address : NULL;
+	return covers(region, address, range->length) ? standin_backing(region->start + address)
+						      : NULL;
 }

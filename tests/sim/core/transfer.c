@@ -1,5 +1,6 @@
 /* The calls that post sends, reads, writes and receives, and the shared receive context (srx). */
 #include "core/objects.h"
+#include "gpu/standin.h"
 
 static struct sim_work *make_work(const struct sim_domain *domain, uint64_t flags,
 				  const void *buffer, size_t length, void *descriptor,
@@ -17,6 +18,9 @@ static struct sim_work *make_work(const struct sim_domain *domain, uint64_t flag
 	if (!is_inline)
 		work->region = sim_region_check(domain, descriptor, buffer, length,
 						flags & (FI_SEND | FI_RECV | FI_READ | FI_WRITE));
+	/* Only a card reaches a GPU's memory. */
+	if (work->region)
+		work->buffer = standin_backing(buffer);
 	return work;
 }
 
@@ -151,7 +155,7 @@ static ssize_t end_write(struct fid_ep *fid, const void *buffer, size_t length, 
 	require(sim_end_is_verbs(end), "writes over tcp, where a completion shows nothing");
 	if (pushes_back(end))
 		return -FI_EAGAIN;
-	message = sim_message_make(SIM_WRITE, buffer, length);
+	message = sim_message_make(SIM_WRITE, standin_backing(buffer), length);
 	message->ranges[0] = (struct sim_range){ key, address, length, NULL };
 	return transmit(
 		end, make_work(end->domain, FI_RMA | FI_WRITE, buffer, length, descriptor, context),

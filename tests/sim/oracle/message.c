@@ -6,6 +6,7 @@
 
 #include <rdma/fi_tagged.h>
 
+#include "gpu/standin.h"
 #include "oracle/internal.h"
 
 static ssize_t inject(struct op *op)
@@ -115,10 +116,10 @@ static void deliver(struct op *receive, const struct fi_cq_err_entry *entry, fi_
 	struct op *send;
 
 	if (receive->flags & FI_MULTI_RECV) {
-		offset = (uintptr_t)entry->buf - (uintptr_t)view.pieces->iov_base;
+		offset = (uintptr_t)standin_backing(entry->buf) - (uintptr_t)view.pieces->iov_base;
 		op_check(receive, offset <= view.size, "places a message outside its buffer");
 		view.size -= offset;
-		view.pieces[0] = (struct iovec){ entry->buf, view.size };
+		view.pieces[0] = (struct iovec){ standin_backing(entry->buf), view.size };
 	}
 	send = identify(receive,
 			entry->flags & FI_REMOTE_CQ_DATA ? entry->data : buffer_stamp(&view), entry,

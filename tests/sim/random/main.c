@@ -5,16 +5,20 @@
 #include <sys/param.h>
 
 #include "random/plan.h"
+#include "support/gpu.h"
+#include "support/relocation.h"
 #include "world/log.h"
 #include "world/service.h"
 
 #define PROGRESS_EVERY 20000
+/* One seed in so many has GPUs; with WEFT_TEST_GPU=standin all do. */
+#define GPU_EVERY 5
 /* Descriptors or queue pairs: enough for a dial and an accept, and for what a local one passes. */
 #define LEAST_ROOM 4
 
 /* How many seeds have come to each of these. */
 static struct {
-	uint64_t local_links, failovers, stripes, parks, natives, reissues, gids;
+	uint64_t local_links, failovers, stripes, parks, natives, reissues, gpus, gids;
 } seen;
 
 struct plan plan;
@@ -137,6 +141,22 @@ static void draw_plan(void)
 	oracle.time_limit = 5 * plan.silence_timeout;
 }
 
+/* Each use of a buffer is on the host or on either GPU. */
+static void *draw_place(const void *buffer)
+{
+	return random_permille(300) ? (void *)buffer
+				    : standin_twin(buffer, random_below(STANDIN_GPUS));
+}
+
+static void draw_gpus(void)
+{
+	relocation = draw_place;
+	sim_core.takes_gpus = random_permille(400);
+	if (random_permille(100))
+		plan.largest = weft_max(plan.largest, 700000);
+	seen.gpus++;
+}
+
 /* Steps run from a timer, so that other actors keep working while one lingers in fi_close. */
 static void take_step(struct sim_timer *timer)
 {
@@ -225,6 +245,8 @@ static void run(const char *program, uint64_t seed)
 	oracle_open(variant, draw_site_count());
 	draw_plan();
 	plan_network();
+	if (seed / SIM_VARIANTS % GPU_EVERY == GPU_EVERY - 1 || gpu_mode() == GPU_STANDIN)
+		draw_gpus();
 	sim_core.is_infiniband = suits_infiniband(seed);
 	for (size_t i = 0; i < oracle.site_count; i++)
 		plan_start(&oracle.sites[i]);
@@ -269,9 +291,10 @@ int main(int argc, char **argv)
 			       " operations; %" PRIu64 " have local links, %" PRIu64
 			       " fail over, %" PRIu64 " stripe, %" PRIu64 " park, %" PRIu64
 			       " use leases, %" PRIu64 " lose one in use, %" PRIu64
-			       " have InfiniBand addresses\n",
+			       " have InfiniBand addresses, %" PRIu64 " have GPUs\n",
 			       done, first, operations, seen.local_links, seen.failovers,
-			       seen.stripes, seen.parks, seen.natives, seen.reissues, seen.gids);
+			       seen.stripes, seen.parks, seen.natives, seen.reissues, seen.gids,
+			       seen.gpus);
 			fflush(stdout);
 		}
 	}

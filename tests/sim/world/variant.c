@@ -7,6 +7,8 @@
 #include "core/core.h"
 #include "local/local.h"
 #include "support/environment.h"
+#include "support/gpu.h"
+#include "support/relocation.h"
 #include "world/log.h"
 #include "world/node.h"
 #include "world/service.h"
@@ -49,6 +51,8 @@ void sim_variant_close(void)
 	require(!sim_log_count(NULL, "leaked"), "%s", sim_log_find(NULL, "leaked"));
 	sim_log_clear();
 	sim_log_watcher = NULL;
+	if (gpu_mode() == GPU_UNUSED)
+		relocation = NULL;
 	sim_core_close();
 	sim_local_close();
 	sim_current = NULL;

@@ -89,6 +89,8 @@ static void weft_core_describe(struct weft_core *core, const struct weft_params 
 		core->ops.send = weft_core_send_by_token;
 		core->ops.poll = weft_core_poll_device;
 	}
+	if (core->info->caps & FI_HMEM)
+		core->ops.register_gpu_memory = weft_core_register_gpu;
 	/* A session's packets are built once, and may be replayed on any rail. */
 	if (network) {
 		transport->limits.packet_size = network->limits.packet_size;
@@ -163,8 +165,12 @@ static int weft_core_open_queues(struct weft_core *core, const struct weft_devic
 static int weft_core_choose(struct weft_core *core, const struct fi_info *info, bool srx)
 {
 	struct fi_info *cores;
-	int ret = weft_discover(NULL, NULL, 0, info, srx, &cores);
+	int ret = -FI_ENODATA;
 
+	if (core->transport.runtime->uses_gpus)
+		ret = weft_discover(NULL, NULL, FI_HMEM, info, srx, &cores);
+	if (ret)
+		ret = weft_discover(NULL, NULL, 0, info, srx, &cores);
 	if (ret)
 		return ret;
 	fi_freeinfo(cores->next);

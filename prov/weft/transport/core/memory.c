@@ -2,10 +2,14 @@
 
 #include "transport/core/core_data.h"
 #include "transport/core/rx_buffer.h"
+#include "util/fi_compat.h"
 #include "util/os.h"
 
 /* Private to libfabric: keeps a registration out of its cache. */
 #define WEFT_MR_NOCACHE (1ULL << 60)
+
+/* A built-in provider's major version is libfabric's, as 100 * major + minor. */
+#define WEFT_VERBS_TAKES_DMABUF 120
 
 /* A slab is pinned as a whole, used or not. So it takes at most this part of what may be locked. */
 #define WEFT_SLABS_IN_LIMIT 64
@@ -23,10 +27,8 @@ static uint64_t weft_core_mr_flags(const struct weft_core *core)
 /* What a registration takes of a limit on locked memory; 0 if there is none. */
 static size_t weft_core_pinned_size(const struct weft_core *core, const struct iovec *memory)
 {
-	return core->lock_limit == SIZE_MAX
-		       ? 0
-		       : weft_whole_pages((uintptr_t)memory->iov_base % WEFT_PAGE +
-					  memory->iov_len);
+	return core->lock_limit == SIZE_MAX ? 0
+					    : weft_pages_spanned(memory->iov_base, memory->iov_len);
 }
 
 /*
@@ -60,18 +62,64 @@ static bool weft_core_may_pin(const struct weft_core *core, const struct iovec *
 	return !pinned || weft_os_count_pinned(0) + pinned <= core->lock_limit / 4 * 3;
 }
 
+static struct weft_range weft_core_range(const struct weft_core *core, const struct iovec *memory,
+					 struct fid_mr *mr)
+{
+	bool absolute = core->info->domain_attr->mr_mode & FI_MR_VIRT_ADDR;
+
+	return (struct weft_range){ .addr = absolute ? (uintptr_t)memory->iov_base : 0,
+				    .size = memory->iov_len,
+				    .key = fi_mr_key(mr) };
+}
+
 void *weft_core_register(struct weft_transport *transport, uint32_t link,
 			 const struct iovec *memory, uint64_t access, struct weft_range *range)
 {
 	struct weft_core *core = weft_core_of(transport);
-	bool absolute = core->info->domain_attr->mr_mode & FI_MR_VIRT_ADDR;
 	struct fid_mr *mr;
 
 	if (!weft_core_may_pin(core, memory) || weft_core_register_pages(core, memory, access, &mr))
 		return NULL;
-	*range = (struct weft_range){ .addr = absolute ? (uintptr_t)memory->iov_base : 0,
-				      .size = memory->iov_len,
-				      .key = fi_mr_key(mr) };
+	*range = weft_core_range(core, memory, mr);
+	return mr;
+}
+
+/* Without a dmabuf of the application's, the core exports one itself, or uses peer memory. */
+void *weft_core_register_gpu(struct weft_transport *transport, const struct iovec *memory,
+			     struct weft_gpu gpu, const struct weft_dmabuf *dmabuf, uint64_t access,
+			     struct weft_range *range)
+{
+	struct weft_core *core = weft_core_of(transport);
+	struct weft_thread_cancel_guard guard = { 0 };
+	struct fi_mr_attr attr = { .mr_iov = memory,
+				   .iov_count = 1,
+				   .access = access,
+				   .requested_key = core->next_key++,
+				   .iface = weft_gpu_driver(gpu)->iface,
+				   .device.reserved = gpu.ordinal };
+	struct fid_mr *mr;
+	int ret = -FI_ENOSYS;
+
+	weft_thread_cancel_defer(&guard);
+	if (dmabuf && dmabuf->fd >= 0 &&
+	    FI_MAJOR(core->info->fabric_attr->prov_version) >= WEFT_VERBS_TAKES_DMABUF) {
+		const struct weft_mr_dmabuf exported = { dmabuf->fd, dmabuf->offset,
+							 memory->iov_len,
+							 (char *)memory->iov_base -
+								 dmabuf->offset };
+		struct fi_mr_attr by_dmabuf = attr;
+
+		by_dmabuf.mr_iov = (const void *)&exported;
+		/* The file says what the memory is, so libfabric need not know the GPU's driver. */
+		by_dmabuf.iface = FI_HMEM_SYSTEM;
+		ret = fi_mr_regattr(core->domain, &by_dmabuf, WEFT_MR_DMABUF, &mr);
+	}
+	if (ret)
+		ret = fi_mr_regattr(core->domain, &attr, weft_core_mr_flags(core), &mr);
+	weft_thread_cancel_allow(&guard);
+	if (ret)
+		return NULL;
+	*range = weft_core_range(core, memory, mr);
 	return mr;
 }
 

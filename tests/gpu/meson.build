@@ -1,0 +1,1 @@
+gpu_bandwidth = executable('gpu_bandwidth', 'bandwidth.c', dependencies: [support, libfabric])
