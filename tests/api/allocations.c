@@ -56,7 +56,7 @@ static void watch_plugin(const struct node *node)
 
 	check(dladdr(node->ep->cm, &plugin) && strstr(plugin.dli_fname, "libweft-fi"));
 	plugin_start = plugin_end = (uintptr_t)plugin.dli_fbase;
-	plugin_end = (uintptr_t)node->ep->tagged;
+	plugin_end = (uintptr_t)node->ep->cm;
 }
 
 static void run_window(struct node *a, const struct region *region, size_t size,

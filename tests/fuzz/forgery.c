@@ -3,10 +3,18 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "gpu/standin.h"
+#include "support/relocation.h"
+
 /* In bytes a second: a striped transfer then lasts for a few of the fuzzer's moves. */
 #define RAIL_RATE 50000000
 
 struct forgery forgery;
+
+static void *move_to_gpu(const void *buffer)
+{
+	return standin_twin(buffer, 0);
+}
 
 static void open_world(const uint8_t *bytes, size_t size, bool is_local, bool has_rails)
 {
@@ -23,6 +31,9 @@ static void open_world(const uint8_t *bytes, size_t size, bool is_local, bool ha
 	more = input_byte(&forgery.input);
 	sim_set("NATIVE_WRITES", more % 4 == 3 ? "0" : "1");
 	sim_core.is_infiniband = more & 4;
+	/* Long transfers are then cut into segments. */
+	if (more & 8)
+		relocation = move_to_gpu;
 	sim_set("SILENCE_TIMEOUT", "2s");
 	sim_set("DIAL_TIMEOUT", "500ms");
 	if (is_local)

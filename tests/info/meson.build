@@ -34,6 +34,8 @@ test('choice of rails', find_program('rails'), args: [weft_info, wildcard_name],
      suite: ['info', 'net'], kwargs: info_script)
 # A sanitized plug-in does not load into fi_info.
 test('fi_info', find_program('listing'), suite: ['info', 'net', 'nosan'], kwargs: info_script)
+test('offers of device memory', find_program('device_memory'),
+     args: [weft_info, standin.full_path()], suite: ['info', 'nosan'], kwargs: info_script)
 
 if is_variable('mpi_job')
   test('weft_info_launch_line', find_program('launch_line'), args: [weft_info, mpi_job],

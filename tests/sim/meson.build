@@ -82,3 +82,9 @@ foreach variant, shm : {'verbs-1.17-shared': 'copy', 'verbs-2.6-link': 'ring',
        args: ['--tour', '*'], protocol: 'tap', suite: 'sim',
        env: {'IPATH_NO_BACKTRACE': '1', 'SIM_VARIANT': variant, 'SIM_SHM': shm}, timeout: 300)
 endforeach
+foreach how, environment : {'bounce buffers': {}, 'the card': {'SIM_PEER_TO_PEER': '1'}}
+  test('api on simulated verbs, device memory by ' + how, sim_api, args: ['--tour', '*'],
+       protocol: 'tap', suite: 'sim', timeout: 300,
+       env: environment + {'IPATH_NO_BACKTRACE': '1', 'SIM_VARIANT': 'verbs-2.6-shared',
+                           'WEFT_TEST_GPU': 'standin'})
+endforeach

@@ -97,7 +97,7 @@ includes_point_down() {
 			return parts[n - 1]
 		}
 		BEGIN {
-			n = split("util diag config wire discovery,storage,matching transport core,self,shm,flow " \
+			n = split("util diag config wire,gpu discovery,storage,matching transport core,self,shm,flow " \
 				"worker peer protocol receive progress send api", tiers, " ")
 			for (tier = 1; tier <= n; tier++)
 				for (i = split(tiers[tier], names, ","); i; i--)

@@ -6,7 +6,7 @@ source "$(dirname "$0")/conda.sh"
 source "$(dirname "$0")/results.sh"
 
 # The longest come first, so that the lanes end together.
-stages=(verbs asan tcp upstream hosts verbs-mpi wire install libfabric-2.6 compat tsan mpi mpich-5 openmpi-5 abi net)
+stages=(verbs asan tcp upstream hosts verbs-mpi wire install libfabric-2.6 compat tsan mpi mpich-5 openmpi-5 abi net gpu)
 lab=$root/tests/lab/lab launch=$root/tests/mpi/launch launch_line=$root/tests/info/launch_line
 two_hosts=$root/tests/mpi/two_hosts
 # Words that go before meson test.
@@ -52,7 +52,20 @@ sanitized() {
 }
 
 test_tcp() {
-	suites build --no-rebuild --no-suite lab --no-suite mpi --no-suite hosts
+	suites build --no-rebuild --no-suite lab --no-suite mpi --no-suite hosts --no-suite gpu
+}
+
+test_gpu() {
+	local shm
+	if ! nvidia-smi --list-gpus | grep ^GPU; then
+		echo "skipped: this host has no NVIDIA GPU"
+		return 77
+	fi
+	suites build --no-rebuild --suite gpu --num-processes 1
+	for shm in 1 0; do
+		check "bandwidth, with FI_OFI_WEFT_SHM=$shm" env WEFT_TEST_GPU=real FI_OFI_WEFT_SHM=$shm \
+			"$root/build/tests/gpu/gpu_bandwidth"
+	done
 }
 
 test_mpi() {
@@ -118,6 +131,8 @@ test_compat() {
 	check_both "a mixed pair" env "WEFT_TEST_ODD_PATH=$release" tests/compat/compat_mixed
 	check "rails and a budget" env "WEFT_TEST_ODD_PATH=$release" tests/compat/compat_rails_and_budget
 	check_core "resets in a mixed pair" env "WEFT_TEST_ODD_PATH=$release" fabtests/weft_reset --quick
+	check "device memory against the release" env "WEFT_TEST_ODD_PATH=$release" WEFT_TEST_GPU=standin \
+		tests/compat/compat_mixed we_dial
 	check_both "a mixed mesh" env "WEFT_TEST_ODD_PATH=$release" fabtests/weft_connect all_dial_at_once
 	for ranks in EVEN ODD; do
 		check_both "restarts, with the release at ${ranks,,} ranks" \

@@ -8,6 +8,7 @@
 #include "devices.h"
 #include "estimate.h"
 #include "findings.h"
+#include "gpus.h"
 #include "launch.h"
 #include "local.h"
 #include "offers.h"
@@ -100,6 +101,7 @@ static void describe_use(struct fi_info *offer, const struct weft_params *params
 	if (!trial.failure)
 		local_report(params);
 	estimate_report(params, &traits, &trial, peers, rails);
+	gpus_report(offer);
 	launch_report(offer_core(offer));
 }
 
@@ -111,7 +113,7 @@ int main(int argc, char **argv)
 	bool loaded;
 
 	siblings_start();
-	offers = offers_find();
+	offers = offers_find(0);
 	report_open(options.json);
 	loaded = plugin_report();
 	selection_explain(offers ? offer_core(offers) : NULL);

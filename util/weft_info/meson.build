@@ -7,7 +7,8 @@ foreach name : ['config/params', 'config/rail_names', 'discovery/discover', 'dis
   weft_info_borrowed += files('../../prov/weft' / name + '.c')
 endforeach
 weft_info = executable('weft_info',
-                       'devices.c', 'estimate.c', 'findings.c', 'launch.c', 'local.c', 'main.c',
+                       'devices.c', 'estimate.c', 'findings.c', 'gpus.c', 'launch.c',
+                       'local.c', 'main.c',
                        'offers.c', 'plugin.c', 'rails_report.c', 'report.c', 'selection.c',
                        'settings.c', 'siblings.c', 'text.c', 'trial.c', weft_info_borrowed,
                        '../../prov/util/os.c',

@@ -14,13 +14,13 @@
 #include "text.h"
 #include "wire/sockaddr.h"
 
-struct fi_info *offers_find(void)
+struct fi_info *offers_find(uint64_t more_caps)
 {
 	struct fi_info *hints = fi_allocinfo(), *offers = NULL;
 
 	if (!hints)
 		return NULL;
-	hints->caps = FI_MSG | FI_TAGGED;
+	hints->caps = FI_MSG | FI_TAGGED | more_caps;
 	hints->ep_attr->type = FI_EP_RDM;
 	hints->fabric_attr->prov_name = strdup(plugin_name());
 	if (!hints->fabric_attr->prov_name || !plugin_is_in_use() ||

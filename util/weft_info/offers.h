@@ -6,8 +6,8 @@
 
 #include <rdma/fabric.h>
 
-/* Best first; NULL if there is none. The caller frees them. */
-struct fi_info *offers_find(void);
+/* For messages and more_caps, best first; NULL if there is none. The caller frees them. */
+struct fi_info *offers_find(uint64_t more_caps);
 
 /* "tcp" for an offer of "tcp;ofi_weft". */
 const char *offer_core(const struct fi_info *offer);

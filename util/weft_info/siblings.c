@@ -137,7 +137,7 @@ static _Noreturn void play(enum role role)
 	if (!text_variable("FI_LOG_LEVEL") && !freopen("/dev/null", "w", stderr))
 		_exit(1);
 	message = memset(lasting_memory(MESSAGE_SIZE), role == SENDER, MESSAGE_SIZE);
-	offer = offers_find();
+	offer = offers_find(0);
 	if (!offer)
 		trial.failure = "fi_getinfo found nothing";
 	else if (!trial_open(&trial, offer, &own))

@@ -112,7 +112,7 @@ struct weft_stripe {
 
 /* The segments that go one way between us and a peer; see protocol/segment.h. */
 struct weft_pipeline {
-	struct weft_hash_node node; /* in worker->pipelines */
+	struct weft_hash_node node; /* in worker->pipelines_by_peer */
 	struct weft_peer *peer;
 	bool is_outgoing;
 	size_t users;              /* its segments, and the transfers that they are cut from */

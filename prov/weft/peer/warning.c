@@ -20,7 +20,8 @@ enum weft_topic {
 	WEFT_TOPIC_GIVEN_UP_MTU,
 };
 
-_Static_assert((int)FI_WEFT_NO_DEVICE < (int)WEFT_TOPIC_SILENCE, "each cause has a topic");
+_Static_assert((int)FI_WEFT_NO_DEVICE < (int)WEFT_TOPIC_SILENCE,
+	       "each cause of giving up has a topic");
 
 static bool weft_is_mtu(int cause)
 {

@@ -20,9 +20,10 @@ static void weft_worker_close(struct weft_worker *worker)
 	weft_warn_of_leak(weft_pool_fini(&worker->ops), "operations");
 	weft_warn_of_leak(weft_pool_fini(&worker->hot_parts), "peers");
 	weft_warn_of_leak(weft_pool_fini(&worker->registrations), "registrations");
+	weft_warn_of_leak(weft_pool_fini(&worker->pipelines), "pipelines");
 	weft_heap_fini(&worker->heap);
 	weft_hash_fini(&worker->pins);
-	weft_hash_fini(&worker->pipelines);
+	weft_hash_fini(&worker->pipelines_by_peer);
 	weft_idmap_fini(&worker->runtime.links);
 	weft_os_free(worker);
 }
@@ -92,6 +93,7 @@ static int weft_workers_add(struct weft_domain *domain)
 	weft_pool_init(&worker->receives, sizeof(struct weft_receive), NULL);
 	weft_pool_init(&worker->ops, sizeof(struct weft_op), NULL);
 	weft_pool_init(&worker->registrations, sizeof(struct weft_registration), NULL);
+	weft_pool_init(&worker->pipelines, sizeof(struct weft_pipeline), NULL);
 	weft_pool_init(&worker->hot_parts, sizeof(struct weft_hot), NULL);
 	/* Peers are long-lived, so the unused end of a large slab would never be given back. */
 	worker->hot_parts.slab_max = WEFT_HOT_SLAB;

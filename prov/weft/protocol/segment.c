@@ -123,8 +123,8 @@ static void weft_pipeline_leave(struct weft_op *op)
 		weft_pipeline_advance(pipeline);
 		return;
 	}
-	weft_hash_remove(&op->peer->worker->pipelines, &pipeline->node);
-	weft_os_free(pipeline);
+	weft_hash_remove(&op->peer->worker->pipelines_by_peer, &pipeline->node);
+	weft_pool_put(&op->peer->worker->pipelines, pipeline);
 }
 
 static void weft_pipeline_enter(struct weft_op *op, struct weft_pipeline *pipeline)
@@ -137,7 +137,7 @@ static void weft_pipeline_enter(struct weft_op *op, struct weft_pipeline *pipeli
 /* Has a transfer join the peer's pipeline for its direction. False without memory. */
 static bool weft_pipeline_join(struct weft_op *op, bool is_outgoing)
 {
-	struct weft_hash *pipelines = &op->peer->worker->pipelines;
+	struct weft_hash *pipelines = &op->peer->worker->pipelines_by_peer;
 	uint64_t hash = weft_hash_mix(0, (uintptr_t)op->peer);
 	struct weft_pipeline *pipeline;
 
@@ -148,7 +148,7 @@ static bool weft_pipeline_join(struct weft_op *op, bool is_outgoing)
 			return true;
 		}
 	}
-	pipeline = weft_os_alloc(sizeof(*pipeline));
+	pipeline = weft_pool_get(&op->peer->worker->pipelines);
 	if (!pipeline)
 		return false;
 	*pipeline = (struct weft_pipeline){ .peer = op->peer,

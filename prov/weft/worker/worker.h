@@ -104,6 +104,7 @@ struct weft_worker {
 	struct weft_pool ops;           /* of struct weft_op */
 	struct weft_pool hot_parts;     /* of struct weft_hot */
 	struct weft_pool registrations; /* of struct weft_registration */
+	struct weft_pool pipelines;     /* of struct weft_pipeline */
 	struct weft_heap heap;          /* unexpected messages, and the copies that ops make */
 
 	struct weft_list endpoints;      /* the endpoints that have been placed on this worker */
@@ -112,8 +113,8 @@ struct weft_worker {
 	struct weft_list canceled;       /* canceled ops in their grace period, oldest first */
 	struct weft_list buffering; /* stored offers to fetch if no receive comes; due ones first */
 
-	struct weft_hash pins;      /* of struct weft_pin, by their region's descriptor */
-	struct weft_hash pipelines; /* of struct weft_pipeline, by their peer */
+	struct weft_hash pins; /* of struct weft_pin, by their region's descriptor */
+	struct weft_hash pipelines_by_peer;
 	struct weft_copier *copier; /* NULL until an endpoint with FI_HMEM listens */
 	struct weft_admission admission;
 	size_t stripes; /* transfers that use side links, so that every rail must be polled */
