@@ -4,7 +4,7 @@
 
 #include "check.h"
 
-#define CASE_LIMIT 256
+#define CASE_LIMIT 512
 #define EXIT_SKIP 77
 
 struct test_case {
