@@ -173,3 +173,21 @@ bool weft_pool_trim(struct weft_pool *pool, struct weft_garbage **garbage)
 	}
 	return falling;
 }
+
+size_t weft_pools_fini(struct weft_pool *pools, size_t count)
+{
+	size_t lost = 0;
+
+	for (size_t i = 0; i < count; i++)
+		lost += weft_pool_fini(&pools[i]);
+	return lost;
+}
+
+bool weft_pools_trim(struct weft_pool *pools, size_t count, struct weft_garbage **garbage)
+{
+	bool again = false;
+
+	for (size_t i = 0; i < count; i++)
+		again |= weft_pool_trim(&pools[i], garbage);
+	return again;
+}

@@ -59,6 +59,10 @@ bool weft_pool_carve(struct weft_pool *pool);
  */
 bool weft_pool_trim(struct weft_pool *pool, struct weft_garbage **garbage);
 
+/* weft_pool_fini and weft_pool_trim, for an array of pools. */
+size_t weft_pools_fini(struct weft_pool *pools, size_t count);
+bool weft_pools_trim(struct weft_pool *pools, size_t count, struct weft_garbage **garbage);
+
 /*
  * For a pool whose few live objects keep many slabs from being trimmed. Marks as surplus the newer
  * slabs that those objects could do without, and hands out the other slabs' free objects first.

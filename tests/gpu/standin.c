@@ -107,7 +107,8 @@ static size_t find_range(struct ranges *ranges, const void *address, bool remove
 	size_t size;
 
 	pthread_mutex_lock(&lock);
-	LIST_FOREACH (range, ranges, entry) {
+	LIST_FOREACH(range, ranges, entry)
+	{
 		if ((uintptr_t)address - (uintptr_t)range->start < range->size)
 			break;
 	}
@@ -311,8 +312,9 @@ DRIVER(cuMemcpyAsync, void *to, const void *from, size_t size, struct stream *st
 	if (rate) {
 		double earliest = nanoseconds() + COPY_LATENCY;
 
-		stream->busy_until = (stream->busy_until > earliest ? stream->busy_until : earliest) +
-				     (double)size / rate;
+		stream->busy_until =
+			(stream->busy_until > earliest ? stream->busy_until : earliest) +
+			(double)size / rate;
 	}
 	return 0;
 }

@@ -31,7 +31,8 @@ struct standin {
 
 	_Atomic size_t questions; /* of where an address is */
 	_Atomic size_t locked_bytes, handles;
-	/* What has been copied between a GPU and locked pages, and between a GPU and other memory. */
+	/* What has been copied between a GPU and locked pages, and between a GPU and other memory.
+	 */
 	_Atomic size_t locked_copied, pageable_copied;
 	_Atomic size_t most_queued; /* the most copies that one stream has had at once */
 };

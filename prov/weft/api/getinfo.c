@@ -283,8 +283,10 @@ int weft_getinfo(uint32_t version, const char *node, const char *service, uint64
 		return -FI_ENODATA;
 	}
 	/* Nor may FI_HMEM: MPI libraries ask for it first, and do without if nobody has it. */
-	if (!named && caller != WEFT_CALLER_PROGRAM && !weft_answers_as_rxm() && request.like.caps & FI_HMEM) {
-		weft_inform(FI_LOG_CORE, "an MPI library gets FI_HMEM only if FI_PROVIDER or its own list of providers names ofi_weft\n");
+	if (!named && caller != WEFT_CALLER_PROGRAM && !weft_answers_as_rxm() &&
+	    request.like.caps & FI_HMEM) {
+		weft_inform(FI_LOG_CORE, "an MPI library gets FI_HMEM only if FI_PROVIDER or its "
+					 "own list of providers names ofi_weft\n");
 		return -FI_ENODATA;
 	}
 	if (hints && weft_attr_check(version, hints))

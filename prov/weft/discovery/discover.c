@@ -269,6 +269,7 @@ int weft_discover(const char *node, const char *service, uint64_t flags, const s
 	if (ret == -FI_ENOMEM)
 		return ret;
 	if (!query.gpus)
-	weft_inform(FI_LOG_CORE, "no verbs, tcp or net interface fits; weft_info tells more\n");
+		weft_inform(FI_LOG_CORE,
+			    "no verbs, tcp or net interface fits; weft_info tells more\n");
 	return -FI_ENODATA;
 }

@@ -11,7 +11,8 @@
  * cores, IP or InfiniBand addresses, no XRC. From the argument like (an fi_info of ours, an
  * application's hints, or NULL) it takes the core's name, the fabric and domain names, the address
  * format, the addresses and the traffic class. srx asks for endpoints that use a shared receive
- * context. node, service and flags are fi_getinfo's. With FI_HMEM in flags, only cards that register a GPU's memory are listed.
+ * context. node, service and flags are fi_getinfo's. With FI_HMEM in flags, only cards that
+ * register a GPU's memory are listed.
  */
 int weft_discover(const char *node, const char *service, uint64_t flags, const struct fi_info *like,
 		  bool srx, struct fi_info **cores);

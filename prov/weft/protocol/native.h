@@ -1,7 +1,7 @@
 /*
  * Native reads and writes: those that the target's RDMA device serves under a lease, with no work
  * for the target's process. They are posted in chunks, within the link's limit on bytes in flight.
- * Short ones go through a stage, and the others from or to the application's registered memory.
+ * They move the application's registered memory, or if they are short and it has no pin, a stage.
  */
 #ifndef WEFT_NATIVE_H
 #define WEFT_NATIVE_H

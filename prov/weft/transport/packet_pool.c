@@ -14,20 +14,12 @@ void weft_packet_pools_init(struct weft_packet_pools *pools, size_t longest,
 
 size_t weft_packet_pools_fini(struct weft_packet_pools *pools)
 {
-	size_t lost = 0;
-
-	for (size_t i = 0; i < WEFT_PACKET_CLASSES; i++)
-		lost += weft_pool_fini(&pools->classes[i]);
-	return lost;
+	return weft_pools_fini(pools->classes, WEFT_PACKET_CLASSES);
 }
 
 bool weft_packet_pools_trim(struct weft_packet_pools *pools, struct weft_garbage **garbage)
 {
-	bool again = false;
-
-	for (size_t i = 0; i < WEFT_PACKET_CLASSES; i++)
-		again |= weft_pool_trim(&pools->classes[i], garbage);
-	return again;
+	return weft_pools_trim(pools->classes, WEFT_PACKET_CLASSES, garbage);
 }
 
 struct weft_packet *weft_packet_borrow(struct weft_packet_pools *pools, size_t *pool)

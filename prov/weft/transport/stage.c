@@ -17,20 +17,12 @@ void weft_stages_init(struct weft_stages *stages, const struct weft_pool_hooks *
 
 size_t weft_stages_fini(struct weft_stages *stages)
 {
-	size_t lost = 0;
-
-	for (size_t i = 0; i < WEFT_STAGE_CLASSES; i++)
-		lost += weft_pool_fini(&stages->classes[i]);
-	return lost;
+	return weft_pools_fini(stages->classes, WEFT_STAGE_CLASSES);
 }
 
 bool weft_stages_trim(struct weft_stages *stages, struct weft_garbage **garbage)
 {
-	bool again = false;
-
-	for (size_t i = 0; i < WEFT_STAGE_CLASSES; i++)
-		again |= weft_pool_trim(&stages->classes[i], garbage);
-	return again;
+	return weft_pools_trim(stages->classes, WEFT_STAGE_CLASSES, garbage);
 }
 
 void *weft_stage_get(struct weft_stages *stages, size_t size)
