@@ -7,8 +7,9 @@ if not lowdown.found()
   warning('lowdown is missing: the manual is installed as Markdown, not as man pages')
 endif
 
-# A page with tables must begin with this line, which has man run tbl. lowdown does not write it.
-with_tables = ['sh', '-c', 'cat "$0" && exec "$@"', files('first_line.roff')]
+# What lowdown does not write: a first line that has man run tbl, and a ragged right margin, since
+# text in a table's narrow cells cannot be justified.
+with_tables = ['sh', '-c', 'cat "$0" && exec "$@"', files('preamble.roff')]
 
 foreach page : manual_pages
   name = page.split('.')[0]
