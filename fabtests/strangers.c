@@ -221,7 +221,7 @@ static void an_rxm_client(void)
 	must_system(setenv("FI_UNIVERSE_SIZE", "16", 1));
 	stranger = actor_start();
 	actor_order(stranger, send_by_rxm, &server->address, sizeof(server->address));
-	eventually(actor_logged(server, PROVIDER_LINE ".*protocol") || actor_is_idle(stranger));
+	eventually(actor_logged(server, PROVIDER_LINE ".*own ofi_rxm") || actor_is_idle(stranger));
 	check_unharmed();
 	actor_kill(stranger);
 }

@@ -1,7 +1,10 @@
 /* The hints that real programs pass, read from their sources, and what each needs of the answer. */
 #include <stdlib.h>
 
+#include <rdma/fi_ext_weft.h>
+
 #include "query.h"
+#include "util/fi_compat.h"
 #include "util/list.h"
 
 TestSuite(consumers, .init = query_init, .fini = query_fini);
@@ -47,7 +50,7 @@ static const struct consumer consumers[] = {
 	  CONTEXTS, .tx_flags = FI_DELIVERY_COMPLETE | FI_COMPLETION,
 	  .mr_mode = BASIC_BITS | FI_MR_ENDPOINT, .threading = FI_THREAD_DOMAIN, .iov_limit = 1,
 	  .first_tries_device_memory = true },
-	/* It also insists on a name from its own table, which ours is not in. */
+	/* It also insists on ofi_rxm's name and protocol; fabtests/like_mercury.c has that. */
 	{ "Mercury 2.4", FI_VERSION(1, 20),
 	  FI_MSG | FI_TAGGED | FI_RMA | FI_DIRECTED_RECV | FI_MULTI_RECV, FI_ASYNC_IOV | FI_CONTEXT,
 	  .tx_flags = FI_INJECT_COMPLETE, .mr_mode = BASIC_BITS | FI_MR_LOCAL | FI_MR_ENDPOINT,
@@ -177,6 +180,38 @@ Test(consumers, mpich_is_offered_no_atomics_unless_we_are_named)
 		fi_freeinfo(all);
 	}
 	cr_expect_eq(ours, 3, "the provider must stay in both lists");
+}
+
+/* The mr_mode of the first offer, or fi_getinfo's error. */
+static int mr_mode_as_rxm(uint32_t version, const struct fi_info *asked)
+{
+	struct fi_info *found;
+	int ret = fi_getinfo(version, NULL, NULL, 0, asked, &found);
+
+	if (ret)
+		return ret;
+	cr_expect_eq(found->ep_attr->protocol, FI_PROTO_RXM);
+	cr_expect_eq(FI_MAJOR(found->fabric_attr->prov_version), 1000 + WEFT_VERSION_MAJOR);
+	ret = found->domain_attr->mr_mode;
+	fi_freeinfo(found);
+	return ret;
+}
+
+Test(consumers, as_rxm_has_its_protocol_and_no_mode_bit_that_the_hints_lack)
+{
+	const int naming = over_sockets() ? 0 : FI_MR_VIRT_ADDR | FI_MR_PROV_KEY;
+	char name[80];
+
+	snprintf(name, sizeof(name), "%s;ofi_rxm", core_name());
+	setenv("FI_PROVIDER", name, 1);
+	set_parameter("AS_RXM", "1");
+	cr_expect_eq(mr_mode_as_rxm(TEST_API, NULL), naming);
+	cr_expect_eq(mr_mode_as_rxm(TEST_API, hints), 0);
+	cr_expect_eq(mr_mode_as_rxm(FI_VERSION(1, 4), NULL), WEFT_MR_SCALABLE);
+	hints->domain_attr->mr_mode = BASIC_BITS | FI_MR_LOCAL;
+	cr_expect_eq(mr_mode_as_rxm(TEST_API, hints), naming);
+	hints->ep_attr->protocol = FI_PROTO_WEFT;
+	cr_expect_eq(mr_mode_as_rxm(TEST_API, hints), -FI_ENODATA);
 }
 
 Test(consumers, a_server_binds_the_address_that_it_chose)
