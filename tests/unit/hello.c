@@ -64,6 +64,25 @@ Test(hello, strangers_and_other_versions_are_told_apart)
 		     WEFT_HELLO_OTHER_VERSION);
 }
 
+Test(hello, ofi_rxm_is_told_from_other_strangers)
+{
+	/* As verbs delivers them, padded with zeros. */
+	static const uint8_t dial[56] = { 1, 2, 4, 3, 0x39, 0x30, [9] = 0x40, [20] = 7 };
+	static const uint8_t reject[148] = { 1, 1 }, tcp_rdm_dial[8] = { 1, 0, 0x30, 0x39, 7 };
+	static const uint8_t zeros[148], noise[24] = { 1, 2, 200, 3 };
+	struct weft_hello hello;
+
+	cr_expect_eq(weft_hello_decode(&hello, dial, 24), WEFT_HELLO_RXM);
+	cr_expect_eq(weft_hello_decode(&hello, dial, sizeof(dial)), WEFT_HELLO_RXM);
+	cr_expect_eq(weft_hello_decode(&hello, reject, 2), WEFT_HELLO_RXM);
+	cr_expect_eq(weft_hello_decode(&hello, reject, sizeof(reject)), WEFT_HELLO_RXM);
+	cr_expect_eq(weft_hello_decode(&hello, dial, 23), WEFT_HELLO_FOREIGN);
+	cr_expect_eq(weft_hello_decode(&hello, reject, 1), WEFT_HELLO_FOREIGN);
+	cr_expect_eq(weft_hello_decode(&hello, zeros, sizeof(zeros)), WEFT_HELLO_FOREIGN);
+	cr_expect_eq(weft_hello_decode(&hello, noise, sizeof(noise)), WEFT_HELLO_FOREIGN);
+	cr_expect_eq(weft_hello_decode(&hello, tcp_rdm_dial, 8), WEFT_HELLO_FOREIGN);
+}
+
 Test(hello, impossible_values_are_malformed)
 {
 	struct weft_hello bad[8], hello;

@@ -14,6 +14,7 @@
 #include "discovery/ib_port.h"
 #include "findings.h"
 #include "offers.h"
+#include "plugin.h"
 #include "report.h"
 #include "selection.h"
 #include "text.h"
@@ -139,7 +140,8 @@ static void device_explain_order(const struct fi_info *offers)
 		findings_add(SEVERITY_NOTE, "infiniband-not-first",
 			     text_format("%s has no IP address, so %s is offered before it",
 					 offer->domain_attr->name, offer_core(offers)),
-			     "export FI_PROVIDER='verbs;ofi_weft' to use it by its GID");
+			     text_format("export FI_PROVIDER='verbs;%s' to use it by its GID",
+					 plugin_name()));
 }
 
 static void device_explain(const struct device *device, enum severity severity, bool any_offered)
@@ -208,7 +210,9 @@ void devices_report(const struct fi_info *offers, bool explain)
 		if (explain && selection_demands("verbs"))
 			findings_add(
 				severity, "no-device", "the kernel knows no RDMA device",
-				"load the card's driver, or export FI_PROVIDER='tcp;ofi_weft'");
+				text_format(
+					"load the card's driver, or export FI_PROVIDER='tcp;%s'",
+					plugin_name()));
 		return;
 	}
 	handles = ibv_get_device_list(NULL);
