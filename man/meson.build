@@ -7,16 +7,14 @@ if not lowdown.found()
   warning('lowdown is missing: the manual is installed as Markdown, not as man pages')
 endif
 
-# What lowdown does not write: a first line that has man run tbl, and a ragged right margin, since
-# text in a table's narrow cells cannot be justified.
-with_tables = ['sh', '-c', 'cat "$0" && exec "$@"', files('preamble.roff')]
+to_roff = find_program('to_roff')
 
 foreach page : manual_pages
   name = page.split('.')[0]
   section = page.split('.')[1]
   if lowdown.found()
     custom_target(page, input: page + '.md', output: page, capture: true,
-                  command: [with_tables,
+                  command: [to_roff,
                             lowdown, '-s', '-Tman', '--out-no-smarty', '--parse-no-intraemph',
                             '-M', 'title=' + name, '-M', 'section=' + section, '-M', 'date= ',
                             '-M', 'source=ofi_weft ' + meson.project_version(), '@INPUT@'],
