@@ -1,8 +1,14 @@
 # shellcheck shell=bash
 # SPDX-License-Identifier: BSD-2-Clause
-# The sources as others get them. A clone and an archive hold what is committed.
+# What the tests of installation share. A clone and an archive hold what is committed.
 
 source "$(dirname "${BASH_SOURCE[0]}")/../../util/run.d/common.sh"
+
+# Any tag fails, but for one: debian/control names the policy of Debian 12, whose lintian warns of
+# a newer one, and the lintian of a later release notes that it is old.
+# shellcheck disable=SC2034 # for the scripts that source this
+lintian=(lintian --display-info --pedantic --fail-on 'error,warning,info,pedantic'
+	--suppress-tags out-of-date-standards-version)
 
 skip() {
 	echo "skipped: $*"
