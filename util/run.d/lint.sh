@@ -5,7 +5,7 @@
 source "$(dirname "$0")/results.sh"
 
 stages=(tidy format shell flake8 mypy exports header layers)
-places=(.ci fabtests include packaging prov tests util)
+places=(.ci fabtests include man packaging prov tests util)
 
 files() {
 	find "${places[@]}" -type f "$@" | sort
