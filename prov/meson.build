@@ -75,6 +75,6 @@ weft_sources = files(
   'weft/transport/shm/shm_read.c',
   'weft/wire/addr.c', 'weft/wire/frame.c', 'weft/wire/hello.c', 'weft/wire/rail_addr.c',
   'weft/wire/settings.c', 'weft/wire/sockaddr.c',
-  'weft/worker/budget.c', 'weft/worker/copier.c', 'weft/worker/pin.c',
+  'weft/worker/bounce.c', 'weft/worker/budget.c', 'weft/worker/copier.c', 'weft/worker/pin.c',
   'weft/worker/standby.c', 'weft/worker/worker.c',
 )

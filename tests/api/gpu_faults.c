@@ -1,5 +1,4 @@
-/* A copy that the GPU's driver fails is an error for whoever waits for it, and harms nothing else.
- */
+/* Trouble with a GPU, which must harm only the operations whose copies fail. */
 #include "harness/gpu_buffers.h"
 
 #define copy_fails(op) fails(op, FI_EFAULT, FI_WEFT_DEVICE_MEMORY)
@@ -68,4 +67,61 @@ API_TEST(gpu, failed_copy_of_an_access)
 	check_aftermath(standin, a, b);
 	buffer_free(good, true);
 	buffer_free(bad, true);
+}
+
+static void pass_on_gpu(struct node *a, struct node *b, void *memory)
+{
+	for (size_t size = SMALL; size <= LARGE; size += LARGE - SMALL) {
+		struct op *receive = RECEIVE(b, .size = size, .memory = (char *)memory + LARGE);
+
+		delivers(SEND(a, b, .size = size, .memory = memory), receive);
+	}
+}
+
+/* An application may go on communicating in an exit handler that runs after the driver's. */
+API_TEST(gpu, driver_has_shut_down)
+{
+	struct standin *standin = needs_standin();
+	struct node *a = GPU_NODE(), *b = GPU_NODE();
+	uint8_t *memory = buffer_new(2 * LARGE, true);
+	static uint8_t host[LARGE];
+
+	pass_on_gpu(a, b, memory);
+	standin->is_shut_down = true;
+	SEND(a, b, .size = SMALL, .memory = memory, .refusal = FI_EFAULT);
+	delivers(SEND(a, b, .size = LARGE, .memory = host),
+		 RECEIVE(b, .size = LARGE, .memory = host));
+	standin->is_shut_down = false;
+	allow_warnings();
+	buffer_free(memory, true);
+}
+
+/* Programs often call cudaDeviceReset before they close their endpoints. */
+API_TEST(gpu, device_is_reset)
+{
+	needs_standin();
+	struct node *a = GPU_NODE(), *b = GPU_NODE();
+
+	for (int turn = 0; turn < 2; turn++) {
+		uint8_t *memory = buffer_new(2 * LARGE, true);
+
+		pass_on_gpu(a, b, memory);
+		buffer_free(memory, true);
+		gpu_reset();
+	}
+}
+
+/* A kernel may run until data has come, and unlocking idle pages waits for the kernel. */
+API_TEST(gpu, running_kernel_stops_no_transfer)
+{
+	struct standin *standin = needs_standin();
+	struct node *a = GPU_NODE(), *b = GPU_NODE();
+	uint8_t *memory = buffer_new(2 * LARGE, true);
+
+	pass_on_gpu(a, b, memory);
+	standin->kernel_runs = true;
+	await(standin->unlocking == 2);
+	pass_on_gpu(a, b, memory);
+	standin->kernel_runs = false;
+	buffer_free(memory, true);
 }

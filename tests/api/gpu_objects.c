@@ -22,22 +22,43 @@ API_TEST(gpu, offered_on_request)
 	fi_freeinfo(all);
 }
 
-/* The driver is asked only about what may be on a GPU. */
-API_TEST(gpu, host_buffers_need_no_driver)
+API_TEST(gpu, driver_is_not_asked_without_the_capability)
 {
 	struct standin *standin = needs_standin();
-	struct node *plain = NODE(.without_caps = FI_HMEM);
-	struct node *described = GPU_NODE(.mr_mode = FI_MR_HMEM), *searching = GPU_NODE();
+	struct node *plain = NODE(.without_caps = FI_HMEM), *capable = GPU_NODE();
 	size_t questions = standin->questions;
 
-	all_pass(plain, described);
-	all_pass(described, plain);
+	all_pass(plain, NODE(.without_caps = FI_HMEM));
 	check_equal(standin->questions, questions);
-	all_pass(plain, searching);
+	all_pass(plain, capable);
 	check(standin->questions > questions);
 }
 
-/* With FI_MR_HMEM every call that has descriptors goes by them. */
+/*
+ * In spite of FI_MR_HMEM, MPICH injects from a GPU, and Open MPI's MPI_Mrecv passes a descriptor
+ * where an array of them belongs.
+ */
+API_TEST(gpu, descriptors_are_missing)
+{
+	struct node *a = GPU_NODE(.mr_mode = FI_MR_HMEM), *b = GPU_NODE(.mr_mode = FI_MR_HMEM);
+	struct region far = region_of(b, buffer_new(SMALL, true), SMALL, FI_HMEM_CUDA);
+	const struct fi_msg msg = { .msg_iov = &(struct iovec){ far.bytes, SMALL },
+				    .desc = fi_mr_desc(far.mr),
+				    .iov_count = 1,
+				    .addr = FI_ADDR_UNSPEC };
+	uint8_t *source = buffer_new(SMALL, true);
+	unsigned pattern = pattern_new();
+
+	buffer_write(source, SMALL, pattern, 0);
+	must(fi_recvmsg(b->ep, &msg, 0));
+	must(fi_inject(a->ep, source, SMALL, address_of(a, b)));
+	check_equal(next_entry(b).entry.err, 0);
+	check(buffer_has(far.bytes, SMALL, pattern, 0, 0));
+	release(&far.mr->fid);
+	buffer_free(source, true);
+	buffer_free(far.bytes, true);
+}
+
 TOUR_TEST(gpu, descriptors)
 {
 	struct node *a = GPU_NODE(.mr_mode = FI_MR_HMEM), *b = GPU_NODE(.mr_mode = FI_MR_HMEM);

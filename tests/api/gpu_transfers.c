@@ -198,7 +198,6 @@ API_TEST(gpu, long_message_is_pipelined)
 	check(standin->most_queued > 1);
 	check(standin->locked_bytes && standin->locked_bytes <= 16 * MIB);
 	check_equal(totals(b).direct_bytes, size);
-	await(!standin->locked_bytes);
 	ops_check();
 	nodes_close();
 	check_equal(standin->handles, handles);

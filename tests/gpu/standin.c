@@ -7,6 +7,7 @@
  */
 #include "standin.h"
 
+#include <fcntl.h>
 #include <pthread.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -14,10 +15,14 @@
 #include <string.h>
 #include <sys/queue.h>
 #include <time.h>
+#include <unistd.h>
 
+#define DEINITIALIZED 4
 #define NO_DEVICE 100
 #define NOT_READY 600
 #define ILLEGAL_ADDRESS 700
+#define NOT_REGISTERED 713
+#define PAGE 4096
 /* What starting a copy adds to its time with STANDIN_RATE, in nanoseconds. */
 #define COPY_LATENCY 5000
 
@@ -35,12 +40,14 @@ struct copy {
 };
 
 struct stream {
+	LIST_ENTRY(stream) entry;
 	STAILQ_HEAD(, copy) copies;
 	size_t started, finished; /* counts of copies */
 	size_t failed;            /* the number of the last one that failed, from 1; or 0 */
 	size_t reported;          /* finished, as it was when an event or a wait last told of it */
 	double busy_until;
 	int gpu;
+	unsigned resets; /* as it was when the stream was made */
 };
 
 struct event {
@@ -62,8 +69,11 @@ struct standin standin;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct ranges locked, managed;
+/* Those that a reset has ended stay here, so that their use is noticed. */
+static LIST_HEAD(, stream) streams;
 static double rate;
 static bool is_started;
+static unsigned resets;
 /* A context is the address of its count of users. */
 static _Atomic int users[STANDIN_GPUS];
 static __thread _Atomic int *contexts[8];
@@ -183,6 +193,8 @@ DRIVER(cuDevicePrimaryCtxRelease_v2, int device)
 DRIVER(cuCtxPushCurrent_v2, void *context)
 {
 	expect(context && depth < sizeof(contexts) / sizeof(*contexts));
+	if (standin.is_shut_down)
+		return DEINITIALIZED;
 	contexts[depth++] = context;
 	return 0;
 }
@@ -213,6 +225,8 @@ DRIVER(cuPointerGetAttributes, unsigned count, const int *names, void **values, 
 			      [9] = gpu >= 0 ? gpu : -2 };
 
 	expect(is_started);
+	if (standin.is_shut_down)
+		return DEINITIALIZED;
 	standin.questions++;
 	for (unsigned i = 0; i < count; i++) {
 		expect(names[i] == 2 || names[i] == 6 || names[i] == 8 || names[i] == 9);
@@ -252,16 +266,40 @@ DRIVER(cuMemHostRegister_v2, void *pages, size_t size, unsigned flags)
 {
 	expect(current_gpu() >= 0 && !find_range(&locked, pages, false));
 	add_range(&locked, pages, size);
-	standin.locked_bytes += size;
+	standin.locked_bytes += size > PAGE ? size : 0;
 	return 0;
 }
 
 DRIVER(cuMemHostUnregister, void *pages)
 {
-	size_t size = find_range(&locked, pages, true);
+	size_t size;
 
-	expect(current_gpu() >= 0 && size);
-	standin.locked_bytes -= size;
+	expect(current_gpu() >= 0);
+	standin.unlocking++;
+	while (standin.kernel_runs)
+		usleep(1000);
+	standin.unlocking--;
+	size = find_range(&locked, pages, true);
+	standin.locked_bytes -= size > PAGE ? size : 0;
+	return size ? 0 : NOT_REGISTERED;
+}
+
+DRIVER(cuMemGetHandleForAddressRange, int *fd, const void *pages, size_t size, int type,
+       unsigned long long flags)
+{
+	expect(current_gpu() == gpu_of(pages) && !(((uintptr_t)pages | size) % PAGE) && type == 1);
+	standin.exports++;
+	*fd = open("/dev/null", O_RDONLY | O_CLOEXEC);
+	return 0;
+}
+
+/* As cudaDeviceReset, but for every GPU: it unlocks all pages, and no stream may be used again. */
+DRIVER(cuDevicePrimaryCtxReset_v2, int device)
+{
+	while (!LIST_EMPTY(&locked))
+		find_range(&locked, LIST_FIRST(&locked)->start, true);
+	standin.locked_bytes = 0;
+	resets++;
 	return 0;
 }
 
@@ -284,14 +322,21 @@ DRIVER(cuStreamCreate, struct stream **stream, unsigned flags)
 	expect(flags == 1);
 	*stream = make(sizeof(**stream));
 	(*stream)->gpu = current_gpu();
+	(*stream)->resets = resets;
 	STAILQ_INIT(&(*stream)->copies);
+	pthread_mutex_lock(&lock);
+	LIST_INSERT_HEAD(&streams, *stream, entry);
+	pthread_mutex_unlock(&lock);
 	standin.handles++;
 	return 0;
 }
 
 DRIVER(cuStreamDestroy_v2, struct stream *stream)
 {
-	expect(STAILQ_EMPTY(&stream->copies));
+	expect(STAILQ_EMPTY(&stream->copies) && stream->resets == resets);
+	pthread_mutex_lock(&lock);
+	LIST_REMOVE(stream, entry);
+	pthread_mutex_unlock(&lock);
 	free(stream);
 	standin.handles--;
 	return 0;
@@ -304,6 +349,7 @@ DRIVER(cuMemcpyAsync, void *to, const void *from, size_t size, struct stream *st
 	struct copy *copy = make(sizeof(*copy));
 
 	expect(stream->gpu == current_gpu() && stream->gpu == gpu_of(device) && gpu_of(host) < 0);
+	expect(stream->resets == resets);
 	*(is_locked ? &standin.locked_copied : &standin.pageable_copied) += size;
 	*copy = (struct copy){ .to = to, .from = from, .size = rate && is_locked ? 0 : size };
 	STAILQ_INSERT_TAIL(&stream->copies, copy, entry);

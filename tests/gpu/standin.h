@@ -5,6 +5,7 @@
 #ifndef GPU_STANDIN_H
 #define GPU_STANDIN_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -28,9 +29,16 @@ static inline void *standin_backing(const void *address)
 struct standin {
 	/* A copy fails if it touches this GPU address. */
 	const void *broken;
+	/* As after the driver's exit handler: it answers no question, and makes no copy. */
+	bool is_shut_down;
+	/* Unlocking waits for as long as this is set, as for a kernel; and counts the threads that
+	 * do. */
+	_Atomic bool kernel_runs;
+	_Atomic size_t unlocking;
 
-	_Atomic size_t questions; /* of where an address is */
-	_Atomic size_t locked_bytes, handles;
+	_Atomic size_t questions;    /* of where an address is */
+	_Atomic size_t locked_bytes; /* single pages aside */
+	_Atomic size_t handles, exports;
 	/* What has been copied between a GPU and locked pages, and between a GPU and other memory.
 	 */
 	_Atomic size_t locked_copied, pageable_copied;

@@ -105,3 +105,8 @@ void gpu_lock_pages(void *host, size_t size, bool locks)
 		call("cuMemHostUnregister", (void *), host);
 	leave();
 }
+
+void gpu_reset(void)
+{
+	call("cuDevicePrimaryCtxReset_v2", (int), 0);
+}

@@ -35,5 +35,7 @@ void gpu_free(void *memory);
 void gpu_copy(void *to, const void *from, size_t size);
 /* Has the driver lock host memory for its copies, or undoes that. */
 void gpu_lock_pages(void *host, size_t size, bool locks);
+/* What cudaDeviceReset does. */
+void gpu_reset(void);
 
 #endif

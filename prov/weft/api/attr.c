@@ -315,7 +315,7 @@ static void answer_domain(uint32_t version, const struct fi_domain_attr *hint, u
 	attr->resource_mgmt = hint->resource_mgmt ? hint->resource_mgmt : FI_RM_ENABLED;
 	attr->av_type = hint->av_type;
 	attr->mr_mode = mr_mode(version, hint->mr_mode);
-	/* Descriptors spare us a question to the driver for each buffer. */
+	/* With descriptors, a card registers a GPU's memory once and not for each transfer. */
 	if (caps & FI_HMEM && !attr->mr_mode)
 		attr->mr_mode = hint->mr_mode & FI_MR_HMEM;
 	attr->mr_key_size = sizeof(uint64_t);

@@ -101,13 +101,9 @@ static struct fi_ops_collective weft_collective_ops = {
 /* Peers can reach a domain's regions through any of its endpoints. */
 static void weft_ep_configure_gpus(struct weft_fid_ep *ep, const struct fi_info *info)
 {
-	const struct fi_info *opened = ep->domain->info;
-
-	if (!((info->caps | opened->caps) & FI_HMEM))
+	if (!((info->caps | ep->domain->info->caps) & FI_HMEM))
 		return;
 	ep->endpoint.uses_gpus = true;
-	ep->endpoint.describes_gpus =
-		opened->caps & FI_HMEM && opened->domain_attr->mr_mode & FI_MR_HMEM;
 	ep->tx.forced = ep->rx.forced = FI_HMEM;
 }
 

@@ -145,17 +145,11 @@ static inline bool weft_ep_admits_transmit(struct fid_ep *fid, uint64_t *flags)
 /*
  * The array of memory descriptors that a call was given, or NULL if it may not be read. Before
  * API 1.22 a program need not initialize that pointer, unless mr_mode has FI_MR_LOCAL or
- * FI_MR_HMEM. Without the latter, only an RDMA device gains from descriptors.
+ * FI_MR_HMEM. Only an RDMA device gains from descriptors.
  */
 static inline void **weft_ep_descriptors(struct fid_ep *fid, void **desc)
 {
 	return weft_ep(fid)->takes_descriptors ? desc : NULL;
-}
-
-/* The same, for memory that is only copied. Its descriptors matter if they say where it is. */
-static inline void **weft_ep_gpu_descriptors(struct fid_ep *fid, void **desc)
-{
-	return weft_ep(fid)->endpoint.describes_gpus ? desc : NULL;
 }
 
 /* Checks the application's vector, and sets *size to its length. Returns 0 or a negative error. */

@@ -159,9 +159,6 @@ static int weft_mr_open(struct weft_fid_domain *domain, const struct fi_mr_attr 
 	mr->domain = domain;
 	mr->region.access = attr->access;
 	mr->region.memory = *iov;
-	/* An interface's own allocator may have given host memory, so the driver is asked. */
-	if (attr->iface != FI_HMEM_SYSTEM || dmabuf.fd >= 0)
-		mr->region.gpu = weft_gpu_locate(iov->iov_base);
 	if (domain->info->domain_attr->mr_mode & (WEFT_MR_BASIC | FI_MR_VIRT_ADDR))
 		mr->region.origin = (uintptr_t)iov->iov_base;
 	ret = weft_mr_enter(mr, attr->requested_key);
@@ -172,7 +169,7 @@ static int weft_mr_open(struct weft_fid_domain *domain, const struct fi_mr_attr 
 	mr->region.dmabuf = weft_dmabuf_duplicate(dmabuf);
 	weft_fid_init(&mr->fid.fid, FI_CLASS_MR, attr->context, &weft_mr_fid_ops);
 	mr->fid.key = mr->region.key;
-	mr->fid.mem_desc = &mr->region;
+	mr->fid.mem_desc = mr->region.self = &mr->region;
 	weft_pins_allow(&domain->shared, &mr->region);
 	domain->users++;
 	/* Set before the event is written, since another thread may read that at once. */
@@ -258,10 +255,10 @@ static int weft_mr_register_attr(struct fid *fid, const struct fi_mr_attr *attr,
 		return -FI_EINVAL;
 	memcpy(&own, attr, offsetof(struct fi_mr_attr, auth_key_size));
 	/* Without FI_HMEM, fi_mr(3) has iface ignored. */
-	if (weft_mr_takes_gpus(domain))
-		own.iface = attr->iface;
-	if (own.iface != FI_HMEM_SYSTEM && !weft_gpus_have(own.iface)) {
-		weft_warn(FI_LOG_MR, "no driver for the memory of interface %d works\n", own.iface);
+	if (weft_mr_takes_gpus(domain) && attr->iface != FI_HMEM_SYSTEM &&
+	    !weft_gpus_have(attr->iface)) {
+		weft_warn(FI_LOG_MR, "no driver for the memory of interface %d works\n",
+			  attr->iface);
 		return -FI_ENOSYS;
 	}
 	if (flags & WEFT_MR_DMABUF && weft_mr_takes_gpus(domain)) {

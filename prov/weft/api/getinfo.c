@@ -17,6 +17,7 @@
 #include "diag/log.h"
 #include "discovery/discover.h"
 #include "discovery/interface.h"
+#include "gpu/gpu.h"
 #include "util/fi_compat.h"
 
 /* The hints, narrowed to the open fabric and domain that they carry. It owns nothing. */
@@ -216,6 +217,21 @@ static void hide_atomics(struct fi_info *info)
 	info->rx_attr->caps &= ~FI_ATOMIC;
 }
 
+/*
+ * MPI libraries ask for FI_HMEM first, and do without if nobody has it. So offering it could change
+ * a job's provider, and would have one without GPU buffers start the driver for nothing.
+ */
+static bool mpi_gets_gpus(bool named)
+{
+	bool gets = (named || weft_answers_as_rxm()) && weft_gpus_are_in_use();
+
+	if (!gets)
+		weft_inform(FI_LOG_CORE,
+			    "an MPI library gets FI_HMEM only if it has loaded a GPU's "
+			    "driver, and its choice of providers names ofi_weft\n");
+	return gets;
+}
+
 #define MOVE(to, from, member) ((to)->member = (from)->member, (from)->member = 0)
 
 /*
@@ -282,13 +298,8 @@ int weft_getinfo(uint32_t version, const char *node, const char *service, uint64
 					 "btl_ofi_provider_include names it\n");
 		return -FI_ENODATA;
 	}
-	/* Nor may FI_HMEM: MPI libraries ask for it first, and do without if nobody has it. */
-	if (!named && caller != WEFT_CALLER_PROGRAM && !weft_answers_as_rxm() &&
-	    request.like.caps & FI_HMEM) {
-		weft_inform(FI_LOG_CORE, "an MPI library gets FI_HMEM only if FI_PROVIDER or its "
-					 "own list of providers names ofi_weft\n");
+	if (caller != WEFT_CALLER_PROGRAM && request.like.caps & FI_HMEM && !mpi_gets_gpus(named))
 		return -FI_ENODATA;
-	}
 	if (hints && weft_attr_check(version, hints))
 		return -FI_ENODATA;
 	ret = weft_discover(node, service, flags, &request.like, false, &cores);

@@ -6,7 +6,7 @@
 struct weft_elements {
 	const struct fi_ioc *ioc;
 	size_t count;
-	void **desc; /* their memory descriptors, or NULL */
+	void **desc; /* memory descriptors, of results only: operands are copied in the call */
 };
 
 /* The arguments of any atomic call, in one form. */
@@ -15,11 +15,6 @@ struct weft_atomic_call {
 	struct fi_msg_atomic msg;
 	struct weft_elements compares, results;
 	uint64_t flags;
-};
-
-/* Its vectors, in bytes. */
-struct weft_atomic_vectors {
-	struct iovec operands[WEFT_IOV_LIMIT], compares[WEFT_IOV_LIMIT], results[WEFT_IOV_LIMIT];
 };
 
 /*
@@ -44,18 +39,18 @@ static int weft_atomic_measure(struct weft_elements elements, size_t element, bo
 }
 
 static int weft_atomic_gather(const struct weft_atomic_call *call, size_t element,
-			      struct weft_atomic *atomic, struct weft_atomic_vectors *vectors)
+			      struct weft_atomic *atomic, struct iovec *results)
 {
 	const struct weft_elements operands = { call->msg.msg_iov, call->msg.iov_count, NULL };
 	bool reads = call->msg.op == FI_ATOMIC_READ;
 	size_t compared, fetched;
-	int ret = weft_atomic_measure(call->results, element, true, vectors->results, &fetched);
+	int ret = weft_atomic_measure(call->results, element, true, results, &fetched);
 
 	if (!ret)
-		ret = weft_atomic_measure(call->compares, element, true, vectors->compares,
+		ret = weft_atomic_measure(call->compares, element, true, atomic->compares,
 					  &compared);
 	if (!ret && (!reads || operands.ioc))
-		ret = weft_atomic_measure(operands, element, !reads, vectors->operands,
+		ret = weft_atomic_measure(operands, element, !reads, atomic->operands,
 					  &atomic->size);
 	if (ret)
 		return ret;
@@ -91,18 +86,14 @@ static ssize_t weft_atomic_post(struct fid_ep *ep, const struct weft_atomic_call
 	const struct fi_msg_atomic *msg = &call->msg;
 	struct weft_endpoint *endpoint = &weft_ep(ep)->endpoint;
 	struct weft_worker *worker = endpoint->worker;
-	struct weft_atomic_vectors vectors;
-	struct weft_atomic atomic = {
-		.form = call->form,
-		.datatype = msg->datatype,
-		.op = msg->op,
-		.operands = { vectors.operands, weft_ep_gpu_descriptors(ep, msg->desc) },
-		.compares = { vectors.compares, weft_ep_gpu_descriptors(ep, call->compares.desc) }
-	};
+	struct weft_atomic atomic = { .form = call->form,
+				      .datatype = msg->datatype,
+				      .op = msg->op };
 	size_t element = weft_arithmetic_size(call->form, msg->datatype, msg->op);
+	struct iovec results[WEFT_IOV_LIMIT];
 	struct weft_targets targets;
 	struct weft_tx_request request = {
-		.iov = vectors.results,
+		.iov = results,
 		.desc = call->results.desc,
 		.count = call->results.count,
 		.addr = msg->addr,
@@ -111,7 +102,7 @@ static ssize_t weft_atomic_post(struct fid_ep *ep, const struct weft_atomic_call
 		.envelope = { .data = msg->data,
 			      .flags = call->flags & FI_REMOTE_CQ_DATA ? WEFT_FRAME_CQ_DATA : 0 },
 	};
-	int ret = element ? weft_atomic_gather(call, element, &atomic, &vectors) : -FI_EOPNOTSUPP;
+	int ret = element ? weft_atomic_gather(call, element, &atomic, results) : -FI_EOPNOTSUPP;
 
 	if (ret)
 		return ret;
@@ -147,12 +138,11 @@ static ssize_t weft_atomic_post_at(struct fid_ep *ep, struct weft_atomic_call ca
 }
 
 static struct weft_atomic_call weft_atomic_call(struct fid_ep *ep, const struct fi_ioc *ioc,
-						void **desc, size_t count, fi_addr_t addr,
+						size_t count, fi_addr_t addr,
 						enum fi_datatype datatype, enum fi_op op,
 						void *context)
 {
 	return (struct weft_atomic_call){ .msg = { .msg_iov = ioc,
-						   .desc = desc,
 						   .iov_count = count,
 						   .addr = addr,
 						   .datatype = datatype,
@@ -166,15 +156,14 @@ static ssize_t weft_atomic_writev(struct fid_ep *ep, const struct fi_ioc *ioc, v
 				  enum fi_datatype datatype, enum fi_op op, void *context)
 {
 	return weft_atomic_post_at(
-		ep, weft_atomic_call(ep, ioc, desc, count, addr, datatype, op, context), address,
-		key);
+		ep, weft_atomic_call(ep, ioc, count, addr, datatype, op, context), address, key);
 }
 
 static ssize_t weft_atomic_write(struct fid_ep *ep, const void *buf, size_t count, void *desc,
 				 fi_addr_t addr, uint64_t address, uint64_t key,
 				 enum fi_datatype datatype, enum fi_op op, void *context)
 {
-	return weft_atomic_writev(ep, &(struct fi_ioc){ (void *)buf, count }, &desc, 1, addr,
+	return weft_atomic_writev(ep, &(struct fi_ioc){ (void *)buf, count }, NULL, 1, addr,
 				  address, key, datatype, op, context);
 }
 
@@ -189,8 +178,7 @@ static ssize_t weft_atomic_inject(struct fid_ep *ep, const void *buf, size_t cou
 				  enum fi_op op)
 {
 	const struct fi_ioc ioc = { (void *)buf, count };
-	struct weft_atomic_call call =
-		weft_atomic_call(ep, &ioc, NULL, 1, addr, datatype, op, NULL);
+	struct weft_atomic_call call = weft_atomic_call(ep, &ioc, 1, addr, datatype, op, NULL);
 
 	call.flags = weft_ep_inject_flags(ep);
 	return weft_atomic_post_at(ep, call, address, key);
@@ -203,7 +191,7 @@ static ssize_t weft_atomic_fetchv(struct fid_ep *ep, const struct fi_ioc *ioc, v
 				  void *context)
 {
 	struct weft_atomic_call call =
-		weft_atomic_call(ep, ioc, desc, count, addr, datatype, op, context);
+		weft_atomic_call(ep, ioc, count, addr, datatype, op, context);
 
 	call.form = WEFT_ATOMIC_FETCH;
 	call.results = (struct weft_elements){ results, result_count,
@@ -216,7 +204,7 @@ static ssize_t weft_atomic_fetch(struct fid_ep *ep, const void *buf, size_t coun
 				 uint64_t key, enum fi_datatype datatype, enum fi_op op,
 				 void *context)
 {
-	return weft_atomic_fetchv(ep, &(struct fi_ioc){ (void *)buf, count }, &desc, 1,
+	return weft_atomic_fetchv(ep, &(struct fi_ioc){ (void *)buf, count }, NULL, 1,
 				  &(struct fi_ioc){ result, count }, &result_desc, 1, addr, address,
 				  key, datatype, op, context);
 }
@@ -241,10 +229,10 @@ static ssize_t weft_atomic_comparev(struct fid_ep *ep, const struct fi_ioc *ioc,
 				    enum fi_datatype datatype, enum fi_op op, void *context)
 {
 	struct weft_atomic_call call =
-		weft_atomic_call(ep, ioc, desc, count, addr, datatype, op, context);
+		weft_atomic_call(ep, ioc, count, addr, datatype, op, context);
 
 	call.form = WEFT_ATOMIC_COMPARE;
-	call.compares = (struct weft_elements){ compares, compare_count, compare_desc };
+	call.compares = (struct weft_elements){ compares, compare_count, NULL };
 	call.results = (struct weft_elements){ results, result_count,
 					       weft_ep_descriptors(ep, result_desc) };
 	return weft_atomic_post_at(ep, call, address, key);
@@ -256,8 +244,8 @@ static ssize_t weft_atomic_compare(struct fid_ep *ep, const void *buf, size_t co
 				   uint64_t key, enum fi_datatype datatype, enum fi_op op,
 				   void *context)
 {
-	return weft_atomic_comparev(ep, &(struct fi_ioc){ (void *)buf, count }, &desc, 1,
-				    &(struct fi_ioc){ (void *)compare, count }, &compare_desc, 1,
+	return weft_atomic_comparev(ep, &(struct fi_ioc){ (void *)buf, count }, NULL, 1,
+				    &(struct fi_ioc){ (void *)compare, count }, NULL, 1,
 				    &(struct fi_ioc){ result, count }, &result_desc, 1, addr,
 				    address, key, datatype, op, context);
 }
@@ -271,7 +259,7 @@ static ssize_t weft_atomic_comparemsg(struct fid_ep *ep, const struct fi_msg_ato
 		ep, msg,
 		(struct weft_atomic_call){
 			.form = WEFT_ATOMIC_COMPARE,
-			.compares = { compares, compare_count, compare_desc },
+			.compares = { compares, compare_count, NULL },
 			.results = { results, result_count, weft_ep_descriptors(ep, result_desc) },
 			.flags = flags });
 }

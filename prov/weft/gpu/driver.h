@@ -19,15 +19,19 @@ struct weft_gpu_driver {
 	enum fi_hmem_iface iface;
 	const char *name; /* as FI_HMEM spells it */
 
+	/* Whether something else in the process has loaded the driver's library. */
+	bool (*is_in_use)(void);
 	/* Called once. Returns how many GPUs work; if none, it logs why. */
 	unsigned (*load)(void);
 	const char *(*describe)(int error);
 
 	/*
-	 * Whether the address lies in a GPU's memory; if so, sets the ordinal of that GPU. Memory
-	 * that migrates between a GPU and the host counts too, and sets migrates.
+	 * Sets the ordinal of the GPU in whose memory the address lies, or -1 for the host. Memory
+	 * that migrates between the two counts as the GPU's, and sets migrates.
 	 */
-	bool (*locate)(const void *address, unsigned *ordinal, bool *migrates);
+	int (*locate)(const void *address, int *ordinal, bool *migrates);
+	/* Makes a dmabuf of whole pages of a GPU's memory. The caller closes fd. */
+	int (*export_pages)(unsigned ordinal, const void *pages, size_t size, int *fd);
 
 	/* A stream makes copies in order. It never waits for the application's work on the GPU. */
 	int (*open_stream)(unsigned ordinal, void **stream);

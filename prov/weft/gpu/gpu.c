@@ -4,6 +4,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "diag/log.h"
@@ -50,16 +51,48 @@ bool weft_gpus_have(enum fi_hmem_iface iface)
 	return false;
 }
 
+bool weft_gpus_are_in_use(void)
+{
+	for (size_t i = 0; i < weft_count(weft_drivers); i++) {
+		if (weft_drivers[i]->is_in_use())
+			return true;
+	}
+	return false;
+}
+
+/* This call reads its argument before it refuses the unknown request, and changes nothing. */
+static bool weft_host_can_read(const void *address)
+{
+	return syscall(SYS_rt_sigprocmask, -1, (uintptr_t)address & ~7UL, NULL, 8) &&
+	       errno != EFAULT;
+}
+
 struct weft_gpu weft_gpu_locate(const void *address)
 {
 	for (size_t i = 0; i < weft_count(weft_drivers); i++) {
-		unsigned ordinal;
-		bool migrates;
+		bool migrates = false;
+		int ordinal = -1;
 
+		/*
+		 * A driver answers no more once exit has shut it down. Host memory must still work
+		 * then, and the copy of any other must fail rather than crash.
+		 */
 		if (weft_working >> i & 1 && weft_drivers[i]->locate(address, &ordinal, &migrates))
+			ordinal = weft_host_can_read(address) ? -1 : 0;
+		if (ordinal >= 0)
 			return (struct weft_gpu){ (uint8_t)(i + 1), (uint8_t)ordinal, migrates };
 	}
 	return (struct weft_gpu){ 0 };
+}
+
+struct weft_dmabuf weft_dmabuf_export(struct weft_gpu gpu, const void *memory, size_t size)
+{
+	struct weft_dmabuf dmabuf = { .offset = (uintptr_t)memory % WEFT_PAGE };
+
+	if (weft_gpu_driver(gpu)->export_pages(gpu.ordinal, (const char *)memory - dmabuf.offset,
+					       weft_pages_spanned(memory, size), &dmabuf.fd))
+		dmabuf.fd = -1;
+	return dmabuf;
 }
 
 struct weft_dmabuf weft_dmabuf_duplicate(struct weft_dmabuf dmabuf)

@@ -16,7 +16,7 @@ struct weft_gpu {
 	bool migrates; /* the driver moves its pages, so no card may register them */
 };
 
-/* How the application has exported GPU memory, for a card to register. */
+/* GPU memory that has been exported as a file, for a card to register. */
 struct weft_dmabuf {
 	int fd; /* our own; -1 if there is none */
 	uint64_t offset;
@@ -26,9 +26,13 @@ struct weft_dmabuf {
 bool weft_gpus_load(void);
 /* Whether a driver for this interface has been loaded, and works. */
 bool weft_gpus_have(enum fi_hmem_iface iface);
+/* Whether the process has a driver's library loaded, as one that has GPU buffers must. */
+bool weft_gpus_are_in_use(void);
 /* Asks the drivers that have been loaded. */
 struct weft_gpu weft_gpu_locate(const void *address);
 
+/* The result has no file descriptor if the driver cannot export that memory. */
+struct weft_dmabuf weft_dmabuf_export(struct weft_gpu gpu, const void *memory, size_t size);
 /* The copy has no file descriptor if the original has none, or if there is none to be had. */
 struct weft_dmabuf weft_dmabuf_duplicate(struct weft_dmabuf dmabuf);
 void weft_dmabuf_close(struct weft_dmabuf dmabuf);

@@ -45,7 +45,6 @@ struct weft_endpoint {
 	bool names_sources;   /* FI_SOURCE */
 	bool names_strangers; /* FI_SOURCE_ERR */
 	bool uses_gpus;       /* FI_HMEM */
-	bool describes_gpus;  /* FI_MR_HMEM: a GPU's memory comes with its region's descriptor */
 	bool placed;          /* weft_endpoint_place has given it its final worker */
 	bool draining;        /* a thread that closes it is waiting for its peers */
 	struct weft_binding bindings[WEFT_BINDINGS]; /* completion queues and counters */

@@ -57,6 +57,9 @@ struct weft_lease *weft_lease_find_for(const struct weft_op *op)
 	if (!(op->kind & FI_RMA) || !op->size || op->in_software || peer->hot->parking ||
 	    peer->endpoint->state != WEFT_ENDPOINT_ENABLED || weft_lease_would_forgo_stripes(op))
 		return NULL;
+	/* verbs has the processor copy a short chunk of a write, even from a dmabuf. */
+	if (op->on_gpu && op->kind & FI_WRITE)
+		return NULL;
 	/* Only the target's software can write a completion. */
 	if (op->envelope.flags & WEFT_FRAME_CQ_DATA)
 		return NULL;

@@ -88,7 +88,7 @@ void weft_op_set_memory(struct weft_op *op, const struct iovec *iov, void *const
 	op->count = (uint8_t)weft_iov_trim(op->iov, op->desc, count, size);
 	op->size = size;
 	if (weft_unlikely(op->peer->endpoint->uses_gpus))
-		op->on_gpu = weft_user_is_on_gpu(op->peer->endpoint, weft_memory_of(op), op->count);
+		op->on_gpu = weft_user_is_on_gpu(op->peer->endpoint, op->iov, op->count);
 }
 
 void weft_op_set_part(struct weft_op *op, const struct weft_op *whole, size_t offset, size_t size)

@@ -175,8 +175,7 @@ static bool weft_registration_locate(struct weft_registration *registration,
 	    endpoint->gpu_access == FI_HMEM_P2P_DISABLED)
 		return false;
 	for (size_t i = 0; i < op->count; i++)
-		registration->gpus[i] =
-			weft_user_locate(endpoint, op->iov[i].iov_base, op->desc[i]);
+		registration->gpus[i] = weft_user_locate(endpoint, &op->iov[i]);
 	return true;
 }
 

@@ -218,7 +218,7 @@ static int weft_tx_queue_copy(struct weft_op *op)
 		return 0;
 	if (!weft_op_reserve_copy(op, op->size))
 		return FI_WEFT_NO_MEMORY;
-	cause = weft_user_gather(op->peer->endpoint, op->copy, weft_memory_of(op), 0, op->size);
+	cause = weft_user_gather(op->peer->endpoint, op->copy, op->iov, 0, op->size);
 	weft_registration_release(op);
 	weft_op_set_memory(op, &(struct iovec){ op->copy, op->size }, NULL, 1, op->size);
 	return cause;

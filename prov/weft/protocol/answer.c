@@ -122,7 +122,7 @@ int weft_answer_take(struct weft_peer *peer, const struct weft_frame *frame)
 	if (!frame->code && op->role == WEFT_ROLE_REQUEST && op->kind & FI_RMA)
 		weft_lease_note_answer(op);
 	if (!op->abandoned && frame->payload_size)
-		cause = weft_user_scatter(peer->endpoint, weft_memory_of(op), 0, frame->payload,
+		cause = weft_user_scatter(peer->endpoint, op->iov, 0, frame->payload,
 					  frame->payload_size);
 	weft_op_end(op, cause);
 	return 0;

@@ -97,21 +97,21 @@ static void weft_atomic_apply(const struct weft_atomic *atomic, size_t element,
  */
 static int weft_atomic_apply_by_copy(const struct weft_endpoint *endpoint,
 				     const struct weft_atomic *atomic, size_t element,
-				     const struct weft_frame *frame, struct weft_user_memory memory,
-				     size_t index, size_t offset, uint8_t *before)
+				     const struct weft_frame *frame, const struct iovec *range,
+				     size_t offset, uint8_t *before)
 {
 	static struct weft_lock lock;
 	_Alignas(64) uint8_t values[WEFT_ATOMIC_SIZE];
-	size_t size = memory.iov[index].iov_len;
+	size_t size = range->iov_len;
 	int cause;
 
 	weft_lock(&lock);
-	cause = weft_user_gather(endpoint, values, memory, offset, size);
+	cause = weft_user_gather(endpoint, values, range, 0, size);
 	if (!cause)
 		weft_atomic_apply(atomic, element, frame, &(struct iovec){ values, size }, offset,
 				  before);
 	if (!cause && memcmp(values, before + offset, size) != 0)
-		cause = weft_user_scatter(endpoint, memory, offset, values, size);
+		cause = weft_user_scatter(endpoint, range, 0, values, size);
 	weft_unlock(&lock);
 	return cause;
 }
@@ -122,20 +122,18 @@ static int weft_atomic_apply_by_copy(const struct weft_endpoint *endpoint,
  */
 static int weft_atomic_serve_on_gpu(struct weft_peer *peer, const struct weft_atomic *atomic,
 				    size_t element, const struct weft_frame *frame,
-				    const struct weft_resolved *memory, int *result)
+				    const struct iovec *iov, int *result)
 {
 	struct weft_op *answer = weft_answer_open(peer, frame->reply, atomic->size);
-	const struct iovec *iov = memory->iov;
 
 	if (!answer)
 		return FI_WEFT_NO_MEMORY;
 	for (size_t i = 0, done = 0; i < frame->target_count && !*result;
 	     done += iov[i++].iov_len) {
 		/* A range in host memory must stay atomic with the processor's own instructions. */
-		if (weft_user_locate(peer->endpoint, iov[i].iov_base, memory->desc[i]).driver)
+		if (weft_user_locate(peer->endpoint, &iov[i]).driver)
 			*result = weft_atomic_apply_by_copy(peer->endpoint, atomic, element, frame,
-							    weft_memory_of(memory), i, done,
-							    answer->copy);
+							    &iov[i], done, answer->copy);
 		else
 			weft_atomic_apply(atomic, element, frame, &iov[i], done, answer->copy);
 	}
@@ -175,7 +173,8 @@ int weft_atomic_take(struct weft_peer *peer, const struct weft_frame *frame)
 	if (!weft_target_reserve(peer->endpoint, &frame->envelope))
 		return FI_WEFT_NO_MEMORY;
 	cause = weft_target_is_on_gpu(peer, frame, &memory)
-			? weft_atomic_serve_on_gpu(peer, &atomic, element, frame, &memory, &result)
+			? weft_atomic_serve_on_gpu(peer, &atomic, element, frame, memory.iov,
+						   &result)
 			: weft_atomic_serve(peer, &atomic, element, frame, memory.iov);
 	if (cause || result) {
 		weft_target_unreserve(peer->endpoint, &frame->envelope);

@@ -3,7 +3,6 @@
 #define WEFT_ATOMIC_H
 
 #include "peer/op.h"
-#include "peer/user_memory.h"
 #include "protocol/arithmetic.h"
 
 /* What an atomic adds to a struct weft_tx_request, whose iov takes the result, if there is one. */
@@ -12,7 +11,8 @@ struct weft_atomic {
 	unsigned datatype;
 	unsigned op;
 	size_t size; /* bytes in all the elements */
-	struct weft_user_memory operands, compares;
+	struct iovec operands[WEFT_IOV_LIMIT];
+	struct iovec compares[WEFT_IOV_LIMIT];
 };
 
 /* Copies the operands into an accepted operation, and sets its step. Returns a cause. */

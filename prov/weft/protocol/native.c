@@ -148,8 +148,7 @@ void weft_native_take_chunk(const struct weft_read *chunk)
 	if (op->kind & FI_READ && !op->is_staged)
 		counters->direct_bytes += op->size;
 	else if (op->kind & FI_READ && !op->abandoned)
-		cause = weft_user_scatter(op->peer->endpoint, weft_memory_of(op), 0, op->copy,
-					  op->size);
+		cause = weft_user_scatter(op->peer->endpoint, op->iov, 0, op->copy, op->size);
 	counters->rma_native++;
 	counters->rma_native_bytes += op->size;
 	weft_op_end(op, cause);

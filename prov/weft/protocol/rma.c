@@ -155,8 +155,8 @@ static bool weft_rma_write_to_gpu(struct weft_peer *peer, const struct weft_fram
 
 	if (!quiet && !answer)
 		return false;
-	cause = weft_user_scatter(peer->endpoint, weft_memory_of(&access->memory), 0,
-				  frame->payload, access->size);
+	cause = weft_user_scatter(peer->endpoint, access->memory.iov, 0, frame->payload,
+				  access->size);
 	if (answer)
 		weft_answer_schedule(answer, cause, 0);
 	else if (cause && weft_quiet_write_refuse(peer, frame->reply, cause))
@@ -177,8 +177,7 @@ static int weft_rma_read_from_gpu(struct weft_peer *peer, const struct weft_fram
 
 	if (!answer)
 		return FI_WEFT_NO_MEMORY;
-	cause = weft_user_gather(peer->endpoint, answer->copy, weft_memory_of(&access->memory), 0,
-				 access->size);
+	cause = weft_user_gather(peer->endpoint, answer->copy, access->memory.iov, 0, access->size);
 	weft_answer_schedule(answer, cause, cause ? 0 : access->size);
 	if (!cause)
 		weft_rma_served(peer, &frame->envelope, FI_REMOTE_READ, access->size);

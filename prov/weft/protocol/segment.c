@@ -203,8 +203,8 @@ static void weft_segment_copy(struct weft_op *segment, enum weft_copy_direction 
 {
 	struct weft_gpu_span span;
 
-	weft_user_span(segment->peer->endpoint, weft_memory_of(weft_segment_whole(segment)),
-		       segment->offset, segment->size, &span);
+	weft_user_span(segment->peer->endpoint, weft_segment_whole(segment)->iov, segment->offset,
+		       segment->size, &span);
 	weft_bounce_copy(weft_segment_bounce(segment), &span, direction, copied, segment);
 }
 
@@ -324,6 +324,15 @@ static enum weft_blocker weft_segment_fetch_step(struct weft_op *segment)
 	return WEFT_NOT_BLOCKED;
 }
 
+static bool weft_pipeline_is_full(const struct weft_pipeline *pipeline)
+{
+	size_t count = 0;
+
+	weft_list_each (node, &pipeline->segments)
+		count++;
+	return count >= WEFT_SEGMENT_WINDOW;
+}
+
 /* Segments may come in any order, so chunks.issued and chunks.done only count their bytes. */
 static bool weft_segment_fits(const struct weft_op *op, const struct weft_frame *frame)
 {
@@ -343,6 +352,8 @@ int weft_segment_take(struct weft_peer *peer, const struct weft_frame *frame)
 		return FI_WEFT_PROTOCOL;
 	if (!op->in_pipeline && !weft_pipeline_join(op, false))
 		return FI_WEFT_NO_MEMORY;
+	if (weft_pipeline_is_full(op->pipeline))
+		return FI_WEFT_PROTOCOL;
 	segment = weft_segment_open(op, frame->offset);
 	if (!segment || !weft_op_reserve_copy(segment, sizeof(offer))) {
 		if (segment)

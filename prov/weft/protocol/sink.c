@@ -285,7 +285,7 @@ int weft_sink_take_data(struct weft_peer *peer, const struct weft_frame *frame)
 	    (op->in_pipeline && !op->is_segment) || frame->offset != op->sink.chunks.done ||
 	    frame->payload_size > op->size - frame->offset)
 		return FI_WEFT_PROTOCOL;
-	cause = weft_user_scatter(peer->endpoint, weft_memory_of(op), frame->offset, frame->payload,
+	cause = weft_user_scatter(peer->endpoint, op->iov, frame->offset, frame->payload,
 				  frame->payload_size);
 	if (cause) {
 		weft_answer_with(op, cause);

@@ -179,8 +179,7 @@ static enum weft_blocker weft_source_write_from_gpu(struct weft_op *op,
 
 	if (!data)
 		return blocker ?: weft_peer_lacks_memory(peer, FI_WEFT_NO_MEMORY);
-	cause = weft_user_gather(peer->endpoint, data, weft_memory_of(op), frame->offset,
-				 frame->payload_size);
+	cause = weft_user_gather(peer->endpoint, data, op->iov, frame->offset, frame->payload_size);
 	if (cause)
 		weft_answer_with(op, cause);
 	else

@@ -20,7 +20,7 @@ static inline bool weft_target_is_on_gpu(const struct weft_peer *peer,
 					 const struct weft_resolved *memory)
 {
 	return weft_unlikely(peer->endpoint->uses_gpus) &&
-	       weft_user_is_on_gpu(peer->endpoint, weft_memory_of(memory), frame->target_count);
+	       weft_user_is_on_gpu(peer->endpoint, memory->iov, frame->target_count);
 }
 
 /* Reserves the completion that the envelope's CQ data calls for. False without memory. */

@@ -165,7 +165,7 @@ static void weft_receive_report(struct weft_op *op, int cause)
 	struct weft_receive *receive = op->owner;
 
 	if (op->copy && !cause)
-		cause = weft_user_scatter(op->peer->endpoint, weft_memory_of(receive), 0, op->copy,
+		cause = weft_user_scatter(op->peer->endpoint, receive->iov, 0, op->copy,
 					  weft_min(op->size, receive->size));
 	weft_receive_complete(op->peer->endpoint, receive, &arrival, cause);
 }
@@ -203,7 +203,7 @@ static void weft_receive_fetch(struct weft_op *op, struct weft_receive *receive,
 static void weft_receive_copy(struct weft_endpoint *endpoint, struct weft_receive *receive,
 			      const struct weft_arrival *arrival)
 {
-	int cause = weft_user_scatter(endpoint, weft_memory_of(receive), 0, arrival->payload,
+	int cause = weft_user_scatter(endpoint, receive->iov, 0, arrival->payload,
 				      weft_min(arrival->size, receive->size));
 
 	weft_receive_complete(endpoint, receive, arrival, cause);

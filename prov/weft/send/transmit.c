@@ -68,7 +68,7 @@ static __attribute__((noinline)) bool weft_transmit_from_host(struct weft_endpoi
 
 	request.flags &= ~FI_HMEM;
 	peer = weft_transmit_clear_peer(endpoint, &request);
-	return peer && !weft_user_is_on_gpu(endpoint, weft_memory_of(&request), request.count) &&
+	return peer && !weft_user_is_on_gpu(endpoint, request.iov, request.count) &&
 	       weft_transmit_at_once(endpoint, peer, &request,
 				     request.size > peer->hot->coalescer.short_limit);
 }

@@ -15,6 +15,11 @@
 #include "wire/frame.h"
 
 struct weft_region {
+	/*
+	 * Its own descriptor. MPI libraries sometimes pass a descriptor where an array of one
+	 * belongs, which then works too.
+	 */
+	void *self;
 	struct weft_hash_node node;          /* in the domain's regions */
 	struct weft_hash_node by_descriptor; /* in the domain's pinnable regions */
 	uint64_t pinned_by;  /* the set of workers that may have pinned it; see worker/pin.h */
@@ -23,7 +28,6 @@ struct weft_region {
 	uint64_t origin;     /* the address by which peers name its first byte */
 	struct iovec memory; /* the application's buffer */
 	struct weft_counter *counter; /* counts remote writes; or NULL */
-	struct weft_gpu gpu; /* where the memory is, if the application has named an interface */
 	struct weft_dmabuf dmabuf;
 };
 

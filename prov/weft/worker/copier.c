@@ -3,11 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "worker/pin.h"
-
-/* Bounce buffers come in this many sizes, each twice the one before. */
-#define WEFT_BOUNCE_CLASSES 5
-#define WEFT_BOUNCE_MIN (WEFT_BOUNCE_MAX >> (WEFT_BOUNCE_CLASSES - 1))
 #define WEFT_BOUNCE_PLENTY ((size_t)64 << 20)
 
 /* A GPU copies both ways at once, and a short copy must not wait behind long ones. */
@@ -29,15 +24,19 @@ struct weft_copier {
 	struct weft_transport transport;
 	struct weft_worker *worker;
 	struct weft_gpu_stream *streams;
-	struct weft_list copying[2];                /* by direction, oldest first */
-	struct weft_list idle[WEFT_BOUNCE_CLASSES]; /* the last to be used comes last */
-	size_t busy_bytes;                          /* in the buffers that are not idle */
+	struct weft_list copying[2]; /* bounce buffers by direction, oldest first */
+	struct weft_bounce_pool bounces;
 	struct weft_log_limit failures;
 };
 
 static struct weft_copier *weft_copier_of(struct weft_transport *transport)
 {
 	return weft_owner(transport, struct weft_copier, transport);
+}
+
+static struct weft_copier *weft_bounce_copier(const struct weft_bounce *bounce)
+{
+	return weft_owner(bounce->pool, struct weft_copier, bounces);
 }
 
 /* Turns a driver's result into a cause, and tells the user of a failure. */
@@ -89,9 +88,11 @@ static void weft_bounce_lock(struct weft_bounce *bounce, struct weft_gpu_stream 
 {
 	const struct iovec *pages = &bounce->region.memory;
 
-	if (!bounce->locked_by &&
-	    !stream->driver->lock_pages(stream->handle, pages->iov_base, pages->iov_len))
-		bounce->locked_by = stream;
+	if (bounce->locker ||
+	    stream->driver->lock_pages(stream->handle, pages->iov_base, pages->iov_len))
+		return;
+	bounce->locker = stream->driver;
+	bounce->locker_stream = stream->handle;
 }
 
 /*
@@ -144,7 +145,7 @@ void weft_bounce_copy(struct weft_bounce *bounce, const struct weft_gpu_span *sp
 		      enum weft_copy_direction direction, void (*copied)(void *owner, int cause),
 		      void *owner)
 {
-	struct weft_copier *copier = bounce->copier;
+	struct weft_copier *copier = weft_bounce_copier(bounce);
 	struct weft_gpu_stream *stream;
 	int cause = weft_copier_start(copier, span, bounce->region.memory.iov_base, direction,
 				      bounce, &stream);
@@ -170,21 +171,22 @@ static bool weft_bounce_test(struct weft_bounce *bounce)
 	int result = stream ? stream->driver->test_fence(stream->handle, bounce->fence) : 0;
 
 	if (stream && result != WEFT_GPU_BUSY) {
-		bounce->cause = weft_copier_judge(bounce->copier, stream->gpu, result);
+		bounce->cause = weft_copier_judge(weft_bounce_copier(bounce), stream->gpu, result);
 		stream->driver->close_fence(stream->handle, bounce->fence);
 		bounce->stream = NULL;
 	}
 	return !bounce->stream;
 }
 
-void weft_bounce_settle(struct weft_bounce *bounce)
+/* Waits for the buffer's copy, if it has one. */
+static void weft_bounce_settle(struct weft_bounce *bounce)
 {
 	const struct weft_gpu_stream *stream = bounce->stream;
 
 	weft_list_remove(&bounce->node);
 	if (!stream)
 		return;
-	weft_worker_defer_thread_cancel(bounce->copier->worker);
+	weft_worker_defer_thread_cancel(bounce->pool->worker);
 	stream->driver->drain(stream->handle);
 	stream->driver->close_fence(stream->handle, bounce->fence);
 	bounce->stream = NULL;
@@ -215,129 +217,32 @@ static size_t weft_copier_poll(struct weft_transport *transport)
 	return count;
 }
 
-static size_t weft_bounce_class(size_t size)
-{
-	size_t class = 0;
-
-	while (WEFT_BOUNCE_MIN << class < size)
-		class ++;
-	return class;
-}
-
-static struct weft_bounce *weft_bounce_open(struct weft_copier *copier, size_t size)
-{
-	struct weft_bounce *bounce = weft_os_zalloc(sizeof(*bounce));
-	void *pages = bounce ? weft_os_map(size) : NULL;
-
-	if (!pages) {
-		weft_os_free(bounce);
-		return NULL;
-	}
-	weft_os_keep_from_children(pages, size);
-	bounce->copier = copier;
-	bounce->region.memory = (struct iovec){ pages, size };
-	bounce->region.dmabuf.fd = -1;
-	weft_list_init(&bounce->node);
-	weft_pins_allow(copier->worker->domain, &bounce->region);
-	return bounce;
-}
-
 struct weft_bounce *weft_bounce_get(struct weft_copier *copier, size_t size)
 {
-	size_t class = weft_bounce_class(size);
-	struct weft_list *idle = &copier->idle[class];
-	struct weft_bounce *bounce = weft_list_empty(idle)
-					     ? weft_bounce_open(copier, WEFT_BOUNCE_MIN << class)
-					     : weft_owner(idle->prev, struct weft_bounce, node);
-
-	if (!bounce)
-		return NULL;
-	weft_list_remove(&bounce->node);
-	copier->busy_bytes += bounce->region.memory.iov_len;
-	return bounce;
+	return weft_bounce_take(&copier->bounces, size);
 }
 
 void weft_bounce_put(struct weft_bounce *bounce)
 {
-	struct weft_copier *copier = bounce->copier;
-	size_t size = bounce->region.memory.iov_len;
-
 	weft_bounce_settle(bounce);
-	bounce->was_used = true;
-	copier->busy_bytes -= size;
-	weft_list_append(&copier->idle[weft_bounce_class(size)], &bounce->node);
+	weft_bounce_return(bounce);
 }
 
 bool weft_copier_is_strained(const struct weft_copier *copier)
 {
-	return copier && copier->busy_bytes >= WEFT_BOUNCE_PLENTY;
-}
-
-/* Unlocking may wait for the GPU's running kernels, so it is done without the worker's lock. */
-static void weft_bounce_unmap(struct weft_job *job)
-{
-	struct weft_bounce *bounce = weft_owner(job, struct weft_bounce, job);
-	const struct weft_gpu_stream *stream = bounce->locked_by;
-
-	if (stream)
-		stream->driver->unlock_pages(stream->handle, bounce->region.memory.iov_base);
-	weft_os_unmap(bounce->region.memory.iov_base, bounce->region.memory.iov_len);
-}
-
-static void weft_bounce_free(struct weft_job *job)
-{
-	weft_os_free(weft_owner(job, struct weft_bounce, job));
-}
-
-/* Frees an idle buffer and its pins: within this call if at_once is set, or else by jobs. */
-static void weft_bounce_close(struct weft_bounce *bounce, bool at_once)
-{
-	struct weft_worker *worker = bounce->copier->worker;
-	struct weft_list pins, *node;
-
-	weft_list_cut(&bounce->node);
-	weft_list_init(&pins);
-	weft_pins_forbid(worker->domain, &bounce->region);
-	weft_pins_withdraw(worker, &bounce->region, &pins);
-	while ((node = weft_list_pop(&pins)))
-		weft_pin_put(weft_owner(node, struct weft_pin, withdrawn), at_once);
-	bounce->job = (struct weft_job){ .run = weft_bounce_unmap, .finish = weft_bounce_free };
-	if (!at_once) {
-		weft_runtime_submit(&worker->runtime, &bounce->job);
-		return;
-	}
-	weft_bounce_unmap(&bounce->job);
-	weft_bounce_free(&bounce->job);
+	return copier && copier->bounces.busy_bytes >= WEFT_BOUNCE_PLENTY;
 }
 
 static bool weft_copier_trim(struct weft_transport *transport)
 {
-	struct weft_copier *copier = weft_copier_of(transport);
-	bool again = false;
-
-	for (size_t i = 0; i < WEFT_BOUNCE_CLASSES; i++) {
-		weft_list_each_safe (node, &copier->idle[i]) {
-			struct weft_bounce *bounce = weft_owner(node, struct weft_bounce, node);
-
-			again |= bounce->was_used;
-			if (bounce->was_used)
-				bounce->was_used = false;
-			else
-				weft_bounce_close(bounce, false);
-		}
-	}
-	return again;
+	return weft_bounce_pool_trim(&weft_copier_of(transport)->bounces);
 }
 
 static void weft_copier_close(struct weft_transport *transport)
 {
 	struct weft_copier *copier = weft_copier_of(transport);
 
-	weft_warn_of_leak(copier->busy_bytes, "bytes of bounce buffers");
-	for (size_t i = 0; i < WEFT_BOUNCE_CLASSES; i++) {
-		weft_list_each_safe (node, &copier->idle[i])
-			weft_bounce_close(weft_owner(node, struct weft_bounce, node), true);
-	}
+	weft_bounce_pool_fini(&copier->bounces);
 	for (struct weft_gpu_stream *stream; (stream = copier->streams);) {
 		copier->streams = stream->next;
 		stream->driver->close_stream(stream->handle);
@@ -375,8 +280,7 @@ int weft_copier_open(struct weft_worker *worker)
 	copier->worker = worker;
 	for (size_t i = 0; i < weft_count(copier->copying); i++)
 		weft_list_init(&copier->copying[i]);
-	for (size_t i = 0; i < WEFT_BOUNCE_CLASSES; i++)
-		weft_list_init(&copier->idle[i]);
+	weft_bounce_pool_init(&copier->bounces, worker);
 	worker->transports = &copier->transport;
 	worker->copier = copier;
 	return 0;

@@ -8,10 +8,7 @@
 #ifndef WEFT_COPIER_H
 #define WEFT_COPIER_H
 
-#include "storage/region.h"
-#include "worker/worker.h"
-
-#define WEFT_BOUNCE_MAX ((size_t)1 << 20)
+#include "worker/bounce.h"
 
 /* Part of an application's vector, with the place of each of its runs. */
 struct weft_gpu_span {
@@ -23,24 +20,6 @@ struct weft_gpu_span {
 enum weft_copy_direction {
 	WEFT_TO_HOST,
 	WEFT_TO_GPU,
-};
-
-struct weft_gpu_stream;
-
-struct weft_bounce {
-	struct weft_region region; /* its pages; as a descriptor, it gives them a lasting pin */
-	struct weft_list node;     /* among the idle buffers, or those that are being copied */
-	struct weft_job job;       /* frees it */
-	struct weft_copier *copier;
-	struct weft_gpu_stream *locked_by; /* through which its pages were locked; or NULL */
-	bool was_used;                     /* since the last trim */
-
-	/* While it is being copied. */
-	struct weft_gpu_stream *stream; /* NULL if the copy is over, and has yet to be reported */
-	void *fence;
-	int cause;
-	void *owner;
-	void (*copied)(void *owner, int cause);
 };
 
 /* Gives the worker its copier, unless it has one. Returns 0 or -FI_ENOMEM. */
@@ -59,9 +38,7 @@ struct weft_bounce *weft_bounce_get(struct weft_copier *copier, size_t size);
 void weft_bounce_copy(struct weft_bounce *bounce, const struct weft_gpu_span *span,
 		      enum weft_copy_direction direction, void (*copied)(void *owner, int cause),
 		      void *owner);
-/* Waits for the buffer's copy, if it has one. copied is then not called. */
-void weft_bounce_settle(struct weft_bounce *bounce);
-/* Settles the buffer, and gives it back. */
+/* Gives the buffer back. A copy that is under way is waited for, and not reported. */
 void weft_bounce_put(struct weft_bounce *bounce);
 
 #endif

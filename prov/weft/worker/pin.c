@@ -28,48 +28,26 @@ uint64_t weft_pins_forbid(struct weft_domain *domain, struct weft_region *region
 	return region->pinned_by;
 }
 
-/* The open region with this descriptor, or NULL. The domain's pin_lock must be held. */
-static struct weft_region *weft_pins_find_region(const struct weft_domain *domain,
-						 const void *descriptor)
-{
-	weft_hash_each (node, &domain->pinnable, weft_pin_hash(descriptor)) {
-		struct weft_region *region = weft_owner(node, struct weft_region, by_descriptor);
-
-		if (region == descriptor)
-			return region;
-	}
-	return NULL;
-}
-
-bool weft_pins_find_gpu(struct weft_domain *domain, const void *descriptor, struct weft_gpu *gpu)
-{
-	const struct weft_region *region;
-
-	weft_lock(&domain->pin_lock);
-	region = weft_pins_find_region(domain, descriptor);
-	if (region)
-		*gpu = region->gpu;
-	weft_unlock(&domain->pin_lock);
-	return region;
-}
-
 /* Describes the memory of the pin's region, which will have this worker withdraw its pins. */
 static bool weft_pin_claim_region(struct weft_pin *pin)
 {
 	struct weft_domain *domain = pin->worker->domain;
-	struct weft_region *region;
+	bool found = false;
 
 	weft_lock(&domain->pin_lock);
-	region = weft_pins_find_region(domain, pin->descriptor);
-	if (region) {
+	weft_hash_each (node, &domain->pinnable, weft_pin_hash(pin->descriptor)) {
+		struct weft_region *region = weft_owner(node, struct weft_region, by_descriptor);
+
+		if (region != pin->descriptor)
+			continue;
 		region->pinned_by |= 1ULL << pin->worker->index;
 		pin->memory = region->memory;
-		pin->gpu = region->gpu;
 		/* The region may be closed while a job is registering it. */
 		pin->dmabuf = weft_dmabuf_duplicate(region->dmabuf);
+		found = true;
 	}
 	weft_unlock(&domain->pin_lock);
-	return region;
+	return found;
 }
 
 /* The kernel counts a host's page again for each region that lies in it, and no page of a GPU's. */
@@ -107,8 +85,7 @@ static void weft_pin_register(struct weft_job *job)
 	uint64_t began = weft_os_now(), ended;
 
 	pin->retry_at = began + WEFT_PIN_RETRY;
-	if (!pin->gpu.driver)
-		pin->gpu = weft_gpu_locate(pin->memory.iov_base);
+	pin->gpu = weft_gpu_locate(pin->memory.iov_base);
 	if (!weft_pin_charge(pin))
 		return;
 	if (pin->gpu.driver)

@@ -35,9 +35,6 @@ struct weft_pin {
 void weft_pins_allow(struct weft_domain *domain, struct weft_region *region);
 /* Undoes that, and returns the set of workers that may have pins to withdraw. It needs no lock. */
 uint64_t weft_pins_forbid(struct weft_domain *domain, struct weft_region *region);
-/* Sets gpu to that of the descriptor's region. False if there is no such region. It needs no lock.
- */
-bool weft_pins_find_gpu(struct weft_domain *domain, const void *descriptor, struct weft_gpu *gpu);
 /* Moves the worker's pins of the region to the list, which inherits the region's references. */
 void weft_pins_withdraw(struct weft_worker *worker, const struct weft_region *region,
 			struct weft_list *list);

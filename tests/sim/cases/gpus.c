@@ -7,6 +7,7 @@
 
 #include "cases/cases.h"
 #include "support/gpu.h"
+#include "support/process.h"
 #include "support/relocation.h"
 #include "util/fi_compat.h"
 
@@ -32,21 +33,26 @@ static void start(unsigned ends)
 	receiver = script_start(1);
 	on_host = ends == 1 ? receiver->process : ends == 2 ? sender->process : NULL;
 	script_deliver(sender, receiver, SMALL, MOMENT);
-	standin->locked_copied = standin->pageable_copied = 0;
+	standin->locked_copied = standin->pageable_copied = standin->exports = 0;
 }
 
 static bool card_reads_gpu_memory(unsigned round)
 {
+	size_t descriptors;
 	struct op *first;
 
 	sim_core.takes_gpus = true;
 	start(round);
+	descriptors = count_descriptors("");
 	script_deliver(sender, receiver, SEGMENTED, MOMENT);
 	first = op_access(sender, receiver->site, OP_READ, SEGMENTED, 0, FI_WEFT_OK);
 	check(!oracle_await(first, MOMENT));
 	check(!oracle_await(op_revisit(sender, first, OP_READ, 0, FI_WEFT_OK), MOMENT));
 	check(actor_counters(sender, NULL).rma_native == 1);
 	check(!standin->locked_copied && !standin->pageable_copied);
+	check(!standin->exports == (sim_core.release == SIM_RELEASE_1_17));
+	check_equal(sim_core.dmabufs, standin->exports);
+	check_equal(count_descriptors(""), descriptors);
 	return round < 2;
 }
 
@@ -85,7 +91,7 @@ static bool card_registers_a_dmabuf(unsigned round)
 	must(fi_tsend(sender->ep, standin_twin(memory + SEGMENTED, 0), SEGMENTED, fi_mr_desc(mr),
 		      receiver->site->index, 1, NULL));
 	check_equal(sim_core.dmabufs, sim_core.release == SIM_RELEASE_2_6);
-	check(!standin->locked_copied);
+	check(!standin->locked_copied && !standin->exports);
 	actor_impair(sender);
 	must(fi_close(&mr->fid));
 	actor_kill(receiver, false);
@@ -131,11 +137,13 @@ static bool bounce_buffers_go_back(unsigned round)
 {
 	size_t locked;
 
+	/* The simulator then lets threads start. */
+	sim_core.quirks = 1;
 	start(0);
 	locked = standin->locked_bytes;
 	script_deliver(sender, receiver, 10 * SEGMENTED, WEFT_SECOND);
 	check(standin->locked_bytes > locked);
-	oracle_run(10 * WEFT_SECOND);
+	oracle_run(20 * WEFT_SECOND);
 	check_equal(standin->locked_bytes, locked);
 	return false;
 }

@@ -155,7 +155,7 @@ static ssize_t end_write(struct fid_ep *fid, const void *buffer, size_t length, 
 	require(sim_end_is_verbs(end), "writes over tcp, where a completion shows nothing");
 	if (pushes_back(end))
 		return -FI_EAGAIN;
-	message = sim_message_make(SIM_WRITE, standin_backing(buffer), length);
+	message = sim_message_make(SIM_WRITE, buffer, length);
 	message->ranges[0] = (struct sim_range){ key, address, length, NULL };
 	return transmit(
 		end, make_work(end->domain, FI_RMA | FI_WRITE, buffer, length, descriptor, context),

@@ -84,37 +84,50 @@ void *weft_core_register(struct weft_transport *transport, uint32_t link,
 	return mr;
 }
 
-/* Without a dmabuf of the application's, the core exports one itself, or uses peer memory. */
+/* Registers memory by its dmabuf. Returns 0 or a negative error. */
+static int weft_core_register_dmabuf(struct weft_core *core, struct fi_mr_attr attr,
+				     struct weft_dmabuf dmabuf, struct fid_mr **mr)
+{
+	const struct weft_mr_dmabuf described = { dmabuf.fd, dmabuf.offset, attr.mr_iov->iov_len,
+						  (char *)attr.mr_iov->iov_base - dmabuf.offset };
+
+	attr.mr_iov = (const void *)&described;
+	/* The file says what the memory is, so libfabric need not know the GPU's driver. */
+	attr.iface = FI_HMEM_SYSTEM;
+	return dmabuf.fd < 0 ? -FI_ENOSYS : fi_mr_regattr(core->domain, &attr, WEFT_MR_DMABUF, mr);
+}
+
+/*
+ * By a dmabuf if that can be had, and else as peer memory. Given only an address, the core would
+ * export a dmabuf itself, and never close it.
+ */
 void *weft_core_register_gpu(struct weft_transport *transport, const struct iovec *memory,
-			     struct weft_gpu gpu, const struct weft_dmabuf *dmabuf, uint64_t access,
+			     struct weft_gpu gpu, const struct weft_dmabuf *given, uint64_t access,
 			     struct weft_range *range)
 {
 	struct weft_core *core = weft_core_of(transport);
 	struct weft_thread_cancel_guard guard = { 0 };
-	struct fi_mr_attr attr = { .mr_iov = memory,
-				   .iov_count = 1,
-				   .access = access,
-				   .requested_key = core->next_key++,
-				   .iface = weft_gpu_driver(gpu)->iface,
-				   .device.reserved = gpu.ordinal };
-	struct fid_mr *mr;
+	const struct fi_mr_attr attr = { .mr_iov = memory,
+					 .iov_count = 1,
+					 .access = access,
+					 .requested_key = core->next_key++,
+					 .iface = weft_gpu_driver(gpu)->iface,
+					 .device.reserved = gpu.ordinal };
+	struct fid_mr *mr = NULL;
 	int ret = -FI_ENOSYS;
 
 	weft_thread_cancel_defer(&guard);
-	if (dmabuf && dmabuf->fd >= 0 &&
-	    FI_MAJOR(core->info->fabric_attr->prov_version) >= WEFT_VERBS_TAKES_DMABUF) {
-		const struct weft_mr_dmabuf exported = { dmabuf->fd, dmabuf->offset,
-							 memory->iov_len,
-							 (char *)memory->iov_base -
-								 dmabuf->offset };
-		struct fi_mr_attr by_dmabuf = attr;
+	if (FI_MAJOR(core->info->fabric_attr->prov_version) >= WEFT_VERBS_TAKES_DMABUF) {
+		bool is_given = given && given->fd >= 0;
+		struct weft_dmabuf dmabuf =
+			is_given ? *given
+				 : weft_dmabuf_export(gpu, memory->iov_base, memory->iov_len);
 
-		by_dmabuf.mr_iov = (const void *)&exported;
-		/* The file says what the memory is, so libfabric need not know the GPU's driver. */
-		by_dmabuf.iface = FI_HMEM_SYSTEM;
-		ret = fi_mr_regattr(core->domain, &by_dmabuf, WEFT_MR_DMABUF, &mr);
+		ret = weft_core_register_dmabuf(core, attr, dmabuf, &mr);
+		if (!is_given)
+			weft_dmabuf_close(dmabuf);
 	}
-	if (ret)
+	if (ret == -FI_ENOSYS || ret == -FI_EOPNOTSUPP || ret == -EPROTONOSUPPORT)
 		ret = fi_mr_regattr(core->domain, &attr, weft_core_mr_flags(core), &mr);
 	weft_thread_cancel_allow(&guard);
 	if (ret)

@@ -11,7 +11,7 @@
 void *weft_core_register(struct weft_transport *transport, uint32_t link,
 			 const struct iovec *memory, uint64_t access, struct weft_range *range);
 void *weft_core_register_gpu(struct weft_transport *transport, const struct iovec *memory,
-			     struct weft_gpu gpu, const struct weft_dmabuf *dmabuf, uint64_t access,
+			     struct weft_gpu gpu, const struct weft_dmabuf *given, uint64_t access,
 			     struct weft_range *range);
 void weft_core_deregister(void *mr);
 
