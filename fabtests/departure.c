@@ -1,10 +1,14 @@
 /* What was sent survives its sender's silence, close or exit; and a fork does no harm. */
+#include <pthread.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <rdma/fi_eq.h>
+#include <rdma/fi_rma.h>
+#include <rdma/fi_tagged.h>
 
 #include "harness/script.h"
 
@@ -216,14 +220,72 @@ static void fork_during_traffic(void)
 	expect_quiet(peer);
 }
 
+/* A failed check cannot call exit a second time, so these return whether all was as expected. */
+static void *post_from_another_thread(void *argument)
+{
+	struct node *node = argument;
+	static char byte;
+	bool as_expected =
+		!fi_tsend(node->ep, &byte, 1, NULL, node->peers[0], 0, &byte) &&
+		!fi_read(node->ep, &byte, 1, NULL, node->peers[0], 0, WINDOW_KEY, &byte) &&
+		!fi_trecv(node->ep, &byte, 1, NULL, FI_ADDR_UNSPEC, 0, 0, &byte) &&
+		fi_tinject(node->ep, &byte, 1, node->peers[0], 0) == -FI_EOPBADSTATE;
+
+	return as_expected ? node : NULL;
+}
+
+static ssize_t post_after_the_drain(void *argument, const char *text, size_t size)
+{
+	struct node *node = argument;
+	void *result = NULL;
+	pthread_t thread;
+
+	if (!pthread_create(&thread, NULL, post_from_another_thread, node))
+		pthread_join(thread, &result);
+	_exit(!result ||
+	      fi_tsend(node->ep, text, 1, NULL, node->peers[0], 0, node) != -FI_EOPBADSTATE);
+}
+
+/* exit flushes streams last of all, after the plug-in's destructor. */
+static void exit_and_post(struct node *node, void *unused)
+{
+	FILE *last =
+		fopencookie(node, "w", (cookie_io_functions_t){ .write = post_after_the_drain });
+
+	check(last && fputc('.', last) != EOF);
+	exit(EXIT_FAILURE);
+}
+
+/*
+ * Mercury's server exits in one thread while another answers a call. An error there would turn an
+ * orderly exit into an abort in many programs.
+ */
+static void other_threads_go_on_during_exit(void)
+{
+	struct actor *peer, *leaver;
+
+	start_pair(&peer, &leaver, NULL);
+	check_equal(peer->rank, 0);
+	make_contact(leaver, peer);
+	actor_order(leaver, exit_and_post, NULL, 0);
+	actor_reap(leaver, 0);
+	check_equal(counters(peer).unexpected_depth, 0);
+}
+
 int main(int argc, char **argv)
 {
 	static const struct test_case cases[] = {
-		CASE(injects_need_no_further_call), CASE(sends_survive_close),
-		CASE(sends_survive_exit),           CASE(injects_survive_close),
-		CASE(injects_survive_exit),         CASE(linger_is_bounded),
-		CASE(close_with_work_in_flight),    CASE(close_in_the_middle_of_a_read),
-		CASE(fork_during_traffic),          CASE(an_idle_close_does_not_wait),
+		CASE(injects_need_no_further_call),
+		CASE(sends_survive_close),
+		CASE(sends_survive_exit),
+		CASE(injects_survive_close),
+		CASE(injects_survive_exit),
+		CASE(linger_is_bounded),
+		CASE(close_with_work_in_flight),
+		CASE(close_in_the_middle_of_a_read),
+		CASE(other_threads_go_on_during_exit),
+		CASE(fork_during_traffic),
+		CASE(an_idle_close_does_not_wait),
 	};
 
 	return suite_main(argc, argv, cases, COUNT_OF(cases), 2);

@@ -5,6 +5,8 @@
 #ifndef WEFT_ENDPOINT_H
 #define WEFT_ENDPOINT_H
 
+#include <pthread.h>
+
 #include "matching/inbox.h"
 #include "storage/av_table.h"
 #include "storage/binding.h"
@@ -93,6 +95,7 @@ struct weft_endpoint {
 	struct weft_list node;  /* in worker->endpoints, once placed */
 	struct weft_list full;  /* in worker->full_endpoints, while cq_full */
 	uint64_t closing_since; /* when fi_close or exit began */
+	pthread_t closer;       /* the thread that began it */
 
 	/* The rails on which it listens, if it does. The first is that of listener. */
 	size_t rail_count;
@@ -152,6 +155,21 @@ weft_endpoint_av_entry(const struct weft_endpoint *endpoint, const struct weft_a
 void weft_endpoint_set_credit(struct weft_endpoint *endpoint, enum weft_credit credit);
 /* Sets or clears cq_full, according to the unread entries of the receive CQ. */
 void weft_endpoint_review_cq(struct weft_endpoint *endpoint);
+
+/*
+ * What a call returns whose operation was not accepted because of error. While one thread exits,
+ * the others may go on posting, and many programs abort on an error. So their operations are
+ * accepted and discarded, as if they had come just before. That is only for those that would have
+ * reported their end: any other, such as an inject, would pass for done.
+ */
+static inline int weft_endpoint_refuse(const struct weft_endpoint *endpoint, int error,
+				       bool reports_end)
+{
+	bool discards = endpoint->state == WEFT_ENDPOINT_CLOSING && reports_end &&
+			!pthread_equal(endpoint->closer, pthread_self());
+
+	return discards ? 0 : error;
+}
 
 static inline uint64_t weft_endpoint_new_session(struct weft_endpoint *endpoint)
 {

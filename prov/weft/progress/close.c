@@ -127,6 +127,7 @@ void weft_close_begin(struct weft_endpoint *endpoint)
 			weft_stats_log(endpoint);
 	}
 	endpoint->state = WEFT_ENDPOINT_CLOSING;
+	endpoint->closer = pthread_self();
 	endpoint->closing_since = weft_worker_clock(endpoint->worker);
 	weft_store_clear(endpoint);
 	weft_list_each (node, &endpoint->peers)

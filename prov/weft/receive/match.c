@@ -132,7 +132,7 @@ __attribute__((noinline)) int weft_match_receive(struct weft_endpoint *endpoint,
 	int ret = weft_match_admit(endpoint, request->addr, &from);
 
 	if (weft_unlikely(ret))
-		return ret;
+		return weft_endpoint_refuse(endpoint, ret, true);
 	receive = weft_match_open(endpoint, request, from);
 	if (weft_unlikely(!receive))
 		return -FI_ENOMEM;

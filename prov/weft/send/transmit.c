@@ -88,7 +88,7 @@ __attribute__((noinline)) int weft_transmit_message_slowly(struct weft_endpoint 
 	ret = weft_transmit_accept(endpoint, request,
 				   weft_transmit_message_kind(&request->envelope), &op);
 	if (ret)
-		return ret;
+		return weft_endpoint_refuse(endpoint, ret, request->flags & FI_COMPLETION);
 	op->step = weft_transmit_message_step;
 	return weft_tx_queue_submit(op);
 }
@@ -118,7 +118,7 @@ int weft_transmit_rma(struct weft_endpoint *endpoint, const struct weft_tx_reque
 	int ret = weft_transmit_accept(endpoint, request, FI_RMA | kind, &op);
 
 	if (ret)
-		return ret;
+		return weft_endpoint_refuse(endpoint, ret, request->flags & FI_COMPLETION);
 	op->step = weft_rma_step;
 	return weft_transmit_to_targets(op, targets);
 }
@@ -131,7 +131,7 @@ int weft_transmit_atomic(struct weft_endpoint *endpoint, const struct weft_tx_re
 	int ret = weft_transmit_accept(endpoint, request, kind, &op);
 
 	if (ret)
-		return ret;
+		return weft_endpoint_refuse(endpoint, ret, request->flags & FI_COMPLETION);
 	ret = weft_atomic_prepare(op, atomic);
 	if (!ret)
 		return weft_transmit_to_targets(op, targets);
