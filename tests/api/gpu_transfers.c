@@ -196,7 +196,7 @@ API_TEST(gpu, long_message_is_pipelined)
 	check_equal(standin->locked_copied, 2 * size);
 	check_equal(standin->pageable_copied, 0);
 	check(standin->most_queued > 1);
-	check(standin->locked_bytes && standin->locked_bytes <= 16 * MIB);
+	check(standin->locked_bytes && standin->locked_bytes <= 17 * MIB);
 	check_equal(totals(b).direct_bytes, size);
 	ops_check();
 	nodes_close();

@@ -1,8 +1,8 @@
 /*
- * gpu_bandwidth [ROUNDS]: streams long messages between two processes of this host, with either end
- * or both on the GPU. It sets each rate against the lesser of two: that between host buffers, and
- * that of the driver's copies from locked pages. Without WEFT_TEST_GPU=real the driver is the
- * stand-in, which needs STANDIN_RATE.
+ * gpu_bandwidth [ROUNDS [WINDOW]]: streams long messages between two processes of this host, with
+ * either end or both on the GPU. It sets each rate against the lesser of two: that between host
+ * buffers, and that of the driver's copies from locked pages. Without WEFT_TEST_GPU=real the driver
+ * is the stand-in, which needs STANDIN_RATE.
  */
 #include <sched.h>
 #include <stdio.h>
@@ -19,7 +19,6 @@
 #include "support/process.h"
 
 #define LONGEST (64 * MIB)
-#define WINDOW 16
 #define ROUNDS_MAX 99
 #define BYTES_IN_A_RUN (512 * MIB)
 /* A bit for each process whose buffer is on the GPU. */
@@ -32,6 +31,7 @@ static struct meeting {
 
 static struct fixture node;
 static unsigned rank;
+static size_t window = 16;
 
 static void open_node(void)
 {
@@ -61,7 +61,7 @@ static void transfer(bool sends, void *buffer, size_t size, size_t count)
 	for (size_t posted = 0, done = 0; done < count;) {
 		ssize_t ret;
 
-		for (; posted < MIN(count, done + WINDOW); posted++)
+		for (; posted < MIN(count, done + window); posted++)
 			must(sends ? fi_send(node.ep, buffer, size, NULL, 0, NULL)
 				   : fi_recv(node.ep, buffer, size, NULL, 0, NULL));
 		ret = fi_cq_read(node.cq, &entry, 1);
@@ -158,8 +158,9 @@ int main(int argc, char **argv)
 	double copy;
 	int status;
 
-	require(argc <= 2 && rounds && rounds <= ROUNDS_MAX, "usage: %s [ROUNDS, up to %d]",
-		argv[0], ROUNDS_MAX);
+	window = argc > 2 ? strtoul(argv[2], NULL, 10) : window;
+	require(argc <= 3 && window && rounds && rounds <= ROUNDS_MAX,
+		"usage: %s [ROUNDS (up to %d) [WINDOW]]", argv[0], ROUNDS_MAX);
 	meeting = allocate_shared(sizeof(*meeting));
 	rank = !fork_dependent();
 	take_processor();

@@ -265,6 +265,9 @@ DRIVER(cuMemFree_v2, void *address)
 DRIVER(cuMemHostRegister_v2, void *pages, size_t size, unsigned flags)
 {
 	expect(current_gpu() >= 0 && !find_range(&locked, pages, false));
+	/* Locking gives each page memory of its own, where it had shared the one of zeros. */
+	for (size_t at = 0; rate && at < size; at += PAGE)
+		((volatile char *)pages)[at] = ((volatile char *)pages)[at];
 	add_range(&locked, pages, size);
 	standin.locked_bytes += size > PAGE ? size : 0;
 	return 0;

@@ -221,8 +221,12 @@ static struct obstacle explain(const struct candidate *candidate)
 	if (!*nic->device)
 		return (struct obstacle){ "has no RDMA device", "leave out \"verbs:\" to use tcp" };
 	if (nic->has_carrier && is_filtered(candidate->core))
-		return (struct obstacle){ "is hidden by FI_VERBS_IFACE or FI_VERBS_DEVICE_NAME",
-					  "unset those, or export FI_PROVIDER='verbs;ofi_weft'" };
+		return (struct obstacle){
+			"is hidden by FI_VERBS_IFACE or FI_VERBS_DEVICE_NAME",
+			weft_answers_as_rxm()
+				? "unset those, or export FI_PROVIDER='verbs;ofi_rxm'"
+				: "unset those, or export FI_PROVIDER='verbs;ofi_weft'"
+		};
 	if (is_gid(nic) && nic->has_carrier)
 		return (struct obstacle){ "is not in the partition of the first rail",
 					  "have the subnet manager add it" };

@@ -8,7 +8,7 @@
 
 /* The most segments that are under way to one peer, or from it. */
 #define WEFT_SEGMENT_WINDOW 8
-/* A transfer is cut into about this many, so that its own copies overlap even if it is alone. */
+/* A transfer that is alone is cut into about this many, so that its own copies overlap. */
 #define WEFT_SEGMENT_CUTS 4
 #define WEFT_SEGMENT_MIN ((size_t)256 << 10)
 
@@ -235,12 +235,21 @@ static void weft_segment_announce(void *copied, int cause)
 	weft_op_end(segment, cause);
 }
 
+/* Short segments cost more for each byte, so they are only for a transfer that is alone. */
+static size_t weft_segment_size(const struct weft_op *op)
+{
+	size_t share = weft_whole_pages(op->size / WEFT_SEGMENT_CUTS);
+
+	if (op->pipeline->users - op->pipeline->active > 1)
+		return WEFT_BOUNCE_MAX;
+	return weft_min(weft_max(share, WEFT_SEGMENT_MIN), WEFT_BOUNCE_MAX);
+}
+
 /* Cuts one segment off. */
 static enum weft_blocker weft_segments_cut_step(struct weft_op *op)
 {
 	struct weft_source *source = &op->source;
-	size_t size =
-		weft_min(weft_max(op->size / WEFT_SEGMENT_CUTS, WEFT_SEGMENT_MIN), WEFT_BOUNCE_MAX);
+	size_t size = weft_segment_size(op);
 	struct weft_op *segment;
 
 	if (!weft_pipeline_has_room(op->pipeline)) {

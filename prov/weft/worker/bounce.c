@@ -3,6 +3,11 @@
 #include "worker/pin.h"
 
 #define WEFT_BOUNCE_MIN (WEFT_BOUNCE_MAX >> (WEFT_BOUNCE_CLASSES - 1))
+/*
+ * Where in its first page a buffer begins. Some AMD processors copy five times as slowly to an
+ * address that lies just after the source's within a page, as malloc's blocks do after its start.
+ */
+#define WEFT_BOUNCE_SKEW (WEFT_PAGE / 2)
 
 void weft_bounce_pool_init(struct weft_bounce_pool *pool, struct weft_worker *worker)
 {
@@ -24,15 +29,16 @@ static size_t weft_bounce_class(size_t size)
 static struct weft_bounce *weft_bounce_open(struct weft_bounce_pool *pool, size_t size)
 {
 	struct weft_bounce *bounce = weft_os_zalloc(sizeof(*bounce));
-	void *pages = bounce ? weft_os_map(size) : NULL;
+	char *pages = bounce ? weft_os_map(size + WEFT_PAGE) : NULL;
 
 	if (!pages) {
 		weft_os_free(bounce);
 		return NULL;
 	}
-	weft_os_keep_from_children(pages, size);
+	bounce->pages = (struct iovec){ pages, size + WEFT_PAGE };
+	weft_os_keep_from_children(pages, bounce->pages.iov_len);
 	bounce->pool = pool;
-	bounce->region.memory = (struct iovec){ pages, size };
+	bounce->region.memory = (struct iovec){ pages + WEFT_BOUNCE_SKEW, size };
 	bounce->region.dmabuf.fd = -1;
 	weft_list_init(&bounce->node);
 	weft_pins_allow(pool->worker->domain, &bounce->region);
@@ -84,7 +90,7 @@ static void *weft_bounce_free_trimmed(void *argument)
 
 	while ((node = weft_list_pop(&pool->trimmed))) {
 		struct weft_bounce *bounce = weft_owner(node, struct weft_bounce, node);
-		const struct iovec *pages = &bounce->region.memory;
+		const struct iovec *pages = &bounce->pages;
 
 		if (bounce->locker)
 			bounce->locker->unlock_pages(bounce->locker_stream, pages->iov_base);

@@ -12,8 +12,9 @@
 struct weft_gpu_stream;
 
 struct weft_bounce {
-	struct weft_region region; /* its pages; as a descriptor, it gives them a lasting pin */
-	struct weft_list node;     /* in a list of its pool's, or of the copier's */
+	struct weft_region region; /* its room; as a descriptor, it gives that a lasting pin */
+	struct iovec pages;
+	struct weft_list node; /* in a list of its pool's, or of the copier's */
 	struct weft_bounce_pool *pool;
 	bool was_used; /* since the last trim */
 	/* The driver that has locked its pages, or NULL; and the stream that it was given. */

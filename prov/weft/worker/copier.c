@@ -86,7 +86,7 @@ static int weft_copier_drain(struct weft_copier *copier, const struct weft_gpu_s
 /* Pages that cannot be locked are copied all the same, only more slowly. */
 static void weft_bounce_lock(struct weft_bounce *bounce, struct weft_gpu_stream *stream)
 {
-	const struct iovec *pages = &bounce->region.memory;
+	const struct iovec *pages = &bounce->pages;
 
 	if (bounce->locker ||
 	    stream->driver->lock_pages(stream->handle, pages->iov_base, pages->iov_len))

@@ -163,7 +163,7 @@ static bool stopped_peers_starve_nobody(unsigned round)
 		others[i]->process->suspended_until = sim_now + WEFT_SECOND;
 		oracle_run(MOMENT);
 	}
-	check(standin->locked_bytes >= 64 * MIB && standin->locked_bytes <= 66 * MIB);
+	check(standin->locked_bytes >= 64 * MIB && standin->locked_bytes <= 67 * MIB);
 	script_deliver(sender, receiver, 3 * SEGMENTED, MOMENT);
 	return false;
 }
