@@ -10,6 +10,7 @@
 
 #include <rdma/fi_errno.h>
 
+#include "config/as_rxm.h"
 #include "config/params.h"
 #include "diag/log.h"
 #include "discovery/discover.h"
