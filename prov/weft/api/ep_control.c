@@ -17,7 +17,7 @@ void weft_ep_derive_flags(struct weft_fid_ep *ep)
 
 	ep->tx.usual = ep->tx.defaults | ep->tx.forced;
 	ep->rx.usual = ep->rx.defaults | ep->rx.forced;
-	ep->inject_flags = FI_INJECT | WEFT_NO_CONTEXT | (ep->tx.forced & FI_HMEM) |
+	ep->inject_flags = FI_INJECT | WEFT_NO_CONTEXT | (ep->tx.forced & WEFT_MAY_BE_ON_GPU) |
 			   (counted ? ep->tx.defaults & WEFT_ACKED_LEVELS : 0);
 }
 

@@ -104,7 +104,7 @@ static void weft_ep_configure_gpus(struct weft_fid_ep *ep, const struct fi_info 
 	if (!((info->caps | ep->domain->info->caps) & FI_HMEM))
 		return;
 	ep->endpoint.uses_gpus = true;
-	ep->tx.forced = ep->rx.forced = FI_HMEM;
+	ep->tx.forced = ep->rx.forced = WEFT_MAY_BE_ON_GPU;
 }
 
 static void weft_ep_configure(struct weft_fid_ep *ep, const struct fi_info *info)

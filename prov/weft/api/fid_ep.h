@@ -14,7 +14,7 @@
 
 /* Programs pass capability bits along with an operation's flags, and other providers let them. */
 #define WEFT_IDLE_FLAGS \
-	(FI_MSG | FI_TAGGED | FI_RMA | FI_ATOMIC | FI_SEND | FI_RECV | FI_READ | FI_WRITE | FI_HMEM)
+	(FI_MSG | FI_TAGGED | FI_RMA | FI_ATOMIC | FI_SEND | FI_RECV | FI_READ | FI_WRITE)
 #define WEFT_TRANSMIT_FLAGS \
 	(FI_COMPLETION | FI_INJECT | FI_MORE | FI_FENCE | FI_REMOTE_CQ_DATA | WEFT_LEVEL_FLAGS)
 
@@ -23,12 +23,8 @@ struct weft_fid_cq;
 /* The flags of one direction's calls. */
 struct weft_direction {
 	_Atomic uint64_t usual; /* for calls without a flags argument: defaults | forced */
-	/*
-	 * FI_COMPLETION, unless completions are selective. Also FI_HMEM if the endpoint has that,
-	 * which keeps its operations off the short ways that touch their memory.
-	 */
-	uint64_t forced;
-	uint64_t defaults; /* op_flags, as the application set them */
+	uint64_t forced;        /* FI_COMPLETION unless it is selective; WEFT_MAY_BE_ON_GPU */
+	uint64_t defaults;      /* op_flags, as the application set them */
 };
 
 struct weft_fid_ep {

@@ -187,7 +187,7 @@ static weft_inline ssize_t weft_tagged_receive_any(struct fid_ep *ep, const stru
 		.tag = tag,
 		.ignore = ignore,
 		.context = context,
-		.flags = (weft_ep_rx_flags(ep) & (FI_COMPLETION | FI_HMEM)) | FI_TAGGED
+		.flags = (weft_ep_rx_flags(ep) & (FI_COMPLETION | WEFT_MAY_BE_ON_GPU)) | FI_TAGGED
 	};
 
 	return weft_message_receive(ep, &request);
@@ -271,7 +271,7 @@ static ssize_t weft_tagged_sendv(struct fid_ep *ep, const struct iovec *iov, voi
 					   .tag = tag,
 					   .context = context };
 
-	return weft_tagged_sendmsg(ep, &msg, weft_ep_tx_flags(ep));
+	return weft_tagged_sendmsg(ep, &msg, weft_ep_tx_flags(ep) & ~WEFT_MAY_BE_ON_GPU);
 }
 
 static ssize_t weft_tagged_send(struct fid_ep *ep, const void *buf, size_t len, void *desc,

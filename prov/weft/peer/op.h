@@ -19,6 +19,13 @@
 /* An internal operation flag: the call, such as fi_inject, has no context to report. */
 #define WEFT_NO_CONTEXT (1ULL << 60)
 
+/*
+ * Another, which every operation of an endpoint with FI_HMEM has. It keeps them off the short ways
+ * that touch their memory. As a low bit that libfabric leaves unused, it costs those no
+ * instruction.
+ */
+#define WEFT_MAY_BE_ON_GPU (1ULL << 7)
+
 /* The completion levels that wait for the peer's acknowledgement. */
 #define WEFT_ACKED_LEVELS (FI_TRANSMIT_COMPLETE | FI_DELIVERY_COMPLETE)
 

@@ -134,7 +134,7 @@ static weft_inline bool weft_receive_knows_source(const struct weft_peer *peer)
 static weft_inline bool weft_receive_is_simple(const struct weft_receive *receive,
 					       const struct weft_arrival *arrival)
 {
-	return weft_likely(!(receive->flags & (FI_MULTI_RECV | FI_HMEM))) &&
+	return weft_likely(!(receive->flags & (FI_MULTI_RECV | WEFT_MAY_BE_ON_GPU))) &&
 	       weft_likely(receive->count == 1) && weft_likely(arrival->size <= receive->size) &&
 	       weft_likely(weft_receive_knows_source(arrival->peer));
 }

@@ -66,7 +66,7 @@ static __attribute__((noinline)) bool weft_transmit_from_host(struct weft_endpoi
 {
 	struct weft_peer *peer;
 
-	request.flags &= ~FI_HMEM;
+	request.flags &= ~WEFT_MAY_BE_ON_GPU;
 	peer = weft_transmit_clear_peer(endpoint, &request);
 	return peer && !weft_user_is_on_gpu(endpoint, request.iov, request.count) &&
 	       weft_transmit_at_once(endpoint, peer, &request,
@@ -82,7 +82,8 @@ __attribute__((noinline)) int weft_transmit_message_slowly(struct weft_endpoint 
 
 	if (peer && weft_transmit_at_once(endpoint, peer, request, true))
 		return 0;
-	if (weft_unlikely(request->flags & FI_HMEM) && weft_transmit_from_host(endpoint, *request))
+	if (weft_unlikely(request->flags & WEFT_MAY_BE_ON_GPU) &&
+	    weft_transmit_from_host(endpoint, *request))
 		return 0;
 	weft_worker_defer_thread_cancel(endpoint->worker);
 	ret = weft_transmit_accept(endpoint, request,

@@ -48,8 +48,8 @@ static weft_inline struct weft_peer *weft_transmit_clear_peer(const struct weft_
 	struct weft_peer *named = weft_endpoint_slot(endpoint, request->addr);
 
 	if (weft_unlikely(!named) || weft_unlikely(!cq) || weft_unlikely(!cq->room) ||
-	    weft_unlikely(request->flags &
-			  (WEFT_ACKED_LEVELS | FI_MATCH_COMPLETE | FI_FENCE | FI_HMEM)) ||
+	    weft_unlikely(request->flags & (WEFT_ACKED_LEVELS | FI_MATCH_COMPLETE | FI_FENCE |
+					    WEFT_MAY_BE_ON_GPU)) ||
 	    !weft_peer_is_clear(named->holder))
 		return NULL;
 	return named->holder;
