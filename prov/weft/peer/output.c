@@ -43,12 +43,26 @@ static weft_inline bool weft_output_post(struct weft_peer *peer, struct weft_pac
 	return true;
 }
 
+/*
+ * Room was made for a frame that was not written after all. The peer would take the packet for a
+ * bare acknowledgement, and miss its number on every link. A fence may already wait for that
+ * number, so the packet gets a frame that does nothing.
+ */
+static __attribute__((cold, noinline)) void weft_output_fill_empty(struct weft_stream *stream)
+{
+	const struct weft_frame ping = { .type = WEFT_FRAME_PING };
+
+	weft_frame_encode(&ping, weft_stream_append(stream, weft_frame_size(&ping), false));
+}
+
 void weft_output_flush(struct weft_peer *peer)
 {
 	struct weft_stream *stream = &peer->hot->stream;
 	struct weft_packet *packet;
 
 	if (stream->open) {
+		if (weft_unlikely(stream->open->size == WEFT_PACKET_HEADER))
+			weft_output_fill_empty(stream);
 		weft_stream_seal(stream);
 		weft_peer_check_soon(peer);
 	}

@@ -158,6 +158,20 @@ static bool region_closes_at_every_step(unsigned round)
 	return more;
 }
 
+/* The target of a long write has no frame to send but the LEASE, which it may fail to write. */
+static bool lease_is_given_up_at_every_allocation(unsigned round)
+{
+	struct op *op;
+
+	start(false, false);
+	script_deliver(initiator, target, SMALL, MOMENT);
+	op = op_access(initiator, target->site, OP_WRITE, LARGE, 0, FI_WEFT_OK);
+	check(op);
+	target->process->failing_request = target->process->requests + round + 1;
+	check_equal(oracle_await(op, 5 * WEFT_SECOND), FI_WEFT_OK);
+	return target->process->denials;
+}
+
 /* With the target stopped, nothing that it has not taken in may be overtaken. */
 static bool native_access_keeps_its_place(unsigned round)
 {
@@ -447,6 +461,7 @@ const struct sim_case lease_cases[] = {
 	{ CASE(stopped_holder_loses_its_lease), .sites = 2, .only = "verbs" },
 	{ CASE(batch_is_broken_at_every_step), .sites = 2, .only = "verbs-2.6" },
 	{ CASE(region_closes_at_every_step), .sites = 2, .only = "verbs-1.17" },
+	{ CASE(lease_is_given_up_at_every_allocation), .sites = 2, .only = "verbs" },
 	{ CASE(native_access_keeps_its_place), .sites = 2, .only = "verbs" },
 	{ CASE(fence_holds_back_later_accesses), .sites = 2, .only = "verbs" },
 	{ CASE(writes_without_a_lease_are_quiet), .sites = 2, .only = "verbs" },
