@@ -161,25 +161,36 @@ static int weft_core_open_queues(struct weft_core *core, const struct weft_devic
 	return srx ? weft_srx_open(core) : 0;
 }
 
-/* Finds the core's offer and traits. srx says whether links are to share a receive context. */
-static int weft_core_choose(struct weft_core *core, const struct fi_info *info, bool srx)
+/* Takes the core's first offer, if it has one, in the place of any that was taken before. */
+static int weft_core_ask(struct weft_core *core, uint64_t flags, const struct fi_info *info,
+			 bool srx)
 {
 	struct fi_info *cores;
-	int ret = -FI_ENODATA;
+	int ret = weft_discover(NULL, NULL, flags, info, srx, &cores);
 
-	if (core->transport.runtime->uses_gpus)
-		ret = weft_discover(NULL, NULL, FI_HMEM, info, srx, &cores);
-	if (ret)
-		ret = weft_discover(NULL, NULL, 0, info, srx, &cores);
 	if (ret)
 		return ret;
 	fi_freeinfo(cores->next);
 	cores->next = NULL;
+	fi_freeinfo(core->info);
 	core->info = cores;
-	return weft_traits_find(cores->fabric_attr->prov_name, cores->fabric_attr->prov_version,
-				&core->traits)
-		       ? 0
-		       : -FI_ENODATA;
+	return 0;
+}
+
+/* Finds the core's offer and traits. srx says whether links are to share a receive context. */
+static int weft_core_choose(struct weft_core *core, const struct fi_info *info, bool srx)
+{
+	int ret = weft_core_ask(core, 0, info, srx);
+
+	if (ret)
+		return ret;
+	if (!weft_traits_find(core->info->fabric_attr->prov_name,
+			      core->info->fabric_attr->prov_version, &core->traits))
+		return -FI_ENODATA;
+	/* Only a device may reach a GPU. To ask another core would only make libfabric warn. */
+	if (core->traits.device && core->transport.runtime->uses_gpus)
+		weft_core_ask(core, FI_HMEM, info, srx);
+	return 0;
 }
 
 static int weft_core_open_domain(struct weft_core *core)
