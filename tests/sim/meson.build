@@ -1,7 +1,12 @@
 # The provider's own sources, unchanged, on a simulated system and core.
 sim_include = [weft_include, include_directories('.', '..')]
-sim_provider = static_library('provider', weft_sources, include_directories: weft_include,
-                              dependencies: weft_dependencies, pic: false)
+if get_option('b_sanitize') == 'none'
+  sim_provider = static_library('provider', weft_sources, include_directories: weft_include,
+                                dependencies: weft_dependencies, pic: false)
+else
+  # Here the plug-in's objects are not for link-time optimization, so they serve both.
+  sim_provider = static_library('provider', objects: weft_plugin.extract_objects(weft_sources))
+endif
 # The fuzzers are guided by the provider's branches alone.
 sim_arguments = cc.get_id() == 'clang' ? ['-fno-sanitize=fuzzer-no-link'] : []
 sim_library = static_library('simulator', files(

@@ -43,7 +43,9 @@ suites() {
 
 # sanitized DIRECTORY SANITIZERS OPTION...: Meson builds only what the chosen tests need.
 sanitized() {
-	configure "$1" -Dwerror=true -Dtests=enabled -Dchecks=enabled -Doptimization=1 -Db_sanitize="$2"
+	# Reports need only line numbers, and describing the variables takes a third of the build's time.
+	configure "$1" -Dwerror=true -Dtests=enabled -Dchecks=enabled -Doptimization=1 -Db_sanitize="$2" \
+		-Ddebug=false -Dc_args=-g1
 	# GCC 12's sanitizers cannot place their shadow under the wider randomization of new kernels.
 	if setarch -R true; then
 		through=(setarch -R)
