@@ -4,6 +4,7 @@
 
 source "$(dirname "$0")/conda.sh"
 source "$(dirname "$0")/results.sh"
+source "$root/tests/sim/sanitizers.sh"
 
 # The longest come first, so that the lanes end together.
 stages=(verbs asan tcp upstream hosts verbs-mpi wire install libfabric-2.6 compat tsan mpi mpich-5 openmpi-5 abi net gpu)
@@ -41,8 +42,8 @@ suites() {
 	return "$status"
 }
 
-# sanitized DIRECTORY SANITIZERS OPTION...: Meson builds only what the chosen tests need.
-sanitized() {
+# sanitized_suites DIRECTORY SANITIZERS OPTION...: Meson builds only what the chosen tests need.
+sanitized_suites() {
 	# Reports need only line numbers, and describing the variables takes a third of the build's time.
 	configure "$1" -Dwerror=true -Dtests=enabled -Dchecks=enabled -Doptimization=1 -Db_sanitize="$2" \
 		-Ddebug=false -Dc_args=-g1
@@ -95,13 +96,13 @@ test_abi() {
 }
 
 test_asan() {
-	export UBSAN_OPTIONS=halt_on_error=1:print_stacktrace=1
-	sanitized build-asan address,undefined --suite={unit,api,sim,multi,info}
+	export ASAN_OPTIONS=$asan_options UBSAN_OPTIONS=$ubsan_options
+	sanitized_suites build-asan address,undefined --suite={unit,api,sim,multi,info}
 }
 
 test_tsan() {
 	export TSAN_OPTIONS=halt_on_error=1:${TSAN_OPTIONS:-}
-	sanitized build-tsan thread --suite threads
+	sanitized_suites build-tsan thread --suite threads
 }
 
 test_verbs() {
