@@ -1,5 +1,6 @@
 weft_include = [public_include, include_directories('.', 'weft')]
-weft_dependencies = [libfabric, libibverbs, threads, dependency('dl')]
+weft_dependencies = [libfabric, libibverbs, threads, dependency('dl'),
+                     dependency('libsodium'), dependency('libxxhash', version: '>= 0.8')]
 
 # The layers cost no calls on the eager path only if they are inlined across files.
 weft_plugin_args = []
@@ -47,6 +48,7 @@ weft_sources = files(
   'weft/peer/admission.c', 'weft/peer/dormant.c', 'weft/peer/failover.c', 'weft/peer/pairing.c',
   'weft/peer/conn_input.c', 'weft/peer/park.c', 'weft/peer/paths.c', 'weft/peer/side.c', 'weft/peer/upkeep.c',
   'weft/progress/close.c', 'weft/progress/dispatch.c', 'weft/progress/exit.c',
+  'weft/progress/link_events.c',
   'weft/progress/glance.c', 'weft/progress/progress.c', 'weft/progress/revoke.c',
   'weft/progress/service.c', 'weft/progress/shortage.c', 'weft/progress/workers.c',
   'weft/protocol/answer.c', 'weft/protocol/arithmetic.c', 'weft/protocol/atomic.c',

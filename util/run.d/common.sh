@@ -26,7 +26,8 @@ quietly() {
 
 packages_of() {
 	case $1 in
-	build) echo gcc libc6-dev meson ninja-build pkgconf libfabric-dev libibverbs-dev ;;
+	build) echo gcc libc6-dev meson ninja-build pkgconf libfabric-dev libibverbs-dev \
+		libsodium-dev libxxhash-dev libncurses-dev libjansson-dev ;;
 	tools) echo libfabric-bin ;;
 	manual) echo lowdown ;;
 	mpi) echo openmpi-bin libopenmpi-dev ;;

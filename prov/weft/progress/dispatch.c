@@ -1,12 +1,10 @@
 /*
- * Where the events of transport/events.h arrive. A packet is taken apart here, and each of its
- * frames goes to its handler exactly once.
+ * Where the events of an established link arrive; see transport/events.h. A packet is taken apart
+ * here, and each of its frames goes to its handler exactly once.
  */
 #include <inttypes.h>
 
-#include "peer/accept.h"
 #include "peer/connect.h"
-#include "peer/dial.h"
 #include "peer/lease.h"
 #include "peer/loan.h"
 #include "peer/negotiate.h"
@@ -294,43 +292,4 @@ void weft_on_read(const struct weft_read *read)
 void weft_on_room(struct weft_link *link)
 {
 	weft_peer_wake(link->owner, WEFT_AWAITS_LINK);
-}
-
-enum weft_rejection weft_on_connreq(const struct weft_connreq *connreq)
-{
-	return weft_accept_take_dial(connreq->listener->owner, connreq);
-}
-
-void weft_on_connected(struct weft_link *link, const uint8_t *hello, size_t size)
-{
-	struct weft_peer *peer = link->owner;
-
-	if (link != peer->hot->link)
-		weft_side_take_event(link, true, 0, hello, size);
-	else if (peer->conn.state == WEFT_CONN_DIALING)
-		weft_dial_take_connected(peer, hello, size);
-	else
-		weft_accept_take_connected(peer);
-}
-
-void weft_on_not_connected(struct weft_link *link, int cause, const uint8_t *hello, size_t size)
-{
-	struct weft_peer *peer = link->owner;
-
-	if (link != peer->hot->link)
-		weft_side_take_event(link, false, cause, hello, size);
-	else if (peer->conn.state == WEFT_CONN_DIALING)
-		weft_dial_take_not_connected(peer, cause, hello, size);
-	else
-		weft_connect_break(peer, cause);
-}
-
-void weft_on_link_failed(struct weft_link *link)
-{
-	struct weft_peer *peer = link->owner;
-
-	if (link != peer->hot->link)
-		weft_side_take_event(link, false, link->failure, NULL, 0);
-	else
-		weft_connect_break(peer, link->failure);
 }

@@ -1,6 +1,7 @@
 /*
  * What a transport reports to the layers above, which define these functions in
- * progress/dispatch.c. They are plain functions, not a table, so that the compiler can inline them.
+ * progress/dispatch.c and progress/link_events.c. They are plain functions, not a table, so that
+ * the compiler can inline them.
  *
  * A transport calls them only from its poll, poll_connections and maintain operations, and only for
  * links that have not been closed. A handler may call any other operation, and may close the link.

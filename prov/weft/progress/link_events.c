@@ -1,0 +1,45 @@
+/* Where the events of transport/events.h arrive that begin or end a link. */
+#include "peer/accept.h"
+#include "peer/connect.h"
+#include "peer/dial.h"
+#include "peer/side.h"
+#include "transport/events.h"
+
+enum weft_rejection weft_on_connreq(const struct weft_connreq *connreq)
+{
+	return weft_accept_take_dial(connreq->listener->owner, connreq);
+}
+
+void weft_on_connected(struct weft_link *link, const uint8_t *hello, size_t size)
+{
+	struct weft_peer *peer = link->owner;
+
+	if (link != peer->hot->link)
+		weft_side_take_event(link, true, 0, hello, size);
+	else if (peer->conn.state == WEFT_CONN_DIALING)
+		weft_dial_take_connected(peer, hello, size);
+	else
+		weft_accept_take_connected(peer);
+}
+
+void weft_on_not_connected(struct weft_link *link, int cause, const uint8_t *hello, size_t size)
+{
+	struct weft_peer *peer = link->owner;
+
+	if (link != peer->hot->link)
+		weft_side_take_event(link, false, cause, hello, size);
+	else if (peer->conn.state == WEFT_CONN_DIALING)
+		weft_dial_take_not_connected(peer, cause, hello, size);
+	else
+		weft_connect_break(peer, cause);
+}
+
+void weft_on_link_failed(struct weft_link *link)
+{
+	struct weft_peer *peer = link->owner;
+
+	if (link != peer->hot->link)
+		weft_side_take_event(link, false, link->failure, NULL, 0);
+	else
+		weft_connect_break(peer, link->failure);
+}
