@@ -92,7 +92,7 @@ void node_open_endpoint(struct node *node, const union address *address)
 				FI_SEND | FI_RECV | FI_READ | FI_WRITE));
 	must(fi_enable(node->ep));
 	name = node_name(node);
-	check(address_port(&name) == address_port(address));
+	check(!address_port(address) || address_port(&name) == address_port(address));
 	for (size_t rank = 0; rank < COUNT_OF(node->peers); rank++)
 		node->peers[rank] = FI_ADDR_UNSPEC;
 	traffic_open(node);

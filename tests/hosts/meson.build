@@ -15,6 +15,7 @@ hosts_tests = {
   'one_way': [],
   'outages': [],
   'paths': ['once'],
+  'ports': ['once'],
   'rates': [],
   'turnover': [],
 }

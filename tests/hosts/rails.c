@@ -8,25 +8,31 @@ static void name_step(struct node *node, void *name)
 	*(union address *)name = node_name(node);
 }
 
-static struct actor *start_one(const char *host, const char *address, struct rail_setting setting)
+static struct actor *start_one(const char *host, const char *address, unsigned port,
+			       struct rail_setting setting)
 {
 	struct actor *actor;
 
 	set_parameter("RAILS", setting.regular);
 	set_parameter("STANDBY_RAILS", setting.standby);
-	actor = node_on(host, address, PORT);
+	actor = node_on(host, address, port);
 	actor_run(actor, name_step, &actor->address, sizeof(actor->address));
 	return actor;
 }
 
-void start_on_rails(struct rail_setting of_near, struct rail_setting of_far)
+void start_on_rails_at(unsigned port, struct rail_setting of_near, struct rail_setting of_far)
 {
 	flow_prepare();
-	near = start_one("host1", "192.0.2.1", of_near);
-	far = start_one("host2", "192.0.2.2", of_far);
+	near = start_one("host1", "192.0.2.1", port, of_near);
+	far = start_one("host2", "192.0.2.2", port, of_far);
 	introduce(near, far);
 	actor_await(near);
 	actor_await(far);
+}
+
+void start_on_rails(struct rail_setting of_near, struct rail_setting of_far)
+{
+	start_on_rails_at(PORT, of_near, of_far);
 }
 
 void begin_with_two_rails(void)

@@ -20,6 +20,8 @@ struct rail_setting {
 
 /* Starts near and far on hosts that exist. They know each other by the bytes of their names. */
 void start_on_rails(struct rail_setting of_near, struct rail_setting of_far);
+/* The same at another port than PORT. With 0 the core chooses. */
+void start_on_rails_at(unsigned port, struct rail_setting of_near, struct rail_setting of_far);
 /* Makes two hosts with two networks, and starts near and far with eth1 as a further rail. */
 void begin_with_two_rails(void);
 

@@ -33,7 +33,7 @@ foreach name : ['fi_getinfo', 'fi_fabric', 'fi_log', 'fi_log_enabled', 'fi_param
                 'ibv_get_device_list', 'ibv_free_device_list', 'ibv_open_device',
                 'ibv_close_device', 'ibv_query_device', 'ibv_is_fork_initialized',
                 'weft_socket_adopt',
-                'weft_socket_adopt_listener', 'weft_pool_carve', 'pthread_join',
+                'weft_socket_adopt_listener', 'weft_socket_can_bind', 'weft_pool_carve', 'pthread_join',
                 'weft_interfaces_of', 'weft_interfaces_sort', 'weft_inventory_take',
                 'weft_ib_port_read']
   sim_wraps += '-Wl,--wrap=' + name

@@ -8,6 +8,7 @@
 
 #include "config/limits.h"
 #include "findings.h"
+#include "ports.h"
 #include "report.h"
 #include "text.h"
 #include "util/macros.h"
@@ -160,6 +161,7 @@ void estimate_report(const struct weft_params *params, const struct weft_traits 
 		add_local_needs(&needs, traits, links);
 	explained = explain_locked(&needs, trial, peers);
 	explained |= explain_descriptors(&needs, trial, peers);
+	explained |= ports_explain(traits->name, trial);
 	if (trial->failure && !explained)
 		findings_add(
 			SEVERITY_ERROR, "trial-failed",

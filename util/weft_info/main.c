@@ -13,6 +13,7 @@
 #include "local.h"
 #include "offers.h"
 #include "plugin.h"
+#include "ports.h"
 #include "rails_report.h"
 #include "report.h"
 #include "selection.h"
@@ -96,6 +97,7 @@ static void describe_use(struct fi_info *offer, const struct weft_params *params
 	rails = rails_report(offer);
 	if (!rails)
 		return;
+	ports_report();
 	protocols_report(params, &traits);
 	trial = trial_run(offer);
 	if (!trial.failure)

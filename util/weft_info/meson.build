@@ -3,12 +3,12 @@ weft_info_borrowed = []
 foreach name : ['config/params', 'config/rail_names', 'discovery/discover', 'discovery/interface',
                 'discovery/inventory', 'discovery/rails', 'discovery/traits',
                 'discovery/ib_port', 'discovery/infiniband', 'discovery/query',
-                'discovery/verbs_filter', 'wire/addr', 'wire/sockaddr']
+                'discovery/port_range', 'discovery/verbs_filter', 'wire/addr', 'wire/sockaddr']
   weft_info_borrowed += files('../../prov/weft' / name + '.c')
 endforeach
 weft_info = executable('weft_info',
                        'devices.c', 'estimate.c', 'findings.c', 'gpus.c', 'launch.c',
-                       'local.c', 'main.c',
+                       'local.c', 'main.c', 'ports.c',
                        'offers.c', 'plugin.c', 'rails_report.c', 'report.c', 'selection.c',
                        'settings.c', 'siblings.c', 'text.c', 'trial.c', weft_info_borrowed,
                        '../../prov/util/os.c',

@@ -3,6 +3,7 @@
 #include "discovery/rails.h"
 #include "findings.h"
 #include "offers.h"
+#include "ports.h"
 #include "report.h"
 #include "text.h"
 
@@ -43,6 +44,7 @@ static void rail_report(const char *name, const struct fi_info *info, bool stand
 	report_text("core", offer_core(info));
 	report_text("address", offer_address(info));
 	report_flag("standby", standby);
+	ports_note_core(offer_core(info));
 }
 
 size_t rails_report(const struct fi_info *offer)

@@ -9,6 +9,7 @@
 #include "transport/core/core_data.h"
 #include "transport/core/device.h"
 #include "transport/core/fork.h"
+#include "transport/core/free_port.h"
 #include "transport/core/listener.h"
 #include "transport/core/memory.h"
 #include "transport/core/opener.h"
@@ -313,7 +314,7 @@ static const struct weft_transport_ops weft_core_ops = {
 	.is_queued = weft_core_link_is_queued,
 	.sample = weft_core_link_sample,
 	.local_address = weft_core_link_local_address,
-	.listen = weft_listener_open,
+	.listen = weft_free_port_listen,
 	.close_listener = weft_listener_close,
 	.accept = weft_core_link_accept,
 	.poll_connections = weft_core_poll_connections,

@@ -113,6 +113,16 @@ static int weft_socket_find(struct weft_core *core, struct fid *fid,
 	return -1;
 }
 
+bool weft_socket_can_bind(const union weft_sockaddr *address)
+{
+	int fd = socket(address->any.sa_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
+	bool bound = fd >= 0 && !bind(fd, &address->any, (socklen_t)weft_sockaddr_size(address));
+
+	if (fd >= 0)
+		close(fd);
+	return bound;
+}
+
 void weft_socket_adopt_listener(struct weft_core *core, struct fid_pep *pep)
 {
 	const struct timeval moment = { .tv_usec = 1 };

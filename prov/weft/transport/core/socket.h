@@ -20,6 +20,9 @@ static inline void weft_socket_expect(struct weft_core *core)
 	weft_socket_hint(core, weft_socket_predict(core));
 }
 
+/* Whether a new socket can be bound to the address, whose port is 0. */
+bool weft_socket_can_bind(const union weft_sockaddr *address);
+
 /* Sets the options of a listening socket, which the sockets accepted from it inherit. */
 void weft_socket_adopt_listener(struct weft_core *core, struct fid_pep *pep);
 
