@@ -13,6 +13,10 @@ BuildRequires:  gcc
 BuildRequires:  meson >= 1.0.0
 BuildRequires:  pkgconfig(libfabric) >= 1.17
 BuildRequires:  pkgconfig(libibverbs)
+BuildRequires:  pkgconfig(libsodium)
+BuildRequires:  pkgconfig(libxxhash)
+BuildRequires:  pkgconfig(jansson)
+BuildRequires:  pkgconfig(ncursesw)
 %if %{with man_pages}
 BuildRequires:  lowdown
 %endif
@@ -22,7 +26,8 @@ Requires:       libfabric >= 1.17
 %description
 ofi_weft gives MPI and other libfabric programs FI_EP_RDM endpoints over the
 connections of the verbs and tcp providers, and resumes broken connections
-without loss. It comes with weft_info, weft_bench and the manual, fi_weft(7).
+without loss. It comes with weft_info, weft_top, weft_bench and the manual,
+which begins at fi_weft(7).
 
 %package devel
 Summary:        Header for the error causes and counters of ofi_weft

@@ -84,7 +84,8 @@ def examine(document: Document, host: Host, core: str) -> bool:
         info, _ = json.JSONDecoder().raw_decode(outcome.output[start:])
     except ValueError:
         document.record(FAILED, name, [f"it does not run: {last_line(outcome.output)}",
-                                       "both hosts need the same libfabric and libibverbs"],
+                                       "both hosts need the same libfabric and libibverbs, "
+                                       "and libsodium and xxHash"],
                         outcome.output)
         return False
     remarks = [f"{finding['problem']}: {finding['remedy']}" for finding in info["findings"]]

@@ -25,6 +25,11 @@ class OfiWeft(MesonPackage):
     depends_on("pkgconfig", type="build")
     depends_on("libfabric@1.17:")
     depends_on("rdma-core")
+    depends_on("libsodium")
+    depends_on("xxhash@0.8:")
+    # For weft_top.
+    depends_on("jansson")
+    depends_on("ncurses")
     requires(
         "^libfabric fabrics=tcp",
         "^libfabric fabrics=verbs",
