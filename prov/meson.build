@@ -30,6 +30,7 @@ weft_sources = files(
   'weft/api/poll_set.c', 'weft/api/provider.c', 'weft/api/registry.c', 'weft/api/wait_set.c',
   'weft/api/waitable.c',
   'weft/config/params.c', 'weft/config/rail_names.c',
+  'weft/config/key_file.c', 'weft/peer/handshake.c', 'weft/wire/seal.c', 'weft/worker/tickets.c',
   'weft/diag/cause.c',
   'weft/discovery/discover.c', 'weft/discovery/interface.c', 'weft/discovery/inventory.c',
   'weft/discovery/rails.c', 'weft/discovery/traits.c', 'weft/discovery/verbs_filter.c',

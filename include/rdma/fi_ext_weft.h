@@ -42,6 +42,7 @@ enum fi_weft_cause {
 	FI_WEFT_FIREWALLED, /* FI_FIREWALL_ADDR: the peer may not be dialed, and has not dialed */
 	FI_WEFT_NO_DEVICE,  /* our own RDMA device has been removed, and there is no other rail */
 	FI_WEFT_DEVICE_MEMORY, /* FI_HMEM: a copy to or from a GPU failed, here or at the peer */
+	FI_WEFT_KEY_MISMATCH,  /* FI_OFI_WEFT_KEY_FILE: the keys differ, or only one side has one */
 };
 
 #define FI_WEFT_CAUSE(prov_errno) ((enum fi_weft_cause)((prov_errno)&0xff))
@@ -106,6 +107,8 @@ struct fi_weft_counters {
 	uint64_t rma_native, rma_native_bytes;
 	uint64_t rma_reissued; /* those that a broken connection made start again, in software */
 	uint64_t leases;       /* a present value: leases that are held on peers' regions */
+
+	uint64_t key_refusals; /* dials to the endpoint that were refused because of the key */
 };
 
 /* An endpoint's traffic on one rail. Later releases only append members. */

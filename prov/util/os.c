@@ -3,6 +3,7 @@
 #include <linux/capability.h>
 #include <sched.h>
 #include <signal.h>
+#include <sodium.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdlib.h>
@@ -58,6 +59,11 @@ uint64_t weft_os_random(void)
 	/* Early in boot there is no entropy; it is enough to differ from a predecessor. */
 	return (weft_os_read_clock(CLOCK_REALTIME) ^ (uint64_t)getpid() << 40) *
 	       0x9e3779b97f4a7c15ULL;
+}
+
+void weft_os_draw_secret(void *bytes, size_t size)
+{
+	randombytes_buf(bytes, size);
 }
 
 unsigned weft_os_processors(void)

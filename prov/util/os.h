@@ -21,6 +21,8 @@ void weft_os_pause(uint64_t nanoseconds);
 /* Lets another thread have the processor, if one is waiting for it. */
 void weft_os_yield(void);
 uint64_t weft_os_random(void);
+/* Random bytes that nobody can foresee. libsodium must have been started. */
+void weft_os_draw_secret(void *bytes, size_t size);
 /* The processors that are online: at least 1. */
 unsigned weft_os_processors(void);
 /* The most file descriptors that the process may have open. */

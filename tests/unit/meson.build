@@ -13,7 +13,8 @@ foreach name : ['util/hash', 'util/heap', 'util/idmap', 'util/iov', 'util/pool',
                 'weft/transport/packet_pool', 'weft/worker/standby',
                 'weft/transport/shm/greeting', 'weft/transport/shm/ring',
                 'weft/wire/rail_addr', 'weft/peer/pairing', 'weft/flow/share',
-                'weft/flow/chunk_table', 'weft/worker/budget', 'weft/wire/sockaddr']
+                'weft/flow/chunk_table', 'weft/worker/budget', 'weft/wire/sockaddr',
+                'weft/wire/seal']
   unit_subjects += files('../../prov' / name + '.c')
 endforeach
 
@@ -28,5 +29,6 @@ unit_test = executable('unit_test', unit_subjects,
                              'sockaddr.c'),
                        include_directories: weft_include,
                        dependencies: [criterion, libibverbs, threads, cc.find_library('m'),
+                                      dependency('libsodium'),
                                       libfabric.partial_dependency(compile_args: true)])
 test('unit', unit_test, args: ['--jobs', '1'], suite: 'unit', timeout: 120)

@@ -144,6 +144,14 @@ const struct weft_param weft_param_table[] = {
 			"then repeat; both sides must allow it",
 	},
 	{
+		.variable = WEFT_PARAM_KEY_FILE,
+		.kind = WEFT_PARAM_NAMES,
+		.fallback = "none",
+		.accepts =
+			"the path of a file that only its owner can read, with at least 16 bytes",
+		.purpose = "A file with the job's key; only its holders get a connection",
+	},
+	{
 		PARAM("COUNTERS", SWITCH, counters, "0"),
 		.accepts = ON_OR_OFF,
 		.purpose = "Whether an endpoint logs a summary of its counters when it closes",
@@ -206,8 +214,7 @@ static const struct meaning receive_modes[] = {
 /* No value that is accepted, or name that is near one of ours, is longer. */
 #define TEXT_MAX 64
 
-/* Copies text without the space and the quotes that a file of variables may leave around it. */
-static bool trim(const char *text, char trimmed[TEXT_MAX])
+bool weft_param_trim(const char *text, char *trimmed, size_t size)
 {
 	const char *end = text + strlen(text);
 
@@ -220,15 +227,15 @@ static bool trim(const char *text, char trimmed[TEXT_MAX])
 		text++;
 		end--;
 	}
-	snprintf(trimmed, TEXT_MAX, "%.*s", (int)weft_max(end - text, 0), text);
-	return end - text < TEXT_MAX;
+	snprintf(trimmed, size, "%.*s", (int)weft_max(end - text, 0), text);
+	return end - text < (ptrdiff_t)size;
 }
 
 bool weft_param_is_blank(const char *text)
 {
 	char trimmed[TEXT_MAX];
 
-	return !text || (trim(text, trimmed) && !*trimmed);
+	return !text || (weft_param_trim(text, trimmed, TEXT_MAX) && !*trimmed);
 }
 
 static bool find_word(const char *text, size_t length, const struct meaning *meanings,
@@ -319,7 +326,7 @@ bool weft_param_parse(const struct weft_param *param, const char *given, struct 
 	char text[TEXT_MAX];
 	uint64_t value;
 
-	if (!trim(given, text))
+	if (!weft_param_trim(given, text, TEXT_MAX))
 		return param->kind == WEFT_PARAM_NAMES;
 	if (param->zero_is_no_limit && parse_word(text, no_limit, &value))
 		strcpy(text, "0");
@@ -456,7 +463,8 @@ static bool read_libfabric_switch(const char *variable)
 	char trimmed[TEXT_MAX];
 	uint64_t value;
 
-	return text && trim(text, trimmed) && parse_word(trimmed, switch_words, &value) && value;
+	return text && weft_param_trim(text, trimmed, TEXT_MAX) &&
+	       parse_word(trimmed, switch_words, &value) && value;
 }
 
 /* With only, just of the names that are nearest to that parameter's. */

@@ -42,11 +42,12 @@ enum weft_param_kind {
 	WEFT_PARAM_TIME,
 	WEFT_PARAM_SWITCH,
 	WEFT_PARAM_RECEIVE_MODE,
-	WEFT_PARAM_NAMES, /* has no member: discovery/rails.c reads and judges the value */
+	WEFT_PARAM_NAMES, /* has no member: discovery/rails.c or config/key_file.c reads it */
 };
 
 #define WEFT_PARAM_PREFIX "FI_OFI_WEFT_"
 #define WEFT_PARAM_AS_RXM WEFT_PARAM_PREFIX "AS_RXM"
+#define WEFT_PARAM_KEY_FILE WEFT_PARAM_PREFIX "KEY_FILE"
 #define WEFT_PARAM_RAILS WEFT_PARAM_PREFIX "RAILS"
 #define WEFT_PARAM_STANDBY_RAILS WEFT_PARAM_PREFIX "STANDBY_RAILS"
 
@@ -67,6 +68,12 @@ extern const struct weft_param weft_param_table[];
 
 /* Sets the member that param stands for. Returns false, and changes nothing, if text is bad. */
 bool weft_param_parse(const struct weft_param *param, const char *text, struct weft_params *params);
+
+/*
+ * Copies text without the space and the quotes that a file of variables may leave around it.
+ * Returns false if it had to be cut short.
+ */
+bool weft_param_trim(const char *text, char *trimmed, size_t size);
 
 /* Whether a variable with this value, which may be NULL, counts as unset. */
 bool weft_param_is_blank(const char *text);

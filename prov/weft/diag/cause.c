@@ -47,6 +47,8 @@ static const struct weft_reason {
 				 "it may not be dialed (FI_FIREWALL_ADDR), and has not dialed" },
 	[FI_WEFT_NO_DEVICE] = { FI_ENODEV, "this process's RDMA device is gone" },
 	[FI_WEFT_DEVICE_MEMORY] = { FI_EFAULT, "a copy to or from GPU memory failed, on one side" },
+	[FI_WEFT_KEY_MISMATCH] = { FI_EKEYREJECTED,
+				   "the keys do not match (FI_OFI_WEFT_KEY_FILE)" },
 };
 
 static const struct weft_reason *weft_reason_of(int cause)
@@ -76,7 +78,8 @@ bool weft_cause_is_refusal(int cause)
 	int error = FI_WEFT_CORE_ERROR(cause);
 
 	return error == ECONNREFUSED || error == ENOPROTOOPT ||
-	       FI_WEFT_CAUSE(cause) == FI_WEFT_PROTOCOL;
+	       FI_WEFT_CAUSE(cause) == FI_WEFT_PROTOCOL ||
+	       FI_WEFT_CAUSE(cause) == FI_WEFT_KEY_MISMATCH;
 }
 
 bool weft_cause_is_no_route(int cause)
@@ -97,8 +100,18 @@ const char *weft_cause_words(int cause)
 	return weft_reason_of(cause)->words;
 }
 
-static const char *weft_core_error_words(int error)
+static const char *weft_core_error_words(int cause)
 {
+	int error = FI_WEFT_CORE_ERROR(cause);
+
+	if (cause == WEFT_CAUSE_OTHER_KEY)
+		return "it has another key";
+	if (cause == WEFT_CAUSE_PEER_HAS_NO_KEY)
+		return "it has no key";
+	if (cause == WEFT_CAUSE_WE_HAVE_NO_KEY)
+		return "it has a key, and this process has none";
+	if (cause == WEFT_CAUSE_STALE_PROOF)
+		return "its proof is replayed, forged or too late";
 	if (error == EMSGSIZE)
 		return "it connects, but long packets do not arrive; check the MTU";
 	if (error == EPROTOTYPE)
@@ -112,6 +125,6 @@ char *weft_cause_text(int cause, char *text, size_t size)
 
 	snprintf(text, size, "%s%s%s%s%s", weft_cause_words(cause), status ? ": " : "",
 		 status ? ibv_wc_status_str((enum ibv_wc_status)status) : "", error ? ": " : "",
-		 error ? weft_core_error_words(error) : "");
+		 error ? weft_core_error_words(cause) : "");
 	return text;
 }

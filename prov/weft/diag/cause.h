@@ -18,6 +18,12 @@ static inline int weft_cause_make(enum fi_weft_cause reason, int verbs_status, i
 /* The peer runs libfabric's own ofi_rxm. No core reports this error number. */
 #define WEFT_CAUSE_REAL_RXM weft_cause_make(FI_WEFT_VERSION, 0, EPROTOTYPE)
 
+/* The ways in which keys do not match. */
+#define WEFT_CAUSE_OTHER_KEY weft_cause_make(FI_WEFT_KEY_MISMATCH, 0, EKEYREJECTED)
+#define WEFT_CAUSE_PEER_HAS_NO_KEY weft_cause_make(FI_WEFT_KEY_MISMATCH, 0, ENOKEY)
+#define WEFT_CAUSE_WE_HAVE_NO_KEY weft_cause_make(FI_WEFT_KEY_MISMATCH, 0, EACCES)
+#define WEFT_CAUSE_STALE_PROOF weft_cause_make(FI_WEFT_KEY_MISMATCH, 0, EKEYEXPIRED)
+
 /* Replaces the reason of a cause, and keeps its verbs status and core error. */
 static inline int weft_cause_recast(int cause, enum fi_weft_cause reason)
 {

@@ -3,6 +3,7 @@
 #include "peer/admission.h"
 #include "peer/connect.h"
 #include "peer/dial.h"
+#include "peer/handshake.h"
 #include "peer/identity.h"
 #include "peer/newcomer.h"
 #include "peer/session.h"
@@ -57,6 +58,7 @@ static enum weft_rejection weft_accept_open_link(struct weft_peer *peer,
 
 	weft_paths_take_dial(peer, connreq, hello);
 	weft_connect_introduce(peer, WEFT_HELLO_ACCEPT, &answer);
+	answer.seal = connreq->reject->seal;
 	weft_stream_note_hello_sent(&peer->hot->stream, answer.credit);
 	cause = connreq->listener->transport->ops->accept(connreq, &answer, peer, &peer->hot->link);
 	if (!cause) {
@@ -198,11 +200,13 @@ enum weft_rejection weft_accept_take_dial(struct weft_endpoint *endpoint,
 	enum weft_hello_verdict verdict =
 		weft_hello_decode(&hello, connreq->hello, connreq->hello_size);
 
-	if (verdict == WEFT_HELLO_VALID &&
-	    (hello.kind == WEFT_HELLO_ACCEPT || hello.kind == WEFT_HELLO_REJECT))
+	if (weft_hello_is_decoded(verdict) && !weft_hello_is_request(&hello))
 		verdict = WEFT_HELLO_MALFORMED;
-	if (verdict != WEFT_HELLO_VALID)
+	if (!weft_hello_is_decoded(verdict))
 		return weft_accept_turn_away(endpoint, connreq->origin, verdict);
+	rejection = weft_handshake_screen(endpoint, connreq, &hello, verdict);
+	if (rejection)
+		return rejection;
 	rejection = weft_accept_admit(endpoint, connreq, &hello);
 	if (rejection)
 		weft_trace_at(endpoint, NULL, "rejects a dial of %s, for reason %d",

@@ -81,7 +81,7 @@ static int weft_fsm_best_cause(const struct weft_conn *conn, const struct weft_c
 	enum fi_weft_cause last = FI_WEFT_CAUSE(conn->cause);
 
 	if (weft_cause_is_limit(last) || last == FI_WEFT_PROTOCOL || last == FI_WEFT_FIREWALLED ||
-	    last == FI_WEFT_NO_DEVICE)
+	    last == FI_WEFT_NO_DEVICE || last == FI_WEFT_KEY_MISMATCH)
 		return conn->cause;
 	if (input->deserted && !weft_cause_is_refusal(conn->cause))
 		return FI_WEFT_CLOSED;

@@ -4,6 +4,7 @@
 #include "peer/alias.h"
 #include "peer/dial.h"
 #include "peer/failover.h"
+#include "peer/handshake.h"
 #include "peer/lease.h"
 #include "peer/liveness.h"
 #include "peer/loan.h"
@@ -133,7 +134,7 @@ enum weft_slot weft_connect_replace_link(struct weft_peer *peer)
 	}
 	weft_stats_retire_link(peer, link);
 	weft_output_recover(peer);
-	link->transport->ops->close_link(link);
+	weft_handshake_close_link(link);
 	peer->hot->link = NULL;
 	if (established)
 		weft_connect_forget_link(peer);

@@ -18,6 +18,8 @@
 /* The user is told when a peer has had no room for this many dials, which take about 20 s. */
 #define WEFT_FULL_ATTEMPTS 110
 #define WEFT_LOCAL_ATTEMPTS 16
+/* With a longer dial timeout than this, a wrong key is told before the peer is given up. */
+#define WEFT_MISMATCH_TOLD_AFTER (4 * WEFT_SECOND)
 
 bool weft_dial_is_forbidden(const struct weft_peer *peer)
 {
@@ -81,7 +83,7 @@ static int weft_dial_through(struct weft_peer *peer, bool local)
 	hello.dialed = weft_dial_choose_name(peer);
 	if (paths && paths->fled)
 		hello.features |= WEFT_HELLO_FAILOVER;
-	cause = transport->ops->dial(transport, from, to, &hello, peer, &peer->hot->link);
+	cause = weft_handshake_dial(transport, from, to, &hello, peer, &peer->hot->link);
 	if (!cause || !local)
 		weft_trace(peer, "dials %s over %s%s", weft_addr_text(to, text),
 			   transport->interface,
@@ -148,6 +150,9 @@ bool weft_dial_take_failure(struct weft_peer *peer, int cause)
 		peer->conn.attempts >= WEFT_NOWHERE_ATTEMPTS && FI_WEFT_CORE_ERROR(cause) != EBUSY;
 
 	peer->naming.seeking = false;
+	if (FI_WEFT_CAUSE(cause) == FI_WEFT_KEY_MISMATCH && peer->conn.first_refusal &&
+	    peer->worker->now - peer->conn.first_refusal >= WEFT_MISMATCH_TOLD_AFTER)
+		weft_warn_silence(peer, cause);
 	if (peer->conn.remote)
 		return false;
 	if (closed)
@@ -267,7 +272,7 @@ static bool weft_dial_has_strayed(struct weft_peer *peer, const struct weft_hell
 	return true;
 }
 
-void weft_dial_take_connected(struct weft_peer *peer, const uint8_t *hello, size_t size)
+static void weft_dial_take_connected(struct weft_peer *peer, const uint8_t *hello, size_t size)
 {
 	struct weft_hello answer;
 	bool is_valid = weft_hello_decode(&answer, hello, size) == WEFT_HELLO_VALID;
@@ -308,8 +313,8 @@ static void weft_dial_take_rejection(struct weft_peer *peer, const struct weft_h
 	weft_connect_review(peer);
 }
 
-void weft_dial_take_not_connected(struct weft_peer *peer, int cause, const uint8_t *hello,
-				  size_t size)
+static void weft_dial_take_not_connected(struct weft_peer *peer, int cause, const uint8_t *hello,
+					 size_t size)
 {
 	struct weft_hello answer;
 	enum weft_hello_verdict verdict = weft_hello_decode(&answer, hello, size);
@@ -327,6 +332,16 @@ void weft_dial_take_not_connected(struct weft_peer *peer, int cause, const uint8
 		weft_dial_take_foreign(peer, WEFT_CAUSE_REAL_RXM);
 	else
 		weft_connect_break(peer, cause);
+}
+
+void weft_dial_take_outcome(struct weft_peer *peer, struct weft_dial_outcome *outcome)
+{
+	if (!weft_handshake_take_outcome(&peer->hot->link, outcome))
+		return;
+	if (outcome->connected)
+		weft_dial_take_connected(peer, outcome->hello, outcome->size);
+	else
+		weft_dial_take_not_connected(peer, outcome->cause, outcome->hello, outcome->size);
 }
 
 /*

@@ -4,7 +4,7 @@
 #ifndef WEFT_DIAL_H
 #define WEFT_DIAL_H
 
-#include "peer/peer.h"
+#include "peer/handshake.h"
 
 /*
  * Starts a dial, or an address probe, to peer->route or on the active path, or queues it for the
@@ -15,10 +15,8 @@ void weft_dial(struct weft_peer *peer);
 /* Whether the address that would be dialed was inserted with FI_FIREWALL_ADDR. */
 bool weft_dial_is_forbidden(const struct weft_peer *peer);
 
-/* Handle the events weft_on_connected and weft_on_not_connected, for a dial. */
-void weft_dial_take_connected(struct weft_peer *peer, const uint8_t *hello, size_t size);
-void weft_dial_take_not_connected(struct weft_peer *peer, int cause, const uint8_t *hello,
-				  size_t size);
+/* Handles the events weft_on_connected and weft_on_not_connected, for a dial. */
+void weft_dial_take_outcome(struct weft_peer *peer, struct weft_dial_outcome *outcome);
 
 /*
  * A dial has failed without a hello in answer. Returns true if the peer needs no more dials,

@@ -73,7 +73,7 @@ void weft_side_close(struct weft_peer *peer, struct weft_path *path)
 	if (path->link) {
 		weft_trace(peer, "closes extra link %#x", path->link->id);
 		weft_stats_retire_link(peer, path->link);
-		path->link->transport->ops->close_link(path->link);
+		weft_handshake_close_link(path->link);
 	}
 	if (path->reading)
 		weft_side_requeue(peer, weft_path_rail(peer, path));
@@ -160,8 +160,8 @@ bool weft_side_dial(struct weft_peer *peer, struct weft_pair pair, enum weft_sid
 	weft_trace(peer, "dials %s over %s, %s",
 		   weft_addr_text(weft_paths_address(peer, pair), text), from->transport->interface,
 		   state == WEFT_SIDE_PROBING ? "to probe the path" : "for a side link");
-	cause = from->transport->ops->dial(from->transport, from, weft_paths_address(peer, pair),
-					   &hello, peer, &path->link);
+	cause = weft_handshake_dial(from->transport, from, weft_paths_address(peer, pair), &hello,
+				    peer, &path->link);
 	if (weft_cause_is_limit(cause))
 		weft_side_close(peer, path);
 	else if (cause)
@@ -202,6 +202,7 @@ enum weft_rejection weft_side_accept(struct weft_peer *peer, const struct weft_c
 	path->target = weft_paths_find_remote(peer, rail, connreq->origin);
 	weft_side_enter(peer, path, WEFT_SIDE_ACCEPTING);
 	weft_connect_introduce(peer, WEFT_HELLO_ACCEPT, &answer);
+	answer.seal = connreq->reject->seal;
 	if (transport->ops->accept(connreq, &answer, peer, &path->link)) {
 		weft_side_close(peer, path);
 		return WEFT_REJECT_BUSY;
@@ -243,12 +244,14 @@ static void weft_side_time_answer(struct weft_peer *peer, struct weft_path *path
 		path->good_since = 0;
 }
 
-static void weft_side_take_answer(struct weft_peer *peer, struct weft_path *path, bool connected,
-				  int cause, const uint8_t *bytes, size_t size)
+static void weft_side_take_answer(struct weft_peer *peer, struct weft_path *path,
+				  const struct weft_dial_outcome *outcome)
 {
+	int cause = outcome->cause;
 	struct weft_pair pair = weft_path_link_pair(peer, path);
 	struct weft_hello answer;
-	bool is_hello = weft_hello_decode(&answer, bytes, size) == WEFT_HELLO_VALID;
+	bool is_hello =
+		weft_hello_decode(&answer, outcome->hello, outcome->size) == WEFT_HELLO_VALID;
 	bool is_peer = is_hello && weft_paths_is_from_peer(peer, pair, &answer);
 
 	if (is_peer || weft_side_has_news(path, pair, cause, is_hello))
@@ -259,7 +262,7 @@ static void weft_side_take_answer(struct weft_peer *peer, struct weft_path *path
 			weft_side_close(peer, path);
 		else
 			weft_side_miss(peer, path);
-	} else if (connected && path->state == WEFT_SIDE_DIALING &&
+	} else if (outcome->connected && path->state == WEFT_SIDE_DIALING &&
 		   answer.kind == WEFT_HELLO_ACCEPT) {
 		weft_side_establish(peer, path, answer.link);
 	} else {
@@ -272,8 +275,7 @@ static void weft_side_take_answer(struct weft_peer *peer, struct weft_path *path
 	}
 }
 
-void weft_side_take_event(struct weft_link *link, bool connected, int cause, const uint8_t *hello,
-			  size_t size)
+void weft_side_take_event(struct weft_link *link, struct weft_dial_outcome *outcome)
 {
 	struct weft_peer *peer = link->owner;
 	struct weft_path *path =
@@ -282,8 +284,9 @@ void weft_side_take_event(struct weft_link *link, bool connected, int cause, con
 	weft_assert(path->link == link);
 	weft_peer_check_soon(peer);
 	if (path->state == WEFT_SIDE_PROBING || path->state == WEFT_SIDE_DIALING) {
-		weft_side_take_answer(peer, path, connected, cause, hello, size);
-	} else if (connected) {
+		if (weft_handshake_take_outcome(&path->link, outcome))
+			weft_side_take_answer(peer, path, outcome);
+	} else if (outcome->connected) {
 		weft_side_establish(peer, path, link->remote_id);
 	} else {
 		/* The peer may have closed it on purpose. If not, the next dial will show. */

@@ -7,6 +7,7 @@
 #ifndef WEFT_SIDE_H
 #define WEFT_SIDE_H
 
+#include "peer/handshake.h"
 #include "peer/paths.h"
 #include "wire/frame.h"
 
@@ -16,9 +17,8 @@ bool weft_side_dial(struct weft_peer *peer, struct weft_pair pair, enum weft_sid
 enum weft_rejection weft_side_accept(struct weft_peer *peer, const struct weft_connreq *connreq,
 				     const struct weft_hello *hello);
 
-/* Handles any event of an extra link. connected is set for weft_on_connected. */
-void weft_side_take_event(struct weft_link *link, bool connected, int cause, const uint8_t *hello,
-			  size_t size);
+/* Handles any event of an extra link: the end of its dial or accept, or its failure. */
+void weft_side_take_event(struct weft_link *link, struct weft_dial_outcome *outcome);
 /* Handles a DROP frame. The peer need not have paths. */
 int weft_side_take_drop(struct weft_peer *peer, const struct weft_frame *frame);
 /* Ends a dial or an accept that has had no answer in time. */

@@ -69,6 +69,7 @@ static const struct weft_stats_column {
 	WEFT_COUNTER(rma_native_bytes),
 	WEFT_COUNTER(rma_reissued),
 	WEFT_COUNTER(leases),
+	WEFT_COUNTER(key_refusals),
 };
 
 _Static_assert(weft_count(weft_stats_columns) * sizeof(uint64_t) == sizeof(struct fi_weft_counters),

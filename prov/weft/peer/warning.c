@@ -10,7 +10,7 @@
 /* Each topic has its own hourly limit. The numbers below these are the causes of giving up. */
 enum weft_topic {
 	WEFT_TOPIC_REAL_RXM = FI_WEFT_OK, /* that cause never gives a peer up */
-	WEFT_TOPIC_SILENCE = WEFT_TOPICS - 8,
+	WEFT_TOPIC_SILENCE = WEFT_TOPICS - 9,
 	WEFT_TOPIC_QUEUED,
 	WEFT_TOPIC_STARVED,
 	WEFT_TOPIC_SHORTAGE,
@@ -18,9 +18,10 @@ enum weft_topic {
 	WEFT_TOPIC_NOT_ACCEPTED,
 	WEFT_TOPIC_MTU,
 	WEFT_TOPIC_GIVEN_UP_MTU,
+	WEFT_TOPIC_KEY_REFUSED,
 };
 
-_Static_assert((int)FI_WEFT_NO_DEVICE < (int)WEFT_TOPIC_SILENCE,
+_Static_assert((int)FI_WEFT_KEY_MISMATCH < (int)WEFT_TOPIC_SILENCE,
 	       "each cause of giving up has a topic");
 
 static bool weft_is_mtu(int cause)
@@ -55,6 +56,8 @@ static const char *weft_advice(int cause)
 	case FI_WEFT_NO_DEVICE:
 		return "Look in the kernel's log for why. With FI_OFI_WEFT_STANDBY_RAILS a job "
 		       "outlives a device";
+	case FI_WEFT_KEY_MISMATCH:
+		return "If it belongs to this job, give every process the same key file";
 	case FI_WEFT_FIREWALLED:
 		return "Let it send first, or insert its address without that flag";
 	default:
@@ -147,6 +150,27 @@ void weft_warn_real_rxm(struct weft_worker *worker, const char *origin)
 				"refused a connection from %s: %s, which will retry for ever. %s\n",
 				origin, weft_hello_verdict_words(WEFT_HELLO_RXM),
 				weft_advice(WEFT_CAUSE_REAL_RXM));
+}
+
+/* A flood of strangers must not fill the log, nor use up the lines that tell of the job's peers. */
+void weft_warn_key_refused(struct weft_worker *worker, const struct weft_addr *origin, int cause)
+{
+	char line[WEFT_LINE_SIZE], text[WEFT_ERR_DATA_SIZE];
+	char name[WEFT_ADDR_TEXT] = "a process on this host";
+	/* A late proof can be a stopped peer's, which then simply dials again. */
+	bool is_due = cause != WEFT_CAUSE_STALE_PROOF &&
+		      weft_warn_is_due(&worker->domain->warned_at[WEFT_TOPIC_KEY_REFUSED]);
+
+	if (!is_due && !weft_log_limit_allows(&worker->strangers, worker->now))
+		return;
+	if (origin)
+		weft_addr_text(origin, name);
+	snprintf(line, sizeof(line), "refused a connection from %s: %s. %s", name,
+		 weft_cause_text(cause, text, sizeof(text)), weft_advice(cause));
+	if (is_due)
+		weft_log_always(FI_LOG_WARN, FI_LOG_EP_CTRL, "%s\n", line);
+	else
+		weft_warn(FI_LOG_EP_CTRL, "%s\n", line);
 }
 
 static const struct weft_transport *weft_rail_transport(const struct weft_peer *peer, size_t rail)

@@ -13,6 +13,8 @@ void weft_warn_no_route(struct weft_peer *peer, int cause);
 void weft_warn_not_accepted(struct weft_peer *peer, int cause);
 /* libfabric's own ofi_rxm has dialed us from origin, which is an address as text. */
 void weft_warn_real_rxm(struct weft_worker *worker, const char *origin);
+/* A dial has been refused because of the key. origin is NULL for one through shared memory. */
+void weft_warn_key_refused(struct weft_worker *worker, const struct weft_addr *origin, int cause);
 /* The system has refused a connection, so the domain keeps to those that it has. */
 void weft_warn_shortage(struct weft_worker *worker, int cause);
 /* A dial has waited for long, for room in our budget or in the peer's. */

@@ -12,24 +12,26 @@ enum weft_rejection weft_on_connreq(const struct weft_connreq *connreq)
 
 void weft_on_connected(struct weft_link *link, const uint8_t *hello, size_t size)
 {
+	struct weft_dial_outcome outcome = { .connected = true, .hello = hello, .size = size };
 	struct weft_peer *peer = link->owner;
 
 	if (link != peer->hot->link)
-		weft_side_take_event(link, true, 0, hello, size);
+		weft_side_take_event(link, &outcome);
 	else if (peer->conn.state == WEFT_CONN_DIALING)
-		weft_dial_take_connected(peer, hello, size);
+		weft_dial_take_outcome(peer, &outcome);
 	else
 		weft_accept_take_connected(peer);
 }
 
 void weft_on_not_connected(struct weft_link *link, int cause, const uint8_t *hello, size_t size)
 {
+	struct weft_dial_outcome outcome = { .cause = cause, .hello = hello, .size = size };
 	struct weft_peer *peer = link->owner;
 
 	if (link != peer->hot->link)
-		weft_side_take_event(link, false, cause, hello, size);
+		weft_side_take_event(link, &outcome);
 	else if (peer->conn.state == WEFT_CONN_DIALING)
-		weft_dial_take_not_connected(peer, cause, hello, size);
+		weft_dial_take_outcome(peer, &outcome);
 	else
 		weft_connect_break(peer, cause);
 }
@@ -39,7 +41,7 @@ void weft_on_link_failed(struct weft_link *link)
 	struct weft_peer *peer = link->owner;
 
 	if (link != peer->hot->link)
-		weft_side_take_event(link, false, link->failure, NULL, 0);
+		weft_side_take_event(link, &(struct weft_dial_outcome){ .cause = link->failure });
 	else
 		weft_connect_break(peer, link->failure);
 }

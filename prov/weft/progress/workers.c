@@ -24,6 +24,8 @@ static void weft_worker_close(struct weft_worker *worker)
 	weft_heap_fini(&worker->heap);
 	weft_hash_fini(&worker->pins);
 	weft_hash_fini(&worker->pipelines_by_peer);
+	weft_hash_fini(&worker->handshakes);
+	weft_tickets_fini(&worker->tickets);
 	weft_idmap_fini(&worker->runtime.links);
 	weft_os_free(worker);
 }
@@ -146,7 +148,9 @@ int weft_domain_open(struct weft_domain *domain, const struct fi_info *info)
 	weft_params_read(&domain->params);
 	weft_hash_init(&domain->regions);
 	weft_hash_init(&domain->pinnable);
-	ret = weft_rails_choose(&domain->rails, info);
+	ret = weft_key_read(&domain->key);
+	if (!ret)
+		ret = weft_rails_choose(&domain->rails, info);
 	if (!ret)
 		ret = weft_workers_add(domain);
 	if (!ret) {
@@ -164,6 +168,7 @@ void weft_domain_close(struct weft_domain *domain)
 	weft_service_stop(domain);
 	while (domain->worker_count)
 		weft_worker_close(domain->workers[--domain->worker_count]);
+	weft_key_erase(&domain->key);
 	weft_rails_free(&domain->rails);
 	weft_hash_fini(&domain->regions);
 	weft_hash_fini(&domain->pinnable);

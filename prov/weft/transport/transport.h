@@ -17,7 +17,8 @@
  * - It keeps link->sends, link->failure and link->established true, and clears link->owner on
  * close.
  * - It holds back packets that arrive before establish, and reports them right after it.
- * - If weft_on_connreq rejects a dial, it answers with a hello of kind WEFT_HELLO_REJECT.
+ * - If weft_on_connreq rejects a dial, it answers with connreq->reject.
+ * - A link whose hello is an inquiry is never established, and must deliver and expose nothing.
  * - It counts links that await poll_connections in its runtime's handshakes, or that is called
  * rarely.
  * - It sets idle only if no work can arrive except through its own operations.
@@ -83,7 +84,19 @@ struct weft_connreq {
 	const uint8_t *hello; /* untrusted bytes */
 	size_t hello_size;
 	const struct weft_addr *origin; /* where it came from, or NULL if that is unknown */
+	struct weft_hello *reject;      /* the answer if it is rejected; the handler completes it */
 };
+
+/* The hello with which a listener rejects a dial. session is as for a transport's listen. */
+static inline struct weft_hello weft_listener_rejection(const struct weft_listener *listener,
+							uint64_t session,
+							enum weft_rejection rejection)
+{
+	return (struct weft_hello){ .kind = WEFT_HELLO_REJECT,
+				    .rejection = rejection,
+				    .name = listener->name,
+				    .session = session };
+}
 
 /*
  * An RMA read of one chunk of a transfer, or with is_write the same chunk moved the other way.

@@ -11,6 +11,12 @@
  */
 #define WEFT_HELLO_CREDIT_BITS 2
 
+/* Added to the kind of a sealed hello. To version 1.0 that is an unknown kind. */
+#define WEFT_HELLO_SEALED_KIND 0x80
+
+_Static_assert(WEFT_TICKET_SIZE + WEFT_TAG_SIZE == sizeof(struct weft_addr),
+	       "a seal takes the place of the name");
+
 #define WEFT_RXM_DIAL_SIZE 24
 #define WEFT_RXM_VERSION_LIMIT 16
 
@@ -30,32 +36,72 @@ static void weft_hello_split_terms(struct weft_hello *hello, unsigned byte)
 	hello->features = reject ? 0 : byte >> WEFT_HELLO_CREDIT_BITS;
 }
 
-void weft_hello_encode(const struct weft_hello *hello, uint8_t bytes[WEFT_HELLO_SIZE])
+static bool weft_hello_has_nonce(const struct weft_hello *hello)
 {
-	weft_put(&bytes, WEFT_HELLO_MAGIC, 4);
-	weft_put(&bytes, WEFT_PROTOCOL_VERSION, 1);
-	weft_put(&bytes, hello->kind, 1);
-	weft_put(&bytes, weft_hello_join_terms(hello), 1);
-	memcpy(bytes, &hello->name, sizeof(hello->name));
-	bytes += sizeof(hello->name);
-	weft_put(&bytes, hello->session, 8);
-	weft_put(&bytes, hello->expected, 8);
-	weft_put(&bytes, hello->generation, 4);
-	weft_put(&bytes, hello->link, 4);
-	weft_put(&bytes, hello->packet_size / WEFT_HELLO_PACKET_UNIT, 2);
-	weft_put(&bytes, hello->window, 2);
-	weft_put(&bytes, hello->dialed, 2);
+	return hello->kind == WEFT_HELLO_INQUIRY || hello->kind == WEFT_HELLO_CHALLENGE;
 }
 
-static bool weft_hello_is_sound(const struct weft_hello *hello)
+void weft_hello_encode(const struct weft_hello *hello, uint8_t bytes[WEFT_HELLO_SIZE])
 {
+	bool is_sealed = hello->seal.secret.is_set;
+	uint8_t *at = bytes;
+
+	weft_put(&at, WEFT_HELLO_MAGIC, 4);
+	weft_put(&at, WEFT_PROTOCOL_VERSION, 1);
+	weft_put(&at, hello->kind | (is_sealed ? WEFT_HELLO_SEALED_KIND : 0), 1);
+	weft_put(&at, weft_hello_join_terms(hello), 1);
+	memcpy(at, &hello->name, sizeof(hello->name));
+	at += sizeof(hello->name);
+	if (weft_hello_has_nonce(hello)) {
+		memcpy(at, &hello->name, sizeof(hello->name));
+		memcpy(at + sizeof(hello->name), hello->nonce, WEFT_NONCE_SIZE);
+	} else {
+		weft_put(&at, hello->session, 8);
+		weft_put(&at, hello->expected, 8);
+		weft_put(&at, hello->generation, 4);
+		weft_put(&at, hello->link, 4);
+		weft_put(&at, hello->packet_size / WEFT_HELLO_PACKET_UNIT, 2);
+		weft_put(&at, hello->window, 2);
+		weft_put(&at, hello->dialed, 2);
+	}
+	if (is_sealed)
+		weft_seal_apply(&hello->seal, bytes);
+}
+
+/* Returns whether the name is one that an endpoint can have. */
+static bool weft_hello_take_name(struct weft_hello *hello, const uint8_t **bytes)
+{
+	memcpy(&hello->name, *bytes, sizeof(hello->name));
+	*bytes += sizeof(hello->name);
+	return !weft_addr_is_wildcard(&hello->name) && weft_addr_has_port(&hello->name);
+}
+
+/* Takes all that follows the name or the seal, and returns whether the hello is sound. */
+static bool weft_hello_take_rest(struct weft_hello *hello, const uint8_t *bytes)
+{
+	hello->session = weft_take(&bytes, 8);
+	hello->expected = weft_take(&bytes, 8);
+	hello->generation = (uint32_t)weft_take(&bytes, 4);
+	hello->link = (uint32_t)weft_take(&bytes, 4);
+	hello->packet_size = (uint32_t)weft_take(&bytes, 2) * WEFT_HELLO_PACKET_UNIT;
+	hello->window = (uint16_t)weft_take(&bytes, 2);
+	hello->dialed = (uint16_t)weft_take(&bytes, 2);
 	if (hello->kind < WEFT_HELLO_DIAL || hello->kind > WEFT_HELLO_SIDE_DIAL ||
-	    !weft_session_incarnation(hello->session) || weft_addr_is_wildcard(&hello->name) ||
-	    !weft_addr_has_port(&hello->name))
+	    !weft_session_incarnation(hello->session))
 		return false;
 	return hello->kind == WEFT_HELLO_REJECT ||
 	       (hello->link && hello->window && hello->packet_size >= WEFT_PACKET_MIN &&
 		hello->credit <= WEFT_CREDIT_NONE);
+}
+
+static bool weft_hello_take_sealed(struct weft_hello *hello, const uint8_t *bytes)
+{
+	hello->seal.ticket = (uint32_t)weft_take(&bytes, WEFT_TICKET_SIZE);
+	bytes += WEFT_TAG_SIZE;
+	if (!weft_hello_has_nonce(hello))
+		return weft_hello_take_rest(hello, bytes);
+	memcpy(hello->nonce, bytes + sizeof(hello->name), WEFT_NONCE_SIZE);
+	return weft_hello_take_name(hello, &bytes);
 }
 
 /*
@@ -78,6 +124,8 @@ static bool weft_hello_is_from_rxm(const uint8_t *bytes, size_t size)
 enum weft_hello_verdict weft_hello_decode(struct weft_hello *hello, const uint8_t *bytes,
 					  size_t size)
 {
+	unsigned kind;
+
 	if (weft_hello_is_from_rxm(bytes, size))
 		return WEFT_HELLO_RXM;
 	if (size < WEFT_HELLO_PREFIX || weft_take(&bytes, 4) != WEFT_HELLO_MAGIC)
@@ -86,18 +134,16 @@ enum weft_hello_verdict weft_hello_decode(struct weft_hello *hello, const uint8_
 		return WEFT_HELLO_OTHER_VERSION;
 	if (size < WEFT_HELLO_SIZE)
 		return WEFT_HELLO_MALFORMED;
-	hello->kind = (enum weft_hello_kind)weft_take(&bytes, 1);
+	kind = (unsigned)weft_take(&bytes, 1);
+	*hello = (struct weft_hello){ .kind = (enum weft_hello_kind)(kind &
+								     ~WEFT_HELLO_SEALED_KIND) };
 	weft_hello_split_terms(hello, (unsigned)weft_take(&bytes, 1));
-	memcpy(&hello->name, bytes, sizeof(hello->name));
-	bytes += sizeof(hello->name);
-	hello->session = weft_take(&bytes, 8);
-	hello->expected = weft_take(&bytes, 8);
-	hello->generation = (uint32_t)weft_take(&bytes, 4);
-	hello->link = (uint32_t)weft_take(&bytes, 4);
-	hello->packet_size = (uint32_t)weft_take(&bytes, 2) * WEFT_HELLO_PACKET_UNIT;
-	hello->window = (uint16_t)weft_take(&bytes, 2);
-	hello->dialed = (uint16_t)weft_take(&bytes, 2);
-	return weft_hello_is_sound(hello) ? WEFT_HELLO_VALID : WEFT_HELLO_MALFORMED;
+	if (kind & WEFT_HELLO_SEALED_KIND)
+		return weft_hello_take_sealed(hello, bytes) ? WEFT_HELLO_SEALED
+							    : WEFT_HELLO_MALFORMED;
+	return weft_hello_take_name(hello, &bytes) && weft_hello_take_rest(hello, bytes)
+		       ? WEFT_HELLO_VALID
+		       : WEFT_HELLO_MALFORMED;
 }
 
 const char *weft_hello_verdict_words(enum weft_hello_verdict verdict)

@@ -6,6 +6,7 @@
 
 #include "wire/addr.h"
 #include "wire/packet.h"
+#include "wire/seal.h"
 #include "wire/settings.h"
 
 /* The most connection data that the verbs core carries. */
@@ -22,6 +23,8 @@
  * 0.
  */
 #define WEFT_SESSION_COUNT_BITS 24
+/* The random number in an inquiry and in a challenge. */
+#define WEFT_NONCE_SIZE 12
 
 enum weft_hello_kind {
 	WEFT_HELLO_DIAL = 1,
@@ -29,6 +32,9 @@ enum weft_hello_kind {
 	WEFT_HELLO_ACCEPT,
 	WEFT_HELLO_REJECT,
 	WEFT_HELLO_SIDE_DIAL, /* asks for a side link; see peer/side.h */
+	/* These two are always sealed, and have only a name and a nonce; see peer/handshake.h. */
+	WEFT_HELLO_INQUIRY,
+	WEFT_HELLO_CHALLENGE,
 };
 
 enum weft_rejection {
@@ -40,7 +46,9 @@ enum weft_rejection {
 	WEFT_REJECT_VERSION, /* the hello is foreign, malformed or of another version */
 	/* Never sent: the local transport hangs up, and the dialer goes through the network. */
 	WEFT_REJECT_TRANSPORT,
-	WEFT_REJECT_FULL, /* the budget of connections has no room, and some is being made */
+	WEFT_REJECT_FULL,     /* the budget of connections has no room, and some is being made */
+	WEFT_REJECT_UNPROVEN, /* the listener has a key, and the dial does not prove it */
+	WEFT_REJECT_KEYLESS,  /* the dial is sealed, and the listener has no key */
 };
 
 struct weft_hello {
@@ -60,6 +68,10 @@ struct weft_hello {
 	uint32_t packet_size; /* the longest packet that the sender receives */
 	uint16_t window;      /* packets to the sender that may be unacknowledged */
 	uint16_t dialed;      /* weft_hello_digest of the name that a dial expects to reach */
+	uint8_t nonce[WEFT_NONCE_SIZE];
+	/* If its secret is set, the hello is sealed when it is encoded. Decoding sets the ticket.
+	 */
+	struct weft_seal seal;
 };
 
 enum weft_hello_verdict {
@@ -68,12 +80,28 @@ enum weft_hello_verdict {
 	WEFT_HELLO_OTHER_VERSION,
 	WEFT_HELLO_MALFORMED,
 	WEFT_HELLO_RXM, /* a dial or a reject of libfabric's own ofi_rxm */
+	/* Well formed, but its seal is yet to be checked. It has a name only if it has a nonce. */
+	WEFT_HELLO_SEALED,
 };
 
 void weft_hello_encode(const struct weft_hello *hello, uint8_t bytes[WEFT_HELLO_SIZE]);
 /* Decodes and checks untrusted bytes. */
 enum weft_hello_verdict weft_hello_decode(struct weft_hello *hello, const uint8_t *bytes,
 					  size_t size);
+
+/* Whether weft_hello_decode has filled the hello in. */
+static inline bool weft_hello_is_decoded(enum weft_hello_verdict verdict)
+{
+	return verdict == WEFT_HELLO_VALID || verdict == WEFT_HELLO_SEALED;
+}
+
+/* Whether it is of a kind that asks for a connection. */
+static inline bool weft_hello_is_request(const struct weft_hello *hello)
+{
+	return hello->kind != WEFT_HELLO_ACCEPT && hello->kind != WEFT_HELLO_REJECT &&
+	       hello->kind != WEFT_HELLO_CHALLENGE;
+}
+
 const char *weft_hello_verdict_words(enum weft_hello_verdict verdict);
 /* The CRC of a name, for the field dialed. */
 uint16_t weft_hello_digest(const struct weft_addr *name);

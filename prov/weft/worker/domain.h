@@ -12,6 +12,7 @@
 
 #include <rdma/fabric.h>
 
+#include "config/key_file.h"
 #include "config/limits.h"
 #include "config/params.h"
 #include "discovery/rails.h"
@@ -25,7 +26,7 @@
 /*
  * Topics of warnings: one for each cause of giving a peer up, and a few more; see peer/warning.h.
  */
-#define WEFT_TOPICS 32
+#define WEFT_TOPICS 48
 
 struct weft_worker;
 
@@ -54,6 +55,7 @@ struct weft_domain {
 	struct weft_hash regions;    /* of struct weft_region, by key */
 	const struct fi_info *info;  /* the application's, from which each worker opens its core */
 	struct weft_params params;   /* as they were when the domain was opened */
+	struct weft_key key;         /* likewise */
 	unsigned worker_limit;       /* the most workers that may be opened */
 	struct weft_rail_list rails; /* the further rails that each worker opens */
 	struct weft_service service;

@@ -19,6 +19,8 @@ void weft_worker_init(struct weft_worker *worker, struct weft_domain *domain)
 	weft_list_init(&worker->admission.retrying);
 	weft_hash_init(&worker->pins);
 	weft_hash_init(&worker->pipelines_by_peer);
+	weft_hash_init(&worker->handshakes);
+	weft_tickets_init(&worker->tickets);
 	weft_list_init(&worker->ready);
 	weft_list_init(&worker->corked);
 	weft_list_init(&worker->endpoints);
@@ -76,6 +78,7 @@ void weft_worker_trim(struct weft_worker *worker)
 	again |= weft_pool_trim(&worker->hot_parts, garbage);
 	again |= weft_pool_trim(&worker->registrations, garbage);
 	again |= weft_pool_trim(&worker->pipelines, garbage);
+	again |= weft_tickets_expire(&worker->tickets, worker->read_at);
 	weft_each_transport (transport, worker)
 		again |= transport->ops->trim(transport);
 	weft_heap_trim(&worker->heap, worker->trimmed == worker->activity, garbage);

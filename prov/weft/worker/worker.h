@@ -13,6 +13,7 @@
 #include "util/wheel.h"
 #include "worker/domain.h"
 #include "worker/standby.h"
+#include "worker/tickets.h"
 
 /* A longer gap between two readings of the clock means that the process was suspended. */
 #define WEFT_CLOCK_STEP (200 * WEFT_MS)
@@ -115,6 +116,9 @@ struct weft_worker {
 
 	struct weft_hash pins; /* of struct weft_pin, by their region's descriptor */
 	struct weft_hash pipelines_by_peer;
+	/* With a key: the handshakes of our dials, by link, and those of dials to us. */
+	struct weft_hash handshakes;
+	struct weft_tickets tickets;
 	struct weft_copier *copier; /* NULL until an endpoint with FI_HMEM listens */
 	struct weft_admission admission;
 	size_t stripes; /* transfers that use side links, so that every rail must be polled */

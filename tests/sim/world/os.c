@@ -63,6 +63,12 @@ uint64_t weft_os_random(void)
 	return random_next();
 }
 
+void weft_os_draw_secret(void *bytes, size_t size)
+{
+	for (size_t i = 0; i < size; i++)
+		((uint8_t *)bytes)[i] = (uint8_t)random_next();
+}
+
 unsigned weft_os_processors(void)
 {
 	return 2;

@@ -21,15 +21,20 @@ static void weft_core_take_connreq(struct weft_core_listener *listener,
 				   const struct weft_cm_event *event)
 {
 	struct fi_info *request = event->request;
-	struct weft_connreq connreq = { &listener->base, request, event->data, event->size, NULL };
-	enum weft_rejection rejection;
+	struct weft_hello reject =
+		weft_listener_rejection(&listener->base, listener->session, WEFT_REJECT_NONE);
+	struct weft_connreq connreq = { .listener = &listener->base,
+					.handle = request,
+					.hello = event->data,
+					.hello_size = event->size,
+					.reject = &reject };
 	struct weft_addr origin;
 
 	if (weft_addr_read(&origin, request->dest_addr, request->dest_addrlen))
 		connreq.origin = &origin;
-	rejection = weft_on_connreq(&connreq);
-	if (rejection)
-		weft_listener_reject(&listener->base, request->handle, rejection);
+	reject.rejection = weft_on_connreq(&connreq);
+	if (reject.rejection)
+		weft_listener_reject_with(&listener->base, request->handle, &reject);
 	fi_freeinfo(request);
 }
 

@@ -227,7 +227,7 @@ static bool weft_listener_admits(struct weft_core_listener *listener, struct fi_
 	if (weft_spare_keep(listener->core))
 		return true;
 	weft_listener_report_starved(listener);
-	weft_listener_reject(&listener->base, request->handle, WEFT_REJECT_BUSY);
+	weft_listener_reject_busy(&listener->base, request->handle);
 	fi_freeinfo(request);
 	weft_spare_keep(listener->core);
 	return false;
@@ -470,15 +470,19 @@ bool weft_listener_read(struct weft_core_listener *listener, struct weft_cm_even
 	return false;
 }
 
-void weft_listener_reject(struct weft_listener *base, fid_t handle, enum weft_rejection rejection)
+void weft_listener_reject_with(struct weft_listener *base, fid_t handle,
+			       const struct weft_hello *hello)
 {
-	const struct weft_core_listener *listener = weft_core_listener_of(base);
-	const struct weft_hello hello = { .kind = WEFT_HELLO_REJECT,
-					  .rejection = rejection,
-					  .name = listener->base.name,
-					  .session = listener->session };
 	uint8_t bytes[WEFT_HELLO_SIZE];
 
-	weft_hello_encode(&hello, bytes);
-	fi_reject(listener->pep, handle, bytes, sizeof(bytes));
+	weft_hello_encode(hello, bytes);
+	fi_reject(weft_core_listener_of(base)->pep, handle, bytes, sizeof(bytes));
+}
+
+void weft_listener_reject_busy(struct weft_listener *base, fid_t handle)
+{
+	const struct weft_hello hello = weft_listener_rejection(
+		base, weft_core_listener_of(base)->session, WEFT_REJECT_BUSY);
+
+	weft_listener_reject_with(base, handle, &hello);
 }

@@ -69,7 +69,9 @@ void weft_listeners_rebind(struct weft_core *core);
 void weft_listeners_finish(struct weft_core *core);
 
 /* Rejects a connection request with a hello that says why. handle is from the request's fi_info. */
-void weft_listener_reject(struct weft_listener *base, fid_t handle, enum weft_rejection rejection);
+void weft_listener_reject_with(struct weft_listener *base, fid_t handle,
+			       const struct weft_hello *hello);
+void weft_listener_reject_busy(struct weft_listener *base, fid_t handle);
 
 /* Gives the two socket addresses of a dial from this listener's endpoint. */
 void weft_listener_route(const struct weft_core_listener *from, const struct weft_addr *to,

@@ -45,6 +45,11 @@ struct weft_opening {
 
 	/* Only for a dial. */
 	struct weft_route route;
+	/*
+	 * A stranger may accept an inquiry. Its endpoint gets no receive buffer, least of all the
+	 * shared ones, in which a packet could pass for another link's.
+	 */
+	bool is_inquiry;
 	pthread_t thread;
 	int socket_hint;  /* the file descriptor that the dial's socket probably got */
 	atomic_bool done; /* the thread has finished */
@@ -61,6 +66,7 @@ static struct weft_opening *weft_opening_new(struct weft_core_link *link,
 	opening->core = weft_link_core(link);
 	opening->link = link;
 	opening->handle = NULL;
+	opening->is_inquiry = hello->kind == WEFT_HELLO_INQUIRY;
 	opening->socket_hint = 0;
 	atomic_init(&opening->done, false);
 	weft_hello_encode(hello, opening->hello);
@@ -80,7 +86,7 @@ static int weft_opening_bind(const struct weft_opening *opening)
 	struct weft_core *core = opening->core;
 	int ret = fi_ep_bind(opening->ep, &core->cm.eq->fid, 0);
 
-	if (!ret && core->srx.ep)
+	if (!ret && core->srx.ep && !opening->is_inquiry)
 		ret = fi_ep_bind(opening->ep, &core->srx.ep->fid, 0);
 	return ret ? ret : fi_ep_bind(opening->ep, &core->cq->fid, FI_TRANSMIT | FI_RECV);
 }
@@ -106,7 +112,7 @@ static int weft_opening_send_hello(struct weft_opening *opening)
 	link->socket_hint = opening->socket_hint;
 	if (ret)
 		return weft_core_cause(opening->core, ret, FI_WEFT_BROKEN);
-	cause = weft_core_link_provide(link);
+	cause = opening->is_inquiry ? 0 : weft_core_link_provide(link);
 	if (cause)
 		return cause;
 	ret = opening->handle ? fi_accept(link->ep, opening->hello, WEFT_HELLO_SIZE)
@@ -126,10 +132,10 @@ static void weft_opening_finish(struct weft_job *job)
 
 	/* Reject before closing the core's endpoint, which would take the connection with it. */
 	if (rejected)
-		weft_listener_reject(opening->listener, opening->handle, WEFT_REJECT_BUSY);
+		weft_listener_reject_busy(opening->listener, opening->handle);
 	cause = weft_opening_send_hello(opening);
 	if (cause && opening->handle && opening->listener && !rejected)
-		weft_listener_reject(opening->listener, opening->handle, WEFT_REJECT_BUSY);
+		weft_listener_reject_busy(opening->listener, opening->handle);
 	if (cause)
 		weft_core_link_fail(opening->link, cause);
 	weft_opening_free(opening);
@@ -190,7 +196,7 @@ void weft_opener_forget_listener(struct weft_core *core, const struct weft_liste
 		if (opening->listener != listener)
 			continue;
 		/* Only an answer frees the request, and only its listener can reject it. */
-		weft_listener_reject(opening->listener, opening->handle, WEFT_REJECT_BUSY);
+		weft_listener_reject_busy(opening->listener, opening->handle);
 		opening->listener = NULL;
 	}
 }
@@ -288,6 +294,8 @@ int weft_opener_dial(struct weft_core_link *link, const struct weft_listener *fr
 	if (!opening)
 		return FI_WEFT_NO_MEMORY;
 	weft_route_init(&opening->route, weft_core_listener_of(from), to);
+	if (opening->is_inquiry)
+		opening->route.ep_attr.rx_ctx_cnt = 1;
 	weft_list_append(&weft_link_core(link)->unopened, &opening->node);
 	weft_opener_launch(weft_link_core(link));
 	return 0;

@@ -57,7 +57,7 @@ void weft_tokens_meet(struct weft_core_link *link, const uint8_t *hello, size_t 
 {
 	struct weft_hello other;
 
-	if (weft_hello_decode(&other, hello, size) != WEFT_HELLO_VALID)
+	if (!weft_hello_is_decoded(weft_hello_decode(&other, hello, size)))
 		return;
 	link->tokens->ignored = !(other.features & WEFT_FEATURE_TOKENS);
 	link->tokens->is_side |= other.kind == WEFT_HELLO_SIDE_DIAL;

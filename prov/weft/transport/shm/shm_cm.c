@@ -46,15 +46,31 @@ static void weft_shm_message_fini(const struct weft_shm_message *message)
 		weft_shm_file_close(message->files[i]);
 }
 
-static bool weft_shm_message_decode(const struct weft_shm_message *message,
-				    struct weft_greeting *greeting, enum weft_hello_kind kind)
+/* Whether the message begins with a hello of this kind. */
+static bool weft_shm_message_is(const struct weft_shm_message *message, enum weft_hello_kind kind)
 {
 	struct weft_hello hello;
 
 	return message->size > 0 &&
-	       weft_greeting_decode(greeting, message->bytes, (size_t)message->size) &&
-	       weft_hello_decode(&hello, message->bytes, WEFT_HELLO_SIZE) == WEFT_HELLO_VALID &&
+	       weft_hello_is_decoded(
+		       weft_hello_decode(&hello, message->bytes, (size_t)message->size)) &&
 	       hello.kind == kind;
+}
+
+static bool weft_shm_message_decode(const struct weft_shm_message *message,
+				    struct weft_greeting *greeting, enum weft_hello_kind kind)
+{
+	return weft_shm_message_is(message, kind) &&
+	       weft_greeting_decode(greeting, message->bytes, (size_t)message->size);
+}
+
+/* Sends a hello that passes no memory: a rejection, an inquiry or a challenge. */
+static int weft_shm_send_hello(int socket, const struct weft_hello *hello)
+{
+	uint8_t bytes[WEFT_HELLO_SIZE];
+
+	weft_hello_encode(hello, bytes);
+	return weft_shm_socket_send(socket, bytes, sizeof(bytes), NULL, 0);
 }
 
 static const char *weft_shm_name(const struct weft_shm *shm, const struct weft_addr *address,
@@ -179,17 +195,23 @@ int weft_shm_accept(const struct weft_connreq *connreq, struct weft_hello *hello
 	return 0;
 }
 
-static void weft_shm_reject(const struct weft_shm_listener *listener,
-			    const struct weft_shm_link *link, enum weft_rejection rejection)
+/* Reports a request, and sends the rejection if there is one. An inquiry has no link. */
+static enum weft_rejection weft_shm_report_dial(struct weft_shm_listener *listener, int socket,
+						struct weft_shm_link *link,
+						const struct weft_shm_message *message)
 {
-	const struct weft_hello hello = { .kind = WEFT_HELLO_REJECT,
-					  .rejection = rejection,
-					  .name = listener->base.name,
-					  .session = listener->session };
-	uint8_t bytes[WEFT_HELLO_SIZE];
+	struct weft_hello reject =
+		weft_listener_rejection(&listener->base, listener->session, WEFT_REJECT_NONE);
+	const struct weft_connreq connreq = { .listener = &listener->base,
+					      .handle = link,
+					      .hello = message->bytes,
+					      .hello_size = WEFT_HELLO_SIZE,
+					      .reject = &reject };
 
-	weft_hello_encode(&hello, bytes);
-	weft_shm_socket_send(link->socket.fd, bytes, sizeof(bytes), NULL, 0);
+	reject.rejection = weft_on_connreq(&connreq);
+	if (reject.rejection && reject.rejection != WEFT_REJECT_TRANSPORT)
+		weft_shm_send_hello(socket, &reject);
+	return reject.rejection;
 }
 
 /*
@@ -210,32 +232,25 @@ static bool weft_shm_dialer_waits(int socket)
 static void weft_shm_take_dial(struct weft_shm_listener *listener, int socket,
 			       const struct weft_shm_message *message)
 {
-	struct weft_connreq connreq = { .listener = &listener->base,
-					.hello = message->bytes,
-					.hello_size = WEFT_HELLO_SIZE };
-	enum weft_rejection rejection = WEFT_REJECT_TRANSPORT;
 	struct weft_greeting greeting;
 	struct weft_shm_link *link;
 
+	if (weft_shm_message_is(message, WEFT_HELLO_INQUIRY))
+		weft_shm_report_dial(listener, socket, NULL, message);
 	if (!weft_shm_message_decode(message, &greeting, WEFT_HELLO_DIAL) ||
 	    !weft_shm_dialer_waits(socket)) {
 		weft_shm_socket_close(socket);
 		return;
 	}
-	connreq.handle = link = weft_shm_link_open(weft_shm_of(listener->base.transport), socket);
+	link = weft_shm_link_open(weft_shm_of(listener->base.transport), socket);
 	if (!link)
 		return;
-	if (!weft_shm_link_map(link, message->files[1], greeting.ring_size, false) &&
-	    !weft_shm_link_meet(link, &greeting, message->files[0]))
-		rejection = weft_on_connreq(&connreq);
-	if (!rejection) {
-		if (link->base.owner)
-			weft_on_connected(&link->base, NULL, 0);
-		return;
-	}
-	if (rejection != WEFT_REJECT_TRANSPORT)
-		weft_shm_reject(listener, link, rejection);
-	weft_shm_link_close(&link->base);
+	if (weft_shm_link_map(link, message->files[1], greeting.ring_size, false) ||
+	    weft_shm_link_meet(link, &greeting, message->files[0]) ||
+	    weft_shm_report_dial(listener, socket, link, message))
+		weft_shm_link_close(&link->base);
+	else if (link->base.owner)
+		weft_on_connected(&link->base, NULL, 0);
 }
 
 /* Takes over an accepted socket, and asks for its greeting. */
@@ -302,9 +317,16 @@ static void weft_shm_take_invitation(struct weft_shm_link *link)
 {
 	char invitation;
 	ssize_t size = weft_shm_socket_receive(link->socket.fd, &invitation, 1, NULL);
-	int ret = size > 0 ? weft_shm_offer_segment(link) : -ECONNRESET;
+	int ret = -ECONNRESET;
 
-	if (ret && size != -EAGAIN)
+	if (size == -EAGAIN)
+		return;
+	link->is_invited = true;
+	if (size > 0 && link->dial.kind == WEFT_HELLO_INQUIRY)
+		ret = weft_shm_send_hello(link->socket.fd, &link->dial);
+	else if (size > 0)
+		ret = weft_shm_offer_segment(link);
+	if (ret)
 		weft_on_not_connected(&link->base, weft_shm_cause(ret), NULL, 0);
 }
 
@@ -315,7 +337,8 @@ static void weft_shm_take_answer(struct weft_shm_link *link)
 	bool accepted;
 
 	weft_shm_message_read(&message, link->socket.fd);
-	accepted = weft_shm_message_decode(&message, &greeting, WEFT_HELLO_ACCEPT) &&
+	accepted = link->segment &&
+		   weft_shm_message_decode(&message, &greeting, WEFT_HELLO_ACCEPT) &&
 		   !weft_shm_link_meet(link, &greeting, message.files[0]);
 	weft_shm_message_fini(&message);
 	if (accepted)
@@ -351,7 +374,7 @@ static void weft_shm_serve_link(struct weft_shm_link *link)
 		return;
 	if (link->base.established)
 		weft_shm_take_knocks(link);
-	else if (link->segment)
+	else if (link->is_invited)
 		weft_shm_take_answer(link);
 	else
 		weft_shm_take_invitation(link);

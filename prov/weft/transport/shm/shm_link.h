@@ -39,6 +39,7 @@ struct weft_shm_link {
 	struct weft_list member; /* in shm->established or shm->closed */
 	struct weft_list grown;  /* in shm->grown */
 	struct weft_hello dial;  /* a dialer's hello, which waits for the acceptor's invitation */
+	bool is_invited;         /* that has come */
 	void *segment;           /* the dialer's ring, then the acceptor's; or NULL */
 	uint32_t slot_id;        /* its id in shm->slots; the index is its slot in our bell */
 };
