@@ -95,7 +95,7 @@ static void describe_use(struct fi_info *offer, const struct weft_params *params
 	    !weft_traits_find(offer_core(offer), version, &traits))
 		return;
 	rails = rails_report(offer);
-	if (!rails)
+	if (!settings_check_key() || !rails)
 		return;
 	ports_report();
 	protocols_report(params, &traits);

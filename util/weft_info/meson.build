@@ -1,6 +1,6 @@
 # It reads the provider's own tables and chooses rails by its code, so the two cannot disagree.
 weft_info_borrowed = []
-foreach name : ['config/params', 'config/rail_names', 'discovery/discover', 'discovery/interface',
+foreach name : ['config/key_file', 'config/params', 'config/rail_names', 'discovery/discover', 'discovery/interface',
                 'discovery/inventory', 'discovery/rails', 'discovery/traits',
                 'discovery/ib_port', 'discovery/infiniband', 'discovery/query',
                 'discovery/port_range', 'discovery/verbs_filter', 'wire/addr', 'wire/sockaddr']
@@ -14,5 +14,6 @@ weft_info = executable('weft_info',
                        '../../prov/util/os.c',
                        include_directories: weft_include,
                        c_args: '-DWEFT_PLUGIN_DIRECTORY="@0@"'.format(get_option('libdir') / 'libfabric'),
-                       dependencies: [libfabric_portable, libibverbs, threads, cc.find_library('dl')],
+                       dependencies: [libfabric_portable, libibverbs, threads, cc.find_library('dl'),
+                                      dependency('libsodium')],
                        install: true)

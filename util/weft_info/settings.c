@@ -3,6 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "config/key_file.h"
 #include "config/limits.h"
 #include "diag/log.h"
 #include "findings.h"
@@ -53,6 +54,23 @@ void settings_report(struct weft_params *params)
 		report_text("source", value ? "environment" : "default");
 	}
 	explain_strays();
+}
+
+bool settings_check_key(void)
+{
+	const char *path = text_variable(WEFT_PARAM_KEY_FILE);
+	char flaw[WEFT_KEY_FLAW_SIZE];
+	struct weft_key key;
+	int ret = weft_key_load(&key, path, flaw);
+
+	weft_key_erase(&key);
+	if (ret)
+		findings_add(SEVERITY_ERROR, "key-file-unusable",
+			     text_format("%s=%s is no key: %s", WEFT_PARAM_KEY_FILE,
+					 text_quote(path), flaw),
+			     "(umask 077; head -c 32 /dev/urandom >NEW-FILE), and give every "
+			     "process of the job that file");
+	return !ret;
 }
 
 static void protocol_report(const char *calls, uint64_t most, const char *name, const char *manner)

@@ -8,6 +8,9 @@
 /* Fills in params as the provider would. Each mistake gets a finding. */
 void settings_report(struct weft_params *params);
 
+/* Returns false, and adds a finding, if a key file is named that no domain would open with. */
+bool settings_check_key(void);
+
 void protocols_report(const struct weft_params *params, const struct weft_traits *traits);
 
 #endif
