@@ -1,7 +1,7 @@
 harness = static_library('harness',
                          'harness/actor.c', 'harness/bare.c', 'harness/breaker.c',
                          'harness/completion.c', 'harness/consumer.c', 'harness/local.c',
-                         'harness/node.c',
+                         'harness/greeting.c', 'harness/node.c',
                          'harness/script.c', 'harness/sockets.c', 'harness/suite.c',
                          'harness/traffic.c', 'harness/usage.c',
                          dependencies: [support, libfabric])
@@ -30,6 +30,7 @@ fabtests = {
   'departure': {'core': ['net', 'verbs'], 'shm': []},
   'descriptors': {'core': ['net']},
   'faults': {'core': ['net'], 'shm': []},
+  'keys': {'core': ['net', 'verbs'], 'shm': []},
   'like_gasnet': {'core': ['verbs'], 'shm': []},
   'like_mercury': {'core': ['net'], 'shm': []},
   'like_shmem': {'core': ['net'], 'shm': []},
@@ -67,6 +68,14 @@ foreach name, runs : fabtests
          timeout: 300)
   endforeach
 endforeach
+
+with_key = {'WEFT_TEST_KEY': '1'}
+test('reset, with a key', fabtests_programs['reset'], args: '--quick',
+     env: fabtests_environment + with_key, depends: weft_plugin, protocol: 'tap', suite: 'multi',
+     timeout: 300)
+test(without_shm_name.format('reset, with a key'), fabtests_programs['reset'], args: '--quick',
+     env: fabtests_environment + with_key + without_shm, depends: weft_plugin, protocol: 'tap',
+     suite: ['multi', 'verbs'], timeout: 300)
 
 # The guest is slow, so it runs only the cases in which shared memory and verbs meet.
 test('shm_traffic, the mixed cases', fabtests_programs['shm_traffic'],

@@ -12,22 +12,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "harness/greeting.h"
 #include "harness/local.h"
 
-#define FILES 2
 #define ALL_SEALS (F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL)
-
-struct greeting {
-	size_t size; /* 0 if the other end hung up instead */
-	char bytes[256];
-	size_t file_count;
-	int files[FILES];
-};
-
-union control {
-	struct cmsghdr header;
-	char bytes[CMSG_SPACE(FILES * sizeof(int))];
-};
 
 enum forgery {
 	UNSEALED,
@@ -46,45 +34,6 @@ static struct actor *dialer, *server;
 /* The case's end of the dialer's connection, and the greeting that came there. */
 static int to_dialer;
 static struct greeting dial;
-
-static struct greeting receive_greeting(int socket)
-{
-	struct greeting greeting = { 0 };
-	union control control = { .bytes = { 0 } };
-	struct iovec data = { greeting.bytes, sizeof(greeting.bytes) };
-	struct msghdr message = { .msg_iov = &data,
-				  .msg_iovlen = 1,
-				  .msg_control = &control,
-				  .msg_controllen = sizeof(control) };
-	ssize_t size;
-
-	await_readable(socket);
-	size = recvmsg(socket, &message, MSG_CMSG_CLOEXEC);
-	check(size >= 0 || errno == ECONNRESET);
-	greeting.size = size > 0 ? (size_t)size : 0;
-	if (control.header.cmsg_len)
-		greeting.file_count = (control.header.cmsg_len - CMSG_LEN(0)) / sizeof(int);
-	memcpy(greeting.files, control.bytes + CMSG_LEN(0), greeting.file_count * sizeof(int));
-	return greeting;
-}
-
-static void send_greeting(int socket, struct greeting greeting)
-{
-	size_t size = greeting.file_count * sizeof(int);
-	union control control = { .bytes = { 0 } };
-	struct iovec data = { greeting.bytes, greeting.size };
-	struct msghdr message = { .msg_iov = &data,
-				  .msg_iovlen = 1,
-				  .msg_control = size ? &control : NULL,
-				  .msg_controllen = size ? CMSG_SPACE(size) : 0 };
-
-	control.header.cmsg_len = CMSG_LEN(size);
-	control.header.cmsg_level = SOL_SOCKET;
-	control.header.cmsg_type = SCM_RIGHTS;
-	memcpy(control.bytes + CMSG_LEN(0), greeting.files, size);
-	/* The other end may have hung up already. */
-	check(sendmsg(socket, &message, MSG_NOSIGNAL) >= 0 || errno == EPIPE);
-}
 
 static int memory_file(off_t size, int seals)
 {
@@ -151,7 +100,7 @@ static void intercept_dial(void)
 	close(listener);
 	check_equal(send(to_dialer, "", 1, 0), 1); /* the invitation to greet */
 	dial = receive_greeting(to_dialer);
-	check_equal(dial.file_count, FILES);
+	check_equal(dial.file_count, GREETING_FILES);
 	open_endpoint(server, NULL);
 	make_known(server, dialer);
 	actor_await(server);
@@ -194,7 +143,7 @@ static void a_dial_with_a_forged_file_is_refused(void)
 	check_equal(relay(forge(dial, 0, MISSING)).size, 0);
 	counters(server);
 	before = usage_of(server->process);
-	for (size_t index = 0; index < FILES; index++) {
+	for (size_t index = 0; index < GREETING_FILES; index++) {
 		for (enum forgery forgery = 0; forgery < FORGERIES; forgery++)
 			check_equal(relay(forge(dial, index, forgery)).size, 0);
 	}

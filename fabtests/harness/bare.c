@@ -64,7 +64,7 @@ void bare_reject(struct node *node, void *argument)
 		   sizeof(struct fi_eq_cm_entry), FI_PEEK);
 }
 
-void bare_dial(struct node *node, void *argument)
+void bare_try_dial(struct node *node, void *argument)
 {
 	struct hello *hello = argument;
 	struct fi_info *info = fi_dupinfo(bare.info);
@@ -80,7 +80,13 @@ void bare_dial(struct node *node, void *argument)
 	must(fi_ep_bind(ep, &bare.cq->fid, FI_TRANSMIT | FI_RECV));
 	must(fi_enable(ep));
 	must(fi_connect(ep, &hello->address, hello->bytes, hello->size));
-	require(bare_await(hello) == 0, "the dial was not rejected");
+	hello->is_accept = bare_await(hello) == FI_CONNECTED;
 	must(fi_close(&ep->fid));
 	fi_freeinfo(info);
+}
+
+void bare_dial(struct node *node, void *argument)
+{
+	bare_try_dial(node, argument);
+	require(!((struct hello *)argument)->is_accept, "the dial was not rejected");
 }

@@ -13,6 +13,7 @@
 
 struct hello {
 	union address address; /* the address that bare_dial connects to */
+	bool is_accept;        /* set by bare_try_dial */
 	size_t size;
 	uint8_t bytes[HELLO_LIMIT];
 };
@@ -25,5 +26,7 @@ void bare_take_dial(struct node *node, void *hello);
 void bare_reject(struct node *node, void *argument);
 /* Dials with the hello, which must be rejected, and returns the rejection in its place. */
 void bare_dial(struct node *node, void *argument);
+/* The same for a dial that may be accepted. Its connection is then closed at once. */
+void bare_try_dial(struct node *node, void *argument);
 
 #endif

@@ -56,6 +56,12 @@ static bool close_listener(int descriptor)
 	       !close(descriptor);
 }
 
+static bool stop_deferring(int descriptor)
+{
+	return state_of(descriptor) == TCP_LISTEN &&
+	       !setsockopt(descriptor, IPPROTO_TCP, TCP_DEFER_ACCEPT, &(int){ 0 }, sizeof(int));
+}
+
 static unsigned count_descriptors(bool (*counts)(int descriptor))
 {
 	DIR *directory = opendir("/proc/self/fd");
@@ -90,6 +96,11 @@ unsigned sockets_count_local(void)
 unsigned sockets_reset_local(void)
 {
 	return count_descriptors(break_local_link);
+}
+
+void sockets_accept_at_once(void)
+{
+	check(count_descriptors(stop_deferring) > 0);
 }
 
 void sockets_close_listeners(void)

@@ -14,6 +14,12 @@ unsigned sockets_reset(void);
 unsigned sockets_count_local(void);
 unsigned sockets_reset_local(void);
 
+/*
+ * Has its TCP listeners accept connections that have sent nothing, as the kernel does after ten
+ * seconds, and under a flood at once.
+ */
+void sockets_accept_at_once(void);
+
 /* For a forked child, which would otherwise keep its parent's port and its local name. */
 void sockets_close_listeners(void);
 

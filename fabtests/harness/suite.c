@@ -5,6 +5,7 @@
 #include <sys/resource.h>
 
 #include "actor.h"
+#include "support/key.h"
 
 static enum {
 	QUICK,
@@ -58,6 +59,8 @@ static void prepare(void)
 		unsetenv("FI_LOG_LEVEL");
 	else
 		setenv("FI_LOG_LEVEL", "warn", 0);
+	if (getenv("WEFT_TEST_KEY"))
+		use_key(JOB_KEY);
 	/* The release has no shared memory. */
 	if (actor_plugin_path(0) || actor_plugin_path(1))
 		allow_core_traffic();

@@ -6,7 +6,8 @@ standin_built = custom_target(output: 'standin_built.h', depends: standin,
 # It does not link libfabric, so that the MPI job can use the parts that do not need it.
 support_library = static_library(
   'support', 'address.c', 'check.c', 'clock.c', 'environment.c', 'fixture.c', 'forbid.c',
-  'gpu.c', 'local_links.c', 'pattern.c', 'process.c', 'random.c', 'relocation.c', 'runner.c',
+  'gpu.c', 'key.c',
+  'local_links.c', 'pattern.c', 'process.c', 'random.c', 'relocation.c', 'runner.c',
   standin_built,
   # The fuzzers are guided by the provider's branches alone.
   c_args: (cc.get_id() == 'clang' ? ['-fno-sanitize=fuzzer-no-link'] : [])

@@ -41,6 +41,7 @@ struct weft_runtime {
 	bool starved;          /* a listener has turned a dial away for lack of a file descriptor */
 	bool has_rails;        /* the worker has more cores than one */
 	bool uses_gpus;        /* its domain has FI_HMEM */
+	bool has_key;          /* its domain has a key */
 	uint32_t handshakes;   /* links that are not yet established */
 	struct weft_list jobs; /* submitted, and not yet started */
 	struct weft_garbage *garbage;     /* trimmed from the pools, and not yet unmapped */

@@ -7,6 +7,7 @@ void weft_worker_init(struct weft_worker *worker, struct weft_domain *domain)
 	worker->runtime.waker.fd = domain->service.wake_fd;
 	worker->runtime.lifelines = &domain->service.lifelines;
 	worker->runtime.uses_gpus = domain->info->caps & FI_HMEM;
+	worker->runtime.has_key = domain->key.is_set;
 	worker->tracing = fi_log_enabled(&weft_provider, FI_LOG_DEBUG, FI_LOG_EP_DATA);
 	worker->epoch = 1;
 	worker->glance.due = WEFT_NEVER;

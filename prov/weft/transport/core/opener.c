@@ -179,6 +179,7 @@ int weft_opener_accept(struct weft_core_link *link, const struct weft_connreq *c
 		return weft_core_cause(core, ret, FI_WEFT_BROKEN);
 	}
 	link->socket = weft_socket_adopt(core, opening->ep);
+	weft_socket_lift_filter(core, link->socket);
 	if (weft_opening_prepare(opening)) {
 		weft_list_append(&core->accepting, &opening->node);
 		return 0;

@@ -1,6 +1,7 @@
 #include "transport/core/socket.h"
 
 #include <fcntl.h>
+#include <linux/filter.h>
 #include <netinet/tcp.h>
 #include <sys/epoll.h>
 #include <sys/syscall.h>
@@ -8,6 +9,7 @@
 
 #include <rdma/fi_cm.h>
 
+#include "diag/log.h"
 #include "wire/addr.h"
 
 /* A search for a socket checks, after this many file descriptors, that it is still connected. */
@@ -16,6 +18,12 @@
 #define WEFT_CORE_PASS 64
 #define WEFT_POLL_SET_SEARCH (1L << 20)
 #define WEFT_HELLO_TIMEOUT_SECONDS 10
+/* The tcp cores put a header of this size before a hello, with the hello's size at that offset. */
+#define WEFT_CORE_HEADER 32
+#define WEFT_CORE_HEADER_SIZE_AT 2
+/* Offsets in a TCP header. */
+#define WEFT_TCP_LENGTH_AT 12
+#define WEFT_TCP_FLAGS_AT 13
 
 struct weft_socket_names {
 	union weft_sockaddr local, remote;
@@ -123,6 +131,50 @@ bool weft_socket_can_bind(const union weft_sockaddr *address)
 	return bound;
 }
 
+/*
+ * The cores keep an accepted socket for as long as it sends no whole hello, so strangers could take
+ * every file descriptor. This filter drops the segments that would complete TCP's handshake without
+ * one. A mute connection then stays half open, which the kernel bounds by SYN cookies.
+ */
+static void weft_socket_demand_hello(int listener)
+{
+	struct sock_filter steps[] = {
+		/* Urgent data would cut the core's read short. Opening and closing segments pass.
+		 */
+		BPF_STMT(BPF_LD | BPF_B | BPF_ABS, WEFT_TCP_FLAGS_AT),
+		BPF_JUMP(BPF_JMP | BPF_JSET | BPF_K, TH_URG, 12, 0),
+		BPF_JUMP(BPF_JMP | BPF_JSET | BPF_K, TH_SYN | TH_FIN | TH_RST, 10, 0),
+		/* X = the length of the TCP header. */
+		BPF_STMT(BPF_LD | BPF_B | BPF_ABS, WEFT_TCP_LENGTH_AT),
+		BPF_STMT(BPF_ALU | BPF_RSH | BPF_K, 4),
+		BPF_STMT(BPF_ALU | BPF_LSH | BPF_K, 2),
+		BPF_STMT(BPF_MISC | BPF_TAX, 0),
+		/* X = where the hello ends. A load beyond the segment drops it. */
+		BPF_STMT(BPF_LD | BPF_H | BPF_IND, WEFT_CORE_HEADER_SIZE_AT),
+		BPF_STMT(BPF_ALU | BPF_ADD | BPF_K, WEFT_CORE_HEADER),
+		BPF_STMT(BPF_ALU | BPF_ADD | BPF_X, 0),
+		BPF_STMT(BPF_MISC | BPF_TAX, 0),
+		/* It passes if it is that long. */
+		BPF_STMT(BPF_LD | BPF_W | BPF_LEN, 0),
+		BPF_JUMP(BPF_JMP | BPF_JGE | BPF_X, 0, 0, 1),
+		BPF_STMT(BPF_RET | BPF_K, UINT32_MAX),
+		BPF_STMT(BPF_RET | BPF_K, 0),
+	};
+	const struct sock_fprog filter = { weft_count(steps), steps };
+
+	if (setsockopt(listener, SOL_SOCKET, SO_ATTACH_FILTER, &filter, sizeof(filter)))
+		weft_warn(FI_LOG_EP_CTRL,
+			  "cannot filter a listening socket: %s; strangers that connect and send "
+			  "nothing can use up its file descriptors\n",
+			  strerror(errno));
+}
+
+void weft_socket_lift_filter(const struct weft_core *core, int socket)
+{
+	if (socket >= 0 && core->transport.runtime->has_key)
+		setsockopt(socket, SOL_SOCKET, SO_DETACH_FILTER, &(int){ 0 }, sizeof(int));
+}
+
 void weft_socket_adopt_listener(struct weft_core *core, struct fid_pep *pep)
 {
 	const struct timeval moment = { .tv_usec = 1 };
@@ -137,6 +189,8 @@ void weft_socket_adopt_listener(struct weft_core *core, struct fid_pep *pep)
 	 * When a listener closes, the cores leak accepted sockets that have yet to send anything.
 	 */
 	setsockopt(fd, IPPROTO_TCP, TCP_DEFER_ACCEPT, &seconds, sizeof(seconds));
+	if (core->transport.runtime->has_key)
+		weft_socket_demand_hello(fd);
 }
 
 int weft_socket_adopt(struct weft_core *core, struct fid_ep *ep)

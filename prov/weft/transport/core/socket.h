@@ -26,6 +26,9 @@ bool weft_socket_can_bind(const union weft_sockaddr *address);
 /* Sets the options of a listening socket, which the sockets accepted from it inherit. */
 void weft_socket_adopt_listener(struct weft_core *core, struct fid_pep *pep);
 
+/* With a key, an accepted socket has inherited a filter that passes only hellos. This ends that. */
+void weft_socket_lift_filter(const struct weft_core *core, int socket);
+
 /* Returns the socket of a connected endpoint, or -1 if it has none or is already disconnected. */
 int weft_socket_adopt(struct weft_core *core, struct fid_ep *ep);
 
