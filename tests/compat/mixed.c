@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "harness/local.h"
+#include "support/key.h"
 
 #define RESETS 6
 
@@ -188,10 +189,25 @@ static void the_release_closes(void)
 	say_goodbye(released, ours);
 }
 
+/* The release ignores the variable. Whoever dials, it does not talk us down to no key. */
+static void our_key_keeps_the_release_out(void)
+{
+	use_key(JOB_KEY);
+	begin();
+	post(released, SEND, ours, 1, .size = 8);
+	expect_failures(released, ours, 1, FI_ENOPROTOOPT);
+	check(actor_logged(ours, "refused a connection from .*it has no key") > 0);
+	post(ours, SEND, released, 1, .size = 8);
+	check(strstr(expect_failures(ours, released, 1, FI_EKEYREJECTED).text, "it has no key"));
+	check(!counters(ours).accepts && !counters(ours).unexpected_depth);
+	check(!counters(released).accepts && !counters(released).unexpected_depth);
+}
+
 int main(int argc, char **argv)
 {
 	static const struct test_case cases[] = {
 		CASE(an_idle_link_lasts),
+		CASE(our_key_keeps_the_release_out),
 		CASE(we_dial),
 		CASE(the_release_dials),
 		CASE(dials_cross),

@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "gpu/standin.h"
+#include "support/key.h"
 #include "support/relocation.h"
 
 /* In bytes a second: a striped transfer then lasts for a few of the fuzzer's moves. */
@@ -16,7 +17,8 @@ static void *move_to_gpu(const void *buffer)
 	return standin_twin(buffer, 0);
 }
 
-static void open_world(const uint8_t *bytes, size_t size, bool is_local, bool has_rails)
+static void open_world(const uint8_t *bytes, size_t size, bool is_local, bool has_rails,
+		       const char *key)
 {
 	uint8_t choice, more;
 
@@ -47,8 +49,13 @@ static void open_world(const uint8_t *bytes, size_t size, bool is_local, bool ha
 		oracle.budget = 2 + input_byte(&forgery.input) % 8;
 	sim_local.has_readable_holes = sim_local.may_miss_wakes = is_local;
 	forgery.patience = has_rails ? 10 * WEFT_SECOND : is_local ? WEFT_SECOND : MOMENT;
+	use_key(key);
 	forgery.victim = script_start(choice & 64 ? 0 : 1);
+	forgery.is_stranger = key && more & 48;
+	if (forgery.is_stranger)
+		use_key(more & 16 ? OTHER_KEY : NULL);
 	forgery.hostile = script_start(choice & 64 ? 1 : 0);
+	use_key(key);
 	forgery.bystander = script_start(2);
 	forgery.hostile->site->is_hostile = true;
 	actor_impair(forgery.hostile);
@@ -58,18 +65,23 @@ static void open_world(const uint8_t *bytes, size_t size, bool is_local, bool ha
 void forgery_open(const uint8_t *bytes, size_t size,
 		  struct sim_message *(*tamper)(struct sim_end *from, struct sim_message *message))
 {
-	open_world(bytes, size, false, false);
+	open_world(bytes, size, false, false, NULL);
 	sim_core.tamper = tamper;
 }
 
 void forgery_open_local(const uint8_t *bytes, size_t size)
 {
-	open_world(bytes, size, true, false);
+	open_world(bytes, size, true, false, NULL);
 }
 
 void forgery_open_rails(const uint8_t *bytes, size_t size)
 {
-	open_world(bytes, size, false, true);
+	open_world(bytes, size, false, true, NULL);
+}
+
+void forgery_open_keyed(const uint8_t *bytes, size_t size)
+{
+	open_world(bytes, size, false, false, JOB_KEY);
 }
 
 void forgery_close(void)

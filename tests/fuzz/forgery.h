@@ -15,6 +15,7 @@ struct forgery {
 	struct input input;
 	struct actor *victim, *hostile, *bystander;
 	uint64_t patience; /* how long the bystander may have to wait */
+	bool is_stranger;  /* the two others have a key that the hostile one lacks */
 };
 
 extern struct forgery forgery;
@@ -28,6 +29,8 @@ void forgery_open(const uint8_t *bytes, size_t size,
 void forgery_open_local(const uint8_t *bytes, size_t size);
 /* With two rails on each host and a small budget, and no tampering yet. */
 void forgery_open_rails(const uint8_t *bytes, size_t size);
+/* With a key, and no tampering yet. The input decides whether the hostile one holds it. */
+void forgery_open_keyed(const uint8_t *bytes, size_t size);
 /* Two ways to tamper with what the hostile actor sends. */
 struct sim_message *forgery_forge_packet(struct sim_end *from, struct sim_message *message);
 struct sim_message *forgery_forge_hello(struct sim_end *from, struct sim_message *message);

@@ -5,7 +5,7 @@ if cc.get_id() != 'clang'
   subdir_done()
 endif
 foreach name, shared : {'hello': 'forgery.c', 'frames': 'forgery.c', 'rails': 'forgery.c',
-                        'matching': []}
+                        'handshake': 'forgery.c', 'matching': []}
   executable('fuzz_' + name, name + '.c', shared, dependencies: simulator,
              link_args: '-fsanitize=fuzzer', build_by_default: false)
 endforeach

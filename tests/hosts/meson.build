@@ -25,6 +25,10 @@ foreach name, suites : hosts_tests
   program = executable('hosts_' + name, name + '.c', kwargs: hosts_program)
   test(without_shm_name.format(name), program, env: fabtests_environment + without_shm,
        priority: suites.length(), suite: ['hosts'] + suites, kwargs: hosts_test)
+  if name == 'failover'
+    test('failover, with a key', program, env: fabtests_environment + without_shm + with_key,
+         suite: ['hosts', 'once'], kwargs: hosts_test)
+  endif
   # In these, several processes have one address, which also names their local sockets.
   if name in ['containers', 'networks']
     test(name, program, env: fabtests_environment, suite: ['hosts', 'once'], kwargs: hosts_test)

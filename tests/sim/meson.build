@@ -53,6 +53,7 @@ sim_cases = executable('sim_cases', 'cases/main.c', 'cases/close.c', 'cases/defe
                        'cases/striping.c', 'cases/receive_queue.c', 'cases/leases.c',
                        'cases/quiet_writes.c', 'cases/devices.c', 'cases/gpus.c', 'cases/corking.c',
                        'cases/infiniband.c', 'cases/infiniband_names.c',
+                       'cases/keys.c',
                        'cases/structure.c', 'cases/waits.c', 'cases/workers.c',
                        dependencies: simulator)
 sim_walk = executable('sim_walk', 'walk.c', dependencies: simulator)

@@ -34,11 +34,23 @@ static bool weft_is_text(const uint8_t *bytes, size_t size)
 	return true;
 }
 
+/* Makes Windows' line ends like those of Unix. Returns the new size. */
+static size_t weft_drop_returns(uint8_t *bytes, size_t size)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < size; i++) {
+		if (bytes[i] != '\r')
+			bytes[kept++] = bytes[i];
+	}
+	return kept;
+}
+
 /*
  * Hashes the contents, without what an editor or echo may have put around them. A raw key can begin
  * or end with such bytes by chance, so for its length they count.
  */
-static int weft_key_make(struct weft_key *key, const uint8_t *bytes, size_t size, char *flaw)
+static int weft_key_make(struct weft_key *key, uint8_t *bytes, size_t size, char *flaw)
 {
 	const size_t mark = strlen(WEFT_BYTE_ORDER_MARK), whole = size;
 	size_t length;
@@ -51,7 +63,10 @@ static int weft_key_make(struct weft_key *key, const uint8_t *bytes, size_t size
 		bytes++;
 	while (size && weft_is_space(bytes[size - 1]))
 		size--;
-	length = weft_is_text(bytes, size) ? size : weft_min(whole, size + WEFT_KEY_CHANCE_SPACES);
+	if (weft_is_text(bytes, size))
+		length = size = weft_drop_returns(bytes, size);
+	else
+		length = weft_min(whole, size + WEFT_KEY_CHANCE_SPACES);
 	if (length < WEFT_KEY_FILE_LEAST)
 		return weft_key_refuse(
 			-FI_EINVAL, flaw,

@@ -54,13 +54,16 @@ static void run(const struct test_case *entry)
 int main(int argc, char **argv)
 {
 	const struct sim_case *const lists[] = {
-		field_cases,    dial_cases,        life_cases,           close_cases,
-		exit_cases,     defect_cases,      limit_cases,          slow_peer_cases,
-		wait_cases,     name_cases,        transfer_cases,       structure_cases,
-		worker_cases,   local_path_cases,  local_peer_cases,     local_offer_cases,
-		failover_cases, striping_cases,    budget_cases,         receive_queue_cases,
-		lease_cases,    quiet_write_cases, device_cases,         gpu_cases,
-		corking_cases,  infiniband_cases,  infiniband_name_cases
+		field_cases,       dial_cases,          life_cases,
+		close_cases,       exit_cases,          defect_cases,
+		limit_cases,       slow_peer_cases,     wait_cases,
+		name_cases,        transfer_cases,      structure_cases,
+		worker_cases,      local_path_cases,    local_peer_cases,
+		local_offer_cases, failover_cases,      striping_cases,
+		budget_cases,      receive_queue_cases, lease_cases,
+		quiet_write_cases, device_cases,        gpu_cases,
+		corking_cases,     infiniband_cases,    infiniband_name_cases,
+		key_cases
 	};
 	struct test_case cases[CASE_LIMIT];
 	struct runner runner = {

@@ -6,6 +6,7 @@
 
 #include "random/plan.h"
 #include "support/gpu.h"
+#include "support/key.h"
 #include "support/relocation.h"
 #include "world/log.h"
 #include "world/service.h"
@@ -13,6 +14,8 @@
 #define PROGRESS_EVERY 20000
 /* One seed in so many has GPUs; with WEFT_TEST_GPU=standin all do. */
 #define GPU_EVERY 5
+/* One seed in so many has a key; with WEFT_TEST_KEY all do. */
+#define KEY_EVERY 7
 /* Descriptors or queue pairs: enough for a dial and an accept, and for what a local one passes. */
 #define LEAST_ROOM 4
 
@@ -85,7 +88,7 @@ void plan_start(struct site *site)
 		if (plan.severity != NO_FAULTS && random_permille(150))
 			process->lock_limit = (size_t)(8 << 20) << random_below(3);
 		/* Over iWARP an overrun breaks the link, which a healthy run must not see. */
-		process->lacks_tokens = !sim_core.is_iwarp && random_permille(50);
+		process->lacks_tokens = !sim_core.is_iwarp && random_permille(50) && !plan.has_key;
 	}
 	if (actor_open(site, process) && plan.severity == RESOURCE_FAULTS && random_permille(600)) {
 		process->denial_rate = random_spread(300);
@@ -243,6 +246,8 @@ static void run(const char *program, uint64_t seed)
 	plan.has_rails = random_permille(300);
 	plan.has_budgets = random_permille(200);
 	oracle_open(variant, draw_site_count());
+	plan.has_key = seed / SIM_VARIANTS % KEY_EVERY == KEY_EVERY - 1 || getenv("WEFT_TEST_KEY");
+	use_key(plan.has_key ? JOB_KEY : NULL);
 	draw_plan();
 	plan_network();
 	if (seed / SIM_VARIANTS % GPU_EVERY == GPU_EVERY - 1 || gpu_mode() == GPU_STANDIN)

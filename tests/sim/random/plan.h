@@ -31,6 +31,7 @@ struct plan {
 	bool shares_hosts;          /* several sites may be on one host */
 	bool has_rails;             /* hosts may have further rails */
 	bool has_budgets;           /* processes may have room for only a few connections */
+	bool has_key;               /* all processes have one key, so none stands for version 1.0 */
 	unsigned resets_left, rail_faults_left, closes_under_way;
 };
 

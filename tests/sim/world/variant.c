@@ -8,6 +8,7 @@
 #include "local/local.h"
 #include "support/environment.h"
 #include "support/gpu.h"
+#include "support/key.h"
 #include "support/relocation.h"
 #include "world/log.h"
 #include "world/node.h"
@@ -42,6 +43,8 @@ void sim_variant_open(unsigned variant)
 	for (const struct weft_param *param = weft_param_table; param->variable; param++)
 		unsetenv(param->variable);
 	unsetenv("FI_AV_REMOVE_CLEANUP");
+	if (getenv("WEFT_TEST_KEY"))
+		use_key(JOB_KEY);
 	sim_set("SHM", "0");
 	sim_set("RECEIVE_MODE", variant & 4 ? "link" : "shared");
 }
