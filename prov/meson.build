@@ -13,6 +13,7 @@ endif
 # The simulator links weft_sources unchanged and brings its own weft_system_sources.
 weft_system_sources = files(
   'util/os.c',
+  'weft/look/look_thread.c',
   'weft/progress/service_thread.c',
   'weft/transport/waker.c',
   'weft/transport/core/listener_set.c', 'weft/transport/core/tcp_info.c',
@@ -39,6 +40,7 @@ weft_sources = files(
   'weft/flow/chunk_ring.c', 'weft/flow/chunk_table.c', 'weft/flow/flight.c', 'weft/flow/share.c',
   'weft/flow/stream.c',
   'weft/gpu/cuda.c', 'weft/gpu/gpu.c',
+  'weft/look/describe.c', 'weft/look/look.c',
   'weft/matching/inbox.c', 'weft/matching/posted.c', 'weft/matching/unexpected.c',
   'weft/peer/accept.c', 'weft/peer/alias.c', 'weft/peer/coalesce.c', 'weft/peer/conn_deadline.c',
   'weft/peer/conn_fsm.c', 'weft/peer/connect.c', 'weft/peer/dial.c', 'weft/peer/endpoint.c',
@@ -78,7 +80,7 @@ weft_sources = files(
   'weft/transport/shm/shm_cm.c', 'weft/transport/shm/shm_data.c', 'weft/transport/shm/shm_link.c',
   'weft/transport/shm/shm_read.c',
   'weft/wire/addr.c', 'weft/wire/frame.c', 'weft/wire/hello.c', 'weft/wire/rail_addr.c',
-  'weft/wire/settings.c', 'weft/wire/sockaddr.c',
+  'weft/wire/look_format.c', 'weft/wire/settings.c', 'weft/wire/sockaddr.c',
   'weft/worker/bounce.c', 'weft/worker/budget.c', 'weft/worker/copier.c', 'weft/worker/pin.c',
   'weft/worker/standby.c', 'weft/worker/worker.c',
 )

@@ -7,6 +7,7 @@
 
 #include <stdatomic.h>
 #include <stdbool.h>
+#include <stdint.h>
 
 #include "util/macros.h"
 
@@ -23,6 +24,8 @@ struct weft_lock {
 /* The contended paths of weft_lock and weft_unlock. */
 void weft_lock_wait(struct weft_lock *lock);
 void weft_lock_wake(struct weft_lock *lock);
+/* Takes the lock and returns true, unless that takes about so many nanoseconds, below a second. */
+bool weft_lock_within(struct weft_lock *lock, uint64_t nanoseconds);
 
 static inline bool weft_lock_try(struct weft_lock *lock)
 {

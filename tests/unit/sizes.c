@@ -19,7 +19,7 @@ static size_t pooled(size_t size)
 
 Test(sizes, of_a_peer)
 {
-	cr_expect_leq(sizeof(struct weft_peer), 648);
+	cr_expect_leq(sizeof(struct weft_peer), 656);
 	cr_expect_leq(pooled(sizeof(struct weft_hot)), 512);
 	cr_expect_leq(sizeof(struct weft_stream), 96);
 	cr_expect_leq(sizeof(struct weft_core_link), 128);

@@ -98,7 +98,7 @@ includes_point_down() {
 		}
 		BEGIN {
 			n = split("util diag config wire,gpu discovery,storage,matching transport core,self,shm,flow " \
-				"worker peer protocol receive progress send api", tiers, " ")
+				"worker peer protocol receive look progress send api", tiers, " ")
 			for (tier = 1; tier <= n; tier++)
 				for (i = split(tiers[tier], names, ","); i; i--)
 					rank[names[i]] = tier

@@ -11,6 +11,8 @@
 #include "util/pool.h"
 
 #define WEFT_INLINE_INDEXES 2
+/* All the room that a message's header has for the time of its arrival. */
+#define WEFT_ARRIVED_BITS 22
 
 /* A message's place in an index beyond the inline ones. */
 struct weft_index_node {
@@ -38,11 +40,12 @@ struct weft_message {
 	 */
 	struct weft_peer **sender;
 	uint64_t tag;
-	uint64_t data;   /* remote CQ data */
-	uint32_t stored; /* the size of bytes */
-	uint8_t flags;   /* the envelope's enum weft_frame_flags */
-	bool offered;    /* bytes holds a rendezvous offer, not the payload */
-	bool claimed;    /* set aside by FI_CLAIM */
+	uint64_t data;                        /* remote CQ data */
+	uint32_t stored;                      /* the size of bytes */
+	uint8_t flags;                        /* the envelope's enum weft_frame_flags */
+	bool offered : 1;                     /* bytes holds a rendezvous offer, not the payload */
+	bool claimed : 1;                     /* set aside by FI_CLAIM */
+	unsigned arrived : WEFT_ARRIVED_BITS; /* when; see weft_store_age */
 	_Alignas(8) uint8_t bytes[];
 };
 

@@ -53,6 +53,7 @@ struct weft_conn {
 	unsigned attempts;   /* links and dials lost since the last progress; sets the back-off */
 	int cause;           /* the most informative cause among those failures, or 0 */
 	uint64_t heard;      /* when the silence began */
+	uint64_t last_heard; /* when the peer was last heard, which may be earlier; or 0 */
 	uint64_t local;      /* our session id */
 	uint64_t remote;     /* the peer's session id, or 0 without a session */
 	uint32_t generation; /* the number of our latest dial */
@@ -182,6 +183,7 @@ struct weft_verdict weft_fsm_end(struct weft_conn *conn, uint64_t now, int cause
 static inline void weft_fsm_alive(struct weft_conn *conn, uint64_t now)
 {
 	conn->heard = now;
+	conn->last_heard = now;
 	conn->cause = 0;
 	conn->warned = false;
 	conn->reconnected = false;

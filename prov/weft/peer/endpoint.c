@@ -36,6 +36,7 @@ void weft_endpoint_init(struct weft_endpoint *endpoint, struct weft_worker *work
 void weft_endpoint_fini(struct weft_endpoint *endpoint)
 {
 	weft_warn_of_leak(endpoint->ids.used, "wire ids");
+	weft_worker_forget_node(endpoint->worker, &endpoint->node);
 	weft_list_cut(&endpoint->node);
 	endpoint->worker->users -= endpoint->placed;
 	weft_matcher_fini(&endpoint->matcher);

@@ -66,6 +66,17 @@ void weft_history_add(struct weft_history *history, uint64_t now, enum weft_hist
 	};
 }
 
+const struct weft_history_entry *weft_history_at(const struct weft_history *history, size_t index)
+{
+	const struct weft_history_entry *entry = &history->latest;
+
+	if (index && (!history->earlier || index > WEFT_HISTORY_EARLIER))
+		return NULL;
+	if (index)
+		entry = &history->earlier[index - 1];
+	return entry->times ? entry : NULL;
+}
+
 static void weft_history_log_entry(const struct weft_history_entry *entry, uint64_t now,
 				   const char *peer)
 {

@@ -1,7 +1,8 @@
-/* A peer's latest connection events, logged when it is given up. */
+/* A peer's latest connection events, for weft_top and for the log when it is given up. */
 #ifndef WEFT_HISTORY_H
 #define WEFT_HISTORY_H
 
+#include <stddef.h>
 #include <stdint.h>
 
 enum weft_history_event {
@@ -37,6 +38,8 @@ void weft_history_shorten(struct weft_history *history);
 /* A repeat of the latest event is only counted, so that a run of dials pushes nothing out. */
 void weft_history_add(struct weft_history *history, uint64_t now, enum weft_history_event event,
 		      int cause);
+/* The latest event for index 0, and so on back. NULL after the earliest that is kept. */
+const struct weft_history_entry *weft_history_at(const struct weft_history *history, size_t index);
 void weft_history_log(const struct weft_history *history, uint64_t now, const char *peer);
 
 #endif

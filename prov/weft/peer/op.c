@@ -15,6 +15,7 @@ struct weft_op *weft_op_open(struct weft_peer *peer)
 		return NULL;
 	memset(op, 0, offsetof(struct weft_op, targets.ranges));
 	op->peer = peer;
+	op->stamp = weft_worker_stamp(peer->worker);
 	weft_list_init(&op->node);
 	weft_list_init(&op->listed);
 	weft_list_append(&peer->hot->ops, &op->member);
@@ -69,7 +70,7 @@ struct weft_op *weft_op_accept(struct weft_peer *peer, const struct weft_tx_requ
 	if (!(request->flags & WEFT_NO_CONTEXT))
 		weft_op_set_context(op, request->context);
 	op->flags = request->flags;
-	op->kind = kind;
+	op->kind = (uint32_t)kind;
 	op->envelope = request->envelope;
 	weft_op_set_memory(op, request->iov, request->desc, request->count, request->size);
 	weft_trace(peer,

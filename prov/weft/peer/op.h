@@ -144,7 +144,8 @@ struct weft_op {
 	fi_addr_t addr;     /* the destination that the application gave */
 	uint64_t cancel_at; /* when it is ended by force; 0 unless it has been canceled */
 	uint64_t flags;     /* as in struct weft_tx_request */
-	uint64_t kind;      /* the flags of its completion, such as FI_SEND | FI_TAGGED */
+	uint32_t kind;      /* the flags of its completion, such as FI_SEND | FI_TAGGED */
+	uint32_t copy_size; /* bytes in copy */
 	uint64_t id;        /* our wire id, which the peer's frames carry; or 0 */
 	uint64_t remote;    /* the wire id of the peer's op for the same transfer */
 	struct weft_envelope envelope;
@@ -157,10 +158,9 @@ struct weft_op {
 	void *copy; /* owned copy of data, operands or an answer; or NULL */
 	struct weft_registration *registration; /* of iov, or NULL; see peer/registration.h */
 	struct weft_stripe *stripe; /* NULL unless it uses side links; goes with registration */
-	uint32_t copy_size;         /* bytes in copy */
 	uint32_t requested;         /* this op's share of hot->load.requested */
-	enum weft_role role : 8;
-	enum weft_phase phase : 8;
+	enum weft_role role : 4;
+	enum weft_phase phase : 4;
 	uint8_t count;      /* elements in iov and desc */
 	bool bulk : 1;      /* a long or native read or write, which later frames can overtake */
 	bool hashed : 1;    /* in endpoint->by_context */
@@ -179,6 +179,7 @@ struct weft_op {
 	struct weft_targets targets; /* for an RMA or atomic */
 
 	struct weft_pipeline *pipeline; /* with in_pipeline */
+	uint64_t stamp;                 /* when it was opened; see weft_worker_stamp */
 	struct weft_hash_node by_context;
 	struct iovec iov[WEFT_IOV_LIMIT]; /* its memory, without empty elements */
 	void *desc[WEFT_IOV_LIMIT];       /* the application's descriptor for each, or NULL */

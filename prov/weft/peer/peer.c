@@ -110,6 +110,7 @@ void weft_peer_free(struct weft_peer *peer)
 	weft_worker_set_far_timer(peer->worker, &peer->far_timer, WEFT_NEVER);
 	weft_stats_add_counted(&endpoint->former, peer);
 	weft_worker_set_timer(peer->worker, &peer->timer, WEFT_NEVER);
+	weft_worker_forget_node(peer->worker, &peer->member);
 	weft_list_cut(&peer->member);
 	weft_history_fini(&peer->history);
 	weft_os_free(peer->rare_counters);

@@ -8,15 +8,17 @@
 #include "peer/paths.h"
 #include "wire/bytes.h"
 
-#define WEFT_COUNTER(name)                                     \
-	{                                                      \
-#name, offsetof(struct fi_weft_counters, name) \
+#define WEFT_COLUMN(type, member, present)                                                 \
+	{                                                                                  \
+		.offset = offsetof(type, member), .name = #member, .is_present = (present) \
 	}
+/* A running total, and a present value. */
+#define WEFT_COUNTER(member) WEFT_COLUMN(struct fi_weft_counters, member, false)
+#define WEFT_GAUGE(member) WEFT_COLUMN(struct fi_weft_counters, member, true)
+#define WEFT_RAIL_COUNTER(member) WEFT_COLUMN(struct fi_weft_rail_counters, member, false)
+#define WEFT_RAIL_GAUGE(member) WEFT_COLUMN(struct fi_weft_rail_counters, member, true)
 
-static const struct weft_stats_column {
-	const char *name;
-	size_t offset;
-} weft_stats_columns[] = {
+static const struct weft_stats_column weft_stats_columns[] = {
 	WEFT_COUNTER(eager_sent),
 	WEFT_COUNTER(eager_sent_bytes),
 	WEFT_COUNTER(eager_received),
@@ -46,38 +48,54 @@ static const struct weft_stats_column {
 	WEFT_COUNTER(failures),
 	WEFT_COUNTER(failed_ops),
 	WEFT_COUNTER(dropped_injects),
-	WEFT_COUNTER(unexpected_depth),
-	WEFT_COUNTER(unexpected_bytes),
-	WEFT_COUNTER(peers),
-	WEFT_COUNTER(connections),
-	WEFT_COUNTER(pending_ops),
-	WEFT_COUNTER(unacked_packets),
-	WEFT_COUNTER(wire_ids),
+	WEFT_GAUGE(unexpected_depth),
+	WEFT_GAUGE(unexpected_bytes),
+	WEFT_GAUGE(peers),
+	WEFT_GAUGE(connections),
+	WEFT_GAUGE(pending_ops),
+	WEFT_GAUGE(unacked_packets),
+	WEFT_GAUGE(wire_ids),
 	WEFT_COUNTER(core_sent_bytes),
 	WEFT_COUNTER(core_received_bytes),
 	WEFT_COUNTER(shm_sent_bytes),
 	WEFT_COUNTER(shm_received_bytes),
 	WEFT_COUNTER(shm_single_copy_bytes),
-	WEFT_COUNTER(shm_connections),
+	WEFT_GAUGE(shm_connections),
 	WEFT_COUNTER(failovers),
 	WEFT_COUNTER(striped_bytes),
 	WEFT_COUNTER(parks),
 	WEFT_COUNTER(budget_waits),
-	WEFT_COUNTER(parked),
+	WEFT_GAUGE(parked),
 	WEFT_COUNTER(buffer_waits),
 	WEFT_COUNTER(rma_native),
 	WEFT_COUNTER(rma_native_bytes),
 	WEFT_COUNTER(rma_reissued),
-	WEFT_COUNTER(leases),
+	WEFT_GAUGE(leases),
 	WEFT_COUNTER(key_refusals),
 };
 
 _Static_assert(weft_count(weft_stats_columns) * sizeof(uint64_t) == sizeof(struct fi_weft_counters),
 	       "every counter has a column");
 
+static const struct weft_stats_column weft_stats_rail_columns[] = {
+	WEFT_RAIL_COUNTER(sent_bytes), WEFT_RAIL_COUNTER(received_bytes),
+	WEFT_RAIL_COUNTER(failures),   WEFT_RAIL_COUNTER(recoveries),
+	WEFT_RAIL_GAUGE(connections),
+};
+
+_Static_assert(weft_count(weft_stats_rail_columns) * sizeof(uint64_t) ==
+		       sizeof(struct fi_weft_rail_counters) -
+			       offsetof(struct fi_weft_rail_counters, sent_bytes),
+	       "every counter of a rail has a column");
+
+const struct weft_stats_table weft_stats_of_peers = { weft_stats_columns,
+						      weft_count(weft_stats_columns) };
+const struct weft_stats_table weft_stats_of_rails = { weft_stats_rail_columns,
+						      weft_count(weft_stats_rail_columns) };
+
 static uint64_t weft_stats_value(const struct fi_weft_counters *counters, size_t column)
 {
-	return *(const uint64_t *)((const char *)counters + weft_stats_columns[column].offset);
+	return weft_stats_read_column(&weft_stats_columns[column], counters);
 }
 
 static void weft_stats_increase(struct fi_weft_counters *sum, size_t column, uint64_t value)
@@ -190,8 +208,8 @@ static size_t weft_stats_list_links(const struct weft_peer *peer,
 	return count;
 }
 
-void weft_stats_read_rail(struct fi_weft_rail_counters *counters,
-			  const struct weft_endpoint *endpoint, size_t rail)
+void weft_stats_begin_rail(struct fi_weft_rail_counters *counters,
+			   const struct weft_endpoint *endpoint, size_t rail)
 {
 	const struct weft_rail *own = &endpoint->rails[rail];
 	const struct weft_transport *transport = own->listener->transport;
@@ -202,22 +220,32 @@ void weft_stats_read_rail(struct fi_weft_rail_counters *counters,
 						    .failures = own->failures,
 						    .recoveries = own->recoveries };
 	snprintf(counters->name, sizeof(counters->name), "%s", transport->interface);
-	weft_list_each (node, &endpoint->peers) {
-		const struct weft_link *links[1 + WEFT_RAILS_MAX];
-		size_t count =
-			weft_stats_list_links(weft_owner(node, struct weft_peer, member), links);
+}
 
-		for (size_t i = 0; i < count; i++) {
-			if (links[i]->transport != transport)
-				continue;
-			counters->sent_bytes += links[i]->bytes_sent;
-			counters->received_bytes += links[i]->bytes_received;
-			counters->connections++;
-		}
+void weft_stats_add_to_rail(struct fi_weft_rail_counters *counters, const struct weft_peer *peer,
+			    size_t rail)
+{
+	const struct weft_link *links[1 + WEFT_RAILS_MAX];
+	size_t count = weft_stats_list_links(peer, links);
+
+	for (size_t i = 0; i < count; i++) {
+		if (links[i]->transport != peer->endpoint->rails[rail].listener->transport)
+			continue;
+		counters->sent_bytes += links[i]->bytes_sent;
+		counters->received_bytes += links[i]->bytes_received;
+		counters->connections++;
 	}
 }
 
-static void weft_stats_one(struct fi_weft_counters *sum, const struct weft_peer *peer)
+void weft_stats_read_rail(struct fi_weft_rail_counters *counters,
+			  const struct weft_endpoint *endpoint, size_t rail)
+{
+	weft_stats_begin_rail(counters, endpoint, rail);
+	weft_list_each (node, &endpoint->peers)
+		weft_stats_add_to_rail(counters, weft_owner(node, struct weft_peer, member), rail);
+}
+
+void weft_stats_add_own(struct fi_weft_counters *sum, const struct weft_peer *peer)
 {
 	const struct weft_link *links[1 + WEFT_RAILS_MAX];
 	size_t count = weft_stats_list_links(peer, links);
@@ -237,14 +265,14 @@ static void weft_stats_one(struct fi_weft_counters *sum, const struct weft_peer 
 
 void weft_stats_add_peer(struct fi_weft_counters *sum, const struct weft_peer *peer)
 {
-	weft_stats_one(sum, peer->holder);
+	weft_stats_add_own(sum, peer->holder);
 }
 
 void weft_stats_add_endpoint(struct fi_weft_counters *sum, const struct weft_endpoint *endpoint)
 {
 	weft_stats_add(sum, &endpoint->former);
 	weft_list_each (node, &endpoint->peers)
-		weft_stats_one(sum, weft_owner(node, struct weft_peer, member));
+		weft_stats_add_own(sum, weft_owner(node, struct weft_peer, member));
 }
 
 static void weft_stats_line(const struct weft_endpoint *endpoint, const char *whom,

@@ -8,6 +8,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "look/look_thread.h"
 #include "progress/exit.h"
 #include "progress/service.h"
 
@@ -115,6 +116,7 @@ int weft_service_start(struct weft_domain *domain)
 	while (!domain->service.started)
 		weft_os_pause(10 * WEFT_US);
 	domain->service.process = getpid();
+	weft_look_enlist(domain);
 	weft_exit_enlist(domain);
 	return 0;
 }
@@ -127,6 +129,7 @@ void weft_service_halt(struct weft_domain *domain)
 		return;
 	weft_eventfd_signal(domain->service.wake_fd);
 	weft_thread_cancel_defer(&guard);
+	weft_look_delist(domain);
 	pthread_join(domain->service.thread, NULL);
 	weft_thread_cancel_allow(&guard);
 }

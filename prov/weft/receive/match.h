@@ -50,6 +50,7 @@ static weft_inline void weft_match_describe(const struct weft_endpoint *endpoint
 		(struct weft_pattern){ request->tag, request->ignore, from ? from->holder : NULL };
 	receive->addr = from ? request->addr : FI_ADDR_UNSPEC;
 	receive->size = request->size;
+	receive->stamp = weft_worker_stamp(endpoint->worker);
 	receive->count = (uint8_t)request->count;
 	for (size_t i = 0; i < request->count; i++) {
 		receive->iov[i] =

@@ -21,14 +21,16 @@ struct weft_receive {
 	size_t size;                      /* bytes in iov; for a parent, those still free */
 	struct iovec iov[WEFT_IOV_LIMIT]; /* the application's buffer */
 	void *desc[WEFT_IOV_LIMIT];       /* the application's memory descriptors, or NULLs */
+	uint64_t stamp;                   /* when it was posted; see weft_worker_stamp */
 	uint8_t count;                    /* elements in iov and desc */
 
-	/* Only with FI_MULTI_RECV. */
+	/* Only with FI_MULTI_RECV. The first four share a word with count, to be set in one store.
+	 */
 	bool spent;                  /* it takes no more messages */
 	bool begun;                  /* it has taken a message */
 	bool small;                  /* once begun: too small to keep the default minimum free */
+	uint32_t children;           /* children that have not completed */
 	int cause;                   /* once spent: why it ended, or 0 */
-	size_t children;             /* children that have not completed */
 	struct weft_receive *parent; /* in a child, the multi-receive buffer; otherwise NULL */
 };
 
@@ -42,6 +44,7 @@ static inline struct weft_receive *weft_receive_init(struct weft_receive *receiv
 	receive->children = 0;
 	receive->spent = false;
 	receive->begun = false;
+	receive->small = false;
 	return receive;
 }
 

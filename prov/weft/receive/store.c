@@ -6,6 +6,10 @@
 #include "receive/buffering.h"
 #include "util/iov.h"
 
+/* message->arrived counts in 2^29 nanoseconds, about half a second, and wraps after 26 days. */
+#define WEFT_ARRIVED_SHIFT 29
+#define WEFT_ARRIVED_MASK ((1U << WEFT_ARRIVED_BITS) - 1)
+
 /* What message->bytes holds for a rendezvous message. */
 struct weft_stored_offer {
 	struct weft_hash_node node; /* in the matcher's offers, by peer and id */
@@ -110,6 +114,8 @@ bool weft_store_add(const struct weft_arrival *arrival)
 	message->stored = (uint32_t)stored;
 	message->offered = offer;
 	message->claimed = false;
+	message->arrived =
+		weft_worker_stamp(peer->worker) >> WEFT_ARRIVED_SHIFT & WEFT_ARRIVED_MASK;
 	weft_trace_fast(endpoint, peer, "stores an unexpected %s of %zu bytes: tag %#" PRIx64,
 			offer ? "offer" : "message", arrival->size, message->tag);
 	if (offer) {
@@ -195,6 +201,12 @@ void weft_store_view(const struct weft_message *message, struct weft_arrival *ar
 		arrival->payload = buffering->data;
 		arrival->offer = NULL;
 	}
+}
+
+uint64_t weft_store_age(const struct weft_message *message, uint64_t now)
+{
+	return (((now >> WEFT_ARRIVED_SHIFT) - message->arrived) & WEFT_ARRIVED_MASK)
+	       << WEFT_ARRIVED_SHIFT;
 }
 
 void weft_store_claim(struct weft_message *message, void *context)

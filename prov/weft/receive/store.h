@@ -26,6 +26,8 @@ void weft_store_cancel_offer(struct weft_message *message);
 
 /* Describes a stored message as an arrival, which is valid until the message is dropped. */
 void weft_store_view(const struct weft_message *message, struct weft_arrival *arrival);
+/* For how long it has been stored, to half a second. now is on the system's clock. */
+uint64_t weft_store_age(const struct weft_message *message, uint64_t now);
 
 /* Hides the message from all but weft_store_find_claim. */
 void weft_store_claim(struct weft_message *message, void *context);

@@ -141,11 +141,12 @@ enum weft_queued {
  * A link's progress in bytes, which shows that a slow link is alive before a whole packet arrives.
  */
 struct weft_link_activity {
-	bool connected;     /* the peer's host has answered, and the byte counts are known */
-	bool is_muted;      /* nothing can be sent until the peer's process has made room */
-	uint64_t backlog;   /* bytes sent but not acknowledged; without counts, 0 or 1 */
-	uint64_t delivered; /* bytes that the peer's host has acknowledged */
-	uint64_t received;  /* bytes from the peer's host, partial packets included */
+	bool connected;        /* the peer's host has answered, and the byte counts are known */
+	bool is_muted;         /* nothing can be sent until the peer's process has made room */
+	bool is_window_closed; /* tcp: the peer's host answers, but its socket is full */
+	uint64_t backlog;      /* bytes sent but not acknowledged; without counts, 0 or 1 */
+	uint64_t delivered;    /* bytes that the peer's host has acknowledged */
+	uint64_t received;     /* bytes from the peer's host, partial packets included */
 };
 
 /* Operations that return a cause return 0 for success. Those marked optional may be NULL. */

@@ -60,6 +60,9 @@ struct weft_domain {
 	struct weft_rail_list rails; /* the further rails that each worker opens */
 	struct weft_service service;
 	struct weft_budget budget;
+	/* Its place among the domains that weft_top can see; look/look.h owns both. */
+	struct weft_list look_node;
+	uint64_t look_number;
 
 	/* See worker/pin.h. No other lock is taken while pin_lock is held. */
 	struct weft_lock pin_lock;

@@ -23,6 +23,10 @@
 #define WEFT_TRANSPORTS (3 + WEFT_RAILS_MAX)
 /* The most file descriptors that they give a thread to sleep on. */
 #define WEFT_WORKER_FDS ((size_t)WEFT_TRANSPORTS * WEFT_TRANSPORT_FDS)
+/* The most looks that can be under way in a process; see look/look.h. */
+#define WEFT_LOOKS 4
+/* How many of its latest lapses a worker remembers. */
+#define WEFT_LAPSES 8
 
 /* How the application's threads and the service thread signal each other without the lock. */
 struct weft_service_flags {
@@ -64,6 +68,17 @@ struct weft_admission {
 	/* Since when the next of them has waited, on the system's clock; or 0. Others read it. */
 	_Atomic uint64_t waits_since;
 	uint64_t pause; /* how long the service thread may sleep while the budget is tight; or 0 */
+};
+
+/* Where a look goes on, once it has the lock again. */
+struct weft_bookmark {
+	struct weft_list *endpoint; /* in worker->endpoints, or that list's head at its end */
+	struct weft_list *peer; /* likewise in that endpoint's peers; NULL if it is not yet begun */
+};
+
+/* Two successive readings of the system's clock that were more than WEFT_CLOCK_STEP apart. */
+struct weft_lapse {
+	uint64_t from, to;
 };
 
 struct weft_worker {
@@ -138,6 +153,10 @@ struct weft_worker {
 	/* Idle peers' timers; coarse, so that the service thread can sleep. */
 	struct weft_wheel far_wheel;
 	struct weft_watch watch;
+
+	struct weft_bookmark bookmarks[WEFT_LOOKS];
+	struct weft_lapse lapses[WEFT_LAPSES]; /* a ring */
+	unsigned lapse_count;
 };
 
 #define weft_each_transport(transport, worker)                                   \
@@ -168,6 +187,14 @@ static inline void weft_worker_count_poll(struct weft_worker *worker)
 	atomic_store_explicit(&worker->service.polls, polls + 1, memory_order_relaxed);
 }
 
+/* By how much the worker's clock is behind, when the system's shows now. */
+static inline uint64_t weft_worker_clock_step(const struct weft_worker *worker, uint64_t now)
+{
+	uint64_t slept = worker->sleeps_until - weft_min(worker->read_at, worker->sleeps_until);
+
+	return weft_min(now - worker->read_at, slept + WEFT_CLOCK_STEP);
+}
+
 /* Brings worker->now up to date, and returns it. */
 static inline uint64_t weft_worker_clock(struct weft_worker *worker)
 {
@@ -175,14 +202,45 @@ static inline uint64_t weft_worker_clock(struct weft_worker *worker)
 	uint64_t step = now - worker->read_at;
 
 	if (weft_unlikely(step > WEFT_CLOCK_STEP)) {
-		uint64_t slept =
-			worker->sleeps_until - weft_min(worker->read_at, worker->sleeps_until);
-
-		step = weft_min(step, slept + WEFT_CLOCK_STEP);
+		step = weft_worker_clock_step(worker, now);
+		worker->lapses[worker->lapse_count++ % WEFT_LAPSES] =
+			(struct weft_lapse){ worker->read_at, now };
 	}
 	worker->now += step;
 	worker->read_at = now;
 	return worker->now;
+}
+
+/* Marks the beginning of something whose age weft_top shows, without reading a clock. */
+static inline uint64_t weft_worker_stamp(const struct weft_worker *worker)
+{
+	return worker->read_at;
+}
+
+/*
+ * The system time that a stamp stands for. An idle worker reads no clock, and a program that posts
+ * work after a pause goes on to poll or wait. So a stamp from a lapse stands for the lapse's end.
+ */
+static inline uint64_t weft_worker_stamp_time(const struct weft_worker *worker, uint64_t stamp)
+{
+	for (size_t i = 0; i < WEFT_LAPSES; i++) {
+		if (worker->lapses[i].from == stamp)
+			return worker->lapses[i].to;
+	}
+	return stamp;
+}
+
+/* An endpoint or a peer is about to leave its list: moves the bookmarks past its node. */
+static inline void weft_worker_forget_node(struct weft_worker *worker, const struct weft_list *node)
+{
+	for (size_t i = 0; i < WEFT_LOOKS; i++) {
+		struct weft_bookmark *bookmark = &worker->bookmarks[i];
+
+		if (bookmark->endpoint == node)
+			*bookmark = (struct weft_bookmark){ .endpoint = node->next };
+		else if (bookmark->peer == node)
+			bookmark->peer = node->next;
+	}
 }
 
 /* Makes sure that the service thread serves the worker by due, a time on the worker's clock. */

@@ -24,6 +24,9 @@ bool weft_tcp_read_activity(struct fid_ep *ep, int socket, struct weft_link_acti
 					     .backlog = (uint64_t)backlog,
 					     .delivered = info.tcpi_bytes_acked,
 					     .received = info.tcpi_bytes_received };
+	/* tcpi_probes counts the probes of a closed window that the other host has not answered. */
+	activity->is_window_closed =
+		backlog && !info.tcpi_unacked && !info.tcpi_snd_wnd && info.tcpi_probes <= 1;
 	return true;
 }
 
