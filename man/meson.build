@@ -1,6 +1,7 @@
 # Each page is NAME.SECTION.md. run.1.md describes the checkout, so it is not installed.
 manual_pages = ['fi_weft.7', 'fi_weft_admin.7', 'fi_weft_consumers.7', 'fi_weft_design.7',
-                'fi_weft_performance.7', 'fi_weft_protocol.7', 'weft_bench.1', 'weft_info.1']
+                'fi_weft_performance.7', 'fi_weft_protocol.7', 'weft_bench.1', 'weft_info.1',
+                'weft_top.1']
 
 lowdown = find_program('lowdown', required: false)
 if not lowdown.found()

@@ -1,2 +1,3 @@
 subdir('weft_bench')
 subdir('weft_info')
+subdir('weft_top')

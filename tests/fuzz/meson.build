@@ -14,3 +14,5 @@ executable('fuzz_segment', 'segment.c', 'scribble.c', 'forgery.c', dependencies:
            link_args: ['-fsanitize=fuzzer', '-Wl,--wrap=weft_on_packet',
                        '-Wl,--wrap=weft_frame_decode', '-Wl,--wrap=weft_shm_reads_take'],
            build_by_default: false)
+executable('fuzz_look', 'look.c', dependencies: [simulator, weft_top_reader],
+           link_args: '-fsanitize=fuzzer', build_by_default: false)

@@ -35,6 +35,7 @@ static const struct test_case parts[] = {
 	PART("window-kinds", "window-kinds", part_window_kinds),
 	PART("threads", "threads", part_threads),
 	PART("resets", "resets", part_resets),
+	PART("wrong-tag", "wrong-tag", part_wrong_tag),
 	PART("lost-peer", "lost-peer", part_lost_peer),
 };
 

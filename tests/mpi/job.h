@@ -36,6 +36,8 @@ void part_atomics(const struct job *job);
 void part_window_kinds(const struct job *job);
 void part_threads(const struct job *job);
 void part_resets(const struct job *job);
+/* It never returns: the job is for weft_top to look at. */
+void part_wrong_tag(const struct job *job);
 /* It never returns: the job must be ended by the error. */
 void part_lost_peer(const struct job *job);
 

@@ -15,7 +15,7 @@ if not mpi.found()
 endif
 
 mpi_job = executable('mpi_job', 'job.c', 'messages.c', 'matching.c', 'collectives.c', 'windows.c',
-                     'threads.c', 'resets.c', 'lost_peer.c',
+                     'threads.c', 'resets.c', 'lost_peer.c', 'wrong_tag.c',
                      dependencies: [support, mpi.as_system(), threads])
 launch = find_program('launch')
 mpi_jobs = {
@@ -36,6 +36,8 @@ test('a native job that names only tcp', launch,
 test('several ranks on each of two hosts', find_program('two_hosts'), args: mpi_job,
      suite: 'mpi', kwargs: mpi_test)
 test('rails are cut and mended in turn', find_program('rails'), args: mpi_job,
+     suite: 'mpi', kwargs: mpi_test)
+test('weft_top names the cause of a hang', find_program('hangs'), args: [weft_top, mpi_job],
      suite: 'mpi', kwargs: mpi_test)
 test('ranks keep off a container bridge', find_program('bridged'), args: mpi_job,
      suite: 'mpi', kwargs: mpi_test)

@@ -31,7 +31,7 @@ packages_of() {
 	tools) echo libfabric-bin ;;
 	manual) echo lowdown ;;
 	mpi) echo openmpi-bin libopenmpi-dev ;;
-	tests) echo libcriterion-dev librdmacm-dev hpcc git procps jq ;;
+	tests) echo libcriterion-dev librdmacm-dev hpcc git procps jq tmux ;;
 	fuzz) echo clang libclang-rt-dev ;;
 	guest) echo qemu-system-x86 busybox-static kmod xz-utils iproute2 ibverbs-providers librdmacm-dev ;;
 	hosts) echo iproute2 nftables util-linux mount hostname ;;

@@ -13,7 +13,7 @@
 /* Posted receives are counted by walking their lists, and so only up to this. */
 #define WEFT_COUNTED_RECEIVES 1000
 /* Asking about a link takes system calls, so it is done only after this much silence. */
-#define WEFT_ASK_AFTER WEFT_SECOND
+#define WEFT_QUIET WEFT_SECOND
 
 static void weft_describe_address(struct weft_slice *slice, const char *name,
 				  const struct weft_addr *address)
@@ -150,6 +150,7 @@ void weft_describe_endpoint(struct weft_slice *slice, const struct weft_endpoint
 	weft_item_bits(items, "id", weft_session_incarnation(endpoint->session));
 	weft_item_text(items, "state", states[endpoint->state]);
 	weft_item_number(items, "polls", slice->worker->service.polls);
+	weft_item_flag(items, "blocks", slice->worker->service.sleeps);
 	weft_item_flag(items, "throttles_senders", endpoint->credit != WEFT_CREDIT_OPEN);
 	weft_item_flag(items, "cq_full", endpoint->cq_full);
 	for (size_t i = weft_count(endpoint->matcher.inboxes); i--;) {
@@ -194,30 +195,51 @@ static const char *weft_failure_word(int cause)
 	return reason == FI_WEFT_BROKEN || reason == FI_WEFT_SILENT ? "network" : "other";
 }
 
-static bool weft_owes_answer(const struct weft_peer *peer)
+/* Whether something depends on the peer, and it has not been heard for a while. */
+static bool weft_is_quiet(const struct weft_slice *slice, const struct weft_peer *peer)
 {
 	const struct weft_conn *conn = &peer->conn;
 
-	if (conn->state == WEFT_CONN_UP)
-		return peer->hot->stream.oldest || peer->hot->reading || conn->link_probes;
 	return conn->state != WEFT_CONN_IDLE && conn->state != WEFT_CONN_LEAVING && !conn->rest &&
-	       conn->need != WEFT_NEED_NONE;
+	       (conn->need != WEFT_NEED_NONE || conn->link_probes) &&
+	       slice->now >= conn->heard + WEFT_QUIET;
 }
 
 /* Whether the peer's kernel or card takes what we send, as it does for a stopped process. */
-static bool weft_host_answers(const struct weft_peer *peer)
+static void weft_describe_host(struct weft_slice *slice, const struct weft_peer *peer)
 {
 	struct weft_link *link = peer->hot->link;
-	struct weft_link_activity activity;
+	struct weft_link_activity activity = { 0 };
+	bool answers = link && weft_peer_is_local(peer);
 
-	if (!link)
-		return false;
-	if (weft_peer_is_local(peer))
-		return true;
-	if (!link->established)
-		return link->transport->ops->is_queued(link) == WEFT_QUEUED;
-	activity = link->transport->ops->sample(link);
-	return !activity.backlog || activity.is_window_closed;
+	if (link && !answers && link->established) {
+		activity = link->transport->ops->sample(link);
+		answers = !activity.backlog || activity.is_window_closed;
+	} else if (link && !answers) {
+		answers = link->transport->ops->is_queued(link) == WEFT_QUEUED;
+	}
+	weft_item_flag(&slice->items, "host_answers", answers);
+	weft_item_number(&slice->items, "host_has_taken", activity.delivered);
+}
+
+static void weft_describe_silence(struct weft_slice *slice, const struct weft_peer *peer)
+{
+	const struct weft_conn *conn = &peer->conn;
+
+	weft_item_bits(&slice->items, "silence_began", conn->heard);
+	if (conn->state == WEFT_CONN_UP && !peer->hot->stream.oldest && !peer->hot->reading &&
+	    !conn->link_probes)
+		return;
+	weft_describe_since(slice, "silent", conn->heard);
+	weft_describe_host(slice, peer);
+}
+
+/* While reads are under way, peer/liveness.c asks, and draws conclusions from the answer. */
+bool weft_describe_wants_probe(const struct weft_slice *slice, const struct weft_peer *peer)
+{
+	return weft_is_quiet(slice, peer) && peer->conn.state == WEFT_CONN_UP &&
+	       peer->endpoint->state == WEFT_ENDPOINT_ENABLED && !peer->hot->reading &&
+	       !peer->hot->parking && !peer->hot->hanging_up;
 }
 
 static void weft_describe_connection(struct weft_slice *slice, const struct weft_peer *peer)
@@ -230,12 +252,8 @@ static void weft_describe_connection(struct weft_slice *slice, const struct weft
 	weft_describe_since(slice, "state_age", conn->since);
 	if (conn->last_heard)
 		weft_describe_since(slice, "heard", conn->last_heard);
-	if (weft_owes_answer(peer)) {
-		weft_describe_since(slice, "silent", conn->heard);
-		weft_item_flag(items, "host_answers",
-			       slice->now >= conn->heard + WEFT_ASK_AFTER &&
-				       weft_host_answers(peer));
-	}
+	if (weft_is_quiet(slice, peer))
+		weft_describe_silence(slice, peer);
 	if (cause > 0)
 		weft_item_text(items, "failure", weft_failure_word(cause));
 	weft_describe_cause(slice, "cause", cause);
@@ -350,6 +368,7 @@ static void weft_describe_history(struct weft_slice *slice, const struct weft_hi
 		weft_item_text(&slice->items, "event", weft_history_event_words(entry->event));
 		weft_describe_cause(slice, "cause", entry->cause);
 		weft_item_number(&slice->items, "times", entry->times);
+		weft_item_flag(&slice->items, "is_break", entry->event == WEFT_HISTORY_LOST);
 		weft_describe_since(slice, "age", entry->at);
 		weft_item_end(&slice->items);
 	}

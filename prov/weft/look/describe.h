@@ -27,6 +27,11 @@ struct weft_totals {
 void weft_describe_endpoint(struct weft_slice *slice, const struct weft_endpoint *endpoint);
 /* The peer must not be an alias. */
 void weft_describe_peer(struct weft_slice *slice, const struct weft_peer *peer);
+/*
+ * Whether to send the peer a link probe now. The next look then sees whether its process answers,
+ * or only its host, or neither. The heartbeat would take 10 s to show the first, and 40 the rest.
+ */
+bool weft_describe_wants_probe(const struct weft_slice *slice, const struct weft_peer *peer);
 
 void weft_totals_begin(struct weft_totals *totals, const struct weft_endpoint *endpoint);
 void weft_totals_add(struct weft_totals *totals, const struct weft_peer *peer);

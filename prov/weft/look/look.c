@@ -1,5 +1,8 @@
 #include "look/look.h"
 
+#include "peer/connect.h"
+#include "peer/scheduler.h"
+
 /* A step ends after this long, or when its answer is full. */
 #define WEFT_LOOK_STEP (500 * WEFT_US)
 /* A step waits this long for a lock, and a look passes the worker over after the second time. */
@@ -10,9 +13,9 @@
 /* The end of each answer is kept for the short items that are written outside a slice. */
 #define WEFT_LOOK_RESERVE 256
 
-void weft_looks_init(struct weft_looks *looks)
+void weft_looks_init(struct weft_looks *looks, weft_leave_function *leave)
 {
-	*looks = (struct weft_looks){ 0 };
+	*looks = (struct weft_looks){ .leave = leave };
 	weft_list_init(&looks->domains);
 }
 
@@ -52,7 +55,7 @@ static void weft_look_advance(struct weft_look *look, struct weft_bookmark *book
 		look->in_endpoint = true;
 		bookmark->peer = endpoint->peers.next;
 	} else if (bookmark->peer != &endpoint->peers) {
-		const struct weft_peer *peer = weft_owner(bookmark->peer, struct weft_peer, member);
+		struct weft_peer *peer = weft_owner(bookmark->peer, struct weft_peer, member);
 
 		if (peer->holder == peer)
 			weft_describe_peer(slice, peer);
@@ -60,6 +63,10 @@ static void weft_look_advance(struct weft_look *look, struct weft_bookmark *book
 			return;
 		weft_totals_add(&look->totals, peer);
 		bookmark->peer = bookmark->peer->next;
+		if (weft_describe_wants_probe(slice, peer)) {
+			weft_connect_probe(peer);
+			weft_scheduler_run_ready(peer->worker);
+		}
 	} else {
 		weft_describe_totals(slice, endpoint, &look->totals);
 		weft_item_end(&slice->items);
@@ -110,8 +117,8 @@ static bool weft_look_gives_up_waiting(struct weft_look *look, struct weft_items
 }
 
 /* Returns whether the look is done with the worker. */
-static bool weft_look_visit(struct weft_look *look, size_t index, struct weft_worker *worker,
-			    struct weft_items *items)
+static bool weft_look_visit(struct weft_looks *looks, struct weft_look *look,
+			    struct weft_worker *worker, struct weft_items *items)
 {
 	struct weft_slice slice = { .items = *items, .worker = worker };
 	bool is_done;
@@ -121,10 +128,10 @@ static bool weft_look_visit(struct weft_look *look, size_t index, struct weft_wo
 	slice.items.end -= WEFT_LOOK_RESERVE;
 	slice.system_now = weft_os_now();
 	slice.now = worker->now + weft_worker_clock_step(worker, slice.system_now);
-	is_done = weft_look_slice(look, &worker->bookmarks[index], &slice,
+	is_done = weft_look_slice(look, &worker->bookmarks[look - looks->looks], &slice,
 				  slice.system_now + WEFT_LOOK_STEP);
 	look->longest = weft_max(look->longest, weft_os_now() - slice.system_now);
-	weft_unlock(&worker->lock);
+	looks->leave(worker, false);
 	items->cursor = slice.items.cursor;
 	look->waits_since = 0;
 	look->slices++;
@@ -166,7 +173,7 @@ static enum weft_look_kind weft_look_step(struct weft_looks *looks, struct weft_
 	look->step++;
 	while ((worker = weft_look_find_worker(looks, look, items))) {
 		if (items->end - items->cursor < 2 * (ptrdiff_t)WEFT_LOOK_RESERVE ||
-		    !weft_look_visit(look, (size_t)(look - looks->looks), worker, items))
+		    !weft_look_visit(looks, look, worker, items))
 			return WEFT_LOOK_MORE;
 		weft_look_turn_to(look, look->domain, look->worker + 1);
 		if (weft_os_now() >= look->asked_at + WEFT_LOOK_STEP)

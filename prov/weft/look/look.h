@@ -24,14 +24,18 @@ struct weft_look {
 	struct weft_totals totals; /* of that endpoint */
 };
 
+/* weft_worker_leave_slowly, which lies in a layer above. */
+typedef void weft_leave_function(struct weft_worker *worker, bool by_application);
+
 /* What can be looked at, and the looks that are under way. */
 struct weft_looks {
 	struct weft_list domains; /* by rising look_number */
 	uint64_t last_number;
+	weft_leave_function *leave;
 	struct weft_look looks[WEFT_LOOKS]; /* each has the workers' bookmark of its index */
 };
 
-void weft_looks_init(struct weft_looks *looks);
+void weft_looks_init(struct weft_looks *looks, weft_leave_function *leave);
 void weft_looks_add(struct weft_looks *looks, struct weft_domain *domain);
 void weft_looks_remove(struct weft_domain *domain);
 

@@ -10,7 +10,6 @@
 #include <sys/un.h>
 
 #include "diag/log.h"
-#include "look/look.h"
 
 /* Answers count against our socket until they are read, so this is for lookers that stall. */
 #define WEFT_LOOK_SEND_BUFFER (1 << 20)
@@ -168,7 +167,7 @@ static void weft_look_leave(const sigset_t *signals)
 	pthread_sigmask(SIG_SETMASK, signals, NULL);
 }
 
-void weft_look_enlist(struct weft_domain *domain)
+void weft_look_enlist(struct weft_domain *domain, weft_leave_function *leave)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	sigset_t signals;
@@ -178,7 +177,7 @@ void weft_look_enlist(struct weft_domain *domain)
 	weft_look_enter(&signals);
 	weft_lock(&weft_server.lock);
 	if (!weft_server.has_looks)
-		weft_looks_init(&weft_server.looks);
+		weft_looks_init(&weft_server.looks, leave);
 	weft_server.has_looks = true;
 	weft_looks_add(&weft_server.looks, domain);
 	weft_unlock(&weft_server.lock);

@@ -6,10 +6,10 @@
 #ifndef WEFT_LOOK_THREAD_H
 #define WEFT_LOOK_THREAD_H
 
-#include "worker/domain.h"
+#include "look/look.h"
 
 /* If the socket or the thread cannot be had, that is logged, and the domain works without. */
-void weft_look_enlist(struct weft_domain *domain);
+void weft_look_enlist(struct weft_domain *domain, weft_leave_function *leave);
 /* When it returns, no look touches the domain. Cancellation of the thread must be deferred. */
 void weft_look_delist(struct weft_domain *domain);
 

@@ -10,6 +10,7 @@
 
 #include "look/look_thread.h"
 #include "progress/exit.h"
+#include "progress/progress.h"
 #include "progress/service.h"
 
 #define WEFT_SLICE (100 * WEFT_US)
@@ -116,7 +117,7 @@ int weft_service_start(struct weft_domain *domain)
 	while (!domain->service.started)
 		weft_os_pause(10 * WEFT_US);
 	domain->service.process = getpid();
-	weft_look_enlist(domain);
+	weft_look_enlist(domain, weft_worker_leave_slowly);
 	weft_exit_enlist(domain);
 	return 0;
 }
