@@ -32,12 +32,9 @@ static struct looker {
 	uint8_t bytes[LOOK_BYTES];
 } lookers[LOOKERS];
 
-/* Further endpoints of the first site's domain, so that a look takes several steps. */
-static struct fid_ep *extras[24];
-
-/* A second domain of that site's process. */
+/* The first site's process has a second domain, with so many endpoints that a look takes steps. */
 static struct fixture second;
-static struct fid_ep *second_ep;
+static struct fid_ep *extras[32];
 
 static struct weft_domain *domain_of(const struct fixture *node)
 {
@@ -72,7 +69,7 @@ static bool ask(struct looker *looker, bool is_permitted)
 	if (!looker->step) {
 		json_t *items = items_read(looker->bytes, looker->size);
 
-		require(count_of(items, "endpoints"), "a look is malformed");
+		require(length_of(items, "endpoints"), "a look is malformed");
 		json_decref(items);
 	}
 	return !looker->step;
@@ -90,32 +87,29 @@ static void send_nonsense(uint8_t choice)
 			  true, answer);
 }
 
-static void open_or_close_extras(struct actor *actor, uint8_t choice)
+static void close_second(void)
 {
-	sim_current = actor->process;
+	sim_current = oracle.sites[0].actor->process;
+	for (size_t i = 0; i < weft_count(extras); i++)
+		close_object(extras[i]);
+	if (second.domain)
+		weft_looks_remove(domain_of(&second));
+	fixture_close(&second);
+}
+
+static void open_or_close_extras(uint8_t choice)
+{
+	if (!second.domain) {
+		must(sim_node_open(&second, address_make(sim_current->host->rails->address, 0), 0,
+				   0, FI_WAIT_NONE));
+		weft_looks_add(&looks, domain_of(&second));
+	}
 	for (size_t i = choice % weft_count(extras); i < weft_count(extras); i++) {
 		if (extras[i])
 			close_object(extras[i]);
-		else if (choice)
-			require(!sim_node_endpoint(&actor->node, &extras[i]) &&
-					!fi_enable(extras[i]),
-				"cannot open an endpoint");
+		else
+			must(sim_node_endpoint(&second, &extras[i]) ?: fi_enable(extras[i]));
 	}
-}
-
-static void open_or_close_second(void)
-{
-	if (second.domain) {
-		close_object(second_ep);
-		weft_looks_remove(domain_of(&second));
-		fixture_close(&second);
-		return;
-	}
-	require(!sim_node_open(&second, address_make(sim_current->host->rails->address, 0), 0, 0,
-			       FI_WAIT_NONE) &&
-			!sim_node_endpoint(&second, &second_ep) && !fi_enable(second_ep),
-		"cannot open a domain");
-	weft_looks_add(&looks, domain_of(&second));
 }
 
 static void take_step(void)
@@ -136,9 +130,9 @@ static void take_step(void)
 	else if (kind == 7)
 		script_reset_all();
 	else if (kind == 8)
-		open_or_close_extras(oracle.sites[0].actor, choice);
+		open_or_close_extras(choice);
 	else if (kind == 9)
-		open_or_close_second();
+		close_second();
 	else
 		oracle_run(choice < 240 ? choice * WEFT_US : 4 * WEFT_SECOND);
 }
@@ -275,9 +269,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 		lookers[i].step = 0;
 	for (int steps = 0; steps < MOST_STEPS && input.left; steps++)
 		take_step();
-	open_or_close_extras(oracle.sites[0].actor, 0);
-	if (second.domain)
-		open_or_close_second();
+	close_second();
 	while (!ask(lookers, true))
 		oracle_run(WEFT_SECOND);
 	oracle_settle();

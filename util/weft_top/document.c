@@ -93,7 +93,7 @@ bool is(const json_t *object, const char *key, const char *text)
 	return !strcmp(text_of(object, key), text);
 }
 
-size_t count_of(const json_t *object, const char *key)
+size_t length_of(const json_t *object, const char *key)
 {
 	return json_array_size(json_object_get(object, key));
 }
@@ -137,7 +137,7 @@ json_t *list_at(json_t *object, const char *key)
 void sort_list(json_t *object, const char *key, int (*compare)(const void *, const void *),
 	       size_t most)
 {
-	size_t count = count_of(object, key);
+	size_t count = length_of(object, key);
 	json_t **elements = new_memory(count * sizeof(json_t *)), *sorted = json_array();
 
 	each (element, object, key)

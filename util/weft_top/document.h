@@ -37,7 +37,7 @@ uint64_t bits_of(const json_t *object, const char *key);
 bool has(const json_t *object, const char *key);
 /* Whether the member is this string. */
 bool is(const json_t *object, const char *key, const char *text);
-size_t count_of(const json_t *object, const char *key);
+size_t length_of(const json_t *object, const char *key);
 /* A counter or a gauge of a peer, a rail or an endpoint. */
 double counter_of(const json_t *owner, const char *name);
 

@@ -5,13 +5,11 @@
 
 #include "words.h"
 
-#define obstack_chunk_alloc new_memory
-#define obstack_chunk_free free
-
 void job_init(struct job *job)
 {
-	*job = (struct job){ .hosts = json_object(), .index = json_object() };
-	obstack_init(&job->strings);
+	*job = (struct job){ .hosts = json_object(),
+			     .index = json_object(),
+			     .strings = json_object() };
 }
 
 void job_free(struct job *job)
@@ -20,12 +18,14 @@ void job_free(struct job *job)
 	free(job->complaints);
 	json_decref(job->hosts);
 	json_decref(job->index);
-	obstack_free(&job->strings, NULL);
+	json_decref(job->strings);
 }
 
 static const char *keep(struct job *job, const char *text)
 {
-	return obstack_copy0(&job->strings, text, (int)strlen(text));
+	if (!has(job->strings, text))
+		json_object_set_new(job->strings, text, json_string(text));
+	return text_of(job->strings, text);
 }
 
 /* "10.0.0.1" of "10.0.0.1:7471", and "::1" of "[::1]:7471". */

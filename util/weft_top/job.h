@@ -5,8 +5,6 @@
 #ifndef TOP_JOB_H
 #define TOP_JOB_H
 
-#include <obstack.h>
-
 #include "trouble.h"
 
 /* In place of an index. */
@@ -39,7 +37,7 @@ struct job {
 	json_t *hosts; /* an object with the names of those that have reported as its keys */
 	/* The member for each name, endpoint id and endpoint address; host and rail for each IP. */
 	json_t *index;
-	struct obstack strings;
+	json_t *strings; /* one copy of each, under itself as its key */
 };
 
 void job_init(struct job *job);

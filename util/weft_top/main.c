@@ -191,7 +191,7 @@ static bool look_once(const struct options *options, struct rounds *rounds)
 	size_t index;
 
 	json_object_del(document, "errors");
-	if (count_of(document, "processes") || !errors || options->output >= OUTPUT_JSON)
+	if (length_of(document, "processes") || !errors || options->output >= OUTPUT_JSON)
 		print(options, document, rounds->pid_count ? tables_of_peers : tables_of_processes);
 	json_array_foreach (errors, index, error)
 		warnx("%s", json_string_value(error));

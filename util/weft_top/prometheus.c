@@ -93,7 +93,7 @@ void prometheus_print(const json_t *document, FILE *file)
 	fprintf(file,
 		"# HELP weft_processes Processes that use ofi_weft.\n"
 		"# TYPE weft_processes gauge\nweft_processes %zu\n",
-		count_of(document, "processes"));
+		length_of(document, "processes"));
 	each (process, document, "processes")
 		add_process(metrics, process);
 	json_object_foreach (metrics, name, metric) {

@@ -124,7 +124,7 @@ static void review_endpoint(struct reviewer *reviewer, json_t *endpoint, size_t 
 {
 	struct change change = compare(reviewer, endpoint, 0);
 	json_t *troubles = object_at(endpoint, "troubles");
-	size_t count = count_of(endpoint, "peers");
+	size_t count = length_of(endpoint, "peers");
 
 	judge_endpoint(endpoint, &change, reviewer->is_mpi);
 	each (peer, endpoint, "peers") {
@@ -138,7 +138,7 @@ static void review_endpoint(struct reviewer *reviewer, json_t *endpoint, size_t 
 			set_count(troubles, trouble, number_of(troubles, trouble) + 1);
 	}
 	sort_list(endpoint, "peers", compare_troubles, most_peers);
-	set_count(endpoint, "peers_left_out", (double)(count - count_of(endpoint, "peers")));
+	set_count(endpoint, "peers_left_out", (double)(count - length_of(endpoint, "peers")));
 }
 
 void review(json_t *process, struct baseline *baseline, double now, size_t most_peers)

@@ -94,7 +94,7 @@ json_t *rounds_two(struct rounds *rounds, double delay)
 {
 	json_t *first = rounds_next(rounds);
 
-	if (!count_of(first, "processes"))
+	if (!length_of(first, "processes"))
 		return first;
 	json_decref(first);
 	poll(NULL, 0, (int)(delay * 1000));

@@ -56,7 +56,7 @@ static json_t *suspect(struct inquiry *inquiry, const char *cause, const char *n
 
 static void add_evidence(json_t *found, struct words evidence)
 {
-	if (count_of(found, "evidence") < EVIDENCE_MAX)
+	if (length_of(found, "evidence") < EVIDENCE_MAX)
 		json_array_append_new(list_at(found, "evidence"), json_string(evidence.text));
 }
 
@@ -87,7 +87,7 @@ static void charge(struct inquiry *inquiry, size_t index, json_t *found)
 	set_count(found, "complaints", number_of(found, "complaints") + 1);
 	if (holds_up(complaint->trouble) && assign(inquiry, complaint->from, found))
 		set_count(found, "held_up", number_of(found, "held_up") + 1);
-	if (count_of(found, "evidence") < EVIDENCE_MAX)
+	if (length_of(found, "evidence") < EVIDENCE_MAX)
 		add_evidence(found,
 			     say("%s, about %s: %s", members[complaint->from].name,
 				 edge->to == NOBODY ? complaint->address : members[edge->to].name,

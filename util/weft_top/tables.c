@@ -63,7 +63,7 @@ static void add_errors(struct page *page, const json_t *document)
 	each (error, document, "errors")
 		page_wrap(page, STYLE_FAULT, "",
 			  json_is_string(error) ? json_string_value(error) : "");
-	if (!count_of(document, "processes") && !has(document, "errors"))
+	if (!length_of(document, "processes") && !has(document, "errors"))
 		page_line(page, STYLE_PLAIN, "No process of yours on this host uses ofi_weft.");
 }
 
@@ -91,7 +91,7 @@ void tables_of_processes(struct page *page, const json_t *document)
 	bool is_wide = page->width >= WIDE;
 
 	add_errors(page, document);
-	if (count_of(document, "processes"))
+	if (length_of(document, "processes"))
 		page_line(page, STYLE_HEADING,
 			  say(PROCESS_ROW "%s", "PID", "RANK", "COMMAND", "STATE", "PEERS",
 			      "TROUBLE", "OUT B/s", "IN B/s", "BREAKS",
@@ -213,7 +213,7 @@ static void add_queue(const struct layout *layout, const char *key, const char *
 	bool has_mask = !layout->is_mpi || layout->page->width >= WIDE;
 	bool is_posted = !strcmp(key, "posted");
 
-	if (count_of(layout->endpoint, key))
+	if (length_of(layout->endpoint, key))
 		page_line(layout->page, STYLE_HEADING,
 			  say(QUEUE_ROW, layout->address_width, heading, "AGE", "BYTES", "TAG",
 			      has_mask ? 19 : 0, has_mask && is_posted ? "IGNORE" : "",
@@ -233,7 +233,7 @@ static void add_queue(const struct layout *layout, const char *key, const char *
 
 static void add_events(const struct layout *layout)
 {
-	if (count_of(layout->endpoint, "events"))
+	if (length_of(layout->endpoint, "events"))
 		page_line(layout->page, STYLE_HEADING,
 			  say("%-*s %5s %s", layout->address_width, "CONNECTION TO", "AGO", "EVENT")
 				  .text);
@@ -284,7 +284,7 @@ static void add_summary(struct page *page, const json_t *endpoint)
 static void add_endpoint(struct page *page, const json_t *endpoint, bool is_mpi)
 {
 	struct layout layout = { page, endpoint, ADDRESS_WIDTH, is_mpi };
-	size_t count = count_of(endpoint, "peers"), first = 0;
+	size_t count = length_of(endpoint, "peers"), first = 0;
 
 	each (peer, endpoint, "peers") {
 		int width = (int)strnlen(text_of(peer, "address"), 64);
@@ -300,7 +300,7 @@ static void add_endpoint(struct page *page, const json_t *endpoint, bool is_mpi)
 	add_queue(&layout, "unexpected", "UNEXPECTED FROM");
 	add_events(&layout);
 	each (rail, endpoint, "rails") {
-		if (count_of(endpoint, "rails") > 1)
+		if (length_of(endpoint, "rails") > 1)
 			add_counters(page,
 				     say("%s %s:", has(rail, "standby") ? "Standby rail" : "Rail",
 					 text_of(rail, "rail"))
@@ -359,7 +359,7 @@ static void add_suspect(struct page *page, const json_t *suspect, bool is_first)
 
 void tables_of_suspects(struct page *page, const json_t *verdict)
 {
-	size_t count = count_of(verdict, "suspects");
+	size_t count = length_of(verdict, "suspects");
 
 	page_wrap(page, STYLE_TITLE, "",
 		  say("%s on %s.%s",
