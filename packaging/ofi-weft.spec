@@ -14,8 +14,8 @@ BuildRequires:  meson >= 1.0.0
 BuildRequires:  pkgconfig(libfabric) >= 1.17
 BuildRequires:  pkgconfig(libibverbs)
 BuildRequires:  pkgconfig(libsodium)
-BuildRequires:  pkgconfig(libxxhash)
-BuildRequires:  pkgconfig(jansson)
+BuildRequires:  pkgconfig(libxxhash) >= 0.8
+BuildRequires:  pkgconfig(jansson) >= 2.11
 BuildRequires:  pkgconfig(ncursesw)
 %if %{with man_pages}
 BuildRequires:  lowdown

@@ -28,7 +28,7 @@ class OfiWeft(MesonPackage):
     depends_on("libsodium")
     depends_on("xxhash@0.8:")
     # For weft_top.
-    depends_on("jansson")
+    depends_on("jansson@2.11:")
     depends_on("ncurses")
     requires(
         "^libfabric fabrics=tcp",
