@@ -61,6 +61,8 @@ static void another_wire_version(void)
 
 	require(hello.size > VERSION_OFFSET, "the rejection gives no reason");
 	hello.bytes[VERSION_OFFSET]++;
+	/* If its CRC were still that of our version, it would count as damaged. */
+	hello.bytes[hello.size - 1]++;
 	actor_run(stranger, bare_reject, &hello, sizeof(hello));
 	stats = settle(dialer);
 	require(FI_WEFT_CAUSE(stats.prov_errno) == FI_WEFT_VERSION && strstr(stats.text, "version"),

@@ -32,6 +32,8 @@ weft_sources = files(
   'weft/api/waitable.c',
   'weft/config/params.c', 'weft/config/rail_names.c',
   'weft/config/key_file.c', 'weft/peer/handshake.c', 'weft/wire/seal.c', 'weft/worker/tickets.c',
+  'weft/flow/chunk_sums.c', 'weft/peer/integrity.c', 'weft/protocol/verify.c',
+  'weft/transport/core/checked.c', 'weft/wire/checksum.c',
   'weft/diag/cause.c',
   'weft/discovery/discover.c', 'weft/discovery/interface.c', 'weft/discovery/inventory.c',
   'weft/discovery/rails.c', 'weft/discovery/traits.c', 'weft/discovery/verbs_filter.c',

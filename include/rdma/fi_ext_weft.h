@@ -43,6 +43,7 @@ enum fi_weft_cause {
 	FI_WEFT_NO_DEVICE,  /* our own RDMA device has been removed, and there is no other rail */
 	FI_WEFT_DEVICE_MEMORY, /* FI_HMEM: a copy to or from a GPU failed, here or at the peer */
 	FI_WEFT_KEY_MISMATCH,  /* FI_OFI_WEFT_KEY_FILE: the keys differ, or only one side has one */
+	FI_WEFT_CORRUPT, /* FI_OFI_WEFT_CHECKSUM: what the two sides sent kept arriving damaged */
 };
 
 #define FI_WEFT_CAUSE(prov_errno) ((enum fi_weft_cause)((prov_errno)&0xff))
@@ -109,6 +110,10 @@ struct fi_weft_counters {
 	uint64_t leases;       /* a present value: leases that are held on peers' regions */
 
 	uint64_t key_refusals; /* dials to the endpoint that were refused because of the key */
+
+	/* With FI_OFI_WEFT_CHECKSUM: packets, hellos and chunks of transfers that came damaged. */
+	uint64_t checksum_mismatches;
+	uint64_t checked_connections; /* a present value: the connections that have checksums */
 };
 
 /* An endpoint's traffic on one rail. Later releases only append members. */
@@ -118,9 +123,10 @@ struct fi_weft_rail_counters {
 	/* As core_sent_bytes and core_received_bytes, but only its reader counts a striped
 	 * transfer. */
 	uint64_t sent_bytes, received_bytes;
-	uint64_t failures;    /* times that it stopped reaching a peer */
-	uint64_t recoveries;  /* times that it reached such a peer again */
-	uint64_t connections; /* a present value: those that are established */
+	uint64_t failures;            /* times that it stopped reaching a peer */
+	uint64_t recoveries;          /* times that it reached such a peer again */
+	uint64_t connections;         /* a present value: those that are established */
+	uint64_t checksum_mismatches; /* as in fi_weft_counters, of what came over this rail */
 };
 
 /* fi_open_ops(&ep->fid, FI_WEFT_COUNTER_OPS, 0, (void **)&ops, NULL) */

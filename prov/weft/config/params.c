@@ -152,6 +152,12 @@ const struct weft_param weft_param_table[] = {
 		.purpose = "A file with the job's key; only its holders get a connection",
 	},
 	{
+		PARAM("CHECKSUM", SWITCH, checksum, "0"),
+		.accepts = ON_OR_OFF,
+		.purpose = "Whether data that crosses a network carries checksums, and is sent "
+			   "again if it arrives damaged; either side may ask for it",
+	},
+	{
 		PARAM("COUNTERS", SWITCH, counters, "0"),
 		.accepts = ON_OR_OFF,
 		.purpose = "Whether an endpoint logs a summary of its counters when it closes",

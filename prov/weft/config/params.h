@@ -31,6 +31,7 @@ struct weft_params {
 	bool packing;
 	bool zero_copy;
 	bool native_writes;
+	bool checksum;
 	bool counters;
 	bool as_rxm;            /* only its value when the plug-in was loaded has an effect */
 	bool fail_receives;     /* receives that name a peer fail when it is given up */

@@ -49,6 +49,7 @@ static const struct weft_reason {
 	[FI_WEFT_DEVICE_MEMORY] = { FI_EFAULT, "a copy to or from GPU memory failed, on one side" },
 	[FI_WEFT_KEY_MISMATCH] = { FI_EKEYREJECTED,
 				   "the keys do not match (FI_OFI_WEFT_KEY_FILE)" },
+	[FI_WEFT_CORRUPT] = { FI_ECRC, "data arrives damaged (FI_OFI_WEFT_CHECKSUM)" },
 };
 
 static const struct weft_reason *weft_reason_of(int cause)
@@ -112,6 +113,8 @@ static const char *weft_core_error_words(int cause)
 		return "it has a key, and this process has none";
 	if (cause == WEFT_CAUSE_STALE_PROOF)
 		return "its proof is replayed, forged or too late";
+	if (cause == WEFT_CAUSE_PEER_SAW_DAMAGE)
+		return "the peer has found it so";
 	if (error == EMSGSIZE)
 		return "it connects, but long packets do not arrive; check the MTU";
 	if (error == EPROTOTYPE)

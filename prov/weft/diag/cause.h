@@ -24,6 +24,9 @@ static inline int weft_cause_make(enum fi_weft_cause reason, int verbs_status, i
 #define WEFT_CAUSE_WE_HAVE_NO_KEY weft_cause_make(FI_WEFT_KEY_MISMATCH, 0, EACCES)
 #define WEFT_CAUSE_STALE_PROOF weft_cause_make(FI_WEFT_KEY_MISMATCH, 0, EKEYEXPIRED)
 
+/* The other side has found a checksum mismatch in what we sent. */
+#define WEFT_CAUSE_PEER_SAW_DAMAGE weft_cause_make(FI_WEFT_CORRUPT, 0, EREMOTEIO)
+
 /* Replaces the reason of a cause, and keeps its verbs status and core error. */
 static inline int weft_cause_recast(int cause, enum fi_weft_cause reason)
 {

@@ -5,6 +5,7 @@
 #include "peer/dial.h"
 #include "peer/handshake.h"
 #include "peer/identity.h"
+#include "peer/integrity.h"
 #include "peer/newcomer.h"
 #include "peer/session.h"
 #include "peer/side.h"
@@ -24,7 +25,8 @@ static enum weft_rejection weft_accept_turn_away(struct weft_endpoint *endpoint,
 	else if (weft_log_limit_allows(&endpoint->worker->strangers, endpoint->worker->now))
 		weft_warn(FI_LOG_EP_CTRL, "refused a connection from %s: %s\n", name,
 			  weft_hello_verdict_words(verdict));
-	return WEFT_REJECT_VERSION;
+	/* It may be a plain dial that was damaged. A real stranger reads no reason. */
+	return endpoint->worker->params.checksum ? WEFT_REJECT_UNCHECKED : WEFT_REJECT_VERSION;
 }
 
 /*
@@ -160,6 +162,14 @@ static const struct weft_addr *weft_accept_origin(const struct weft_endpoint *en
 		       : connreq->origin;
 }
 
+/* A checked side dial has its CRC in that field. Its session shows whom it is for. */
+static bool weft_accept_is_misdialed(const struct weft_endpoint *endpoint,
+				     const struct weft_hello *hello)
+{
+	return hello->dialed != weft_hello_digest(&endpoint->name) &&
+	       !(hello->is_checked && hello->kind == WEFT_HELLO_SIDE_DIAL);
+}
+
 static enum weft_rejection weft_accept_admit(struct weft_endpoint *endpoint,
 					     const struct weft_connreq *connreq,
 					     const struct weft_hello *hello)
@@ -169,13 +179,14 @@ static enum weft_rejection weft_accept_admit(struct weft_endpoint *endpoint,
 	struct weft_peer *peer;
 
 	/* A dial from ourselves went to a second address of ours; the rejection reveals that. */
-	if (hello->dialed != weft_hello_digest(&endpoint->name) ||
-	    weft_identity_is_own(endpoint, hello))
+	if (weft_accept_is_misdialed(endpoint, hello) || weft_identity_is_own(endpoint, hello))
 		return WEFT_REJECT_ALIAS;
 	/* An older version's dial to itself, from a predecessor at our address. */
 	if (hello->kind == WEFT_HELLO_SELF_DIAL)
 		return WEFT_REJECT_BUSY;
 	peer = weft_identity_find(endpoint, hello, NULL);
+	if (weft_integrity_refuses(endpoint, peer, hello))
+		return WEFT_REJECT_UNCHECKED;
 	if (hello->kind == WEFT_HELLO_SIDE_DIAL)
 		return peer ? weft_side_accept(peer, connreq, hello) : WEFT_REJECT_UNKNOWN;
 	if (!peer)
@@ -200,6 +211,10 @@ enum weft_rejection weft_accept_take_dial(struct weft_endpoint *endpoint,
 	enum weft_hello_verdict verdict =
 		weft_hello_decode(&hello, connreq->hello, connreq->hello_size);
 
+	if (verdict == WEFT_HELLO_DAMAGED) {
+		weft_integrity_note_damaged_dial(endpoint, connreq);
+		return WEFT_REJECT_DAMAGED;
+	}
 	if (weft_hello_is_decoded(verdict) && !weft_hello_is_request(&hello))
 		verdict = WEFT_HELLO_MALFORMED;
 	if (!weft_hello_is_decoded(verdict))

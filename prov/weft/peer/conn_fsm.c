@@ -81,7 +81,7 @@ static int weft_fsm_best_cause(const struct weft_conn *conn, const struct weft_c
 	enum fi_weft_cause last = FI_WEFT_CAUSE(conn->cause);
 
 	if (weft_cause_is_limit(last) || last == FI_WEFT_PROTOCOL || last == FI_WEFT_FIREWALLED ||
-	    last == FI_WEFT_NO_DEVICE || last == FI_WEFT_KEY_MISMATCH)
+	    last == FI_WEFT_NO_DEVICE || last == FI_WEFT_KEY_MISMATCH || last == FI_WEFT_CORRUPT)
 		return conn->cause;
 	if (input->deserted && !weft_cause_is_refusal(conn->cause))
 		return FI_WEFT_CLOSED;
@@ -156,15 +156,27 @@ static bool weft_fsm_refused_too_long(struct weft_conn *conn, const struct weft_
 	return input->now >= weft_after(conn->first_refusal, input->params->dial_timeout);
 }
 
+/*
+ * The cause to remember after a failure. The verbs status of the first failure outlasts the failed
+ * dials that follow it. Damage outlasts mere breaks, which is how the other side answers it.
+ */
+static int weft_fsm_keep_cause(int known, int cause)
+{
+	if (FI_WEFT_CAUSE(cause) == FI_WEFT_CORRUPT)
+		return cause;
+	if (FI_WEFT_CAUSE(known) == FI_WEFT_CORRUPT && FI_WEFT_CAUSE(cause) == FI_WEFT_BROKEN &&
+	    !weft_cause_is_refusal(cause) && !weft_cause_is_no_route(cause) &&
+	    FI_WEFT_CORE_ERROR(cause) != ETIMEDOUT)
+		return known;
+	return FI_WEFT_VERBS_STATUS(known) ? weft_cause_recast(known, FI_WEFT_CAUSE(cause)) : cause;
+}
+
 struct weft_verdict weft_fsm_down(struct weft_conn *conn, const struct weft_conn_input *input,
 				  int cause)
 {
 	if (conn->state == WEFT_CONN_LEAVING)
 		return weft_fsm_end(conn, input->now, FI_WEFT_CLOSED);
-	/* Keep the verbs status of the first failure through the failed dials that follow it. */
-	conn->cause = FI_WEFT_VERBS_STATUS(conn->cause)
-			      ? weft_cause_recast(conn->cause, FI_WEFT_CAUSE(cause))
-			      : cause;
+	conn->cause = weft_fsm_keep_cause(conn->cause, cause);
 	if (conn->state == WEFT_CONN_DIALING) {
 		conn->reconnected = false;
 		if (input->lacked_room && !input->goodbye_only)
@@ -190,8 +202,10 @@ static struct weft_verdict weft_fsm_misdialed(struct weft_conn *conn,
 
 	if (cause == FI_WEFT_RESTARTED && input->unproven)
 		return weft_fsm_down(conn, input, weft_cause_make(FI_WEFT_BROKEN, 0, EHOSTUNREACH));
-	/* The peer merely timed out before we did, so report the suspected MTU problem. */
-	if (cause == FI_WEFT_FORGOTTEN && conn->reconnected && input->bulky)
+	/* The peer merely timed out before we did, so report the damage or the suspected MTU
+	 * problem. */
+	if (cause == FI_WEFT_FORGOTTEN &&
+	    (FI_WEFT_CAUSE(conn->cause) == FI_WEFT_CORRUPT || (conn->reconnected && input->bulky)))
 		return weft_fsm_give_up(conn, input,
 					weft_fsm_best_cause(conn, input, FI_WEFT_SILENT));
 	return weft_fsm_end(conn, input->now, cause);
@@ -236,6 +250,9 @@ struct weft_verdict weft_fsm_rejected(struct weft_conn *conn, const struct weft_
 		verdict = weft_fsm_end(conn, input->now, 0);
 		conn->mark = input->now + WEFT_BACKOFF_MAX;
 		return verdict;
+	case WEFT_REJECT_UNCHECKED:
+		conn->first_refusal = 0;
+		return weft_fsm_wait(conn, input, 0);
 	case WEFT_REJECT_FULL:
 		return weft_fsm_turned_away(conn, input);
 	case WEFT_REJECT_VERSION:

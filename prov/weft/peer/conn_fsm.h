@@ -221,6 +221,13 @@ static inline void weft_fsm_note_hang_up(struct weft_conn *conn)
 	conn->dialer = false;
 }
 
+/* The peer has closed the last link because what we sent came damaged. */
+static inline void weft_fsm_note_damage(struct weft_conn *conn)
+{
+	if (FI_WEFT_CAUSE(conn->cause) != FI_WEFT_CORRUPT)
+		conn->cause = WEFT_CAUSE_PEER_SAW_DAMAGE;
+}
+
 /* The user has been told that the peer is waited for. */
 static inline void weft_fsm_note_warning(struct weft_conn *conn)
 {

@@ -5,6 +5,7 @@
 #include "peer/dial.h"
 #include "peer/failover.h"
 #include "peer/handshake.h"
+#include "peer/integrity.h"
 #include "peer/lease.h"
 #include "peer/liveness.h"
 #include "peer/loan.h"
@@ -100,6 +101,7 @@ static void weft_connect_forget_link(struct weft_peer *peer)
 	peer->hot->reading = 0;
 	weft_leases_close(peer);
 	weft_loans_close(peer);
+	weft_os_free(weft_hot_sums(peer->hot));
 	weft_os_free(peer->hot->bulk);
 	weft_os_free(peer->hot->liveness);
 	peer->hot->bulk = NULL;
@@ -157,6 +159,8 @@ void weft_connect_fail(struct weft_peer *peer, int cause)
 
 	if (peer->hot->parking && weft_park_take_end(peer, cause))
 		return;
+	if (FI_WEFT_CAUSE(cause) == FI_WEFT_CORRUPT)
+		weft_integrity_note_mismatch(peer, NULL, cause);
 	lacked_room = was != WEFT_CONN_UP && weft_admission_absorbs(peer, cause);
 	if (lacked_room)
 		cause = weft_cause_make(FI_WEFT_BROKEN, 0, EBUSY);
@@ -174,6 +178,8 @@ void weft_connect_fail(struct weft_peer *peer, int cause)
 	weft_connect_tear_down(peer, weft_fsm_down(&peer->conn, &input, cause));
 	if (was == WEFT_CONN_DIALING)
 		weft_dial_choose_route(peer);
+	if (was == WEFT_CONN_UP || FI_WEFT_CAUSE(cause) == FI_WEFT_CORRUPT)
+		weft_failover_note_break(peer);
 }
 
 void weft_connect_introduce(struct weft_peer *peer, enum weft_hello_kind kind,
@@ -188,6 +194,7 @@ void weft_connect_introduce(struct weft_peer *peer, enum weft_hello_kind kind,
 				      .session = peer->conn.local,
 				      .expected = peer->conn.remote,
 				      .generation = peer->conn.generation };
+	weft_integrity_introduce(peer, hello);
 }
 
 void weft_connect_ping(struct weft_peer *peer)
@@ -331,6 +338,7 @@ void weft_connect_review(struct weft_peer *peer)
 
 static void weft_connect_take_into_use(struct weft_peer *peer, uint32_t remote_link, bool dialed)
 {
+	weft_integrity_take_link(peer, peer->hot->link);
 	weft_peer_carrier(peer)->ops->establish(peer->hot->link, remote_link);
 	weft_connect_note(peer, dialed ? WEFT_HISTORY_DIALED : WEFT_HISTORY_ACCEPTED, 0);
 

@@ -5,6 +5,7 @@
 #include "peer/connect.h"
 #include "peer/failover.h"
 #include "peer/identity.h"
+#include "peer/integrity.h"
 #include "peer/session.h"
 #include "peer/trace.h"
 #include "peer/warning.h"
@@ -281,6 +282,8 @@ static void weft_dial_take_connected(struct weft_peer *peer, const uint8_t *hell
 		return;
 	if (!is_valid)
 		weft_dial_take_foreign(peer, FI_WEFT_VERSION);
+	else if (weft_integrity_refuses(peer->endpoint, peer, &answer))
+		weft_connect_break(peer, FI_WEFT_CORRUPT);
 	else if (weft_dial_learn(peer, &answer))
 		weft_connect_established(peer, &answer);
 }
@@ -296,6 +299,8 @@ static void weft_dial_take_rejection(struct weft_peer *peer, const struct weft_h
 	weft_failover_note_answer(peer);
 	if (!weft_dial_learn(peer, answer))
 		return;
+	if (answer->rejection == WEFT_REJECT_UNCHECKED)
+		weft_integrity_take_demand(peer);
 	weft_connect_describe(peer, &input);
 	verdict = weft_fsm_rejected(&peer->conn, &input, answer);
 	if (verdict.cause)

@@ -35,6 +35,7 @@ struct weft_rail {
 	struct weft_listener *listener;
 	uint64_t sent_bytes, received_bytes; /* of its links that have closed */
 	uint64_t failures, recoveries;       /* of its paths */
+	uint64_t mismatches;                 /* of checksums, in what has come over it */
 };
 
 struct weft_endpoint {

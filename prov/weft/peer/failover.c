@@ -22,6 +22,8 @@
 #define WEFT_PROBE_BYTES 256
 /* The timer never runs more often than this for a path. */
 #define WEFT_REVIEW_GAP (10 * WEFT_MS)
+/* The wait before a banned path is left again, if the other did not work. It doubles six times. */
+#define WEFT_ESCAPE_GAP WEFT_SECOND
 
 static bool weft_failover_has_network_link(const struct weft_peer *peer)
 {
@@ -450,6 +452,45 @@ void weft_failover_note_park(struct weft_peer *peer)
 		return;
 	paths->search.unsure = true;
 	weft_failover_choose(peer, weft_failover_next_in_turn(peer));
+}
+
+/* The best path that is neither banned nor known to have failed; or else the active one. */
+static struct weft_pair weft_failover_best_sound(const struct weft_peer *peer)
+{
+	struct weft_pair best = peer->hot->paths->active;
+
+	weft_each_path (path, peer) {
+		for (struct weft_pair pair = { weft_path_rail(peer, path), 0 };
+		     pair.remote < peer->hot->paths->remote_count; pair.remote++) {
+			if (weft_paths_fits(peer, pair) && !weft_paths_is_banned(peer, pair) &&
+			    !(path->failed && pair.remote == path->partner) &&
+			    weft_paths_rank(peer, pair) < weft_paths_rank(peer, best))
+				best = pair;
+		}
+	}
+	return best;
+}
+
+/*
+ * Links on such a path may not last for as long as a probe takes, so the dial itself tries the
+ * other. If that is dead, a search follows as for any failed dial.
+ */
+void weft_failover_note_break(struct weft_peer *peer)
+{
+	struct weft_paths *paths = peer->hot->paths;
+	uint64_t now = peer->worker->now;
+	struct weft_pair best;
+
+	if (!paths || !weft_paths_is_banned(peer, paths->active) || now < paths->search.escape_at)
+		return;
+	best = weft_failover_best_sound(peer);
+	if (weft_pair_equal(best, paths->active))
+		return;
+	paths->search.escape_at = now + (WEFT_ESCAPE_GAP << paths->search.escapes);
+	paths->search.escapes += paths->search.escapes < 6;
+	paths->search.unsure = false;
+	weft_failover_choose(peer, best);
+	weft_fsm_take_new_path(&peer->conn, now);
 }
 
 void weft_failover_note_failure(struct weft_peer *peer, int cause)

@@ -25,6 +25,9 @@ bool weft_failover_has_untried(const struct weft_peer *peer);
  */
 void weft_failover_note_park(struct weft_peer *peer);
 
+/* The main link has been lost. If its path is banned, the next takes another. Needs no paths. */
+void weft_failover_note_break(struct weft_peer *peer);
+
 /* These two are about the main link's dial, and need no paths. */
 void weft_failover_note_answer(struct weft_peer *peer);
 void weft_failover_note_failure(struct weft_peer *peer, int cause);

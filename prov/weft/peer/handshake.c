@@ -150,6 +150,14 @@ bool weft_handshake_take_outcome(struct weft_link **link, struct weft_dial_outco
 	struct weft_hello answer;
 	enum weft_hello_verdict verdict = weft_hello_decode(&answer, outcome->hello, outcome->size);
 
+	if (verdict == WEFT_HELLO_DAMAGED ||
+	    (verdict == WEFT_HELLO_VALID && answer.rejection == WEFT_REJECT_DAMAGED)) {
+		weft_handshake_fail(outcome, verdict == WEFT_HELLO_DAMAGED
+						     ? FI_WEFT_CORRUPT
+						     : WEFT_CAUSE_PEER_SAW_DAMAGE);
+		weft_os_free(handshake);
+		return true;
+	}
 	if (!handshake) {
 		if (verdict == WEFT_HELLO_VALID && answer.rejection == WEFT_REJECT_UNPROVEN)
 			weft_handshake_fail(outcome, WEFT_CAUSE_WE_HAVE_NO_KEY);

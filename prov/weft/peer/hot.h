@@ -5,6 +5,7 @@
 #ifndef WEFT_HOT_H
 #define WEFT_HOT_H
 
+#include "flow/chunk_sums.h"
 #include "flow/flight.h"
 #include "flow/stream.h"
 #include "transport/transport.h"
@@ -98,10 +99,11 @@ struct weft_bulk {
 	uint64_t timed_at; /* when it was written, on the system's clock; 0 if none is timed */
 	/* When to send a link probe, to see if reads starve the peer's packets. */
 	uint64_t check_at;
-	struct weft_leases *leases; /* NULL until the peer lends us a region */
-	struct weft_loans *loans;   /* NULL until we lend it one */
-	bool has_read;              /* a read has completed, on this link or a side link */
-	bool checking;              /* such a probe was sent at the last check */
+	struct weft_leases *leases;   /* NULL until the peer lends us a region */
+	struct weft_loans *loans;     /* NULL until we lend it one */
+	struct weft_chunk_sums *sums; /* NULL until we read on a checked link */
+	bool has_read;                /* a read has completed, on this link or a side link */
+	bool checking;                /* such a probe was sent at the last check */
 };
 
 /* The latest sample of a silent link's byte counts; see peer/liveness.h. */
@@ -153,5 +155,11 @@ struct weft_hot {
 	uint32_t park_bytes;  /* a count of the link's bytes, as it was at that time */
 	uint64_t park_by;     /* when the handshake is given up, unless bytes still move */
 };
+
+/* The chunks that await their checksums, or NULL; see protocol/verify.h. */
+static inline struct weft_chunk_sums *weft_hot_sums(const struct weft_hot *hot)
+{
+	return hot->bulk ? hot->bulk->sums : NULL;
+}
 
 #endif

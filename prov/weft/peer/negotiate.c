@@ -2,6 +2,7 @@
 
 #include "peer/dial.h"
 #include "peer/identity.h"
+#include "peer/integrity.h"
 #include "peer/output.h"
 #include "peer/paths.h"
 
@@ -19,14 +20,17 @@ void weft_negotiate_take_hello(struct weft_peer *peer, const struct weft_hello *
 		weft_stream_take_credit(stream, WEFT_CREDIT_UNHEARD, stream->peer_cq_full);
 	else if (hello->expected && (hello->features || stream->peer_credit == WEFT_CREDIT_UNHEARD))
 		weft_stream_take_credit(stream, (uint8_t)hello->credit, stream->peer_cq_full);
-	if (weft_stream_has_started(stream))
+	if (weft_stream_has_started(stream)) {
+		weft_integrity_take_hello(peer, hello, false);
 		return;
+	}
 	weft_stream_start(stream, weft_min(hello->packet_size, (uint32_t)limits->packet_size),
 			  hello->window, (uint32_t)limits->window_bytes);
 	terms->features = hello->features & WEFT_FEATURES;
 	terms->settings_due = terms->features & WEFT_FEATURE_SETTINGS;
 	terms->eager_limit =
 		weft_min(limits->eager_limit, stream->packet_size - WEFT_PACKET_OVERHEAD);
+	weft_integrity_take_hello(peer, hello, true);
 }
 
 void weft_negotiate_take_link(struct weft_peer *peer)
@@ -50,7 +54,7 @@ void weft_negotiate(struct weft_peer *peer)
 
 	if (!peer->hot->terms.settings_due || peer->hot->stream.peer_credit == WEFT_CREDIT_UNHEARD)
 		return;
-	if (!peer->worker->params.zero_copy)
+	if (!peer->worker->params.zero_copy || weft_integrity_is_on(peer))
 		settings.features &= ~WEFT_FEATURE_LEASE;
 	/* An eager limit that the user has set bounds the messages that we take whole. */
 	if (peer->worker->params.eager_limit != WEFT_PARAM_AUTO)
@@ -98,6 +102,9 @@ int weft_negotiate_take(struct weft_peer *peer, const struct weft_frame *frame)
 	terms->has_settings = true;
 	terms->round_trip = weft_os_now() - terms->met_at;
 	weft_peer_seed_bulk(peer);
+	/* What a card reads or writes under a lease has no checksum. */
+	if (weft_integrity_is_on(peer))
+		settings.features &= ~WEFT_FEATURE_LEASE;
 	terms->features |= settings.features & WEFT_FEATURES;
 	terms->trailers = settings.trailers;
 	terms->keep_alive = settings.keep_alive;

@@ -196,9 +196,12 @@ struct weft_op {
 			enum fi_weft_cause code; /* to send in the DONE frame */
 		} answer;
 		struct {
-			uint64_t key;      /* of the region */
-			uint32_t link;     /* the peer's id of the link that the lease is for */
-		} lease;                   /* for a LEASE or a RETURN that is yet to be sent */
+			uint64_t key;  /* of the region */
+			uint32_t link; /* the peer's id of the link that the lease is for */
+		} lease;               /* for a LEASE or a RETURN that is yet to be sent */
+		struct {
+			uint64_t offset, size, checksum;
+		} sum;                     /* for a SUM that is yet to be sent */
 		struct weft_source source; /* with WEFT_ROLE_SOURCE */
 		struct weft_sink sink;     /* with WEFT_ROLE_SINK */
 		struct weft_native native; /* with WEFT_ROLE_NATIVE */

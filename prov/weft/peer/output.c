@@ -142,6 +142,8 @@ static bool weft_frame_must_be_delivered(const struct weft_frame *frame)
 	case WEFT_FRAME_OFFER:
 	case WEFT_FRAME_PULL:
 	case WEFT_FRAME_SEGMENT:
+	case WEFT_FRAME_CHECK:
+	case WEFT_FRAME_SUM:
 	case WEFT_FRAME_REKEY:
 	case WEFT_FRAME_DROP:
 	case WEFT_FRAME_LEASE:

@@ -60,10 +60,13 @@ void weft_park_forget(struct weft_peer *peer)
 	peer->hot->parking = 0;
 }
 
-/* Whether reads are in flight, or a transfer is yet to get its one read on this link. */
+/* Whether reads are in flight or unverified, or a transfer is yet to get its one read on this link.
+ */
 static bool weft_park_awaits_reads(const struct weft_peer *peer)
 {
-	if (peer->hot->reading || weft_sides_are_reading(peer))
+	const struct weft_chunk_sums *sums = weft_hot_sums(peer->hot);
+
+	if (peer->hot->reading || weft_sides_are_reading(peer) || (sums && sums->used))
 		return true;
 	if (weft_park_stops_reads(peer->hot))
 		return false;

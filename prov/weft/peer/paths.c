@@ -11,6 +11,11 @@
 #define WEFT_RELAPSES_MAX 6
 /* A failure this soon after a path came back is a relapse. */
 #define WEFT_RELAPSE_TIME (300 * WEFT_SECOND)
+/* A path is banned at so many strikes, each within this time of the last, or of a ban's end. */
+#define WEFT_STRIKES 3
+#define WEFT_STRIKE_TIME (60 * WEFT_SECOND)
+/* The first ban of such a row. Each further one is twice as long, up to WEFT_RELAPSES_MAX times. */
+#define WEFT_BAN (60 * WEFT_SECOND)
 
 /* Whether the peer's first rail has answered ours, or another of ours on the same network. */
 static bool weft_paths_names_meet(const struct weft_peer *peer)
@@ -153,7 +158,9 @@ static unsigned weft_paths_order(const struct weft_peer *peer, struct weft_pair 
 {
 	const struct weft_path *path = &peer->hot->paths->paths[pair.local];
 	unsigned standby = weft_paths_is_standby(peer, pair), others = path->partner != pair.remote;
-	unsigned kind = standby << 3 | others << 2 | (unsigned)failed << 1 | path->slow;
+	unsigned banned = weft_paths_is_banned(peer, pair);
+	unsigned kind =
+		banned << 4 | standby << 3 | others << 2 | (unsigned)failed << 1 | path->slow;
 
 	return (kind * WEFT_RAILS_MAX + pair.local) * WEFT_RAILS_MAX + pair.remote;
 }
@@ -283,27 +290,69 @@ void weft_paths_note_answer(struct weft_peer *peer, struct weft_pair pair)
 		path->good_since = peer->worker->now;
 }
 
-void weft_paths_fail(struct weft_peer *peer, struct weft_pair pair)
+/* Returns whether the path has only now been marked as failed. */
+static bool weft_paths_mark_failed(struct weft_peer *peer, struct weft_pair pair)
 {
 	struct weft_path *path = &peer->hot->paths->paths[pair.local];
 	uint64_t now = peer->worker->now;
 
 	if (pair.remote != path->partner)
-		return;
+		return false;
 	weft_trace(peer, "the path on rail %u has failed", pair.local);
 	path->good_since = 0;
 	path->doubted_at = 0;
 	path->dial_at = now + weft_paths_tick(peer);
 	if (path->failed)
-		return;
+		return false;
 	path->relapses = path->changed_at && now - path->changed_at < WEFT_RELAPSE_TIME
 				 ? weft_min(path->relapses + 1, WEFT_RELAPSES_MAX)
 				 : 0;
 	path->failed = true;
 	path->changed_at = now;
 	peer->endpoint->rails[pair.local].failures++;
-	weft_warn_rail_failed(peer, pair.local, path->proven >> pair.remote & 1,
-			      peer->hot->paths->active.local);
+	return true;
+}
+
+void weft_paths_fail(struct weft_peer *peer, struct weft_pair pair)
+{
+	const struct weft_paths *paths = peer->hot->paths;
+
+	if (weft_paths_mark_failed(peer, pair))
+		weft_warn_rail_failed(peer, pair.local,
+				      paths->paths[pair.local].proven >> pair.remote & 1,
+				      paths->active.local);
+}
+
+bool weft_paths_is_banned(const struct weft_peer *peer, struct weft_pair pair)
+{
+	const struct weft_path *path = &peer->hot->paths->paths[pair.local];
+
+	return peer->worker->now < path->banned_until && pair.remote != WEFT_NO_RAIL &&
+	       path->banned >> pair.remote & 1;
+}
+
+void weft_paths_strike(struct weft_peer *peer, struct weft_pair pair)
+{
+	struct weft_paths *paths = peer->hot->paths;
+	struct weft_path *path = &paths->paths[pair.local];
+	uint64_t now = peer->worker->now;
+
+	if (now > weft_max(path->struck_at, path->banned_until) + WEFT_STRIKE_TIME)
+		path->strikes = path->bans = 0;
+	path->struck_at = now;
+	path->strikes += path->strikes < WEFT_STRIKES;
+	if (path->strikes < WEFT_STRIKES || weft_paths_is_banned(peer, pair))
+		return;
+	if (now >= path->banned_until) {
+		path->banned = 0;
+		path->banned_until = now + (WEFT_BAN << path->bans);
+		path->bans += path->bans < WEFT_RELAPSES_MAX;
+	}
+	path->banned |= 1U << pair.remote;
+	paths->search.escapes = 0;
+	paths->search.escape_at = 0;
+	weft_paths_mark_failed(peer, pair);
+	weft_warn_rail_banned(peer, pair.local, path->banned_until - now);
 }
 
 uint64_t weft_path_probation(const struct weft_path *path)

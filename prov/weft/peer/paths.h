@@ -13,6 +13,9 @@
 #include "peer/pairing.h"
 #include "peer/peer.h"
 
+/* The main link's number in a table of chunks. A side link has that of its rail. */
+#define WEFT_MAIN_LINK WEFT_RAILS_MAX
+
 /* What a rail's extra link is. */
 enum weft_side_state {
 	WEFT_SIDE_NONE,
@@ -43,6 +46,13 @@ struct weft_path {
 	uint64_t probe_time;  /* the shortest time in which a probe was answered */
 	uint64_t dial_at;     /* the earliest time for its next dial */
 
+	/* Its checksum mismatches; see weft_paths_strike. These are of all this rail's paths. */
+	uint8_t strikes;    /* in a row, with no long time between two */
+	uint8_t bans;       /* how often that row has led to a ban */
+	uint16_t banned;    /* a bit for each of the peer's rails to which the ban applies */
+	uint64_t struck_at; /* the latest mismatch */
+	uint64_t banned_until;
+
 	/* Its extra link. */
 	struct weft_link *link;
 	enum weft_side_state state : 8;
@@ -67,13 +77,15 @@ struct weft_search {
 	uint64_t switched_at; /* when the active path was last left for another */
 	struct weft_link_activity activity; /* what was seen at checked_at */
 	uint8_t checks;                     /* how often it has been looked at in this silence */
-	uint8_t switches;                   /* switches since the peer last made progress */
-	uint8_t probed;                     /* the rail that had the latest turn to probe */
-	bool is_repeat; /* the peer has made no progress since an earlier search */
-	bool stalled;   /* the link is up, but its bytes do not get through */
-	bool unreached; /* the latest dial on the active path had no answer */
-	bool unsure;    /* but the path may be sound: a host is busy, or short of something */
-	bool starved;   /* the budget had no slot for a probe */
+	uint8_t escapes;    /* how often a banned path has been left since its ban began */
+	uint64_t escape_at; /* the earliest time to do that again */
+	uint8_t switches;   /* switches since the peer last made progress */
+	uint8_t probed;     /* the rail that had the latest turn to probe */
+	bool is_repeat;     /* the peer has made no progress since an earlier search */
+	bool stalled;       /* the link is up, but its bytes do not get through */
+	bool unreached;     /* the latest dial on the active path had no answer */
+	bool unsure;        /* but the path may be sound: a host is busy, or short of something */
+	bool starved;       /* the budget had no slot for a probe */
 };
 
 struct weft_paths {
@@ -83,6 +95,7 @@ struct weft_paths {
 	bool fled;     /* last was left because it had failed, and not on purpose or on suspicion */
 	bool accepted; /* the peer chose the active path, by a dial that came from origin */
 	struct weft_addr origin;
+	uint32_t struck_link;  /* peer->link_epoch after the last main link that had a strike */
 	uint8_t side_epoch;    /* counts the side links that have come up */
 	uint64_t wanted_at;    /* when a transfer that is worth striping was last being read */
 	struct weft_rate rate; /* of the main link's reads */
@@ -133,8 +146,9 @@ uint64_t weft_paths_tick(const struct weft_peer *peer);
 bool weft_paths_fits(const struct weft_peer *peer, struct weft_pair pair);
 bool weft_paths_is_standby(const struct weft_peer *peer, struct weft_pair pair);
 /*
- * Lower is better: regular before standby, partners before others, slow ones last, and then in the
- * order of our rails. In need, one that has failed lately goes behind the others of its kind.
+ * Lower is better: banned ones last of all, regular before standby, partners before others, slow
+ * ones last, and then in the order of our rails. In need, one that has failed lately goes behind
+ * the others of its kind.
  */
 unsigned weft_paths_rank(const struct weft_peer *peer, struct weft_pair pair);
 unsigned weft_paths_rank_in_need(const struct weft_peer *peer, struct weft_pair pair);
@@ -174,6 +188,12 @@ void weft_paths_take_link(struct weft_peer *peer);
 void weft_paths_note_answer(struct weft_peer *peer, struct weft_pair pair);
 /* The path does not reach the peer, though the active one does. */
 void weft_paths_fail(struct weft_peer *peer, struct weft_pair pair);
+/*
+ * Data has come damaged over a path. After a few such strikes the path is *banned* for a time: it
+ * counts as failed, however well it answers probes, and is used only if no other works.
+ */
+void weft_paths_strike(struct weft_peer *peer, struct weft_pair pair);
+bool weft_paths_is_banned(const struct weft_peer *peer, struct weft_pair pair);
 /* For how long a failed path must answer before it is used again. It doubles with each relapse. */
 uint64_t weft_path_probation(const struct weft_path *path);
 void weft_path_recover(struct weft_peer *peer, struct weft_path *path);

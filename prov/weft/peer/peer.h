@@ -94,6 +94,7 @@ struct weft_peer {
 	bool removed;       /* one of its addresses has been removed from the AV at some time */
 	/* A local link has failed in a way that may recur, so the next link is the network's. */
 	bool avoids_local;
+	bool saw_damage; /* its last link failed our check, which our next hello tells it */
 	struct weft_list receives; /* posted receives directed at this address */
 	struct weft_conn conn;
 	struct weft_fate fate;

@@ -2,6 +2,7 @@
 
 #include "peer/admission.h"
 #include "peer/connect.h"
+#include "peer/integrity.h"
 #include "peer/op.h"
 #include "peer/output.h"
 #include "peer/stats.h"
@@ -68,6 +69,9 @@ int weft_side_take_drop(struct weft_peer *peer, const struct weft_frame *frame)
 
 void weft_side_close(struct weft_peer *peer, struct weft_path *path)
 {
+	struct weft_chunk_sums *sums = weft_hot_sums(peer->hot);
+	bool is_unverified = sums && weft_chunk_sums_forget_link(sums, weft_path_rail(peer, path));
+
 	if (path->reading && peer->conn.state == WEFT_CONN_UP)
 		weft_side_announce_drop(peer, path->link);
 	if (path->link) {
@@ -75,7 +79,7 @@ void weft_side_close(struct weft_peer *peer, struct weft_path *path)
 		weft_stats_retire_link(peer, path->link);
 		weft_handshake_close_link(path->link);
 	}
-	if (path->reading)
+	if (path->reading || is_unverified)
 		weft_side_requeue(peer, weft_path_rail(peer, path));
 	if (path->state == WEFT_SIDE_UP)
 		weft_peer_wake(peer, WEFT_AWAITS_READ);
@@ -215,6 +219,7 @@ enum weft_rejection weft_side_accept(struct weft_peer *peer, const struct weft_c
 static void weft_side_establish(struct weft_peer *peer, struct weft_path *path, uint32_t remote_id)
 {
 	weft_trace(peer, "side link %#x is up", path->link->id);
+	weft_integrity_take_link(peer, path->link);
 	path->link->transport->ops->establish(path->link, remote_id);
 	weft_side_enter(peer, path, WEFT_SIDE_UP);
 	path->flight = (struct weft_flight){ .round_trip = peer->hot->terms.round_trip };
@@ -275,6 +280,14 @@ static void weft_side_take_answer(struct weft_peer *peer, struct weft_path *path
 	}
 }
 
+void weft_side_fail(struct weft_peer *peer, struct weft_path *path, int cause)
+{
+	path->dial_at = peer->worker->now + weft_paths_tick(peer);
+	if (FI_WEFT_CAUSE(cause) == FI_WEFT_CORRUPT)
+		weft_integrity_note_mismatch(peer, path, cause);
+	weft_side_close(peer, path);
+}
+
 void weft_side_take_event(struct weft_link *link, struct weft_dial_outcome *outcome)
 {
 	struct weft_peer *peer = link->owner;
@@ -284,14 +297,17 @@ void weft_side_take_event(struct weft_link *link, struct weft_dial_outcome *outc
 	weft_assert(path->link == link);
 	weft_peer_check_soon(peer);
 	if (path->state == WEFT_SIDE_PROBING || path->state == WEFT_SIDE_DIALING) {
-		if (weft_handshake_take_outcome(&path->link, outcome))
+		if (!weft_handshake_take_outcome(&path->link, outcome))
+			return;
+		if (FI_WEFT_CAUSE(outcome->cause) == FI_WEFT_CORRUPT)
+			weft_side_fail(peer, path, outcome->cause);
+		else
 			weft_side_take_answer(peer, path, outcome);
 	} else if (outcome->connected) {
 		weft_side_establish(peer, path, link->remote_id);
 	} else {
 		/* The peer may have closed it on purpose. If not, the next dial will show. */
-		path->dial_at = peer->worker->now + weft_paths_tick(peer);
-		weft_side_close(peer, path);
+		weft_side_fail(peer, path, outcome->cause);
 	}
 }
 

@@ -26,6 +26,8 @@ void weft_side_time_out(struct weft_peer *peer, struct weft_path *path);
 
 /* Closes the rail's extra link, if it has one. The chunks in its reads are read again. */
 void weft_side_close(struct weft_peer *peer, struct weft_path *path);
+/* The same for a link that has failed. The rail is not dialed again for a tick. */
+void weft_side_fail(struct weft_peer *peer, struct weft_path *path, int cause);
 /* Closes the side links, and perhaps the probes. Returns whether there was one. Needs no paths. */
 bool weft_sides_close(struct weft_peer *peer, bool probes_too);
 /* Whether a side link has reads in flight. Needs no paths. */

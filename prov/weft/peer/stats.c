@@ -72,6 +72,8 @@ static const struct weft_stats_column weft_stats_columns[] = {
 	WEFT_COUNTER(rma_reissued),
 	WEFT_GAUGE(leases),
 	WEFT_COUNTER(key_refusals),
+	WEFT_COUNTER(checksum_mismatches),
+	WEFT_GAUGE(checked_connections),
 };
 
 _Static_assert(weft_count(weft_stats_columns) * sizeof(uint64_t) == sizeof(struct fi_weft_counters),
@@ -80,7 +82,7 @@ _Static_assert(weft_count(weft_stats_columns) * sizeof(uint64_t) == sizeof(struc
 static const struct weft_stats_column weft_stats_rail_columns[] = {
 	WEFT_RAIL_COUNTER(sent_bytes), WEFT_RAIL_COUNTER(received_bytes),
 	WEFT_RAIL_COUNTER(failures),   WEFT_RAIL_COUNTER(recoveries),
-	WEFT_RAIL_GAUGE(connections),
+	WEFT_RAIL_GAUGE(connections),  WEFT_RAIL_COUNTER(checksum_mismatches),
 };
 
 _Static_assert(weft_count(weft_stats_rail_columns) * sizeof(uint64_t) ==
@@ -218,7 +220,8 @@ void weft_stats_begin_rail(struct fi_weft_rail_counters *counters,
 						    .sent_bytes = own->sent_bytes,
 						    .received_bytes = own->received_bytes,
 						    .failures = own->failures,
-						    .recoveries = own->recoveries };
+						    .recoveries = own->recoveries,
+						    .checksum_mismatches = own->mismatches };
 	snprintf(counters->name, sizeof(counters->name), "%s", transport->interface);
 }
 
@@ -257,6 +260,7 @@ void weft_stats_add_own(struct fi_weft_counters *sum, const struct weft_peer *pe
 	if (peer->conn.state == WEFT_CONN_UP) {
 		sum->connections += count + peer->transport->is_loopback;
 		sum->shm_connections += weft_peer_is_local(peer);
+		sum->checked_connections += peer->hot->link->is_checked ? count : 0;
 	}
 	sum->parked += peer->conn.rest == WEFT_REST_PARKED;
 	sum->leases += weft_leases_of(peer) ? weft_leases_of(peer)->count : 0;
@@ -319,10 +323,11 @@ static void weft_stats_log_rail(const struct weft_endpoint *endpoint, size_t ind
 	weft_stats_read_rail(&rail, endpoint, index);
 	weft_log_always(FI_LOG_INFO, FI_LOG_EP_CTRL,
 			"counters of %s, %srail %s: sent_bytes=%" PRIu64 " received_bytes=%" PRIu64
-			" failures=%" PRIu64 " recoveries=%" PRIu64 " connections=%" PRIu64 "\n",
+			" failures=%" PRIu64 " recoveries=%" PRIu64 " connections=%" PRIu64
+			" checksum_mismatches=%" PRIu64 "\n",
 			weft_addr_text(&endpoint->name, name), rail.standby ? "standby " : "",
 			rail.name, rail.sent_bytes, rail.received_bytes, rail.failures,
-			rail.recoveries, rail.connections);
+			rail.recoveries, rail.connections, rail.checksum_mismatches);
 }
 
 void weft_stats_log(const struct weft_endpoint *endpoint)

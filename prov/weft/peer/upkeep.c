@@ -26,13 +26,14 @@ static bool weft_upkeep_is_recent(const struct weft_peer *peer, uint64_t time)
 
 /*
  * Only the side that dialed moves the stream, so two that rank the paths differently agree. A slow
- * path is the exception, since only the side that reads can know of it.
+ * path and a banned one are the exceptions, since the dialer may not know of that.
  */
 static bool weft_upkeep_is_better(const struct weft_peer *peer, const struct weft_path *path)
 {
 	const struct weft_paths *paths = peer->hot->paths;
 
-	return (peer->conn.dialer || paths->paths[paths->active.local].slow) &&
+	return (peer->conn.dialer || paths->paths[paths->active.local].slow ||
+		weft_paths_is_banned(peer, paths->active)) &&
 	       path->partner != WEFT_NO_RAIL &&
 	       weft_paths_rank(peer, weft_path_pair(peer, path)) <
 		       weft_paths_rank(peer, peer->hot->paths->active);
@@ -46,7 +47,7 @@ static enum weft_side_state weft_upkeep_wants(const struct weft_peer *peer,
 	struct weft_pair pair = weft_path_pair(peer, path);
 
 	if (path->link || path->doubted_at || path->partner == WEFT_NO_RAIL ||
-	    weft_pair_equal(pair, paths->active) ||
+	    weft_pair_equal(pair, paths->active) || weft_paths_is_banned(peer, pair) ||
 	    !weft_upkeep_is_recent(peer, peer->conn.heard) || weft_dial_is_forbidden(peer))
 		return WEFT_SIDE_NONE;
 	if (path->failed || weft_upkeep_is_better(peer, path))
@@ -159,7 +160,8 @@ static void weft_upkeep_review_path(struct weft_peer *peer, struct weft_path *pa
 		weft_upkeep_check_side(peer, path);
 	if (path->doubted_at)
 		weft_upkeep_settle_doubt(peer, path);
-	if (path->failed && weft_upkeep_is_answering(peer, path) &&
+	if (path->failed && !weft_paths_is_banned(peer, weft_path_pair(peer, path)) &&
+	    weft_upkeep_is_answering(peer, path) &&
 	    now - path->good_since >= weft_path_probation(path) &&
 	    (path->state != WEFT_SIDE_PROBING || now - path->since < weft_paths_tick(peer)))
 		weft_path_recover(peer, path);

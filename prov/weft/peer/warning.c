@@ -10,7 +10,7 @@
 /* Each topic has its own hourly limit. The numbers below these are the causes of giving up. */
 enum weft_topic {
 	WEFT_TOPIC_REAL_RXM = FI_WEFT_OK, /* that cause never gives a peer up */
-	WEFT_TOPIC_SILENCE = WEFT_TOPICS - 9,
+	WEFT_TOPIC_SILENCE = WEFT_TOPICS - 10,
 	WEFT_TOPIC_QUEUED,
 	WEFT_TOPIC_STARVED,
 	WEFT_TOPIC_SHORTAGE,
@@ -19,9 +19,10 @@ enum weft_topic {
 	WEFT_TOPIC_MTU,
 	WEFT_TOPIC_GIVEN_UP_MTU,
 	WEFT_TOPIC_KEY_REFUSED,
+	WEFT_TOPIC_UNCHECKED,
 };
 
-_Static_assert((int)FI_WEFT_KEY_MISMATCH < (int)WEFT_TOPIC_SILENCE,
+_Static_assert((int)FI_WEFT_CORRUPT < (int)WEFT_TOPIC_SILENCE,
 	       "each cause of giving up has a topic");
 
 static bool weft_is_mtu(int cause)
@@ -58,6 +59,9 @@ static const char *weft_advice(int cause)
 		       "outlives a device";
 	case FI_WEFT_KEY_MISMATCH:
 		return "If it belongs to this job, give every process the same key file";
+	case FI_WEFT_CORRUPT:
+		return "Check the cables, cards and switches between the two, and both hosts' "
+		       "memory";
 	case FI_WEFT_FIREWALLED:
 		return "Let it send first, or insert its address without that flag";
 	default:
@@ -202,6 +206,49 @@ void weft_warn_rail_back(struct weft_peer *peer, size_t rail)
 	if (atomic_exchange(&warned_at[false], 0) | atomic_exchange(&warned_at[true], 0))
 		weft_log_always(FI_LOG_WARN, FI_LOG_EP_CTRL, "rail %s reaches peer %s again\n",
 				transport->interface, weft_addr_text(&peer->route, name));
+}
+
+void weft_warn_mismatch(struct weft_worker *worker, const struct weft_transport *transport,
+			const struct weft_addr *from)
+{
+	char line[WEFT_LINE_SIZE], name[WEFT_ADDR_TEXT] = "an unknown address";
+
+	if (from)
+		weft_addr_text(from, name);
+	snprintf(
+		line, sizeof(line),
+		"checksum mismatch on rail %s: data from %s arrived damaged, and is sent again. %s",
+		transport->interface, name, weft_advice(FI_WEFT_CORRUPT));
+	/* Each mismatch closes a link, and must not use up the lines that tell of lost peers. */
+	if (weft_warn_is_due(&worker->domain->mismatch_warned_at[transport->rail]))
+		weft_log_always(FI_LOG_WARN, FI_LOG_EP_CTRL, "%s\n", line);
+	else if (weft_log_limit_allows(&worker->breaks, worker->now))
+		weft_warn(FI_LOG_EP_CTRL, "%s\n", line);
+}
+
+void weft_warn_rail_banned(struct weft_peer *peer, size_t rail, uint64_t duration)
+{
+	const struct weft_transport *transport = weft_rail_transport(peer, rail);
+	char line[WEFT_LINE_SIZE], name[WEFT_ADDR_TEXT];
+
+	snprintf(line, sizeof(line),
+		 "rail %s keeps damaging data to or from peer %s; for %u s it is used only if no "
+		 "other works. %s",
+		 transport->interface, weft_addr_text(&peer->route, name),
+		 (unsigned)(duration / WEFT_SECOND), weft_advice(FI_WEFT_CORRUPT));
+	weft_warn_hourly(peer->worker, &peer->worker->domain->ban_warned_at[transport->rail], line);
+}
+
+void weft_warn_unchecked(struct weft_peer *peer)
+{
+	char line[WEFT_LINE_SIZE], name[WEFT_ADDR_TEXT];
+
+	snprintf(line, sizeof(line),
+		 "peer %s runs ofi_weft 1.0, which has no checksums: traffic with it is not "
+		 "checked, "
+		 "although FI_OFI_WEFT_CHECKSUM is set. Upgrade it",
+		 weft_addr_text(&peer->route, name));
+	weft_warn_once(peer->worker, WEFT_TOPIC_UNCHECKED, line);
 }
 
 void weft_warn_silence(struct weft_peer *peer, int cause)

@@ -27,6 +27,13 @@ void weft_warn_starved(struct weft_worker *worker, const struct weft_addr *liste
  */
 void weft_warn_rail_failed(struct weft_peer *peer, size_t rail, bool had_worked, size_t instead);
 void weft_warn_rail_back(struct weft_peer *peer, size_t rail);
+/* Data has come damaged over a rail's transport. from may be NULL. Each rail has its own limit. */
+void weft_warn_mismatch(struct weft_worker *worker, const struct weft_transport *transport,
+			const struct weft_addr *from);
+/* That has happened so often that the rail's path to the peer is avoided for this long. */
+void weft_warn_rail_banned(struct weft_peer *peer, size_t rail, uint64_t duration);
+/* We want checksums, and the peer is of version 1.0. */
+void weft_warn_unchecked(struct weft_peer *peer);
 /*
  * failed counts the operations that failed, and completed the sends that were reported as complete
  * but never acknowledged.

@@ -18,6 +18,7 @@
 #include "protocol/segment.h"
 #include "protocol/sink.h"
 #include "protocol/source.h"
+#include "protocol/verify.h"
 #include "receive/assembly.h"
 #include "receive/match.h"
 #include "transport/events.h"
@@ -38,6 +39,7 @@ static int (*const weft_handlers[WEFT_FRAME_TYPES])(struct weft_peer *,
 	[WEFT_FRAME_DROP] = weft_side_take_drop,      [WEFT_FRAME_LEASE] = weft_lease_take,
 	[WEFT_FRAME_RECALL] = weft_lease_take_recall, [WEFT_FRAME_RETURN] = weft_loan_take_return,
 	[WEFT_FRAME_PART] = weft_assembly_take_part,  [WEFT_FRAME_SEGMENT] = weft_segment_take,
+	[WEFT_FRAME_CHECK] = weft_verify_take_check,  [WEFT_FRAME_SUM] = weft_sink_take_sum,
 };
 
 static int weft_dispatch_other(struct weft_peer *peer, const struct weft_frame *frame)

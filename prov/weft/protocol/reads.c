@@ -2,7 +2,9 @@
 
 #include "peer/connect.h"
 #include "peer/park.h"
+#include "protocol/verify.h"
 #include "util/iov.h"
+#include "wire/checksum.h"
 
 /* Chunks in flight: one being read, and one so that the link does not fall idle. */
 #define WEFT_READS_CHUNKS 2
@@ -61,6 +63,8 @@ enum weft_blocker weft_reads_find_room(struct weft_peer *peer, const struct weft
 	 * chunks keep the replies flowing better than two large ones.
 	 */
 	*longest = limit < full ? limit / WEFT_READS_CHUNKS_SLOW : carrier->limits.read_chunk;
+	if (link->is_checked)
+		*longest = weft_min(*longest, WEFT_CHECKED_CHUNK);
 	return WEFT_NOT_BLOCKED;
 }
 
@@ -89,6 +93,7 @@ struct weft_read weft_reads_describe(struct weft_op *op, const struct weft_range
 				     size_t longest)
 {
 	struct weft_read read = { .owner = op,
+				  .offset = offset,
 				  .into = weft_iov_at(op->iov, offset),
 				  .mr = weft_reads_mr_at(op, registration, offset),
 				  .from = weft_reads_source_at(sources, offset) };
@@ -103,11 +108,17 @@ enum weft_blocker weft_reads_post(struct weft_peer *peer, struct weft_path *path
 	struct weft_hot *hot = peer->hot;
 	struct weft_link *link = path ? path->link : hot->link;
 	size_t size = read->into.iov_len;
+	enum weft_blocker blocker =
+		link->is_checked ? weft_verify_prepare(read->owner) : WEFT_NOT_BLOCKED;
 
+	if (blocker)
+		return blocker;
 	read->posted_at = now;
 	read->in_flight = (path ? path->reading : hot->reading) + size;
 	if (link->transport->ops->read(link, read, &hot->terms.trailers))
 		return WEFT_AWAITS_LINK | WEFT_AWAITS_TIMER;
+	if (link->is_checked)
+		weft_verify_ask(read, path);
 	if (!path) {
 		hot->bulk->read_before = hot->stream.sent;
 		hot->reading += (uint32_t)size;

@@ -8,6 +8,7 @@
 #include "protocol/reads.h"
 #include "protocol/segment.h"
 #include "protocol/stripe.h"
+#include "protocol/verify.h"
 
 /* A transfer is pulled once this many links in a row were lost in its first reads. */
 #define WEFT_SINK_FRUITLESS 3
@@ -193,7 +194,7 @@ static void weft_sink_read(struct weft_op *op, const struct weft_range *sources,
 {
 	const struct weft_peer *peer = op->peer;
 
-	if (!count ||
+	if (!count || !weft_verify_allows_reads(op) ||
 	    (!peer->hot->terms.trailers.seed && weft_peer_carrier(peer)->unreliable_reads)) {
 		weft_sink_pull(op);
 		return;
@@ -259,19 +260,48 @@ static void weft_sink_check_done(struct weft_op *op)
 		weft_sink_finish(op);
 }
 
+/* A chunk has been read, and on a checked link verified. */
+static void weft_sink_take_chunk(struct weft_op *op, unsigned slot, bool striped, size_t size)
+{
+	op->sink.has_read |= size >= WEFT_SINK_REAL_READ;
+	if (!striped) {
+		weft_chunk_ring_finish(&op->sink.chunks, slot);
+		weft_sink_check_done(op);
+	} else if (weft_stripe_finish_chunk(op, slot)) {
+		weft_sink_finish(op);
+	}
+}
+
+/* chunk may be NULL. A sink with a chunk in flight ends only after its link has closed. */
+static void weft_sink_take_verified(struct weft_peer *peer, const struct weft_chunk_sum *chunk)
+{
+	if (chunk)
+		weft_sink_take_chunk(weft_op_find(peer, chunk->transfer), chunk->slot,
+				     chunk->striped, chunk->size);
+}
+
 void weft_sink_take_read(const struct weft_read *read)
 {
 	struct weft_op *op = read->owner;
+	struct weft_peer *peer = op->peer;
+	int cause = 0;
 
-	op->sink.has_read |= read->into.iov_len >= WEFT_SINK_REAL_READ;
-	weft_peer_rare_counters(op->peer)->direct_bytes += read->into.iov_len;
-	if (!read->striped) {
-		weft_reads_take(op->peer, NULL, read);
-		weft_chunk_ring_finish(&op->sink.chunks, read->chunk);
-		weft_sink_check_done(op);
-	} else if (weft_stripe_take_read(read)) {
-		weft_sink_finish(op);
-	}
+	weft_peer_rare_counters(peer)->direct_bytes += read->into.iov_len;
+	weft_reads_take(peer, read->striped ? weft_stripe_path_of(read) : NULL, read);
+	if (peer->hot->link->is_checked)
+		weft_sink_take_verified(peer, weft_verify_take_read(read, &cause));
+	else
+		weft_sink_take_chunk(op, read->chunk, read->striped, read->into.iov_len);
+	if (cause)
+		weft_connect_break(peer, cause);
+}
+
+int weft_sink_take_sum(struct weft_peer *peer, const struct weft_frame *frame)
+{
+	int cause = 0;
+
+	weft_sink_take_verified(peer, weft_verify_take_sum(peer, frame, &cause));
+	return cause;
 }
 
 int weft_sink_take_data(struct weft_peer *peer, const struct weft_frame *frame)

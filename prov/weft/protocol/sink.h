@@ -43,6 +43,7 @@ void weft_sink_start(struct weft_op *op, const struct weft_offer *offer);
 void weft_sink_take_read(const struct weft_read *read);
 /* Handles a GRANT that answers a REKEY. */
 int weft_sink_take_keys(struct weft_op *op, const struct weft_frame *frame);
+int weft_sink_take_sum(struct weft_peer *peer, const struct weft_frame *frame);
 int weft_sink_take_data(struct weft_peer *peer, const struct weft_frame *frame);
 
 #endif

@@ -6,6 +6,7 @@
 #include "peer/user_memory.h"
 #include "protocol/answer.h"
 #include "protocol/segment.h"
+#include "protocol/verify.h"
 
 /* An unreliable read is safe only with a trailer, which a peer without SETTINGS cannot fetch. */
 static bool weft_source_can_expose(const struct weft_peer *peer, const struct weft_link *link)
@@ -41,7 +42,8 @@ enum weft_blocker weft_source_announce(struct weft_op *op, struct weft_frame *fr
 	struct weft_peer *peer = op->peer;
 	enum weft_blocker blocker = weft_op_assign_id(op);
 
-	if (!blocker && expose && weft_source_can_expose(peer, peer->hot->link))
+	if (!blocker && expose && weft_source_can_expose(peer, peer->hot->link) &&
+	    weft_verify_allows_reads(op))
 		blocker = weft_registration_acquire(op, FI_REMOTE_READ);
 	if (blocker)
 		return blocker;
@@ -109,7 +111,7 @@ static enum weft_blocker weft_source_grant_step(struct weft_op *op)
 		weft_answer_with(op, FI_WEFT_CANCELED);
 		return WEFT_NOT_BLOCKED;
 	}
-	if (weft_source_can_expose(peer, peer->hot->link))
+	if (weft_source_can_expose(peer, peer->hot->link) && weft_verify_allows_reads(op))
 		blocker = weft_registration_acquire(op, FI_REMOTE_READ);
 	if (!blocker && peer->hot->paths && weft_registration_count(op))
 		blocker = weft_source_grant_sides(op, &frame);

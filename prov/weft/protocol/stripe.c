@@ -3,9 +3,6 @@
 #include "peer/upkeep.h"
 #include "protocol/reads.h"
 
-/* The main link's number in a table of chunks. A side link has that of its rail. */
-#define WEFT_MAIN_LINK WEFT_RAILS_MAX
-
 /* The links among which a transfer can be shared. The first is the main link, which has no path. */
 struct weft_stripe_links {
 	size_t count;
@@ -186,14 +183,18 @@ enum weft_blocker weft_stripe_read(struct weft_op *op, uint64_t now)
 	return weft_stripe_post(op, path, share.size, now);
 }
 
-bool weft_stripe_take_read(const struct weft_read *read)
+struct weft_path *weft_stripe_path_of(const struct weft_read *read)
 {
-	struct weft_op *op = read->owner;
-	struct weft_chunk_table *chunks = &op->stripe->chunks;
-	unsigned link = chunks->chunks[read->chunk].link;
+	const struct weft_op *op = read->owner;
+	unsigned link = op->stripe->chunks.chunks[read->chunk].link;
 
-	weft_reads_take(op->peer,
-			link == WEFT_MAIN_LINK ? NULL : &op->peer->hot->paths->paths[link], read);
-	weft_chunk_table_finish(chunks, read->chunk);
+	return link == WEFT_MAIN_LINK ? NULL : &op->peer->hot->paths->paths[link];
+}
+
+bool weft_stripe_finish_chunk(struct weft_op *op, unsigned slot)
+{
+	struct weft_chunk_table *chunks = &op->stripe->chunks;
+
+	weft_chunk_table_finish(chunks, slot);
 	return op->sink.chunks.issued == op->size && !(chunks->in_flight | chunks->lost);
 }

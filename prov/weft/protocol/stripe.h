@@ -20,7 +20,9 @@ void weft_stripe_take_keys(struct weft_op *op, const struct weft_frame *frame);
 
 /* These are for a sink with op->stripe. Reads one chunk, and returns as a step does. */
 enum weft_blocker weft_stripe_read(struct weft_op *op, uint64_t now);
-/* Handles a completed read. Returns whether the transfer is complete. */
-bool weft_stripe_take_read(const struct weft_read *read);
+/* The path of the side link that has made a read, or NULL for the main link. */
+struct weft_path *weft_stripe_path_of(const struct weft_read *read);
+/* The chunk in this slot has arrived. Returns whether the transfer is complete. */
+bool weft_stripe_finish_chunk(struct weft_op *op, unsigned slot);
 
 #endif

@@ -64,7 +64,10 @@ struct weft_link {
 	int failure;        /* the cause, if it has failed and weft_on_link_failed is yet to come */
 	bool established;   /* the owner has called establish */
 	bool drained;       /* the owner is closing it, and needs nothing more to be delivered */
-	uint64_t bytes_sent, bytes_received; /* the owner counts these; see peer/stats.h */
+	/* The owner sets these before establish. Only a core's link can be checked. */
+	bool is_checked; /* its packets end in a checksum; see wire/checksum.h */
+	uint16_t number_next, number_expected; /* for the stamps of packets, out and in */
+	uint64_t bytes_sent, bytes_received;   /* the owner counts these; see peer/stats.h */
 };
 
 /* Where an endpoint accepts connections. A transport's own struct begins with it. */
@@ -87,7 +90,10 @@ struct weft_connreq {
 	struct weft_hello *reject;      /* the answer if it is rejected; the handler completes it */
 };
 
-/* The hello with which a listener rejects a dial. session is as for a transport's listen. */
+/*
+ * The hello with which a listener rejects a dial. session is as for a transport's listen. Every
+ * dialer can read a checked one.
+ */
 static inline struct weft_hello weft_listener_rejection(const struct weft_listener *listener,
 							uint64_t session,
 							enum weft_rejection rejection)
@@ -95,7 +101,8 @@ static inline struct weft_hello weft_listener_rejection(const struct weft_listen
 	return (struct weft_hello){ .kind = WEFT_HELLO_REJECT,
 				    .rejection = rejection,
 				    .name = listener->name,
-				    .session = session };
+				    .session = session,
+				    .is_checked = true };
 }
 
 /*
@@ -108,6 +115,7 @@ struct weft_read {
 	bool striped;      /* the slot is one of the op's table of chunks instead */
 	bool is_write;     /* only on a transport with confirms_writes */
 	bool single_copy;  /* set on completion: it came straight from a local process's memory */
+	size_t offset;     /* of the chunk in its transfer */
 	struct iovec into; /* local memory */
 	void *mr;          /* the registration of into, or NULL if the transport needs none */
 	struct weft_range from; /* as the peer's transport has exposed it */

@@ -47,6 +47,8 @@ static const struct weft_frame_shape {
 	[WEFT_FRAME_RETURN] = { LINK | CODE, 0, WEFT_FEATURE_LEASE },
 	[WEFT_FRAME_SEGMENT] = { ID | REPLY | OFFSET | SIZE | LINK | SOURCES, 0,
 				 WEFT_FEATURE_SEGMENTS },
+	[WEFT_FRAME_CHECK] = { ID | REPLY | OFFSET | SIZE, 0, WEFT_FEATURE_CHECKSUM },
+	[WEFT_FRAME_SUM] = { ID | OFFSET | SIZE | CODE, 0, WEFT_FEATURE_CHECKSUM },
 };
 
 size_t weft_frame_size(const struct weft_frame *frame)

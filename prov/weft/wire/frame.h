@@ -36,6 +36,8 @@ enum weft_frame_type {
 	WEFT_FRAME_RETURN,
 	WEFT_FRAME_PART,
 	WEFT_FRAME_SEGMENT,
+	WEFT_FRAME_CHECK,
+	WEFT_FRAME_SUM,
 	WEFT_FRAME_TYPES,
 };
 
@@ -84,7 +86,7 @@ struct weft_frame {
 			uint64_t link;
 			/*
 			 * DONE: the cause. ATOMIC: form, datatype and op. LEASE: enum
-			 * weft_lease_access. RECALL, RETURN: the region's key.
+			 * weft_lease_access. RECALL, RETURN: the region's key. SUM: the checksum.
 			 */
 			uint64_t code;
 		};

@@ -17,14 +17,136 @@
 _Static_assert(WEFT_TICKET_SIZE + WEFT_TAG_SIZE == sizeof(struct weft_addr),
 	       "a seal takes the place of the name");
 
+/* Where the fields are that a checked hello puts to use. */
+#define WEFT_HELLO_KIND_AT 5
+#define WEFT_HELLO_TERMS_AT 6
+#define WEFT_HELLO_GENERATION_AT 41
+#define WEFT_HELLO_WINDOW_AT 51
+#define WEFT_HELLO_DIALED_AT 53
+
+/*
+ * A plain hello has all five feature bits, or from version 1.0 none. A checked one has the mark
+ * in their place, which no single flipped bit turns into either. A checked reject has no features,
+ * and its mark is a window of all ones.
+ */
+#define WEFT_HELLO_FEATURE_BITS (WEFT_HELLO_FEATURES & ~WEFT_HELLO_FAILOVER)
+#define WEFT_HELLO_MARK 0x1c
+/* In the window of a checked dial or accept. */
+#define WEFT_HELLO_SAW_DAMAGE 0x8000
+
+#define WEFT_CRC_START 0xffff
+
 #define WEFT_RXM_DIAL_SIZE 24
 #define WEFT_RXM_VERSION_LIMIT 16
 
+/* CRC-16/CCITT, which shows up to three flipped bits in a hello. */
+static uint16_t weft_crc(unsigned crc, const uint8_t *bytes, size_t size)
+{
+	for (size_t i = 0; i < size; i++) {
+		/* Eight steps of the division by x^16 + x^12 + x^5 + 1, taken at once. */
+		unsigned quotient = (crc >> 8 ^ bytes[i]) & 0xff;
+
+		quotient ^= quotient >> 4;
+		crc = crc << 8 ^ quotient << 12 ^ quotient << 5 ^ quotient;
+	}
+	return (uint16_t)crc;
+}
+
+static size_t weft_hello_crc_at(const uint8_t *bytes)
+{
+	return (bytes[WEFT_HELLO_KIND_AT] & ~WEFT_HELLO_SEALED_KIND) == WEFT_HELLO_DIAL
+		       ? WEFT_HELLO_GENERATION_AT
+		       : WEFT_HELLO_DIALED_AT;
+}
+
+/*
+ * Writes the CRC of a checked hello. It leaves out its own place. A seal counts as zeros, since
+ * that is applied later, and covers the CRC.
+ */
+static void weft_hello_apply_crc(uint8_t bytes[WEFT_HELLO_SIZE])
+{
+	uint8_t copy[WEFT_HELLO_SIZE];
+	size_t at = weft_hello_crc_at(bytes);
+	uint16_t crc;
+
+	memcpy(copy, bytes, sizeof(copy));
+	if (bytes[WEFT_HELLO_KIND_AT] & WEFT_HELLO_SEALED_KIND)
+		memset(copy + WEFT_SEAL_AT, 0, WEFT_TICKET_SIZE + WEFT_TAG_SIZE);
+	memmove(copy + at, copy + at + 2, sizeof(copy) - at - 2);
+	crc = weft_crc(WEFT_CRC_START, copy, sizeof(copy) - 2);
+	bytes[at] = (uint8_t)(crc >> 8);
+	bytes[at + 1] = (uint8_t)crc;
+}
+
+/* Whether a hello has the mark of a checked one, or had it before a bit flipped. */
+static bool weft_hello_has_mark(const uint8_t *bytes)
+{
+	const uint8_t *window = bytes + WEFT_HELLO_WINDOW_AT;
+	unsigned features = bytes[WEFT_HELLO_TERMS_AT] >> WEFT_HELLO_CREDIT_BITS;
+	unsigned kind = bytes[WEFT_HELLO_KIND_AT] ^ WEFT_HELLO_SEALED_KIND;
+
+	/* These two, which are always sealed, have a nonce where others have the window. */
+	if (kind != WEFT_HELLO_INQUIRY && kind != WEFT_HELLO_CHALLENGE &&
+	    __builtin_popcountll(weft_take(&window, 2) ^ UINT16_MAX) <= 1)
+		return true;
+	return __builtin_popcount((features & WEFT_HELLO_FEATURE_BITS) ^ WEFT_HELLO_MARK) <= 1;
+}
+
+static void weft_hello_put_prefix(uint8_t **at)
+{
+	weft_put(at, WEFT_HELLO_MAGIC, 4);
+	weft_put(at, WEFT_PROTOCOL_VERSION, 1);
+}
+
+/*
+ * With our magic and version, a marked hello is damaged if its CRC is wrong. With any other it is
+ * a stranger's, unless its CRC shows that it was sent with ours.
+ */
+static bool weft_hello_is_damaged(const uint8_t *bytes)
+{
+	uint8_t sent[WEFT_HELLO_SIZE], *at = sent;
+	bool has_prefix, has_crc;
+
+	memcpy(sent, bytes, sizeof(sent));
+	weft_hello_put_prefix(&at);
+	weft_hello_apply_crc(sent);
+	has_prefix = !memcmp(sent, bytes, WEFT_HELLO_PREFIX);
+	has_crc = !memcmp(at, bytes + WEFT_HELLO_PREFIX, sizeof(sent) - WEFT_HELLO_PREFIX);
+	return has_prefix != has_crc;
+}
+
+/* Puts back what the mark and the CRC have displaced. */
+static void weft_hello_take_mark(struct weft_hello *hello)
+{
+	if (hello->kind == WEFT_HELLO_DIAL)
+		hello->generation |= UINT16_MAX;
+	else
+		hello->dialed = 0;
+	if (hello->kind == WEFT_HELLO_REJECT) {
+		hello->window = 0;
+		return;
+	}
+	hello->features |= WEFT_HELLO_FEATURE_BITS;
+	hello->saw_damage = hello->window & WEFT_HELLO_SAW_DAMAGE;
+	hello->window &= ~WEFT_HELLO_SAW_DAMAGE;
+}
+
 static unsigned weft_hello_join_terms(const struct weft_hello *hello)
 {
+	unsigned features = hello->features & WEFT_HELLO_FEATURES;
+
 	if (hello->kind == WEFT_HELLO_REJECT)
 		return hello->rejection;
-	return hello->credit | (hello->features & WEFT_HELLO_FEATURES) << WEFT_HELLO_CREDIT_BITS;
+	if (hello->is_checked)
+		features = (features & ~WEFT_HELLO_FEATURE_BITS) | WEFT_HELLO_MARK;
+	return hello->credit | features << WEFT_HELLO_CREDIT_BITS;
+}
+
+static unsigned weft_hello_join_window(const struct weft_hello *hello)
+{
+	if (hello->is_checked && hello->kind == WEFT_HELLO_REJECT)
+		return UINT16_MAX;
+	return hello->window | (hello->saw_damage ? WEFT_HELLO_SAW_DAMAGE : 0);
 }
 
 static void weft_hello_split_terms(struct weft_hello *hello, unsigned byte)
@@ -46,8 +168,7 @@ void weft_hello_encode(const struct weft_hello *hello, uint8_t bytes[WEFT_HELLO_
 	bool is_sealed = hello->seal.secret.is_set;
 	uint8_t *at = bytes;
 
-	weft_put(&at, WEFT_HELLO_MAGIC, 4);
-	weft_put(&at, WEFT_PROTOCOL_VERSION, 1);
+	weft_hello_put_prefix(&at);
 	weft_put(&at, hello->kind | (is_sealed ? WEFT_HELLO_SEALED_KIND : 0), 1);
 	weft_put(&at, weft_hello_join_terms(hello), 1);
 	memcpy(at, &hello->name, sizeof(hello->name));
@@ -61,9 +182,11 @@ void weft_hello_encode(const struct weft_hello *hello, uint8_t bytes[WEFT_HELLO_
 		weft_put(&at, hello->generation, 4);
 		weft_put(&at, hello->link, 4);
 		weft_put(&at, hello->packet_size / WEFT_HELLO_PACKET_UNIT, 2);
-		weft_put(&at, hello->window, 2);
+		weft_put(&at, weft_hello_join_window(hello), 2);
 		weft_put(&at, hello->dialed, 2);
 	}
+	if (hello->is_checked)
+		weft_hello_apply_crc(bytes);
 	if (is_sealed)
 		weft_seal_apply(&hello->seal, bytes);
 }
@@ -86,6 +209,8 @@ static bool weft_hello_take_rest(struct weft_hello *hello, const uint8_t *bytes)
 	hello->packet_size = (uint32_t)weft_take(&bytes, 2) * WEFT_HELLO_PACKET_UNIT;
 	hello->window = (uint16_t)weft_take(&bytes, 2);
 	hello->dialed = (uint16_t)weft_take(&bytes, 2);
+	if (hello->is_checked)
+		weft_hello_take_mark(hello);
 	if (hello->kind < WEFT_HELLO_DIAL || hello->kind > WEFT_HELLO_SIDE_DIAL ||
 	    !weft_session_incarnation(hello->session))
 		return false;
@@ -124,10 +249,13 @@ static bool weft_hello_is_from_rxm(const uint8_t *bytes, size_t size)
 enum weft_hello_verdict weft_hello_decode(struct weft_hello *hello, const uint8_t *bytes,
 					  size_t size)
 {
+	bool is_checked = size >= WEFT_HELLO_SIZE && weft_hello_has_mark(bytes);
 	unsigned kind;
 
 	if (weft_hello_is_from_rxm(bytes, size))
 		return WEFT_HELLO_RXM;
+	if (is_checked && weft_hello_is_damaged(bytes))
+		return WEFT_HELLO_DAMAGED;
 	if (size < WEFT_HELLO_PREFIX || weft_take(&bytes, 4) != WEFT_HELLO_MAGIC)
 		return WEFT_HELLO_FOREIGN;
 	if (weft_take(&bytes, 1) != WEFT_PROTOCOL_VERSION)
@@ -135,8 +263,9 @@ enum weft_hello_verdict weft_hello_decode(struct weft_hello *hello, const uint8_
 	if (size < WEFT_HELLO_SIZE)
 		return WEFT_HELLO_MALFORMED;
 	kind = (unsigned)weft_take(&bytes, 1);
-	*hello = (struct weft_hello){ .kind = (enum weft_hello_kind)(kind &
-								     ~WEFT_HELLO_SEALED_KIND) };
+	*hello =
+		(struct weft_hello){ .kind = (enum weft_hello_kind)(kind & ~WEFT_HELLO_SEALED_KIND),
+				     .is_checked = is_checked };
 	weft_hello_split_terms(hello, (unsigned)weft_take(&bytes, 1));
 	if (kind & WEFT_HELLO_SEALED_KIND)
 		return weft_hello_take_sealed(hello, bytes) ? WEFT_HELLO_SEALED
@@ -160,18 +289,8 @@ const char *weft_hello_verdict_words(enum weft_hello_verdict verdict)
 	}
 }
 
-/* CRC-16/CCITT, so that names which differ only in the port never have the same digest. */
+/* Names that differ only in the port never have the same CRC. */
 uint16_t weft_hello_digest(const struct weft_addr *name)
 {
-	const uint8_t *bytes = (const uint8_t *)name;
-	unsigned crc = 0xffff;
-
-	for (size_t i = 0; i < sizeof(*name); i++) {
-		/* Eight steps of the division by x^16 + x^12 + x^5 + 1, taken at once. */
-		unsigned quotient = (crc >> 8 ^ bytes[i]) & 0xff;
-
-		quotient ^= quotient >> 4;
-		crc = crc << 8 ^ quotient << 12 ^ quotient << 5 ^ quotient;
-	}
-	return (uint16_t)crc;
+	return weft_crc(WEFT_CRC_START, (const uint8_t *)name, sizeof(*name));
 }

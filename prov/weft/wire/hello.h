@@ -46,9 +46,11 @@ enum weft_rejection {
 	WEFT_REJECT_VERSION, /* the hello is foreign, malformed or of another version */
 	/* Never sent: the local transport hangs up, and the dialer goes through the network. */
 	WEFT_REJECT_TRANSPORT,
-	WEFT_REJECT_FULL,     /* the budget of connections has no room, and some is being made */
-	WEFT_REJECT_UNPROVEN, /* the listener has a key, and the dial does not prove it */
-	WEFT_REJECT_KEYLESS,  /* the dial is sealed, and the listener has no key */
+	WEFT_REJECT_FULL,      /* the budget of connections has no room, and some is being made */
+	WEFT_REJECT_UNPROVEN,  /* the listener has a key, and the dial does not prove it */
+	WEFT_REJECT_KEYLESS,   /* the dial is sealed, and the listener has no key */
+	WEFT_REJECT_UNCHECKED, /* the listener wants checksums: dial again, with a checked hello */
+	WEFT_REJECT_DAMAGED,   /* the dial was a checked one, and its CRC is wrong */
 };
 
 struct weft_hello {
@@ -68,6 +70,12 @@ struct weft_hello {
 	uint32_t packet_size; /* the longest packet that the sender receives */
 	uint16_t window;      /* packets to the sender that may be unacknowledged */
 	uint16_t dialed;      /* weft_hello_digest of the name that a dial expects to reach */
+	/*
+	 * It asks for checksums, and has a CRC of its own. It then has every feature, and as a dial
+	 * a generation from weft_hello_widen_generation. A side dial has no dialed.
+	 */
+	bool is_checked;
+	bool saw_damage; /* with is_checked: the session's last link failed the sender's check */
 	uint8_t nonce[WEFT_NONCE_SIZE];
 	/* If its secret is set, the hello is sealed when it is encoded. Decoding sets the ticket.
 	 */
@@ -82,6 +90,7 @@ enum weft_hello_verdict {
 	WEFT_HELLO_RXM, /* a dial or a reject of libfabric's own ofi_rxm */
 	/* Well formed, but its seal is yet to be checked. It has a name only if it has a nonce. */
 	WEFT_HELLO_SEALED,
+	WEFT_HELLO_DAMAGED, /* a checked hello that is not as it was sent */
 };
 
 void weft_hello_encode(const struct weft_hello *hello, uint8_t bytes[WEFT_HELLO_SIZE]);
@@ -105,6 +114,15 @@ static inline bool weft_hello_is_request(const struct weft_hello *hello)
 const char *weft_hello_verdict_words(enum weft_hello_verdict verdict);
 /* The CRC of a name, for the field dialed. */
 uint16_t weft_hello_digest(const struct weft_addr *name);
+
+/*
+ * A checked dial has its CRC in the lower half of its generation: version 1.0 reads every other
+ * field, and only compares that one.
+ */
+static inline uint32_t weft_hello_widen_generation(uint32_t generation)
+{
+	return generation << 16 | UINT16_MAX;
+}
 
 static inline uint64_t weft_session_incarnation(uint64_t session)
 {

@@ -21,7 +21,9 @@ enum weft_feature {
 	WEFT_FEATURE_LEASE = 1 << 9,       /* LEASE, RECALL and RETURN frames */
 	WEFT_FEATURE_PARTS = 1 << 10,      /* PART frames */
 	WEFT_FEATURE_SEGMENTS = 1 << 11,   /* SEGMENT frames, and all else that GPUs need */
-	/* All that this build has. */
+	/* Checksums, and CHECK and SUM frames. Only a checked hello turns it on. */
+	WEFT_FEATURE_CHECKSUM = 1 << 12,
+	/* All that this build offers to every peer. */
 	WEFT_FEATURES = ((1 << 5) - 1) | WEFT_FEATURE_QUIET_WRITE | WEFT_FEATURE_LEASE |
 			WEFT_FEATURE_PARTS | WEFT_FEATURE_SEGMENTS,
 };

@@ -78,6 +78,8 @@ struct weft_domain {
 	 * The second is for paths that had worked, so that one that never did does not mute those.
 	 */
 	_Atomic uint64_t rail_warned_at[WEFT_RAILS_MAX][2];
+	/* When it was last told of a checksum mismatch on each rail, and of a ban; or 0. */
+	_Atomic uint64_t mismatch_warned_at[WEFT_RAILS_MAX], ban_warned_at[WEFT_RAILS_MAX];
 };
 
 static inline void weft_domain_lock(struct weft_domain *domain)

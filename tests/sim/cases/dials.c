@@ -312,8 +312,11 @@ static struct sim_message *change_version(struct sim_end *from, struct sim_messa
 {
 	const size_t version_offset = 4;
 
-	if (message->kind != SIM_DATA && message->length == WEFT_HELLO_SIZE)
-		message->data[version_offset]++;
+	if (message->kind == SIM_DATA || message->length != WEFT_HELLO_SIZE)
+		return message;
+	message->data[version_offset]++;
+	/* If a reject's CRC were still that of our version, it would count as damaged. */
+	message->data[WEFT_HELLO_SIZE - 1]++;
 	return message;
 }
 

@@ -66,6 +66,7 @@ struct weft_core {
 	size_t inject_size;    /* tcp: packets up to this size are injected, with no completion */
 	size_t sends;          /* packets and reads in flight, on all links */
 	size_t send_limit;     /* the most sends that the completion queue has room for */
+	size_t receive_size;   /* of a receive buffer: the longest packet, and a checksum */
 	struct weft_srx srx;
 	struct weft_work *rescued, *last_rescued; /* see weft_core_rescue_completions */
 	struct weft_pool receives;                /* of struct weft_rx_buffer */
@@ -112,6 +113,8 @@ struct weft_core {
 	_Atomic uint64_t next_key;     /* requested_key for the next registration */
 	bool gone;                     /* its device has been removed */
 	struct weft_transport_ops ops; /* a further rail sends differently */
+	/* Once it has started checking, what ops.send was before; else NULL. See checked.h. */
+	enum weft_post (*send_unchecked)(struct weft_link *link, struct weft_packet *packet);
 	struct weft_trailers trailers; /* only with unreliable_reads */
 };
 

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "transport/core/checked.h"
 #include "transport/core/core_data.h"
 #include "transport/core/listener.h"
 #include "transport/core/opener.h"
@@ -74,10 +75,11 @@ static void weft_core_take_connected(struct weft_core_link *link, const struct w
 	weft_on_connected(&link->base, event->data, event->size);
 	while (link->base.established && (node = weft_list_pop(&link->early))) {
 		struct weft_rx_buffer *buffer = weft_owner(node, struct weft_rx_buffer, node);
+		bool is_sound = weft_checked_take_early(link, buffer->bytes, &buffer->size);
 
-		if (is_device)
+		if (is_sound && is_device)
 			weft_tokens_take_packet(link, buffer->bytes, buffer->size);
-		else
+		else if (is_sound)
 			weft_on_packet(&link->base, buffer->bytes, buffer->size);
 		weft_rx_buffer_release(weft_link_core(link), buffer);
 	}

@@ -6,6 +6,7 @@
 #include <infiniband/verbs.h>
 #include <rdma/fi_rma.h>
 
+#include "transport/core/checked.h"
 #include "transport/core/rx_buffer.h"
 #include "transport/core/tokens.h"
 #include "transport/events.h"
@@ -14,6 +15,15 @@
 /* Entries in one fi_cq_read, and the most such calls in one poll. */
 #define WEFT_COMPLETION_BATCH 32
 #define WEFT_POLL_ROUNDS 4
+
+/* The manner of a poll. It is a constant in the short way, so what is not set costs nothing. */
+enum weft_poll_manner {
+	WEFT_POLL_DEVICE = 1 << 0,
+	WEFT_POLL_CHECKED = 1 << 1,
+};
+
+/* A trailer that is wrong in more bits than these is other data, and not a damaged trailer. */
+#define WEFT_TRAILER_FLIPS 4
 
 /* Our own value for an entry's flags, which marks a failure. The entry's len is then the cause. */
 #define WEFT_COMPLETION_FAILED (1ULL << 63)
@@ -69,7 +79,18 @@ static weft_inline enum weft_post weft_core_post(struct weft_core_link *link,
 
 enum weft_post weft_core_post_packet(struct weft_core_link *link, struct weft_packet *packet)
 {
-	return weft_core_post(link, packet, false);
+	struct weft_link *base = &link->base;
+	enum weft_post posted;
+
+	if (!base->is_checked)
+		return weft_core_post(link, packet, false);
+	weft_stamp_append(packet->bytes, packet->size,
+			  weft_stamp_make(base->remote_id, base->number_next));
+	packet->size += WEFT_CHECKSUM_SIZE;
+	posted = weft_core_post(link, packet, !base->transport->is_device);
+	packet->size -= WEFT_CHECKSUM_SIZE;
+	base->number_next += !posted;
+	return posted;
 }
 
 enum weft_post weft_core_send(struct weft_link *base, struct weft_packet *packet)
@@ -302,12 +323,15 @@ static weft_inline void weft_core_deliver(struct weft_core_link *link, const uin
 
 static weft_inline void weft_core_take_buffer(struct weft_core *core, struct weft_rx_buffer *buffer,
 					      struct weft_core_link *own, size_t size, int cause,
-					      bool is_device)
+					      unsigned manner)
 {
+	bool is_device = manner & WEFT_POLL_DEVICE;
 	struct weft_core_link *link = NULL;
 
 	if (weft_likely(!cause))
-		link = weft_core_find_link(core, buffer->bytes, size, own, is_device);
+		link = manner & WEFT_POLL_CHECKED
+			       ? weft_checked_route(core, buffer->bytes, &size, own)
+			       : weft_core_find_link(core, buffer->bytes, size, own, is_device);
 	else if (own)
 		weft_core_link_fail(own, cause);
 	if (weft_unlikely(!link)) {
@@ -323,16 +347,16 @@ static weft_inline void weft_core_take_buffer(struct weft_core *core, struct wef
 
 static weft_inline void weft_core_take_receive(struct weft_core *core,
 					       struct weft_rx_buffer *buffer, size_t size,
-					       int cause, bool is_device)
+					       int cause, unsigned manner)
 {
 	struct weft_core_link *own = weft_rx_buffer_link(buffer);
 
 	/* Two calls, so that the compiler drops from each the tests for the other kind. */
 	if (own) {
-		weft_core_take_buffer(core, buffer, own, size, cause, is_device);
+		weft_core_take_buffer(core, buffer, own, size, cause, manner);
 	} else {
 		weft_srx_complete(core, buffer);
-		weft_core_take_buffer(core, buffer, NULL, size, cause, is_device);
+		weft_core_take_buffer(core, buffer, NULL, size, cause, manner);
 	}
 }
 
@@ -374,7 +398,11 @@ static __attribute__((noinline)) void weft_core_take_read(struct weft_core *core
 	link->reads--;
 	link->wants_room = false;
 	if (!cause && read->trailer != read->expected_trailer)
-		cause = weft_cause_make(FI_WEFT_BROKEN, 0, EFAULT);
+		cause = link->base.is_checked && __builtin_popcountll(read->trailer ^
+								      read->expected_trailer) <=
+							 WEFT_TRAILER_FLIPS
+				? FI_WEFT_CORRUPT
+				: weft_cause_make(FI_WEFT_BROKEN, 0, EFAULT);
 	weft_core_take_work(core, link, cause);
 	if (link->packet_turn && !link->reads && weft_core_is_in_use(link))
 		weft_tokens_put_off(link);
@@ -386,7 +414,7 @@ static __attribute__((noinline)) void weft_core_take_read(struct weft_core *core
 
 static weft_inline void weft_core_take_completion(struct weft_core *core,
 						  const struct fi_cq_msg_entry *entry, int cause,
-						  bool is_device)
+						  unsigned manner)
 {
 	struct weft_work *work = entry->op_context;
 
@@ -395,7 +423,7 @@ static weft_inline void weft_core_take_completion(struct weft_core *core,
 		return;
 	if (work->kind == WEFT_WORK_RECEIVE)
 		weft_core_take_receive(core, weft_owner(work, struct weft_rx_buffer, work),
-				       entry->len, cause, is_device);
+				       entry->len, cause, manner);
 	else if (weft_likely(work->kind == WEFT_WORK_SEND))
 		weft_core_take_send(core, weft_owner(work, struct weft_packet, work), cause);
 	else if (work->kind == WEFT_WORK_LAST)
@@ -405,8 +433,8 @@ static weft_inline void weft_core_take_completion(struct weft_core *core,
 }
 
 /* Handles the completions that have been read, and reads on for as long as more may be waiting. */
-static __attribute__((noinline)) size_t
-weft_core_poll_slowly(struct weft_core *core, struct fi_cq_msg_entry *entries, size_t count)
+static weft_inline size_t weft_core_poll_on(struct weft_core *core, struct fi_cq_msg_entry *entries,
+					    size_t count, unsigned manner)
 {
 	size_t total = 0;
 
@@ -417,7 +445,7 @@ weft_core_poll_slowly(struct weft_core *core, struct fi_cq_msg_entry *entries, s
 			weft_core_take_completion(
 				core, entry,
 				entry->flags == WEFT_COMPLETION_FAILED ? (int)entry->len : 0,
-				core->transport.is_device);
+				manner | (core->transport.is_device ? WEFT_POLL_DEVICE : 0));
 		total += count;
 		/* Only a full batch, or a failure, suggests that more are waiting. */
 		if (round == WEFT_POLL_ROUNDS ||
@@ -430,7 +458,13 @@ weft_core_poll_slowly(struct weft_core *core, struct fi_cq_msg_entry *entries, s
 	return total;
 }
 
-static weft_inline size_t weft_core_poll_queue(struct weft_transport *transport, bool is_device)
+static __attribute__((noinline)) size_t
+weft_core_poll_slowly(struct weft_core *core, struct fi_cq_msg_entry *entries, size_t count)
+{
+	return weft_core_poll_on(core, entries, count, 0);
+}
+
+static weft_inline size_t weft_core_poll_queue(struct weft_transport *transport, unsigned manner)
 {
 	struct fi_cq_msg_entry entries[WEFT_COMPLETION_BATCH], *entry = entries;
 	struct weft_core *core = weft_core_of(transport);
@@ -449,17 +483,30 @@ static weft_inline size_t weft_core_poll_queue(struct weft_transport *transport,
 					     weft_core_count_read(core, entries, count));
 	weft_transport_note_traffic(transport);
 	do
-		weft_core_take_completion(core, entry, 0, is_device);
+		weft_core_take_completion(core, entry, 0, manner);
 	while (++entry < entries + count);
 	return (size_t)count;
 }
 
 size_t weft_core_poll(struct weft_transport *transport)
 {
-	return weft_core_poll_queue(transport, false);
+	return weft_core_poll_queue(transport, 0);
 }
 
 size_t weft_core_poll_device(struct weft_transport *transport)
 {
-	return weft_core_poll_queue(transport, true);
+	return weft_core_poll_queue(transport, WEFT_POLL_DEVICE);
+}
+
+size_t weft_core_poll_checked(struct weft_transport *transport)
+{
+	struct fi_cq_msg_entry entries[WEFT_COMPLETION_BATCH];
+	struct weft_core *core = weft_core_of(transport);
+
+	weft_core_guard_data(core);
+	weft_srx_release_spent(core);
+	return weft_core_poll_on(core, entries,
+				 core->rescued ? weft_core_recall_completions(core, entries)
+					       : weft_core_read_cq(core, entries),
+				 WEFT_POLL_CHECKED);
 }

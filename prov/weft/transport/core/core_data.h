@@ -21,8 +21,12 @@ enum weft_post weft_core_read(struct weft_link *base, const struct weft_read *re
 			      const struct weft_trailer_table *trailers);
 size_t weft_core_poll(struct weft_transport *transport);
 size_t weft_core_poll_device(struct weft_transport *transport);
+size_t weft_core_poll_checked(struct weft_transport *transport);
 
-/* Posts a packet to a link that has room, whatever its tokens. */
+/*
+ * Posts a packet to a link that has room, whatever its tokens. On a checked link it appends the
+ * checksum, for which the packet must have room.
+ */
 enum weft_post weft_core_post_packet(struct weft_core_link *link, struct weft_packet *packet);
 
 /*

@@ -2,6 +2,7 @@
 
 #include <rdma/fi_cm.h>
 
+#include "transport/core/checked.h"
 #include "transport/core/core_data.h"
 #include "transport/core/device.h"
 #include "transport/core/listener.h"
@@ -56,6 +57,8 @@ static int weft_core_link_open(struct weft_core *core, void *owner, struct weft_
 		weft_tokens_init(link, hello);
 		weft_os_count_pinned(WEFT_QUEUE_PAIR_BYTES);
 	}
+	if (hello->is_checked)
+		weft_checked_start(core);
 	core->open_links++;
 	core->link_count++;
 	core->transport.idle = false;

@@ -4,6 +4,7 @@
 #include "transport/core/rx_buffer.h"
 #include "util/fi_compat.h"
 #include "util/os.h"
+#include "wire/checksum.h"
 
 /* Private to libfabric: keeps a registration out of its cache. */
 #define WEFT_MR_NOCACHE (1ULL << 60)
@@ -184,8 +185,9 @@ void weft_core_init_pools(struct weft_core *core)
 	const struct weft_pool_hooks hooks = { weft_core_attach_slab, weft_core_deregister, core,
 					       slab_max };
 	const struct weft_pool_hooks *pinned = core->transport.needs_local_mr ? &hooks : NULL;
-	size_t packet_size = core->transport.limits.packet_size;
+	size_t packet_size = core->transport.limits.packet_size + WEFT_CHECKSUM_SIZE;
 
+	core->receive_size = packet_size;
 	weft_pool_init(&core->receives, sizeof(struct weft_rx_buffer) + packet_size, pinned);
 	weft_pool_init(&core->reads, sizeof(struct weft_core_read), NULL);
 	weft_packet_pools_init(&core->transport.packets, packet_size, pinned);

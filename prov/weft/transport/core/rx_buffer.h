@@ -85,7 +85,7 @@ void weft_rx_buffer_release(struct weft_core *core, struct weft_rx_buffer *buffe
 static inline int weft_rx_buffer_post(struct weft_core *core, struct fid_ep *ep,
 				      struct weft_rx_buffer *buffer)
 {
-	return (int)fi_recv(ep, buffer->bytes, core->transport.limits.packet_size,
+	return (int)fi_recv(ep, buffer->bytes, core->receive_size,
 			    weft_core_mr_desc(weft_pool_handle(buffer)), FI_ADDR_UNSPEC,
 			    &buffer->work);
 }
