@@ -1,6 +1,7 @@
 # These check that the benchmarks work. None of them judges a time.
 foreach name : ['refusals', 'figures', 'two_hosts', 'instructions', 'verdicts', 'sections',
-                'local_figures', 'local_section', 'rails_section', 'readiness']
+                'local_figures', 'local_section', 'rails_section', 'readiness',
+                'checksum_section']
   test('bench ' + name, find_program(name), suite: 'bench', timeout: 120,
        env: {'FI_PROVIDER_PATH': meson.project_build_root(), 'FI_TCP_IFACE': 'lo',
              'IPATH_NO_BACKTRACE': '1'},

@@ -10,8 +10,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from . import (budget, fabric, guest, instructions, judge, local, mpi, overhead, rails, records,
-               scorecard, text)
+from . import (budget, checksum, fabric, guest, instructions, judge, local, mpi, overhead, rails,
+               records, scorecard, text)
 from .options import parse, prepare_outputs, refuse
 from .programs import BUILD, NEWEST, SHM_VARIABLE, WEFT_BENCH, contents
 from .run import CLEAR_LINE, Run, on_terminal
@@ -23,6 +23,7 @@ MEASUREMENTS = {
     "hpcc": mpi.hpcc, "verbs": guest.verbs, "instructions": instructions.instructions,
     "scale": fabric.scale, "local": local.local, "rails": rails.rails, "budget": budget.budget,
     "overhead": overhead.overhead, "verbs-rma": guest.verbs_rma, "round-trips": guest.round_trips,
+    "checksum": checksum.checksum,
 }
 
 
