@@ -1,7 +1,7 @@
 harness = static_library('harness',
                          'harness/actor.c', 'harness/bare.c', 'harness/breaker.c',
                          'harness/completion.c', 'harness/consumer.c', 'harness/local.c',
-                         'harness/greeting.c', 'harness/node.c',
+                         'harness/greeting.c', 'harness/node.c', 'harness/relay.c',
                          'harness/script.c', 'harness/sockets.c', 'harness/suite.c',
                          'harness/traffic.c', 'harness/usage.c',
                          dependencies: [support, libfabric])
@@ -25,6 +25,7 @@ fabtests = {
   'cancel': {'core': ['net', 'verbs'], 'shm': []},
   'churn': {'core': [], 'shm': []},
   'connect': {'core': ['net', 'verbs'], 'shm': []},
+  'corruption': {'core': []},
   'credit': {'core': ['net', 'verbs'], 'shm': []},
   'death': {'core': ['net', 'verbs'], 'shm': []},
   'departure': {'core': ['net', 'verbs'], 'shm': []},
@@ -76,6 +77,10 @@ test('reset, with a key', fabtests_programs['reset'], args: '--quick',
 test(without_shm_name.format('reset, with a key'), fabtests_programs['reset'], args: '--quick',
      env: fabtests_environment + with_key + without_shm, depends: weft_plugin, protocol: 'tap',
      suite: ['multi', 'verbs'], timeout: 300)
+
+test(without_shm_name.format('reset, with checksums'), fabtests_programs['reset'], args: '--quick',
+     env: fabtests_environment + without_shm + {'FI_OFI_WEFT_CHECKSUM': '1'}, depends: weft_plugin,
+     protocol: 'tap', suite: 'multi', timeout: 300)
 
 # The guest is slow, so it runs only the cases in which shared memory and verbs meet.
 test('shm_traffic, the mixed cases', fabtests_programs['shm_traffic'],

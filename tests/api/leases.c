@@ -9,8 +9,8 @@
 
 static void needs_device(void)
 {
-	if (over_sockets() || shared_memory_is_on())
-		skip("needs verbs, with shared memory off");
+	if (over_sockets() || shared_memory_is_on() || links_are_checked())
+		skip("needs verbs, with shared memory and checksums off");
 }
 
 /* Returns a region of the target's on which the initiator has a lease. */

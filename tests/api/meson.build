@@ -48,5 +48,8 @@ foreach name, run : api_runs
   test(without_shm_name.format(name), api_tests,
        kwargs: api_test + run + {'env': api_environment + without_shm})
 endforeach
+test(without_shm_name.format('api with checksums, the short tour'), api_tests, args: '--tour',
+     protocol: 'tap', suite: 'api',
+     kwargs: api_test + {'env': api_environment + without_shm + {'FI_OFI_WEFT_CHECKSUM': '1'}})
 test('api under a hook', api_tests, args: ['--tour', '@(messages|statistics)/*'], protocol: 'tap',
      suite: 'api', kwargs: api_test + {'env': api_environment + {'FI_HOOK': 'noop'}})

@@ -1,5 +1,6 @@
 /* The provider's own counters: fi_ext_weft.h. Those of faults are checked where faults are made. */
 #include "harness/test.h"
+#include "support/environment.h"
 
 TOUR_TEST(statistics, traffic_is_counted_by_protocol_and_peer)
 {
@@ -21,7 +22,10 @@ TOUR_TEST(statistics, traffic_is_counted_by_protocol_and_peer)
 	check(counted.eager_sent == 2 && counted.eager_sent_bytes == SMALL + INJECTABLE);
 	check(counted.rendezvous_sent == 1 && counted.rendezvous_sent_bytes == LARGE);
 	check(counted.rma_started == 2 && counted.rma_started_bytes == SMALL + LARGE);
-	check(counted.atomics_started == 1 && counted.direct_bytes == LARGE);
+	check_equal(counted.atomics_started, 1);
+	/* With checksums, a region's bytes go in packets. */
+	check_equal(links_are_checked() ? counted.copied_bytes : counted.direct_bytes, LARGE);
+	check_equal(counted.checked_connections, links_are_checked());
 	check(counted.dials == 1 && counted.connections == 1 && counted.peers == 1);
 	check(!counted.accepts && !counted.eager_received && !counted.rma_served);
 

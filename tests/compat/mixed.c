@@ -203,11 +203,36 @@ static void our_key_keeps_the_release_out(void)
 	check(!counters(released).accepts && !counters(released).unexpected_depth);
 }
 
+/* The release must take our checked dials for plain ones, also when each side resumes in turn. */
+static void work_unchecked(bool we_begin)
+{
+	set_parameter("CHECKSUM", "1");
+	begin();
+	make_contact(we_begin ? ours : released, we_begin ? released : ours);
+	for (unsigned round = 0; round < RESETS; round++)
+		work(round % 2 ? ours : released);
+	check_equal(actor_logged(ours, "runs ofi_weft 1.0, which has no checksums"), 1);
+	check(!counters(ours).checked_connections && !counters(ours).checksum_mismatches);
+	check(!counters(ours).failures && !counters(released).failures);
+}
+
+static void checksums_are_off_with_the_release_that_we_dial(void)
+{
+	work_unchecked(true);
+}
+
+static void checksums_are_off_with_the_release_that_dials(void)
+{
+	work_unchecked(false);
+}
+
 int main(int argc, char **argv)
 {
 	static const struct test_case cases[] = {
 		CASE(an_idle_link_lasts),
 		CASE(our_key_keeps_the_release_out),
+		CASE(checksums_are_off_with_the_release_that_we_dial),
+		CASE(checksums_are_off_with_the_release_that_dials),
 		CASE(we_dial),
 		CASE(the_release_dials),
 		CASE(dials_cross),

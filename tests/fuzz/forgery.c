@@ -6,6 +6,8 @@
 #include "gpu/standin.h"
 #include "support/key.h"
 #include "support/relocation.h"
+#include "wire/checksum.h"
+#include "wire/hello.h"
 
 /* In bytes a second: a striped transfer then lasts for a few of the fuzzer's moves. */
 #define RAIL_RATE 50000000
@@ -36,6 +38,8 @@ static void open_world(const uint8_t *bytes, size_t size, bool is_local, bool ha
 	/* Long transfers are then cut into segments. */
 	if (more & 8)
 		relocation = move_to_gpu;
+	/* The hostile one and the victim then have checksums, and the bystander's link has none. */
+	forgery.has_checksums = more & 64 && !key;
 	sim_set("SILENCE_TIMEOUT", "2s");
 	sim_set("DIAL_TIMEOUT", "500ms");
 	if (is_local)
@@ -54,7 +58,9 @@ static void open_world(const uint8_t *bytes, size_t size, bool is_local, bool ha
 	forgery.is_stranger = key && more & 48;
 	if (forgery.is_stranger)
 		use_key(more & 16 ? OTHER_KEY : NULL);
+	sim_set("CHECKSUM", forgery.has_checksums ? "1" : "");
 	forgery.hostile = script_start(choice & 64 ? 1 : 0);
+	sim_set("CHECKSUM", "");
 	use_key(key);
 	forgery.bystander = script_start(2);
 	forgery.hostile->site->is_hostile = true;
@@ -156,16 +162,38 @@ size_t forgery_edit(uint8_t *bytes, size_t length)
 struct sim_message *forgery_forge_packet(struct sim_end *from, struct sim_message *message)
 {
 	static uint8_t bytes[FORGERY_ROOM];
-	size_t length;
+	size_t length = message->length;
+	bool is_stamped;
 
 	if (from->process != forgery.hostile->process || message->kind != SIM_DATA ||
 	    message->length > LONGEST_FORGED || !forgery.input.left)
 		return message;
 	memcpy(bytes, message->data, message->length);
-	length = forgery_edit(bytes, message->length);
+	/* Most get a right checksum, or nothing behind that would be reached. */
+	is_stamped = forgery.has_checksums && input_byte(&forgery.input) < 224;
+	length = forgery_edit(bytes, length - (is_stamped ? WEFT_CHECKSUM_SIZE : 0));
 	if (from->other->srx)
 		memcpy(bytes, message->data, LINK_INDEX_BYTES);
+	if (is_stamped && length >= WEFT_TOKEN_PACKET) {
+		weft_stamp_append(bytes, length,
+				  weft_stamp_recover(message->data, message->length));
+		length += WEFT_CHECKSUM_SIZE;
+	}
 	return sim_message_edit(message, bytes, length);
+}
+
+/* Turns a valid hello into a checked one or a plain one. Returns whether it was of the other kind.
+ */
+static bool convert_hello(uint8_t *bytes, size_t length, bool is_checked)
+{
+	struct weft_hello hello;
+
+	if (weft_hello_decode(&hello, bytes, length) != WEFT_HELLO_VALID ||
+	    hello.is_checked == is_checked)
+		return false;
+	hello.is_checked = is_checked;
+	weft_hello_encode(&hello, bytes);
+	return true;
 }
 
 /* It may claim the bystander's name too, which must not make it the bystander. */
@@ -173,10 +201,16 @@ struct sim_message *forgery_forge_hello(struct sim_end *from, struct sim_message
 {
 	static uint8_t bytes[FORGERY_ROOM];
 	size_t length, most = sim_core.transport == SIM_VERBS ? SIM_VERBS_CM_DATA : SIM_TCP_CM_DATA;
+	bool was_checked;
 
 	if (from->process != forgery.hostile->process || message->kind == SIM_DATA)
 		return message;
 	memcpy(bytes, message->data, message->length);
+	/* Likewise, most checked ones get a right CRC. */
+	was_checked =
+		input_byte(&forgery.input) < 224 && convert_hello(bytes, message->length, false);
 	length = forgery_edit(bytes, message->length);
+	if (was_checked)
+		convert_hello(bytes, length, true);
 	return sim_message_edit(message, bytes, MIN(length, most));
 }

@@ -14,8 +14,9 @@
 struct forgery {
 	struct input input;
 	struct actor *victim, *hostile, *bystander;
-	uint64_t patience; /* how long the bystander may have to wait */
-	bool is_stranger;  /* the two others have a key that the hostile one lacks */
+	uint64_t patience;  /* how long the bystander may have to wait */
+	bool has_checksums; /* the hostile one has FI_OFI_WEFT_CHECKSUM set */
+	bool is_stranger;   /* the two others have a key that the hostile one lacks */
 };
 
 extern struct forgery forgery;

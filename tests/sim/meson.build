@@ -13,7 +13,7 @@ sim_library = static_library('simulator', files(
   'core/backlog.c', 'core/channel.c', 'core/connection.c', 'core/core.c', 'core/cq.c',
   'core/device.c', 'core/endpoint.c', 'core/eq.c', 'core/fabric.c', 'core/info.c', 'core/input.c',
   'core/listener.c', 'core/message.c', 'core/overrun.c', 'core/path.c', 'core/rail.c', 'core/read.c',
-  'core/region.c', 'core/transfer.c', 'core/work.c', 'core/infiniband.c',
+  'core/region.c', 'core/transfer.c', 'core/work.c', 'core/infiniband.c', 'core/flips.c',
   'local/copy.c', 'local/file.c', 'local/lifeline.c', 'local/local.c', 'local/socket.c',
   'local/socket_set.c',
   'oracle/actor.c', 'oracle/atomic.c', 'oracle/buffer.c', 'oracle/cancel.c',
@@ -53,7 +53,7 @@ sim_cases = executable('sim_cases', 'cases/main.c', 'cases/close.c', 'cases/defe
                        'cases/striping.c', 'cases/receive_queue.c', 'cases/leases.c',
                        'cases/quiet_writes.c', 'cases/devices.c', 'cases/gpus.c', 'cases/corking.c',
                        'cases/infiniband.c', 'cases/infiniband_names.c',
-                       'cases/keys.c',
+                       'cases/keys.c', 'cases/checksums.c',
                        'cases/structure.c', 'cases/waits.c', 'cases/workers.c',
                        dependencies: simulator)
 sim_walk = executable('sim_walk', 'walk.c', dependencies: simulator)

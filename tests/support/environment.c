@@ -43,6 +43,11 @@ bool shared_memory_is_on(void)
 	return strcmp(variable_or("FI_OFI_WEFT_SHM", "1"), "0") != 0;
 }
 
+bool links_are_checked(void)
+{
+	return !strcmp(variable_or("FI_OFI_WEFT_CHECKSUM", "0"), "1") && !shared_memory_is_on();
+}
+
 const char *local_address(void)
 {
 	return variable_or("WEFT_TEST_ADDRESS", "127.0.0.1");

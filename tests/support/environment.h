@@ -14,6 +14,9 @@ bool over_sockets(void);
 /* Whether the domains that open from now on use shared memory: FI_OFI_WEFT_SHM is not 0. */
 bool shared_memory_is_on(void);
 
+/* Whether their links to one another have checksums: FI_OFI_WEFT_CHECKSUM is 1, and SHM is 0. */
+bool links_are_checked(void);
+
 /* The IPv4 address that endpoints bind: WEFT_TEST_ADDRESS, or 127.0.0.1. */
 const char *local_address(void);
 bool has_ipv6_loopback(void);

@@ -14,7 +14,8 @@ foreach name : ['util/hash', 'util/heap', 'util/idmap', 'util/iov', 'util/pool',
                 'weft/transport/shm/greeting', 'weft/transport/shm/ring',
                 'weft/wire/rail_addr', 'weft/peer/pairing', 'weft/flow/share',
                 'weft/flow/chunk_table', 'weft/worker/budget', 'weft/wire/sockaddr',
-                'weft/wire/seal', 'weft/config/key_file', 'weft/worker/tickets']
+                'weft/wire/seal', 'weft/config/key_file', 'weft/worker/tickets',
+                'weft/wire/checksum', 'weft/flow/chunk_sums']
   unit_subjects += files('../../prov' / name + '.c')
 endforeach
 
@@ -26,9 +27,9 @@ unit_test = executable('unit_test', unit_subjects,
                              'chunk_ring.c', 'fate.c', 'sizes.c', 'standby.c', 'stream.c',
                              'bell.c', 'greeting.c', 'ring.c', 'rail_names.c', 'budget.c',
                              'chunk_table.c', 'pairing.c', 'rail_addr.c', 'share.c',
-                             'sockaddr.c', 'key_file.c', 'tickets.c'),
+                             'sockaddr.c', 'key_file.c', 'tickets.c', 'checksum.c'),
                        include_directories: weft_include,
                        dependencies: [criterion, libibverbs, threads, cc.find_library('m'),
-                                      dependency('libsodium'),
+                                      dependency('libsodium'), dependency('libxxhash'),
                                       libfabric.partial_dependency(compile_args: true)])
 test('unit', unit_test, args: ['--jobs', '1'], suite: 'unit', timeout: 120)

@@ -29,7 +29,7 @@ extern const struct sim_case field_cases[], dial_cases[], life_cases[], close_ca
 	transfer_cases[], structure_cases[], worker_cases[], local_path_cases[], local_peer_cases[],
 	local_offer_cases[], failover_cases[], striping_cases[], budget_cases[],
 	receive_queue_cases[], lease_cases[], quiet_write_cases[], device_cases[], gpu_cases[],
-	corking_cases[], infiniband_cases[], infiniband_name_cases[], key_cases[];
+	corking_cases[], infiniband_cases[], infiniband_name_cases[], key_cases[], checksum_cases[];
 
 #define expect_no_warning() require(!sim_log_count(NULL, ""), "warns: %s", sim_log_find(NULL, ""))
 

@@ -63,7 +63,7 @@ int main(int argc, char **argv)
 		budget_cases,      receive_queue_cases, lease_cases,
 		quiet_write_cases, device_cases,        gpu_cases,
 		corking_cases,     infiniband_cases,    infiniband_name_cases,
-		key_cases
+		key_cases,         checksum_cases
 	};
 	struct test_case cases[CASE_LIMIT];
 	struct runner runner = {

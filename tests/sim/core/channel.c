@@ -115,6 +115,8 @@ void sim_channel_step(struct sim_channel *channel)
 		leave_sender(channel->from, message);
 	else if (message->kind == SIM_REPLY)
 		message = sim_message_fetch(message);
+	if (is_on_rails(channel))
+		sim_flips_strike(channel, message);
 	if (sim_tracing)
 		trace(channel, message, "delivers");
 	sim_connection_arrive(channel->to, message);

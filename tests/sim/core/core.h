@@ -194,6 +194,7 @@ struct sim_core {
 
 	struct sim_connection *newest;
 	uint64_t sends;    /* so far, of all processes */
+	uint64_t flips;    /* bits that rails have flipped */
 	uint64_t overruns; /* verbs: messages that have found no receive */
 	uint64_t dropped;  /* verbs: completions of shared receives that went with a queue pair */
 };

@@ -148,6 +148,10 @@ void sim_core_each_end(void (*visit)(struct sim_end *end));
 /* The time from which a message of this size can go from one rail to the other. */
 uint64_t sim_rails_open_from(const struct sim_rail *from, const struct sim_rail *to, size_t size);
 
+/* flips.c */
+/* May damage a message that is being delivered from one rail to another. */
+void sim_flips_strike(const struct sim_channel *channel, struct sim_message *message);
+
 /* fabric.c */
 bool sim_fabric_has_events(const struct sim_fabric *fabric);
 void sim_fabric_notify(struct sim_fabric *fabric);

@@ -1,5 +1,6 @@
 /* Opening, closing and killing actors, and their address vectors. */
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "oracle/internal.h"
 #include "util/fi_compat.h"
@@ -168,6 +169,7 @@ struct sim_process *site_process(struct site *site)
 
 struct actor *actor_open(struct site *site, struct sim_process *process)
 {
+	const char *checksum = getenv("FI_OFI_WEFT_CHECKSUM");
 	struct actor *actor = sim_keep(sizeof(*actor));
 	int ret;
 
@@ -182,6 +184,8 @@ struct actor *actor_open(struct site *site, struct sim_process *process)
 	site->actor = actor;
 	sim_current = process;
 	sim_trace("opens");
+	if (!site->housemate)
+		process->has_checksum = checksum && *checksum == '1';
 	ret = open_objects(actor);
 	if (!ret)
 		return actor;

@@ -179,6 +179,18 @@ static bool is_named_by_a_rail(const struct site *site, const char *text)
 	return false;
 }
 
+/* A mismatch is told only of a rail over which a flipped bit has come or gone. */
+static void check_mismatch_blame(const char *warning)
+{
+	char name[sizeof(oracle.sites->host->rails->name)] = "";
+	const struct sim_rail *rail;
+
+	if (oracle.has_forgery || sscanf(warning, "checksum mismatch on rail %7[^:]", name) != 1)
+		return;
+	rail = sim_host_find_rail(sim_current->host, name);
+	require(rail && rail->had_flip, "blames a rail that has flipped no bit: %s", warning);
+}
+
 void rails_check_blame(const char *warning)
 {
 	const char *verdict = strstr(warning, " does not reach peer ");
@@ -186,6 +198,7 @@ void rails_check_blame(const char *warning)
 	char name[sizeof(here->host->rails->name)] = "";
 	struct sim_rail *rail;
 
+	check_mismatch_blame(warning);
 	if (!verdict || oracle.has_forgery)
 		return;
 	sscanf(warning, "rail %7s", name);

@@ -79,6 +79,29 @@ void fault_in_rma(void)
 	sim_timer_set(&plan.rma_fault, sim_now + random_spread(sim_core.latency));
 }
 
+void fault_flips(struct actor *actor)
+{
+	static const unsigned kinds[] = { ~0U, ~0U, 1 << SIM_DATA, 1 << SIM_REPLY };
+	struct sim_host *host = actor->site->host;
+	struct sim_flips *flips = &host->rails[random_below(host->rail_count)].flips;
+	unsigned count = (unsigned)(1 + random_below(4));
+
+	if (count > plan.flips_left)
+		return;
+	plan.flips_left -= count;
+	flips->left += count;
+	flips->kinds = RANDOM_PICK(kinds);
+	flips->spared = (unsigned)random_below(900);
+}
+
+void fault_end_flips(void)
+{
+	for (size_t i = 0; i < oracle.site_count; i++) {
+		SIM_EACH_RAIL (rail, oracle.sites[i].host)
+			rail->flips.left = 0;
+	}
+}
+
 static void delay(struct actor *actor, uint64_t *until, uint64_t outage, const char *what)
 {
 	sim_trace("%s is %s for %.6f s", actor->process->name, what, (double)outage / WEFT_SECOND);

@@ -16,12 +16,14 @@
 #define GPU_EVERY 5
 /* One seed in so many has a key; with WEFT_TEST_KEY all do. */
 #define KEY_EVERY 7
+/* In one seed of so many, most processes ask for checksums; with WEFT_TEST_CHECKSUM in all. */
+#define CHECKSUM_EVERY 8
 /* Descriptors or queue pairs: enough for a dial and an accept, and for what a local one passes. */
 #define LEAST_ROOM 4
 
 /* How many seeds have come to each of these. */
 static struct {
-	uint64_t local_links, failovers, stripes, parks, natives, reissues, gpus, gids;
+	uint64_t local_links, failovers, stripes, parks, natives, reissues, gpus, gids, mismatches;
 } seen;
 
 struct plan plan;
@@ -46,6 +48,7 @@ static void draw_settings(struct sim_process *process)
 		     (const char *[]){ "0", "0", "1" });
 	draw_setting(200, "FAIL_RECEIVES", (const char *[]){ "1", "1", "0" });
 	draw_setting(850, "NATIVE_WRITES", (const char *[]){ "1", "1", "1" });
+	draw_setting(plan.has_checksums ? 700 : 0, "CHECKSUM", (const char *[]){ "1", "1", "1" });
 	setenv("FI_AV_REMOVE_CLEANUP", random_permille(200) ? "1" : "0", 1);
 	plan_local_process(process);
 	oracle.orders = random_permille(300);
@@ -88,7 +91,8 @@ void plan_start(struct site *site)
 		if (plan.severity != NO_FAULTS && random_permille(150))
 			process->lock_limit = (size_t)(8 << 20) << random_below(3);
 		/* Over iWARP an overrun breaks the link, which a healthy run must not see. */
-		process->lacks_tokens = !sim_core.is_iwarp && random_permille(50) && !plan.has_key;
+		process->lacks_tokens = !sim_core.is_iwarp && random_permille(50) &&
+					!plan.has_key && !plan.has_checksums;
 	}
 	if (actor_open(site, process) && plan.severity == RESOURCE_FAULTS && random_permille(600)) {
 		process->denial_rate = random_spread(300);
@@ -178,6 +182,8 @@ static void take_step(struct sim_timer *timer)
 		sim_core_reveal_resets();
 		plan.paused_until = sim_now + plan.silence_timeout / 2;
 	}
+	if (plan.has_checksums && plan.fault_rate && random_permille(100))
+		fault_flips(actor);
 	if (random_permille(plan.fault_rate))
 		fault_step();
 	else if (random_permille(plan.rail_fault_rate) && actor->state == ACTOR_LIVE)
@@ -242,11 +248,14 @@ static void run(const char *program, uint64_t seed)
 	plan = (struct plan){ .silence_timeout = 6 * WEFT_SECOND,
 			      .outage_left = 1200 * WEFT_MS,
 			      .resets_left = 12,
+			      .flips_left = 12,
 			      .rail_faults_left = 6 };
 	plan.has_rails = random_permille(300);
 	plan.has_budgets = random_permille(200);
 	oracle_open(variant, draw_site_count());
 	plan.has_key = seed / SIM_VARIANTS % KEY_EVERY == KEY_EVERY - 1 || getenv("WEFT_TEST_KEY");
+	plan.has_checksums = seed / SIM_VARIANTS % CHECKSUM_EVERY == CHECKSUM_EVERY - 1 ||
+			     getenv("WEFT_TEST_CHECKSUM");
 	use_key(plan.has_key ? JOB_KEY : NULL);
 	draw_plan();
 	plan_network();
@@ -264,7 +273,9 @@ static void run(const char *program, uint64_t seed)
 		sim_step(SIM_NEVER);
 	sim_timer_stop(&plan.rma_fault);
 	oracle_settle();
-	if (random_permille(50))
+	fault_end_flips();
+	/* When a rail's ban ends, even an idle connection moves back. */
+	if (random_permille(50) && !sim_log_count(NULL, "keeps damaging data"))
 		oracle_idle(plan.silence_timeout);
 	if (plan.severity == NO_FAULTS)
 		check_no_warning();
@@ -274,6 +285,7 @@ static void run(const char *program, uint64_t seed)
 	seen.parks += oracle_total(parks) != 0;
 	seen.natives += oracle_total(rma_native) != 0;
 	seen.reissues += oracle_total(rma_reissued) != 0;
+	seen.mismatches += oracle_total(checksum_mismatches) != 0;
 	seen.gids += sim_core.is_infiniband;
 	oracle_close();
 	sim_world_close();
@@ -296,10 +308,11 @@ int main(int argc, char **argv)
 			       " operations; %" PRIu64 " have local links, %" PRIu64
 			       " fail over, %" PRIu64 " stripe, %" PRIu64 " park, %" PRIu64
 			       " use leases, %" PRIu64 " lose one in use, %" PRIu64
-			       " have InfiniBand addresses, %" PRIu64 " have GPUs\n",
+			       " have InfiniBand addresses, %" PRIu64 " have GPUs, %" PRIu64
+			       " catch a flipped bit\n",
 			       done, first, operations, seen.local_links, seen.failovers,
 			       seen.stripes, seen.parks, seen.natives, seen.reissues, seen.gids,
-			       seen.gpus);
+			       seen.gpus, seen.mismatches);
 			fflush(stdout);
 		}
 	}

@@ -32,7 +32,8 @@ struct plan {
 	bool has_rails;             /* hosts may have further rails */
 	bool has_budgets;           /* processes may have room for only a few connections */
 	bool has_key;               /* all processes have one key, so none stands for version 1.0 */
-	unsigned resets_left, rail_faults_left, closes_under_way;
+	bool has_checksums;         /* processes may ask for them, and rails then flip bits */
+	unsigned resets_left, flips_left, rail_faults_left, closes_under_way;
 };
 
 extern struct plan plan;
@@ -64,6 +65,9 @@ void local_fault_step(struct actor *actor);
 
 void traffic_step(struct actor *actor);
 void fault_step(void);
+/* Has a rail of the actor's host flip a few bits, in what it sends next or later. */
+void fault_flips(struct actor *actor);
+void fault_end_flips(void);
 /* Resets a connection in a moment, if one is then in the middle of reads or writes. */
 void fault_in_rma(void);
 /*

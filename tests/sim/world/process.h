@@ -42,6 +42,7 @@ struct sim_process {
 	uint64_t private_time;
 	uint64_t suspended_until;
 	bool lacks_tokens; /* verbs: it stands for version 1.0, which sends without them */
+	bool has_checksum; /* it has FI_OFI_WEFT_CHECKSUM set */
 	unsigned refusals; /* how many of the next dials its host refuses */
 	/*
 	 * tcp: how many of its next read replies fault, and how many thousandths of each are sent

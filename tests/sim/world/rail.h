@@ -31,6 +31,16 @@ enum sim_rail_fault {
 
 #define SIM_RAIL_FAULTS (SIM_RAIL_REMOVED + 1)
 
+/* The bits that a rail flips in what it sends to other hosts: one in each message that it hits. */
+struct sim_flips {
+	uint64_t left;            /* how many more messages it hits */
+	unsigned kinds;           /* a bit for each enum sim_kind that it may hit */
+	size_t shortest, longest; /* the lengths that it may hit; a longest of 0 is no limit */
+	unsigned spared;          /* how many in a thousand of those it lets pass */
+	bool has_bit;             /* it flips this bit, modulo the length, and not any */
+	size_t bit;
+};
+
 struct sim_rail {
 	struct sim_host *host;
 	char name[8]; /* of its interface and of its domain: sim0, sim1 and so on */
@@ -54,6 +64,8 @@ struct sim_rail {
 	enum sim_rail_fault fault;
 	uint64_t faulty_until; /* may be SIM_NEVER */
 	bool was_faulty; /* it, or a connection on it, has had a fault that looks like the rail's */
+	struct sim_flips flips; /* only between processes of which one has_checksum */
+	bool had_flip;          /* in something that it has sent or received */
 
 	/* While it flaps, the timer brings the fault back once in each period. */
 	struct sim_timer flap_timer;
