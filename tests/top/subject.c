@@ -102,7 +102,8 @@ static void step_name(const char *file)
 
 static void step_await(const char *file)
 {
-	eventually(!access(file, F_OK));
+	while (access(file, F_OK))
+		nap(0.01);
 }
 
 static union address read_name(const char *file)
@@ -182,11 +183,16 @@ static void step_strangers(const char *count)
 		add_stranger(node.ep, i, NULL);
 }
 
-/* Each of so many further endpoints sends a message to the peer. */
+/* So many further endpoints connect to the peer, one after another, and each sends a message. */
 static void step_endpoints(const char *count)
 {
-	for (uint64_t i = 0; i < number(count); i++)
-		must(fi_tinject(open_sibling(&node), buffer, 8, peer, i));
+	for (uint64_t i = 0; i < number(count); i++) {
+		struct fid_ep *ep = open_sibling(&node);
+		struct fi_cq_tagged_entry entry;
+
+		must(fi_tsend(ep, buffer, 8, NULL, peer, i, NULL));
+		check_equal(fi_cq_sread(node.cq, &entry, 1, NULL, WAIT_SECONDS * 1000), 1);
+	}
 }
 
 static void step_connections(const char *count)

@@ -58,10 +58,23 @@ static struct words say_age(const json_t *object)
 	return say_time(number_of(object, "age"));
 }
 
-/* A peer with which no session is left, or whose dials fail for a cause that is not the network. */
+/* The trouble that the cause of a peer's latest failure points to. */
+static enum trouble trouble_of_failure(const json_t *peer)
+{
+	if (is(peer, "failure", "refused"))
+		return TROUBLE_GONE;
+	if (is(peer, "failure", "limit"))
+		return TROUBLE_LIMIT;
+	if (is(peer, "failure", "corrupt"))
+		return TROUBLE_CORRUPTING;
+	return is(peer, "failure", "other") ? TROUBLE_REJECTED : TROUBLE_UNREACHABLE;
+}
+
+/* A peer with which no session is left, or whose dials fail for a cause other than silence. */
 static bool judge_failure(json_t *peer)
 {
 	bool is_wanted = has(peer, "receive") || has(peer, "silent") || has(peer, "pending");
+	enum trouble trouble = trouble_of_failure(peer);
 	const char *cause = text_of(peer, "cause");
 
 	if (is(peer, "state", "closed"))
@@ -69,20 +82,16 @@ static bool judge_failure(json_t *peer)
 		       find(peer, TROUBLE_GONE,
 			    say("it has closed its endpoint, but a receive still waits for it"));
 	if (is(peer, "state", "given-up") && (is_wanted || number_of(peer, "state_age") < RECENT))
-		return find(peer,
-			    is(peer, "failure", "refused") ? TROUBLE_GONE
-			    : is(peer, "failure", "other") ? TROUBLE_REJECTED
-							   : TROUBLE_UNREACHABLE,
+		return find(peer, trouble,
 			    say("it was given up %s ago: %s",
 				say_time(number_of(peer, "state_age")).text, cause));
-	if (!is_wanted || is(peer, "state", "up"))
+	if (!is_wanted || is(peer, "state", "up") || trouble == TROUBLE_UNREACHABLE)
 		return false;
-	if (is(peer, "failure", "refused"))
-		return find(peer, TROUBLE_GONE,
+	if (trouble == TROUBLE_GONE)
+		return find(peer, trouble,
 			    say("nobody listens at its address: its process has ended or is yet to "
 				"start, or a firewall rejects the port"));
-	return is(peer, "failure", "other") &&
-	       find(peer, TROUBLE_REJECTED, say("no connection can be made: %s", cause));
+	return find(peer, trouble, say("it has no connection: %s", cause));
 }
 
 static bool judge_silence(json_t *peer, const struct change *change)
@@ -97,6 +106,10 @@ static bool judge_silence(json_t *peer, const struct change *change)
 			    say("it connects, but long packets have not arrived for %s: check the "
 				"MTU on the path",
 				time.text));
+	if (is(peer, "failure", "corrupt"))
+		return find(peer, TROUBLE_CORRUPTING,
+			    say("nothing has got through for %s: %s", time.text,
+				text_of(peer, "cause")));
 	if (has(peer, "host_answers"))
 		return find(
 			peer, TROUBLE_UNRESPONSIVE,

@@ -189,6 +189,10 @@ static const char *weft_failure_word(int cause)
 
 	if (FI_WEFT_CORE_ERROR(cause) == EMSGSIZE)
 		return "mtu";
+	if (reason == FI_WEFT_CORRUPT)
+		return "corrupt";
+	if (weft_cause_is_limit(cause))
+		return "limit";
 	if (reason == FI_WEFT_REFUSED ||
 	    (reason == FI_WEFT_BROKEN && FI_WEFT_CORE_ERROR(cause) == ECONNREFUSED))
 		return "refused";

@@ -46,12 +46,12 @@ static weft_inline void weft_match_describe(const struct weft_endpoint *endpoint
 					    const struct weft_rx_request *request,
 					    struct weft_peer *from)
 {
+	if (request->count != 1)
+		receive->count = (uint8_t)request->count;
 	receive->posting.pattern =
 		(struct weft_pattern){ request->tag, request->ignore, from ? from->holder : NULL };
 	receive->addr = from ? request->addr : FI_ADDR_UNSPEC;
 	receive->size = request->size;
-	receive->stamp = weft_worker_stamp(endpoint->worker);
-	receive->count = (uint8_t)request->count;
 	for (size_t i = 0; i < request->count; i++) {
 		receive->iov[i] =
 			(struct iovec){ request->iov[i].iov_base, request->iov[i].iov_len };
@@ -93,7 +93,8 @@ static weft_inline bool weft_match_post_at_once(struct weft_endpoint *endpoint,
 	struct weft_inbox *inbox =
 		weft_matcher_inbox(&endpoint->matcher, request->flags & FI_TAGGED);
 	struct weft_cq *cq = endpoint->bindings[WEFT_BINDING_RECEIVE].cq;
-	struct weft_pool *pool = &endpoint->worker->receives;
+	struct weft_worker *worker = endpoint->worker;
+	struct weft_pool *pool = &worker->receives;
 	struct weft_receive *receive;
 	struct weft_peer *from = NULL;
 
@@ -107,7 +108,7 @@ static weft_inline bool weft_match_post_at_once(struct weft_endpoint *endpoint,
 			return false;
 	}
 	weft_cq_reserve_room(cq);
-	receive = weft_receive_init(weft_pool_take(pool), request->context, request->flags);
+	receive = weft_receive_init(worker, weft_pool_take(pool), request->context, request->flags);
 	weft_match_describe(endpoint, receive, request, from);
 	weft_receive_enqueue(receive, &inbox->posted, from);
 	return true;

@@ -24,8 +24,7 @@ struct weft_receive {
 	uint64_t stamp;                   /* when it was posted; see weft_worker_stamp */
 	uint8_t count;                    /* elements in iov and desc */
 
-	/* Only with FI_MULTI_RECV. The first four share a word with count, to be set in one store.
-	 */
+	/* Only with FI_MULTI_RECV. */
 	bool spent;                  /* it takes no more messages */
 	bool begun;                  /* it has taken a message */
 	bool small;                  /* once begun: too small to keep the default minimum free */
@@ -34,17 +33,20 @@ struct weft_receive {
 	struct weft_receive *parent; /* in a child, the multi-receive buffer; otherwise NULL */
 };
 
-static inline struct weft_receive *weft_receive_init(struct weft_receive *receive, void *context,
+_Static_assert(offsetof(struct weft_receive, cause) == offsetof(struct weft_receive, count) + 8,
+	       "weft_receive_init sets these members as one word");
+
+static inline struct weft_receive *weft_receive_init(const struct weft_worker *worker,
+						     struct weft_receive *receive, void *context,
 						     uint64_t flags)
 {
+	receive->stamp = weft_worker_stamp(worker);
 	receive->posted = NULL;
 	receive->posting.context = context;
 	receive->flags = flags;
 	receive->parent = NULL;
-	receive->children = 0;
-	receive->spent = false;
-	receive->begun = false;
-	receive->small = false;
+	/* Sets count to 1 and zeroes the members up to cause, in one store instead of five. */
+	memcpy((char *)receive + offsetof(struct weft_receive, count), (const uint8_t[8]){ 1 }, 8);
 	return receive;
 }
 
@@ -62,7 +64,7 @@ static inline struct weft_receive *weft_receive_open(struct weft_endpoint *endpo
 		weft_cq_unreserve(cq);
 		return NULL;
 	}
-	return weft_receive_init(receive, context, flags);
+	return weft_receive_init(endpoint->worker, receive, context, flags);
 }
 
 /* The result of delivering a message to a receive. */
