@@ -44,7 +44,7 @@ void page_space(struct page *page)
 
 void page_wrap(struct page *page, enum style style, const char *lead, const char *text)
 {
-	size_t indent = strnlen(lead, PAGE_WIDTH_MIN / 2), room = page->width - indent;
+	size_t indent = strnlen(lead, page->width / 2), room = page->width - indent;
 
 	for (; *text; lead = "") {
 		size_t length = strnlen(text, room + 1);
@@ -54,7 +54,9 @@ void page_wrap(struct page *page, enum style style, const char *lead, const char
 
 			length = space && space > text ? (size_t)(space - text) : room;
 		}
-		page_line(page, style, say("%-*s%.*s", (int)indent, lead, (int)length, text).text);
+		page_line(
+			page, style,
+			say("%-*.*s%.*s", (int)indent, (int)indent, lead, (int)length, text).text);
 		text += length + strspn(text + length, " ");
 	}
 }

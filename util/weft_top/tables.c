@@ -238,10 +238,11 @@ static void add_events(const struct layout *layout)
 			  say("%-*s %5s %s", layout->address_width, "CONNECTION TO", "AGO", "EVENT")
 				  .text);
 	each (event, layout->endpoint, "events")
-		page_line(layout->page, STYLE_PLAIN,
-			  say("%-*s %5s %s", layout->address_width, text_of(event, "peer"),
-			      say_since(event, "age").text, say_event(event).text)
-				  .text);
+		page_wrap(layout->page, STYLE_PLAIN,
+			  say("%-*s %5s ", layout->address_width, text_of(event, "peer"),
+			      say_since(event, "age").text)
+				  .text,
+			  say_event(event).text);
 }
 
 /* Those that are not 0, whatever their names; one that the provider gains needs no change here. */
@@ -257,11 +258,11 @@ static void add_counters(struct page *page, const char *title, const json_t *own
 		return;
 	json_object_foreach (counters, name, value) {
 		if (number_of(counters, name))
-			fprintf(stream, "%s %s=%s", ftell(stream) ? "" : title, name,
+			fprintf(stream, "%s%s=%s", ftell(stream) ? " " : "", name,
 				say_amount(number_of(counters, name)).text);
 	}
 	if (!fclose(stream))
-		page_wrap(page, STYLE_PLAIN, "", text);
+		page_wrap(page, STYLE_PLAIN, title, text);
 	free(text);
 }
 
@@ -302,12 +303,12 @@ static void add_endpoint(struct page *page, const json_t *endpoint, bool is_mpi)
 	each (rail, endpoint, "rails") {
 		if (length_of(endpoint, "rails") > 1)
 			add_counters(page,
-				     say("%s %s:", has(rail, "standby") ? "Standby rail" : "Rail",
+				     say("%s %s: ", has(rail, "standby") ? "Standby rail" : "Rail",
 					 text_of(rail, "rail"))
 					     .text,
 				     rail);
 	}
-	add_counters(page, "Counters:", endpoint);
+	add_counters(page, "Counters: ", endpoint);
 	add_peers(&layout, first, count);
 	if (number_of(endpoint, "peers_left_out"))
 		page_line(page, STYLE_PLAIN,
