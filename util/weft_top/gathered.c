@@ -31,11 +31,8 @@ struct reader {
 
 static void complain(const struct reader *reader, size_t line, struct words words)
 {
-	struct words whole = say("%s:%zu: %s", reader->name, line, words.text);
-	json_t *text = printable(whole.text, strlen(whole.text));
-
-	fprintf(reader->complaints, "weft_top: %s\n", json_string_value(text));
-	json_decref(text);
+	fprintf(reader->complaints, "weft_top: %s:%zu: %s\n", say_printable(reader->name).text,
+		line, say_printable(words.text).text);
 }
 
 static void reject(struct reader *reader, struct stream *stream, const char *why)

@@ -61,8 +61,7 @@ static double parse_number(const char *text, const char *what, double least, dou
 
 	if (end == text || *end || !(number >= least && number <= most))
 		errx(EXIT_USAGE, "%s must be a %snumber from %.10g to %.10g, not '%s'; try --help",
-		     what, is_whole ? "whole " : "", least, most,
-		     json_string_value(printable(text, strlen(text))));
+		     what, is_whole ? "whole " : "", least, most, say_printable(text).text);
 	return number;
 }
 
@@ -149,14 +148,12 @@ static void print(const struct options *options, const json_t *document,
 static bool merge_file(struct job *job, const char *name)
 {
 	FILE *file = strcmp(name, "-") != 0 ? fopen(name, "re") : stdin;
-	json_t *shown = printable(name, strlen(name));
-	bool is_read = file && gathered_read(file, json_string_value(shown), job, stderr);
+	bool is_read = file && gathered_read(file, name, job, stderr);
 
 	if (!file)
-		warn("cannot open %s", json_string_value(shown));
+		warn("cannot open %s", say_printable(name).text);
 	else if (file != stdin)
 		fclose(file);
-	json_decref(shown);
 	return is_read;
 }
 

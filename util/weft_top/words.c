@@ -1,6 +1,7 @@
 #include "words.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 /*
  * Open MPI and MPICH both put the user's tag into the low 31 bits. The next is the sign of Open
@@ -17,6 +18,15 @@ struct words say(const char *format, ...)
 	va_start(arguments, format);
 	vsnprintf(words.text, sizeof(words.text), format, arguments);
 	va_end(arguments);
+	return words;
+}
+
+struct words say_printable(const char *text)
+{
+	json_t *string = printable(text, strlen(text));
+	struct words words = say("%s", json_string_value(string));
+
+	json_decref(string);
 	return words;
 }
 

@@ -9,6 +9,8 @@ struct words {
 };
 
 struct words say(const char *format, ...) __attribute__((format(printf, 1, 2)));
+/* See printable. */
+struct words say_printable(const char *text);
 /* Such as "0.3s", "12s", "5m" and "3h". */
 struct words say_time(double seconds);
 /* Such as "999", "1.2k" and "12M", in powers of 1,000. */
