@@ -327,8 +327,7 @@ bool weft_paths_is_banned(const struct weft_peer *peer, struct weft_pair pair)
 {
 	const struct weft_path *path = &peer->hot->paths->paths[pair.local];
 
-	return peer->worker->now < path->banned_until && pair.remote != WEFT_NO_RAIL &&
-	       path->banned >> pair.remote & 1;
+	return peer->worker->now < path->banned_until && path->banned >> pair.remote & 1;
 }
 
 void weft_paths_strike(struct weft_peer *peer, struct weft_pair pair)
