@@ -26,7 +26,7 @@ struct work {
 };
 
 static const struct relay_plan everywhere = {
-	.permille = { [IN_HELLO] = 100, [IN_HEADER] = 15, [IN_PAYLOAD] = 15, [IN_READ] = 25 }
+	.permille = { [IN_HELLO] = 200, [IN_HEADER] = 15, [IN_PAYLOAD] = 15, [IN_READ] = 40 }
 };
 
 static struct actor *pair[2];
@@ -159,19 +159,32 @@ static void without_checksums_wrong_bytes_succeed(void)
 	actor_kill(pair[1]);
 }
 
-/* A wrong length makes the core wait for bytes that never come, until the link times out. */
-static void core_headers_are_hit(void)
+static void survive_flips_in(enum relay_target target, const struct relay_plan *plan)
 {
-	const struct relay_plan plan = { .permille[IN_CORE_HEADER] = 30,
-					 .limit = (unsigned)scaled(4, 8, 300) };
 	struct relay_tally tally;
 
-	random_seed(scaled(1, 1, (size_t)now()));
-	set_parameter("SILENCE_TIMEOUT", "12s");
-	start(BOTH, &plan);
-	tally = survive((unsigned)scaled(2, 2, 30));
-	note("%u flips", tally.flips[0][IN_CORE_HEADER] + tally.flips[1][IN_CORE_HEADER]);
-	check(tally.flips[0][IN_CORE_HEADER] + tally.flips[1][IN_CORE_HEADER]);
+	start(BOTH, plan);
+	tally = survive((unsigned)scaled(3, 3, 100));
+	note("%u flips", tally.flips[0][target] + tally.flips[1][target]);
+	check(tally.flips[0][target] + tally.flips[1][target]);
+}
+
+/* With a wrong address the core may read other bytes of the same buffer, and report success. */
+static void read_requests_are_hit(void)
+{
+	survive_flips_in(IN_READ_REQUEST, &(struct relay_plan){ .permille[IN_READ_REQUEST] = 200 });
+}
+
+/*
+ * Runs only on request, and sometimes fails: a few bits of its own header crash the tcp core, in
+ * libfabric 1.17 and 2.6. A wrong length makes it wait for bytes, until the link times out.
+ */
+static void core_headers_are_hit(void)
+{
+	random_seed((uint64_t)(now() * 1e6));
+	set_parameter("SILENCE_TIMEOUT", "30s");
+	survive_flips_in(IN_CORE_HEADER,
+			 &(struct relay_plan){ .permille[IN_CORE_HEADER] = 10, .limit = 10 });
 }
 
 static void nothing_arrives_intact(void)
@@ -242,10 +255,16 @@ static void changing_region_blames_no_rail(void)
 int main(int argc, char **argv)
 {
 	static const struct test_case cases[] = {
-		CASE(core_headers_are_hit),           CASE(nothing_arrives_intact),
-		CASE(dialer_asks_for_checksums),      CASE(listener_asks_for_checksums),
-		CASE(both_ask_for_checksums),         CASE(without_checksums_wrong_bytes_succeed),
+		CASE(nothing_arrives_intact),
+		CASE(dialer_asks_for_checksums),
+		CASE(listener_asks_for_checksums),
+		CASE(both_ask_for_checksums),
+		CASE(without_checksums_wrong_bytes_succeed),
 		CASE(changing_region_blames_no_rail),
+		CASE(read_requests_are_hit),
+		{ .name = "core_headers_are_hit",
+		  .run = core_headers_are_hit,
+		  .is_optional = true },
 	};
 
 	return suite_main(argc, argv, cases, COUNT_OF(cases), 2);

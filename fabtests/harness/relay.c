@@ -18,6 +18,7 @@
 #define HEADER_SIZE_AT 6
 #define MESSAGE_SIZE_AT 8
 #define OPERATION_SEND 0
+#define OPERATION_READ 2
 #define OPERATION_READ_REPLY 3
 
 /* A packet's header, a frame's head, a tag and CQ data. */
@@ -76,6 +77,8 @@ static bool begin_message(struct stream *stream)
 	require(size >= header[HEADER_SIZE_AT] && size <= 16 * MIB, "cannot follow the core");
 	stream->left = size;
 	aim(stream, IN_CORE_HEADER, 0, header[HEADER_SIZE_AT]);
+	if (header[OPERATION_AT] == OPERATION_READ)
+		aim(stream, IN_READ_REQUEST, BASE_HEADER, size);
 	if (header[OPERATION_AT] == OPERATION_READ_REPLY)
 		aim(stream, IN_READ, header[HEADER_SIZE_AT], size);
 	if (header[OPERATION_AT] == OPERATION_SEND) {

@@ -9,11 +9,13 @@
 #include "actor.h"
 
 enum relay_target {
-	IN_HELLO,       /* a dial or its answer */
-	IN_HEADER,      /* a packet's header, and the start of its first frame */
-	IN_PAYLOAD,     /* the rest of a packet, its checksum included */
-	IN_READ,        /* the reply to an RMA read, which is a chunk of a long transfer */
-	IN_CORE_HEADER, /* the core's own header of any message after the hellos */
+	IN_HELLO,        /* a dial or its answer */
+	IN_HEADER,       /* a packet's header, and the start of its first frame */
+	IN_PAYLOAD,      /* the rest of a packet, its checksum included */
+	IN_READ,         /* the reply to an RMA read, which is a chunk of a long transfer */
+	IN_READ_REQUEST, /* the addresses, lengths and keys that the core's own header of a read has
+			  */
+	IN_CORE_HEADER,  /* the core's own header of any message after the hellos */
 	RELAY_TARGETS,
 };
 
