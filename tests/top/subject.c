@@ -5,14 +5,12 @@
  */
 #include <fcntl.h>
 #include <signal.h>
-#include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <rdma/fi_tagged.h>
@@ -27,7 +25,6 @@
 #define SECRET_DATA 0x5ec2e7da7aULL
 
 #define LONG_SIZE (16 * MIB)
-#define MEASURED_SECONDS 3.0
 
 static struct fixture node;
 static fi_addr_t peer = FI_ADDR_UNSPEC;
@@ -291,38 +288,19 @@ static void step_wait(const char *unused)
 		fi_cq_sread(node.cq, &entry, 1, NULL, -1);
 }
 
-/* The longest poll, in seconds, while the command runs again and again; or without one. */
-static double longest_poll(const char *command)
+static void step_measure(const char *seconds)
 {
-	char *words[] = { "sh", "-c", (char *)command, NULL };
 	double longest = 0;
 
-	for (double end = now() + MEASURED_SECONDS; now() < end;) {
-		pid_t child = 0;
-		int status = 0;
+	for (double time = now(), end = time + strtod(seconds, NULL); time < end;) {
+		double before = time;
 
-		check(!command || !posix_spawnp(&child, "sh", NULL, NULL, words, environ));
-		do {
-			for (int i = 0; i < 1000; i++) {
-				double time = -now();
-
-				poll_once();
-				time += now();
-				longest = time > longest ? time : longest;
-			}
-		} while (child && !waitpid(child, &status, WNOHANG));
-		check(!status);
+		poll_once();
+		time = now();
+		longest = time - before > longest ? time - before : longest;
 	}
-	return longest;
-}
-
-static void step_measure(const char *command)
-{
-	longest_poll(NULL);
-	printf("%.3f ", 1e3 * longest_poll(NULL));
-	printf("%.3f\n", 1e3 * longest_poll(command));
+	printf("%.3f\n", 1e3 * longest);
 	fflush(stdout);
-	_exit(EXIT_SUCCESS);
 }
 
 static const struct step {
@@ -354,7 +332,7 @@ static const struct step {
 	{ "churn", step_churn },
 	{ "spin", step_spin },
 	{ "compute", step_compute },
-	/* COMMAND: prints its longest poll in milliseconds, without and with that running */
+	/* SECONDS: polls, and prints the longest poll in milliseconds */
 	{ "measure", step_measure },
 };
 
