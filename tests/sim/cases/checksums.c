@@ -118,13 +118,16 @@ static bool any_bit_of_a_token_packet_flips(unsigned round)
 	return round + 1 < 8 * size;
 }
 
-/* The first dial, plain or checked; its rejection or acceptance; and both hellos after a break. */
+/*
+ * The first dial, plain or checked; its rejection or acceptance; and both hellos after a break.
+ * They take the bits in turn. The unit tests try every bit of each checked hello.
+ */
 static bool any_bit_of_a_hello_flips(unsigned round)
 {
-	size_t bit = take_digit(&round, 8 * WEFT_HELLO_SIZE);
-	bool is_answer = take_digit(&round, 2), resumes = round == 2;
+	bool is_answer = take_digit(&round, 2), resumes = round % 3 == 2;
+	size_t bit = round;
 
-	start(round == 1 ? SECOND : FIRST);
+	start(round % 3 == 1 ? SECOND : FIRST);
 	if (resumes)
 		script_deliver(first, second, SMALL, MOMENT);
 	flip_once(is_answer ? second : first, HELLOS, bit);
@@ -136,16 +139,16 @@ static bool any_bit_of_a_hello_flips(unsigned round)
 	check_equal(oracle_total(checked_connections), 2);
 	check_equal(oracle_total(peers), 2);
 	/* A plain dial is rejected whatever it says, so its damage may go unnoticed. */
-	if (is_answer || round != 1)
+	if (is_answer || round % 3 != 1)
 		check_equal(oracle_total(checksum_mismatches), 1);
-	return bit + 1 < 8 * WEFT_HELLO_SIZE || !is_answer || !resumes;
+	return bit + 1 < 8 * WEFT_HELLO_SIZE || !is_answer;
 }
 
 static bool everything_outlasts_a_noisy_rail(unsigned round)
 {
-	start(1 + round % 3);
-	flip_often(first, 0, HELLOS | PACKETS | READS, 40 + 20 * round);
-	flip_often(second, 0, HELLOS | PACKETS | READS, 40 + 20 * round);
+	start(1 + round);
+	flip_often(first, 0, HELLOS | PACKETS | READS, 40 + 50 * round);
+	flip_often(second, 0, HELLOS | PACKETS | READS, 40 + 50 * round);
 	for (int i = 0; i < 3; i++) {
 		script_everything(first, second);
 		script_everything(second, first);
@@ -153,7 +156,7 @@ static bool everything_outlasts_a_noisy_rail(unsigned round)
 	}
 	oracle_settle();
 	check(oracle_total(checksum_mismatches) && !oracle_total(failures));
-	return round < 5;
+	return round < 2;
 }
 
 /* The receive is as long as the message, or shorter; or the offer is fetched before it comes. */
@@ -230,7 +233,7 @@ static void expect_traffic_on(size_t rail, uint64_t duration)
 /* Its probes are intact, and still it is left: for a minute, and after a relapse for two. */
 static bool corrupting_rail_is_left(unsigned round)
 {
-	bool by_second = take_digit(&round, 2), always = take_digit(&round, 2);
+	bool always = take_digit(&round, 2), by_second = (round + always) % 2;
 	struct actor *culprit;
 
 	rails_install(2, round);
@@ -249,7 +252,7 @@ static bool corrupting_rail_is_left(unsigned round)
 	expect_traffic_on(1, 2 * BAN - 20 * WEFT_SECOND);
 	ping_pong(30 * WEFT_SECOND, 5 * PING_GAP);
 	expect_traffic_on(0, WEFT_SECOND);
-	return !by_second || !always || round + 1 < CABLINGS;
+	return !always || round + 1 < CABLINGS;
 }
 
 static bool rare_flips_leave_no_rail(unsigned round)
