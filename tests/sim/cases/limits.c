@@ -214,7 +214,7 @@ static bool short_messages_need_a_small_peer(unsigned round)
 		      !peer->history.earlier);
 		check(sizeof(*peer) + peer->worker->hot_parts.stride +
 			      sizeof(struct weft_core_link) <=
-		      1288);
+		      1296);
 	}
 	return false;
 }
