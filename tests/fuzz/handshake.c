@@ -31,7 +31,11 @@ static struct sim_message *tamper(struct sim_end *from, struct sim_message *mess
 	if (choice & 128 && overheard_count)
 		message = sim_message_edit(message, overheard[choice % overheard_count],
 					   WEFT_HELLO_SIZE);
-	return forgery_forge_hello(from, message);
+	message = forgery_forge_hello(from, message);
+	/* Half get a right CRC, or the seal behind it would not be reached. */
+	if (choice & 64 && message->length >= WEFT_HELLO_SIZE)
+		weft_hello_apply_crc(message->data);
+	return message;
 }
 
 static void make_move(uint8_t choice)
@@ -82,6 +86,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 		check_equal(after.connections, 1);
 		check_equal(after.eager_received, before.eager_received);
 		check_equal(after.breaks, before.breaks);
+		check_equal(after.checksum_mismatches, 0);
 	}
 	forgery_close();
 	return 0;

@@ -28,8 +28,13 @@ Test(tickets, expire_in_order_and_leave_nothing)
 	weft_tickets_init(&table);
 	for (uint32_t number = 0; number < 1000; number++)
 		cr_assert(weft_tickets_add(&table, number, number));
-	cr_expect(weft_tickets_expire(&table, WEFT_TICKET_LIFE + 499));
+	cr_expect(weft_tickets_expire(&table, WEFT_TICKET_LIFE + 998));
+	cr_expect(weft_tickets_find(&table, 0));
+	/* While handshakes go on, only the very old are dropped. */
+	weft_tickets_use(&table, weft_tickets_find(&table, 999), WEFT_TICKET_LIFE_MAX);
+	cr_expect(weft_tickets_expire(&table, WEFT_TICKET_LIFE_MAX + 499));
 	cr_expect(!weft_tickets_find(&table, 499) && weft_tickets_find(&table, 500));
-	cr_expect_not(weft_tickets_expire(&table, WEFT_TICKET_LIFE + 999));
+	cr_assert(weft_tickets_add(&table, 2000, WEFT_TICKET_LIFE_MAX + 500));
+	cr_expect_not(weft_tickets_expire(&table, WEFT_TICKET_LIFE_MAX + 500 + WEFT_TICKET_LIFE));
 	cr_expect(!fakes.live_blocks && !fakes.mapped_bytes);
 }

@@ -113,6 +113,8 @@ static const char *weft_core_error_words(int cause)
 		return "it has a key, and this process has none";
 	if (cause == WEFT_CAUSE_STALE_PROOF)
 		return "its proof is replayed, forged or too late";
+	if (error == EBADMSG)
+		return "the key's handshake was damaged on its way";
 	if (cause == WEFT_CAUSE_PEER_SAW_DAMAGE)
 		return "the peer has found it so";
 	if (error == EMSGSIZE)

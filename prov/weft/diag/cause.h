@@ -24,6 +24,9 @@ static inline int weft_cause_make(enum fi_weft_cause reason, int verbs_status, i
 #define WEFT_CAUSE_WE_HAVE_NO_KEY weft_cause_make(FI_WEFT_KEY_MISMATCH, 0, EACCES)
 #define WEFT_CAUSE_STALE_PROOF weft_cause_make(FI_WEFT_KEY_MISMATCH, 0, EKEYEXPIRED)
 
+/* With a key: a hello has come damaged, so it may be the peer's or a stranger's. */
+#define WEFT_CAUSE_DAMAGED_HANDSHAKE weft_cause_make(FI_WEFT_BROKEN, 0, EBADMSG)
+
 /* The other side has found a checksum mismatch in what we sent. */
 #define WEFT_CAUSE_PEER_SAW_DAMAGE weft_cause_make(FI_WEFT_CORRUPT, 0, EREMOTEIO)
 

@@ -25,6 +25,8 @@ static enum weft_rejection weft_accept_turn_away(struct weft_endpoint *endpoint,
 	else if (weft_log_limit_allows(&endpoint->worker->strangers, endpoint->worker->now))
 		weft_warn(FI_LOG_EP_CTRL, "refused a connection from %s: %s\n", name,
 			  weft_hello_verdict_words(verdict));
+	if (verdict == WEFT_HELLO_DAMAGED)
+		return WEFT_REJECT_DAMAGED;
 	/* It may be a plain dial that was damaged. A real stranger reads no reason. */
 	return endpoint->worker->params.checksum ? WEFT_REJECT_UNCHECKED : WEFT_REJECT_VERSION;
 }
@@ -211,7 +213,8 @@ enum weft_rejection weft_accept_take_dial(struct weft_endpoint *endpoint,
 	enum weft_hello_verdict verdict =
 		weft_hello_decode(&hello, connreq->hello, connreq->hello_size);
 
-	if (verdict == WEFT_HELLO_DAMAGED) {
+	/* With a key it may be a stranger's, which must not count against the rail. */
+	if (verdict == WEFT_HELLO_DAMAGED && !endpoint->worker->domain->key.is_set) {
 		weft_integrity_note_damaged_dial(endpoint, connreq);
 		return WEFT_REJECT_DAMAGED;
 	}

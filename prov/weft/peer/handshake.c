@@ -125,6 +125,13 @@ static int weft_handshake_blame(const struct weft_handshake *handshake,
 	/* The network or the core has ended the dial. */
 	if (verdict == WEFT_HELLO_FOREIGN && !outcome->connected)
 		return outcome->cause;
+	/*
+	 * This counts like no answer at all. As a mismatch it would let a stranger ban a rail, and
+	 * as a refusal it would let a bad rail end the session.
+	 */
+	if (verdict == WEFT_HELLO_DAMAGED ||
+	    (is_reject && answer->rejection == WEFT_REJECT_DAMAGED))
+		return WEFT_CAUSE_DAMAGED_HANDSHAKE;
 	/* A listener that has just proven the key has dropped our ticket, or lacks resources. */
 	if (handshake->is_challenged || (is_reject && answer->rejection == WEFT_REJECT_BUSY))
 		return weft_cause_make(FI_WEFT_BROKEN, 0, EBUSY);
@@ -144,23 +151,27 @@ static bool weft_handshake_fits(const struct weft_handshake *handshake,
 	       (handshake->is_challenged ? WEFT_HELLO_REJECT : WEFT_HELLO_CHALLENGE);
 }
 
+/* Without a key any answer is believed. Only these few are replaced by a cause. */
+static void weft_handshake_take_keyless(struct weft_dial_outcome *outcome,
+					const struct weft_hello *answer,
+					enum weft_hello_verdict verdict)
+{
+	if (verdict == WEFT_HELLO_DAMAGED)
+		weft_handshake_fail(outcome, FI_WEFT_CORRUPT);
+	else if (verdict == WEFT_HELLO_VALID && answer->rejection == WEFT_REJECT_DAMAGED)
+		weft_handshake_fail(outcome, WEFT_CAUSE_PEER_SAW_DAMAGE);
+	else if (verdict == WEFT_HELLO_VALID && answer->rejection == WEFT_REJECT_UNPROVEN)
+		weft_handshake_fail(outcome, WEFT_CAUSE_WE_HAVE_NO_KEY);
+}
+
 bool weft_handshake_take_outcome(struct weft_link **link, struct weft_dial_outcome *outcome)
 {
 	struct weft_handshake *handshake = weft_handshake_detach(*link);
 	struct weft_hello answer;
 	enum weft_hello_verdict verdict = weft_hello_decode(&answer, outcome->hello, outcome->size);
 
-	if (verdict == WEFT_HELLO_DAMAGED ||
-	    (verdict == WEFT_HELLO_VALID && answer.rejection == WEFT_REJECT_DAMAGED)) {
-		weft_handshake_fail(outcome, verdict == WEFT_HELLO_DAMAGED
-						     ? FI_WEFT_CORRUPT
-						     : WEFT_CAUSE_PEER_SAW_DAMAGE);
-		weft_os_free(handshake);
-		return true;
-	}
 	if (!handshake) {
-		if (verdict == WEFT_HELLO_VALID && answer.rejection == WEFT_REJECT_UNPROVEN)
-			weft_handshake_fail(outcome, WEFT_CAUSE_WE_HAVE_NO_KEY);
+		weft_handshake_take_keyless(outcome, &answer, verdict);
 		return true;
 	}
 	if (verdict != WEFT_HELLO_SEALED ||
@@ -233,7 +244,7 @@ static enum weft_rejection weft_handshake_admit(struct weft_endpoint *endpoint,
 		return weft_handshake_refuse(endpoint, connreq, WEFT_CAUSE_STALE_PROOF);
 	dial->name = ticket->name;
 	connreq->reject->seal = ticket->seal;
-	weft_tickets_remove(tickets, ticket);
+	weft_tickets_use(tickets, ticket, endpoint->worker->read_at);
 	return WEFT_REJECT_NONE;
 }
 

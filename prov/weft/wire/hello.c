@@ -35,6 +35,7 @@ _Static_assert(WEFT_TICKET_SIZE + WEFT_TAG_SIZE == sizeof(struct weft_addr),
 #define WEFT_HELLO_SAW_DAMAGE 0x8000
 
 #define WEFT_CRC_START 0xffff
+#define WEFT_CRC_SIZE 2
 
 #define WEFT_RXM_DIAL_SIZE 24
 #define WEFT_RXM_VERSION_LIMIT 16
@@ -59,37 +60,33 @@ static size_t weft_hello_crc_at(const uint8_t *bytes)
 		       : WEFT_HELLO_DIALED_AT;
 }
 
-/*
- * Writes the CRC of a checked hello. It leaves out its own place. A seal counts as zeros, since
- * that is applied later, and covers the CRC.
- */
-static void weft_hello_apply_crc(uint8_t bytes[WEFT_HELLO_SIZE])
-{
-	uint8_t copy[WEFT_HELLO_SIZE];
-	size_t at = weft_hello_crc_at(bytes);
-	uint16_t crc;
-
-	memcpy(copy, bytes, sizeof(copy));
-	if (bytes[WEFT_HELLO_KIND_AT] & WEFT_HELLO_SEALED_KIND)
-		memset(copy + WEFT_SEAL_AT, 0, WEFT_TICKET_SIZE + WEFT_TAG_SIZE);
-	memmove(copy + at, copy + at + 2, sizeof(copy) - at - 2);
-	crc = weft_crc(WEFT_CRC_START, copy, sizeof(copy) - 2);
-	bytes[at] = (uint8_t)(crc >> 8);
-	bytes[at + 1] = (uint8_t)crc;
-}
-
 /* Whether a hello has the mark of a checked one, or had it before a bit flipped. */
 static bool weft_hello_has_mark(const uint8_t *bytes)
 {
 	const uint8_t *window = bytes + WEFT_HELLO_WINDOW_AT;
 	unsigned features = bytes[WEFT_HELLO_TERMS_AT] >> WEFT_HELLO_CREDIT_BITS;
-	unsigned kind = bytes[WEFT_HELLO_KIND_AT] ^ WEFT_HELLO_SEALED_KIND;
 
-	/* These two, which are always sealed, have a nonce where others have the window. */
-	if (kind != WEFT_HELLO_INQUIRY && kind != WEFT_HELLO_CHALLENGE &&
-	    __builtin_popcountll(weft_take(&window, 2) ^ UINT16_MAX) <= 1)
-		return true;
-	return __builtin_popcount((features & WEFT_HELLO_FEATURE_BITS) ^ WEFT_HELLO_MARK) <= 1;
+	return __builtin_popcountll(weft_take(&window, 2) ^ UINT16_MAX) <= 1 ||
+	       __builtin_popcount((features & WEFT_HELLO_FEATURE_BITS) ^ WEFT_HELLO_MARK) <= 1;
+}
+
+void weft_hello_apply_crc(uint8_t bytes[WEFT_HELLO_SIZE])
+{
+	size_t at = weft_hello_crc_at(bytes);
+	uint16_t crc;
+
+	if (!weft_hello_has_mark(bytes))
+		return;
+	crc = weft_crc(WEFT_CRC_START, bytes, at);
+	crc = weft_crc(crc, bytes + at + WEFT_CRC_SIZE, WEFT_HELLO_SIZE - at - WEFT_CRC_SIZE);
+	bytes[at] = (uint8_t)(crc >> 8);
+	bytes[at + 1] = (uint8_t)crc;
+}
+
+void weft_hello_blank_crc(uint8_t bytes[WEFT_HELLO_SIZE])
+{
+	if (weft_hello_has_mark(bytes))
+		memset(bytes + weft_hello_crc_at(bytes), 0, WEFT_CRC_SIZE);
 }
 
 static void weft_hello_put_prefix(uint8_t **at)
@@ -131,13 +128,24 @@ static void weft_hello_take_mark(struct weft_hello *hello)
 	hello->window &= ~WEFT_HELLO_SAW_DAMAGE;
 }
 
+static bool weft_hello_has_nonce(const struct weft_hello *hello)
+{
+	return hello->kind == WEFT_HELLO_INQUIRY || hello->kind == WEFT_HELLO_CHALLENGE;
+}
+
+/* An inquiry and a challenge always have a CRC, or damage to them would look like a wrong key. */
+static bool weft_hello_needs_crc(const struct weft_hello *hello)
+{
+	return hello->is_checked || weft_hello_has_nonce(hello);
+}
+
 static unsigned weft_hello_join_terms(const struct weft_hello *hello)
 {
 	unsigned features = hello->features & WEFT_HELLO_FEATURES;
 
 	if (hello->kind == WEFT_HELLO_REJECT)
 		return hello->rejection;
-	if (hello->is_checked)
+	if (weft_hello_needs_crc(hello))
 		features = (features & ~WEFT_HELLO_FEATURE_BITS) | WEFT_HELLO_MARK;
 	return hello->credit | features << WEFT_HELLO_CREDIT_BITS;
 }
@@ -156,11 +164,6 @@ static void weft_hello_split_terms(struct weft_hello *hello, unsigned byte)
 	hello->rejection = (enum weft_rejection)(reject ? byte : 0);
 	hello->credit = (enum weft_credit)(reject ? 0 : byte % (1 << WEFT_HELLO_CREDIT_BITS));
 	hello->features = reject ? 0 : byte >> WEFT_HELLO_CREDIT_BITS;
-}
-
-static bool weft_hello_has_nonce(const struct weft_hello *hello)
-{
-	return hello->kind == WEFT_HELLO_INQUIRY || hello->kind == WEFT_HELLO_CHALLENGE;
 }
 
 void weft_hello_encode(const struct weft_hello *hello, uint8_t bytes[WEFT_HELLO_SIZE])
@@ -185,10 +188,10 @@ void weft_hello_encode(const struct weft_hello *hello, uint8_t bytes[WEFT_HELLO_
 		weft_put(&at, weft_hello_join_window(hello), 2);
 		weft_put(&at, hello->dialed, 2);
 	}
-	if (hello->is_checked)
-		weft_hello_apply_crc(bytes);
 	if (is_sealed)
 		weft_seal_apply(&hello->seal, bytes);
+	if (weft_hello_needs_crc(hello))
+		weft_hello_apply_crc(bytes);
 }
 
 /* Returns whether the name is one that an endpoint can have. */
@@ -284,6 +287,8 @@ const char *weft_hello_verdict_words(enum weft_hello_verdict verdict)
 		return "it speaks another version of the protocol";
 	case WEFT_HELLO_RXM:
 		return "it runs libfabric's own ofi_rxm";
+	case WEFT_HELLO_DAMAGED:
+		return "its hello is damaged";
 	default:
 		return "its hello is malformed";
 	}

@@ -24,7 +24,7 @@
  */
 #define WEFT_SESSION_COUNT_BITS 24
 /* The random number in an inquiry and in a challenge. */
-#define WEFT_NONCE_SIZE 12
+#define WEFT_NONCE_SIZE 10
 
 enum weft_hello_kind {
 	WEFT_HELLO_DIAL = 1,
@@ -77,8 +77,7 @@ struct weft_hello {
 	bool is_checked;
 	bool saw_damage; /* with is_checked: the session's last link failed the sender's check */
 	uint8_t nonce[WEFT_NONCE_SIZE];
-	/* If its secret is set, the hello is sealed when it is encoded. Decoding sets the ticket.
-	 */
+	/* If its secret is set, encoding seals the hello. Decoding sets the ticket. */
 	struct weft_seal seal;
 };
 
@@ -97,6 +96,13 @@ void weft_hello_encode(const struct weft_hello *hello, uint8_t bytes[WEFT_HELLO_
 /* Decodes and checks untrusted bytes. */
 enum weft_hello_verdict weft_hello_decode(struct weft_hello *hello, const uint8_t *bytes,
 					  size_t size);
+
+/*
+ * These two write the CRC of an encoded hello, or zeros in its place; a plain hello stays as it is.
+ * The CRC covers the seal, so the seal cannot cover the CRC.
+ */
+void weft_hello_apply_crc(uint8_t bytes[WEFT_HELLO_SIZE]);
+void weft_hello_blank_crc(uint8_t bytes[WEFT_HELLO_SIZE]);
 
 /* Whether weft_hello_decode has filled the hello in. */
 static inline bool weft_hello_is_decoded(enum weft_hello_verdict verdict)

@@ -13,7 +13,7 @@ struct weft_seal_hash {
 	uint8_t tag[WEFT_TAG_SIZE];
 };
 
-/* Hashes the hello as it is with the seal's ticket, and with zeros for its tag. */
+/* Hashes the hello as it is with the seal's ticket, and with zeros for its tag and CRC. */
 static void weft_seal_hash(const struct weft_seal *seal, const uint8_t *hello,
 			   struct weft_seal_hash *hash)
 {
@@ -22,6 +22,7 @@ static void weft_seal_hash(const struct weft_seal *seal, const uint8_t *hello,
 	memcpy(bytes, hello, sizeof(bytes));
 	weft_put(&ticket, seal->ticket, WEFT_TICKET_SIZE);
 	memset(bytes + WEFT_TAG_AT, 0, WEFT_TAG_SIZE);
+	weft_hello_blank_crc(bytes);
 	crypto_generichash((uint8_t *)hash, sizeof(*hash), bytes, sizeof(bytes), seal->secret.bytes,
 			   WEFT_KEY_SIZE);
 }

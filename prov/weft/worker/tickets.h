@@ -12,8 +12,13 @@
 
 /* Past this many the oldest is dropped, and its dialer starts again. */
 #define WEFT_TICKETS_MAX 65536
-/* The answer may wait behind many slow accepts. */
+/*
+ * The dial that answers a challenge may wait in the listener's queue, behind many other handshakes.
+ * So tickets are dropped only when none has been opened or used up for WEFT_TICKET_LIFE, or once
+ * they are as old as WEFT_TICKET_LIFE_MAX: for that long a dialer waits in a queue, by default.
+ */
 #define WEFT_TICKET_LIFE (60 * WEFT_SECOND)
+#define WEFT_TICKET_LIFE_MAX (600 * WEFT_SECOND)
 
 struct weft_ticket {
 	struct weft_hash_node by_number;
@@ -28,6 +33,7 @@ struct weft_ticket {
 struct weft_tickets {
 	struct weft_hash by_number;
 	struct weft_list list; /* oldest first */
+	uint64_t active_at;    /* when a ticket was last opened or used up */
 };
 
 void weft_tickets_init(struct weft_tickets *table);
@@ -38,7 +44,8 @@ struct weft_ticket *weft_tickets_find(const struct weft_tickets *table, uint32_t
 
 /* Returns a new entry to fill in, which replaces any with that number; or NULL without memory. */
 struct weft_ticket *weft_tickets_add(struct weft_tickets *table, uint32_t number, uint64_t now);
-void weft_tickets_remove(struct weft_tickets *table, struct weft_ticket *ticket);
+/* Frees a ticket whose dial has come. */
+void weft_tickets_use(struct weft_tickets *table, struct weft_ticket *ticket, uint64_t now);
 
 /* Drops those that have waited for too long. Returns whether any are left. */
 bool weft_tickets_expire(struct weft_tickets *table, uint64_t now);
