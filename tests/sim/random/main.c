@@ -238,6 +238,18 @@ static bool suits_infiniband(uint64_t seed)
 	       seed / SIM_VARIANTS % 3 == 2;
 }
 
+/*
+ * Where one side's dials are dropped, mending a link can take a second. Many flips in a row would
+ * then outlast the silence timeout, and rightly fail the work.
+ */
+static void limit_flips(void)
+{
+	for (size_t i = 0; i < oracle.site_count; i++) {
+		if (oracle.sites[i].host->firewall || oracle.sites[i].host->gateway)
+			plan.flips_left = 4;
+	}
+}
+
 static void run(const char *program, uint64_t seed)
 {
 	struct sim_timer driver = { .fire = take_step };
@@ -259,6 +271,7 @@ static void run(const char *program, uint64_t seed)
 	use_key(plan.has_key ? JOB_KEY : NULL);
 	draw_plan();
 	plan_network();
+	limit_flips();
 	if (seed / SIM_VARIANTS % GPU_EVERY == GPU_EVERY - 1 || gpu_mode() == GPU_STANDIN)
 		draw_gpus();
 	sim_core.is_infiniband = suits_infiniband(seed);
