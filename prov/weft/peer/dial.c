@@ -341,10 +341,15 @@ static void weft_dial_take_not_connected(struct weft_peer *peer, int cause, cons
 
 void weft_dial_take_outcome(struct weft_peer *peer, struct weft_dial_outcome *outcome)
 {
+	bool was_local = weft_peer_is_local(peer);
+
 	if (!weft_handshake_take_outcome(&peer->hot->link, outcome))
 		return;
 	if (outcome->connected)
 		weft_dial_take_connected(peer, outcome->hello, outcome->size);
+	/* A dial proper that cannot be made leaves no link to show that it was a local one. */
+	else if (!peer->hot->link && was_local && !weft_dial_retries_local(peer, outcome->cause))
+		weft_dial_fall_back(peer);
 	else
 		weft_dial_take_not_connected(peer, outcome->cause, outcome->hello, outcome->size);
 }

@@ -1,6 +1,7 @@
 /* The handshake of FI_OFI_WEFT_KEY_FILE, against those who edit, forge and withhold its hellos. */
 #include "cases/rails.h"
 #include "core/objects.h"
+#include "local/local.h"
 #include "support/key.h"
 #include "worker/tickets.h"
 
@@ -282,6 +283,33 @@ static bool long_queue_outlives_no_ticket(unsigned round)
 	return false;
 }
 
+static size_t forbid_after_challenge(uint8_t *bytes, size_t size, struct sim_file **files)
+{
+	struct weft_hello hello;
+
+	if (weft_hello_decode(&hello, bytes, size) == WEFT_HELLO_SEALED &&
+	    hello.kind == WEFT_HELLO_CHALLENGE) {
+		dialer->process->forbidden = SIM_CALL_CONNECT;
+		hellos++;
+	}
+	return size;
+}
+
+/* The same attempt goes on through the network. It once failed, and that was held against a rail.
+ */
+static bool local_dial_proper_cannot_be_made(unsigned round)
+{
+	script_share_host(2);
+	start_pair(NULL);
+	sim_local.tamper = forbid_after_challenge;
+	script_deliver(dialer, listener, SMALL, MOMENT);
+	check_equal(hellos, 1);
+	check_equal(actor_counters(dialer, NULL).dials, 1);
+	check_equal(actor_counters(dialer, NULL).shm_connections, 0);
+	expect_no_warning();
+	return false;
+}
+
 /* A process of another job has got the port of a peer that has died. */
 static bool stranger_succeeds_a_peer(unsigned round)
 {
@@ -312,6 +340,7 @@ const struct sim_case key_cases[] = {
 	{ CASE(damaged_handshakes_end_no_session), .sites = 2, .is_long = true },
 	{ CASE(late_answer_is_made_again), .sites = 2, .is_long = true },
 	{ CASE(long_queue_outlives_no_ticket), .sites = 61, .only = "tcp-2.6-link" },
+	{ CASE(local_dial_proper_cannot_be_made), .sites = 2, .is_long = true },
 	{ CASE(stranger_succeeds_a_peer), .sites = 2 },
 	{ 0 },
 };
