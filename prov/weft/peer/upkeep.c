@@ -96,6 +96,13 @@ static void weft_upkeep_check_side(struct weft_peer *peer, struct weft_path *pat
 	}
 }
 
+/* A side dial of the peer's that we are still accepting gets its tick too. */
+static uint64_t weft_upkeep_last_chance(const struct weft_path *path)
+{
+	return path->state == WEFT_SIDE_ACCEPTING ? weft_max(path->cleared_at, path->since)
+						  : path->cleared_at;
+}
+
 /*
  * A silent path has failed if the peer is not silent too: if it has answered on the main link, and
  * a tick later still not on this path.
@@ -110,7 +117,7 @@ static void weft_upkeep_settle_doubt(struct weft_peer *peer, struct weft_path *p
 		weft_connect_probe(peer);
 	} else if (!path->cleared_at) {
 		path->cleared_at = peer->conn.link_probes ? 0 : now;
-	} else if (now - path->cleared_at < weft_paths_tick(peer)) {
+	} else if (now - weft_upkeep_last_chance(path) < weft_paths_tick(peer)) {
 		return;
 	} else if (!path->link && path->misses < 2) {
 		/*

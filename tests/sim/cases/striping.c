@@ -280,6 +280,41 @@ static bool transfer_gets_new_keys(unsigned round)
 	return round < OP_WRITE;
 }
 
+static bool hold_ready(const struct sim_channel *channel, const struct sim_message *message)
+{
+	return message->kind == SIM_READY;
+}
+
+/*
+ * Our side dial runs out of time while the peer is stopped, so the path is in doubt. The peer's own
+ * side dial, which we were still accepting, was once taken for a second one without an answer.
+ */
+static bool accept_in_a_doubt_blames_no_rail(unsigned round)
+{
+	const uint64_t step = 20 * WEFT_MS;
+	struct actor *first, *second;
+
+	rails_install(2, TWO_NETWORKS);
+	set_rates(0, FAST);
+	set_rates(1, FAST);
+	sim_set("SILENCE_TIMEOUT", "6s");
+	first = script_start(0);
+	second = script_start(1);
+	script_deliver(second, first, SMALL, MOMENT);
+	op_send(second, first->site, MIB, 0, 0);
+	oracle_run(MOMENT);
+	second->process->suspended_until = sim_now + 1750 * WEFT_MS;
+	op_receive(first, second->site, MIB, 0, 0, 0);
+	oracle_run(1750 * WEFT_MS + (round + 1) * step);
+	sim_core.hold = hold_ready;
+	transfer(first, second, OP_SEND, MIB);
+	oracle_run(3 * step);
+	sim_core_release();
+	oracle_run(WEFT_SECOND);
+	expect_no_warning();
+	return round < 20;
+}
+
 const struct sim_case striping_cases[] = {
 	{ CASE(equal_rails_add_up), .sites = 4, .is_long = true },
 	{ CASE(slow_rail_never_slows), .sites = 4, .is_long = true },
@@ -289,6 +324,7 @@ const struct sim_case striping_cases[] = {
 	{ CASE(side_link_without_a_partner_stalls), .sites = 2, .is_long = true },
 	{ CASE(second_settings_change_nothing), .sites = 2, .only = "tcp" },
 	{ CASE(mended_rail_carries_stripes_again), .sites = 2, .is_long = true },
+	{ CASE(accept_in_a_doubt_blames_no_rail), .sites = 2, .only = "verbs-2.6-shared" },
 	{ CASE(unused_side_links_close), .sites = 2 },
 	{ CASE(striped_transfer_is_canceled), .sites = 2, .is_long = true },
 	{ CASE(transfer_gets_new_keys), .sites = 2, .is_long = true },

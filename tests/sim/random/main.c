@@ -90,6 +90,9 @@ void plan_start(struct site *site)
 		draw_settings(process);
 		if (plan.severity != NO_FAULTS && random_permille(150))
 			process->lock_limit = (size_t)(8 << 20) << random_below(3);
+		/* On five rails, queues of a size that the user has fixed take all of 8 MiB. */
+		if (process->lock_limit == 8 << 20 && site->host->rail_count >= 5)
+			sim_set("CORE_CQ_SIZE", "");
 		/* Over iWARP an overrun breaks the link, which a healthy run must not see. */
 		process->lacks_tokens = !sim_core.is_iwarp && random_permille(50) &&
 					!plan.has_key && !plan.has_checksums;
