@@ -10,7 +10,10 @@ if criterion.found()
                             'query.c',
                             include_directories: weft_include,
                             dependencies: [support, criterion, libfabric])
-  test('getinfo', getinfo_test, args: ['--jobs', '4'], env: info_environment,
+  # Criterion forks while its other threads run. Under GCC 12's sanitizers, the child can then
+  # inherit a lock of their allocator, and hang before its test begins.
+  getinfo_jobs = get_option('b_sanitize') == 'none' ? '4' : '1'
+  test('getinfo', getinfo_test, args: ['--jobs', getinfo_jobs], env: info_environment,
        depends: weft_plugin, suite: ['info', 'net'], timeout: 120)
   test('getinfo_consumers', getinfo_test, args: ['--filter', 'consumers/*'], env: info_environment,
        depends: weft_plugin, suite: 'verbs', timeout: 120)

@@ -22,8 +22,8 @@ MEASUREMENTS = {
     "threads": fabric.threads, "memory": fabric.memory, "openmpi": mpi.openmpi, "mpich": mpi.mpich,
     "hpcc": mpi.hpcc, "verbs": guest.verbs, "instructions": instructions.instructions,
     "scale": fabric.scale, "local": local.local, "rails": rails.rails, "budget": budget.budget,
-    "overhead": overhead.overhead, "verbs-rma": guest.verbs_rma, "round-trips": guest.round_trips,
-    "checksum": checksum.checksum,
+    "overhead": overhead.overhead, "checksum": checksum.checksum, "verbs-rma": guest.verbs_rma,
+    "round-trips": guest.round_trips,
 }
 
 
