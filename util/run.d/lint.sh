@@ -59,6 +59,8 @@ lint_tidy() {
 	mkdir -p build-lint/tidy
 	jq 'unique_by(.file)' build-lint/compile_commands.json >build-lint/tidy/compile_commands.json
 	export -f tidy_file
+	# With its heap in huge pages, the analyser needs a tenth less time.
+	export GLIBC_TUNABLES=glibc.malloc.hugetlb=1
 	# shellcheck disable=SC2016 # the inner shell expands it
 	check clang-tidy xargs -n 1 -P "$(nproc)" bash -c 'tidy_file "$0"' < <(files -name '*.c')
 }
