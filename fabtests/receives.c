@@ -70,6 +70,9 @@ static void not_while_it_computes(void)
 {
 	set_parameter("SILENCE_TIMEOUT", "3s");
 	begin();
+	/* A receive has dialed the bystander. A local dial that is reset would go on through the
+	 * core. */
+	eventually(counters(waiter).connections == 2);
 	check(reset_connections(waiter) >= 1);
 	check(watch(waiter, 5).pending == 4);
 	post(peer, SEND, waiter, 2, .size = 8);

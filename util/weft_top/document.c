@@ -140,7 +140,7 @@ void sort_list(json_t *object, const char *key, int (*compare)(const void *, con
 	size_t count = length_of(object, key);
 	json_t **elements = new_memory(count * sizeof(json_t *)), *sorted = json_array();
 
-	each (element, object, key)
+	each_element (element, object, key)
 		elements[element_index] = element;
 	qsort(elements, count, sizeof(json_t *), compare);
 	for (size_t i = 0; i < weft_min(count, most); i++)

@@ -14,7 +14,7 @@
 #define DOCUMENT_FORMAT 1
 
 /* Visits the elements of the list that an object has under key. */
-#define each(element, object, key)                                                         \
+#define each_element(element, object, key)                                                 \
 	for (size_t element##_index = 0, element##_go = 1; element##_go; element##_go = 0) \
 		for (json_t *element##_list = json_object_get(object, key), *element;      \
 		     ((element) = json_array_get(element##_list, element##_index));        \

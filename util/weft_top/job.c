@@ -132,7 +132,7 @@ static void add_peer(struct job *job, const json_t *peer, const json_t *endpoint
 			job, peer, TROUBLE_CORRUPTING,
 			say_count(mismatches, "checksum mismatch", "checksum mismatches").text);
 	/* If the peer cannot be reached at all, no single rail is to blame. */
-	each (failed, trouble == TROUBLE_UNREACHABLE ? NULL : peer, "failed_rails") {
+	each_element (failed, trouble == TROUBLE_UNREACHABLE ? NULL : peer, "failed_rails") {
 		struct complaint *complaint = add_complaint(
 			job, peer, TROUBLE_RAIL_FAILED,
 			say("rail %s stopped reaching it %s ago", text_of(failed, "rail"),
@@ -153,7 +153,7 @@ static void add_endpoint(struct job *job, const json_t *endpoint, struct member 
 			    json_integer(index));
 	file_address(job, "endpoint", member->host, text_of(endpoint, "address"),
 		     json_integer(index));
-	each (rail, endpoint, "rails") {
+	each_element (rail, endpoint, "rails") {
 		struct words ip = say_ip(text_of(rail, "address"));
 
 		file_address(job, "host", member->host, ip.text, json_string(member->host));
@@ -162,7 +162,7 @@ static void add_endpoint(struct job *job, const json_t *endpoint, struct member 
 			json_string(
 				say("rail %s of %s", text_of(rail, "rail"), member->host).text));
 	}
-	each (peer, endpoint, "peers")
+	each_element (peer, endpoint, "peers")
 		add_peer(job, peer, endpoint, member->host);
 	if (trouble_of(endpoint) == TROUBLE_UNMATCHED && may_be_waiting(endpoint) &&
 	    member->trouble == TROUBLE_NONE) {
@@ -199,18 +199,18 @@ static void add_process(struct job *job, const json_t *process)
 		.is_polling = has(process, "polling"),
 	};
 	json_object_set_new(job->hosts, member->host, json_true());
-	each (address, process, "host_addresses") {
+	each_element (address, process, "host_addresses") {
 		if (json_is_string(address))
 			file_address(job, "host", member->host, json_string_value(address),
 				     json_string(member->host));
 	}
-	each (endpoint, process, "endpoints")
+	each_element (endpoint, process, "endpoints")
 		add_endpoint(job, endpoint, member);
 }
 
 void job_add(struct job *job, const json_t *document)
 {
-	each (process, document, "processes") {
+	each_element (process, document, "processes") {
 		if (json_is_object(process))
 			add_process(job, process);
 	}

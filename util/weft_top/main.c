@@ -192,7 +192,7 @@ static bool look_once(const struct options *options, struct rounds *rounds)
 		print(options, document, rounds->pid_count ? tables_of_peers : tables_of_processes);
 	json_array_foreach (errors, index, error)
 		warnx("%s", json_string_value(error));
-	each (process, document, "processes")
+	each_element (process, document, "processes")
 		is_seen &= !rounds->pid_count || !is(process, "state", "unknown");
 	json_decref(errors);
 	json_decref(document);

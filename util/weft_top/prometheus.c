@@ -61,7 +61,7 @@ static void add_endpoint(json_t *metrics, const json_t *endpoint, const char *la
 		    say("%s%s", labels, say_label("trouble", trouble_name(trouble)).text).text,
 		    number_of(json_object_get(endpoint, "troubles"), trouble_name(trouble)));
 	add_counters(metrics, "weft", endpoint, labels);
-	each (rail, endpoint, "rails")
+	each_element (rail, endpoint, "rails")
 		add_counters(
 			metrics, "weft_rail", rail,
 			say("%s%s", labels, say_label("rail", text_of(rail, "rail")).text).text);
@@ -81,7 +81,7 @@ static void add_process(json_t *metrics, const json_t *process)
 	add(samples_of(metrics, "weft_process_up", "gauge",
 		       "1 if the process has answered in full, and 0 if it is stopped or stuck."),
 	    labels.text, is(process, "state", "running") && !has(process, "lock_stuck"));
-	each (endpoint, process, "endpoints")
+	each_element (endpoint, process, "endpoints")
 		add_endpoint(metrics, endpoint, labels.text);
 }
 
@@ -94,7 +94,7 @@ void prometheus_print(const json_t *document, FILE *file)
 		"# HELP weft_processes Processes that use ofi_weft.\n"
 		"# TYPE weft_processes gauge\nweft_processes %zu\n",
 		length_of(document, "processes"));
-	each (process, document, "processes")
+	each_element (process, document, "processes")
 		add_process(metrics, process);
 	json_object_foreach (metrics, name, metric) {
 		fprintf(file, "# HELP %s %s\n# TYPE %s %s\n", name, text_of(metric, "help"), name,

@@ -103,7 +103,7 @@ static void gather_events(json_t *endpoint, json_t *peer)
 {
 	json_t *latest = list_at(endpoint, "events"), *copy;
 
-	each (event, peer, "events") {
+	each_element (event, peer, "events") {
 		size_t place = json_array_size(latest);
 
 		for (json_t *other; place; place--) {
@@ -127,7 +127,7 @@ static void review_endpoint(struct reviewer *reviewer, json_t *endpoint, size_t 
 	size_t count = length_of(endpoint, "peers");
 
 	judge_endpoint(endpoint, &change, reviewer->is_mpi);
-	each (peer, endpoint, "peers") {
+	each_element (peer, endpoint, "peers") {
 		const char *trouble;
 
 		change = compare(reviewer, peer, bits_of(endpoint, "id"));
@@ -146,7 +146,7 @@ void review(json_t *process, struct baseline *baseline, double now, size_t most_
 	struct reviewer reviewer = { baseline, { .at = now }, has(process, "rank") };
 	json_t *complete = json_array();
 
-	each (endpoint, process, "endpoints") {
+	each_element (endpoint, process, "endpoints") {
 		if (has(endpoint, "incomplete") || !json_is_object(endpoint))
 			continue;
 		review_endpoint(&reviewer, endpoint, most_peers);

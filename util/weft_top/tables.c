@@ -51,7 +51,7 @@ static const char *activity_of(const json_t *process)
 		return text_of(process, "state");
 	if (has(process, "polling"))
 		return "polling";
-	each (endpoint, process, "endpoints") {
+	each_element (endpoint, process, "endpoints") {
 		if (has(endpoint, "rates"))
 			return "not polling";
 	}
@@ -60,7 +60,7 @@ static const char *activity_of(const json_t *process)
 
 static void add_errors(struct page *page, const json_t *document)
 {
-	each (error, document, "errors")
+	each_element (error, document, "errors")
 		page_wrap(page, STYLE_FAULT, "",
 			  json_is_string(error) ? json_string_value(error) : "");
 	if (!length_of(document, "processes") && !has(document, "errors"))
@@ -72,7 +72,7 @@ static struct words say_total(const json_t *process, const char *group, const ch
 	double total = 0;
 	bool is_known = false;
 
-	each (endpoint, process, "endpoints") {
+	each_element (endpoint, process, "endpoints") {
 		json_t *members = json_object_get(endpoint, group), *value;
 		const char *key;
 
@@ -100,7 +100,7 @@ void tables_of_processes(struct page *page, const json_t *document)
 						.text
 				      : "")
 				  .text);
-	each (process, document, "processes") {
+	each_element (process, document, "processes") {
 		struct words wide =
 			say(PROCESS_ROW_WIDE, say_total(process, "rates", "operations").text,
 			    say_total(process, "gauges", "pending_ops").text,
@@ -178,7 +178,7 @@ static void add_peer(const struct layout *layout, const json_t *peer)
 		      say_pending(peer).text, page->width >= WIDE ? wide.text : "")
 			  .text);
 	add_reason(page, peer);
-	each (op, peer, "pending") {
+	each_element (op, peer, "pending") {
 		if (has(peer, "trouble"))
 			page_wrap(page, STYLE_PLAIN, "    ",
 				  say("%s of %.0f bytes%s%s: %s, %s old", text_of(op, "kind"),
@@ -219,7 +219,7 @@ static void add_queue(const struct layout *layout, const char *key, const char *
 			      has_mask ? 19 : 0, has_mask && is_posted ? "IGNORE" : "",
 			      layout->is_mpi ? "MPI TAG" : "")
 				  .text);
-	each (entry, layout->endpoint, key)
+	each_element (entry, layout->endpoint, key)
 		page_line(layout->page, STYLE_PLAIN,
 			  say(QUEUE_ROW, layout->address_width,
 			      has(entry, "from") ? text_of(entry, "from") : "anybody",
@@ -237,7 +237,7 @@ static void add_events(const struct layout *layout)
 		page_line(layout->page, STYLE_HEADING,
 			  say("%-*s %5s %s", layout->address_width, "CONNECTION TO", "AGO", "EVENT")
 				  .text);
-	each (event, layout->endpoint, "events")
+	each_element (event, layout->endpoint, "events")
 		page_wrap(layout->page, STYLE_PLAIN,
 			  say("%-*s %5s ", layout->address_width, text_of(event, "peer"),
 			      say_since(event, "age").text)
@@ -287,7 +287,7 @@ static void add_endpoint(struct page *page, const json_t *endpoint, bool is_mpi)
 	struct layout layout = { page, endpoint, ADDRESS_WIDTH, is_mpi };
 	size_t count = length_of(endpoint, "peers"), first = 0;
 
-	each (peer, endpoint, "peers") {
+	each_element (peer, endpoint, "peers") {
 		int width = (int)strnlen(text_of(peer, "address"), 64);
 
 		layout.address_width = weft_max(layout.address_width, width);
@@ -300,7 +300,7 @@ static void add_endpoint(struct page *page, const json_t *endpoint, bool is_mpi)
 	add_queue(&layout, "posted", "RECEIVE POSTED FOR");
 	add_queue(&layout, "unexpected", "UNEXPECTED FROM");
 	add_events(&layout);
-	each (rail, endpoint, "rails") {
+	each_element (rail, endpoint, "rails") {
 		if (length_of(endpoint, "rails") > 1)
 			add_counters(page,
 				     say("%s %s: ", has(rail, "standby") ? "Standby rail" : "Rail",
@@ -319,7 +319,7 @@ static void add_endpoint(struct page *page, const json_t *endpoint, bool is_mpi)
 void tables_of_peers(struct page *page, const json_t *document)
 {
 	add_errors(page, document);
-	each (process, document, "processes") {
+	each_element (process, document, "processes") {
 		page_space(page);
 		page_wrap(page, STYLE_TITLE, "",
 			  say("Process %s (%s)%s on %s: %s", say_number(process, "pid").text,
@@ -331,7 +331,7 @@ void tables_of_peers(struct page *page, const json_t *document)
 				  .text);
 		if (!is(process, "state", "running") || has(process, "lock_stuck"))
 			add_reason(page, process);
-		each (endpoint, process, "endpoints") {
+		each_element (endpoint, process, "endpoints") {
 			if (endpoint_index)
 				page_space(page);
 			add_endpoint(page, endpoint, has(process, "rank"));
@@ -354,7 +354,7 @@ static void add_suspect(struct page *page, const json_t *suspect, bool is_first)
 					.text
 			      : "")
 			  .text);
-	each (evidence, suspect, "evidence")
+	each_element (evidence, suspect, "evidence")
 		page_wrap(page, STYLE_PLAIN, "  - ", json_string_value(evidence));
 }
 
@@ -368,11 +368,11 @@ void tables_of_suspects(struct page *page, const json_t *verdict)
 		      say_count(number_of(verdict, "host_count"), "host", "hosts").text,
 		      count ? "" : " No suspect: none reports a fault or a long wait.")
 			  .text);
-	each (unseen, verdict, "unseen") {
+	each_element (unseen, verdict, "unseen") {
 		if (unseen_index < SUSPECTS_SHOWN)
 			page_wrap(page, STYLE_PLAIN, "Not seen: ", json_string_value(unseen));
 	}
-	each (suspect, verdict, "suspects") {
+	each_element (suspect, verdict, "suspects") {
 		if (suspect_index < SUSPECTS_SHOWN)
 			add_suspect(page, suspect, !suspect_index);
 	}

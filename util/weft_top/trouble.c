@@ -151,7 +151,7 @@ static bool judge_network(json_t *peer)
 			    say("rail %s stopped reaching it %s ago; traffic goes on over %s",
 				text_of(failed, "rail"), say_age(failed).text,
 				text_of(peer, "rail")));
-	each (event, peer, "events") {
+	each_element (event, peer, "events") {
 		if (has(event, "is_break") && number_of(event, "age") < RECENT)
 			breaks += number_of(event, "times");
 	}
@@ -164,7 +164,7 @@ static bool judge_network(json_t *peer)
 /* The oldest of the messages that have come from the peer, or from any, and found no receive. */
 static struct words say_stray(const json_t *endpoint, const json_t *peer, bool is_mpi)
 {
-	each (message, endpoint, "unexpected") {
+	each_element (message, endpoint, "unexpected") {
 		if ((!peer || is(message, "from", text_of(peer, "address"))) &&
 		    !(is_mpi && is_collective(message)))
 			return say("; %s %s, which no receive takes",
@@ -178,7 +178,7 @@ static struct words say_stray(const json_t *endpoint, const json_t *peer, bool i
 
 static bool judge_sends(json_t *peer, bool is_mpi)
 {
-	each (op, peer, "pending") {
+	each_element (op, peer, "pending") {
 		if (number_of(op, "age") < LONG_WAIT)
 			continue;
 		if (is(op, "stage", "withheld"))
@@ -216,7 +216,7 @@ void judge_peer(json_t *peer, const struct change *change, const json_t *endpoin
 /* Untagged receives for any source are left out: libraries keep those posted for ever. */
 void judge_endpoint(json_t *endpoint, const struct change *change, bool is_mpi)
 {
-	each (receive, endpoint, "posted") {
+	each_element (receive, endpoint, "posted") {
 		if (change->has_sent || has(receive, "from") || !has(receive, "tag") ||
 		    number_of(receive, "age") < LONG_WAIT)
 			continue;
@@ -241,7 +241,7 @@ void judge_process(json_t *process)
 		     say("one of its threads has held a lock of the provider's for over a second: "
 			 "it "
 			 "is stopped, or stuck in a call"));
-	each (endpoint, process, "endpoints") {
+	each_element (endpoint, process, "endpoints") {
 		const json_t *worst = json_array_get(json_object_get(endpoint, "peers"), 0);
 
 		if (trouble_of(worst) < trouble_of(process))
