@@ -45,9 +45,24 @@ lint_format() {
 	check clang-format xargs clang-format --dry-run --Werror < <(files -name '*.[ch]')
 }
 
+# A hash of all that clang-tidy's verdict on a file depends on: its version and settings, the
+# compiler's arguments, and the text of the file and of every header that it includes.
+tidy_inputs() (
+	set -o pipefail
+	command=$(grep -m 1 -F -- " -c ../$1" build-lint/tidy/commands) && cd build-lint &&
+		{ cat tidy/settings - <<<"$command" && eval "${command%% -MD *} -w -E -frewrite-includes ../$1"; } |
+		b2sum -l 256 | cut -d ' ' -f 1
+)
+
+# The analysis takes a quarter of CI's time, so a file that has passed with the same inputs is left out.
 tidy_file() {
-	local output
-	output=$(clang-tidy --quiet -p build-lint/tidy "$1" 2>&1) && return
+	local output inputs
+	inputs=$(tidy_inputs "$1") || inputs=
+	[[ ! $inputs || ! -e $tidy_passed/$inputs ]] || return 0
+	if output=$(clang-tidy --quiet -p build-lint/tidy "$1" 2>&1); then
+		[[ ! $inputs ]] || : >"$tidy_passed/$inputs"
+		return
+	fi
 	# The path that leads to a finding can fill several screens.
 	grep -A 2 ': error: ' <<<"$output" || echo "$output"
 	echo "in full: clang-tidy -p build-lint $1"
@@ -58,7 +73,11 @@ lint_tidy() {
 	# A file that several programs share is analysed once.
 	mkdir -p build-lint/tidy
 	jq 'unique_by(.file)' build-lint/compile_commands.json >build-lint/tidy/compile_commands.json
-	export -f tidy_file
+	jq -r '.[].command' build-lint/tidy/compile_commands.json >build-lint/tidy/commands
+	clang-tidy --version | cat - .clang-tidy >build-lint/tidy/settings
+	export tidy_passed=${XDG_CACHE_HOME:-$HOME/.cache}/ofi_weft/tidy
+	mkdir -p "$tidy_passed"
+	export -f tidy_file tidy_inputs
 	# With its heap in huge pages, the analyser needs a tenth less time.
 	export GLIBC_TUNABLES=glibc.malloc.hugetlb=1
 	# shellcheck disable=SC2016 # the inner shell expands it
