@@ -186,12 +186,12 @@ static json_t *spread_out(const json_t *process)
 {
 	json_t *document = json_pack("{si s[]}", "weft_top", DOCUMENT_FORMAT, "processes");
 
-	each (endpoint, process, "endpoints") {
+	each_element (endpoint, process, "endpoints") {
 		json_t *one = json_pack("{sI ss s[O]}", "pid", (json_int_t)endpoint_index, "host",
 					endpoint_index % 3 ? "a" : "b", "endpoints", endpoint);
 
 		set_text(one, "trouble", "%s", trouble_name(input_byte(&input) % TROUBLE_NONE));
-		each (peer, endpoint, "peers")
+		each_element (peer, endpoint, "peers")
 			set_text(peer, "trouble", "%s",
 				 trouble_name(TROUBLE_AWAITED -
 					      input_byte(&input) % TROUBLE_AWAITED));
