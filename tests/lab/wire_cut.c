@@ -27,6 +27,8 @@ static void begin(unsigned port, const char *silence_timeout)
 	set_parameter("SILENCE_TIMEOUT", silence_timeout);
 	pair_start(port);
 	baseline = usage_of(local->process);
+	/* Otherwise the other guest's dial could add its queue pair to the baseline. */
+	meet();
 	greet(0);
 }
 
