@@ -90,18 +90,27 @@ static bool weft_warn_is_due(_Atomic uint64_t *warned_at)
 	       atomic_compare_exchange_strong(warned_at, &last, now);
 }
 
-/* Returns whether the line was logged. */
-static bool weft_warn_hourly(struct weft_worker *worker, _Atomic uint64_t *warned_at,
-			     const char *line)
+/*
+ * Logs a line that is due at any log level, and any other as an ordinary warning within limit.
+ * Returns whether it was logged.
+ */
+static bool weft_warn_line(struct weft_worker *worker, bool is_due, struct weft_log_limit *limit,
+			   const char *line)
 {
-	if (weft_warn_is_due(warned_at)) {
+	if (is_due) {
 		weft_log_always(FI_LOG_WARN, FI_LOG_EP_CTRL, "%s\n", line);
 		return true;
 	}
-	if (!weft_log_limit_allows(&worker->failures, worker->now))
+	if (!weft_log_limit_allows(limit, worker->now))
 		return false;
 	weft_warn(FI_LOG_EP_CTRL, "%s\n", line);
 	return true;
+}
+
+static bool weft_warn_hourly(struct weft_worker *worker, _Atomic uint64_t *warned_at,
+			     const char *line)
+{
+	return weft_warn_line(worker, weft_warn_is_due(warned_at), &worker->failures, line);
 }
 
 static bool weft_warn_once(struct weft_worker *worker, unsigned topic, const char *line)
@@ -165,16 +174,11 @@ void weft_warn_key_refused(struct weft_worker *worker, const struct weft_addr *o
 	bool is_due = cause != WEFT_CAUSE_STALE_PROOF &&
 		      weft_warn_is_due(&worker->domain->warned_at[WEFT_TOPIC_KEY_REFUSED]);
 
-	if (!is_due && !weft_log_limit_allows(&worker->strangers, worker->now))
-		return;
 	if (origin)
 		weft_addr_text(origin, name);
 	snprintf(line, sizeof(line), "refused a connection from %s: %s. %s", name,
 		 weft_cause_text(cause, text, sizeof(text)), weft_advice(cause));
-	if (is_due)
-		weft_log_always(FI_LOG_WARN, FI_LOG_EP_CTRL, "%s\n", line);
-	else
-		weft_warn(FI_LOG_EP_CTRL, "%s\n", line);
+	weft_warn_line(worker, is_due, &worker->strangers, line);
 }
 
 static const struct weft_transport *weft_rail_transport(const struct weft_peer *peer, size_t rail)
@@ -220,10 +224,9 @@ void weft_warn_mismatch(struct weft_worker *worker, const struct weft_transport 
 		"checksum mismatch on rail %s: data from %s arrived damaged, and is sent again. %s",
 		transport->interface, name, weft_advice(FI_WEFT_CORRUPT));
 	/* Each mismatch closes a link, and must not use up the lines that tell of lost peers. */
-	if (weft_warn_is_due(&worker->domain->mismatch_warned_at[transport->rail]))
-		weft_log_always(FI_LOG_WARN, FI_LOG_EP_CTRL, "%s\n", line);
-	else if (weft_log_limit_allows(&worker->breaks, worker->now))
-		weft_warn(FI_LOG_EP_CTRL, "%s\n", line);
+	weft_warn_line(worker,
+		       weft_warn_is_due(&worker->domain->mismatch_warned_at[transport->rail]),
+		       &worker->breaks, line);
 }
 
 void weft_warn_rail_banned(struct weft_peer *peer, size_t rail, uint64_t duration)
