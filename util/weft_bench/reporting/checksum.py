@@ -11,7 +11,7 @@ from .run import Run
 RIVAL = "unchecked"
 # The test, the size, and the pairs of turns in a round. A margin of a few percent needs several.
 DUELS = [("latency", "8", 3), ("rate", "8", 1), ("bandwidth", "64k", 1), ("bandwidth", "1M", 3),
-         ("latency", "1M", 1), ("read", "1M", 1), ("write", "1M", 1)]
+         ("latency", "1M", 1), ("read", "1M", 3), ("write", "1M", 3)]
 
 
 def duel(run: Run, libfabric: Libfabric, test: str, size: str, number: int) -> Iterator[Sample]:
