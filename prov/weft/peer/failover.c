@@ -225,6 +225,8 @@ static void weft_failover_choose(struct weft_peer *peer, struct weft_pair pair)
 		paths->fled = false;
 	weft_paths_end_search(peer);
 	paths->active = pair;
+	/* It may be banned, and the old link's end is no reason to leave it again. */
+	paths->search.escape_at = weft_max(paths->search.escape_at, peer->worker->now + 1);
 }
 
 static void weft_failover_switch(struct weft_peer *peer, struct weft_pair pair)

@@ -283,6 +283,24 @@ static bool corrupting_rail_beats_a_dead_one(unsigned round)
 	return round + 1 < CABLINGS;
 }
 
+/* The move back breaks a link, which must not be taken for one more reason to leave. */
+static bool banned_rail_is_the_last_resort(unsigned round)
+{
+	bool is_narrow = take_digit(&round, 2);
+
+	rails_install(2, round);
+	start(BOTH);
+	ping_pong(PING_GAP, PING_GAP);
+	flip_often(first, 0, PACKETS, 200);
+	ping_pong(4 * WEFT_SECOND, PING_GAP);
+	check(sim_log_count(NULL, BANNED));
+	rail_of(first, 0)->flips.left = 0;
+	expect_traffic_on(1, 10 * WEFT_SECOND);
+	sim_rail_fail(rail_of(second, 1), is_narrow ? SIM_RAIL_SMALL_MTU : SIM_RAIL_DARK, SIM_NEVER);
+	script_deliver(first, second, 10000, FAILOVER_TIME);
+	return !is_narrow || round + 1 < CABLINGS;
+}
+
 static void stream_for(uint64_t duration)
 {
 	for (uint64_t end = sim_now + duration; sim_now < end;)
@@ -388,6 +406,7 @@ const struct sim_case checksum_cases[] = {
 	{ CASE(corrupting_rail_is_left), .sites = 2, .is_long = true },
 	{ CASE(rare_flips_leave_no_rail), .sites = 2, .is_long = true },
 	{ CASE(corrupting_rail_beats_a_dead_one), .sites = 2, .is_long = true },
+	{ CASE(banned_rail_is_the_last_resort), .sites = 2, .is_long = true },
 	{ CASE(corrupting_side_link_is_left), .sites = 2, .is_long = true },
 	{ CASE(checked_session_has_no_lease), .sites = 2, .only = "verbs" },
 	{ CASE(damaged_segments_are_read_again), .sites = 2, .is_long = true },
