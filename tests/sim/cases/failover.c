@@ -399,6 +399,23 @@ static bool close_drains_over_another_rail(unsigned round)
 	return round + 1 < CABLINGS;
 }
 
+/* The packets that wait to be copied for a further rail may be what holds the locked memory. */
+static bool further_rail_sends_with_nothing_left_to_lock(unsigned round)
+{
+	const size_t size = 16000;
+
+	start_pair(TWO_NETWORKS);
+	script_deliver(first, second, size, MOMENT);
+	sim_rail_fail(rail_of(first, 0), SIM_RAIL_DARK, SIM_NEVER);
+	script_deliver(first, second, SMALL, FAILOVER_TIME);
+	/* Idle pools are trimmed meanwhile. */
+	oracle_run(10 * WEFT_SECOND * round);
+	first->process->lock_limit = first->process->locked;
+	script_deliver(first, second, size, MOMENT);
+	first->process->lock_limit = SIZE_MAX;
+	return !round;
+}
+
 const struct sim_case failover_cases[] = {
 	{ CASE(rail_fails_in_a_ping_pong), .sites = 2 },
 	{ CASE(rail_comes_back), .sites = 2, .is_long = true },
@@ -419,5 +436,6 @@ const struct sim_case failover_cases[] = {
 	{ CASE(returned_device_is_no_death), .sites = 2, .is_long = true },
 	{ CASE(firewalled_peer_fails_over), .sites = 2 },
 	{ CASE(close_drains_over_another_rail), .sites = 2 },
+	{ CASE(further_rail_sends_with_nothing_left_to_lock), .sites = 2, .only = "verbs" },
 	{ 0 },
 };

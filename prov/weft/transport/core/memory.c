@@ -191,6 +191,12 @@ void weft_core_init_pools(struct weft_core *core)
 	weft_pool_init(&core->receives, sizeof(struct weft_rx_buffer) + packet_size, pinned);
 	weft_pool_init(&core->reads, sizeof(struct weft_core_read), NULL);
 	weft_packet_pools_init(&core->transport.packets, packet_size, pinned);
+	/*
+	 * A further rail sends copies, and the packets that wait for one may hold all that can be
+	 * locked. So it pins its first buffer now, of the size that any packet can borrow.
+	 */
+	if (pinned && core->transport.copies_packets)
+		weft_pool_carve(&core->transport.packets.classes[WEFT_PACKET_CLASSES - 1]);
 	weft_stages_init(&core->transport.stages,
 			 &(struct weft_pool_hooks){ weft_core_attach_stages, weft_core_deregister,
 						    core, slab_max });
