@@ -12,6 +12,8 @@
 #define WEFT_SLOW_RATIO 32
 /* The stream moves only to a path that has answered this recently. */
 #define WEFT_ANSWER_FRESH WEFT_SECOND
+/* A side link's reads get at most this many ticks, or times what one chunk should take. */
+#define WEFT_READ_PATIENCE 5
 
 static bool weft_upkeep_applies(const struct weft_peer *peer)
 {
@@ -61,17 +63,29 @@ static enum weft_side_state weft_upkeep_wants(const struct weft_peer *peer,
 		       : WEFT_SIDE_NONE;
 }
 
+/*
+ * Twice the time that a side link's reads should take. One stall, such as a stop of our process,
+ * can make its rate tiny. So there is a limit, which only lasting delays raise.
+ */
+static uint64_t weft_upkeep_read_time(const struct weft_peer *peer, const struct weft_path *path)
+{
+	double rate = weft_rate_get(&path->rate, path->rate.noted_at);
+	uint64_t tick = weft_paths_tick(peer);
+	uint64_t most = WEFT_READ_PATIENCE * weft_max(tick, weft_flight_target(&path->flight));
+
+	return rate > 0 ? (uint64_t)weft_min(2 * (double)path->reading / rate, (double)most) : tick;
+}
+
 /* When the reads of a side link are overdue, or it has been idle for long enough. */
 static uint64_t weft_upkeep_side_due(const struct weft_peer *peer, const struct weft_path *path)
 {
-	double rate = weft_rate_get(&path->rate, path->rate.noted_at);
 	uint64_t patience = weft_paths_tick(peer);
 
 	if (!path->reading)
 		return path->used_at + WEFT_SIDE_IDLE;
 	/* Nothing shows a device's progress before the read is over. */
 	if (path->link->transport->is_device)
-		patience += rate > 0 ? (uint64_t)(2 * (double)path->reading / rate) : patience;
+		patience += weft_upkeep_read_time(peer, path);
 	return path->moved_at + patience;
 }
 

@@ -315,11 +315,33 @@ static bool accept_in_a_doubt_blames_no_rail(unsigned round)
 	return round < 20;
 }
 
+/* After a pause a link's rate is measured by one read. A stop during it makes that rate tiny. */
+static bool side_rail_fails_after_a_stop(unsigned round)
+{
+	const struct weft_path *side;
+	struct actor *from, *to;
+	struct op *send;
+
+	start_striping(&from, &to, FAST);
+	side = &peer_of(to, from)->hot->paths->paths[1];
+	oracle_run(3 * WEFT_SECOND);
+	send = transfer(from, to, OP_SEND, 3 * MIB);
+	for (int i = 0; i < 1000 && !side->reading; i++)
+		oracle_run(10 * WEFT_US);
+	check(side->reading);
+	to->process->suspended_until = sim_now + SILENCE_TIMEOUT / 2;
+	oracle_run(WEFT_SECOND);
+	sim_rail_fail(rail_of(from, 1), SIM_RAIL_DARK, SIM_NEVER);
+	time_until_done(send, SILENCE_TIMEOUT / 2 + FAILOVER_TIME);
+	return false;
+}
+
 const struct sim_case striping_cases[] = {
 	{ CASE(equal_rails_add_up), .sites = 4, .is_long = true },
 	{ CASE(slow_rail_never_slows), .sites = 4, .is_long = true },
 	{ CASE(useless_rail_costs_nothing), .sites = 4, .is_long = true },
 	{ CASE(rail_fails_in_a_striped_transfer), .sites = 2, .is_long = true },
+	{ CASE(side_rail_fails_after_a_stop), .sites = 2, .is_long = true },
 	{ CASE(source_lets_go_before_its_send_ends), .sites = 2, .only = "tcp" },
 	{ CASE(side_link_without_a_partner_stalls), .sites = 2, .is_long = true },
 	{ CASE(second_settings_change_nothing), .sites = 2, .only = "tcp" },
