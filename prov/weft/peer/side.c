@@ -258,10 +258,14 @@ static void weft_side_take_answer(struct weft_peer *peer, struct weft_path *path
 	bool is_hello =
 		weft_hello_decode(&answer, outcome->hello, outcome->size) == WEFT_HELLO_VALID;
 	bool is_peer = is_hello && weft_paths_is_from_peer(peer, pair, &answer);
+	bool is_damaged = FI_WEFT_CAUSE(cause) == FI_WEFT_CORRUPT;
 
-	if (is_peer || weft_side_has_news(path, pair, cause, is_hello))
+	/* Even a damaged answer shows a search that the path is better than a dead one. */
+	if (is_peer || is_damaged || weft_side_has_news(path, pair, cause, is_hello))
 		path->answered |= 1U << pair.remote;
-	if (!is_peer) {
+	if (is_damaged) {
+		weft_side_fail(peer, path, cause);
+	} else if (!is_peer) {
 		if (weft_cause_is_limit(cause) || FI_WEFT_CORE_ERROR(cause) == EBUSY ||
 		    weft_paths_was_hung_up_on(peer, pair, cause))
 			weft_side_close(peer, path);
@@ -299,10 +303,7 @@ void weft_side_take_event(struct weft_link *link, struct weft_dial_outcome *outc
 	if (path->state == WEFT_SIDE_PROBING || path->state == WEFT_SIDE_DIALING) {
 		if (!weft_handshake_take_outcome(&path->link, outcome))
 			return;
-		if (FI_WEFT_CAUSE(outcome->cause) == FI_WEFT_CORRUPT)
-			weft_side_fail(peer, path, outcome->cause);
-		else
-			weft_side_take_answer(peer, path, outcome);
+		weft_side_take_answer(peer, path, outcome);
 	} else if (outcome->connected) {
 		weft_side_establish(peer, path, link->remote_id);
 	} else {

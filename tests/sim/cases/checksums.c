@@ -296,9 +296,23 @@ static bool banned_rail_is_the_last_resort(unsigned round)
 	check(sim_log_count(NULL, BANNED));
 	rail_of(first, 0)->flips.left = 0;
 	expect_traffic_on(1, 10 * WEFT_SECOND);
-	sim_rail_fail(rail_of(second, 1), is_narrow ? SIM_RAIL_SMALL_MTU : SIM_RAIL_DARK, SIM_NEVER);
+	sim_rail_fail(rail_of(second, 1), is_narrow ? SIM_RAIL_SMALL_MTU : SIM_RAIL_DARK,
+		      SIM_NEVER);
 	script_deliver(first, second, 10000, FAILOVER_TIME);
 	return !is_narrow || round + 1 < CABLINGS;
+}
+
+/* A search that waited for an intact answer would first spend a second on another path. */
+static bool damaged_answer_shows_a_path(unsigned round)
+{
+	rails_install(2, round);
+	start(BOTH);
+	ping_pong(PING_GAP, PING_GAP);
+	sim_rail_fail(rail_of(first, 0), SIM_RAIL_DARK, SIM_NEVER);
+	rail_of(second, 1)->flips = (struct sim_flips){ .kinds = HELLOS, .left = 5 };
+	script_deliver(first, second, SMALL, FAILOVER_TIME);
+	check_equal(sim_core.flips, 5);
+	return round + 1 < CABLINGS;
 }
 
 static void stream_for(uint64_t duration)
@@ -407,6 +421,7 @@ const struct sim_case checksum_cases[] = {
 	{ CASE(rare_flips_leave_no_rail), .sites = 2, .is_long = true },
 	{ CASE(corrupting_rail_beats_a_dead_one), .sites = 2, .is_long = true },
 	{ CASE(banned_rail_is_the_last_resort), .sites = 2, .is_long = true },
+	{ CASE(damaged_answer_shows_a_path), .sites = 2, .is_long = true },
 	{ CASE(corrupting_side_link_is_left), .sites = 2, .is_long = true },
 	{ CASE(checked_session_has_no_lease), .sites = 2, .only = "verbs" },
 	{ CASE(damaged_segments_are_read_again), .sites = 2, .is_long = true },
