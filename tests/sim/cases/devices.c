@@ -30,24 +30,46 @@ static bool queues_fit_the_lock_limit(unsigned round)
 	return round < 2;
 }
 
+/* The queue takes half of the limit, so the buffers must make do with a share of the rest. */
+static bool buffers_make_room_for_a_long_queue(unsigned round)
+{
+	struct actor *server;
+
+	sim_set("CORE_CQ_SIZE", "16k");
+	server = start_with_lock_limit(4 * MIB);
+	check(server->process->locked > 2 * MIB);
+	for (size_t i = 1; i < oracle.site_count; i++) {
+		struct actor *client = script_start(i);
+
+		for (int j = 0; j < 40; j++)
+			op_send(client, server->site, 10000, 0, 0);
+	}
+	oracle_settle();
+	check(!server->process->shortages);
+	return false;
+}
+
 /*
  * Sends that nobody has matched keep their buffers pinned. They once took all that may be locked,
- * and then the provider's own buffers and queue pairs failed.
+ * and then the provider's own buffers and queue pairs failed. A queue whose size is a power of two
+ * takes twice the memory that one would think.
  */
 static bool transfers_leave_room_to_lock(unsigned round)
 {
-	struct actor *sender = start_with_lock_limit(8 * MIB), *idler = script_start(1);
+	struct actor *sender, *idler;
 
+	sim_set("CORE_CQ_SIZE", round ? "16k" : "");
+	sender = start_with_lock_limit(8 * MIB), idler = script_start(1);
 	for (int i = 0; i < 100; i++)
 		op_send(sender, idler->site, VAST, 0, 0);
 	oracle_run(MOMENT);
-	check(sender->process->locked > 4 * MIB);
+	check(sender->process->locked > 4 * MIB && sender->process->locked < 6 * MIB + MIB / 2);
 	for (size_t i = 2; i < oracle.site_count; i++)
 		script_deliver(sender, script_start(i), 16000, MOMENT);
 	oracle_settle();
 	check(actor_counters(idler, NULL).direct_bytes && actor_counters(idler, NULL).copied_bytes);
 	expect_no_warning();
-	return false;
+	return !round;
 }
 
 /*
@@ -209,6 +231,7 @@ static bool siw_refusals_name_no_dial(unsigned round)
 
 const struct sim_case device_cases[] = {
 	{ CASE(queues_fit_the_lock_limit), .sites = 31, .only = "verbs-2.6" },
+	{ CASE(buffers_make_room_for_a_long_queue), .sites = 31, .only = "verbs-2.6-shared" },
 	{ CASE(transfers_leave_room_to_lock), .sites = 12, .only = "verbs-2.6-shared" },
 	{ CASE(unsafe_fork_is_told), .sites = 1, .only = "verbs-2.6-shared" },
 	{ CASE(only_device_is_removed), .sites = 2, .only = "verbs" },

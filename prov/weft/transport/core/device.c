@@ -73,7 +73,13 @@ struct weft_device weft_device_query(const char *name)
 	return found;
 }
 
-/* By default the queues take at most a sixteenth of what may be locked. Drivers round up to 2^n. */
+/* Drivers add one entry to a queue, and round up to a power of two. */
+static size_t weft_device_real_size(size_t entries)
+{
+	return entries ? (size_t)2 << (63 - __builtin_clzll(entries)) : 0;
+}
+
+/* By default the queues take at most a sixteenth of what may be locked. Their size is 2^n - 1. */
 static size_t weft_device_cq_size(const struct weft_device *device,
 				  const struct weft_params *params)
 {
@@ -85,6 +91,15 @@ static size_t weft_device_cq_size(const struct weft_device *device,
 			size /= 2;
 	}
 	return weft_min(weft_max(size, WEFT_DEVICE_CQ_MIN), device->cq_entries);
+}
+
+/* What a completion queue of the user's size takes beyond that sixteenth is not there to share. */
+static size_t weft_device_lockable_beside(const struct weft_device *device, size_t cq_size)
+{
+	size_t bytes = weft_device_real_size(cq_size) * WEFT_CQ_ENTRY_BYTES;
+
+	return device->lockable -
+	       weft_min(bytes - weft_min(bytes, device->lockable / 16), device->lockable);
 }
 
 /*
@@ -115,6 +130,7 @@ struct weft_queue_plan weft_device_plan(const struct weft_device *device,
 	struct weft_queue_plan plan = { .cq_size = weft_device_cq_size(device, params),
 					.srx_size = srx ? device->srx_entries : 0 };
 	size_t buffer = weft_traits_packet_size(traits, params), room, link_bytes;
+	size_t lockable = weft_device_lockable_beside(device, plan.cq_size);
 
 	/* Only a longer completion queue is a reason to go beyond what most cards allow. */
 	if (plan.cq_size <= WEFT_DEVICE_CQ_SIZE)
@@ -122,14 +138,13 @@ struct weft_queue_plan weft_device_plan(const struct weft_device *device,
 	plan.sends = plan.cq_size / 4;
 	room = plan.cq_size - plan.sends;
 	if (srx)
-		weft_device_plan_srx(&plan, traits, params->spare_buffers, room,
-				     device->lockable / buffer);
+		weft_device_plan_srx(&plan, traits, params->spare_buffers, room, lockable / buffer);
 	else
 		plan.links = room / (1 + traits->link_receives);
 	link_bytes = WEFT_QUEUE_PAIR_BYTES + buffer * (srx ? 1 : traits->link_receives);
 	plan.connections = weft_min(weft_min(plan.links, device->queue_pairs),
-				    weft_max(device->lockable / 3 / link_bytes, 2));
-	plan.queue_bytes =
-		plan.cq_size * WEFT_CQ_ENTRY_BYTES + plan.srx_size * WEFT_SRX_ENTRY_BYTES;
+				    weft_max(lockable / 3 / link_bytes, 2));
+	plan.queue_bytes = weft_device_real_size(plan.cq_size) * WEFT_CQ_ENTRY_BYTES +
+			   weft_device_real_size(plan.srx_size) * WEFT_SRX_ENTRY_BYTES;
 	return plan;
 }
