@@ -214,9 +214,13 @@ static bool may_lose_connections(void)
 
 static void check_no_warning(void)
 {
-	/* The oracle has checked that such a rail leads nowhere. */
-	unsigned expected =
-		sim_log_count(NULL, "UNEXPECTED_") + sim_log_count(NULL, "does not reach");
+	/*
+	 * The oracle has checked that our dials over such a rail lead nowhere. Behind a firewall,
+	 * the peer's own dial may then bring it back.
+	 */
+	unsigned lost = sim_log_count(NULL, "does not reach");
+	unsigned expected = sim_log_count(NULL, "UNEXPECTED_") + lost +
+			    MIN(lost, sim_log_count(NULL, "reaches peer"));
 
 	if (may_lose_connections())
 		expected += sim_log_count(NULL, "lost the connection");
