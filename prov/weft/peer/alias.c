@@ -274,6 +274,13 @@ const struct weft_av_entry *weft_alias_entry(const struct weft_peer *holder)
 	return entry;
 }
 
+const struct weft_addr *weft_alias_shown(const struct weft_peer *holder)
+{
+	const struct weft_av_entry *entry = holder->naming.proven ? NULL : weft_alias_entry(holder);
+
+	return entry ? &entry->addr : &holder->route;
+}
+
 /*
  * The alias of lowest rank is the source address. One that has been reported stays so. Next come a
  * proven one, the holder's location and its name, in whatever order they became aliases.

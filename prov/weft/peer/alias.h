@@ -41,6 +41,12 @@ void weft_alias_review_name(struct weft_peer *holder);
 
 /* The address vector's entry for the holder or any of its aliases, or NULL. */
 const struct weft_av_entry *weft_alias_entry(const struct weft_peer *holder);
+
+/*
+ * The address by which errors name a holder: its route, unless that is only a guess from where its
+ * dial came, and the application has another.
+ */
+const struct weft_addr *weft_alias_shown(const struct weft_peer *holder);
 /* The address to report with FI_SOURCE_ERR: once inserted, it leads to this peer and no other. */
 const struct weft_addr *weft_alias_introduce(struct weft_peer *holder);
 

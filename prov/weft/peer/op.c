@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "peer/alias.h"
 #include "peer/lease.h"
 #include "peer/registration.h"
 #include "peer/trace.h"
@@ -42,7 +43,8 @@ static void weft_op_report_transmission(struct weft_op *op, int cause)
 	bool dropped = cause > 0 && op->flags & WEFT_NO_CONTEXT && peer->fate.departed;
 
 	if (cause > 0 && !dropped)
-		weft_binding_write_error(binding, &entry, FI_ADDR_NOTAVAIL, cause, &peer->route, 0);
+		weft_binding_write_error(binding, &entry, FI_ADDR_NOTAVAIL, cause,
+					 weft_alias_shown(peer), 0);
 	else if (!cause && op->flags & FI_COMPLETION)
 		weft_binding_write(binding, &entry, FI_ADDR_NOTAVAIL);
 	else

@@ -43,7 +43,7 @@ static void weft_session_fail_injects(struct weft_peer *peer,
 		for (size_t i = 0; i < abandoned->injects[tagged] && weft_cq_reserve(binding->cq);
 		     i++)
 			weft_binding_write_error(binding, &entry, FI_ADDR_NOTAVAIL, cause,
-						 &peer->route, 0);
+						 weft_alias_shown(peer), 0);
 	}
 }
 

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "config/as_rxm.h"
+#include "peer/alias.h"
 
 #define WEFT_WARN_AGAIN (3600 * WEFT_SECOND)
 #define WEFT_LINE_SIZE 640
@@ -306,8 +307,8 @@ void weft_warn_given_up(struct weft_peer *peer, int cause, size_t failed, size_t
 	snprintf(line, sizeof(line),
 		 "gave up on peer %s: %s; %zu operations were aborted, %zu completed sends were "
 		 "never acknowledged. %s",
-		 weft_addr_text(&peer->route, name), weft_cause_text(cause, text, sizeof(text)),
-		 failed, completed, weft_advice(cause));
+		 weft_addr_text(weft_alias_shown(peer), name),
+		 weft_cause_text(cause, text, sizeof(text)), failed, completed, weft_advice(cause));
 	if (weft_warn_once(peer->worker, topic, line))
 		weft_history_log(&peer->history, peer->worker->now, name);
 }

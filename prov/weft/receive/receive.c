@@ -101,7 +101,7 @@ static __attribute__((noinline)) void weft_receive_fail(struct weft_endpoint *en
 	weft_binding_write_error(binding, entry, weft_peer_source(arrival->peer), cause,
 				 cause == FI_WEFT_NO_SOURCE
 					 ? weft_alias_introduce(arrival->peer->holder)
-					 : &arrival->peer->route,
+					 : weft_alias_shown(arrival->peer),
 				 overflow);
 	weft_counter_count(binding->counter, cause == FI_WEFT_NO_SOURCE);
 }

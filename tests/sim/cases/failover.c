@@ -254,6 +254,27 @@ static bool first_contact_on_another_rail(unsigned round)
 	return fault + 1 < SIM_RAIL_FAULTS || !at_second || !is_mutual || round + 1 < CABLINGS;
 }
 
+/* The rail dies before the peer has told its addresses. The oracle checks whom the error names. */
+static bool peer_met_on_another_rail_keeps_its_name(unsigned round)
+{
+	struct op *send;
+
+	rails_install(2, round);
+	oracle.sites[1].passes_bytes = true;
+	second = script_start(1), first = script_start(0);
+	actor_reinsert(second, first->site);
+	sim_rail_fail(rail_of(first, 0), SIM_RAIL_DARK, SIM_NEVER);
+	actor_impair(first);
+	op_send(first, second->site, SMALL, 0, 0);
+	send = op_send(second, first->site, SMALL, 0, FI_DELIVERY_COMPLETE);
+	while (!actor_counters(second, NULL).accepts)
+		check(sim_step(DIAL_TIMEOUT));
+	sim_rail_fail(rail_of(first, 1), SIM_RAIL_DARK, SIM_NEVER);
+	check_equal(oracle_await(send, 2 * SILENCE_TIMEOUT), FI_WEFT_SILENT);
+	check(sim_log_count_unconditional(second->process, "gave up on peer 10.0.0.1:"));
+	return round + 1 < CABLINGS;
+}
+
 static bool stopped_peer_is_no_failed_rail(unsigned round)
 {
 	const uint64_t stop = 5 * WEFT_SECOND;
@@ -427,6 +448,7 @@ const struct sim_case failover_cases[] = {
 	{ CASE(standby_follows_paths_that_drop_long_packets), .sites = 2 },
 	{ CASE(fleeing_dial_wins_the_crossing), .sites = 2, .only = "verbs" },
 	{ CASE(first_contact_on_another_rail), .sites = 2, .is_long = true },
+	{ CASE(peer_met_on_another_rail_keeps_its_name), .sites = 2, .is_long = true },
 	{ CASE(first_rail_is_paired_by_its_neighbour), .sites = 2 },
 	{ CASE(stopped_peer_is_no_failed_rail), .sites = 2 },
 	{ CASE(storm_of_dials_is_no_failed_rail), .sites = 14 },
