@@ -360,6 +360,23 @@ static bool checked_session_has_no_lease(unsigned round)
 	return round < 5;
 }
 
+/* A full packet is copied to a larger buffer for its checksum, and that buffer cannot be pinned. */
+static bool copy_finds_the_device_removed(unsigned round)
+{
+	const size_t end = 4096 + 256, size = end - 48 + 4 * (size_t)round;
+	struct op *send;
+
+	start(BOTH);
+	script_deliver(first, second, 1000, MOMENT);
+	oracle_run(5 * MOMENT);
+	actor_impair(first);
+	sim_rail_fail(rail_of(first, 0), SIM_RAIL_REMOVED, SIM_NEVER);
+	send = op_send(first, second->site, size, 0, FI_DELIVERY_COMPLETE);
+	check_equal(oracle_await(send, 2 * DIAL_TIMEOUT), FI_WEFT_NO_DEVICE);
+	actor_close(first);
+	return size < end - 16;
+}
+
 static const struct sim_process *on_host;
 
 static void *move_to_gpu(const void *buffer)
@@ -424,6 +441,7 @@ const struct sim_case checksum_cases[] = {
 	{ CASE(damaged_answer_shows_a_path), .sites = 2, .is_long = true },
 	{ CASE(corrupting_side_link_is_left), .sites = 2, .is_long = true },
 	{ CASE(checked_session_has_no_lease), .sites = 2, .only = "verbs" },
+	{ CASE(copy_finds_the_device_removed), .sites = 2, .only = "verbs-2.6" },
 	{ CASE(damaged_segments_are_read_again), .sites = 2, .is_long = true },
 	{ CASE(shared_memory_is_not_checked), .sites = 2, .is_long = true },
 	{ 0 },

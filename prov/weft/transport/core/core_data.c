@@ -82,6 +82,9 @@ enum weft_post weft_core_post_packet(struct weft_core_link *link, struct weft_pa
 	struct weft_link *base = &link->base;
 	enum weft_post posted;
 
+	/* Getting the packet may have shown that the device is gone. It is then not registered. */
+	if (base->failure)
+		return WEFT_POST_FULL;
 	if (!base->is_checked)
 		return weft_core_post(link, packet, false);
 	weft_stamp_append(packet->bytes, packet->size,

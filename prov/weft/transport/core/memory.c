@@ -150,8 +150,6 @@ void weft_core_deregister(void *mr)
 		weft_os_count_pinned(-pinned);
 }
 
-/* Other rails and shared memory take their packets from here too, so a removed device refuses none.
- */
 static int weft_core_attach_slab(void *owner, void *pages, size_t bytes, void **handle)
 {
 	struct weft_core *core = owner;
@@ -162,7 +160,16 @@ static int weft_core_attach_slab(void *owner, void *pages, size_t bytes, void **
 	if (!ret)
 		*handle = mr;
 	weft_core_check_removal(core, ret);
-	return core->gone ? 0 : ret;
+	return ret;
+}
+
+/* Other rails and shared memory take their packets from here too, so a removed device refuses none.
+ */
+static int weft_core_attach_packets(void *owner, void *pages, size_t bytes, void **handle)
+{
+	int ret = weft_core_attach_slab(owner, pages, bytes, handle);
+
+	return ((struct weft_core *)owner)->gone ? 0 : ret;
 }
 
 /* Without a stage a read or write goes in software, so stages count as the application's memory. */
@@ -182,14 +189,15 @@ static int weft_core_attach_stages(void *owner, void *pages, size_t bytes, void 
 void weft_core_init_pools(struct weft_core *core)
 {
 	size_t slab_max = core->lock_limit / WEFT_SLABS_IN_LIMIT;
-	const struct weft_pool_hooks hooks = { weft_core_attach_slab, weft_core_deregister, core,
-					       slab_max };
+	struct weft_pool_hooks hooks = { weft_core_attach_slab, weft_core_deregister, core,
+					 slab_max };
 	const struct weft_pool_hooks *pinned = core->transport.needs_local_mr ? &hooks : NULL;
 	size_t packet_size = core->transport.limits.packet_size + WEFT_CHECKSUM_SIZE;
 
 	core->receive_size = packet_size;
 	weft_pool_init(&core->receives, sizeof(struct weft_rx_buffer) + packet_size, pinned);
 	weft_pool_init(&core->reads, sizeof(struct weft_core_read), NULL);
+	hooks.attach = weft_core_attach_packets;
 	weft_packet_pools_init(&core->transport.packets, packet_size, pinned);
 	/*
 	 * A further rail sends copies, and the packets that wait for one may hold all that can be
@@ -197,7 +205,6 @@ void weft_core_init_pools(struct weft_core *core)
 	 */
 	if (pinned && core->transport.copies_packets)
 		weft_pool_carve(&core->transport.packets.classes[WEFT_PACKET_CLASSES - 1]);
-	weft_stages_init(&core->transport.stages,
-			 &(struct weft_pool_hooks){ weft_core_attach_stages, weft_core_deregister,
-						    core, slab_max });
+	hooks.attach = weft_core_attach_stages;
+	weft_stages_init(&core->transport.stages, &hooks);
 }
