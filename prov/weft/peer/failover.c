@@ -245,7 +245,8 @@ static void weft_failover_switch(struct weft_peer *peer, struct weft_pair pair)
 
 /*
  * The peer has answered elsewhere. The active path gets as long again as that took, and a tick.
- * When every path answers probes and none carries the work, switches become rarer.
+ * When every path answers probes and none carries the work, switches become rarer. That wait counts
+ * from the last switch, since each link's end may end the search too.
  */
 static void weft_failover_plan_switch(struct weft_peer *peer, struct weft_pair pair)
 {
@@ -255,8 +256,8 @@ static void weft_failover_plan_switch(struct weft_peer *peer, struct weft_pair p
 
 	if (peer->conn.heard > search->switched_at || !weft_failover_is_fruitless(peer, pair))
 		search->switches = 0;
-	search->switch_at =
-		now + weft_min(took, 2 * tick) + (tick << weft_min(search->switches, 5));
+	search->switch_at = weft_max(now + weft_min(took, 2 * tick) + tick,
+				     search->switched_at + (tick << weft_min(search->switches, 5)));
 	weft_fsm_hasten_dial(&peer->conn, now);
 }
 

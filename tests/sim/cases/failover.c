@@ -275,6 +275,26 @@ static bool peer_met_on_another_rail_keeps_its_name(unsigned round)
 	return round + 1 < CABLINGS;
 }
 
+/*
+ * Both rails drop long packets, so switches become rare, and then one is mended. Each link runs out
+ * of retries before the wait for a switch is over.
+ */
+static bool short_lived_links_do_not_stop_a_switch(unsigned round)
+{
+	struct op *send;
+
+	start_pair(TWO_NETWORKS);
+	sim_core.retry_time = 500 * WEFT_MS;
+	ping_pong(PING_GAP);
+	sim_rail_fail(rail_of(first, 0), SIM_RAIL_SMALL_MTU, SIM_NEVER);
+	sim_rail_fail(rail_of(first, 1), SIM_RAIL_SMALL_MTU, SIM_NEVER);
+	send = op_send(first, second->site, PING, 0, FI_DELIVERY_COMPLETE);
+	oracle_run(5 * WEFT_SECOND);
+	sim_rail_mend(rail_of(first, round));
+	time_until_done(send, 5 * WEFT_SECOND);
+	return !round;
+}
+
 static bool stopped_peer_is_no_failed_rail(unsigned round)
 {
 	const uint64_t stop = 5 * WEFT_SECOND;
@@ -446,6 +466,7 @@ const struct sim_case failover_cases[] = {
 	{ CASE(last_of_many_rails), .sites = 2 },
 	{ CASE(unpaired_rails_are_a_last_resort), .sites = 2 },
 	{ CASE(standby_follows_paths_that_drop_long_packets), .sites = 2 },
+	{ CASE(short_lived_links_do_not_stop_a_switch), .sites = 2, .only = "verbs" },
 	{ CASE(fleeing_dial_wins_the_crossing), .sites = 2, .only = "verbs" },
 	{ CASE(first_contact_on_another_rail), .sites = 2, .is_long = true },
 	{ CASE(peer_met_on_another_rail_keeps_its_name), .sites = 2, .is_long = true },
