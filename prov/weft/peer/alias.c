@@ -23,6 +23,15 @@ static void weft_alias_set_holder(struct weft_peer *peer, struct weft_peer *hold
 	weft_peer_check_soon(holder);
 }
 
+/* Whether the op was posted to the peer's address. After a new insert, its slot would not tell. */
+static bool weft_alias_is_target(const struct weft_peer *peer, const struct weft_op *op)
+{
+	const struct weft_av_entry *entry =
+		peer->endpoint->av ? weft_av_at(peer->endpoint->av, op->addr) : NULL;
+
+	return entry && !weft_addr_compare(&entry->addr, &peer->address);
+}
+
 /* Moves queued work between peers: all of it, or if only is set, what was posted to its address. */
 static void weft_alias_move_work(struct weft_peer *from, struct weft_peer *to,
 				 const struct weft_peer *only)
@@ -33,8 +42,7 @@ static void weft_alias_move_work(struct weft_peer *from, struct weft_peer *to,
 		struct weft_op *op = weft_owner(node, struct weft_op, member);
 
 		/* A reissued op may have taken effect, so it stays with that process. */
-		if (only ? !weft_op_is_unsent(op) ||
-				    weft_endpoint_slot(from->endpoint, op->addr) != only
+		if (only ? !weft_op_is_unsent(op) || !weft_alias_is_target(only, op)
 			 : !weft_op_is_waiting(op))
 			continue;
 		/* Once an op has failed, none that was queued behind it may succeed. */

@@ -322,6 +322,40 @@ static bool close_drains_to_second_address(unsigned round)
 	return !round;
 }
 
+static bool hold_third_dial(const struct sim_channel *channel, const struct sim_message *message)
+{
+	return message->kind == SIM_REQUEST && channel->from->connection->number == 3;
+}
+
+/*
+ * A send to the second address waits with the peer of the first, whose endpoint is leaving. Its
+ * address is inserted anew, and the next send must not get to the successor before it.
+ */
+static bool reinserted_second_address_keeps_the_order(unsigned round)
+{
+	struct site *site = &oracle.sites[1];
+	struct actor *sender, *leaver;
+
+	site_add_network(site);
+	sender = script_start(0);
+	leaver = script_start(1);
+	op_send(leaver, sender->site, SMALL, 0, 0);
+	oracle_run(MOMENT);
+	op_send(sender, site, SMALL, 0, 0);
+	actor_reinsert(sender, site);
+	sender->process->suspended_until = sim_now + WEFT_MS;
+	sim_core.hold = hold_third_dial;
+	script_advance(round);
+	actor_close(leaver);
+	actor_start(site);
+	actor_reinsert(sender, site);
+	op_send(sender, site, SMALL, 0, 0);
+	oracle_run(MOMENT);
+	sim_core_release();
+	oracle_settle();
+	return round < 5;
+}
+
 /*
  * The process that answered at the second address has died, and its successor dials from the first.
  */
@@ -444,6 +478,7 @@ const struct sim_case name_cases[] = {
 	{ CASE(two_addresses_at_once), .sites = 2 },
 	{ CASE(self_by_second_address), .sites = 1 },
 	{ CASE(close_drains_to_second_address), .sites = 2 },
+	{ CASE(reinserted_second_address_keeps_the_order), .sites = 2 },
 	{ CASE(successor_has_two_addresses), .sites = 2 },
 	{ CASE(late_answer_of_a_predecessor), .sites = 2 },
 	{ CASE(restarted_container_is_recognized), .sites = 2, .only = "tcp" },
