@@ -91,20 +91,22 @@ static bool weft_warn_is_due(_Atomic uint64_t *warned_at)
 	       atomic_compare_exchange_strong(warned_at, &last, now);
 }
 
-/*
- * Logs a line that is due at any log level, and any other as an ordinary warning within limit.
- * Returns whether it was logged.
- */
+/* A line that is due is logged at any log level, and any other as an ordinary warning. */
+static void weft_warn_print(bool is_due, const char *line)
+{
+	if (is_due)
+		weft_log_always(FI_LOG_WARN, FI_LOG_EP_CTRL, "%s\n", line);
+	else
+		weft_warn(FI_LOG_EP_CTRL, "%s\n", line);
+}
+
+/* Logs a line if it is due, or within limit. Returns whether it was logged. */
 static bool weft_warn_line(struct weft_worker *worker, bool is_due, struct weft_log_limit *limit,
 			   const char *line)
 {
-	if (is_due) {
-		weft_log_always(FI_LOG_WARN, FI_LOG_EP_CTRL, "%s\n", line);
-		return true;
-	}
-	if (!weft_log_limit_allows(limit, worker->now))
+	if (!is_due && !weft_log_limit_allows(limit, worker->now))
 		return false;
-	weft_warn(FI_LOG_EP_CTRL, "%s\n", line);
+	weft_warn_print(is_due, line);
 	return true;
 }
 
@@ -175,11 +177,14 @@ void weft_warn_key_refused(struct weft_worker *worker, const struct weft_addr *o
 	bool is_due = cause != WEFT_CAUSE_STALE_PROOF &&
 		      weft_warn_is_due(&worker->domain->warned_at[WEFT_TOPIC_KEY_REFUSED]);
 
+	/* In a flood nearly every line is left out, so that is decided before one is made. */
+	if (!is_due && !weft_log_limit_allows(&worker->strangers, worker->now))
+		return;
 	if (origin)
 		weft_addr_text(origin, name);
 	snprintf(line, sizeof(line), "refused a connection from %s: %s. %s", name,
 		 weft_cause_text(cause, text, sizeof(text)), weft_advice(cause));
-	weft_warn_line(worker, is_due, &worker->strangers, line);
+	weft_warn_print(is_due, line);
 }
 
 static const struct weft_transport *weft_rail_transport(const struct weft_peer *peer, size_t rail)
