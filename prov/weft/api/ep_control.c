@@ -98,7 +98,7 @@ struct fi_ops_ep weft_ep_ops = {
 static int weft_ep_sum_counters(struct weft_endpoint *endpoint, fi_addr_t addr,
 				struct fi_weft_counters *sum)
 {
-	const struct weft_av_entry *entry = endpoint->av ? weft_av_at(endpoint->av, addr) : NULL;
+	const struct weft_av_entry *entry = weft_endpoint_av_at(endpoint, addr);
 	const struct weft_peer *peer = weft_endpoint_slot(endpoint, addr);
 
 	if (addr == FI_ADDR_UNSPEC) {

@@ -26,8 +26,7 @@ static void weft_alias_set_holder(struct weft_peer *peer, struct weft_peer *hold
 /* Whether the op was posted to the peer's address. After a new insert, its slot would not tell. */
 static bool weft_alias_is_target(const struct weft_peer *peer, const struct weft_op *op)
 {
-	const struct weft_av_entry *entry =
-		peer->endpoint->av ? weft_av_at(peer->endpoint->av, op->addr) : NULL;
+	const struct weft_av_entry *entry = weft_endpoint_av_at(peer->endpoint, op->addr);
 
 	return entry && !weft_addr_compare(&entry->addr, &peer->address);
 }

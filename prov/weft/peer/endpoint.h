@@ -152,6 +152,13 @@ weft_endpoint_av_entry(const struct weft_endpoint *endpoint, const struct weft_a
 	return endpoint->av ? weft_av_find(endpoint->av, address) : NULL;
 }
 
+/* The address vector's entry at addr, or NULL. */
+static inline const struct weft_av_entry *weft_endpoint_av_at(const struct weft_endpoint *endpoint,
+							      fi_addr_t addr)
+{
+	return endpoint->av ? weft_av_at(endpoint->av, addr) : NULL;
+}
+
 /* Sets the credit, and tells the throttled peers if it has improved. */
 void weft_endpoint_set_credit(struct weft_endpoint *endpoint, enum weft_credit credit);
 /* Sets or clears cq_full, according to the unread entries of the receive CQ. */

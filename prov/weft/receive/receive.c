@@ -31,8 +31,7 @@ static void weft_receive_conclude(struct weft_endpoint *endpoint, struct weft_re
 	if (cause == WEFT_DISCARDED) {
 		weft_cq_unreserve(binding->cq);
 	} else if (cause) {
-		const struct weft_av_entry *named =
-			endpoint->av ? weft_av_at(endpoint->av, receive->addr) : NULL;
+		const struct weft_av_entry *named = weft_endpoint_av_at(endpoint, receive->addr);
 
 		entry.flags = FI_RECV | (receive->flags & (FI_MSG | FI_TAGGED | FI_MULTI_RECV));
 		entry.tag = receive->posting.pattern.tag;
